@@ -1,0 +1,1 @@
+"""Find the formula behind a table of measurements."""

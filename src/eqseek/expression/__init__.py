@@ -1,0 +1,1 @@
+"""Formulas: the operator table, the formula type, parsing, printing and canonical form."""

@@ -1,0 +1,131 @@
+"""The one formula type: an immutable postfix array of nodes, which kernels read directly."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eqseek.expression.operators import BY_CODE, BY_NAME, CONSTANT, VARIABLE, Operator
+
+T = TypeVar("T")
+
+# A constant's role. Constants that share a role above FREE are tied: they are one constant.
+FIXED, FREE = -1, 0
+
+NODE = np.dtype([("value", "f8"), ("link", "i4"), ("role", "i2"), ("op", "i1"), ("odd", "i1")])
+_LAYOUT = struct.Struct("=dihbb")
+
+
+class Node(NamedTuple):
+    """One record of the array."""
+
+    value: float  # of a constant, or the exponent of a factor
+    link: int  # a variable's or factor's column; the length of a binary operator's right operand
+    role: int
+    op: int
+    odd: int  # whether a factor keeps the sign of its column
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A formula over numbered columns. Names belong to the parser and the printers."""
+
+    code: bytes
+
+    @staticmethod
+    def of(nodes: Iterable[Node]) -> Formula:
+        return Formula(b"".join(_LAYOUT.pack(*node) for node in nodes))
+
+    @staticmethod
+    def number(value: float) -> Formula:
+        """A number that no fit changes."""
+        return Formula.constant(value, FIXED)
+
+    @staticmethod
+    def constant(value: float, role: int = FREE) -> Formula:
+        """A constant to fit, with its present value."""
+        return Formula(_LAYOUT.pack(value, 0, role, CONSTANT, 0))
+
+    @staticmethod
+    def variable(column: int) -> Formula:
+        return Formula(_LAYOUT.pack(0.0, column, FIXED, VARIABLE, 0))
+
+    @staticmethod
+    def apply(name: str, *operands: Formula) -> Formula:
+        link = len(operands[1]) if len(operands) == 2 else 0
+        root = _LAYOUT.pack(0.0, link, FIXED, BY_NAME[name].code, 0)
+        return Formula(b"".join([*(operand.code for operand in operands), root]))
+
+    def __len__(self) -> int:
+        """The size: one for each number, variable and operator."""
+        return len(self.code) // NODE.itemsize
+
+    def __iter__(self) -> Iterator[Node]:
+        return map(Node._make, _LAYOUT.iter_unpack(self.code))
+
+    @property
+    def nodes(self) -> NDArray[Any]:
+        return np.frombuffer(self.code, NODE)
+
+    def fold(self, leaf: Callable[[Node], T], branch: Callable[..., T]) -> T:
+        """Combine from the leaves up. `branch` takes an `Operator`, then its operands' results."""
+        stack: list[T] = []
+        for node in self:
+            if node.op in (CONSTANT, VARIABLE):
+                stack.append(leaf(node))
+            else:
+                row = BY_CODE[node.op]
+                stack[-row.arity :] = [branch(row, *stack[-row.arity :])]
+        return stack[0]
+
+    @property
+    def columns(self) -> list[int]:
+        """The columns that it reads, in order."""
+        return sorted({node.link for node in self if node.op == VARIABLE})
+
+    @property
+    def operators(self) -> set[str]:
+        return {BY_CODE[node.op].name for node in self if node.op in BY_CODE}
+
+    @cached_property
+    def slots(self) -> tuple[int, ...]:
+        """For each node, its place among `constants`, or FIXED."""
+        places: dict[int, int] = {}
+        keys = (-k if node.role == FREE else node.role for k, node in enumerate(self, 2))
+        return tuple(FIXED if key == FIXED else places.setdefault(key, len(places)) for key in keys)
+
+    @property
+    def constants(self) -> list[float]:
+        """The values of the constants to fit, from left to right. Tied ones count once."""
+        values = {slot: node.value for slot, node in zip(self.slots, self, strict=True)}
+        return [value for slot, value in values.items() if slot != FIXED]
+
+    def with_constants(self, values: Iterable[float]) -> Formula:
+        given = list(values)
+        return Formula.of(
+            node if slot == FIXED else Node(given[slot], *node[1:])
+            for slot, node in zip(self.slots, self, strict=True)
+        )
+
+    def substitute(self, replacements: Mapping[int, Formula]) -> Formula:
+        """Put formulas in place of some constants, given by their places among `constants`."""
+        slots = (slot for slot, node in zip(self.slots, self, strict=True) if node.op <= VARIABLE)
+
+        def leaf(node: Node) -> Formula:
+            return replacements.get(next(slots)) or Formula.of([node])
+
+        def branch(row: Operator, *operands: Formula) -> Formula:
+            return Formula.apply(row.name, *operands)
+
+        return self.fold(leaf, branch)
+
+    @property
+    def skeleton(self) -> Formula:
+        """The formula with its fitted values blanked: equal for two fits of one form."""
+        return self.with_constants([1.0] * len(self))

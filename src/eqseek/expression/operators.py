@@ -1,0 +1,109 @@
+"""The operator table. A new operator is one row here; everything else is derived from it."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from eqseek.errors import InputError
+from eqseek.jit import maths as m
+
+# Node codes below the operators'. A FACTOR multiplies the constant before it by a power of one
+# column, so a constant and a run of factors are one monomial.
+CONSTANT, VARIABLE, FACTOR = 0, 1, 2
+FIRST_OPERATOR = 3
+
+
+@dataclass(frozen=True)
+class Operator:
+    """One operator. `value` and `slopes` are recipes over blocks of rows (see `jit.lanes`)."""
+
+    name: str  # as users write it
+    arity: int
+    value: Callable[..., Any]
+    slopes: Callable[..., Any]  # (operands..., value) -> the derivative by each operand
+    fold: Callable[..., float]  # on Python numbers, to merge constants
+    latex: str  # one {} an operand
+    sympy: str  # the name of SymPy's function, or of Python's operator
+    cost: float  # nats that one use adds to a description
+    default: bool = True  # whether the default search uses it
+    parity: int = 0  # 1 if f(-x) = f(x), -1 if f(-x) = -f(x)
+
+    @property
+    def code(self) -> int:
+        return CODES[self.name]
+
+
+# fmt: off
+OPERATORS = (
+    Operator("+", 2, operator.add, lambda a, b, v: (1, 1), operator.add, "{} + {}", "add", 1.5),
+    Operator("-", 2, operator.sub, lambda a, b, v: (1, -1), operator.sub, "{} - {}", "sub", 1.5),
+    Operator("*", 2, operator.mul, lambda a, b, v: (b, a), operator.mul, "{} {}", "mul", 0.7),
+    Operator("/", 2, operator.truediv, lambda a, b, v: (1 / b, -v / b), operator.truediv,
+             r"\frac{{{}}}{{{}}}", "truediv", 1.0),
+    Operator("**", 2, m.power, lambda a, b, v: (b * m.power(a, b - 1), v * m.log(abs(a))),
+             math.pow, "{}^{{{}}}", "pow", 1.0),
+    Operator("neg", 1, operator.neg, lambda x, v: -1, operator.neg, "-{}", "neg", 0.5, parity=-1),
+    Operator("sqrt", 1, m.sqrt, lambda x, v: 0.5 / v, math.sqrt, r"\sqrt{{{}}}", "sqrt", 2.0),
+    Operator("exp", 1, m.exp, lambda x, v: v, math.exp, r"\exp\left({}\right)", "exp", 3.0),
+    Operator("log", 1, m.log, lambda x, v: 1 / x, math.log, r"\ln\left({}\right)", "log", 3.5),
+    Operator("sin", 1, m.sin, lambda x, v: m.cos(x), math.sin, r"\sin\left({}\right)", "sin", 3.5,
+             parity=-1),
+    Operator("cos", 1, m.cos, lambda x, v: -m.sin(x), math.cos, r"\cos\left({}\right)", "cos", 3.5,
+             parity=1),
+    Operator("tan", 1, m.tan, lambda x, v: 1 + v * v, math.tan, r"\tan\left({}\right)", "tan", 5.5,
+             parity=-1),
+    Operator("asin", 1, m.asin, lambda x, v: 1 / m.cathetus(x), math.asin,
+             r"\arcsin\left({}\right)", "asin", 5.5, parity=-1),
+    Operator("acos", 1, m.acos, lambda x, v: -1 / m.cathetus(x), math.acos,
+             r"\arccos\left({}\right)", "acos", 6.0),
+    Operator("atan", 1, m.atan, lambda x, v: 1 / (1 + x * x), math.atan,
+             r"\arctan\left({}\right)", "atan", 6.0, parity=-1),
+    Operator("sinh", 1, m.sinh, lambda x, v: m.cosh(x), math.sinh, r"\sinh\left({}\right)", "sinh",
+             6.0, parity=-1),
+    Operator("cosh", 1, m.cosh, lambda x, v: m.sinh(x), math.cosh, r"\cosh\left({}\right)", "cosh",
+             6.0, parity=1),
+    Operator("tanh", 1, m.tanh, lambda x, v: 1 - v * v, math.tanh, r"\tanh\left({}\right)", "tanh",
+             5.0, parity=-1),
+    Operator("abs", 1, abs, lambda x, v: m.sign(x), abs, r"\left|{}\right|", "Abs", 4.0, parity=1),
+    Operator("sign", 1, m.sign, lambda x, v: 0, lambda x: (x > 0) - (x < 0),
+             r"\operatorname{{sgn}}\left({}\right)", "sign", 6.0, parity=-1),
+    Operator("log10", 1, lambda x: m.log(x) / math.log(10), lambda x, v: (1 / math.log(10)) / x,
+             math.log10, r"\log_{{10}}\left({}\right)", "log10", 3.5, default=False),
+    Operator("erf", 1, m.erf, lambda x, v: m.exp(-x * x) * (2 / math.sqrt(math.pi)), math.erf,
+             r"\operatorname{{erf}}\left({}\right)", "erf", 4.0, default=False, parity=-1),
+    Operator("min", 2, m.minimum, lambda a, b, v: (m.indicator(a, b), 1 - m.indicator(a, b)), min,
+             r"\min\left({}, {}\right)", "Min", 4.0, default=False),
+    Operator("max", 2, m.maximum, lambda a, b, v: (m.indicator(b, a), 1 - m.indicator(b, a)), max,
+             r"\max\left({}, {}\right)", "Max", 4.0, default=False),
+)
+# fmt: on
+
+CODES = {row.name: code for code, row in enumerate(OPERATORS, FIRST_OPERATOR)}
+BY_CODE = dict(enumerate(OPERATORS, FIRST_OPERATOR))
+BY_NAME = {row.name: row for row in OPERATORS}
+DEFAULT_OPERATORS = frozenset(row.name for row in OPERATORS if row.default)
+
+_SPELLINGS = {"^": "**", "pow": "**", "power": "**", "ln": "log"}
+
+
+def select_operators(names: str | Iterable[str] | None) -> frozenset[str]:
+    """Check a user's choice of operators: names, or one text with commas or spaces between."""
+    if names is None:
+        return DEFAULT_OPERATORS
+    listed = names.replace(",", " ").split() if isinstance(names, str) else map(str, names)
+    chosen = {"neg"}  # a leading minus is always allowed
+    known = " ".join(name for name in CODES if name != "neg")
+    for name in listed:
+        if name == "default":
+            chosen |= DEFAULT_OPERATORS
+        elif _SPELLINGS.get(name, name) in CODES:
+            chosen.add(_SPELLINGS.get(name, name))
+        else:
+            raise InputError(f"unknown operator {name!r}; choose from: default {known}")
+    if len(chosen) == 1:
+        raise InputError(f"no operator was given; choose from: default {known}")
+    return frozenset(chosen)

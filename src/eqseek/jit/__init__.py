@@ -1,0 +1,1 @@
+"""Compilation and vector maths. Nothing else imports Numba."""

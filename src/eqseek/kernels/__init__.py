@@ -1,0 +1,1 @@
+"""Compiled evaluation, Jacobians and least squares."""

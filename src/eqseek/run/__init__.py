@@ -1,0 +1,1 @@
+"""Assembles proposers and drives them within a budget."""

@@ -1,0 +1,1 @@
+"""From candidate formulas to a result: data, noise, description length and the front."""
