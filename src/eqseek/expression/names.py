@@ -1,0 +1,46 @@
+"""The identifiers that stand for columns and constants in a printed formula."""
+
+from __future__ import annotations
+
+import itertools
+import keyword
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from eqseek.expression.operators import BY_NAME
+
+FUNCTIONS = tuple(name for name in BY_NAME if name.isidentifier() and name != "neg")
+
+
+def symbols_for(columns: Sequence[str]) -> tuple[str, ...]:
+    """A distinct Python identifier for each column. A name that is one already is kept."""
+    wanted = [_identifier(name) or f"x{place}" for place, name in enumerate(columns)]
+    symbols: dict[int, str] = {}
+    taken: set[str] = set()
+    # Names that need no change choose first, so that a repaired name never displaces one.
+    for place in sorted(range(len(columns)), key=lambda k: wanted[k] != columns[k]):
+        symbol, copies = wanted[place], 1
+        while symbol in taken or (copies > 1 and symbol in wanted):
+            copies += 1
+            symbol = f"{wanted[place].rstrip('_')}_{copies}"
+        symbols[place] = symbol
+        taken.add(symbol)
+    return tuple(symbols[place] for place in range(len(columns)))
+
+
+def constant_names(count: int, symbols: Sequence[str]) -> list[str]:
+    """c1, c2, ..., passing over any that is a column's symbol."""
+    names = (f"c{number}" for number in itertools.count(1))
+    return list(itertools.islice((name for name in names if name not in symbols), count))
+
+
+def _identifier(name: str) -> str:
+    # Python folds identifiers to NFKC, so two that differ only by that would be one variable.
+    name = unicodedata.normalize("NFKC", name)
+    if not name.isidentifier():
+        spaced = "".join(letter if f"x{letter}".isidentifier() else " " for letter in name)
+        name = re.sub("_* [ _]*", "_", spaced.strip())
+        if name and not name.isidentifier():
+            name = unicodedata.normalize("NFKC", f"x_{name}")
+    return f"{name}_" if keyword.iskeyword(name) or name in FUNCTIONS else name

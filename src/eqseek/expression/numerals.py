@@ -1,0 +1,23 @@
+"""Which exact number a fixed node's float stands for."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from functools import lru_cache
+
+# Beyond these a ratio reads worse than its decimals: 9.81 is not 981/100.
+MAX_DENOMINATOR = 64
+MAX_NUMERATOR = 1000
+MAX_INTEGER = 10**15  # every integer up to here is a float, and is still legible
+
+
+@lru_cache(maxsize=1024)
+def as_fraction(value: float) -> Fraction | None:
+    """The integer or simple fraction whose float is exactly `value`, if there is one."""
+    if not abs(value) < MAX_INTEGER:
+        return None
+    if value == int(value):
+        return Fraction(int(value))
+    fraction = Fraction(value).limit_denominator(MAX_DENOMINATOR)
+    simple = float(fraction) == value and abs(fraction.numerator) <= MAX_NUMERATOR
+    return fraction if simple else None

@@ -1,0 +1,166 @@
+"""Text to formula, by precedence climbing. Nothing in the text is ever executed."""
+
+from __future__ import annotations
+
+import difflib
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from eqseek.errors import InputError
+from eqseek.expression.formula import FIXED, FREE, Formula
+from eqseek.expression.names import FUNCTIONS
+from eqseek.expression.numerals import as_fraction
+from eqseek.expression.operators import BY_NAME, CONSTANT
+from eqseek.expression.precedence import INFIX, SIGNED, SUM
+
+MAX_LENGTH = 20_000  # characters
+MAX_NESTING = 150  # operands open at once; each takes up to three of Python's 1,000 frames
+_QUOTED = 30  # characters of the text that an error repeats
+
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    r"|(?P<name>(?:\w|[^\s\x00-\x7f])+)"  # \w alone misses the combining marks of identifiers
+    r"|(?P<sign>\*\*|\S)"
+)
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+
+def parse(
+    text: str, symbols: Sequence[str], constants: Mapping[str, float] | None = None
+) -> Formula:
+    """Read Python syntax. Numerals are fixed, and the names in `constants` are to be fitted."""
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"the formula has {len(text)} characters; shorten it to {MAX_LENGTH}")
+    if not text.strip():
+        raise InputError("the formula is empty; write one such as 2*x + 1")
+    tokens = [_token(match) for match in _TOKEN.finditer(text)]
+    parser = _Parser([*tokens, _Token("end", "", len(text))], _leaves(tokens, symbols, constants))
+    formula = parser.expression(SUM, 0)
+    parser.expect("")
+    return formula
+
+
+def _token(match: re.Match[str]) -> _Token:
+    return _Token(match.lastgroup or "", "**" if match[0] == "^" else match[0], match.start())
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name)
+
+
+def _leaves(
+    tokens: list[_Token], symbols: Sequence[str], constants: Mapping[str, float] | None
+) -> dict[str, Formula]:
+    """What each name stands for. Tied constants are numbered in order of appearance."""
+    columns = {_folded(symbol): Formula.variable(k) for k, symbol in enumerate(symbols)}
+    values = {_folded(name): value for name, value in (constants or {}).items()}
+    uses = Counter(_folded(token.text) for token in tokens if token.kind == "name")
+    tied = [name for name, count in uses.items() if count > 1 and name in values]
+    roles = {name: role for role, name in enumerate(tied, FREE + 1)}
+    leaves = {"pi": Formula.number(math.pi), **columns}
+    for name, value in values.items():
+        if name in columns:
+            raise InputError(f"{name!r} is both a column and a constant; rename the constant")
+        if not math.isfinite(value):
+            raise InputError(f"the constant {name!r} is {value}; give it a finite value")
+        leaves[name] = Formula.constant(value, roles.get(name, FREE))
+    return leaves
+
+
+class _Parser:
+    def __init__(self, tokens: list[_Token], leaves: dict[str, Formula]) -> None:
+        self.pending = tokens[::-1]
+        self.leaves = leaves
+
+    def expression(self, least: int, depth: int) -> Formula:
+        """Read as far as the first operator that binds less tightly than `least`."""
+        if depth > MAX_NESTING:
+            raise _error(self.pending[-1], f"nesting deeper than {MAX_NESTING}", "flatten it")
+        formula = self.operand(depth + 1)
+        while (name := self.pending[-1].text) in INFIX and INFIX[name][0] >= least:
+            self.pending.pop()
+            formula = _apply(name, formula, self.expression(INFIX[name][2], depth + 1))
+        return formula
+
+    def operand(self, depth: int) -> Formula:
+        token = self.pending.pop()
+        if token.kind == "number":
+            if math.isinf(float(token.text)):
+                raise _error(token, f"too large a number, {_quote(token)},", "stay below 1e308")
+            return Formula.number(float(token.text))
+        if token.kind == "name":
+            return self.call(token, depth) if self.pending[-1].text == "(" else self.leaf(token)
+        if token.text in ("+", "-"):
+            formula = self.expression(SIGNED, depth)
+            return formula if token.text == "+" else _apply("neg", formula)
+        if token.text != "(":
+            raise _error(token, f"unexpected {_quote(token)}", "put a number, a name or '(' there")
+        formula = self.expression(SUM, depth)
+        self.expect(")")
+        return formula
+
+    def leaf(self, token: _Token) -> Formula:
+        name = _folded(token.text)
+        if name in self.leaves:
+            return self.leaves[name]
+        if name in FUNCTIONS:
+            raise _error(token, f"{name} without an argument", f"write {name}(...)")
+        close = difflib.get_close_matches(name, self.leaves, n=8, cutoff=0)
+        raise _error(token, f"unknown name {_quote(token)}", f"the nearest are {', '.join(close)}")
+
+    def call(self, token: _Token, depth: int) -> Formula:
+        name = token.text
+        if name not in FUNCTIONS:
+            known = _folded(name) in self.leaves
+            advice = "write * to multiply" if known else f"choose from: {' '.join(FUNCTIONS)}"
+            raise _error(token, f"unknown function {_quote(token)}", advice)
+        operands: list[Formula] = []
+        while not operands or self.pending[-1].text == ",":
+            self.pending.pop()
+            operands.append(self.expression(SUM, depth))
+        self.expect(")")
+        if len(operands) != BY_NAME[name].arity:
+            cause = f"{name} with {len(operands)} argument{'s' * (len(operands) > 1)}"
+            raise _error(token, cause, f"give it {BY_NAME[name].arity}")
+        return Formula.apply(name, *operands)
+
+    def expect(self, text: str) -> None:
+        token = self.pending.pop()
+        if token.text == text:
+            return
+        if token.kind == "end":
+            raise _error(token, "an unclosed '('", "add ')'")
+        if token.kind == "sign" and token.text != "(":
+            advice = "remove it" if token.text in ")," else "the operators are + - * / **"
+            raise _error(token, f"unexpected {_quote(token)}", advice)
+        raise _error(token, f"no operator before {_quote(token)}", "write * to multiply")
+
+
+def _apply(name: str, *operands: Formula) -> Formula:
+    """Apply an operator, except that -2 and 3/2 are how single numbers are spelt."""
+    leaves = [node for operand in operands if len(operand) == 1 for node in operand]
+    numbers = [node.value for node in leaves if node.op == CONSTANT and node.role == FIXED]
+    if len(numbers) == len(operands):
+        if name == "neg":
+            return Formula.number(-numbers[0])
+        whole = name == "/" and numbers[1] and all(number.is_integer() for number in numbers)
+        if whole and as_fraction(numbers[0] / numbers[1]) is not None:
+            return Formula.number(numbers[0] / numbers[1])
+    return Formula.apply(name, *operands)
+
+
+def _quote(token: _Token) -> str:
+    return "end" if token.kind == "end" else repr(token.text[:_QUOTED])
+
+
+def _error(token: _Token, cause: str, advice: str) -> InputError:
+    return InputError(f"{cause} at character {token.start + 1} of the formula; {advice}")
