@@ -1,0 +1,53 @@
+"""What one cell can be: a number in some spelling, a missing value, or text."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from typing import Literal
+
+Mark = Literal[".", ","]  # the decimal mark
+
+SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+_MISSING = {"", "-", "--", "\u2013", "\u2014", "?", ".", "na", "n/a", "nan", "-nan", "null", "none"}
+_MISSING.update(SPREADSHEET_ERRORS)
+_INFINITE = re.compile(r"[-+]?(inf(inity)?|∞)", re.IGNORECASE)
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--''''")
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}']\d{{3}})+)"
+    return re.compile(rf"[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eEdD][-+]?\d+)?")
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_TO_PYTHON = {".": str.maketrans("dD", "ee", ",'"), ",": str.maketrans("dD,", "ee.", ".'")}
+_DATE_OR_TIME = re.compile(r"\d+([-/.])\d+\1\d+|\d+:\d\d|\d+[ -][^\W\d]{3,}\.?[ -]\d+|\d{4}-\d\d$")
+_STARTS_AS_NUMBER = re.compile(r"[^\w#]{0,3}\d")
+
+
+def to_number(cell: str, mark: Mark) -> float | None:
+    """The cell's value: NaN if it is missing, and None if it is text."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell.translate(_TYPOGRAPHY))
+    if _NUMBER[mark].fullmatch(cell) and not cell.endswith(","):
+        return float(cell.translate(_TO_PYTHON[mark]))
+    if _INFINITE.fullmatch(cell):
+        return -math.inf if cell[0] == "-" else math.inf
+    return math.nan if is_missing(cell) else None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def is_number(cell: str) -> bool:
+    return not is_missing(cell) and any(to_number(cell, mark) is not None for mark in (".", ","))
+
+
+def is_label(cell: str) -> bool:
+    """A word or a date. A number with a unit or a currency sign is not one: it is a mistake."""
+    if is_missing(cell) or is_number(cell):
+        return False
+    return bool(_DATE_OR_TIME.match(cell)) or not _STARTS_AS_NUMBER.match(cell)

@@ -1,0 +1,95 @@
+"""From a file to its lines, and from lines to records of cells."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from bs4 import UnicodeDammit
+
+from eqseek.errors import InputError
+from eqseek.tables.cells import SPREADSHEET_ERRORS, is_number
+
+SPACES = " "  # as a delimiter: any run of spaces and tabs
+_DELIMITERS = ("\t", ";", "|", ",", SPACES)  # the first of equals wins
+
+
+class Line(NamedTuple):
+    number: int  # in the file, from 1
+    text: str
+
+
+class Record(NamedTuple):
+    line: int  # where it starts
+    cells: list[str]
+
+
+def read_lines(path: Path) -> tuple[list[Line], list[Line]]:
+    """The lines with content, and the comment lines."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {str(path)!r}: {error.strerror}; check the path") from None
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f"{str(path)!r} is not a text table; save it as CSV, in UTF-8")
+    content: list[Line] = []
+    comments: list[Line] = []
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if start := line.lstrip():
+            (comments if _is_comment(start) else content).append(Line(number, line))
+    if not content:
+        raise InputError(f"{str(path)!r} is empty; give a table with one column for each variable")
+    return content, comments
+
+
+def _is_comment(line: str) -> bool:
+    return line[0] == "#" and not line.lower().startswith(SPREADSHEET_ERRORS)
+
+
+def split(lines: Sequence[Line], delimiter: str) -> Iterator[Record]:
+    """The records that hold anything, with their cells stripped."""
+    texts = (line.text for line in lines)
+    if delimiter == SPACES:
+        texts = (text.replace("\t", " ").strip() + "\n" for text in texts)
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
+    start = 0
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield Record(lines[start].number, cells)
+            start = reader.line_num
+    except csv.Error:
+        message = f"line {lines[start].number} has a very long cell; check its quotation marks"
+        raise InputError(message) from None
+
+
+def filled_width(cells: Sequence[str]) -> int:
+    """The number of cells, without the empty ones at the end."""
+    return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def choose_delimiter(sample: Sequence[Line]) -> str:
+    """The delimiter that cuts the most lines into equally many cells, and no number in two."""
+
+    def merit(delimiter: str) -> int:
+        rows = [cells for _, cells in split(sample, delimiter) if any(map(is_number, cells))]
+        widths = Counter(width for width in map(filled_width, rows) if width > 1)
+        badly_cut = sum(any(_hides_number(cell, delimiter) for cell in row) for row in rows)
+        return 2 * max(widths.values(), default=0) - badly_cut
+
+    text = "".join(line.text for line in sample).replace("\t", "\t ")
+    return max((each for each in _DELIMITERS if each in text), key=merit, default=",")
+
+
+def _hides_number(cell: str, delimiter: str) -> bool:
+    """Whether another delimiter would free a number: the cell `5;2` of `1,5;2,5` cut at commas."""
+    if not cell or is_number(cell):
+        return False
+    pieces = re.split("[{}]".format(",;|\t".replace(delimiter, "")), cell)
+    return any(is_number(piece.strip()) for piece in pieces) or all(map(is_number, cell.split()))

@@ -1,0 +1,169 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from eqseek.errors import InputError
+from eqseek.tables.table import read_table
+
+CLEAN = "x,y\n0.5,-2.25\n1500.5,4\n3,0.001\n"
+VALUES = [[0.5, 1500.5, 3], [-2.25, 4, 0.001]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(path)
+
+    return read
+
+
+def columns(table):
+    return [table.numbers(place).tolist() for place in range(len(table.names))]
+
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", " "),
+    "aligned": "     x      y\n   0.5  -2.25\n1500.5      4\n     3  0.001\n",
+    "aligned with tabs": "x\t\ty\n0.5\t\t-2.25\n1500.5\t4\n3\t\t0.001\n",
+    "comma and space": CLEAN.replace(",", ", "),
+    "comma and tab": CLEAN.replace(",", ",\t"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas and tabs": CLEAN.replace(",", "\t").replace(".", ","),
+    "decimal commas and spaces": CLEAN.replace(",", " ").replace(".", ","),
+    "quoted decimal commas": 'x,y\n"0,5","-2,25"\n"1500,5",4\n3,"0,001"\n',
+    "thousands commas": CLEAN.replace("1500.5", '"1,500.5"'),
+    "thousands points": "x;y\n0,5;-2,25\n1.500,5;4\n3;0,001\n",
+    "thousands spaces": "x;y\n0,5;-2,25\n1\u00a0500,5;4\n3;0,001\n",
+    "fortran": "x y\n5.0D-01 -2.25d0\n1.5005D+03 4.\n3 .1E-2\n",
+    "typographic minus": CLEAN.replace("-", "\u2212"),
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2).rstrip(),
+    "empty rows": "\n" + CLEAN.replace("4\n", "4\n\n  \n,\n") + ",\n\n",
+    "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "comments": '# run 3, "cold\n' + CLEAN.replace("4\n", "4\n# 7,8\n"),
+    "commented header": "# made today\n# " + CLEAN,
+    "title": "Run 3\n" + CLEAN,
+    "title with a comma": "Pendulum, second attempt\n" + CLEAN,
+    "padded title": "Report,\n,\n" + CLEAN,
+    "settings above": "operator,Kim\ntemperature,25\n\n" + CLEAN,
+    "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
+}
+
+
+@pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
+def test_every_spelling_gives_the_clean_table(read, text):
+    table = read(text)
+    assert table.names == ("x", "y")
+    assert columns(table) == VALUES
+    assert len(table.records) == 3
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_names_survive_each_encoding(read, encoding):
+    table = read(CLEAN.replace("x,y", "T (°C),Größe µm").encode(encoding))
+    assert table.names == ("T (°C)", "Größe µm")
+    assert columns(table) == VALUES
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("flow rate   T (K)\n1 2\n3 4\n", ("flow rate", "T (K)")),
+        ("T (K) p [Pa]\n1 2\n3 4\n", ("T (K)", "p [Pa]")),
+        ('"length\n(m)",y\n1,2\n3,4\n', ("length (m)", "y")),
+        ('"x" "y"\n"1" 1.5 2\n"2" 3.5 4\n', ("x0", "x", "y")),
+        ("0,1,2\n1.5,2.0,3.0\n2.5,1.0,4.0\n", ("0", "1", "2")),
+        ("x\n1.5\n2.5\n", ("x",)),
+        ("1,5;2,5\n3,5;4\n", ("x0", "x1")),
+        ("0,1\n0.5,1.6\n", ("x0", "x1")),
+    ],
+)
+def test_headers(read, text, names):
+    table = read(text)
+    assert table.names == names
+    assert len(table.records) == 2
+
+
+def test_what_was_skipped_or_assumed_is_told(read):
+    assert read(CLEAN).layout.notes == ()
+    assert "no header" in read(CLEAN[4:]).layout.notes[0]
+    assert "above the header" in read("Title\n" + CLEAN).layout.notes[0]
+    assert "from line 5" in read(CLEAN + "#3,4\n").layout.notes[0]
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "n/a", "nan", "#DIV/0!", "#N/A", "-"])
+def test_a_missing_value_keeps_its_row(read, gap):
+    x, y = columns(read(f"x,y\n{gap},1\n2,3\n4,5\n"))
+    assert math.isnan(x[0])
+    assert y == [1, 3, 5]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("x,y\n", "no rows of numbers"),
+        (b"PK\x03\x04\x14\x00\x00\x00", "not a text table"),
+        ("x,y\n1,2\n3,4,5\n5,6,7\n7,8,9\n", "line 1 does not name each of the 3"),
+        ("x,y\n1,2,3\n3,4\n5,6\n", "line 2 has 3 cell"),
+        ("x,y,z\n1,2\n3,4,5\n5,6,7\n", "line 2 has 2 cell"),
+        ("x,y\nabout 1,2\n3,4\n5,6\n", r"'x' has text in row 1 \(line 2: 'about 1'\)"),
+        ("x,y\n1,2\n\n3,hot\n5,6\n", r"'y' has text in row 2 \(line 4: 'hot'\)"),
+        ("x,y\n1,2\n3,4\nx,y\n5,6\n7,8\n", "has text in row 3"),
+        ("x,y\n1_0,2\n3,4\n5,6\n", "has text in row 1"),
+        ("x,y\nm,s\n1,2\n3,4\n", "lines 1 and 2 both look like column names"),
+        ("a,b,c\n1,2,3\nx,y\n1,2\n3,4\n5,6\n", "line 2 has numbers above the header"),
+        ('x,y,note\n1,2,"\n3,4,"\n5,6,a\n7,8,b\n', "line 2 has an unclosed quotation"),
+        ("x\ty\n1,234\t2\n5,678\t4\n", "ambiguous number in row 1"),
+        ("x;y\n1.234;0,5\n5.678;4\n", "ambiguous number in row 1"),
+        ("x;y\n1,5;2\n2.5;4\n3,5;1\n", "has text in row 2"),
+        ("x\n1,5\n2,5\n", "line 1 does not name"),
+    ],
+)
+def test_what_is_unclear_is_refused_with_its_place(read, content, message):
+    with pytest.raises(InputError, match=message):
+        columns(read(content))
+
+
+def test_a_fault_far_below_the_sample_is_found(read):
+    with pytest.raises(InputError, match="line 1002 has 3 cell"):
+        columns(read("x,y\n" + "1,2\n" * 1000 + "3,4,5\n"))
+
+
+def test_a_path_is_never_a_pattern(read):
+    read("x,y\n1,2\n", "a.csv")
+    assert columns(read(CLEAN, "[a].csv")) == VALUES
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(
+    st.lists(st.tuples(*[st.floats(allow_nan=False)] * 3), min_size=1, max_size=6),
+    st.sampled_from(",;\t "),
+)
+def test_numbers_are_read_exactly(tmp_path_factory, rows, delimiter):
+    path = tmp_path_factory.getbasetemp() / "exact.csv"
+    lines = [delimiter.join(map(str, row)) for row in ["abc", *rows]]
+    path.write_text("\n".join(lines))
+    np.testing.assert_array_equal(np.transpose(columns(read_table(path))), rows)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.text('0123456789.,;\t "#-ex\n\n\n\r\u00a0\x1c\u0663', max_size=40))
+def test_any_text_gives_a_table_or_our_error(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_bytes(text.encode())
+    try:
+        table = read_table(path)
+        assert {len(column) for column in columns(table)} == {len(table.records)}
+    except InputError as error:
+        assert "\n" not in str(error)
