@@ -1,1 +1,23 @@
 """Find the formula behind a table of measurements."""
+
+from typing import TYPE_CHECKING, Any
+
+from eqseek.errors import InputError
+
+if TYPE_CHECKING:
+    from eqseek.estimator import SymbolicRegressor, load
+
+__all__ = ["InputError", "SymbolicRegressor", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    # The estimator imports scikit-learn, which the command line must not pay for.
+    if name in __all__:
+        from eqseek import estimator
+
+        return getattr(estimator, name)
+    raise AttributeError(f"module 'eqseek' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,7 @@
+"""`python -m eqseek`."""
+
+import sys
+
+from eqseek.cli import main
+
+sys.exit(main())

@@ -1,0 +1,57 @@
+"""The `eqseek` command. Each command imports what it needs when it runs, so help is quick."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from eqseek.cli.fit import fit
+from eqseek.cli.predict import predict
+from eqseek.cli.streams import tell
+from eqseek.errors import InputError
+
+BAD_INPUT = 2
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(fit)
+app.command()(predict)
+
+
+@app.callback(invoke_without_command=True)
+def _start(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    """Find the formula behind a table of measurements."""
+    if version:
+        from importlib import metadata
+
+        print("eqseek", metadata.version("eqseek"))
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Names may be in any script, and the table reader expects UTF-8 back.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        status = app(arguments, prog_name="eqseek", standalone_mode=False)
+    except InputError as error:
+        tell(f"error: {error}")
+        return BAD_INPUT
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        command = context.command_path if context else "eqseek"
+        tell(f"error: {error.format_message().rstrip('.')}; see `{command} --help`")
+        return BAD_INPUT
+    except OSError as error:  # a full disk, say
+        tell(f"error: cannot write the output: {error.strerror}")
+        return 1
+    return int(status or 0)

@@ -1,0 +1,65 @@
+"""The result of a fit, as text for a person."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import typer
+
+from eqseek.cli.streams import printable
+from eqseek.export.equations import Front, format_r2
+from eqseek.scoring.result import NoiseKind, Result, Stop, Verdict
+
+_VERDICTS: dict[Verdict, str] = {
+    "exact": "the residuals are within the data's own rounding",
+    "noise-level": "the residuals look like noise",
+    "approximate": "the formula is not shown to be the whole law",
+    "nothing-found": "no formula beats a constant by more than chance",
+}
+_NOISES: dict[NoiseKind, str] = {
+    "rounding": "errors from rounding",
+    "additive": "errors of one size",
+    "relative": "errors in proportion to the target",
+    "stated": "the given error bars",
+}
+_STOPS: dict[Stop, str] = {
+    "exact": "Stopped at an exact law",
+    "noise-level": "Stopped at the noise level",
+    "time-limit": "Reached the time limit",
+    "max-evaluations": "Reached the evaluation limit",
+    "interrupted": "Interrupted",
+}
+
+
+def show(result: Result) -> None:
+    """Print it. Lines are never wrapped, so formulas can be copied; a pipe gets no styles."""
+    for line, is_bold in _lines(result):
+        typer.secho(printable(line), bold=is_bold or None)
+
+
+def _lines(result: Result) -> Iterator[tuple[str, bool]]:
+    """The front comes first, so that the pick is still on screen below a long one."""
+    front = Front.of(result)
+    pick = front.choose()
+    for place, line in enumerate(front.lines(), -1):
+        yield line, place == front.pick
+    yield "", False
+    yield f"{result.target} = {pick.text}", True
+    yield "", False
+    for title, lines in _details(result, front):
+        for line in lines:
+            yield f"{title:<11}{line}", False
+            title = ""
+
+
+def _details(result: Result, front: Front) -> Iterator[tuple[str, list[str]]]:
+    pick = front.choose()
+    yield "R²", [f"{format_r2(pick.r2)} on {result.rows:,} rows"]
+    yield "Verdict", [f"{result.verdict}: {_VERDICTS[result.verdict]}"]
+    if constants := [f"{name} = {constant}" for name, constant in pick.constants.items()]:
+        yield "Form", [pick.form]
+        yield "Constants", [*constants, f"(standard errors, under {_NOISES[pick.member.noise]})"]
+    pairs = zip(result.columns, pick.symbols, strict=True)
+    yield "Symbols", [f"{symbol} is {name!r}" for name, symbol in pairs if name != symbol]
+    yield "Search", [f"{_STOPS[result.stop]} after {result.seconds:.2f} s"]
+    yield "Replay", [f"--seed {result.seed} --max-evaluations {max(result.evaluations, 1)}"]

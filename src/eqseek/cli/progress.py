@@ -1,0 +1,64 @@
+"""The live front and the progress bar, on standard error when that is a terminal."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from eqseek.export.equations import Front
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from eqseek.run.driver import Progress
+
+# Seconds between frames. Drawing holds the GIL, which the search's threads need too.
+FRAME_SECONDS = 0.125
+
+
+@contextmanager
+def watch(columns: Sequence[str]) -> Iterator[Callable[[Progress], None] | None]:
+    """An observer for `discover`, or None in a pipe. The display is erased at the end."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.live import Live
+
+    console = Console(stderr=True)
+    next_frame = 0.0
+    with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
+
+        def observe(progress: Progress) -> None:
+            nonlocal next_frame
+            if time.monotonic() >= next_frame:
+                live.update(_frame(progress, columns, console.height), refresh=True)
+                next_frame = time.monotonic() + FRAME_SECONDS
+
+        yield observe
+
+
+def _frame(progress: Progress, columns: Sequence[str], height: int) -> RenderableType:
+    from rich.console import Group
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    header, *lines = Front.named(progress.front, progress.pick, columns).lines()
+    # A frame taller than the terminal cannot be erased, so keep the lines around the pick.
+    room = max(height - 4, 1)
+    start = max(0, min(progress.pick - room // 2, len(lines) - room))
+    styled = [(line, "bold" if k == progress.pick else "") for k, line in enumerate(lines)]
+    shown = [(header, "dim"), *styled[start : start + room], ("", "")]
+    bar = Table.grid(padding=(0, 2))
+    bar.add_row(
+        ProgressBar(total=1, completed=progress.fraction, width=24),
+        Text(
+            f"{progress.seconds:.1f} s  {progress.evaluations:,} formulas  Ctrl-C to stop",
+            no_wrap=True,
+        ),
+    )
+    return Group(*(Text(*each, no_wrap=True, overflow="ellipsis") for each in shown), bar)

@@ -1,0 +1,41 @@
+"""Messages on standard error, and text that is safe to show on a terminal."""
+
+from __future__ import annotations
+
+import logging
+import sys
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelled out, so that a name cannot drive the terminal."""
+    return "".join(
+        ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cf") else char for char in text
+    )
+
+
+def tell(message: str) -> None:
+    """One line on standard error."""
+    print(printable(message), file=sys.stderr)
+
+
+def note(message: str) -> None:
+    tell(f"note: {message}")
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+@contextmanager
+def logs_as_notes() -> Iterator[None]:
+    """Show the library's warnings. Unlike a stream handler, this prints above a live display."""
+    logger, handler = logging.getLogger("eqseek"), _Notes(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
