@@ -94,6 +94,11 @@ def test_headers(read, text, names):
     assert len(table.records) == 2
 
 
+def test_a_label_may_span_lines(read):
+    table = read('site,x,y,note\n"north\nfield",1,2,a\nsouth,3,4,"cold,\nwet"\n')
+    assert table.numbers(2).tolist() == [2, 4]
+
+
 def test_what_was_skipped_or_assumed_is_told(read):
     assert read(CLEAN).layout.notes == ()
     assert "no header" in read(CLEAN[4:]).layout.notes[0]

@@ -39,6 +39,11 @@ class Table:
         """The header, with x0, x1, ... by position where a name is lacking."""
         return tuple(name or f"x{place}" for place, name in enumerate(self.layout.header))
 
+    @property
+    def _separator(self) -> str | None:
+        """The delimiter as `str.split` and NumPy take it."""
+        return None if self.layout.delimiter == SPACES else self.layout.delimiter
+
     @cached_property
     def records(self) -> list[Record]:
         """The rows, each with one cell for each column."""
@@ -58,19 +63,21 @@ class Table:
     def _check_quotes(self, records: Sequence[Record]) -> None:
         """A stray quotation mark makes one cell of the rows after it."""
         starts = {record.line for record in records}
-        for line in (line for line in self.lines if line.number not in starts):
-            for _, cells in split([line], self.layout.delimiter):
-                if len(cells) >= len(self.names) and any(map(is_number, cells)):
-                    opened = max(start for start in starts if start < line.number)
-                    raise InputError(f"line {opened} has an unclosed quotation mark; remove it")
+        opened = None  # the line that starts the present record, if it is a whole row by itself
+        for number, text in self.lines:
+            cells = [cell.strip() for cell in text.split(self._separator)]
+            is_row = len(cells) >= len(self.names) and any(map(is_number, cells))
+            if number in starts:
+                opened = number if is_row else None
+            elif is_row and opened:
+                raise InputError(f"line {opened} has an unclosed quotation mark; remove it")
 
     @cached_property
     def _matrix(self) -> NDArray[np.float64] | None:
         """All cells, if all are plain numbers: NumPy reads those ten times as fast."""
-        delimiter = None if self.layout.delimiter == SPACES else self.layout.delimiter
         texts = (line.text for line in self.lines)
         with suppress(ValueError):
-            matrix = np.loadtxt(texts, delimiter=delimiter, comments=None, ndmin=2)
+            matrix = np.loadtxt(texts, delimiter=self._separator, comments=None, ndmin=2)
             if matrix.shape[1] == len(self.names) and self.layout.mark != ",":
                 return matrix
         return None
