@@ -113,6 +113,12 @@ class Formula:
             for slot, node in zip(self.slots, self, strict=True)
         )
 
+    def with_columns(self, places: Mapping[int, int]) -> Formula:
+        """The same formula over renumbered columns."""
+        return Formula.of(
+            node._replace(link=places[node.link]) if node.op == VARIABLE else node for node in self
+        )
+
     def substitute(self, replacements: Mapping[int, Formula]) -> Formula:
         """Put formulas in place of some constants, given by their places among `constants`."""
         slots = (slot for slot, node in zip(self.slots, self, strict=True) if node.op <= VARIABLE)

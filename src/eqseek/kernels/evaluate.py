@@ -1,0 +1,77 @@
+"""Values and Jacobians of formulas, for Python callers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eqseek.expression.formula import NODE, Formula
+from eqseek.jit.blocks import Array, allocate, from_blocks, load, store, to_blocks
+from eqseek.jit.compiler import kernel
+from eqseek.kernels.machine import backward, forward
+
+# Rows laid out at a time: the copy stays in cache, and memory does not grow with the table.
+CHUNK_ROWS = 16384
+
+
+def concatenate(formulas: Sequence[Formula]) -> tuple[Array, Array]:
+    """A batch's nodes as one writable array, and the bounds of each formula in it."""
+    nodes = np.frombuffer(bytearray().join(formula.code for formula in formulas), NODE)
+    return nodes, np.cumsum([0, *map(len, formulas)])
+
+
+@kernel
+def _evaluate(nodes: Array, bounds: Array, data: Array, tape: Array, out: Array) -> None:
+    for f in range(len(bounds) - 1):
+        own = nodes[bounds[f] : bounds[f + 1]]
+        for block in range(len(data)):
+            forward(own, data, block, tape, 0)
+            store(out, f, block, load(tape, 0, len(own) - 1))
+
+
+def evaluate_blocks(formulas: Sequence[Formula], data: Array) -> Array:
+    """One line of values for each formula, on every lane of `data` and in its precision."""
+    nodes, bounds = concatenate(formulas)
+    out = allocate(len(formulas), len(data), data.dtype)
+    _evaluate(nodes, bounds, data, allocate(1, max(map(len, formulas)), data.dtype), out)
+    return out.reshape(len(formulas), -1)
+
+
+def evaluate(formula: Formula, X: Array) -> Array:
+    """The formula on each row of X, in float64. Where it is undefined, NaN or infinity."""
+    used = formula.columns
+    compact = formula.with_columns({column: place for place, column in enumerate(used)})
+    values = np.empty(len(X))
+    for start in range(0, len(X), CHUNK_ROWS):
+        chunk = X[start : start + CHUNK_ROWS, used]
+        values[start : start + len(chunk)] = evaluate_blocks([compact], to_blocks(chunk))[0, : len(chunk)]
+    return values
+
+
+@kernel
+def _differentiate(
+    nodes: Array, slots: Array, data: Array, tape: Array, adjoints: Array, out: Array
+) -> None:
+    for block in range(len(data)):
+        forward(nodes, data, block, tape, block)
+        store(adjoints, 0, len(nodes) - 1, 1.0)
+        backward(nodes, slots, data, block, tape, adjoints, out)
+        store(out, block, out.shape[1] - 1, load(tape, block, len(nodes) - 1))
+
+
+def differentiate(
+    formula: Formula, data: Array, rows: int, slots: Sequence[int] | None = None
+) -> tuple[Array, Array]:
+    """The values on the first `rows` of `data`, and one line of derivatives for each constant.
+
+    `slots` chooses other leaves to differentiate by, variables included.
+    """
+    places = np.array(formula.slots if slots is None else slots, np.int32)
+    nodes, size = concatenate([formula])[0], len(formula)
+    out = allocate(len(data), places.max() + 2, data.dtype)
+    out[:] = 0
+    tape, adjoints = allocate(len(data), size, data.dtype), allocate(1, size, data.dtype)
+    _differentiate(nodes, places, data, tape, adjoints, out)
+    lines = from_blocks(out, rows)
+    return lines[-1], lines[:-1]

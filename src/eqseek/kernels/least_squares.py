@@ -1,0 +1,239 @@
+"""Levenberg-Marquardt on the normal equations: the quick fitter that searches use.
+
+It minimises the sum over rows of (weight * (T(formula) - T(target)))**2, for a transform T.
+A parameter map gives each node, in each group of rows, the parameter that it takes its value
+from. So a constant is fixed (no parameter), free, tied (a shared parameter), or fitted for each
+group (another parameter in each).
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.expression.operators import FACTOR
+from eqseek.jit import maths
+from eqseek.jit.blocks import Array, allocate, dispatch, fill, lane_count, load, store, to_blocks, total
+from eqseek.jit.compiler import kernel, subroutine
+from eqseek.kernels.evaluate import concatenate
+from eqseek.kernels.machine import backward, forward
+
+IDENTITY, ASINH = 0, 1
+_transform = dispatch([lambda f: (f, 1), maths.asinh_and_slope], outputs=2)
+_IN_NUMPY = (np.asarray, np.arcsinh)
+
+TARGET, WEIGHT = 0, 1
+FIRST_DAMPING = 1e-2
+RETRIES = 6  # of one step, each with more damping
+SLOW_GAIN, SLOW_STEPS = 0.97, 3  # this many steps that gain so little end a hasty fit
+
+
+class Rows(NamedTuple):
+    """What a fit is fitted to. No block mixes groups, and padding has no weight."""
+
+    data: Array
+    goal: Array  # the transformed target and the weight
+    groups: Array  # of each block
+    transform: int
+    gain: float  # what values are multiplied by before the transform
+
+
+class Workspace(NamedTuple):
+    """Scratch memory for one thread's fits."""
+
+    tape: Array
+    adjoints: Array
+    jacobian: Array  # with the residuals in the last place
+    matrices: Array  # the normal equations and their factor
+    vectors: Array  # the step, trial parameters and damping scales
+
+
+def make_rows(
+    X: Array,
+    y: Array,
+    weights: Array | None = None,
+    transform: int = IDENTITY,
+    gain: float = 1.0,
+    groups: Array | None = None,
+) -> Rows:
+    """Lay out rows for fitting. `groups` numbers each row's group from zero."""
+    goal = np.column_stack([_IN_NUMPY[transform](y * gain), np.ones(len(y)) if weights is None else weights])
+    if groups is None:
+        data = to_blocks(X)
+        return Rows(data, to_blocks(goal, 0), np.zeros(len(data), np.int64), transform, gain)
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    order = np.concatenate([np.pad(m, (0, -len(m) % lane_count()), "edge") for m in members])
+    goal = goal[order]
+    goal[1:][order[1:] == order[:-1], WEIGHT] = 0
+    of_blocks = groups[order[:: lane_count()]].astype(np.int64)
+    return Rows(to_blocks(X[order]), to_blocks(goal), of_blocks, transform, gain)
+
+
+def make_workspace(blocks: int, nodes: int, parameters: int) -> Workspace:
+    return Workspace(
+        allocate(blocks, nodes),
+        allocate(1, nodes),
+        allocate(blocks, parameters + 2),
+        np.empty((2, parameters + 1, parameters + 1)),
+        np.empty((3, parameters + 1)),
+    )
+
+
+@subroutine
+def measure(nodes: Array, slots: Array, values: Array, rows: Rows, work: Workspace) -> float:
+    """The loss at these parameter values. It leaves the residuals and their slopes in `work`."""
+    squares, group, last = fill(work.tape, 0.0), -1, work.jacobian.shape[1] - 1
+    for block in range(len(rows.data)):
+        if rows.groups[block] != group:
+            group = rows.groups[block]
+            for k in range(len(nodes)):
+                if slots[group, k] >= 0:
+                    nodes[k].value = values[slots[group, k]]
+        forward(nodes, rows.data, block, work.tape, block)
+        value, slope = _transform(rows.transform, load(work.tape, block, len(nodes) - 1) * rows.gain)
+        weight = load(rows.goal, block, WEIGHT)
+        residual = (value - load(rows.goal, block, TARGET)) * weight
+        store(work.jacobian, block, last, residual)
+        store(work.jacobian, block, last - 1, slope * weight * rows.gain)
+        squares += residual * residual
+    loss: float = total(squares)
+    return loss if loss < math.inf else math.inf
+
+
+@subroutine
+def linearise(nodes: Array, slots: Array, count: int, rows: Rows, work: Workspace) -> None:
+    """After `measure`, form the normal equations, with the gradient as line `count`."""
+    jacobian, last = work.jacobian, work.jacobian.shape[1] - 1
+    for block in range(len(rows.data)):
+        store(work.adjoints, 0, len(nodes) - 1, load(jacobian, block, last - 1))
+        for p in range(count):
+            store(jacobian, block, p, 0.0)
+        store(jacobian, block, count, load(jacobian, block, last))
+        own = slots[rows.groups[block]]
+        backward(nodes, own, rows.data, block, work.tape, work.adjoints, jacobian)
+    for p in range(count + 1):
+        for q in range(min(p + 1, count)):
+            products = load(jacobian, 0, p) * load(jacobian, 0, q)
+            for block in range(1, len(rows.data)):
+                products += load(jacobian, block, p) * load(jacobian, block, q)
+            work.matrices[0, q, p] = total(products)
+
+
+@subroutine
+def _solve(count: int, damping: float, work: Workspace) -> float:
+    """Find the damped step by elimination, and return the fall in loss that it promises."""
+    normal, upper = work.matrices[0], work.matrices[1]
+    step, scales, promise = work.vectors[0], work.vectors[2], 0.0
+    size = np.uint64(count)
+    for p in range(size):
+        for q in range(p, size + np.uint64(1)):
+            upper[p, q] = normal[p, q]
+        upper[p, p] += damping * scales[p]
+    for p in range(size):
+        inverse = 1 / upper[p, p]
+        for q in range(p + np.uint64(1), size):
+            ratio = upper[p, q] * inverse
+            for t in range(q, size + np.uint64(1)):
+                upper[q, t] -= ratio * upper[p, t]
+        upper[p, p] = inverse
+        promise += upper[p, size] ** 2 * inverse
+    for p in range(count - 1, -1, -1):
+        rest = upper[p, count]
+        for q in range(np.uint64(p + 1), size):
+            rest -= upper[p, q] * step[q]
+        step[p] = rest * upper[p, p]
+    return promise
+
+
+@subroutine
+def fit(
+    nodes: Array, slots: Array, values: Array, rows: Rows, work: Workspace, steps: int, bar: float, haste: float, rival: float
+) -> float:
+    """Improve `values` in place, and return the loss, which is infinite if any row is undefined.
+
+    While the loss is above `bar` the fit is hasty: it gives up once progress is slow.
+    """
+    count, loss = len(values), math.inf
+    step, trial, scales = work.vectors[0], work.vectors[1], work.vectors[2]
+    for p in range(count):
+        trial[p] = values[p]
+    damping, slow, retries, hopeless = FIRST_DAMPING, 0, 0, 0
+    while True:
+        attempt = measure(nodes, slots, trial, rows, work)
+        if attempt < loss:
+            slow = slow + 1 if attempt > SLOW_GAIN * loss and attempt > bar else 0
+            if attempt * (attempt / loss) ** haste > rival and loss < math.inf:
+                slow = max(slow, hopeless + 1)
+                hopeless += 1
+            else:
+                hopeless = 0
+            loss, retries, steps = attempt, 0, steps - 1
+            for p in range(count):
+                values[p] = trial[p]
+            if steps < 0 or slow >= SLOW_STEPS or count == 0:
+                return loss
+            linearise(nodes, slots, count, rows, work)
+            for p in range(count):
+                scales[p] = work.matrices[0, p, p] + 1e-300
+            for k in range(len(nodes)):
+                # An exponent should move by about one, however little its term matters yet.
+                if nodes[k].op == FACTOR and slots[0, k] >= 0:
+                    scales[slots[0, k]] = 1.0
+            damping = max(damping / 6, 1e-14)
+        elif retries == RETRIES or loss == math.inf:
+            return loss
+        else:
+            damping, retries = damping * 8 + 1e-7 * retries, retries + 1
+        if _solve(count, damping, work) < 1e-10 * loss and damping < 1e-6:
+            return loss
+        for p in range(count):
+            trial[p] = values[p] - step[p]
+
+
+@kernel
+def _fit_batch(
+    nodes: Array,
+    bounds: Array,
+    slots: Array,
+    values: Array,
+    starts: Array,
+    rows: Rows,
+    work: Workspace,
+    steps: int,
+    losses: Array,
+) -> None:
+    for f in range(len(losses)):
+        own, start, end = nodes[bounds[f] : bounds[f + 1]], starts[f], starts[f + 1]
+        losses[f] = fit(own, slots[f], values[start:end], rows, work, steps, math.inf, 0.0, math.inf)
+
+
+def fit_parameters(
+    formulas: Sequence[Formula],
+    maps: Sequence[Array],
+    starts: Sequence[Sequence[float]],
+    rows: Rows,
+    steps: int,
+) -> tuple[list[Array], Array]:
+    """Fit a batch under parameter maps, each (groups, nodes). Return parameters and losses."""
+    nodes, bounds = concatenate(formulas)
+    longest, ends = max(map(len, formulas)), np.cumsum([0, *map(len, starts)])
+    slots = np.full((len(formulas), len(maps[0]), longest), -1, np.int32)
+    for own, given in zip(slots, maps, strict=True):
+        own[:, : given.shape[1]] = given
+    values, losses = np.concatenate(starts, dtype=float), np.empty(len(formulas))
+    work = make_workspace(len(rows.data), longest, max(map(len, starts)))
+    _fit_batch(nodes, bounds, slots, values, ends, rows, work, steps, losses)
+    return np.split(values, ends[1:-1]), losses
+
+
+def fit_formulas(
+    formulas: Sequence[Formula], rows: Rows, steps: int = 50
+) -> tuple[list[Formula], Array]:
+    """Fit each formula's constants from their present values. Return formulas and losses."""
+    maps = [np.array([formula.slots]) for formula in formulas]
+    values, losses = fit_parameters(formulas, maps, [f.constants for f in formulas], rows, steps)
+    return [f.with_constants(v.tolist()) for f, v in zip(formulas, values, strict=True)], losses

@@ -1,0 +1,139 @@
+"""One run, from a dataset to a result. Both interfaces call this."""
+
+from __future__ import annotations
+
+import logging
+import math
+import secrets
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from eqseek.expression.operators import select_operators
+from eqseek.jit.compiler import on_compile
+from eqseek.run.schedule import proposals
+from eqseek.run.settings import DEFAULT_MAX_SIZE, Settings
+from eqseek.run.stopping import reason_to_stop
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.finish import finish, report
+from eqseek.scoring.front import Front
+from eqseek.scoring.proposer import Proposal, Standing
+from eqseek.scoring.result import Member, Result, Stop
+from eqseek.scoring.scorer import Fit, Scorer
+from eqseek.scoring.verdict import judge
+from eqseek.search.monomial_search import MonomialSearch
+
+SCORED_ROWS = 2000  # while searching; the result is refitted on every row
+# Roughly what that refit takes for each row and constant, which the clock leaves room for.
+FINISH_SECONDS = 5e-8
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The state of a run, for display. Scores are on a sample, and constants are not rounded."""
+
+    front: tuple[Member, ...]
+    pick: int
+    evaluations: int
+    seconds: float
+    fraction: float  # of the time limit or the work budget, whichever is nearer its end
+
+
+Observer = Callable[[Progress], None]
+
+
+def discover(data: Dataset, settings: Settings, observe: Observer | None = None) -> Result:
+    """Search for the formula behind the data. Ctrl-C returns the best so far."""
+    load_kernels()
+    return _Run(data, settings, observe).complete()
+
+
+@cache
+def load_kernels() -> None:
+    """Load or compile every kernel, by making a tiny run, so that no clock counts it."""
+
+    def announce() -> None:
+        logging.getLogger("eqseek").warning("Compiling for this machine, once: about 20 seconds.")
+
+    x = np.arange(1.0, 5.0)
+    with on_compile(announce):
+        run = _Run(Dataset.build(x[:, None], x), Settings(max_evaluations=1, seed=0, jobs=1), None)
+        if run.complete().stop == "interrupted":
+            raise KeyboardInterrupt
+
+
+class _Run:
+    def __init__(self, data: Dataset, settings: Settings, observe: Observer | None) -> None:
+        self.began = time.perf_counter()
+        self.data, self.settings, self.observe = data, settings, observe
+        self.seed = secrets.randbelow(10**6) if settings.seed is None else int(settings.seed)
+        self.operators = select_operators(settings.operators)
+        self.max_size = int(settings.max_size or DEFAULT_MAX_SIZE)
+        self.budget = settings.max_evaluations or math.inf
+        self.found_at = 0
+        self.shown: dict[Fit, Member] = {}
+
+    @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
+    def complete(self) -> Result:
+        self.front = Front(Scorer(self.data.sample(SCORED_ROWS)), self.operators, self.max_size)
+        pick = self.front.pick
+        self.standing = Standing((pick,), pick, judge(pick, pick, self.front.scorer), 0)
+        try:
+            stop = self._search()
+        except KeyboardInterrupt:
+            stop = "interrupted"
+        members, place, verdict = finish(self.front, self.data)
+        data = self.data
+        return Result(
+            data.columns, data.target, members, place, verdict, data.rows, self.seed,
+            self.standing.evaluations, self._elapsed(), stop, self.operators, self.max_size,
+        )  # fmt: skip
+
+    def _search(self) -> Stop:
+        if self.standing.verdict == "exact":
+            return "exact"
+        proposers = [MonomialSearch(self.front.scorer.data, self.operators, self.max_size)]
+        threads = self.settings.threads
+        pool = ThreadPoolExecutor(threads) if threads > 1 else None
+        try:
+            for proposal in proposals(proposers, lambda: self.standing, self.seed, self.budget, pool):
+                self._merge(proposal)
+                self._show()
+                if stop := reason_to_stop(self.standing, self.found_at):
+                    return stop
+                if self._elapsed() >= self._search_seconds():
+                    return "time-limit"
+        finally:
+            if pool:
+                pool.shutdown(wait=False, cancel_futures=True)
+        return "max-evaluations"
+
+    def _merge(self, proposal: Proposal) -> None:
+        before, front = self.standing, self.front
+        front.offer(proposal.candidates)
+        pick, verdict, evaluations = front.pick, before.verdict, before.evaluations + proposal.work
+        if pick is not before.pick:
+            verdict = judge(pick, front.baseline, front.scorer)
+            if verdict != before.verdict or (verdict != "exact" and pick.formula.skeleton != before.pick.formula.skeleton):
+                self.found_at = evaluations
+        self.standing = Standing(tuple(front.members), pick, verdict, evaluations)
+
+    def _show(self) -> None:
+        if self.observe:
+            now, seconds = self.standing, self._elapsed()
+            self.shown = {fit: self.shown.get(fit) or report(fit, self.front.scorer) for fit in now.front}
+            fraction = min(max(seconds / self.settings.seconds, now.evaluations / self.budget), 1)
+            members = tuple(self.shown.values())
+            self.observe(Progress(members, now.front.index(now.pick), now.evaluations, seconds, fraction))
+
+    def _elapsed(self) -> float:
+        return time.perf_counter() - self.began
+
+    def _search_seconds(self) -> float:
+        constants = sum(len(fit.factor) + 2 for fit in self.standing.front)
+        limit = self.settings.seconds
+        return max(limit - FINISH_SECONDS * len(self.data) * constants, limit / 5)

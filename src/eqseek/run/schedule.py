@@ -1,0 +1,62 @@
+"""Hands out tasks in rounds, and returns their proposals in task order.
+
+A stream's next task is handed out as soon as its last one has been merged. So no core waits for
+the end of a round, and yet what each task knows depends only on its place in the order.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eqseek.scoring.proposer import Proposal, Proposer, Standing, Task
+
+
+class _Pending(NamedTuple):
+    proposer: Proposer
+    quota: int
+    result: Callable[[], Proposal]
+
+
+def _work(proposer: Proposer, task: Task) -> Proposal:
+    with np.errstate(all="ignore"):  # wild candidates overflow, and are then rejected
+        return proposer.propose(task)
+
+
+def proposals(
+    proposers: Sequence[Proposer],
+    standing: Callable[[], Standing],
+    seed: int,
+    budget: float,
+    executor: Executor | None,
+) -> Generator[Proposal, None, None]:
+    """Yield proposals until `budget` evaluations are spent. Without an executor, work in place."""
+    seeds = (int(np.random.SeedSequence([seed, n]).generate_state(1, np.uint64)[0]) >> 2 for n in count())
+    started = [0] * len(proposers)
+    idle: deque[tuple[Proposer, Any]] = deque()
+    pending: deque[_Pending] = deque()
+    while True:
+        now = standing()
+        for k, proposer in enumerate(proposers):
+            for stream in range(started[k], proposer.streams(now.evaluations)):
+                idle.append((proposer, proposer.start(stream, next(seeds))))
+                started[k] += 1
+        while idle and budget > 0:
+            proposer, state = idle.popleft()
+            quota = int(min(proposer.quota(state, now.evaluations), budget))
+            job = partial(_work, proposer, Task(state, next(seeds), quota, now))
+            pending.append(_Pending(proposer, quota, executor.submit(job).result if executor else job))
+            budget -= quota
+        if not pending:
+            return
+        oldest = pending.popleft()
+        proposal = oldest.result()
+        budget += oldest.quota - proposal.work
+        idle.append((oldest.proposer, proposal.state))
+        yield proposal

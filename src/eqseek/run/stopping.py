@@ -1,0 +1,32 @@
+"""When a run has found what there is to find. These rules read counted work, never the clock."""
+
+from __future__ import annotations
+
+import json, os
+from eqseek.scoring.proposer import Standing
+from eqseek.scoring.result import Stop
+from eqseek.scoring.verdict import evidence
+
+# After an exact fit, shorter forms get about as many evaluations as it takes to find them: this
+# many for a fit of three nodes, and more for each further node.
+FIRST_TURN, TURN_GROWTH, LONGEST_TURN = 10, 1.3, 6000
+# A fit that explains only a few times its cost may be a lucky approximation. Doubt multiplies the
+# turn, until the evidence reaches this ratio.
+CERTAIN_EVIDENCE = 100
+# At the noise floor a rival can only be a little better, so the search goes on for this many
+# evaluations, or for as long again as it took to get here.
+NOISE_PATIENCE = int(os.environ.get("NP", 40_000))
+
+
+def reason_to_stop(standing: Standing, found_at: int) -> Stop | None:
+    """`found_at` is the work that had been done when the pick last changed its form."""
+    pick, waited = standing.pick, standing.evaluations - found_at
+    if standing.verdict == "exact":
+        if len(pick.formula) == 1:
+            return "exact"
+        turn = min(FIRST_TURN * TURN_GROWTH ** (len(pick.formula) - 3), LONGEST_TURN)
+        doubt = max(CERTAIN_EVIDENCE / evidence(pick, standing.front[0]), 1)
+        return "exact" if waited >= turn * doubt else None
+    if standing.verdict == "noise-level" and waited >= max(NOISE_PATIENCE, found_at):
+        return "noise-level"
+    return None

@@ -1,0 +1,132 @@
+"""The rows to explain."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from eqseek.errors import InputError
+
+Array = NDArray[Any]
+
+MIN_ROWS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Distinct rows, in an order that depends on their values alone and looks random.
+
+    So a result does not depend on the order of a table's rows, a repeated row is the same as a
+    weighted one, and the first rows are a fair sample.
+    """
+
+    X: Array
+    y: Array
+    repeats: Array  # how often each row counts
+    sigma: Array | None
+    columns: tuple[str, ...]
+    target: str
+    rows: int  # as given, repeats included
+
+    @staticmethod
+    def build(
+        X: ArrayLike,
+        y: ArrayLike,
+        columns: Sequence[str] | None = None,
+        target: str = "y",
+        sample_weight: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
+    ) -> Dataset:
+        """Check a user's arrays, and put them in order."""
+        inputs = np.asarray(X, float)
+        if inputs.ndim != 2 or inputs.shape[1] == 0:
+            raise InputError("the inputs must be a table with at least one column")
+        count = len(inputs)
+        names = tuple(columns or (f"x{j}" for j in range(inputs.shape[1])))
+        for name, uses in Counter(names).items():
+            if uses > 1:
+                raise InputError(f"{uses} columns are named {name!r}; give each its own name")
+        for name, column in zip(names, inputs.T, strict=True):
+            _as_column(column, count, f"column {name!r}")
+        values = _as_column(y, count, f"the target {target!r}")
+        repeats = _as_column(1 if sample_weight is None else sample_weight, count, "sample_weight")
+        errors = None if sigma is None else _as_column(sigma, count, "sigma")
+        if errors is not None:
+            _refuse(errors <= 0, "sigma is zero or negative", "error bars must be positive")
+        _refuse(repeats < 0, "sample_weight is negative", "use zero to leave a row out")
+        kept = np.flatnonzero(repeats)
+        if count and not len(kept):
+            raise InputError("sample_weight is zero for every row; give some rows a weight")
+        if len(kept) < MIN_ROWS:
+            raise InputError(
+                f"too few rows: a formula needs at least {MIN_ROWS}, and n_samples = {len(kept)}"
+            )
+        lines = [*inputs.T, values, *([] if errors is None else [errors])]
+        order, firsts = _distinct(lines, kept)
+        ordered = Dataset(inputs, values, repeats, errors, names, target, len(kept))
+        return replace(ordered.take(order[firsts]), repeats=np.add.reduceat(repeats[order], firsts))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Array | slice) -> Dataset:
+        sigma = None if self.sigma is None else self.sigma[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], repeats=self.repeats[rows], sigma=sigma)
+
+    @cached_property
+    def shares(self) -> Array:
+        """Weights with a mean of one: repeating rows shifts a fit, but is no further evidence."""
+        return np.asarray(self.repeats / self.repeats.mean())
+
+    @cached_property
+    def lowest(self) -> Array:
+        return np.asarray(self.X.min(axis=0))
+
+    @cached_property
+    def highest(self) -> Array:
+        return np.asarray(self.X.max(axis=0))
+
+    def sample(self, count: int) -> Dataset:
+        """About `count` rows. They include every column's extremes, where formulas fail first."""
+        if len(self) <= count:
+            return self
+        extremes = [find(line) for line in (*self.X.T, self.y) for find in (np.argmin, np.argmax)]
+        return self.take(np.union1d(np.arange(count), extremes))
+
+
+def _as_column(given: ArrayLike, count: int, what: str) -> Array:
+    try:
+        values = np.asarray(given, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{what} must hold numbers") from None
+    if values.ndim and values.shape not in ((count,), (count, 1)):
+        raise InputError(f"{what} has shape {values.shape}; give one value for each of {count} rows")
+    values = values.reshape(count) if values.ndim else np.full(count, values)
+    _refuse(~np.isfinite(values), f"{what} is NaN or infinite", "fill it in or remove the row")
+    return values
+
+
+def _refuse(faulty: Array, cause: str, remedy: str) -> None:
+    if faulty.any():
+        raise InputError(f"{cause} in row {faulty.argmax() + 1}; {remedy}")
+
+
+def _distinct(lines: list[Array], kept: Array) -> tuple[Array, Array]:
+    """Sort rows by a hash of their values. Return the order, and where each new row starts."""
+    keys = np.zeros(len(lines[0]), np.uint64)
+    for line in lines:
+        keys ^= line.view(np.uint64)
+        keys ^= keys >> np.uint64(32)
+        keys *= np.uint64(0x9E3779B97F4A7C15)
+    order = kept[np.argsort(keys[kept])]
+    keys = keys[order]
+    twins = np.flatnonzero(keys[1:] == keys[:-1])
+    for line in lines:
+        twins = twins[line[order[twins]] == line[order[twins + 1]]]
+    return order, np.delete(np.arange(len(order)), twins + 1)

@@ -1,0 +1,76 @@
+"""Turns the front into what is reported: refitted on all rows, rounded, and scored as printed."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.front import Front, shortest, undominated
+from eqseek.scoring.noise import Noise
+from eqseek.scoring.regression import regress, standard_errors
+from eqseek.scoring.result import Member, Verdict
+from eqseek.scoring.scorer import Fit, Scorer
+from eqseek.scoring.verdict import judge
+
+# How many standard errors rounding the constants may move a fit. An exact fit's errors are those
+# of the data's last digit, so it can move further: 9.8100003 is 9.81.
+NOISY_SHIFT, EXACT_SHIFT = 0.03, 2.5
+LEAST_DIGITS = 3
+
+
+def finish(front: Front, data: Dataset) -> tuple[tuple[Member, ...], int, Verdict]:
+    """The members, the place of the pick, and the verdict."""
+    scorer = front.scorer if front.scorer.data is data else Scorer(data, front.scorer.roundings)
+    pick = front.pick
+    # One noise model serves every member. Beside an exact law the others have no noise to model,
+    # so they get the plain fit that R² measures.
+    noise = Noise.candidates(front.scorer.data)[0] if pick.rounding else pick.noise
+    refits = (_refit(fit, noise, front.scorer, scorer) for fit in front.members)
+    fits = undominated(fit for fit in refits if fit)
+    pick = shortest(fits)
+    return tuple(report(fit, scorer) for fit in fits), fits.index(pick), judge(pick, fits[0], scorer)
+
+
+def _refit(fit: Fit, noise: Noise, sample: Scorer, scorer: Scorer) -> Fit | None:
+    data = scorer.data
+    exact = fit.rounding and scorer.fit_exactly(fit.formula, noise)
+    if exact:
+        return scorer.fit_exactly(_round(exact, EXACT_SHIFT, 1), noise, adjust=False) or exact
+    near = fit if fit.noise == noise else sample.fit(fit.formula, noise) or fit
+    deviations = noise.deviations(data, scorer.values(near.formula))
+    fitted = regress(near.formula, scorer.blocks, data.y, np.sqrt(data.shares) / deviations)
+    if fitted is None:
+        return None
+    level = math.sqrt(fitted.squares / max(len(data) - len(fitted.factor), 1)) + 1e-300
+    unrounded = replace(fit, formula=fitted.formula, factor=fitted.factor / level)
+    return scorer.score(_round(unrounded, NOISY_SHIFT, LEAST_DIGITS), noise) or scorer.score(fitted.formula, noise)
+
+
+def _round(fit: Fit, shift: float, least_digits: int) -> Formula:
+    """Give each constant the fewest digits that keep the fit within `shift` standard errors."""
+    values = np.array(fit.formula.constants)
+    rounded, count = values.copy(), len(values)
+    for slot, value in enumerate(values):
+        for digits in range(least_digits, 18):
+            rounded[slot] = float(f"{value:.{digits}g}")
+            if np.sum((fit.factor @ (rounded - values)) ** 2) <= shift**2 * (slot + 1) / count:
+                break
+    return fit.formula.with_constants(rounded.tolist())
+
+
+def report(fit: Fit, scorer: Scorer) -> Member:
+    data = scorer.data
+    unit = float(np.abs(data.y).max()) or 1.0  # so that squares neither overflow nor vanish
+    y, values = data.y / unit, scorer.values(fit.formula) / unit
+    missed = np.average((values - y) ** 2, weights=data.shares)
+    spread = np.average((y - np.average(y, weights=data.shares)) ** 2, weights=data.shares)
+    r2 = 1 - missed / spread if np.ptp(y) else 1.0
+    # Repeats were no evidence for the form, but they do narrow its constants.
+    spare = max(len(data) - len(fit.factor), 1)
+    errors = standard_errors(fit.factor) * math.sqrt(spare / max(data.repeats.sum() - len(fit.factor), spare))
+    kind = "rounding" if fit.rounding else fit.noise.kind
+    return Member(fit.formula, tuple(errors.tolist()), float(r2), unit * math.sqrt(missed), fit.length, kind)

@@ -1,0 +1,124 @@
+"""Fits a formula to the data and finds its description length."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.jit.blocks import to_blocks
+from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.kernels.least_squares import Rows, fit_formulas
+from eqseek.scoring.dataset import Array, Dataset
+from eqseek.scoring.description import constants_cost, structure_cost
+from eqseek.scoring.noise import Noise
+from eqseek.scoring.regression import regress, triangle
+from eqseek.scoring.rounding import Rounding
+
+SPARE_ROWS = 2  # beyond one for each constant; with fewer, any formula fits
+STEPS = 40
+# Residuals, in units of the largest rounding error. A fit spreads errors over rows, so one row
+# may exceed its bound; true rounding errors have a root mean square of at most 0.58.
+WORST_ROUNDED, TYPICAL_ROUNDED, NEARLY_ROUNDED = 1.6, 0.7, 300.0
+LEAST_LEVEL = 1e-14  # no noise is finer than float64
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A formula with fitted constants, and its score."""
+
+    formula: Formula
+    noise: Noise
+    rounding: Rounding | None  # what the residuals are within, if they are
+    misfit: float  # nats to send the data, given the formula
+    cost: float  # nats to send the formula
+    factor: Array  # |factor @ change| is how many standard errors a change of constants makes
+
+    @property
+    def length(self) -> float:
+        return self.misfit + self.cost
+
+
+class Scorer:
+    """Scores formulas on one set of rows."""
+
+    def __init__(self, data: Dataset, roundings: tuple[Rounding, ...] | None = None) -> None:
+        self.data, self.blocks = data, to_blocks(data.X)
+        self.roundings = roundings or Rounding.levels(data)
+        self._log_deviations: dict[Noise, float] = {}
+
+    @cached_property
+    def _rows(self) -> dict[Noise, Rows]:
+        return {noise: noise.rows(self.data, self.data.X) for noise in Noise.candidates(self.data)}
+
+    def values(self, formula: Formula) -> Array:
+        return evaluate_blocks([formula], self.blocks)[0, : len(self.data)]
+
+    def can_fit(self, formula: Formula) -> bool:
+        return len(formula.constants) <= max(len(self.data) - SPARE_ROWS, 1)
+
+    def screen(self, formulas: list[Formula], steps: int) -> list[tuple[float, Formula, Noise]]:
+        """Fit a batch quickly, each under the noise that suits it. Return misfits first."""
+        options = []
+        for noise, rows in self._rows.items():
+            fitted, losses = fit_formulas(formulas, rows, steps)
+            pairs = zip(fitted, losses.tolist(), strict=True)
+            options.append([(self._misfit(f, noise, loss)[0], f, noise) for f, loss in pairs])
+        return [min(choices, key=lambda option: option[0]) for choices in zip(*options, strict=True)]
+
+    def fit(self, formula: Formula, noise: Noise) -> Fit | None:
+        """Fit and score. None if the formula is undefined on a row, or has too many constants."""
+        if not self.can_fit(formula):
+            return None
+        (fitted,), (loss,) = fit_formulas([formula], self._rows[noise], STEPS)
+        return None if loss == math.inf else self.fit_exactly(fitted, noise) or self.score(fitted, noise)
+
+    def score(self, formula: Formula, noise: Noise) -> Fit | None:
+        """Score a formula as it stands."""
+        data, values = self.data, self.values(formula)
+        squares = float(data.shares @ noise.residuals(data, values) ** 2)
+        missed, level = self._misfit(formula, noise, squares)
+        weights = np.sqrt(data.shares) / noise.deviations(data, values) / level
+        factor = triangle(formula, self.blocks, data.y, weights)[:-1, :-1]
+        return self._scored(formula, noise, None, missed, factor)
+
+    def fit_exactly(self, formula: Formula, noise: Noise, adjust: bool = True) -> Fit | None:
+        """Score a formula whose residuals are within the data's rounding; otherwise None."""
+        data, errors = self.data, np.abs(self.values(formula) - self.data.y)
+        for rounding in self.roundings:
+            # A quick test first, since most formulas are nowhere near.
+            reach = rounding.target.error(data.y) + 1e-13 * np.abs(data.y).mean()
+            if not np.mean(errors <= NEARLY_ROUNDED**2 * reach) > 0.5:
+                continue
+            written, tolerance = rounding.tolerances(formula, data, self.blocks)
+            if not np.mean(errors <= NEARLY_ROUNDED * tolerance) > 0.5:
+                continue
+            fitted = regress(formula, self.blocks, data.y, 1 / tolerance, adjust)
+            if fitted is None or fitted.squares > TYPICAL_ROUNDED**2 * len(data):
+                continue
+            if np.all(np.abs(self.values(fitted.formula) - data.y) <= WORST_ROUNDED * tolerance):
+                # The density of a uniform error, on the footing of `misfit`.
+                missed = float(data.shares @ np.log(written * math.sqrt(2 / math.pi)))
+                return self._scored(fitted.formula, noise, rounding, missed, fitted.factor)
+        return None
+
+    def _scored(
+        self, formula: Formula, noise: Noise, rounding: Rounding | None, missed: float, factor: Array
+    ) -> Fit | None:
+        cost = structure_cost(formula, self.data.X.shape[1])
+        cost += constants_cost(formula, np.abs(np.diag(factor)))
+        return Fit(formula, noise, rounding, missed, cost, factor) if math.isfinite(missed + cost) else None
+
+    def _misfit(self, formula: Formula, noise: Noise, squares: float) -> tuple[float, float]:
+        """The misfit of residuals with this sum of squares, and their level."""
+        data = self.data
+        if noise not in self._log_deviations:
+            self._log_deviations[noise] = float(data.shares @ np.log(noise.deviations(data, data.y)))
+        if not squares < math.inf:
+            return math.inf, math.inf
+        spare = max(len(data) - len(formula.constants), 1)
+        level = max(math.sqrt(squares / spare), 1.0 if noise.kind == "stated" else LEAST_LEVEL)
+        return self._log_deviations[noise] + len(data) * math.log(level) + squares / level**2 / 2, level

@@ -1,0 +1,158 @@
+"""Between trees, which are in an episode's frame, and formulas over the table's own columns."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import reduce
+
+import numpy as np
+
+from eqseek.expression.formula import FIXED, Formula, Node
+from eqseek.expression.operators import BY_CODE, CODES, VARIABLE, Operator
+from eqseek.jit.blocks import Array
+from eqseek.search.frame import Frame
+from eqseek.search.tree import BRACKET, EXP, LOG, MAX_PARTS, TERM, WIDTH, make_trees
+
+
+def _power(base: Formula, exponent: float, free: int) -> Formula:
+    if exponent == 1 and not free:
+        return base
+    if not free:  # thirds have drifted in the arithmetic of edits
+        exponent = round(exponent * 60) / 60 if abs(exponent * 60 - round(exponent * 60)) < 1e-9 else exponent
+    return Formula.apply("**", base, (Formula.constant if free else Formula.number)(exponent))
+
+
+def _monomial(term: tuple, frame: Frame, scale: float) -> Formula:  # type: ignore[type-arg]
+    coefficient, exponents, frees, odds = term[0] * scale, term[1].tolist(), term[2], term[3]
+    factors, log_scale = [], 0.0
+    for j, (column, shift, unit) in enumerate(zip(frame.columns, frame.shifts, frame.units, strict=True)):
+        exponent, free, odd = exponents[j], frees >> j & 1, odds >> j & 1
+        if not (exponent or free or odd):
+            continue
+        base = Formula.variable(column)
+        base = Formula.apply("-", base, Formula.number(shift)) if shift else base
+        log_scale -= exponent * math.log(abs(unit))
+        if frame.signed >> j & 1 and (free or exponent % 2 != odd):
+            factors += [Formula.apply("sign", base)] * odd
+            base = Formula.apply("abs", base)
+        elif unit < 0:
+            base = Formula.apply("neg", base)
+        factors += [_power(base, exponent, free)] * bool(exponent or free)
+    return _join("*", [Formula.constant(coefficient * float(np.exp(log_scale))), *factors])
+
+
+def _join(name: str, operands: list[Formula]) -> Formula:
+    return reduce(lambda left, right: Formula.apply(name, left, right), operands)
+
+
+def to_formula(tree: Array, frame: Frame) -> Formula:
+    """The formula of a tidy tree."""
+    parts = tree[: tree[0]["end"]][["value", "exponents", "free", "odd", "op", "parent", "side"]].tolist()
+    below: list[tuple[list[Formula], list[Formula]]] = [([], []) for _ in parts]
+    for k in range(len(parts) - 1, 0, -1):
+        value, _, free, _, op, parent, side = parts[k]
+        if op == TERM:
+            monomial = _monomial(parts[k], frame, 1.0 if parent else frame.unit)
+            below[parent][side].append(_join("*", [monomial, *below[k][0]]))
+        else:
+            sums = [_join("+", terms) for terms in below[k] if terms]
+            base = sums[0] if op == BRACKET else Formula.apply(BY_CODE[op].name, *sums)
+            below[parent][0].append(_power(base, value, free))
+    return _join("+", below[0][0])
+
+
+@dataclass(frozen=True)
+class _Factor:
+    op: int
+    operands: tuple[list[_Term], ...]
+    power: float = 1.0
+    free: bool = False
+
+
+@dataclass(frozen=True)
+class _Term:
+    value: float
+    exponents: Array = field(default_factory=lambda: np.zeros(WIDTH))
+    odd: int = 0
+    factors: tuple[_Factor, ...] = ()
+    fitted: bool = False
+
+
+def _wrap(op: int, *operands: list[_Term], power: float = 1.0, free: bool = False) -> list[_Term]:
+    return [_Term(1.0, factors=(_Factor(op, operands, power, free),))]
+
+
+def _constant(terms: list[_Term]) -> _Term | None:
+    term = terms[0]
+    return None if len(terms) > 1 or term.factors or term.odd or term.exponents.any() else term
+
+
+def _product(left: list[_Term], right: list[_Term], power: float = 1.0) -> list[_Term]:
+    """It is left in brackets, which `tidy` dissolves."""
+    factors = (_Factor(BRACKET, (left,)), _Factor(BRACKET, (right,), power))
+    numbers = _constant(left), _constant(right)
+    if numbers[1]:
+        return [replace(t, value=t.value * np.float64(numbers[1].value) ** power) for t in left]
+    if numbers[0]:
+        return [_Term(numbers[0].value, factors=factors[1:])]
+    if len(left) == 1:
+        return [replace(left[0], factors=left[0].factors + factors[1:])]
+    return [_Term(1.0, factors=factors)]
+
+
+def _apply(row: Operator, *operands: list[_Term]) -> list[_Term]:
+    first, last, name = operands[0], operands[-1], row.name
+    numbers = [_constant(operand) for operand in operands]
+    if all(numbers):
+        return [_Term(row.fold(*(number.value for number in numbers if number)))]
+    if name in ("+", "-", "neg"):
+        negated = [replace(term, value=-term.value) for term in last]
+        return negated if name == "neg" else first + (last if name == "+" else negated)
+    if name in ("*", "/"):
+        return _product(first, last, 1.0 if name == "*" else -1.0)
+    if name == "sqrt":
+        return _wrap(BRACKET, first, power=0.5)
+    if name == "**":
+        if numbers[1]:
+            return _wrap(BRACKET, first, power=numbers[1].value, free=numbers[1].fitted)
+        log = [_Term(math.log(numbers[0].value))] if numbers[0] else _wrap(LOG, first)
+        return _wrap(EXP, _product(last, log))
+    if name in ("abs", "sign") and len(first) == 1 and not first[0].factors:
+        term = first[0]
+        kept = replace(term, odd=0) if name == "abs" else _Term(1.0, odd=term.odd)
+        return [replace(kept, value=row.fold(term.value))]
+    return _wrap(CODES[name], *operands)
+
+
+def to_tree(formula: Formula, frame: Frame) -> Array | None:
+    """An untidy tree for a formula, or None if it does not fit the frame."""
+    if not set(formula.columns) <= set(frame.columns):
+        return None
+
+    def leaf(node: Node) -> list[_Term]:
+        if node.op != VARIABLE:
+            return [_Term(node.value, fitted=node.role != FIXED)]
+        j = frame.columns.index(node.link)
+        column = _Term(frame.units[j], np.eye(WIDTH)[j], frame.signed & 1 << j)
+        return [column, _Term(frame.shifts[j])] if frame.shifts[j] else [column]
+
+    tree = make_trees(1)[0]
+    waiting: list[tuple[_Term | _Factor, int, int]] = []
+    try:
+        waiting += [(term, 0, 0) for term in _product(formula.fold(leaf, _apply), [_Term(1 / frame.unit)])]
+    except (ArithmeticError, ValueError):  # a part made of numbers alone is undefined
+        return None
+    for k, (item, parent, side) in enumerate(waiting, 1):
+        if k == len(tree):
+            return None
+        part = tree[k]
+        part["parent"], part["side"] = parent, side
+        if isinstance(item, _Term):
+            part["op"], part["value"], part["exponents"], part["odd"] = TERM, item.value, item.exponents, item.odd
+            waiting += [(factor, k, 0) for factor in item.factors]
+        else:
+            part["op"], part["value"], part["free"] = item.op, item.power, item.free
+            waiting += [(term, k, s) for s, terms in enumerate(item.operands) for term in terms]
+    tree[0]["end"] = len(waiting) + 1
+    return tree

@@ -1,0 +1,92 @@
+"""What one episode of search may build from, and what each choice costs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from eqseek.expression.operators import BY_CODE, OPERATORS
+from eqseek.jit.blocks import Array
+from eqseek.jit.compiler import subroutine
+from eqseek.search.tree import BRACKET, TERM, WIDTH
+
+CHOICES = 64  # weighted choices are tables in which likelier entries repeat
+
+SPACE = np.dtype(
+    [
+        ("columns", "i8"),
+        ("signed", "i8"),  # a bit for each column with negative values
+        ("zeros", "i8"),  # and for each with zeros
+        ("units", "f8", WIDTH),  # what each column was divided by
+        ("functions", "i8", CHOICES),  # BRACKET where none is allowed
+        ("powers", "f8", CHOICES),
+        ("real_powers", "?"),  # whether a fitted exponent may stay in the formula
+        ("most_terms", "i8"),
+        ("price", "f8"),  # of one unit of cost, in log-loss
+        ("floor", "f8"),  # below this loss, a closer approximation earns little
+        ("exact", "f8"),  # a loss that rounding alone could cause
+        ("knobs", "f8", 16),
+    ],
+    align=True,
+)
+Space = Any
+
+# Costs steer the search; the scorer's description length decides. A term costs about one.
+TERM_COST, BRACKET_COST, POWER_COST = 1.5, 0.2, 0.4
+FREE_COST, WHOLE_COST, FRACTION_COST, PARITY_COST, POLE_COST = 1.2, 0.4, 0.4, 0.8, 1.0
+FUNCTION_COSTS = np.array([BY_CODE[c].cost / 3 if c in BY_CODE else 0 for c in range(64)])
+
+_POWER_WEIGHTS = {1.0: 4, -1.0: 5, 2.0: 2, -2.0: 2, 0.5: 2, -0.5: 2}
+
+
+def _table(weights: dict[Any, float]) -> Array:
+    shares = np.cumsum(list(weights.values())) / sum(weights.values())
+    return np.array(list(weights))[np.searchsorted(shares, (np.arange(CHOICES) + 0.5) / CHOICES)]
+
+
+def make_space(operators: frozenset[str]) -> Array:
+    """A space with the allowed functions and powers filled in. Cheap functions are tried most."""
+    space, real = np.zeros(1, SPACE), "**" in operators
+    functions = {
+        row.code: np.exp(-0.7 * row.cost)
+        for row in OPERATORS
+        if row.name in operators and row.name.isalnum() and row.name not in ("neg", "sqrt", "sign")
+    }
+    powers = {
+        power: float(weight)
+        for power, weight in _POWER_WEIGHTS.items()
+        if real or ((power > 0 or "/" in operators) and (power % 1 == 0 or "sqrt" in operators))
+    }
+    space["functions"], space["powers"] = _table(functions or {BRACKET: 1}), _table(powers)
+    space["real_powers"] = real
+    return space
+
+
+@subroutine
+def exponent_cost(space: Space, j: int, exponent: float, free: int, odd: int) -> float:
+    """The cost of column j in a monomial."""
+    if free:
+        return FREE_COST * (1 if space.real_powers else 3) + PARITY_COST * (space.signed >> j & 1)
+    cost = 0.0
+    if exponent != 0:
+        cost = WHOLE_COST + 0.03 * abs(exponent) + FRACTION_COST * (exponent != int(exponent))
+        cost += POLE_COST * (exponent < 0 and space.zeros >> j & 1)
+    if space.signed >> j & 1 and (exponent != int(exponent) or int(exponent) & 1 != odd):
+        cost += PARITY_COST
+    return cost
+
+
+@subroutine
+def tree_cost(tree: Array, space: Space) -> float:
+    cost = 0.0
+    for k in range(1, tree[0].end):
+        part = tree[k]
+        if part.op == TERM:
+            cost += TERM_COST
+            for j in range(space.columns):
+                cost += exponent_cost(space, j, part.exponents[j], part.free >> j & 1, part.odd >> j & 1)
+        else:
+            cost += BRACKET_COST + FUNCTION_COSTS[part.op]
+            cost += FREE_COST if part.free else POWER_COST * (part.value != 1)
+    return cost
