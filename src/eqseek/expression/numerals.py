@@ -7,7 +7,7 @@ from functools import lru_cache
 
 # Beyond these a ratio reads worse than its decimals: 9.81 is not 981/100.
 MAX_DENOMINATOR = 64
-MAX_NUMERATOR = 1000
+MAX_NUMERATOR = 100
 MAX_INTEGER = 10**15  # every integer up to here is a float, and is still legible
 
 
@@ -19,5 +19,6 @@ def as_fraction(value: float) -> Fraction | None:
     if value == int(value):
         return Fraction(int(value))
     fraction = Fraction(value).limit_denominator(MAX_DENOMINATOR)
-    simple = float(fraction) == value and abs(fraction.numerator) <= MAX_NUMERATOR
-    return fraction if simple else None
+    above, below = abs(fraction.numerator), fraction.denominator
+    decimal = below % 5 == 0 and 1000 % below == 0 and max(above, below) >= 10  # 9.8, but 7/5
+    return fraction if float(fraction) == value and above <= MAX_NUMERATOR and not decimal else None

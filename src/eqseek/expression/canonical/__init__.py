@@ -13,12 +13,11 @@ from eqseek.expression.canonical.code import Coder
 from eqseek.expression.canonical.reader import Reader
 from eqseek.expression.canonical.writer import Writer
 from eqseek.expression.formula import FREE, Formula
-from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.expression.operators import BY_CODE, DEFAULT_OPERATORS
 
 __all__ = ["canonical"]
 
 MAX_SIZE = 1000  # nodes; a longer formula is returned as it is
-_MAX_PASSES = 4
 _DRIFT = 1e-12  # how far rounding may move a constant that was multiplied out and back
 
 
@@ -28,13 +27,17 @@ def canonical(
     *,
     positive: frozenset[int] = frozenset(),
     nonzero: frozenset[int] = frozenset(),
+    passes: int = 4,
 ) -> Formula:
     """The shortest writing found, with no redundant constant, within `operators` if possible.
 
     Its values are those of `formula` wherever that is defined. `positive` names the columns that
     are never negative, and `nonzero` those that are never 0: each allows more rewriting.
+
+    It rewrites until nothing changes, at most `passes` times. The first pass is nearly always
+    final, so a loop that can bear a rare duplicate halves its cost with `passes=1`.
     """
-    for _ in range(_MAX_PASSES if len(formula) <= MAX_SIZE else 0):
+    for _ in range(passes if len(formula) <= MAX_SIZE else 0):
         try:
             written = _rewritten(formula, operators, positive, nonzero)
         except (ArithmeticError, ValueError, RecursionError):
@@ -48,15 +51,19 @@ def canonical(
 def _rewritten(
     formula: Formula, operators: frozenset[str], positive: frozenset[int], nonzero: frozenset[int]
 ) -> Formula:
-    used = formula.operators
     reader = Reader(operators, positive, nonzero)
     terms = reader.read(_renumbered(formula))
     coder = Coder(operators, int(formula.nodes["role"].max(initial=FREE)) + 1)
-    writer = Writer(coder, reader.divisors, "sign" in operators or "sign" in used)
+    writer = Writer(coder, reader.divisors, "sign" in operators or "sign" in formula.operators)
     written = _renumbered(Formula(writer.sum(terms)))
-    if not written.operators - {"neg"} <= operators and used - {"neg"} <= operators:
-        return _renumbered(formula)
-    return written
+    if _is_within(written, operators) or not _is_within(formula, operators):
+        return written
+    return _renumbered(formula)  # x + x, if there is no * for 2*x
+
+
+def _is_within(formula: Formula, operators: frozenset[str]) -> bool:
+    used = {BY_CODE[code].name for code in set(formula.nodes["op"].tolist()) if code in BY_CODE}
+    return used - {"neg"} <= operators
 
 
 def _renumbered(formula: Formula) -> Formula:

@@ -44,9 +44,9 @@ def chain(name: str, operands: Sequence[bytes]) -> bytes:
 
 def negative(code: bytes) -> bytes:
     """The parser reads -2 as one number, so it is written as one."""
-    if len(code) == NODE_BYTES and (node := next(iter(Formula(code)))).op == CONSTANT:
-        if node.role == FIXED:
-            return _fixed(-node.value)
+    node = next(iter(Formula(code)))
+    if len(code) == NODE_BYTES and node.op == CONSTANT and node.role == FIXED:
+        return _fixed(-node.value)
     return unary("neg", code)
 
 

@@ -19,10 +19,7 @@ from eqseek.expression.canonical.products import (
 from eqseek.expression.canonical.sums import add, factored
 from eqseek.expression.canonical.terms import (
     EVEN,
-    MINUS,
-    ODD,
     ONE,
-    PLUS,
     Factor,
     Number,
     Sum,
@@ -35,6 +32,7 @@ from eqseek.expression.canonical.terms import (
     number_base,
     ratio,
     tidy,
+    unsigned,
     value_of,
 )
 from eqseek.expression.formula import Formula
@@ -71,7 +69,7 @@ def apply_function(name: str, terms: Sum, operators: frozenset[str]) -> Sum:
 
 
 def call(name: str, *operands: Sum) -> Term:
-    """A function that no identity simplifies. Of numbers, it is worked out unless that is inexact."""
+    """A call that no identity simplifies. Of fixed numbers, it stays symbolic unless whole."""
     base = compound(name, *operands)
     base.nonnegative = name in _NEVER_NEGATIVE or (
         name in (*_KEEP_SIGN, "**") and is_nonnegative(operands[0])
@@ -134,7 +132,7 @@ def _without_turns(name: str, terms: Sum, operators: frozenset[str]) -> tuple[in
 
 def exponential(terms: Sum, operators: frozenset[str]) -> Term:
     """exp(2*x - y) is exp(x)**2/exp(y) here, so that exponentials merge and cancel as powers."""
-    if len(terms) > 1 and not terms[-1].factors and abs(terms[-1].coefficient) > _MAX_OFFSET:
+    if len(terms) > 1 and not terms[-1].factors and unsigned(terms[-1].coefficient) > _MAX_OFFSET:
         terms = [factored(terms)]
     return multiply_all(_exponential(term, operators) for term in terms)
 

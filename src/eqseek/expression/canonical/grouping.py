@@ -1,4 +1,4 @@
-"""Factors gathered under one exponent or one function: (x/y)**2, sqrt(x*y), abs(x*y), exp(x + y)."""
+"""Factors gathered under one exponent or function: (x/y)**2, sqrt(x*y), abs(x*y), exp(x + y)."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from eqseek.expression.canonical.terms import (
     by_order,
     compound,
     ratio,
+    unsigned,
 )
 
 _HALF = Fraction(1, 2)
@@ -74,7 +75,7 @@ def _root(coefficient: Number, members: list[Factor]) -> tuple[Number, Factor]:
         whole = product(inner.coefficient * coefficient**2, inner.factors)
         if is_numeral(whole.coefficient) or is_numeral(ratio(1, whole.coefficient)):
             inner, coefficient = whole, 1 if coefficient > 0 else -1
-    small = abs(inner.coefficient) <= 1 and type(ratio(1, inner.coefficient)) is int
+    small = unsigned(inner.coefficient) <= 1 and type(ratio(1, inner.coefficient)) is int
     if small and not inner.has_numerator:
         return coefficient, Factor(compound(GROUP, [raised(inner, -1)]), -_HALF, PLUS)
     return coefficient, Factor(compound(GROUP, [inner]), _HALF, PLUS)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from eqseek.expression.canonical.functions import LOGARITHMS, call, logarithm, power
 from eqseek.expression.canonical.products import multiply, multiply_all, raised, without
 from eqseek.expression.canonical.sums import add, factored
-from eqseek.expression.canonical.terms import GROUP, SUM, Factor, Sum, Term, compound
+from eqseek.expression.canonical.terms import GROUP, SUM, Factor, Sum, Term, compound, unsigned
 
 _TRIADS = (("sin", "cos", "tan"), ("sinh", "cosh", "tanh"))
 _TRIAD_OF = {name: triad for triad in _TRIADS for name in triad}
@@ -110,7 +110,7 @@ def _logs(terms: Sum) -> Iterator[tuple[Sum, Sum]]:
     ]
     for term, base, rest in logs:
         inner = factored(base.operands[0])
-        size = abs(inner.coefficient)
+        size = unsigned(inner.coefficient)
         if not (inner.factors and size and (inner.is_fitted or size != 1)):
             continue
         like = [other.is_fitted for other in terms if other.key == rest.key]

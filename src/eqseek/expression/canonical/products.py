@@ -23,6 +23,7 @@ from eqseek.expression.canonical.terms import (
     number_base,
     ratio,
     tidy,
+    unsigned,
 )
 from eqseek.expression.formula import Formula
 
@@ -112,14 +113,14 @@ def _absorbed(coefficient: float, factor: Factor) -> Term | None:
         sign, parity = flipped(factor.parity) if scale < 0 else (1, factor.parity)
         scaled = bracket(terms)
         scaled.gauge = -1
-        return Term(sign * math.pow(abs(scale), power), (Factor(scaled, power, parity),))
+        return Term(sign * math.pow(unsigned(scale), power), (Factor(scaled, power, parity),))
     if base.kind == GROUP and type(power) is float and factor.parity == PLUS:
         inner = base.operands[0][0]
         if abs(inner.coefficient) != 1 or any(part.base.value for part in inner.factors):
             inner = multiply(Term(1.0), inner)
             if is_well_scaled(inner.coefficient, power, coefficient):
                 unit = inner.with_coefficient(1 if inner.coefficient > 0 else -1)
-                return multiply(Term(abs(inner.coefficient) ** power), raised(unit, power))
+                return multiply(Term(unsigned(inner.coefficient) ** power), raised(unit, power))
     return None
 
 
@@ -132,14 +133,14 @@ def is_well_scaled(scale: Number, power: Number, coefficient: Number = 1) -> boo
     """Whether coefficient * scale**power is a constant that a fit can work with."""
     if not (scale and coefficient):
         return False
-    before, size = math.log(abs(coefficient)), math.log(abs(scale))
+    before, size = math.log(unsigned(coefficient)), math.log(unsigned(scale))
     change = float(power) * size
     limit = max(MAX_LOG_SCALE, abs(before), abs(size))
     return abs(before + change) <= limit and abs(change) <= 2 * limit
 
 
 def raised(term: Term, power: Number) -> Term:
-    """term**power. Unless the power is a fixed whole number, the term is taken not to be negative."""
+    """term**power. Unless the power is fixed and whole, the term is taken not to be negative."""
     coefficient = term.coefficient
     if not coefficient and not term.is_fitted and power > 0:
         return Term(0)
@@ -164,15 +165,13 @@ def raised(term: Term, power: Number) -> Term:
 def _whole_power(number: Number, power: int) -> Number:
     if type(number) is float:
         return number**power
-    if abs(number) != 1 and number and abs(power * math.log2(abs(number))) > MAX_BITS:
-        raise OverflowError
-    if type(number) is Fraction and abs(power) * number.denominator.bit_length() > 2 * MAX_BITS:
+    if abs(power) * math.log2(max(map(abs, number.as_integer_ratio()))) > MAX_BITS:
         raise OverflowError
     return number**power if power >= 0 else ratio(1, number**-power)
 
 
 def _root(term: Term, power: Number) -> Term:
-    size, sign = abs(term.coefficient), 1 if term.coefficient > 0 else -1
+    size, sign = unsigned(term.coefficient), 1 if term.coefficient > 0 else -1
     # Where a factor is 0 the rest may be negative, so not every one can leave the root.
     all_leave = term.is_unsigned or (type(power) is not float and power < 0)
     out = [f for f in term.factors if f.parity != ODD and (all_leave or f.is_nonzero)]
@@ -242,7 +241,7 @@ def _factorise(number: int, direction: int) -> list[tuple[Number, int]]:
 
 def magnitude(term: Term) -> Term:
     factors = [Factor(f.base, f.power, EVEN) if f.parity == ODD else f for f in term.factors]
-    return Term(abs(term.coefficient), factors)
+    return Term(unsigned(term.coefficient), factors)
 
 
 def signum(term: Term) -> Term:

@@ -27,6 +27,7 @@ from eqseek.expression.canonical.terms import (
     Term,
     bracket,
     ratio,
+    unsigned,
 )
 
 _MAX_SINGLES = 4  # monomials that are also tried one at a time
@@ -91,7 +92,7 @@ class _Cost:
 
 
 def _needs_nonzero(factor: Factor, base: Base) -> bool:
-    """Whether a root in a denominator is undefined where the base is 0, as 1/sqrt(c**2 - v**2) is."""
+    """Whether the factor is undefined where the base is 0, as 1/sqrt(c**2 - v**2) is at c = 0."""
     if factor.power > 0 or factor.is_whole or factor.parity not in (PLUS, MINUS):
         return False
     return all(
@@ -104,7 +105,7 @@ def _needs_nonzero(factor: Factor, base: Base) -> bool:
 def scales(term: Term, factor: Factor) -> Iterator[tuple[Term, bool]]:
     """Numbers to try multiplying a bracket by, and whether each is preferred at equal length."""
     inner = factor.base.operands[0]
-    fixed = [abs(part.coefficient) for part in inner if not part.is_fitted]
+    fixed = [unsigned(part.coefficient) for part in inner if not part.is_fitted]
     if term.is_fitted and len(fixed) < 2:
         return
     found: dict[Number, bool] = {}
@@ -113,7 +114,7 @@ def scales(term: Term, factor: Factor) -> Iterator[tuple[Term, bool]]:
         found[multiple] = True
     radicals = [f for f in term.factors if f.base.kind == NUMBER and f.base.operands]
     if not term.is_fitted and (radicals or abs(term.coefficient) != 1):
-        scale = raised(Term(abs(term.coefficient), radicals), ratio(1, factor.power))
+        scale = raised(Term(unsigned(term.coefficient), radicals), ratio(1, factor.power))
         if not scale.factors:
             found.setdefault(scale.coefficient, False)
     for size in fixed[:_MAX_SCALES]:
@@ -134,7 +135,7 @@ def with_coefficient_inside(term: Term, factor: Factor) -> Term | None:
         return None
     if not is_well_scaled(term.coefficient, 1 / factor.power):
         return None
-    scale = Term(math.pow(abs(term.coefficient), 1 / factor.power))
+    scale = Term(math.pow(unsigned(term.coefficient), 1 / factor.power))
     moved = Factor(bracket([multiply(scale, part) for part in inner]), factor.power, factor.parity)
     factors = [moved if other is factor else other for other in term.factors]
     return Term(1 if term.coefficient > 0 else -1, factors)

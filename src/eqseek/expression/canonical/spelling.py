@@ -21,10 +21,14 @@ from eqseek.expression.canonical.terms import (
     Number,
     Sum,
     Term,
+    alone,
     compound,
     negate,
 )
 from eqseek.expression.operators import BY_NAME
+
+# Terms spelt for one formula before giving up. Only deep nests of exponentials come near it.
+MAX_TERMS = 5000
 
 
 class Speller:
@@ -34,6 +38,8 @@ class Speller:
         self, coder: Coder, write_sum: Callable[[Sum, bool], bytes], has_sign: bool
     ) -> None:
         self.coder, self.write_sum, self.has_sign = coder, write_sum, has_sign
+        self.opposites: dict[Base, bytes] = {}
+        self.terms_left = MAX_TERMS
 
     def base(self, base: Base) -> bytes:
         if not base.code:
@@ -44,7 +50,16 @@ class Speller:
                 base.code = (unary if len(codes) == 1 else binary)(base.kind, *codes)
         return base.code
 
+    def opposite(self, base: Base) -> bytes:
+        if base not in self.opposites:
+            terms = base.operands[0] if base.kind == SUM else [alone(base)]
+            self.opposites[base] = self.write_sum(negate(terms), True)
+        return self.opposites[base]
+
     def term(self, term: Term) -> bytes:
+        self.terms_left -= 1
+        if self.terms_left < 0:
+            raise RecursionError
         if not term.factors:
             return self.coder.number(term.coefficient)
         coefficient, factors = gathered(term)
@@ -78,12 +93,7 @@ class Speller:
     def place(self, factor: Factor, above: list[bytes], below: list[bytes] | None) -> None:
         """Add a factor's code to the numerator or the denominator."""
         base, power, parity = factor.base, factor.power, factor.parity
-        if parity != MINUS:
-            code = self.base(base)
-        elif base.kind == SUM:
-            code = self.write_sum(negate(base.operands[0]), True)
-        else:
-            code = self.term(Term(-1, (Factor(base),)))
+        code = self.opposite(base) if parity == MINUS else self.base(base)
         if factor.is_sign and self.has_sign:
             sign = unary("sign", code)
             above += self.coder.absolute(sign, 1) if parity == EVEN else [sign]

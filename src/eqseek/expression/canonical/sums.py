@@ -16,6 +16,7 @@ from eqseek.expression.canonical.terms import (
     ratio,
     tidy,
     unit_place,
+    unsigned,
 )
 
 # A fixed shift this large, as in t - 1700000000, is there to avoid cancellation: it is never
@@ -65,7 +66,9 @@ def _multiplied_out(term: Term, others: dict[str, Term]) -> list[Term] | None:
     if any(factor.free for factor in rest):
         return None
     shift = 0 if inner[-1].factors or inner[-1].is_fitted else inner[-1].coefficient
-    if abs(shift) >= LARGE_SHIFT and (rest or term.is_fitted or abs(term.coefficient) != 1):
+    if unsigned(shift) >= LARGE_SHIFT and (
+        rest or term.is_fitted or unsigned(term.coefficient) != 1
+    ):
         return None
     outer = Term(term.coefficient, rest)
     parts = [multiply(outer, part) for part in inner]

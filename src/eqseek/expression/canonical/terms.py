@@ -149,6 +149,11 @@ def tidy(number: Number) -> Number:
     return number
 
 
+def unsigned(number: Number) -> Number:
+    """`abs`, with a type that checkers can follow."""
+    return -number if number < 0 else number
+
+
 def ratio(above: Number, below: Number) -> Number:
     if type(above) is int and type(below) is int:
         return Fraction(above, below) if above % below else above // below
