@@ -1,0 +1,59 @@
+import math
+
+import numpy as np
+import pytest
+from reference import NUMPY, random_formula, reference
+
+from eqseek.expression.formula import Formula
+from eqseek.expression.names import constant_names
+from eqseek.expression.parser import parse
+from eqseek.expression.text import to_text
+
+XYZ = ("x", "y", "z")
+X = np.random.default_rng(0).uniform(-2, 2, (20, 3))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["366.65*x**(3/2)", "x*y/(4*pi*z**2)", "exp(-x**2/2)", "x - (y - z)", "x + (y + z)"],
+        *["(x**y)**z", "x**y**z", "(-2)**x", "x**-2", "-(x*y)", "3/2*x", "x*(3/2)", "max(x, -pi)"],
+        *["9.8*x", "x**(7/5)", "x - 1700000000", "1e+22*x", "5/137"],
+    ],
+)
+def test_text_is_printed_as_it_was_written(text):
+    assert to_text(parse(text, XYZ), XYZ) == text
+
+
+@pytest.mark.parametrize("value", [2.0, 3e22, 1e-5, 0.1 + 0.2, 6.626e-34, 1.5, math.pi])
+def test_a_fitted_constant_keeps_its_digits_and_looks_fitted(value):
+    assert to_text(Formula.constant(value), XYZ) == repr(value)
+
+
+def test_the_number_pi_is_digits_beside_a_column_called_pi():
+    formula = Formula.apply("*", Formula.number(math.pi), Formula.variable(0))
+    assert to_text(formula, ["pi"]) == "3.141592653589793*pi"
+
+
+def test_random_formulas_read_back_bit_for_bit():
+    rng = np.random.default_rng(1)
+    for _ in range(300):
+        formula = random_formula(rng, rng.integers(1, 30))
+        names = constant_names(len(formula.constants), XYZ)
+        constants = dict(zip(names, formula.constants, strict=True))
+        named = parse(to_text(formula, XYZ, names), XYZ, constants)
+        assert named.constants == formula.constants
+        for copy in (named, parse(to_text(formula, XYZ), XYZ)):
+            np.testing.assert_array_equal(reference(copy, X), reference(formula, X))
+
+
+def test_python_evaluates_the_text_to_the_same_values():
+    rng = np.random.default_rng(2)
+    scope = {**NUMPY, **dict(zip(XYZ, X.T, strict=True)), "pi": math.pi}
+    for _ in range(300):
+        formula = random_formula(rng, rng.integers(1, 15))
+        expected = reference(formula, X, strict=True)
+        if (defined := np.isfinite(expected)).any():
+            with np.errstate(all="ignore"):
+                values = eval(to_text(formula, XYZ), scope) + np.zeros(len(X))
+            np.testing.assert_allclose(values[defined], expected[defined], rtol=1e-9)
