@@ -38,12 +38,12 @@ def find_layout(lines: Sequence[Line], comments: Sequence[Line]) -> Layout:
     _check_preamble(above, texts)
 
     notes = []
-    remarks = [line for line in comments if line.number < rows[0].line]
+    remarks = [(number, text) for number, text in comments if number < rows[0].line]
     header = _names(above[-1], texts[above[-1].line], delimiter, rows, width) if above else None
     if header is not None:
         above = above[:-1]
     elif remarks and (header := _commented_names(remarks[-1], delimiter, rows, width)):
-        notes.append(f"took the column names from the comment in line {remarks[-1].number}")
+        notes.append(f"took the column names from the comment in line {remarks[-1][0]}")
     elif above:
         raise InputError(
             f"line {above[-1].line} does not name each of the {width} columns below it; "
@@ -54,7 +54,7 @@ def find_layout(lines: Sequence[Line], comments: Sequence[Line]) -> Layout:
         notes.append("the table has no header, so its columns are called x0, x1, ...")
     if above:
         notes.append(f"skipped {len(above)} line(s) of text above the header")
-    if among := [line.number for line in comments[len(remarks) :]]:
+    if among := [number for number, _ in comments[len(remarks) :]]:
         notes.append(f"skipped {len(among)} line(s) that begin with #, from line {among[0]}")
     names = tuple(unicodedata.normalize("NFC", " ".join(name.split())) for name in header)
     return Layout(delimiter, _decimal_mark(rows, delimiter), names, rows[0].line, tuple(notes))
@@ -143,9 +143,9 @@ def _commented_names(
     comment: Line, delimiter: str, rows: Sequence[Record], width: int
 ) -> list[str] | None:
     """The names in a header like NumPy's `# x y`."""
-    text = comment.text.lstrip().lstrip("#")
+    number, text = comment[0], comment[1].lstrip().lstrip("#")
     for mark in (delimiter, SPACES):
-        for record in split([Line(comment.number, text)], mark):
+        for record in split([(number, text)], mark):
             if not any(is_number(cell) or cell.endswith(":") for cell in record.cells) and (
                 names := _names(record, text, mark, rows, width)
             ):

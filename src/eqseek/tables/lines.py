@@ -18,10 +18,8 @@ from eqseek.tables.cells import SPREADSHEET_ERRORS, is_number
 SPACES = " "  # as a delimiter: any run of spaces and tabs
 _DELIMITERS = ("\t", ";", "|", ",", SPACES)  # the first of equals wins
 
-
-class Line(NamedTuple):
-    number: int  # in the file, from 1
-    text: str
+# Its number in the file, from 1, and its text. A named tuple would triple the time to read.
+Line = tuple[int, str]
 
 
 class Record(NamedTuple):
@@ -40,21 +38,18 @@ def read_lines(path: Path) -> tuple[list[Line], list[Line]]:
         raise InputError(f"{str(path)!r} is not a text table; save it as CSV, in UTF-8")
     content: list[Line] = []
     comments: list[Line] = []
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if start := line.lstrip():
-            (comments if _is_comment(start) else content).append(Line(number, line))
+    for line in enumerate(io.StringIO(text, newline=None), 1):
+        if start := line[1].lstrip():
+            is_comment = start[0] == "#" and not start.lower().startswith(SPREADSHEET_ERRORS)
+            (comments if is_comment else content).append(line)
     if not content:
         raise InputError(f"{str(path)!r} is empty; give a table with one column for each variable")
     return content, comments
 
 
-def _is_comment(line: str) -> bool:
-    return line[0] == "#" and not line.lower().startswith(SPREADSHEET_ERRORS)
-
-
 def split(lines: Sequence[Line], delimiter: str) -> Iterator[Record]:
     """The records that hold anything, with their cells stripped."""
-    texts = (line.text for line in lines)
+    texts = (text for _, text in lines)
     if delimiter == SPACES:
         texts = (text.replace("\t", " ").strip() + "\n" for text in texts)
     reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
@@ -62,10 +57,10 @@ def split(lines: Sequence[Line], delimiter: str) -> Iterator[Record]:
     try:
         for row in reader:
             if any(cells := [cell.strip() for cell in row]):
-                yield Record(lines[start].number, cells)
+                yield Record(lines[start][0], cells)
             start = reader.line_num
     except csv.Error:
-        message = f"line {lines[start].number} has a very long cell; check its quotation marks"
+        message = f"line {lines[start][0]} has a very long cell; check its quotation marks"
         raise InputError(message) from None
 
 
@@ -83,7 +78,7 @@ def choose_delimiter(sample: Sequence[Line]) -> str:
         badly_cut = sum(any(_hides_number(cell, delimiter) for cell in row) for row in rows)
         return 2 * max(widths.values(), default=0) - badly_cut
 
-    text = "".join(line.text for line in sample).replace("\t", "\t ")
+    text = "".join(line for _, line in sample).replace("\t", "\t ")
     return max((each for each in _DELIMITERS if each in text), key=merit, default=",")
 
 

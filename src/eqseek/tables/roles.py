@@ -141,8 +141,8 @@ def _complete_rows(
     lacking = ~np.isfinite(values)
     if not lacking.any():
         return values
-    for place, is_void in zip(places, lacking.all(axis=0), strict=True):
-        if is_void:
+    for place, gaps in zip(places, lacking.T, strict=True):
+        if gaps.all():
             name = table.names[place]
             raise InputError(f"column {name!r} has no values; pass --ignore {shlex.quote(name)}")
     incomplete = lacking.any(axis=1)

@@ -26,7 +26,7 @@ _NAMES_LISTED = 12  # in a message about an unknown column
 def read_table(path: Path) -> Table:
     lines, comments = read_lines(path)
     layout = find_layout(lines, comments)
-    return Table(layout, [line for line in lines if line.number >= layout.first_line])
+    return Table(layout, [line for line in lines if line[0] >= layout.first_line])
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Table:
     @cached_property
     def _matrix(self) -> NDArray[np.float64] | None:
         """All cells, if all are plain numbers: NumPy reads those ten times as fast."""
-        texts = (line.text for line in self.lines)
+        texts = (text for _, text in self.lines)
         with suppress(ValueError):
             matrix = np.loadtxt(texts, delimiter=self._separator, comments=None, ndmin=2)
             if matrix.shape[1] == len(self.names) and self.layout.mark != ",":
