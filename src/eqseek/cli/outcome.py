@@ -17,9 +17,9 @@ _VERDICTS: dict[Verdict, str] = {
     "nothing-found": "no formula beats a constant by more than chance",
 }
 _NOISES: dict[NoiseKind, str] = {
-    "rounding": "errors from rounding",
-    "additive": "errors of one size",
-    "relative": "errors in proportion to the target",
+    "rounding": "rounding alone",
+    "additive": "noise of one size",
+    "relative": "noise in proportion to the target",
     "stated": "the given error bars",
 }
 _STOPS: dict[Stop, str] = {
@@ -58,7 +58,7 @@ def _details(result: Result, front: Front) -> Iterator[tuple[str, list[str]]]:
     yield "Verdict", [f"{result.verdict}: {_VERDICTS[result.verdict]}"]
     if constants := [f"{name} = {constant}" for name, constant in pick.constants.items()]:
         yield "Form", [pick.form]
-        yield "Constants", [*constants, f"(standard errors, under {_NOISES[pick.member.noise]})"]
+        yield "Constants", [*constants, f"(standard errors, assuming {_NOISES[pick.member.noise]})"]
     pairs = zip(result.columns, pick.symbols, strict=True)
     yield "Symbols", [f"{symbol} is {name!r}" for name, symbol in pairs if name != symbol]
     yield "Search", [f"{_STOPS[result.stop]} after {result.seconds:.2f} s"]

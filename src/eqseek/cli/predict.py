@@ -18,7 +18,7 @@ def predict(
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="A table of the inputs.")],
     size: Annotated[int | None, _SIZE] = None,
 ) -> None:
-    """Print a table as CSV, with the model's prediction as its last column."""
+    """Print a table as CSV, with the model's prediction last."""
     import numpy as np
 
     from eqseek.export.equations import Front, undefined_notice

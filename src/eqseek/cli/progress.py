@@ -6,9 +6,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from eqseek.export.equations import Front
+from eqseek.scoring.result import Member
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -41,13 +43,19 @@ def watch(columns: Sequence[str]) -> Iterator[Callable[[Progress], None] | None]
         yield observe
 
 
+def _shortened(member: Member) -> Member:
+    """With five digits a constant: until the search ends, they have all seventeen."""
+    values = (float(f"{value:.5g}") for value in member.formula.constants)
+    return replace(member, formula=member.formula.with_constants(values))
+
+
 def _frame(progress: Progress, columns: Sequence[str], height: int) -> RenderableType:
     from rich.console import Group
     from rich.progress_bar import ProgressBar
     from rich.table import Table
     from rich.text import Text
 
-    header, *lines = Front.named(progress.front, progress.pick, columns).lines()
+    header, *lines = Front.named(map(_shortened, progress.front), progress.pick, columns).lines()
     # A frame taller than the terminal cannot be erased, so keep the lines around the pick.
     room = max(height - 4, 1)
     start = max(0, min(progress.pick - room // 2, len(lines) - room))
