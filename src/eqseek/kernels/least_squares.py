@@ -17,7 +17,7 @@ import numpy as np
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import FACTOR
 from eqseek.jit import maths
-from eqseek.jit.blocks import Array, allocate, dispatch, fill, lane_count, load, store, to_blocks, total
+from eqseek.jit.blocks import Array, allocate, dispatch, fill, lane_count, load, recipe, store, to_blocks, total
 from eqseek.jit.compiler import kernel, subroutine
 from eqseek.kernels.evaluate import concatenate
 from eqseek.kernels.machine import backward, forward
@@ -26,6 +26,9 @@ IDENTITY, ASINH = 0, 1
 _transform = dispatch([lambda f: (f, 1), maths.asinh_and_slope], outputs=2)
 _IN_NUMPY = (np.asarray, np.arcsinh)
 
+_subtract_multiple = recipe(lambda line, ratio, other: maths.fma(-ratio, other, line))
+
+LANES = lane_count()
 TARGET, WEIGHT = 0, 1
 FIRST_DAMPING = 1e-2
 RETRIES = 6  # of one step, each with more damping
@@ -48,7 +51,9 @@ class Workspace(NamedTuple):
     tape: Array
     adjoints: Array
     jacobian: Array  # with the residuals in the last place
-    matrices: Array  # the normal equations and their factor
+    normal: Array  # the upper triangle of the normal equations, a line to a shelf
+    upper: Array  # the same after elimination
+    ratios: Array  # its lines, divided by their pivots
     vectors: Array  # the step, trial parameters and damping scales
 
 
@@ -74,12 +79,14 @@ def make_rows(
 
 
 def make_workspace(blocks: int, nodes: int, parameters: int) -> Workspace:
+    matrices = allocate(3 * (parameters + 1), parameters // LANES + 1)
+    matrices[:] = 0  # unused lanes are computed too, and stray subnormals would slow them
     return Workspace(
         allocate(blocks, nodes),
         allocate(1, nodes),
         allocate(blocks, parameters + 2),
-        np.empty((2, parameters + 1, parameters + 1)),
-        np.empty((3, parameters + 1)),
+        *matrices.reshape(3, parameters + 1, -1, LANES),
+        np.zeros((3, parameters + 1)),
     )
 
 
@@ -120,38 +127,36 @@ def linearise(nodes: Array, slots: Array, count: int, rows: Rows, work: Workspac
             products = load(jacobian, 0, p) * load(jacobian, 0, q)
             for block in range(1, len(rows.data)):
                 products += load(jacobian, block, p) * load(jacobian, block, q)
-            work.matrices[0, q, p] = total(products)
+            work.normal[q, p // LANES, p % LANES] = total(products)
 
 
 @subroutine
 def _solve(count: int, damping: float, work: Workspace) -> float:
     """Find the damped step by elimination, and return the fall in loss that it promises."""
-    normal, upper = work.matrices[0], work.matrices[1]
     step, scales, promise = work.vectors[0], work.vectors[2], 0.0
-    size = np.uint64(count)
-    for p in range(size):
-        for q in range(p, size + np.uint64(1)):
-            upper[p, q] = normal[p, q]
-        upper[p, p] += damping * scales[p]
-    for p in range(size):
-        inverse = 1 / upper[p, p]
-        for q in range(p + np.uint64(1), size):
-            ratio = upper[p, q] * inverse
-            for t in range(q, size + np.uint64(1)):
-                upper[q, t] -= ratio * upper[p, t]
-        upper[p, p] = inverse
-        promise += upper[p, size] ** 2 * inverse
-    for p in range(count - 1, -1, -1):
-        rest = upper[p, count]
-        for q in range(np.uint64(p + 1), size):
-            rest -= upper[p, q] * step[q]
-        step[p] = rest * upper[p, p]
+    upper, ratios, last = work.upper, work.ratios, count // LANES
+    for q in range(count):
+        own = q // LANES
+        for chunk in range(own, last + 1):
+            line = load(work.normal, q, chunk)
+            for p in range(q):
+                line = _subtract_multiple(line, ratios[p, own, q % LANES], load(upper, p, chunk))
+            store(upper, q, chunk, line)
+        inverse = 1 / (upper[q, own, q % LANES] + damping * scales[q])
+        for chunk in range(own, last + 1):
+            store(ratios, q, chunk, load(upper, q, chunk) * inverse)
+        step[q] = upper[q, last, count % LANES] * inverse
+        promise += step[q] * upper[q, last, count % LANES]
+    for q in range(count - 1, 0, -1):
+        known = step[q]
+        for p in range(q):
+            step[p] -= ratios[p, q // LANES, q % LANES] * known
     return promise
 
 
 @subroutine
 def fit(
-    nodes: Array, slots: Array, values: Array, rows: Rows, work: Workspace, steps: int, bar: float, haste: float, rival: float
+    nodes: Array, slots: Array, values: Array, rows: Rows, work: Workspace, steps: int, bar: float, haste: float, rival: float, bend: float
 ) -> float:
     """Improve `values` in place, and return the loss, which is infinite if any row is undefined.
 
@@ -178,7 +183,7 @@ def fit(
                 return loss
             linearise(nodes, slots, count, rows, work)
             for p in range(count):
-                scales[p] = work.matrices[0, p, p] + 1e-300
+                scales[p] = work.normal[p, p // LANES, p % LANES] + 1e-300
             for k in range(len(nodes)):
                 # An exponent should move by about one, however little its term matters yet.
                 if nodes[k].op == FACTOR and slots[0, k] >= 0:
@@ -192,6 +197,10 @@ def fit(
             return loss
         for p in range(count):
             trial[p] = values[p] - step[p]
+        for k in range(len(nodes)):
+            p = slots[0, k]
+            if p >= 0 and nodes[k].op != FACTOR and retries % 2 == 0 and abs(step[p]) < bend * abs(values[p]):
+                trial[p] = values[p] * math.exp(-step[p] / values[p])
 
 
 @kernel
@@ -208,7 +217,7 @@ def _fit_batch(
 ) -> None:
     for f in range(len(losses)):
         own, start, end = nodes[bounds[f] : bounds[f + 1]], starts[f], starts[f + 1]
-        losses[f] = fit(own, slots[f], values[start:end], rows, work, steps, math.inf, 0.0, math.inf)
+        losses[f] = fit(own, slots[f], values[start:end], rows, work, steps, math.inf, 0.0, math.inf, 1.0)
 
 
 def fit_parameters(

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from eqseek.expression.operators import select_operators
 from eqseek.jit.compiler import on_compile
@@ -28,6 +29,8 @@ from eqseek.scoring.verdict import judge
 from eqseek.search.monomial_search import MonomialSearch
 
 SCORED_ROWS = 2000  # while searching; the result is refitted on every row
+# Evaluations between settlings of the front: at least this many, and this share of all so far.
+SETTLE_WORK, SETTLE_SHARE = 8000, 0.3
 # Roughly what that refit takes for each row and constant, which the clock leaves room for.
 FINISH_SECONDS = 5e-8
 
@@ -49,7 +52,14 @@ Observer = Callable[[Progress], None]
 def discover(data: Dataset, settings: Settings, observe: Observer | None = None) -> Result:
     """Search for the formula behind the data. Ctrl-C returns the best so far."""
     load_kernels()
-    return _Run(data, settings, observe).complete()
+    # The matrices are small, so BLAS threads would only spin, and could reorder sums.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return _Run(data, settings, observe).complete()
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @cache
@@ -74,7 +84,7 @@ class _Run:
         self.operators = select_operators(settings.operators)
         self.max_size = int(settings.max_size or DEFAULT_MAX_SIZE)
         self.budget = settings.max_evaluations or math.inf
-        self.found_at = 0
+        self.found_at, self.settle_at = 0, float(SETTLE_WORK)
         self.shown: dict[Fit, Member] = {}
 
     @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
@@ -86,6 +96,7 @@ class _Run:
             stop = self._search()
         except KeyboardInterrupt:
             stop = "interrupted"
+        self.front.settle()
         members, place, verdict = finish(self.front, self.data)
         data = self.data
         return Result(
@@ -114,8 +125,12 @@ class _Run:
 
     def _merge(self, proposal: Proposal) -> None:
         before, front = self.standing, self.front
+        evaluations = before.evaluations + proposal.work
         front.offer(proposal.candidates)
-        pick, verdict, evaluations = front.pick, before.verdict, before.evaluations + proposal.work
+        if evaluations >= self.settle_at:
+            front.settle()
+            self.settle_at = evaluations + max(SETTLE_WORK, SETTLE_SHARE * evaluations)
+        pick, verdict = front.pick, before.verdict
         if pick is not before.pick:
             verdict = judge(pick, front.baseline, front.scorer)
             if verdict != before.verdict or (verdict != "exact" and pick.formula.skeleton != before.pick.formula.skeleton):

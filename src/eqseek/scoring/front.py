@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
+from eqseek.scoring.description import structure_cost
 from eqseek.scoring.noise import Noise
 from eqseek.scoring.scorer import Fit, Scorer
 from eqseek.scoring.snapping import snap
 
 SCREEN_STEPS = 6
-SHRINKAGE = 0.65  # about the most that canonical form and snapping shorten a candidate
+SCREEN_CONSTANT_COST = 3.0  # stands in for a constant's digits until they are known
+LONGEST_CANDIDATE = 400
+# Fits spent on snapping one formula. An exact law is rare, and worth writing well.
+EXACT_TRIALS, NOISY_TRIALS = 30, 3
 CHANCE_MARGIN = 2.0  # nats by which a formula must beat the constant to be picked
 
 
@@ -35,49 +40,68 @@ def undominated(fits: Iterable[Fit]) -> list[Fit]:
     return kept
 
 
+class _Screened(NamedTuple):
+    cost: float  # of the candidate as it was proposed
+    misfit: float
+    formula: Formula
+    noise: Noise
+
+
 class Front:
-    """Takes candidates from any proposer, and keeps those that earn their size."""
+    """Takes candidates from any proposer, and keeps those that earn their size.
+
+    Screening a candidate is quick, but simplifying and snapping it is slow. So `offer` only keeps
+    a shortlist, most of which is overtaken before `settle` is called to do the slow part.
+    """
 
     def __init__(self, scorer: Scorer, operators: frozenset[str], max_size: int) -> None:
         self.scorer, self.operators, self.max_size = scorer, operators, max_size
         self._positive = frozenset(np.flatnonzero(scorer.data.lowest >= 0).tolist())
-        self._misfits: dict[Formula, float] = {}  # the best seen for each skeleton
+        self._nonzero = frozenset(np.flatnonzero(scorer.data.X.all(axis=0)).tolist())
         _, mean, noise = scorer.screen([Formula.constant(float(np.median(scorer.data.y)))], 30)[0]
         baseline = scorer.fit(mean, noise)
         assert baseline is not None
-        self.baseline = baseline
+        self.baseline, self.members = baseline, [baseline]
         self._by_size: dict[int, Fit] = {}
-        self.members = [baseline]
+        self._waiting: list[_Screened] = []
+        self._settled: list[_Screened] = []  # those that were usable, and so set the bar
+        self._misfits: dict[Formula, float] = {}  # the best seen for each skeleton
 
     @property
     def pick(self) -> Fit:
         return shortest(self.members)
 
     def offer(self, candidates: Sequence[Formula]) -> None:
-        if not candidates:
-            return
-        for missed, formula, noise in self.scorer.screen(list(candidates), SCREEN_STEPS):
-            if missed < self._bar(SHRINKAGE * len(formula) - 2):
-                self._consider(self._simplify(formula), noise, missed)
+        """Shortlist candidates. One that may be an exact law is settled at once."""
+        usable = [formula for formula in candidates if len(formula) <= LONGEST_CANDIDATE]
+        for missed, formula, noise in self.scorer.screen(usable, SCREEN_STEPS) if usable else ():
+            cost = structure_cost(formula, self.scorer.data.X.shape[1])
+            new = _Screened(cost + SCREEN_CONSTANT_COST * len(formula.constants), missed, formula, noise)
+            if not missed < math.inf or _is_beaten(new, self._settled):
+                continue
+            if self.scorer.fit_exactly(formula, noise):
+                self._consider(new)
+            else:
+                self._waiting.append(new)
 
-    def _bar(self, size: float) -> float:
-        """The misfit that a formula of this size must beat to have a chance."""
-        smaller = (fit for fit in self.members if len(fit.formula) <= max(size, 1))
-        # Screening does not know of rounding, so it overstates an exact fit's misfit.
-        slack = 2 * len(self.scorer.data)
-        return min(fit.misfit + (slack if fit.rounding else 2.0) for fit in smaller)
+    def settle(self) -> None:
+        """Simplify, snap and score the shortlist, from the cheapest up."""
+        self._waiting.sort(key=lambda screened: screened[:2], reverse=True)
+        while self._waiting:
+            screened = self._waiting.pop()
+            if not _is_beaten(screened, self._settled):
+                self._consider(screened)
 
     def _simplify(self, formula: Formula) -> Formula:
-        return canonical(formula, self.operators, positive=self._positive)
+        return canonical(formula, self.operators, positive=self._positive, nonzero=self._nonzero)
 
-    def _consider(self, formula: Formula, noise: Noise, missed: float) -> None:
-        size, skeleton = len(formula), formula.skeleton
-        if size > self.max_size + 2 * len(formula.constants) or missed >= self._bar(size - 2):
+    def _consider(self, screened: _Screened) -> None:
+        formula, noise = self._simplify(screened.formula), screened.noise
+        if screened.misfit > self._misfits.get(formula.skeleton, math.inf) - 0.5:
             return
-        if missed > self._misfits.get(skeleton, math.inf) - 0.5:
-            return
-        self._misfits[skeleton] = missed
-        fit = self.scorer.fit(formula, noise)
+        self._misfits[formula.skeleton] = screened.misfit
+        too_long = len(formula) > self.max_size + 2 * len(formula.constants)
+        fit = None if too_long else self.scorer.fit(formula, noise)
         if fit is None:
             return
 
@@ -86,14 +110,26 @@ class Front:
             allowed = self._allows(simple) or not self._allows(formula)
             return self.scorer.fit(simple, noise) if allowed else None
 
-        self._admit(snap(fit, refit))
+        fit = snap(fit, refit, EXACT_TRIALS if fit.rounding else NOISY_TRIALS)
+        if self._allows(fit.formula):
+            self._settled = [old for old in self._settled if not _is_beaten(old, [screened])]
+            self._settled.append(screened)
+            self._admit(fit)
 
     def _allows(self, formula: Formula) -> bool:
         return len(formula) <= self.max_size and formula.operators <= self.operators
 
     def _admit(self, fit: Fit) -> None:
-        size = len(fit.formula)
-        rival = self._by_size.get(size)
-        if self._allows(fit.formula) and fit.formula.columns and not (rival and rival.length <= fit.length + 0.01):
-            self._by_size[size] = fit
+        rival = self._by_size.get(len(fit.formula))
+        if fit.formula.columns and (rival is None or fit.length < rival.length - 0.01):
+            self._by_size[len(fit.formula)] = fit
             self.members = undominated([self.baseline, *self._by_size.values()])
+
+
+def _is_beaten(candidate: _Screened, others: Iterable[_Screened]) -> bool:
+    """Whether another is no dearer and misses no more, or is much cheaper and about as good."""
+    return any(
+        other.cost <= candidate.cost + 1e-9
+        and other.misfit <= candidate.misfit + 0.5 * (1 + candidate.cost - other.cost)
+        for other in others
+    )

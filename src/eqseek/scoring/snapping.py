@@ -62,11 +62,10 @@ def _exact_number(value: float, error: float) -> Formula | None:
 
 
 def _exponent(value: float, error: float) -> Formula | None:
-    for denominator in EXPONENT_DENOMINATORS:
-        near = round(value * denominator) / denominator
-        if abs(near - value) <= REACH * error + 1e-13:
-            return Formula.number(near)
-    return None
+    """The small fraction that is cheapest, counting what its distance would add to the misfit."""
+    nearest = [round(value * q) / q for q in EXPONENT_DENOMINATORS]
+    best = min(nearest, key=lambda n: number_cost(n) + ((n - value) / (error + 1e-14)) ** 2 / 2)
+    return Formula.number(best) if abs(best - value) <= REACH * error + 1e-13 else None
 
 
 def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
@@ -78,8 +77,6 @@ def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
             numbers = [Formula.number(v) for v in (0, math.copysign(1, value))]
         elif slot in exponents:
             numbers = [n for n in [_exponent(value, error)] if n]
-            nearest = round(2 * value) / 2
-            numbers += [Formula.number(nearest)] * (abs(nearest - value) <= REACH * error and nearest % 1 != 0)
         elif abs(value) <= REACH / 2 * error:
             numbers = [Formula.number(0)]
         else:
@@ -92,8 +89,14 @@ def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
     yield from ({slot: number} for _, slot, number in found)
 
 
-def snap(fit: Fit, refit: Refit) -> Fit:
+def snap(fit: Fit, refit: Refit, trials: int) -> Fit:
     """Snap for as long as the description shortens. `refit` simplifies, fits and scores."""
-    trials = (refit(fit.formula.substitute(option)) for option in _options(fit))
-    better = next((trial for trial in trials if trial and trial.length < fit.length), None)
-    return snap(better, refit) if better else fit
+    options = _options(fit)
+    for _ in range(trials):
+        option = next(options, None)
+        if option is None:
+            break
+        trial = refit(fit.formula.substitute(option))
+        if trial and trial.length < fit.length:
+            fit, options = trial, _options(trial)
+    return fit

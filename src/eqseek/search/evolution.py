@@ -172,7 +172,7 @@ def evolve(
         rival = held if rounding else population.entries[_rival(population, terms, tree[0].shape)]
         nodes, values = bench.nodes[:size], bench.values[:count]
         best = population.entries[status.best]
-        loss = fit(nodes, bench.slots, values, rows, bench.work, STEPS, 0.5 * best.loss if best.terms else 0.0, space.knobs[6], rival.loss)
+        loss = fit(nodes, bench.slots, values, rows, bench.work, STEPS, 0.5 * best.loss if best.terms else 0.0, space.knobs[6], max(rival.loss, space.knobs[10]), space.knobs[9])
         if not rounding and loss >= space.knobs[7] * rival.loss and loss > space.exact:
             continue
         read_values(tree, values)

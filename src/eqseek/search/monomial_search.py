@@ -24,7 +24,7 @@ from eqseek.search.frame import Frame, origin
 from eqseek.search.space import make_space
 from eqseek.search.tree import TERM, WIDTH, make_trees
 
-K = dict(free_new=0.4, grow=0.65, none=0.25, half=0.5, deep=0.15, best=0.2, haste=8, admit=1.0, length=600, seeded=0.25, price=0.08, rows=64, rel=0.7, caps=[3,4,4,5,5,6,7,9], floors=[1e-5,1e-7,1e-9], pat=0.5, big=[128,256,512])
+K = dict(hope=1e-3, bend=3, motif=0.4, free_new=0.4, grow=0.65, none=0.45, half=0.75, deep=0.05, best=0.2, haste=8, admit=2, length=400, seeded=0.25, price=0.12, rows=64, rel=0.7, caps=[3,4,4,5,5,6,7,9], floors=[1e-3,1e-4,1e-5,1e-7], pat=0.5, big=[128,256,512])
 K.update(json.loads(os.environ.get("K", "{}")))
 
 
@@ -69,7 +69,8 @@ class MonomialSearch:
         rng = np.random.default_rng(task.seed)
         episode = task.state.episode or self._begin(task.standing, rng, task.state.first)
         population = Population(*(array.copy() for array in episode.population))
-        evolve(population, episode.space, episode.rows, make_bench(len(episode.rows.data)), make_state(task.seed), task.quota)
+        bench = make_bench(len(episode.rows.data))
+        evolve(population, episode.space, episode.rows, bench, make_state(task.seed), task.quota)
         status = population.status[0]
         over = status["fits"] >= max(episode.length, status["gained"] + K["pat"] * episode.length)
         state = Stream(None if over else replace(episode, population=population))
@@ -125,11 +126,11 @@ class MonomialSearch:
             most = min(most, max(2, len(standing.pick.formula) // 3))
         space["most_terms"] = most = min(most, self.most_terms)
         space["price"] = 6 / len(sample) if settled else max(K["price"], 4 / len(sample))
-        space["floor"] = rng.choice(K["floors"])
+        space["floor"] = 1e-30 if settled else rng.choice(K["floors"])
         error = self.format.error(sample.y) / noise.deviations(sample, sample.y)
         space["exact"] = 30 * np.sum(error**2) / spread**2 if self.format.digits > 3 or self.format.single else 1e-27
         space["exact"] = np.clip(space["exact"], 1e-27, 1e-9)
-        space["knobs"][0, :8] = [K[k] for k in ("free_new", "grow", "none", "half", "deep", "best", "haste", "admit")]
+        space["knobs"][0, :11] = [K[k] for k in ("free_new", "grow", "none", "half", "deep", "best", "haste", "admit", "motif", "bend", "hope")]
         return Episode(frame, rows, space, make_population(seeds), K["length"] * most)
 
     def _seeds(self, frame: Frame, features: Array, y: Array, rows: Rows) -> Array:

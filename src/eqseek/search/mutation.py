@@ -61,11 +61,35 @@ def _times_column(term: Part, space: Space, j: int, exponent: float) -> None:
 
 
 @subroutine
-def _times_random(term: Part, space: Space, rng: Array) -> None:
+def _times_motif(term: Part, edit: Edit) -> bool:
+    """Multiply a term by a group of columns that a good tree already uses, if one turns up.
+
+    Even a wrong formula tends to contain some power of the law's own groups, inside a factor or
+    as the ratio of two terms.
+    """
+    space, rng = edit.space, edit.rng
+    source = edit.original if uniform(rng) < 0.5 else edit.donor
+    above, under = source[_pick(source, rng, True)], source[_pick(source, rng, True)]
+    ratio = 1.0 if above.parent == under.parent and above.node != under.node else 0.0
+    largest = 0.0
+    for j in range(space.columns):
+        largest = max(largest, abs(above.exponents[j] - ratio * under.exponents[j]))
+    if largest == 0:
+        return False
+    scale = coin(rng) * (1.0 if uniform(rng) < 0.65 else 2.0) / largest
+    for j in range(space.columns):
+        _times_column(term, space, j, np.rint(scale * (above.exponents[j] - ratio * under.exponents[j])))
+    return True
+
+
+@subroutine
+def _times_random(term: Part, edit: Edit) -> None:
     """Multiply a term by small powers of a few columns."""
-    for _ in range(_COLUMN_COUNTS[below(rng, len(_COLUMN_COUNTS))]):
-        j, exponent = below(rng, space.columns), _EXPONENTS[below(rng, len(_EXPONENTS))]
-        _times_column(term, space, j, exponent)
+    space, rng = edit.space, edit.rng
+    if uniform(rng) > space.knobs[8] or not _times_motif(term, edit):
+        for _ in range(_COLUMN_COUNTS[below(rng, len(_COLUMN_COUNTS))]):
+            j, exponent = below(rng, space.columns), _EXPONENTS[below(rng, len(_EXPONENTS))]
+            _times_column(term, space, j, exponent)
     if uniform(rng) < space.knobs[0]:
         term.free = (1 << space.columns) - 1
 
@@ -86,7 +110,7 @@ def _largest(term: Part, data: Array) -> float:
 def _add_small(edit: Edit, parent: int, size: float) -> int:
     """Add a random monomial that is usually, or always, below `size`."""
     k = append(edit.tree, TERM, parent, size * coin(edit.rng) * scatter(edit.rng, -0.4, 0.5))
-    _times_random(edit.tree[k], edit.space, edit.rng)
+    _times_random(edit.tree[k], edit)
     if uniform(edit.rng) < 0.5:
         edit.tree[k].value /= _largest(edit.tree[k], edit.data)
     return k
@@ -173,7 +197,7 @@ def _add_factor(edit: Edit, term: int) -> None:
         append(tree, TERM, bracket, scatter(rng, 0.3, 0.5))
         inner = append(tree, TERM, bracket, coin(rng))
         if uniform(rng) < 0.3:
-            _times_random(tree[inner], space, rng)
+            _times_random(tree[inner], edit)
             tree[inner].value /= _largest(tree[inner], edit.data)
         _add_function(edit, inner, 1.0)
 
@@ -187,7 +211,7 @@ def _add_term(edit: Edit, factor: int, like: int, size: float) -> int:
     if u < 0.45:
         multiply_monomial(tree[k], tree[like], 1.0)
     if u < 0.87:
-        _times_random(tree[k], edit.space, rng)
+        _times_random(tree[k], edit)
     return k
 
 
@@ -295,9 +319,13 @@ def _alter_factor(edit: Edit, k: int) -> None:
             tree[k + 1].value *= -1
             _scale_terms(tree, k, coin(rng))
         part.value, part.free = power, 0
-    elif u < 0.77:
+    elif u < 0.75:
         part.op = space.functions[below(rng, CHOICES)] if uniform(rng) < 0.8 else BRACKET
-    elif u < 0.87:
+    elif u < 0.81:  # keep what is inside, as the base of a power under another function
+        inner = _enclose(tree, k, 0, BRACKET)
+        tree[inner].value, part.op = 2.0 if u < 0.8 else power, space.functions[below(rng, CHOICES)]
+        tree[tree[inner].parent].value = 0.5 * coin(rng)
+    elif u < 0.89:
         _scale_terms(tree, k, coin(rng) * scatter(rng, 0.2, 0.9))
     else:  # move it to another term, or over the whole of its sum
         home = tree[_enclose(tree, owner.parent, 0, BRACKET)].parent
@@ -321,7 +349,7 @@ def _alter_term(edit: Edit, k: int) -> None:
         _times_column(part, space, j, coin(rng))
     else:
         clear_monomial(part)
-        _times_random(part, space, rng)
+        _times_random(part, edit)
 
 
 @subroutine
