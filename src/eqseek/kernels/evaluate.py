@@ -45,7 +45,9 @@ def evaluate(formula: Formula, X: Array) -> Array:
     values = np.empty(len(X))
     for start in range(0, len(X), CHUNK_ROWS):
         chunk = X[start : start + CHUNK_ROWS, used]
-        values[start : start + len(chunk)] = evaluate_blocks([compact], to_blocks(chunk))[0, : len(chunk)]
+        values[start : start + len(chunk)] = evaluate_blocks([compact], to_blocks(chunk))[
+            0, : len(chunk)
+        ]
     return values
 
 

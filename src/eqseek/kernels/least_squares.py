@@ -17,7 +17,18 @@ import numpy as np
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import FACTOR
 from eqseek.jit import maths
-from eqseek.jit.blocks import Array, allocate, dispatch, fill, lane_count, load, recipe, store, to_blocks, total
+from eqseek.jit.blocks import (
+    Array,
+    allocate,
+    dispatch,
+    fill,
+    lane_count,
+    load,
+    recipe,
+    store,
+    to_blocks,
+    total,
+)
 from eqseek.jit.compiler import kernel, subroutine
 from eqseek.kernels.evaluate import concatenate
 from eqseek.kernels.machine import backward, forward
@@ -33,6 +44,8 @@ TARGET, WEIGHT = 0, 1
 FIRST_DAMPING = 1e-2
 RETRIES = 6  # of one step, each with more damping
 SLOW_GAIN, SLOW_STEPS = 0.97, 3  # this many steps that gain so little end a hasty fit
+HORIZON = 8.0  # steps over which the present rate of gain is projected
+LONGEST_BEND = 3.0  # a coefficient asked to move by more times its size may change sign instead
 
 
 class Rows(NamedTuple):
@@ -43,6 +56,14 @@ class Rows(NamedTuple):
     groups: Array  # of each block
     transform: int
     gain: float  # what values are multiplied by before the transform
+
+
+class Effort(NamedTuple):
+    """When a fit gives up. With both losses infinite, it runs until it converges."""
+
+    steps: int
+    record: float  # above this loss, slow progress ends the fit
+    rival: float  # and so does progress that would not reach this loss
 
 
 class Workspace(NamedTuple):
@@ -66,7 +87,9 @@ def make_rows(
     groups: Array | None = None,
 ) -> Rows:
     """Lay out rows for fitting. `groups` numbers each row's group from zero."""
-    goal = np.column_stack([_IN_NUMPY[transform](y * gain), np.ones(len(y)) if weights is None else weights])
+    goal = np.column_stack(
+        [_IN_NUMPY[transform](y * gain), np.ones(len(y)) if weights is None else weights]
+    )
     if groups is None:
         data = to_blocks(X)
         return Rows(data, to_blocks(goal, 0), np.zeros(len(data), np.int64), transform, gain)
@@ -81,13 +104,10 @@ def make_rows(
 def make_workspace(blocks: int, nodes: int, parameters: int) -> Workspace:
     matrices = allocate(3 * (parameters + 1), parameters // LANES + 1)
     matrices[:] = 0  # unused lanes are computed too, and stray subnormals would slow them
-    return Workspace(
-        allocate(blocks, nodes),
-        allocate(1, nodes),
-        allocate(blocks, parameters + 2),
-        *matrices.reshape(3, parameters + 1, -1, LANES),
-        np.zeros((3, parameters + 1)),
-    )
+    normal, upper, ratios = matrices.reshape(3, parameters + 1, -1, LANES)
+    tape, adjoints = allocate(blocks, nodes), allocate(1, nodes)
+    jacobian, vectors = allocate(blocks, parameters + 2), np.zeros((3, parameters + 1))
+    return Workspace(tape, adjoints, jacobian, normal, upper, ratios, vectors)
 
 
 @subroutine
@@ -101,7 +121,9 @@ def measure(nodes: Array, slots: Array, values: Array, rows: Rows, work: Workspa
                 if slots[group, k] >= 0:
                     nodes[k].value = values[slots[group, k]]
         forward(nodes, rows.data, block, work.tape, block)
-        value, slope = _transform(rows.transform, load(work.tape, block, len(nodes) - 1) * rows.gain)
+        value, slope = _transform(
+            rows.transform, load(work.tape, block, len(nodes) - 1) * rows.gain
+        )
         weight = load(rows.goal, block, WEIGHT)
         residual = (value - load(rows.goal, block, TARGET)) * weight
         store(work.jacobian, block, last, residual)
@@ -155,39 +177,51 @@ def _solve(count: int, damping: float, work: Workspace) -> float:
 
 
 @subroutine
-def fit(
-    nodes: Array, slots: Array, values: Array, rows: Rows, work: Workspace, steps: int, bar: float, haste: float, rival: float, bend: float
-) -> float:
-    """Improve `values` in place, and return the loss, which is infinite if any row is undefined.
+def _set_scales(nodes: Array, slots: Array, count: int, work: Workspace) -> None:
+    """Damp each parameter by its own curvature, so that its units do not matter."""
+    scales = work.vectors[2]
+    for p in range(count):
+        scales[p] = work.normal[p, p // LANES, p % LANES] + 1e-300
+    for k in range(len(nodes)):
+        # An exponent should move by about one, however little its term matters yet.
+        if nodes[k].op == FACTOR and slots[0, k] >= 0:
+            scales[slots[0, k]] = 1.0
 
-    While the loss is above `bar` the fit is hasty: it gives up once progress is slow.
-    """
-    count, loss = len(values), math.inf
-    step, trial, scales = work.vectors[0], work.vectors[1], work.vectors[2]
+
+@subroutine
+def _take_step(nodes: Array, slots: Array, values: Array, bend: bool, work: Workspace) -> None:
+    """Set the trial parameters. `bend` moves coefficients by factors, as exponents move terms."""
+    step, trial = work.vectors[0], work.vectors[1]
+    for p in range(len(values)):
+        trial[p] = values[p] - step[p]
+    for k in range(len(nodes) if bend else 0):
+        p = slots[0, k]
+        if p >= 0 and nodes[k].op != FACTOR and abs(step[p]) < LONGEST_BEND * abs(values[p]):
+            trial[p] = values[p] * math.exp(-step[p] / values[p])
+
+
+@subroutine
+def fit(
+    nodes: Array, slots: Array, values: Array, rows: Rows, work: Workspace, effort: Effort
+) -> float:
+    """Improve `values` in place. Return the loss, which is infinite if any row is undefined."""
+    count, loss, steps, trial = len(values), math.inf, effort.steps, work.vectors[1]
     for p in range(count):
         trial[p] = values[p]
     damping, slow, retries, hopeless = FIRST_DAMPING, 0, 0, 0
     while True:
         attempt = measure(nodes, slots, trial, rows, work)
         if attempt < loss:
-            slow = slow + 1 if attempt > SLOW_GAIN * loss and attempt > bar else 0
-            if attempt * (attempt / loss) ** haste > rival and loss < math.inf:
-                slow = max(slow, hopeless + 1)
-                hopeless += 1
-            else:
-                hopeless = 0
+            slow = slow + 1 if attempt > max(SLOW_GAIN * loss, effort.record) else 0
+            hopeless = hopeless + 1 if attempt * (attempt / loss) ** HORIZON > effort.rival else 0
+            slow = max(slow, hopeless)
             loss, retries, steps = attempt, 0, steps - 1
             for p in range(count):
                 values[p] = trial[p]
             if steps < 0 or slow >= SLOW_STEPS or count == 0:
                 return loss
             linearise(nodes, slots, count, rows, work)
-            for p in range(count):
-                scales[p] = work.normal[p, p // LANES, p % LANES] + 1e-300
-            for k in range(len(nodes)):
-                # An exponent should move by about one, however little its term matters yet.
-                if nodes[k].op == FACTOR and slots[0, k] >= 0:
-                    scales[slots[0, k]] = 1.0
+            _set_scales(nodes, slots, count, work)
             damping = max(damping / 6, 1e-14)
         elif retries == RETRIES or loss == math.inf:
             return loss
@@ -195,12 +229,7 @@ def fit(
             damping, retries = damping * 8 + 1e-7 * retries, retries + 1
         if _solve(count, damping, work) < 1e-10 * loss and damping < 1e-6:
             return loss
-        for p in range(count):
-            trial[p] = values[p] - step[p]
-        for k in range(len(nodes)):
-            p = slots[0, k]
-            if p >= 0 and nodes[k].op != FACTOR and retries % 2 == 0 and abs(step[p]) < bend * abs(values[p]):
-                trial[p] = values[p] * math.exp(-step[p] / values[p])
+        _take_step(nodes, slots, values, retries % 2 == 0, work)
 
 
 @kernel
@@ -215,9 +244,10 @@ def _fit_batch(
     steps: int,
     losses: Array,
 ) -> None:
+    effort = Effort(steps, math.inf, math.inf)
     for f in range(len(losses)):
         own, start, end = nodes[bounds[f] : bounds[f + 1]], starts[f], starts[f + 1]
-        losses[f] = fit(own, slots[f], values[start:end], rows, work, steps, math.inf, 0.0, math.inf, 1.0)
+        losses[f] = fit(own, slots[f], values[start:end], rows, work, effort)
 
 
 def fit_parameters(

@@ -58,7 +58,11 @@ def forward(nodes: Array, data: Array, block: int, tape: Array, shelf: int) -> N
             top = load(data, block, node.link)
         elif node.op > FACTOR:
             left = load(tape, shelf, k - 1 - node.link)
-            if node.op == POWER and nodes[k - 1].op == CONSTANT and _is_multiplied(nodes[k - 1].value):
+            if (
+                node.op == POWER
+                and nodes[k - 1].op == CONSTANT
+                and _is_multiplied(nodes[k - 1].value)
+            ):
                 halves = int(2 * abs(nodes[k - 1].value))
                 top = sqrt(left) if halves & 1 else one
                 for _ in range(halves >> 1):

@@ -31,8 +31,8 @@ from eqseek.search.monomial_search import MonomialSearch
 SCORED_ROWS = 2000  # while searching; the result is refitted on every row
 # Evaluations between settlings of the front: at least this many, and this share of all so far.
 SETTLE_WORK, SETTLE_SHARE = 8000, 0.3
-# Roughly what that refit takes for each row and constant, which the clock leaves room for.
-FINISH_SECONDS = 5e-8
+# Roughly what the final refit takes for each row and constant, and its fixed cost in rows.
+FINISH_SECONDS, FINISH_OVERHEAD = 5e-8, 8000
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def load_kernels() -> None:
     """Load or compile every kernel, by making a tiny run, so that no clock counts it."""
 
     def announce() -> None:
-        logging.getLogger("eqseek").warning("Compiling for this machine, once: about 20 seconds.")
+        logging.getLogger("eqseek").warning("Compiling for this machine, once: about 25 seconds.")
 
     x = np.arange(1.0, 5.0)
     with on_compile(announce):
@@ -85,6 +85,7 @@ class _Run:
         self.max_size = int(settings.max_size or DEFAULT_MAX_SIZE)
         self.budget = settings.max_evaluations or math.inf
         self.found_at, self.settle_at = 0, float(SETTLE_WORK)
+        self.settling = 0.0  # seconds that it last took
         self.shown: dict[Fit, Member] = {}
 
     @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
@@ -110,8 +111,9 @@ class _Run:
         proposers = [MonomialSearch(self.front.scorer.data, self.operators, self.max_size)]
         threads = self.settings.threads
         pool = ThreadPoolExecutor(threads) if threads > 1 else None
+        incoming = proposals(proposers, lambda: self.standing, self.seed, self.budget, pool)
         try:
-            for proposal in proposals(proposers, lambda: self.standing, self.seed, self.budget, pool):
+            for proposal in incoming:
                 self._merge(proposal)
                 self._show()
                 if stop := reason_to_stop(self.standing, self.found_at):
@@ -128,27 +130,32 @@ class _Run:
         evaluations = before.evaluations + proposal.work
         front.offer(proposal.candidates)
         if evaluations >= self.settle_at:
+            before_settling = self._elapsed()
             front.settle()
+            self.settling = self._elapsed() - before_settling
             self.settle_at = evaluations + max(SETTLE_WORK, SETTLE_SHARE * evaluations)
         pick, verdict = front.pick, before.verdict
         if pick is not before.pick:
             verdict = judge(pick, front.baseline, front.scorer)
-            if verdict != before.verdict or (verdict != "exact" and pick.formula.skeleton != before.pick.formula.skeleton):
+            is_new_form = pick.formula.skeleton != before.pick.formula.skeleton
+            if verdict != before.verdict or (verdict != "exact" and is_new_form):
                 self.found_at = evaluations
         self.standing = Standing(tuple(front.members), pick, verdict, evaluations)
 
     def _show(self) -> None:
         if self.observe:
-            now, seconds = self.standing, self._elapsed()
-            self.shown = {fit: self.shown.get(fit) or report(fit, self.front.scorer) for fit in now.front}
+            now, seconds, scorer = self.standing, self._elapsed(), self.front.scorer
+            self.shown = {fit: self.shown.get(fit) or report(fit, scorer) for fit in now.front}
             fraction = min(max(seconds / self.settings.seconds, now.evaluations / self.budget), 1)
-            members = tuple(self.shown.values())
-            self.observe(Progress(members, now.front.index(now.pick), now.evaluations, seconds, fraction))
+            members, pick = tuple(self.shown.values()), now.front.index(now.pick)
+            self.observe(Progress(members, pick, now.evaluations, seconds, fraction))
 
     def _elapsed(self) -> float:
         return time.perf_counter() - self.began
 
     def _search_seconds(self) -> float:
+        """The limit, less what the last settling and the final refit will take."""
         constants = sum(len(fit.factor) + 2 for fit in self.standing.front)
+        refitting = FINISH_SECONDS * (len(self.data) + FINISH_OVERHEAD) * constants
         limit = self.settings.seconds
-        return max(limit - FINISH_SECONDS * len(self.data) * constants, limit / 5)
+        return max(limit - self.settling - refitting, limit / 5)

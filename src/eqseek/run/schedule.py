@@ -37,7 +37,9 @@ def proposals(
     executor: Executor | None,
 ) -> Generator[Proposal, None, None]:
     """Yield proposals until `budget` evaluations are spent. Without an executor, work in place."""
-    seeds = (int(np.random.SeedSequence([seed, n]).generate_state(1, np.uint64)[0]) >> 2 for n in count())
+    seeds = (
+        int(np.random.SeedSequence([seed, n]).generate_state(1, np.uint64)[0]) >> 2 for n in count()
+    )
     started = [0] * len(proposers)
     idle: deque[tuple[Proposer, Any]] = deque()
     pending: deque[_Pending] = deque()
@@ -51,7 +53,9 @@ def proposals(
             proposer, state = idle.popleft()
             quota = int(min(proposer.quota(state, now.evaluations), budget))
             job = partial(_work, proposer, Task(state, next(seeds), quota, now))
-            pending.append(_Pending(proposer, quota, executor.submit(job).result if executor else job))
+            pending.append(
+                _Pending(proposer, quota, executor.submit(job).result if executor else job)
+            )
             budget -= quota
         if not pending:
             return

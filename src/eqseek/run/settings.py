@@ -35,7 +35,9 @@ class Settings:
         _check_whole("the seed", self.seed, 0)
         _check_whole("the largest size", self.max_size, 1, LARGEST_SIZE)
         if self.jobs is not None and (not isinstance(self.jobs, Integral) or self.jobs == 0):
-            raise InputError(f"the number of jobs is {self.jobs!r}; give 1 or more, or -1 for all cores")
+            raise InputError(
+                f"the number of jobs is {self.jobs!r}; give 1 or more, or -1 for all cores"
+            )
         object.__setattr__(self, "operators", select_operators(self.operators))
 
     @property

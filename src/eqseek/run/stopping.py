@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json, os
 from eqseek.scoring.proposer import Standing
 from eqseek.scoring.result import Stop
 from eqseek.scoring.verdict import evidence
@@ -15,7 +14,7 @@ FIRST_TURN, TURN_GROWTH, LONGEST_TURN = 10, 1.3, 6000
 CERTAIN_EVIDENCE = 100
 # At the noise floor a rival can only be a little better, so the search goes on for this many
 # evaluations, or for as long again as it took to get here.
-NOISE_PATIENCE = int(os.environ.get("NP", 40_000))
+NOISE_PATIENCE = 40_000
 
 
 def reason_to_stop(standing: Standing, found_at: int) -> Stop | None:

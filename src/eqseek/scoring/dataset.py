@@ -77,7 +77,9 @@ class Dataset:
 
     def take(self, rows: Array | slice) -> Dataset:
         sigma = None if self.sigma is None else self.sigma[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], repeats=self.repeats[rows], sigma=sigma)
+        return replace(
+            self, X=self.X[rows], y=self.y[rows], repeats=self.repeats[rows], sigma=sigma
+        )
 
     @cached_property
     def shares(self) -> Array:
@@ -106,7 +108,9 @@ def _as_column(given: ArrayLike, count: int, what: str) -> Array:
     except (TypeError, ValueError):
         raise InputError(f"{what} must hold numbers") from None
     if values.ndim and values.shape not in ((count,), (count, 1)):
-        raise InputError(f"{what} has shape {values.shape}; give one value for each of {count} rows")
+        raise InputError(
+            f"{what} has shape {values.shape}; give one value for each of {count} rows"
+        )
     values = values.reshape(count) if values.ndim else np.full(count, values)
     _refuse(~np.isfinite(values), f"{what} is NaN or infinite", "fill it in or remove the row")
     return values

@@ -14,11 +14,14 @@ import numpy as np
 from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.operators import BY_CODE, CODES, CONSTANT, VARIABLE
 from eqseek.scoring.dataset import Array
+from eqseek.scoring.regression import standard_errors
 
 LEAF_COST = 0.7
 PI_COST = 2.0
 CONSTANT_COST = 2.0  # its sign and order of magnitude; its digits are counted apart
 LONGEST_DENOMINATOR = 1000
+PLAIN_REACH = 0.1  # a larger error is no evidence that a constant is a plain number
+_PLAIN, _PLAIN_COSTS = np.array([1, 2, 0.5]), CONSTANT_COST + np.array([0, 2, 2.5])
 
 
 @lru_cache(maxsize=4096)
@@ -56,9 +59,18 @@ def exponent_slots(formula: Formula) -> list[int]:
     return [slot for slot, op in pairs if slot != FIXED and op == CODES["**"]]
 
 
-def constants_cost(formula: Formula, precisions: Array) -> float:
-    """The cost of sending each constant to within its error, the inverse of its precision."""
+def constants_cost(formula: Formula, factor: Array) -> float:
+    """The cost of sending each constant to within its error. `factor` is a `Fit`'s.
+
+    A coefficient that could be one or two may be sent as that, though it stays fitted. So
+    under noise, x/sqrt(1 - 0.99*v**2) is preferred to a rival that needs an arbitrary number.
+    """
     sizes = np.abs(formula.constants)
     exponents = exponent_slots(formula)
     sizes[exponents] = np.maximum(sizes[exponents], 1)
-    return float(np.sum(CONSTANT_COST + np.log1p(sizes * precisions)))
+    digits = CONSTANT_COST + np.log1p(sizes * np.abs(np.diag(factor)))
+    errors = np.minimum(standard_errors(factor), PLAIN_REACH)
+    misses = (sizes[:, None] - _PLAIN) / errors[:, None]
+    as_plain = np.min(_PLAIN_COSTS + misses**2 / 2, axis=1, initial=np.inf)
+    as_plain[exponents] = np.inf
+    return float(np.sum(np.minimum(digits, as_plain)))

@@ -20,6 +20,9 @@ from eqseek.scoring.verdict import judge
 # of the data's last digit, so it can move further: 9.8100003 is 9.81.
 NOISY_SHIFT, EXACT_SHIFT = 0.03, 2.5
 LEAST_DIGITS = 3
+# Relative noise weighs a row by the formula's value. Where a rough formula crosses zero and the
+# data do not, that row would decide the fit, so the measured value sets this floor.
+LEAST_DEVIATION = 0.3
 
 
 def finish(front: Front, data: Dataset) -> tuple[tuple[Member, ...], int, Verdict]:
@@ -32,22 +35,26 @@ def finish(front: Front, data: Dataset) -> tuple[tuple[Member, ...], int, Verdic
     refits = (_refit(fit, noise, front.scorer, scorer) for fit in front.members)
     fits = undominated(fit for fit in refits if fit)
     pick = shortest(fits)
-    return tuple(report(fit, scorer) for fit in fits), fits.index(pick), judge(pick, fits[0], scorer)
+    members = tuple(report(fit, scorer) for fit in fits)
+    return members, fits.index(pick), judge(pick, fits[0], scorer)
 
 
 def _refit(fit: Fit, noise: Noise, sample: Scorer, scorer: Scorer) -> Fit | None:
-    data = scorer.data
     exact = fit.rounding and scorer.fit_exactly(fit.formula, noise)
     if exact:
         return scorer.fit_exactly(_round(exact, EXACT_SHIFT, 1), noise, adjust=False) or exact
     near = fit if fit.noise == noise else sample.fit(fit.formula, noise) or fit
+    data = scorer.data
     deviations = noise.deviations(data, scorer.values(near.formula))
+    if near.formula.columns:
+        deviations = np.maximum(deviations, LEAST_DEVIATION * noise.deviations(data, data.y))
     fitted = regress(near.formula, scorer.blocks, data.y, np.sqrt(data.shares) / deviations)
     if fitted is None:
         return None
     level = math.sqrt(fitted.squares / max(len(data) - len(fitted.factor), 1)) + 1e-300
     unrounded = replace(fit, formula=fitted.formula, factor=fitted.factor / level)
-    return scorer.score(_round(unrounded, NOISY_SHIFT, LEAST_DIGITS), noise) or scorer.score(fitted.formula, noise)
+    rounded = _round(unrounded, NOISY_SHIFT, LEAST_DIGITS)
+    return scorer.score(rounded, noise) or scorer.score(fitted.formula, noise)
 
 
 def _round(fit: Fit, shift: float, least_digits: int) -> Formula:
@@ -71,6 +78,10 @@ def report(fit: Fit, scorer: Scorer) -> Member:
     r2 = 1 - missed / spread if np.ptp(y) else 1.0
     # Repeats were no evidence for the form, but they do narrow its constants.
     spare = max(len(data) - len(fit.factor), 1)
-    errors = standard_errors(fit.factor) * math.sqrt(spare / max(data.repeats.sum() - len(fit.factor), spare))
+    errors = standard_errors(fit.factor) * math.sqrt(
+        spare / max(data.repeats.sum() - len(fit.factor), spare)
+    )
     kind = "rounding" if fit.rounding else fit.noise.kind
-    return Member(fit.formula, tuple(errors.tolist()), float(r2), unit * math.sqrt(missed), fit.length, kind)
+    return Member(
+        fit.formula, tuple(errors.tolist()), float(r2), unit * math.sqrt(missed), fit.length, kind
+    )

@@ -76,7 +76,9 @@ class Front:
         usable = [formula for formula in candidates if len(formula) <= LONGEST_CANDIDATE]
         for missed, formula, noise in self.scorer.screen(usable, SCREEN_STEPS) if usable else ():
             cost = structure_cost(formula, self.scorer.data.X.shape[1])
-            new = _Screened(cost + SCREEN_CONSTANT_COST * len(formula.constants), missed, formula, noise)
+            new = _Screened(
+                cost + SCREEN_CONSTANT_COST * len(formula.constants), missed, formula, noise
+            )
             if not missed < math.inf or _is_beaten(new, self._settled):
                 continue
             if self.scorer.fit_exactly(formula, noise):

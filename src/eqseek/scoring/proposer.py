@@ -48,7 +48,7 @@ class Proposer(Protocol):
         """The first state of a stream."""
 
     def quota(self, state: Any, evaluations: int) -> int:
-        """The work for a stream's next task: well under a second, since a run stops between tasks."""
+        """The work for a stream's next task: well under a second, as a run stops between tasks."""
 
     def propose(self, task: Task) -> Proposal:
         """Do one task."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.expression.formula import Formula
-from eqseek.kernels.evaluate import CHUNK_ROWS, differentiate
 from eqseek.jit.blocks import lane_count
+from eqseek.kernels.evaluate import CHUNK_ROWS, differentiate
 from eqseek.scoring.dataset import Array
 
 STEPS, HALVINGS = 30, 8
@@ -25,14 +25,22 @@ class Regression(NamedTuple):
 def triangle(formula: Formula, blocks: Array, y: Array, weights: Array) -> Array:
     """R of the QR factorisation of [Jacobian, residuals], weighted, a chunk of rows at a time."""
     size = len(formula.constants) + 1
-    pieces = [np.zeros((size, size))]
+    pieces = []
     for start in range(0, len(y), CHUNK_ROWS):
         rows = slice(start, start + CHUNK_ROWS)
         own = blocks[start // lane_count() : rows.stop // lane_count()]
         values, slopes = differentiate(formula, own, len(y[rows]))
         lines = np.vstack([slopes, values - y[rows]]) * weights[rows]
-        pieces.insert(0, np.linalg.qr(lines.T, "r") if np.isfinite(lines).all() else pieces[-1] + np.inf)
-    return pieces[0] if len(pieces) == 2 and len(y) >= size else np.linalg.qr(np.vstack(pieces), "r")
+        if not np.isfinite(lines).all():
+            return np.full((size, size), np.inf)
+        pieces.append(_upper(lines.T))
+    if len(pieces) == 1 and len(y) >= size:
+        return pieces[0]
+    return _upper(np.vstack([*pieces, np.zeros((size, size))]))
+
+
+def _upper(matrix: Array) -> Array:
+    return np.asarray(np.linalg.qr(matrix, "r"))
 
 
 def _decompose(factor: Array) -> tuple[Array, Array, Array, Array]:
@@ -41,7 +49,9 @@ def _decompose(factor: Array) -> tuple[Array, Array, Array, Array]:
     return (*np.linalg.svd(factor / norms), norms)
 
 
-def regress(formula: Formula, blocks: Array, y: Array, weights: Array, adjust: bool = True) -> Regression | None:
+def regress(
+    formula: Formula, blocks: Array, y: Array, weights: Array, adjust: bool = True
+) -> Regression | None:
     """Minimise the weighted squares from a nearby start. None if any row is undefined."""
     full = triangle(formula, blocks, y, weights)
     if not np.isfinite(np.sum(full[:, -1] ** 2) + full.sum()):

@@ -83,7 +83,9 @@ class Rounding:
         for (_, node), slope in zip(leaves, slopes, strict=True):
             sizes += np.abs(slope * (data.X[:, node.link] if node.op == VARIABLE else node.value))
         for j in formula.columns:
-            slope = slopes[[node.op == VARIABLE and node.link == j for _, node in leaves]].sum(axis=0)
+            slope = slopes[[node.op == VARIABLE and node.link == j for _, node in leaves]].sum(
+                axis=0
+            )
             written += np.abs(slope) * self.inputs[j].error(data.X[:, j])
         arithmetic = ARITHMETIC_ERROR * sizes
         arithmetic *= min(1, MOST_CANCELLATION * typical / max(np.median(arithmetic), 1e-300))
@@ -100,4 +102,6 @@ def _input_format(column: Array, target: Format) -> Format:
     if own.single:
         return own
     brief = own.digits < target.digits and own.decimals < target.decimals
-    return _FULL if brief or own.decimals <= 0 < 1e6 - np.abs(column).max() or own.digits < 3 else own
+    return (
+        _FULL if brief or own.decimals <= 0 < 1e6 - np.abs(column).max() or own.digits < 3 else own
+    )

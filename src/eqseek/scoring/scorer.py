@@ -67,14 +67,20 @@ class Scorer:
             fitted, losses = fit_formulas(formulas, rows, steps)
             pairs = zip(fitted, losses.tolist(), strict=True)
             options.append([(self._misfit(f, noise, loss)[0], f, noise) for f, loss in pairs])
-        return [min(choices, key=lambda option: option[0]) for choices in zip(*options, strict=True)]
+        return [
+            min(choices, key=lambda option: option[0]) for choices in zip(*options, strict=True)
+        ]
 
     def fit(self, formula: Formula, noise: Noise) -> Fit | None:
         """Fit and score. None if the formula is undefined on a row, or has too many constants."""
         if not self.can_fit(formula):
             return None
         (fitted,), (loss,) = fit_formulas([formula], self._rows[noise], STEPS)
-        return None if loss == math.inf else self.fit_exactly(fitted, noise) or self.score(fitted, noise)
+        return (
+            None
+            if loss == math.inf
+            else self.fit_exactly(fitted, noise) or self.score(fitted, noise)
+        )
 
     def score(self, formula: Formula, noise: Noise) -> Fit | None:
         """Score a formula as it stands."""
@@ -106,19 +112,30 @@ class Scorer:
         return None
 
     def _scored(
-        self, formula: Formula, noise: Noise, rounding: Rounding | None, missed: float, factor: Array
+        self,
+        formula: Formula,
+        noise: Noise,
+        rounding: Rounding | None,
+        missed: float,
+        factor: Array,
     ) -> Fit | None:
         cost = structure_cost(formula, self.data.X.shape[1])
-        cost += constants_cost(formula, np.abs(np.diag(factor)))
-        return Fit(formula, noise, rounding, missed, cost, factor) if math.isfinite(missed + cost) else None
+        if not math.isfinite(missed + factor.sum()):
+            return None
+        cost += constants_cost(formula, factor)
+        return Fit(formula, noise, rounding, missed, cost, factor) if cost < math.inf else None
 
     def _misfit(self, formula: Formula, noise: Noise, squares: float) -> tuple[float, float]:
         """The misfit of residuals with this sum of squares, and their level."""
         data = self.data
         if noise not in self._log_deviations:
-            self._log_deviations[noise] = float(data.shares @ np.log(noise.deviations(data, data.y)))
+            self._log_deviations[noise] = float(
+                data.shares @ np.log(noise.deviations(data, data.y))
+            )
         if not squares < math.inf:
             return math.inf, math.inf
         spare = max(len(data) - len(formula.constants), 1)
         level = max(math.sqrt(squares / spare), 1.0 if noise.kind == "stated" else LEAST_LEVEL)
-        return self._log_deviations[noise] + len(data) * math.log(level) + squares / level**2 / 2, level
+        return self._log_deviations[noise] + len(data) * math.log(
+            level
+        ) + squares / level**2 / 2, level

@@ -25,7 +25,11 @@ def evidence(fit: Fit, baseline: Fit) -> float:
 def judge(fit: Fit, baseline: Fit, scorer: Scorer) -> Verdict:
     data = scorer.data
     if not fit.formula.columns:
-        return "exact" if np.ptp(data.y) == 0 or fit.rounding is scorer.roundings[0] else "nothing-found"
+        return (
+            "exact"
+            if np.ptp(data.y) == 0 or fit.rounding is scorer.roundings[0]
+            else "nothing-found"
+        )
     if fit.rounding and evidence(fit, baseline) >= EVIDENCE:
         return "exact"
     values = scorer.values(fit.formula)
@@ -55,9 +59,14 @@ def structure(points: Array, residuals: Array) -> float:
     for line in ranks.T:
         bins = (line * min(BINS, count // 4)).astype(int)
         sizes = np.bincount(bins)
-        between, spare = np.sum(np.bincount(bins, z) ** 2 / np.maximum(sizes, 1)), np.count_nonzero(sizes) - 1
+        between, spare = (
+            np.sum(np.bincount(bins, z) ** 2 / np.maximum(sizes, 1)),
+            np.count_nonzero(sizes) - 1,
+        )
         if spare:
-            scores.append(((between / spare) ** (1 / 3) - 1 + 2 / (9 * spare)) * math.sqrt(4.5 * spare))
+            scores.append(
+                ((between / spare) ** (1 / 3) - 1 + 2 / (9 * spare)) * math.sqrt(4.5 * spare)
+            )
     distances = np.sum(ranks**2, axis=1) - 2 * ranks @ ranks.T
     np.fill_diagonal(distances, np.inf)
     for k in (k for k in NEIGHBOURS if k < count / 3):

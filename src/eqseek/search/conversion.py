@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -12,21 +13,24 @@ from eqseek.expression.formula import FIXED, Formula, Node
 from eqseek.expression.operators import BY_CODE, CODES, VARIABLE, Operator
 from eqseek.jit.blocks import Array
 from eqseek.search.frame import Frame
-from eqseek.search.tree import BRACKET, EXP, LOG, MAX_PARTS, TERM, WIDTH, make_trees
+from eqseek.search.tree import BRACKET, EXP, LOG, TERM, WIDTH, make_trees
 
 
 def _power(base: Formula, exponent: float, free: int) -> Formula:
     if exponent == 1 and not free:
         return base
     if not free:  # thirds have drifted in the arithmetic of edits
-        exponent = round(exponent * 60) / 60 if abs(exponent * 60 - round(exponent * 60)) < 1e-9 else exponent
+        near = round(exponent * 60) / 60
+        exponent = near if abs(exponent - near) < 1e-11 else exponent
     return Formula.apply("**", base, (Formula.constant if free else Formula.number)(exponent))
 
 
-def _monomial(term: tuple, frame: Frame, scale: float) -> Formula:  # type: ignore[type-arg]
+def _monomial(term: tuple[Any, ...], frame: Frame, scale: float) -> Formula:
     coefficient, exponents, frees, odds = term[0] * scale, term[1].tolist(), term[2], term[3]
     factors, log_scale = [], 0.0
-    for j, (column, shift, unit) in enumerate(zip(frame.columns, frame.shifts, frame.units, strict=True)):
+    for j, (column, shift, unit) in enumerate(
+        zip(frame.columns, frame.shifts, frame.units, strict=True)
+    ):
         exponent, free, odd = exponents[j], frees >> j & 1, odds >> j & 1
         if not (exponent or free or odd):
             continue
@@ -48,7 +52,9 @@ def _join(name: str, operands: list[Formula]) -> Formula:
 
 def to_formula(tree: Array, frame: Frame) -> Formula:
     """The formula of a tidy tree."""
-    parts = tree[: tree[0]["end"]][["value", "exponents", "free", "odd", "op", "parent", "side"]].tolist()
+    parts = tree[: tree[0]["end"]][
+        ["value", "exponents", "free", "odd", "op", "parent", "side"]
+    ].tolist()
     below: list[tuple[list[Formula], list[Formula]]] = [([], []) for _ in parts]
     for k in range(len(parts) - 1, 0, -1):
         value, _, free, _, op, parent, side = parts[k]
@@ -137,10 +143,12 @@ def to_tree(formula: Formula, frame: Frame) -> Array | None:
         column = _Term(frame.units[j], np.eye(WIDTH)[j], frame.signed & 1 << j)
         return [column, _Term(frame.shifts[j])] if frame.shifts[j] else [column]
 
-    tree = make_trees(1)[0]
+    tree: Array = make_trees(1)[0]
     waiting: list[tuple[_Term | _Factor, int, int]] = []
     try:
-        waiting += [(term, 0, 0) for term in _product(formula.fold(leaf, _apply), [_Term(1 / frame.unit)])]
+        waiting += [
+            (term, 0, 0) for term in _product(formula.fold(leaf, _apply), [_Term(1 / frame.unit)])
+        ]
     except (ArithmeticError, ValueError):  # a part made of numbers alone is undefined
         return None
     for k, (item, parent, side) in enumerate(waiting, 1):
@@ -149,7 +157,12 @@ def to_tree(formula: Formula, frame: Frame) -> Array | None:
         part = tree[k]
         part["parent"], part["side"] = parent, side
         if isinstance(item, _Term):
-            part["op"], part["value"], part["exponents"], part["odd"] = TERM, item.value, item.exponents, item.odd
+            part["op"], part["value"], part["exponents"], part["odd"] = (
+                TERM,
+                item.value,
+                item.exponents,
+                item.odd,
+            )
             waiting += [(factor, k, 0) for factor in item.factors]
         else:
             part["op"], part["value"], part["free"] = item.op, item.power, item.free

@@ -16,8 +16,9 @@ from eqseek.expression.formula import NODE
 from eqseek.jit.blocks import Array
 from eqseek.jit.chance import below, uniform
 from eqseek.jit.compiler import kernel, subroutine
-from eqseek.kernels.least_squares import Rows, Workspace, fit, make_workspace, measure
-from eqseek.search.mutation import Edit, mutate
+from eqseek.kernels.least_squares import Effort, Rows, Workspace, fit, make_workspace, measure
+from eqseek.search.mutation import mutate
+from eqseek.search.pieces import Edit
 from eqseek.search.polish import OPTIONS, REACHES, simplify, snap
 from eqseek.search.postfix import read_sizes, read_values, write_nodes
 from eqseek.search.space import Space, tree_cost
@@ -29,12 +30,19 @@ CELL = 5  # shapes kept for each number of terms
 HELD = (MOST_TERMS + 1) * CELL  # the place of the tree being rounded
 TRIED = 1 << 13  # fingerprints remembered
 STEPS = 60
-PATIENCE = 200  # edits in a row that may be skipped as known, before one is fitted anyway
+PATIENCE = 200  # known edits in a row that count as one fit, so that a spent space still ends
+ELITISM = 0.2  # the share of edits that start from the best tree
+DEPTH = 0.05  # what a closer approximation earns below the floor, against above it
+EXACT_BONUS = 5.0
+HOPE = 1e-3  # a fit that may get below this loss is never given up as hopeless
+ADMISSION = 2.0  # a tree within this factor of its rival's loss is rounded, and may then win
 
 ENTRY = np.dtype(
     [("score", "f8"), ("loss", "f8"), ("terms", "i8"), ("polished", "i8"), ("new", "?")], align=True
 )
-STATUS = np.dtype([("seeds", "i8"), ("reach", "i8"), ("best", "i8"), ("gained", "i8"), ("fits", "i8")], align=True)
+STATUS = np.dtype(
+    [("seeds", "i8"), ("reach", "i8"), ("best", "i8"), ("gained", "i8"), ("fits", "i8")], align=True
+)
 
 
 class Population(NamedTuple):
@@ -74,9 +82,8 @@ def make_bench(blocks: int) -> Bench:
 @subroutine
 def _score(loss: float, cost: float, space: Space) -> float:
     """Lower is better. A long approximation must not crowd out the road to a short, exact law."""
-    deep = space.knobs[4]
-    fit = (1 - deep) * math.log(loss + space.floor) + deep * math.log(max(loss, space.exact))
-    return float(fit + space.price * cost - 5 * (loss < space.exact))
+    misfit = (1 - DEPTH) * math.log(loss + space.floor) + DEPTH * math.log(max(loss, space.exact))
+    return float(misfit + space.price * cost - EXACT_BONUS * (loss < space.exact))
 
 
 @subroutine
@@ -140,48 +147,64 @@ def _next_tree(population: Population, space: Space, data: Array, tree: Array, r
         best.polished += 1
         if simplify(tree, space, best.polished - 1):
             return False
-    parent = status.best if uniform(rng) < space.knobs[5] else _choose(population, space, rng)
+    parent = status.best if uniform(rng) < ELITISM else _choose(population, space, rng)
     copy_tree(trees[parent], tree)
     edit = Edit(tree, trees[parent], trees[_choose(population, space, rng)], space, data, rng)
     mutate(edit, space.most_terms - population.entries[parent].terms)
     return False
 
 
+@subroutine
+def _prepare(population: Population, space: Space, bench: Bench, rounding: bool) -> int:
+    """Tidy the bench's tree. Return its number of terms, or 0 if it is too big or was tried."""
+    terms = tidy(bench.trees[0], bench.trees[1], space)
+    if not 0 < terms <= space.most_terms:
+        return 0
+    key = fingerprint(bench.trees[0])
+    known = population.tried[key & (TRIED - 1)] == key
+    population.tried[key & (TRIED - 1)] = key
+    return 0 if known and not rounding else terms
+
+
+@subroutine
+def _try(
+    population: Population, space: Space, rows: Rows, bench: Bench, terms: int, rounding: bool
+) -> None:
+    """Fit the bench's tree, and hold it for rounding if it could win a place."""
+    tree, entries, status = bench.trees[0], population.entries, population.status[0]
+    size, count = write_nodes(tree, bench.nodes, bench.slots[0], bench.values)
+    if count > MAX_PARAMETERS:
+        return
+    nodes, values = bench.nodes[:size], bench.values[:count]
+    held, best = entries[HELD], entries[status.best]
+    rival = held if rounding else entries[_rival(population, terms, tree[0].shape)]
+    effort = Effort(STEPS, 0.5 * best.loss if best.terms else 0.0, max(rival.loss, HOPE))
+    loss = fit(nodes, bench.slots, values, rows, bench.work, effort)
+    if not rounding and loss >= ADMISSION * rival.loss and loss > space.exact:
+        return
+    read_values(tree, values)
+    score = _score(loss, tree_cost(tree, space), space)
+    if score < (held.score if rounding else math.inf):
+        measure(nodes, bench.slots, values, rows, bench.work)
+        read_sizes(tree, bench.work.tape)
+        copy_tree(tree, population.trees[HELD])
+        held.score, held.loss, held.terms, held.new = score, loss, terms, True
+        status.reach = status.reach if rounding else 0
+
+
 @kernel
 def evolve(
     population: Population, spaces: Array, rows: Rows, bench: Bench, rng: Array, quota: int
 ) -> None:
-    """Fit exactly `quota` candidates."""
-    space, status, held, tree = spaces[0], population.status[0], population.entries[HELD], bench.trees[0]
-    skipped = 0
-    while quota > 0:
-        rounding = _next_tree(population, space, rows.data, tree, rng)
-        terms = tidy(tree, bench.trees[1], space)
-        skipped += 1
-        usable = 0 < terms <= space.most_terms
-        if usable:
-            key = fingerprint(tree)
-            usable = rounding or population.tried[key & (TRIED - 1)] != key
-            population.tried[key & (TRIED - 1)] = key
-        size, count = write_nodes(tree, bench.nodes, bench.slots[0], bench.values) if usable else (0, 0)
-        usable = usable and count <= MAX_PARAMETERS
-        if usable or skipped > PATIENCE:
-            quota, skipped, status.fits = quota - 1, 0, status.fits + 1
-        if not usable:
-            continue
-        rival = held if rounding else population.entries[_rival(population, terms, tree[0].shape)]
-        nodes, values = bench.nodes[:size], bench.values[:count]
-        best = population.entries[status.best]
-        loss = fit(nodes, bench.slots, values, rows, bench.work, STEPS, 0.5 * best.loss if best.terms else 0.0, space.knobs[6], max(rival.loss, space.knobs[10]), space.knobs[9])
-        if not rounding and loss >= space.knobs[7] * rival.loss and loss > space.exact:
-            continue
-        read_values(tree, values)
-        score = _score(loss, tree_cost(tree, space), space)
-        if score < (held.score if rounding else math.inf):
-            measure(nodes, bench.slots, values, rows, bench.work)
-            read_sizes(tree, bench.work.tape)
-            copy_tree(tree, population.trees[HELD])
-            held.score, held.loss, held.terms, held.new = score, loss, terms, True
-            status.reach = status.reach if rounding else 0
-    if held.terms:
+    """Fit `quota` candidates."""
+    space = spaces[0]
+    for _ in range(quota):
+        population.status[0].fits += 1
+        for _ in range(PATIENCE):
+            rounding = _next_tree(population, space, rows.data, bench.trees[0], rng)
+            terms = _prepare(population, space, bench, rounding)
+            if terms:
+                _try(population, space, rows, bench, terms, rounding)
+                break
+    if population.entries[HELD].terms:
         _file_held(population)

@@ -46,9 +46,3 @@ def _geometric_mean(table: Array) -> Array:
     present = table != 0
     logs = np.log(np.abs(np.where(present, table, 1)))
     return np.asarray(np.exp(logs.sum(axis=0) / np.maximum(present.sum(axis=0), 1)))
-
-
-def origin(low: float, high: float) -> float:
-    """A round number just below a range, from which to count it."""
-    decade = int(np.ceil(np.log10(high - low)))
-    return float(f"{int(low // 10.0**decade)}e{decade}")

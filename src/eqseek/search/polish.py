@@ -6,9 +6,8 @@ import numpy as np
 
 from eqseek.jit.blocks import Array
 from eqseek.jit.compiler import subroutine
-from eqseek.search.mutation import remove
 from eqseek.search.space import Space
-from eqseek.search.tree import BRACKET, LOG, TERM, WIDTH
+from eqseek.search.tree import BRACKET, LOG, TERM, WIDTH, remove
 
 # How far an exponent may be from a round value to be fixed there. The boldest comes first, as it
 # often settles everything; then the surest, so that refitting moves the rest closer.
@@ -82,7 +81,9 @@ def simplify(tree: Array, space: Space, option: int) -> bool:
     for twin in tree[1 : k if j == 1 else 1]:
         if twin.parent == part.parent and twin.op == part.op and twin.children == part.children:
             twin.value += part.value
-            tree[part.parent].value /= abs(twin.inner) ** part.value if part.op == BRACKET else part.typical
+            tree[part.parent].value /= (
+                abs(twin.inner) ** part.value if part.op == BRACKET else part.typical
+            )
             remove(tree, k)
             return True
     return False

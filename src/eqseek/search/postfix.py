@@ -53,7 +53,9 @@ def write_nodes(tree: Array, nodes: Array, slots: Array, values: Array) -> tuple
                 if part.op != BRACKET:
                     n = _emit(nodes, slots, n, part.op, right * IS_BINARY[part.op], 0.0, -1)
                 if part.value != 1 or part.free:
-                    n = _emit(nodes, slots, n, CONSTANT, 0, part.value, part.slot if part.free else -1)
+                    n = _emit(
+                        nodes, slots, n, CONSTANT, 0, part.value, part.slot if part.free else -1
+                    )
                     n = _emit(nodes, slots, n, POWER, 1, 0.0, -1)
                 part.node = n - 1
                 n = _emit(nodes, slots, n, MULTIPLY, n - start, 0.0, -1)

@@ -26,7 +26,6 @@ SPACE = np.dtype(
         ("price", "f8"),  # of one unit of cost, in log-loss
         ("floor", "f8"),  # below this loss, a closer approximation earns little
         ("exact", "f8"),  # a loss that rounding alone could cause
-        ("knobs", "f8", 16),
     ],
     align=True,
 )
@@ -67,7 +66,8 @@ def make_space(operators: frozenset[str]) -> Array:
 def exponent_cost(space: Space, j: int, exponent: float, free: int, odd: int) -> float:
     """The cost of column j in a monomial."""
     if free:
-        return FREE_COST * (1 if space.real_powers else 3) + PARITY_COST * (space.signed >> j & 1)
+        signed = space.signed >> j & 1
+        return float(FREE_COST * (1 if space.real_powers else 3) + PARITY_COST * signed)
     cost = 0.0
     if exponent != 0:
         cost = WHOLE_COST + 0.03 * abs(exponent) + FRACTION_COST * (exponent != int(exponent))
@@ -85,7 +85,9 @@ def tree_cost(tree: Array, space: Space) -> float:
         if part.op == TERM:
             cost += TERM_COST
             for j in range(space.columns):
-                cost += exponent_cost(space, j, part.exponents[j], part.free >> j & 1, part.odd >> j & 1)
+                cost += exponent_cost(
+                    space, j, part.exponents[j], part.free >> j & 1, part.odd >> j & 1
+                )
         else:
             cost += BRACKET_COST + FUNCTION_COSTS[part.op]
             cost += FREE_COST if part.free else POWER_COST * (part.value != 1)

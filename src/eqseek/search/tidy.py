@@ -86,7 +86,11 @@ def _rewrite_factor(tree: Array, k: int) -> bool:
         owner.op = DEAD
     else:
         for other in range(1, k if part.op == EXP else 0):
-            if tree[other].op == EXP and tree[other].parent == part.parent and tree[other].value == 1:
+            if (
+                tree[other].op == EXP
+                and tree[other].parent == part.parent
+                and tree[other].value == 1
+            ):
                 adopt(tree, k, other)
                 part.op = DEAD
                 return True
@@ -111,7 +115,11 @@ def _rewrite_term(tree: Array, k: int) -> bool:
         for j in range(WIDTH if same else 0):
             same = same and other.exponents[j] == part.exponents[j]
         if same:
-            other.value, other.free, part.op = other.value + part.value, other.free | part.free, DEAD
+            other.value, other.free, part.op = (
+                other.value + part.value,
+                other.free | part.free,
+                DEAD,
+            )
             return True
     return False
 
@@ -144,7 +152,9 @@ def _balance(tree: Array, k: int, space: Space) -> None:
             shift = last.exponents[j]
             last.free ^= bit
         elif used & bit and (not part.free or owner.free & bit):
-            flips = 2 if space.signed & bit and part.value == int(part.value) and not part.free else 1
+            flips = (
+                2 if space.signed & bit and part.value == int(part.value) and not part.free else 1
+            )
             least = _shifted_cost(tree, k, space, j, 0.0, 0) - 1e-9
             for term in parts:
                 inside = term.parent == k and term.op == TERM and not term.free & bit

@@ -104,6 +104,14 @@ def adopt(tree: Array, old: int, new: int) -> None:
 
 
 @subroutine
+def remove(tree: Array, k: int) -> None:
+    """Delete a part. A factor leaves its typical value behind."""
+    if tree[k].op != TERM:
+        tree[tree[k].parent].value *= tree[k].typical
+    tree[k].op = DEAD
+
+
+@subroutine
 def multiply_monomial(term: Part, other: Part, power: float) -> None:
     """term *= other**power, leaving the coefficient aside."""
     for j in range(WIDTH):

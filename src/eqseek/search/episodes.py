@@ -1,0 +1,116 @@
+"""Sets up episodes of search.
+
+Each has its own columns, rows, loss and limit on terms, so that what traps one does not trap the
+next. The very first has the settings that find simple laws soonest.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eqseek.kernels.least_squares import TARGET, WEIGHT, Rows
+from eqseek.scoring.dataset import Array, Dataset
+from eqseek.scoring.noise import Noise
+from eqseek.scoring.proposer import Standing
+from eqseek.scoring.rounding import Format
+from eqseek.search.columns import Columns
+from eqseek.search.conversion import to_tree
+from eqseek.search.evolution import MOST_TERMS, Population, make_population
+from eqseek.search.frame import Frame
+from eqseek.search.seeds import make_seeds
+from eqseek.search.space import make_space
+
+# An episode draws one from each of these.
+TERMS = (3, 4, 4, 5, 5, 6, 7, 9)
+ROWS = (64, 64, 64, 128)  # few rows tell a law from an approximation, if they are clean
+NOISY_ROWS = (128, 256, 512)  # at the noise floor, only more rows tell rivals apart
+FLOORS = (1e-3, 1e-4, 1e-5, 1e-7)
+KNEES = (0.1, 0.5)  # quantiles of the target, below which a relative loss turns additive
+
+FIRST_TERMS = 4
+RELATIVE_SHARE = 0.7  # of episodes with a relative loss, which sees the small values too
+SEEDED_SHARE, NOISY_SEEDED_SHARE = 0.25, 0.5  # of those that also start from the front
+FITS_PER_TERM = 400  # many short episodes beat a few long ones
+PRICE = 0.12  # of a unit of cost, in log-loss
+# With few or noisy rows, the price is what keeps a tree from fitting chance: this, over the rows.
+CHANCE_PRICE, NOISY_CHANCE_PRICE = 4.0, 6.0
+# An exact loss is up to this many times that of the target's rounding, within these bounds.
+ROUNDING_MARGIN, EXACT_LOSSES = 30.0, (1e-27, 1e-9)
+
+
+@dataclass(frozen=True)
+class Episode:
+    frame: Frame
+    rows: Rows
+    space: Array
+    population: Population
+
+    @property
+    def is_over(self) -> bool:
+        """It runs for its length, and for half of that after its last gain."""
+        status, length = self.population.status[0], FITS_PER_TERM * self.space["most_terms"][0]
+        return bool(status["fits"] >= max(length, status["gained"] + length / 2))
+
+
+class Episodes:
+    """Draws episodes for one dataset."""
+
+    def __init__(self, data: Dataset, operators: frozenset[str], max_size: int) -> None:
+        self.data, self.columns, self._space = data, Columns(data), make_space(operators)
+        self._most_terms = min(MOST_TERMS, (max_size + 1) // 2, max(len(data) - 2, 1))
+        self._noises, self._format = Noise.candidates(data), Format.of(data.y)
+
+    def begin(self, standing: Standing, rng: np.random.Generator, first: bool) -> Episode:
+        noisy = standing.verdict == "noise-level"
+        frame = self.columns.frame(standing.pick.formula.columns, rng)
+        count = ROWS[0] if first else rng.choice(NOISY_ROWS if noisy else ROWS)
+        sample = self.data.take(rng.permutation(len(self.data))[:count])
+        noise = self._noises[-1] if first else standing.pick.noise if noisy else self._noise(rng)
+        features = frame.features(sample.X)
+        rows = noise.rows(sample, features, frame.unit)
+        spread = _normalise(rows)
+
+        seeds = make_seeds(features, sample.y / frame.unit, frame.signed)
+        terms = FIRST_TERMS if first else rng.choice(TERMS)
+        if not first and rng.random() < (NOISY_SEEDED_SHARE if noisy else SEEDED_SHARE):
+            member = standing.front[rng.integers(len(standing.front))]
+            formula = (standing.pick if rng.random() < 0.5 else member).formula
+            if (tree := to_tree(formula, frame)) is not None:
+                seeds = np.concatenate([tree[None], seeds])
+                terms = max(terms, len(formula.constants) + 3)
+        if standing.verdict == "exact":  # only a shorter form can win now
+            terms = min(terms, max(2, len(standing.pick.formula) // 3))
+
+        space = self._space.copy()
+        space["columns"], space["signed"] = len(frame.columns), frame.signed
+        space["zeros"], space["units"][0, : len(frame.units)] = frame.zeros, frame.units
+        space["most_terms"] = min(terms, self._most_terms)
+        price = max(PRICE, CHANCE_PRICE / len(sample))
+        space["price"] = NOISY_CHANCE_PRICE / len(sample) if noisy else price
+        space["floor"] = EXACT_LOSSES[0] if noisy else rng.choice(FLOORS)
+        space["exact"] = np.clip(self._rounding_loss(sample, noise) / spread**2, *EXACT_LOSSES)
+        return Episode(frame, rows, space, make_population(seeds))
+
+    def _noise(self, rng: np.random.Generator) -> Noise:
+        noise = self._noises[-1 if rng.random() < RELATIVE_SHARE else 0]
+        if noise.kind == "relative" and rng.random() < 0.5:
+            sizes = np.abs(self.data.y[self.data.y != 0])
+            return Noise("relative", max(float(np.quantile(sizes, rng.choice(KNEES))), noise.scale))
+        return noise
+
+    def _rounding_loss(self, sample: Dataset, noise: Noise) -> float:
+        if self._format.digits <= 3:  # so few digits are more likely exact than rounded
+            return 0.0
+        errors = self._format.error(sample.y) / noise.deviations(sample, sample.y)
+        return float(ROUNDING_MARGIN * np.sum(errors**2))
+
+
+def _normalise(rows: Rows) -> float:
+    """Divide the weights so that the best constant has a loss of one. Return the divisor."""
+    targets, weights = rows.goal[:, TARGET], rows.goal[:, WEIGHT]
+    mean = np.sum(targets * weights**2) / np.sum(weights**2)
+    spread = float(np.sqrt(np.sum(((targets - mean) * weights) ** 2))) or 1.0
+    weights /= spread
+    return spread
