@@ -122,14 +122,17 @@ class Formula:
     def substitute(self, replacements: Mapping[int, Formula]) -> Formula:
         """Put formulas in place of some constants, given by their places among `constants`."""
         slots = (slot for slot, node in zip(self.slots, self, strict=True) if node.op <= VARIABLE)
+        return self._with_leaves(lambda node: replacements.get(next(slots)))
 
-        def leaf(node: Node) -> Formula:
-            return replacements.get(next(slots)) or Formula.of([node])
+    def compose(self, *inputs: Formula) -> Formula:
+        """Put a formula in place of each variable."""
+        return self._with_leaves(lambda node: inputs[node.link] if node.op == VARIABLE else None)
 
+    def _with_leaves(self, replacement: Callable[[Node], Formula | None]) -> Formula:
         def branch(row: Operator, *operands: Formula) -> Formula:
             return Formula.apply(row.name, *operands)
 
-        return self.fold(leaf, branch)
+        return self.fold(lambda node: replacement(node) or Formula.of([node]), branch)
 
     @property
     def skeleton(self) -> Formula:

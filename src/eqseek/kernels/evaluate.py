@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eqseek.expression.formula import NODE, Formula
+from eqseek.expression.operators import VARIABLE
 from eqseek.jit.blocks import Array, allocate, from_blocks, load, store, to_blocks
 from eqseek.jit.compiler import kernel
 from eqseek.kernels.machine import backward, forward
@@ -30,12 +31,24 @@ def _evaluate(nodes: Array, bounds: Array, data: Array, tape: Array, out: Array)
             store(out, f, block, load(tape, 0, len(own) - 1))
 
 
+def _evaluate_nodes(nodes: Array, bounds: Array, longest: int, data: Array) -> Array:
+    out = allocate(len(bounds) - 1, len(data), data.dtype)
+    _evaluate(nodes, bounds, data, allocate(1, longest, data.dtype), out)
+    return out.reshape(len(out), len(data) * data.shape[2])
+
+
 def evaluate_blocks(formulas: Sequence[Formula], data: Array) -> Array:
     """One line of values for each formula, on every lane of `data` and in its precision."""
-    nodes, bounds = concatenate(formulas)
-    out = allocate(len(formulas), len(data), data.dtype)
-    _evaluate(nodes, bounds, data, allocate(1, max(map(len, formulas)), data.dtype), out)
-    return out.reshape(len(formulas), -1)
+    return _evaluate_nodes(*concatenate(formulas), max(map(len, formulas)), data)
+
+
+def evaluate_each(formula: Formula, choices: Array, data: Array) -> Array:
+    """One line of values for each line of `choices`, which says what column each variable reads."""
+    own, size = formula.nodes, len(formula)
+    nodes = np.frombuffer(bytearray(formula.code) * len(choices), NODE)
+    for k in np.flatnonzero(own["op"] == VARIABLE):
+        nodes["link"][k::size] = choices[:, own["link"][k]]
+    return _evaluate_nodes(nodes, size * np.arange(len(choices) + 1), size, data)
 
 
 def evaluate(formula: Formula, X: Array) -> Array:

@@ -19,6 +19,7 @@ from eqseek.search.columns import Columns
 from eqseek.search.conversion import to_tree
 from eqseek.search.evolution import MOST_TERMS, Population, make_population
 from eqseek.search.frame import Frame
+from eqseek.search.pursuit import Pursuit
 from eqseek.search.seeds import make_seeds
 from eqseek.search.space import make_space
 
@@ -30,6 +31,7 @@ FLOORS = (1e-3, 1e-4, 1e-5, 1e-7)
 KNEES = (0.1, 0.5)  # quantiles of the target, below which a relative loss turns additive
 
 FIRST_TERMS = 4
+PURSUIT_SHARE, PURSUIT_TERMS, PURSUIT_FITS = 0.6, 10, 800
 RELATIVE_SHARE = 0.7  # of episodes with a relative loss, which sees the small values too
 SEEDED_SHARE, NOISY_SEEDED_SHARE = 0.25, 0.5  # of those that also start from the front
 FITS_PER_TERM = 400  # many short episodes beat a few long ones
@@ -46,11 +48,12 @@ class Episode:
     rows: Rows
     space: Array
     population: Population
+    length: int
 
     @property
     def is_over(self) -> bool:
         """It runs for its length, and for half of that after its last gain."""
-        status, length = self.population.status[0], FITS_PER_TERM * self.space["most_terms"][0]
+        status, length = self.population.status[0], self.length
         return bool(status["fits"] >= max(length, status["gained"] + length / 2))
 
 
@@ -61,6 +64,7 @@ class Episodes:
         self.data, self.columns, self._space = data, Columns(data), make_space(operators)
         self._most_terms = min(MOST_TERMS, (max_size + 1) // 2, max(len(data) - 2, 1))
         self._noises, self._format = Noise.candidates(data), Format.of(data.y)
+        self._pursuit = Pursuit(data, operators)
 
     def begin(self, standing: Standing, rng: np.random.Generator, first: bool) -> Episode:
         noisy = standing.verdict == "noise-level"
@@ -72,9 +76,17 @@ class Episodes:
         rows = noise.rows(sample, features, frame.unit)
         spread = _normalise(rows)
 
-        seeds = make_seeds(features, sample.y / frame.unit, frame.signed)
+        seeds = make_seeds(features[:, : len(frame.columns)], sample.y / frame.unit, frame.signed)
         terms = FIRST_TERMS if first else rng.choice(TERMS)
-        if not first and rng.random() < (NOISY_SEEDED_SHARE if noisy else SEEDED_SHARE):
+        length = None
+        if not first and not any(frame.shifts) and rng.random() < PURSUIT_SHARE:
+            known = [standing.front[k].formula for k in rng.integers(len(standing.front), size=3)]
+            weights = 1 / noise.deviations(sample, sample.y)
+            guesses = self._pursuit.guess(sample, weights, frame, known, rng)
+            trees = [tree for guess in guesses if (tree := to_tree(guess, frame)) is not None]
+            seeds = np.stack([*trees[::-1], *seeds])
+            terms, length = PURSUIT_TERMS, PURSUIT_FITS
+        elif not first and rng.random() < (NOISY_SEEDED_SHARE if noisy else SEEDED_SHARE):
             member = standing.front[rng.integers(len(standing.front))]
             formula = (standing.pick if rng.random() < 0.5 else member).formula
             if (tree := to_tree(formula, frame)) is not None:
@@ -91,7 +103,8 @@ class Episodes:
         space["price"] = NOISY_CHANCE_PRICE / len(sample) if noisy else price
         space["floor"] = EXACT_LOSSES[0] if noisy else rng.choice(FLOORS)
         space["exact"] = np.clip(self._rounding_loss(sample, noise) / spread**2, *EXACT_LOSSES)
-        return Episode(frame, rows, space, make_population(seeds))
+        length = length or FITS_PER_TERM * space['most_terms'][0]
+        return Episode(frame, rows, space, make_population(seeds), length)
 
     def _noise(self, rng: np.random.Generator) -> Noise:
         noise = self._noises[-1 if rng.random() < RELATIVE_SHARE else 0]

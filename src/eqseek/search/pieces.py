@@ -13,6 +13,8 @@ from eqseek.jit.compiler import subroutine
 from eqseek.search.space import CHOICES, Space
 from eqseek.search.tree import (
     BRACKET,
+    COS,
+    COSH,
     DEAD,
     EXP,
     IS_BINARY,
@@ -22,10 +24,12 @@ from eqseek.search.tree import (
     append,
     graft,
     multiply_monomial,
+    signed_power,
 )
 
 MOTIF_SHARE = 0.4  # of new monomials that reuse a group of columns
 FREE_SHARE = 0.4  # of those whose exponents are fitted: slower, but it finds columns unaided
+BEND_SHARE = 0.2  # of new factors
 _EXPONENTS = np.array([1.0, 1.0, 1.0, 1.0, 2.0, -1.0, -1.0, -2.0])
 _COLUMN_COUNTS = np.array([1, 1, 1, 2, 2, 3])
 _PROBED_ROWS = 16
@@ -165,11 +169,37 @@ def _add_function(edit: Edit, term: int, power: float) -> int:
 
 
 @subroutine
+def _add_bend(edit: Edit, term: int, power: float) -> None:
+    """Multiply by a function over its own leading term, such as (exp(u) - 1)/u or sin(u)/u."""
+    tree, rng = edit.tree, edit.rng
+    op = edit.space.functions[below(rng, CHOICES)]
+    bracket = append(tree, BRACKET, term, power)
+    function = append(tree, op, append(tree, TERM, bracket, 1.0), 1.0)
+    argument = tree[append(tree, TERM, function, coin(rng) * scatter(rng, 0.3, 0.6))]
+    if uniform(rng) < 0.3:
+        multiply_monomial(argument, tree[term], coin(rng))
+    elif not _times_motif(argument, edit):
+        times_random(argument, edit)
+    argument.value /= _largest(argument, edit.data)
+    order, leading = 1.0, argument.value
+    if op == LOG:
+        append(tree, TERM, function, 1.0)
+    elif op == EXP or op == COS or op == COSH:
+        append(tree, TERM, bracket, -1.0)
+    if op == COS or op == COSH:
+        order, leading = 2.0, leading**2 / (2 if op == COSH else -2)
+    multiply_monomial(tree[term], argument, -order * power)
+    tree[term].value /= signed_power(leading, power)
+
+
+@subroutine
 def add_factor(edit: Edit, term: int) -> None:
     """Multiply a term by something of order one."""
     tree, rng, space = edit.tree, edit.rng, edit.space
     u, power = uniform(rng), space.powers[below(rng, CHOICES)]
-    if u < 0.35:
+    if uniform(rng) < BEND_SHARE and power == int(power):
+        _add_bend(edit, term, power)
+    elif u < 0.35:
         bracket = append(tree, BRACKET, term, power)
         append(tree, TERM, bracket, 1.0)
         _add_small(edit, bracket, 1.0)
