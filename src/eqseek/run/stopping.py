@@ -12,9 +12,10 @@ FIRST_TURN, TURN_GROWTH, LONGEST_TURN = 10, 1.3, 6000
 # A fit that explains only a few times its cost may be a lucky approximation. Doubt multiplies the
 # turn, until the evidence reaches this ratio.
 CERTAIN_EVIDENCE = 100
-# At the noise floor a rival can only be a little better, so the search goes on for this many
-# evaluations, or for as long again as it took to get here.
-NOISE_PATIENCE = 40_000
+# At the noise floor a rival can only win by being simpler, and a dearer pick has more such rivals.
+# The search goes on for this many evaluations after a pick of no cost, doubled for each so many
+# nats that the pick does cost; or for as long again as it took to get here.
+NOISE_PATIENCE, DOUBLING_COST, MOST_DOUBLINGS = 4000, 8.0, 7
 
 
 def reason_to_stop(standing: Standing, found_at: int) -> Stop | None:
@@ -26,6 +27,7 @@ def reason_to_stop(standing: Standing, found_at: int) -> Stop | None:
         turn = min(FIRST_TURN * TURN_GROWTH ** (len(pick.formula) - 3), LONGEST_TURN)
         doubt = max(CERTAIN_EVIDENCE / evidence(pick, standing.front[0]), 1)
         return "exact" if waited >= turn * doubt else None
-    if standing.verdict == "noise-level" and waited >= max(NOISE_PATIENCE, found_at):
+    patience = NOISE_PATIENCE * 2 ** min(pick.cost / DOUBLING_COST, MOST_DOUBLINGS)
+    if standing.verdict == "noise-level" and waited >= max(patience, found_at):
         return "noise-level"
     return None

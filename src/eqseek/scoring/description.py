@@ -69,8 +69,8 @@ def constants_cost(formula: Formula, factor: Array) -> float:
     exponents = exponent_slots(formula)
     sizes[exponents] = np.maximum(sizes[exponents], 1)
     digits = CONSTANT_COST + np.log1p(sizes * np.abs(np.diag(factor)))
-    errors = np.minimum(standard_errors(factor), PLAIN_REACH)
+    errors = standard_errors(factor)
     misses = (sizes[:, None] - _PLAIN) / errors[:, None]
     as_plain = np.min(_PLAIN_COSTS + misses**2 / 2, axis=1, initial=np.inf)
-    as_plain[exponents] = np.inf
+    as_plain[exponents] = as_plain[errors > PLAIN_REACH] = np.inf
     return float(np.sum(np.minimum(digits, as_plain)))

@@ -94,6 +94,11 @@ def _constant(terms: list[_Term]) -> _Term | None:
     return None if len(terms) > 1 or term.factors or term.odd or term.exponents.any() else term
 
 
+def _is_size(terms: list[_Term]) -> bool:
+    """Whether it is a bare monomial that is never negative."""
+    return len(terms) == 1 and terms[0].value > 0 and not terms[0].factors and not terms[0].odd
+
+
 def _product(left: list[_Term], right: list[_Term], power: float = 1.0) -> list[_Term]:
     """It is left in brackets, which `tidy` dissolves."""
     factors = (_Factor(BRACKET, (left,)), _Factor(BRACKET, (right,), power))
@@ -102,6 +107,10 @@ def _product(left: list[_Term], right: list[_Term], power: float = 1.0) -> list[
         return [replace(t, value=t.value * np.float64(numbers[1].value) ** power) for t in left]
     if numbers[0]:
         return [_Term(numbers[0].value, factors=factors[1:])]
+    if len(left) == len(right) == 1 and not right[0].factors:
+        (a,), (b,) = left, right
+        value, exponents = a.value * np.float64(b.value) ** power, a.exponents + power * b.exponents
+        return [_Term(value, exponents, a.odd ^ b.odd, a.factors)]
     if len(left) == 1:
         return [replace(left[0], factors=left[0].factors + factors[1:])]
     return [_Term(1.0, factors=factors)]
@@ -120,6 +129,9 @@ def _apply(row: Operator, *operands: list[_Term]) -> list[_Term]:
     if name == "sqrt":
         return _wrap(BRACKET, first, power=0.5)
     if name == "**":
+        if numbers[1] and _is_size(first) and not numbers[1].fitted:  # it saves two parts
+            (term,), power = first, numbers[1].value
+            return [_Term(term.value**power, term.exponents * power)]
         if numbers[1]:
             return _wrap(BRACKET, first, power=numbers[1].value, free=numbers[1].fitted)
         log = [_Term(math.log(numbers[0].value))] if numbers[0] else _wrap(LOG, first)

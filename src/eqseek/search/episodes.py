@@ -6,10 +6,14 @@ next. The very first has the settings that find simple laws soonest.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.expression.formula import Formula
+from eqseek.expression.operators import CODES, OPERATORS
 from eqseek.kernels.least_squares import TARGET, WEIGHT, Rows
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.noise import Noise
@@ -25,21 +29,31 @@ from eqseek.search.space import make_space
 
 # An episode draws one from each of these.
 TERMS = (3, 4, 4, 5, 5, 6, 7, 9)
+GUESSED_TERMS = (6, 7, 8, 10)
 ROWS = (64, 64, 64, 128)  # few rows tell a law from an approximation, if they are clean
 NOISY_ROWS = (128, 256, 512)  # at the noise floor, only more rows tell rivals apart
 FLOORS = (1e-3, 1e-4, 1e-5, 1e-7)
 KNEES = (0.1, 0.5)  # quantiles of the target, below which a relative loss turns additive
 
-FIRST_TERMS = 4
-PURSUIT_SHARE, PURSUIT_TERMS, PURSUIT_FITS = 0.6, 10, 800
 RELATIVE_SHARE = 0.7  # of episodes with a relative loss, which sees the small values too
-SEEDED_SHARE, NOISY_SEEDED_SHARE = 0.25, 0.5  # of those that also start from the front
-FITS_PER_TERM = 400  # many short episodes beat a few long ones
+GUESSED_SHARE = 0.55  # of those that start from guesses
+SEEDED_SHARE, NOISY_SEEDED_SHARE = 0.12, 0.25  # and from the front
+# Many short episodes beat a few long ones. A guess that is right needs very few fits.
+FITS_PER_TERM, GUESSED_FITS_PER_TERM = 400, 100
 PRICE = 0.12  # of a unit of cost, in log-loss
 # With few or noisy rows, the price is what keeps a tree from fitting chance: this, over the rows.
 CHANCE_PRICE, NOISY_CHANCE_PRICE = 4.0, 6.0
 # An exact loss is up to this many times that of the target's rounding, within these bounds.
 ROUNDING_MARGIN, EXACT_LOSSES = 30.0, (1e-27, 1e-9)
+
+
+class _Start(NamedTuple):
+    formulas: Sequence[Formula]
+    terms: int
+    fits_per_term: int
+
+
+FIRST_START = _Start((), 4, FITS_PER_TERM)
 
 
 @dataclass(frozen=True)
@@ -76,35 +90,45 @@ class Episodes:
         rows = noise.rows(sample, features, frame.unit)
         spread = _normalise(rows)
 
-        seeds = make_seeds(features[:, : len(frame.columns)], sample.y / frame.unit, frame.signed)
-        terms = FIRST_TERMS if first else rng.choice(TERMS)
-        length = None
-        if not first and not any(frame.shifts) and rng.random() < PURSUIT_SHARE:
-            known = [standing.front[k].formula for k in rng.integers(len(standing.front), size=3)]
-            weights = 1 / noise.deviations(sample, sample.y)
-            guesses = self._pursuit.guess(sample, weights, frame, known, rng)
-            trees = [tree for guess in guesses if (tree := to_tree(guess, frame)) is not None]
-            seeds = np.stack([*trees[::-1], *seeds])
-            terms, length = PURSUIT_TERMS, PURSUIT_FITS
-        elif not first and rng.random() < (NOISY_SEEDED_SHARE if noisy else SEEDED_SHARE):
-            member = standing.front[rng.integers(len(standing.front))]
-            formula = (standing.pick if rng.random() < 0.5 else member).formula
-            if (tree := to_tree(formula, frame)) is not None:
-                seeds = np.concatenate([tree[None], seeds])
-                terms = max(terms, len(formula.constants) + 3)
+        start = FIRST_START if first else self._start(standing, frame, sample, noise, rng)
+        trees = [tree for f in start.formulas[::-1] if (tree := to_tree(f, frame)) is not None]
+        plain = make_seeds(features[:, : len(frame.columns)], sample.y / frame.unit, frame.signed)
+        terms = min(start.terms, self._most_terms)
         if standing.verdict == "exact":  # only a shorter form can win now
             terms = min(terms, max(2, len(standing.pick.formula) // 3))
 
         space = self._space.copy()
         space["columns"], space["signed"] = len(frame.columns), frame.signed
         space["zeros"], space["units"][0, : len(frame.units)] = frame.zeros, frame.units
-        space["most_terms"] = min(terms, self._most_terms)
+        space["most_terms"] = terms
         price = max(PRICE, CHANCE_PRICE / len(sample))
         space["price"] = NOISY_CHANCE_PRICE / len(sample) if noisy else price
         space["floor"] = EXACT_LOSSES[0] if noisy else rng.choice(FLOORS)
         space["exact"] = np.clip(self._rounding_loss(sample, noise) / spread**2, *EXACT_LOSSES)
-        length = length or FITS_PER_TERM * space['most_terms'][0]
-        return Episode(frame, rows, space, make_population(seeds), length)
+        population = make_population(np.stack([*trees, *plain]))
+        return Episode(frame, rows, space, population, start.fits_per_term * terms)
+
+    def _start(
+        self,
+        standing: Standing,
+        frame: Frame,
+        sample: Dataset,
+        noise: Noise,
+        rng: np.random.Generator,
+    ) -> _Start:
+        """Start from guesses, from a member of the front, or from nothing."""
+        members = [standing.front[k].formula for k in rng.integers(len(standing.front), size=3)]
+        kind = rng.random()
+        if kind < GUESSED_SHARE and not any(frame.shifts):
+            weights = 1 / noise.deviations(sample, sample.y)
+            guesses = self._pursuit.guess(sample, weights, frame, members, rng)
+            terms = max([rng.choice(GUESSED_TERMS), *map(_count_terms, guesses[:1])])
+            return _Start(guesses, terms, GUESSED_FITS_PER_TERM)
+        if kind > 1 - (NOISY_SEEDED_SHARE if standing.verdict == "noise-level" else SEEDED_SHARE):
+            formula = standing.pick.formula if rng.random() < 0.5 else members[0]
+            terms = max(rng.choice(TERMS), len(formula.constants) + 3, _count_terms(formula))
+            return _Start([formula], terms, FITS_PER_TERM)
+        return _Start([], rng.choice(TERMS), FITS_PER_TERM)
 
     def _noise(self, rng: np.random.Generator) -> Noise:
         noise = self._noises[-1 if rng.random() < RELATIVE_SHARE else 0]
@@ -127,3 +151,11 @@ def _normalise(rows: Rows) -> float:
     spread = float(np.sqrt(np.sum(((targets - mean) * weights) ** 2))) or 1.0
     weights /= spread
     return spread
+
+
+def _count_terms(formula: Formula) -> int:
+    """About as many as its tree has: each sign, function and bracket adds one."""
+    ops = formula.nodes["op"]
+    sums = np.isin(ops, [CODES["+"], CODES["-"]])
+    functions = np.isin(ops, [row.code for row in OPERATORS if row.name.isalnum()])
+    return int(1 + sums.sum() + functions.sum() + np.sum(sums[:-1] & ~sums[1:] & ~functions[1:]))

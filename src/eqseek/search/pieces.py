@@ -184,9 +184,9 @@ def _add_bend(edit: Edit, term: int, power: float) -> None:
     order, leading = 1.0, argument.value
     if op == LOG:
         append(tree, TERM, function, 1.0)
-    elif op == EXP or op == COS or op == COSH:
+    elif op in (EXP, COS, COSH):
         append(tree, TERM, bracket, -1.0)
-    if op == COS or op == COSH:
+    if op in (COS, COSH):
         order, leading = 2.0, leading**2 / (2 if op == COSH else -2)
     multiply_monomial(tree[term], argument, -order * power)
     tree[term].value /= signed_power(leading, power)

@@ -8,7 +8,6 @@ from eqseek.jit.blocks import Array
 
 WIDTH = 12
 RIVALS = 24  # the table is cut into this many parts, and each set is extended by each part's best
-RANK_PRICE = 0.03  # in log-loss, of a factor of e in a line's rank
 INDEPENDENCE = 1e-5  # the least squared share of a line that is new; float32 sees no less
 EXACT = 1e-11  # of the target's squares
 
@@ -18,17 +17,18 @@ def orthonormal(lines: Array) -> Array:
     return np.asarray(right[singular > 1e-10 * singular[0]])
 
 
-def pursue(table: Array, ranks: Array, base: Array, target: Array, depth: int) -> list[list[int]]:
+def pursue(
+    table: Array, prices: Array, base: Array, target: Array, depth: int
+) -> list[list[list[int]]]:
     """The best sets of each size up to `depth`, beside the lines of `base`, which are free.
 
-    `table` is float32, and is overwritten. Lines with lower `ranks` are preferred.
+    `table` is float32, and is overwritten. A set's loss is multiplied by its lines' `prices`.
     """
     free = orthonormal(base)
     _normalise(table, free.astype(np.float32))
     residual = target - free.T @ (free @ target)
     if not residual.any():
         return []
-    prices = (ranks**RANK_PRICE).astype(np.float32)
     residuals, sets = (residual / np.linalg.norm(residual))[None], np.zeros((1, 0), int)
     spans, paid = np.zeros((1, 0, len(target))), np.ones(1)
     novelty, found = np.ones((1, len(table)), np.float32), []

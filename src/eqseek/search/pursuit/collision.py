@@ -7,6 +7,8 @@ side by side. With a few dozen likely lines projected out as well, the sum may h
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from eqseek.jit.blocks import Array
@@ -19,7 +21,9 @@ SIGNIFICANCE = 30.0  # standard errors by which a line must be needed
 LONGEST = 7
 
 
-def collide(table: Array, base: Array, target: Array, likely: Array, seed: int) -> list[int] | None:
+def collide(
+    table: Array, base: Array, target: Array, likely: Sequence[int], rng: np.random.Generator
+) -> list[int] | None:
     """The lines of an exact sum, beside those of `base`, or None. Two may be any in the table."""
     span = np.zeros((0, len(target)))
     for line in base:
@@ -31,7 +35,7 @@ def collide(table: Array, base: Array, target: Array, likely: Array, seed: int) 
             chosen += [int(k)] * (len(span) - before)
     whole = _extend(span, target, 1e-13)
     if len(whole) > len(span):
-        others = np.random.default_rng(seed).standard_normal((PROJECTIONS - 1, len(target)))
+        others = rng.standard_normal((PROJECTIONS - 1, len(target)))
         others -= others @ whole.T @ whole
         chosen += _parallel_pair(np.vstack([whole[-1], others]) @ table.T, table)
     lines = np.vstack([table[chosen], target])
@@ -65,7 +69,7 @@ def _needed(lines: Array, chosen: list[int]) -> list[int] | None:
     """Drop the lines that an exact sum does not need. The last of `lines` is the target."""
     lines = lines / np.linalg.norm(lines, axis=1, keepdims=True)
     while chosen and np.isfinite(lines).all():
-        factor = np.linalg.qr(lines.T, "r")
+        factor = np.asarray(np.linalg.qr(lines.T, "r"))
         residual = abs(factor[-1, -1])
         if residual > CLOSE or not np.diag(factor)[:-1].all():
             return None

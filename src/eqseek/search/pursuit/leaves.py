@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from eqseek.expression.operators import Operator
 from eqseek.jit.blocks import Array, to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
 from eqseek.search.frame import Frame
-from eqseek.search.pursuit.pool import NOTHING, Pool, Ranking, merge, step
+from eqseek.search.monomials import Monomial, monomial_values, write_monomial
+from eqseek.search.pursuit.pool import NOTHING, Pool, Ranking, merge
 
 MONOMIALS, MOST_COLUMNS, LONGEST_PART = 400, 3, 14
 EXPONENT_COSTS = {1: 0.0, -1: 0.6, 2: 1.2, -2: 1.8}
@@ -26,20 +27,6 @@ class Leaves(NamedTuple):
     columns: Ranking
     monomials: Ranking
     parts: Ranking
-
-
-def write_monomial(scale: float, exponents: Array, frame: Frame) -> Formula:
-    powers = [
-        step("u**v").compose(Formula.variable(frame.columns[j]), Formula.number(exponents[j]))
-        for j in np.flatnonzero(exponents)
-    ]
-    return reduce(step("u*v").compose, powers, Formula.constant(scale))
-
-
-def monomial_values(exponents: Array, X: Array) -> Array:
-    """One line for each line of whole exponents."""
-    signs = 1 - 2 * ((exponents @ (X.T < 0)) % 2)
-    return np.asarray(signs * np.exp(exponents @ np.log(np.abs(X.T) + 1e-300)))
 
 
 @cache
@@ -76,7 +63,7 @@ def _motifs(groups: Array, X: Array) -> Array:
     slopes = np.linalg.lstsq(inputs - inputs.mean(axis=0), logs.T, rcond=None)[0].T
     slopes = slopes[np.abs(slopes).max(axis=1) > 0.05]
     slopes /= np.abs(slopes).max(axis=1, keepdims=True)
-    return np.rint(np.concatenate([slopes, -slopes, 2 * slopes, -2 * slopes]))
+    return np.concatenate([np.rint(power * slopes) for power in (1, -1, 2, -2)])
 
 
 def plant(
@@ -102,7 +89,8 @@ def plant(
 
     def scaled(scales: Array) -> Ranking:
         return pool.add(
-            values * scales[:, None], lambda k: write_monomial(scales[k], lines[k], frame)
+            values * scales[:, None],
+            lambda k: write_monomial(Monomial.whole(scales[k], lines[k]), frame),
         )
 
     def rescaled() -> Ranking:

@@ -48,7 +48,8 @@ def _likeliest_pairs(first: Ranking, second: Ranking, count: int) -> Array:
 
 
 class Pool:
-    def __init__(self, rows: int, capacity: int, operators: frozenset[str]) -> None:
+    def __init__(self, rows: int, count: int, operators: frozenset[str]) -> None:
+        capacity = 3 * count + 3000  # for `count` terms, as many brackets, and what they rest on
         self.rows, self._operators, self._size = rows, operators, 0
         self._blocks = allocate(-(-rows // lane_count()), capacity)
         self._keys = np.empty(capacity)  # equal for expressions that are equal, or opposite
