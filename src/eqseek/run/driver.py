@@ -31,6 +31,7 @@ from eqseek.search.monomial_search import MonomialSearch
 SCORED_ROWS = 2000  # while searching; the result is refitted on every row
 # Evaluations between settlings of the front: at least this many, and this share of all so far.
 SETTLE_WORK, SETTLE_SHARE = 8000, 0.3
+RIVAL_WORK, MOST_RIVALS = 1500, 20  # at the noise floor, a settling hears a rival for each so many
 # Roughly what the final refit takes for each row and constant, and its fixed cost in rows.
 FINISH_SECONDS, FINISH_OVERHEAD = 5e-8, 8000
 
@@ -131,7 +132,8 @@ class _Run:
         front.offer(proposal.candidates)
         if evaluations >= self.settle_at:
             before_settling = self._elapsed()
-            front.settle()
+            noisy = before.verdict == "noise-level"
+            front.settle(min(int(self.settle_at // RIVAL_WORK), MOST_RIVALS) if noisy else 0)
             self.settling = self._elapsed() - before_settling
             self.settle_at = evaluations + max(SETTLE_WORK, SETTLE_SHARE * evaluations)
         pick, verdict = front.pick, before.verdict

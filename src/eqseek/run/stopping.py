@@ -8,26 +8,38 @@ from eqseek.scoring.verdict import evidence
 
 # After an exact fit, shorter forms get about as many evaluations as it takes to find them: this
 # many for a fit of three nodes, and more for each further node.
-FIRST_TURN, TURN_GROWTH, LONGEST_TURN = 10, 1.3, 6000
+FIRST_TURN, TURN_GROWTH, LONGEST_TURN = 10, 1.3, 8000
+# A second arbitrary constant, or a long hunt, often means the right function in a clumsy form.
+CLUMSY_TURN = 3000
 # A fit that explains only a few times its cost may be a lucky approximation. Doubt multiplies the
 # turn, until the evidence reaches this ratio.
 CERTAIN_EVIDENCE = 100
 # At the noise floor a rival can only win by being simpler, and a dearer pick has more such rivals.
 # The search goes on for this many evaluations after a pick of no cost, doubled for each so many
 # nats that the pick does cost; or for as long again as it took to get here.
-NOISE_PATIENCE, DOUBLING_COST, MOST_DOUBLINGS = 4000, 8.0, 7
+NOISE_PATIENCE, DOUBLING_COST, MOST_DOUBLINGS = 3000, 8.0, 7
 
 
 def reason_to_stop(standing: Standing, found_at: int) -> Stop | None:
     """`found_at` is the work that had been done when the pick last changed its form."""
-    pick, waited = standing.pick, standing.evaluations - found_at
-    if standing.verdict == "exact":
-        if len(pick.formula) == 1:
-            return "exact"
-        turn = min(FIRST_TURN * TURN_GROWTH ** (len(pick.formula) - 3), LONGEST_TURN)
-        doubt = max(CERTAIN_EVIDENCE / evidence(pick, standing.front[0]), 1)
-        return "exact" if waited >= turn * doubt else None
-    patience = NOISE_PATIENCE * 2 ** min(pick.cost / DOUBLING_COST, MOST_DOUBLINGS)
+    waited = standing.evaluations - found_at
+    if standing.verdict == "exact" and waited >= _turn_of_shorter_forms(standing, found_at):
+        return "exact"
+    patience = NOISE_PATIENCE * 2 ** min(standing.pick.cost / DOUBLING_COST, MOST_DOUBLINGS)
     if standing.verdict == "noise-level" and waited >= max(patience, found_at):
         return "noise-level"
     return None
+
+
+def _turn_of_shorter_forms(standing: Standing, found_at: int) -> float:
+    formula = standing.pick.formula
+    if len(formula) == 1:
+        return 0
+    arbitrary = sum(f"{value:.5g}" != f"{value:.9g}" for value in formula.constants)
+    turn = max(
+        FIRST_TURN * TURN_GROWTH ** (len(formula) - 3),
+        CLUMSY_TURN if arbitrary > 1 else 0,
+        found_at if found_at > CLUMSY_TURN / 2 else 0,
+    )
+    doubt = max(CERTAIN_EVIDENCE / evidence(standing.pick, standing.front[0]), 1)
+    return min(turn, LONGEST_TURN) * doubt

@@ -20,6 +20,8 @@ SCREEN_CONSTANT_COST = 3.0  # stands in for a constant's digits until they are k
 LONGEST_CANDIDATE = 400
 # Fits spent on snapping one formula. An exact law is rare, and worth writing well.
 EXACT_TRIALS, NOISY_TRIALS = 30, 3
+# A rival misses at most this many more nats than the pick. Only a share of its cost counts so far.
+RIVAL_MISFIT, RIVAL_COST_SHARE = 6.0, 0.4
 CHANCE_MARGIN = 2.0  # nats by which a formula must beat the constant to be picked
 
 
@@ -65,6 +67,8 @@ class Front:
         self._by_size: dict[int, Fit] = {}
         self._waiting: list[_Screened] = []
         self._settled: list[_Screened] = []  # those that were usable, and so set the bar
+        self._rivals: dict[Formula, _Screened] = {}  # by skeleton
+        self._heard: set[Formula] = set()
         self._misfits: dict[Formula, float] = {}  # the best seen for each skeleton
 
     @property
@@ -79,20 +83,39 @@ class Front:
             new = _Screened(
                 cost + SCREEN_CONSTANT_COST * len(formula.constants), missed, formula, noise
             )
-            if not missed < math.inf or _is_beaten(new, self._settled):
+            if not missed < math.inf:
                 continue
-            if self.scorer.fit_exactly(formula, noise):
+            if _is_beaten(new, self._settled):
+                self._keep_rival(new)
+            elif self.scorer.fit_exactly(formula, noise):
                 self._consider(new)
             else:
                 self._waiting.append(new)
 
-    def settle(self) -> None:
-        """Simplify, snap and score the shortlist, from the cheapest up."""
+    def settle(self, rivals: int = 0) -> None:
+        """Simplify, snap and score the shortlist, from the cheapest up.
+
+        Then do the same for this many `rivals`, which looked a little worse than the pick. At the
+        noise floor the law is often among them, as its cost falls most when it is simplified.
+        """
         self._waiting.sort(key=lambda screened: screened[:2], reverse=True)
         while self._waiting:
             screened = self._waiting.pop()
-            if not _is_beaten(screened, self._settled):
+            if _is_beaten(screened, self._settled):
+                self._keep_rival(screened)
+            else:
                 self._consider(screened)
+        ranked = sorted(self._rivals.values(), key=lambda s: s.misfit + RIVAL_COST_SHARE * s.cost)
+        for screened in ranked[:rivals]:
+            self._heard.add(screened.formula.skeleton)
+            self._consider(screened)
+        self._rivals.clear()
+
+    def _keep_rival(self, screened: _Screened) -> None:
+        if screened.misfit < self.pick.misfit + RIVAL_MISFIT:
+            skeleton = screened.formula.skeleton
+            if skeleton not in self._heard:
+                self._rivals[skeleton] = screened
 
     def _simplify(self, formula: Formula) -> Formula:
         return canonical(formula, self.operators, positive=self._positive, nonzero=self._nonzero)

@@ -63,6 +63,7 @@ class Episode:
     space: Array
     population: Population
     length: int
+    is_noisy: bool
 
     @property
     def is_over(self) -> bool:
@@ -106,7 +107,7 @@ class Episodes:
         space["floor"] = EXACT_LOSSES[0] if noisy else rng.choice(FLOORS)
         space["exact"] = np.clip(self._rounding_loss(sample, noise) / spread**2, *EXACT_LOSSES)
         population = make_population(np.stack([*trees, *plain]))
-        return Episode(frame, rows, space, population, start.fits_per_term * terms)
+        return Episode(frame, rows, space, population, start.fits_per_term * terms, noisy)
 
     def _start(
         self,

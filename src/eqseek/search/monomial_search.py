@@ -19,6 +19,7 @@ from eqseek.search.evolution import CELL, HELD, Population, evolve, make_bench
 SOLO_WORK, STREAM_WORK, LEAST_STREAMS, MOST_STREAMS = 1500, 15_000, 4, 64
 # A task's fits times its blocks of rows. Short tasks stop sooner; long ones spend less in Python.
 TASK_WORK, LEAST_QUOTA, OPENING_QUOTA = 4000, 20, 250
+RIVALS, RIVAL_COST = 12, 5.0  # the most that a noisy episode hands over, and how far behind
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,13 @@ def _harvest(episode: Episode) -> tuple[Formula, ...]:
     entries, found, least = episode.population.entries, [], np.inf
     leaders = entries["score"][:HELD].reshape(-1, CELL).argmin(axis=1) + np.arange(0, HELD, CELL)
     for k in leaders:
-        loss = entries["loss"][k]
-        if loss < least and entries["new"][k]:
-            found.append(to_formula(episode.population.trees[k], episode.frame))
-            entries["new"][k] = False
-        least = min(least, loss)
-    return tuple(found)
+        found += [k] * bool(entries["loss"][k] < least)
+        least = min(least, entries["loss"][k])
+    if episode.is_noisy and episode.is_over:
+        # A sample cannot tell close rivals apart, so they all go on to be judged on every row.
+        scores = entries["score"][:HELD]
+        close = np.flatnonzero(scores < scores.min() + RIVAL_COST * episode.space["price"][0])
+        found += close[np.argsort(scores[close])][:RIVALS].tolist()
+    new = [k for k in dict.fromkeys(found) if entries["new"][k]]
+    entries["new"][new] = False
+    return tuple(to_formula(episode.population.trees[k], episode.frame) for k in new)

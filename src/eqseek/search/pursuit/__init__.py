@@ -23,10 +23,13 @@ from eqseek.search.pursuit.forms import NEAR_ROUND, products, sums
 from eqseek.search.pursuit.grammar import grow
 from eqseek.search.pursuit.leaves import plant
 from eqseek.search.pursuit.pool import Pool, step
+from eqseek.search.pursuit.selection import Goal
 
 TERMS = 16_000  # on 64 rows: more reach further, but leave time for fewer episodes
 HEAVIEST = 0.8  # weights are capped at this quantile, since a transform may be flat somewhere
-PREFACTOR_SHARE = 0.5  # of sums that are sought after dividing by the columns that only multiply
+# The share of guesses made after dividing by a monomial. A sum needs that to shed common factors,
+# and a product, so that free exponents cannot stand in for a weak bracket.
+PREFACTOR_SHARE = 0.4
 
 
 class View(NamedTuple):
@@ -69,8 +72,9 @@ class Pursuit:
         """Formulas that come close on `sample`, where residuals count by `weights`."""
         view, X = self._view(sample.y, rng), sample.X[:, frame.columns]
         exponents = np.zeros(len(frame.columns))
-        if not view.is_product and rng.random() < PREFACTOR_SHARE:
-            exponents = self._whole_exponents(frame)
+        divided = rng.random() < PREFACTOR_SHARE and (view.outer == "u" or not view.is_product)
+        if divided:
+            exponents = self._whole_exponents(frame, 0.5 if view.is_product else NEAR_ROUND)
         prefactor = monomial_values(exponents[None], X)[0]
         sign = -1.0 if "sqrt" in view.outer and np.median(sample.y / prefactor) < 0 else 1.0
         target, slopes = _transform(view.inner, sign * sample.y / prefactor)
@@ -84,11 +88,13 @@ class Pursuit:
         terms, brackets = grow(pool, plant(pool, sample.X, frame, known, rng), count)
         if not (weights.any() and len(terms)):
             return []
+        base = np.ones((1, len(X)))
         if view.is_product:
+            base = base if divided else np.vstack([np.log(np.abs(X.T) + 1e-300), base])
             terms = terms[: len(terms) // 2 + 1]
-            insides = products(pool, brackets, terms, frame, X, target, weights, rng)
+            insides = products(pool, brackets, terms, frame, X, Goal(target, weights, base), rng)
         else:
-            insides = sums(pool, terms, target, weights, rng)
+            insides = sums(pool, terms, Goal(target, weights, base), rng)
         outside = write_monomial(Monomial.whole(sign, exponents), frame)
         return [Formula.apply("*", outside, step(view.outer).compose(f)) for f in insides]
 
@@ -99,10 +105,10 @@ class Pursuit:
             if step(view.outer).operators <= self._operators and _is_undone(view, y):
                 return view
 
-    def _whole_exponents(self, frame: Frame) -> Array:
-        """Of the columns that seem only to multiply the target; zero for the others."""
+    def _whole_exponents(self, frame: Frame, reach: float) -> Array:
+        """The exponents of the best monomial that are within reach of whole; zero for others."""
         slopes = fit_monomial(self._data.X[:, frame.columns], self._data.y).exponents
-        return np.where(np.abs(slopes - np.rint(slopes)) < NEAR_ROUND, np.rint(slopes), 0)
+        return np.where(np.abs(slopes - np.rint(slopes)) < reach, np.rint(slopes), 0)
 
 
 def _transform(text: str, y: Array) -> tuple[Array, Array]:

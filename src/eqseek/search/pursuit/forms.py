@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -21,10 +22,9 @@ NEAR_ROUND = 0.12  # an exponent this close to a round number is taken to be it
 NEGLIGIBLE = 1e-6  # an offset, against the target
 
 
-def sums(
-    pool: Pool, terms: Ranking, target: Array, weights: Array, rng: np.random.Generator
-) -> Iterator[Formula]:
-    table, goal = pool.values(terms), Goal(target, weights, np.ones((1, len(target))))
+def sums(pool: Pool, terms: Ranking, goal: Goal, rng: np.random.Generator) -> Iterator[Formula]:
+    """A constant plus multiples of terms."""
+    table = pool.values(terms)
     table /= np.abs(table[:, :4]).sum(axis=1, keepdims=True) + 1e-300  # into float32's range
     for chosen in select(table, np.arange(1, len(terms) + 1), goal, SUMS, rng):
         *coefficients, offset = goal.coefficients(pool.values(terms[chosen]))
@@ -32,7 +32,7 @@ def sums(
             Formula.apply("*", Formula.constant(value), pool.formula(place))
             for value, place in zip(coefficients, terms[chosen], strict=True)
         ]
-        if abs(offset) > NEGLIGIBLE * np.median(np.abs(target)):
+        if abs(offset) > NEGLIGIBLE * np.median(np.abs(goal.target)):
             summands.append(Formula.constant(offset))
         yield reduce(step("u + v").compose, summands)
 
@@ -43,8 +43,7 @@ def products(
     terms: Ranking,
     frame: Frame,
     X: Array,
-    target: Array,
-    weights: Array,
+    goal: Goal,
     rng: np.random.Generator,
 ) -> Iterator[Formula]:
     """A monomial in the frame's columns X, times powers of brackets and exponentials of terms."""
@@ -53,18 +52,17 @@ def products(
         [np.arange(len(brackets)), np.arange(len(terms)) / EXPONENTIAL_SHARE]
     )
     table = np.concatenate([pool.values(brackets, "log(abs(u))"), pool.values(terms)])
-    base = np.vstack([np.log(np.abs(X.T) + 1e-300), np.ones(len(X))])
-    goal = Goal(np.log(np.abs(target)), weights, base)
-    for chosen in select(table, ranks, goal, PRODUCTS, rng):
+    logs = replace(goal, target=np.log(np.abs(goal.target)))
+    for chosen in select(table, ranks, logs, PRODUCTS, rng):
         values, is_bracket = pool.values(places[chosen]), np.array(chosen) < len(brackets)
-        powers = goal.coefficients(np.where(is_bracket[:, None], np.log(np.abs(values)), values))
-        factors, rest = [], target
+        powers = logs.coefficients(np.where(is_bracket[:, None], np.log(np.abs(values)), values))
+        factors, rest = [], goal.target
         for k, place in enumerate(places[chosen]):
             make = _power if is_bracket[k] else _exponential
             factor, line = make(pool.formula(place), values[k], powers[k])
             factors.append(factor)
             rest = rest / line
-        monomial = write_monomial(fit_monomial(X, rest, weights), frame)
+        monomial = write_monomial(fit_monomial(X, rest, goal.weights), frame)
         yield reduce(step("u*v").compose, factors, monomial)
 
 

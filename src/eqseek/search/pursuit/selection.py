@@ -13,7 +13,8 @@ from eqseek.search.pursuit.collision import collide
 LIKELY = (0, 10, 40)  # lines projected out in each exact attempt; more cost precision
 SHUFFLE = 0.7  # of the log-ranks by which those are drawn
 # What a factor of e in a line's rank adds to the log-loss, times the rows; drawn from this range.
-RANK_PRICES = (1.0, 25.0)
+RANK_PRICES = (1.0, 20.0)
+EQUALS = 100  # added to ranks, since the first lines are about as likely as each other
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def select(
     """An exact set, if one turns up; else `kept[n]` close sets of n + 1 lines. Spoils `table`."""
     table *= goal.weights
     base, target = goal.base * goal.weights, goal.target * goal.weights
-    prices = ranks ** (np.exp(rng.uniform(*np.log(RANK_PRICES))) / len(target))
+    prices = (ranks + EQUALS) ** (np.exp(rng.uniform(*np.log(RANK_PRICES))) / len(target))
     by_size = pursue(table.astype(np.float32), prices.astype(np.float32), base, target, len(kept))
     likeliest = np.flatnonzero(ranks <= 10 * max(LIKELY))
     for count in LIKELY if by_size else ():
