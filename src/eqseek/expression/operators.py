@@ -69,7 +69,7 @@ OPERATORS = (
     Operator("tanh", 1, m.tanh, lambda x, v: 1 - v * v, math.tanh, r"\tanh\left({}\right)", "tanh",
              5.0, parity=-1),
     Operator("abs", 1, abs, lambda x, v: m.sign(x), abs, r"\left|{}\right|", "Abs", 4.0, parity=1),
-    Operator("sign", 1, m.sign, lambda x, v: 0, lambda x: (x > 0) - (x < 0),
+    Operator("sign", 1, m.sign, lambda x, v: 0, lambda x: int(x > 0) - int(x < 0),
              r"\operatorname{{sgn}}\left({}\right)", "sign", 6.0, parity=-1),
     Operator("log10", 1, lambda x: m.log(x) / math.log(10), lambda x, v: (1 / math.log(10)) / x,
              math.log10, r"\log_{{10}}\left({}\right)", "log10", 3.5, default=False),

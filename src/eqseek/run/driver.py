@@ -117,7 +117,7 @@ class _Run:
             for proposal in incoming:
                 self._merge(proposal)
                 self._show()
-                if stop := reason_to_stop(self.standing, self.found_at):
+                if stop := reason_to_stop(self.standing, self.found_at, self.operators):
                     return stop
                 if self._elapsed() >= self._search_seconds():
                     return "time-limit"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.scoring.proposer import Standing
 from eqseek.scoring.result import Stop
 from eqseek.scoring.verdict import evidence
@@ -9,7 +10,8 @@ from eqseek.scoring.verdict import evidence
 # After an exact fit, shorter forms get about as many evaluations as it takes to find them: this
 # many for a fit of three nodes, and more for each further node.
 FIRST_TURN, TURN_GROWTH, LONGEST_TURN = 10, 1.3, 8000
-# A second arbitrary constant, or a long hunt, often means the right function in a clumsy form.
+# The right function is often in a clumsy form if it has a second arbitrary constant, took long to
+# find, or does without an operator that the user added.
 CLUMSY_TURN = 3000
 # A fit that explains only a few times its cost may be a lucky approximation. Doubt multiplies the
 # turn, until the evidence reaches this ratio.
@@ -20,10 +22,10 @@ CERTAIN_EVIDENCE = 100
 NOISE_PATIENCE, DOUBLING_COST, MOST_DOUBLINGS = 3000, 8.0, 7
 
 
-def reason_to_stop(standing: Standing, found_at: int) -> Stop | None:
+def reason_to_stop(standing: Standing, found_at: int, operators: frozenset[str]) -> Stop | None:
     """`found_at` is the work that had been done when the pick last changed its form."""
     waited = standing.evaluations - found_at
-    if standing.verdict == "exact" and waited >= _turn_of_shorter_forms(standing, found_at):
+    if standing.verdict == "exact" and waited >= _turn(standing, found_at, operators):
         return "exact"
     patience = NOISE_PATIENCE * 2 ** min(standing.pick.cost / DOUBLING_COST, MOST_DOUBLINGS)
     if standing.verdict == "noise-level" and waited >= max(patience, found_at):
@@ -31,14 +33,15 @@ def reason_to_stop(standing: Standing, found_at: int) -> Stop | None:
     return None
 
 
-def _turn_of_shorter_forms(standing: Standing, found_at: int) -> float:
+def _turn(standing: Standing, found_at: int, operators: frozenset[str]) -> float:
+    """The evaluations that shorter forms get after an exact fit."""
     formula = standing.pick.formula
     if len(formula) == 1:
         return 0
     arbitrary = sum(f"{value:.5g}" != f"{value:.9g}" for value in formula.constants)
     turn = max(
         FIRST_TURN * TURN_GROWTH ** (len(formula) - 3),
-        CLUMSY_TURN if arbitrary > 1 else 0,
+        CLUMSY_TURN if arbitrary > 1 or operators - DEFAULT_OPERATORS - formula.operators else 0,
         found_at if found_at > CLUMSY_TURN / 2 else 0,
     )
     doubt = max(CERTAIN_EVIDENCE / evidence(standing.pick, standing.front[0]), 1)

@@ -11,7 +11,7 @@ from eqseek.expression.formula import Formula
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.front import Front, shortest, undominated
 from eqseek.scoring.noise import Noise
-from eqseek.scoring.regression import regress, standard_errors
+from eqseek.scoring.regression import PASSES, regress, standard_errors
 from eqseek.scoring.result import Member, Verdict
 from eqseek.scoring.scorer import Fit, Scorer
 from eqseek.scoring.verdict import judge
@@ -20,6 +20,9 @@ from eqseek.scoring.verdict import judge
 # of the data's last digit, so it can move further: 9.8100003 is 9.81.
 NOISY_SHIFT, EXACT_SHIFT = 0.03, 2.5
 LEAST_DIGITS = 3
+# A sound formula settles in two or three passes over a long table. One with redundant constants
+# would crawl on past the time limit, so each has this many rows' worth, and the pick three times.
+PASSED_ROWS, LEAST_PASSES = 1_000_000, 3
 # Relative noise weighs a row by the formula's value. Where a rough formula crosses zero and the
 # data do not, that row would decide the fit, so the measured value sets this floor.
 LEAST_DEVIATION = 0.3
@@ -28,18 +31,33 @@ LEAST_DEVIATION = 0.3
 def finish(front: Front, data: Dataset) -> tuple[tuple[Member, ...], int, Verdict]:
     """The members, the place of the pick, and the verdict."""
     scorer = front.scorer if front.scorer.data is data else Scorer(data, front.scorer.roundings)
+    _polish_pick(front)
     pick = front.pick
     # One noise model serves every member. Beside an exact law the others have no noise to model,
     # so they get the plain fit that R² measures.
     noise = Noise.candidates(front.scorer.data)[0] if pick.rounding else pick.noise
-    refits = (_refit(fit, noise, front.scorer, scorer) for fit in front.members)
+    passes = min(max(PASSED_ROWS // len(data), LEAST_PASSES), PASSES)
+    refits = (
+        _refit(fit, noise, front.scorer, scorer, passes * (3 if fit is pick else 1))
+        for fit in front.members
+    )
     fits = undominated(fit for fit in refits if fit)
     pick = shortest(fits)
     members = tuple(report(fit, scorer) for fit in fits)
     return members, fits.index(pick), judge(pick, fits[0], scorer)
 
 
-def _refit(fit: Fit, noise: Noise, sample: Scorer, scorer: Scorer) -> Fit | None:
+def _polish_pick(front: Front) -> None:
+    """The quick fitter crawls along curved valleys, and an exact law may lie at the end of one."""
+    pick, data = front.pick, front.scorer.data
+    if not pick.rounding:
+        weights = 1 / pick.noise.deviations(data, data.y)
+        fitted = regress(pick.formula, front.scorer.blocks, data.y, weights)
+        if fitted and front.scorer.fit_exactly(fitted.formula, pick.noise):
+            front.offer([fitted.formula])
+
+
+def _refit(fit: Fit, noise: Noise, sample: Scorer, scorer: Scorer, passes: int) -> Fit | None:
     exact = fit.rounding and scorer.fit_exactly(fit.formula, noise)
     if exact:
         return scorer.fit_exactly(_round(exact, EXACT_SHIFT, 1), noise, adjust=False) or exact
@@ -48,7 +66,7 @@ def _refit(fit: Fit, noise: Noise, sample: Scorer, scorer: Scorer) -> Fit | None
     deviations = noise.deviations(data, scorer.values(near.formula))
     if near.formula.columns:
         deviations = np.maximum(deviations, LEAST_DEVIATION * noise.deviations(data, data.y))
-    fitted = regress(near.formula, scorer.blocks, data.y, np.sqrt(data.shares) / deviations)
+    fitted = regress(near.formula, scorer.blocks, data.y, np.sqrt(data.shares) / deviations, passes)
     if fitted is None:
         return None
     level = math.sqrt(fitted.squares / max(len(data) - len(fitted.factor), 1)) + 1e-300

@@ -11,7 +11,7 @@ from eqseek.jit.blocks import lane_count
 from eqseek.kernels.evaluate import CHUNK_ROWS, differentiate
 from eqseek.scoring.dataset import Array
 
-STEPS, HALVINGS = 30, 8
+PASSES, HALVINGS = 100, 8
 RANK_TOLERANCE = 1e-13
 SETTLED = 1e-3  # a step of fewer standard errors than this changes nothing that is printed
 
@@ -50,20 +50,24 @@ def _decompose(factor: Array) -> tuple[Array, Array, Array, Array]:
 
 
 def regress(
-    formula: Formula, blocks: Array, y: Array, weights: Array, adjust: bool = True
+    formula: Formula, blocks: Array, y: Array, weights: Array, passes: int = PASSES
 ) -> Regression | None:
-    """Minimise the weighted squares from a nearby start. None if any row is undefined."""
+    """Minimise the weighted squares from a nearby start. None if any row is undefined.
+
+    It tries at most `passes` sets of new values, each on all rows.
+    """
     full = triangle(formula, blocks, y, weights)
     if not np.isfinite(np.sum(full[:, -1] ** 2) + full.sum()):
         return None
-    for _ in range(STEPS if adjust and formula.constants else 0):
+    while passes and formula.constants:
         left, singular, right, norms = _decompose(full[:-1, :-1])
         usable = singular > RANK_TOLERANCE * singular[0]
         removable, squares = (left.T @ full[:-1, -1])[usable], np.sum(full[:, -1] ** 2)
         if np.sum(removable**2) * len(y) <= SETTLED**2 * squares:
             break
         step = right[usable].T @ (removable / singular[usable]) / norms
-        for halving in range(HALVINGS):
+        for halving in range(min(HALVINGS, passes)):
+            passes -= 1
             trial = formula.with_constants((formula.constants - step / 2**halving).tolist())
             attempt = triangle(trial, blocks, y, weights)
             if np.sum(attempt[:, -1] ** 2) < squares and np.isfinite(attempt).all():

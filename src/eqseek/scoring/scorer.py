@@ -19,7 +19,7 @@ from eqseek.scoring.regression import regress, triangle
 from eqseek.scoring.rounding import Rounding
 
 SPARE_ROWS = 2  # beyond one for each constant; with fewer, any formula fits
-STEPS = 40
+STEPS, EXACT_PASSES = 40, 20
 # Residuals, in units of the largest rounding error. A fit spreads errors over rows, so one row
 # may exceed its bound; true rounding errors have a root mean square of at most 0.58.
 WORST_ROUNDED, TYPICAL_ROUNDED, NEARLY_ROUNDED = 1.6, 0.7, 300.0
@@ -102,7 +102,9 @@ class Scorer:
             written, tolerance = rounding.tolerances(formula, data, self.blocks)
             if not np.mean(errors <= NEARLY_ROUNDED * tolerance) > 0.5:
                 continue
-            fitted = regress(formula, self.blocks, data.y, 1 / tolerance, adjust)
+            fitted = regress(
+                formula, self.blocks, data.y, 1 / tolerance, EXACT_PASSES if adjust else 0
+            )
             if fitted is None or fitted.squares > TYPICAL_ROUNDED**2 * len(data):
                 continue
             if np.all(np.abs(self.values(fitted.formula) - data.y) <= WORST_ROUNDED * tolerance):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from eqseek.jit.blocks import Array
 from eqseek.jit.compiler import subroutine
 from eqseek.search.space import Space
-from eqseek.search.tree import BRACKET, LOG, TERM, WIDTH, remove
+from eqseek.search.tree import BRACKET, COS, DEAD, LOG, SIN, TERM, WIDTH, is_constant, remove
 
 # How far an exponent may be from a round value to be fixed there. The boldest comes first, as it
 # often settles everything; then the surest, so that refitting moves the rest closer.
@@ -55,6 +57,19 @@ def _normalise_logarithm(tree: Array, k: int) -> bool:
 
 
 @subroutine
+def _drop_phase(tree: Array, k: int) -> bool:
+    """A phase near a quarter turn only makes a sine a cosine, or a cosine a sine."""
+    part = tree[k]
+    for term in tree[k + 1 : part.end if part.op in (SIN, COS) else k]:
+        if term.parent == k and is_constant(term) and abs(math.cos(term.value)) < 0.3:
+            if (math.sin(term.value) < 0) == (part.op == SIN) and part.value % 2 == 1:
+                tree[part.parent].value *= -1
+            part.op, term.op = SIN + COS - part.op, DEAD
+            return True
+    return False
+
+
+@subroutine
 def simplify(tree: Array, space: Space, option: int) -> bool:
     """Make the numbered simplification of a tidy tree. Return whether it applies."""
     k, kind = 1 + option // OPTIONS, option % OPTIONS
@@ -77,7 +92,7 @@ def simplify(tree: Array, space: Space, option: int) -> bool:
         applies, part.op = part.op != BRACKET, BRACKET
         return bool(applies)
     if j == 0:
-        return bool(part.op == LOG and _normalise_logarithm(tree, k))
+        return _normalise_logarithm(tree, k) if part.op == LOG else _drop_phase(tree, k)
     for twin in tree[1 : k if j == 1 else 1]:
         if twin.parent == part.parent and twin.op == part.op and twin.children == part.children:
             twin.value += part.value

@@ -20,6 +20,7 @@ from eqseek.search.tree import (
     adopt,
     columns_of,
     copy_tree,
+    is_constant,
     multiply_monomial,
     signed_power,
 )
@@ -43,11 +44,6 @@ def _count_children(tree: Array) -> None:
 
 
 @subroutine
-def _is_constant(term: Part) -> bool:
-    return bool(term.children == 0 and columns_of(term) == 0)
-
-
-@subroutine
 def _raise_factors(tree: Array, term: int, power: float) -> None:
     for k in range(1, tree[0].end):
         if tree[k].parent == term:
@@ -63,7 +59,7 @@ def _rewrite_factor(tree: Array, k: int) -> bool:
         part.op = DEAD
     elif IS_BINARY[part.op] and part.split != 3:
         part.op = BRACKET
-    elif part.children == 1 and _is_constant(only):
+    elif part.children == 1 and is_constant(only):
         part.op = DEAD
     elif part.op == EXP and (power != 1 or part.free):
         _raise_factors(tree, k, power)  # scales the terms' coefficients
@@ -105,7 +101,7 @@ def _rewrite_term(tree: Array, k: int) -> bool:
     parent = tree[part.parent]
     if not IS_BINARY[parent.op]:
         part.side = 0
-    if parent.op == EXP and _is_constant(part) and abs(part.value * parent.value) < 100:
+    if parent.op == EXP and is_constant(part) and abs(part.value * parent.value) < 100:
         tree[parent.parent].value *= math.exp(part.value * parent.value)
         part.op = DEAD
         return True

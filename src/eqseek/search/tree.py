@@ -27,7 +27,7 @@ DEAD, TERM, BRACKET = -2, -1, 0
 FREE_POWER = 1  # `free` of a factor whose power is fitted
 
 ADD, MULTIPLY, POWER, EXP, LOG = (CODES[name] for name in ("+", "*", "**", "exp", "log"))
-COS, COSH = CODES["cos"], CODES["cosh"]
+SIN, COS, COSH = CODES["sin"], CODES["cos"], CODES["cosh"]
 IS_BINARY = np.array([code in BY_CODE and BY_CODE[code].arity == 2 for code in range(64)])
 
 PART = np.dtype(
@@ -136,3 +136,8 @@ def columns_of(term: Part) -> int:
     for j in range(WIDTH):
         used |= (term.exponents[j] != 0) << j
     return used
+
+
+@subroutine
+def is_constant(term: Part) -> bool:
+    return bool(term.children == 0 and columns_of(term) == 0)

@@ -62,7 +62,7 @@ def _parallel_pair(projections: Array, table: Array) -> list[int]:
     if not np.isfinite(misses).any():
         return []
     best = np.nanargmin(misses)
-    return usable[order[best : best + 2]].tolist()
+    return [int(k) for k in usable[order[best : best + 2]]]
 
 
 def _needed(lines: Array, chosen: list[int]) -> list[int] | None:

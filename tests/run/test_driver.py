@@ -1,0 +1,94 @@
+import itertools
+import pickle
+from concurrent.futures import Executor, Future
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from laws import picked, search
+
+from eqseek.run import driver
+from eqseek.run.settings import Settings
+from eqseek.scoring.dataset import Dataset
+
+X = np.random.default_rng(0).uniform(1, 5, (300, 3))
+HARD = np.sin(X[:, 0] * X[:, 1]) ** 3 / (X[:, 2] + np.cos(3 * X[:, 1])) + np.tanh(X[:, 0] - X[:, 2])
+
+
+def answer(result):
+    return replace(result, seconds=0)
+
+
+@pytest.fixture
+def ticking(monkeypatch):
+    """A clock that gains a tenth of a second whenever it is read."""
+    driver.load_kernels()
+    ticks = itertools.count(step=0.1)
+    monkeypatch.setattr(driver, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_one_answer_at_any_job_count(noise):
+    y = HARD + noise * np.random.default_rng(1).normal(size=300)
+    one, *others = (search(X, y, jobs=jobs, max_evaluations=9000) for jobs in (1, 2, 5))
+    assert one.evaluations == 9000
+    assert [answer(other) for other in others] == [answer(one)] * 2
+
+
+def test_another_seed_gives_another_search():
+    one, other = (search(X, HARD, seed=seed, max_evaluations=2000) for seed in (1, 2))
+    assert one.front != other.front
+
+
+def test_the_order_of_rows_does_not_matter():
+    forward, backward = (search(X[::s], HARD[::s], max_evaluations=2000) for s in (1, -1))
+    assert answer(forward) == answer(backward)
+
+
+def test_tasks_can_travel(monkeypatch):
+    class Elsewhere(Executor):
+        def submit(self, job):
+            future = Future()
+            future.set_result(pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(job))())))
+            return future
+
+    here = search(X, HARD, max_evaluations=5000)
+    monkeypatch.setattr(driver, "ThreadPoolExecutor", lambda _: Elsewhere())
+    assert answer(search(X, HARD, max_evaluations=5000, jobs=2)) == answer(here)
+
+
+def test_a_run_that_the_clock_stopped_can_be_replayed(ticking):
+    timed = search(X, HARD, time_limit=1.5, max_evaluations=None, seed=None)
+    replayed = search(X, HARD, seed=timed.seed, max_evaluations=timed.evaluations)
+    assert timed.stop == "time-limit"
+    assert (replayed.front, replayed.pick) == (timed.front, timed.pick)
+
+
+def test_a_work_budget_alone_has_no_clock(ticking, monkeypatch):
+    monkeypatch.setattr("eqseek.run.settings.DEFAULT_SECONDS", 0.2)
+    assert search(X, HARD, max_evaluations=3000).stop == "max-evaluations"
+
+
+def test_a_long_table_is_searched_on_a_sample_and_reported_on_all_rows(ticking, monkeypatch):
+    rng, seen, propose = np.random.default_rng(2), [], driver.MonomialSearch
+    long = rng.uniform(1, 5, (500_000, 2))
+    y = 3 * long[:, 0] / long[:, 1] + rng.normal(0, 0.1, len(long))
+    monkeypatch.setattr(
+        driver, "MonomialSearch", lambda data, *rest: seen.append(data) or propose(data, *rest)
+    )
+    result = search(long, y, time_limit=1, max_evaluations=None)
+    ratio = long[:, 0] / long[:, 1]
+    assert (result.stop, result.rows) == ("time-limit", 500_000)
+    assert len(seen[0]) < 3000
+    assert picked(result).formula.constants == pytest.approx([ratio @ y / (ratio @ ratio)], 1e-5)
+
+
+def test_progress_only_improves():
+    seen = []
+    driver.discover(Dataset.build(X, HARD), Settings(max_evaluations=18_000, seed=0), seen.append)
+    fractions = [progress.fraction for progress in seen]
+    lengths = [progress.front[progress.pick].description_length for progress in seen]
+    assert (fractions, fractions[-1]) == (sorted(fractions), 1)
+    assert lengths == sorted(lengths, reverse=True)
+    assert lengths[-1] < lengths[0]

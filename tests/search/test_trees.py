@@ -1,0 +1,75 @@
+"""Trees against the formulas that they stand for."""
+
+import numpy as np
+import pytest
+from reference import random_formula, reference
+
+from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.expression.parser import parse
+from eqseek.jit.chance import make_state
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.noise import Noise
+from eqseek.search.conversion import to_formula, to_tree
+from eqseek.search.evolution import HELD, MOST_TERMS, evolve, make_bench, make_population
+from eqseek.search.frame import Frame
+from eqseek.search.seeds import make_seeds
+from eqseek.search.space import make_space
+
+RNG = np.random.default_rng(0)
+X = np.column_stack([RNG.uniform(1, 3, 64), RNG.uniform(-2, 2, 64), RNG.uniform(-5, -1, 64)])
+
+
+def evolved(y, seeds, fits):
+    """Each filed tree's formula and its loss, after some fits."""
+    data = Dataset.build(X, y)
+    frame = Frame.of(data, np.arange(3), np.zeros(3))
+    features = frame.features(data.X)
+    rows = Noise("additive", 1.0).rows(data, features, frame.unit)
+    space = make_space(DEFAULT_OPERATORS | {"min"})
+    space["columns"], space["signed"], space["units"][0, :3] = 3, frame.signed, frame.units
+    space["most_terms"], space["price"], space["exact"] = MOST_TERMS, 0.1, 1e-25
+    if seeds is None:
+        population = make_population(make_seeds(features[:, :3], data.y / frame.unit, frame.signed))
+    else:
+        population = make_population(np.stack([to_tree(seed, frame) for seed in seeds]))
+    evolve(population, space, rows, make_bench(len(rows.data)), make_state(0), fits)
+    filed = np.flatnonzero(population.entries["terms"][:HELD])
+    return [(to_formula(population.trees[k], frame), population.entries["loss"][k]) for k in filed]
+
+
+@np.errstate(all="ignore")
+def test_every_filed_tree_has_the_loss_of_its_formula():
+    y = np.sin(X[:, 0] * X[:, 1]) + X[:, 2] + np.random.default_rng(1).normal(0, 0.1, 64)
+    filed = evolved(y, None, 4000)
+    errors = [abs(np.sum((reference(f, X) - y) ** 2) / loss - 1) for f, loss in filed]
+    assert len(filed) > 40
+    assert np.mean(np.less(errors, 1e-6)) > 0.95  # a few overflow in the table's own units
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a*b**3/c",
+        "abs(b)**1.5*sign(b)",
+        "sqrt(-c)*a**b",
+        "(a + b)*(a - c)/(1 + b**2)",
+        "min(a, 2*b)",
+    ],
+)
+@np.errstate(all="ignore")
+def test_a_formula_survives_becoming_a_tidy_tree(text):
+    y = reference(parse(text, "abc"), X)
+    ((formula, _),) = evolved(y, [parse(text, "abc")], 1)
+    np.testing.assert_allclose(reference(formula, X), y, rtol=1e-9)
+
+
+@np.errstate(all="ignore")
+def test_random_formulas_survive_becoming_tidy_trees():
+    rng, kept = np.random.default_rng(2), []
+    while len(kept) < 200:
+        law = random_formula(rng, 9, operators=DEFAULT_OPERATORS)
+        y = reference(law, X, strict=True)
+        if 1e-3 < y.std() < 1e3:
+            filed = evolved(y, [law], 1)
+            kept.append(any(np.allclose(reference(f, X), y, atol=1e-7) for f, _ in filed))
+    assert np.mean(kept) > 0.95
