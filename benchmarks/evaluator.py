@@ -32,7 +32,7 @@ def random_text(rng: np.random.Generator, nodes: int, functions: list[str]) -> s
 
 def contenders(texts: list[str], X: np.ndarray) -> list[Callable[[], np.ndarray]]:
     formulas, blocks = [parse(text, NAMES) for text in texts], to_blocks(X, dtype=np.float32)
-    dataset = pyoperon.Dataset(np.asfortranarray(X))
+    dataset = pyoperon.Dataset(X)  # a view: the caller keeps X alive
     hashes = {variable.Name: variable.Hash for variable in dataset.Variables}
     trees = [pyoperon.InfixParser.Parse(text, hashes) for text in texts]
 
@@ -50,7 +50,8 @@ def main() -> None:
     for mix, functions in MIXES.items():
         texts = [random_text(rng, NODES, functions) for _ in range(FORMULAS)]
         for rows in (256, 1000, 10_000):
-            runs = contenders(texts, rng.uniform(1, 3, (rows, len(NAMES))).astype(np.float32))
+            X = np.asfortranarray(rng.uniform(1, 3, (rows, len(NAMES))), np.float32)
+            runs = contenders(texts, X)
             agreement = np.isclose(*(run() for run in runs), rtol=1e-3, equal_nan=True).mean()
             assert agreement > 0.98, f"only {agreement:.1%} of the values agree"
             ours, theirs = (

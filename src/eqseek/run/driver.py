@@ -30,7 +30,7 @@ from eqseek.search.monomial_search import MonomialSearch
 
 SCORED_ROWS = 2000  # while searching; the result is refitted on every row
 # Evaluations between settlings of the front: at least this many, and this share of all so far.
-SETTLE_WORK, SETTLE_SHARE = 8000, 0.3
+SETTLE_WORK, SETTLE_SHARE = 8000, 0.6
 RIVAL_WORK, MOST_RIVALS = 1500, 20  # at the noise floor, a settling hears a rival for each so many
 # Roughly what the final refit takes for each row and constant, and its fixed cost in rows.
 FINISH_SECONDS, FINISH_OVERHEAD = 5e-8, 8000

@@ -20,6 +20,7 @@ SCREEN_CONSTANT_COST = 3.0  # stands in for a constant's digits until they are k
 LONGEST_CANDIDATE = 400
 # Fits spent on snapping one formula. An exact law is rare, and worth writing well.
 EXACT_TRIALS, NOISY_TRIALS = 30, 3
+PLAUSIBLE_SIZE = 32  # a longer formula that is not exact gets one
 # A rival misses at most this many more nats than the pick. Only a share of its cost counts so far.
 RIVAL_MISFIT, RIVAL_COST_SHARE = 6.0, 0.4
 CHANCE_MARGIN = 2.0  # nats by which a formula must beat the constant to be picked
@@ -135,7 +136,8 @@ class Front:
             allowed = self._allows(simple) or not self._allows(formula)
             return self.scorer.fit(simple, noise) if allowed else None
 
-        fit = snap(fit, refit, EXACT_TRIALS if fit.rounding else NOISY_TRIALS)
+        trials = NOISY_TRIALS if len(formula) <= PLAUSIBLE_SIZE else 1
+        fit = snap(fit, refit, EXACT_TRIALS if fit.rounding else trials)
         if self._allows(fit.formula):
             self._settled = [old for old in self._settled if not _is_beaten(old, [screened])]
             self._settled.append(screened)

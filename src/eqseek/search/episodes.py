@@ -29,17 +29,18 @@ from eqseek.search.space import make_space
 
 # An episode draws one from each of these.
 TERMS = (3, 4, 4, 5, 5, 6, 7, 9)
-GUESSED_TERMS = (6, 7, 8, 10)
+GUESSED_TERMS = (5, 6, 7, 9)
 ROWS = (64, 64, 64, 128)  # few rows tell a law from an approximation, if they are clean
 NOISY_ROWS = (128, 256, 512)  # at the noise floor, only more rows tell rivals apart
 FLOORS = (1e-3, 1e-4, 1e-5, 1e-7)
 KNEES = (0.1, 0.5)  # quantiles of the target, below which a relative loss turns additive
 
 RELATIVE_SHARE = 0.7  # of episodes with a relative loss, which sees the small values too
-GUESSED_SHARE = 0.55  # of those that start from guesses
+GUESSED_SHARE = 0.45  # of those that start from guesses
 SEEDED_SHARE, NOISY_SEEDED_SHARE = 0.12, 0.25  # and from the front
 # Many short episodes beat a few long ones. A guess that is right needs very few fits.
 FITS_PER_TERM, GUESSED_FITS_PER_TERM = 400, 100
+MOST_TERM_FITS = 12_000  # fits times terms: long trees are slow to fit, and seldom laws
 PRICE = 0.12  # of a unit of cost, in log-loss
 # With few or noisy rows, the price is what keeps a tree from fitting chance: this, over the rows.
 CHANCE_PRICE, NOISY_CHANCE_PRICE = 4.0, 6.0
@@ -106,8 +107,9 @@ class Episodes:
         space["price"] = NOISY_CHANCE_PRICE / len(sample) if noisy else price
         space["floor"] = EXACT_LOSSES[0] if noisy else rng.choice(FLOORS)
         space["exact"] = np.clip(self._rounding_loss(sample, noise) / spread**2, *EXACT_LOSSES)
+        length = min(start.fits_per_term * terms, MOST_TERM_FITS // terms)
         population = make_population(np.stack([*trees, *plain]))
-        return Episode(frame, rows, space, population, start.fits_per_term * terms, noisy)
+        return Episode(frame, rows, space, population, length, noisy)
 
     def _start(
         self,

@@ -36,6 +36,7 @@ TERM_COST, BRACKET_COST, POWER_COST = 1.5, 0.2, 0.4
 FREE_COST, WHOLE_COST, FRACTION_COST, PARITY_COST, POLE_COST = 1.2, 0.4, 0.4, 0.8, 1.0
 FUNCTION_COSTS = np.array([BY_CODE[c].cost / 3 if c in BY_CODE else 0 for c in range(64)])
 
+ADDED_WEIGHT = 4.0  # a function that the user added is likelier to be needed
 _POWER_WEIGHTS = {1.0: 4, -1.0: 5, 2.0: 2, -2.0: 2, 0.5: 2, -0.5: 2}
 
 
@@ -48,7 +49,7 @@ def make_space(operators: frozenset[str]) -> Array:
     """A space with the allowed functions and powers filled in. Cheap functions are tried most."""
     space, real = np.zeros(1, SPACE), "**" in operators
     functions = {
-        row.code: np.exp(-0.7 * row.cost)
+        row.code: np.exp(-0.7 * row.cost) * (1 if row.default else ADDED_WEIGHT)
         for row in OPERATORS
         if row.name in operators and row.name.isalnum() and row.name not in ("neg", "sqrt", "sign")
     }
