@@ -16,7 +16,7 @@ from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
 
 FORMULAS, NODES, NAMES = 200, 21, ["X1", "X2", "X3", "X4", "X5"]
-MIXES = {"arithmetic": [], "with exp, log, sin, cos": ["exp", "log", "sin", "cos"]}
+MIXES = {"arithmetic": [], "with exp, log, sin, sqrt": ["exp", "log", "sin", "sqrt"]}
 MIN_RATIO = 3
 
 

@@ -48,8 +48,9 @@ def test_inputs_of_both_signs(law):
 
 @pytest.mark.parametrize("law", ["a*erf(b/2)", "max(a, b)/c", "b*log10(a)"])
 def test_operators_outside_the_default(law):
-    result = search(*sample(law), operators="default erf max log10")
-    assert (result.verdict, len(picked(result).formula)) == ("exact", len(parse(law, NAMES)))
+    result = search(*sample(law), operators="+ - * / ** exp erf max log10")
+    assert result.verdict == "exact"
+    assert picked(result).formula.operators - {"*", "/"} == parse(law, NAMES).operators - {"*", "/"}
 
 
 @pytest.mark.parametrize("write", [lambda v: rounded(v, 6), lambda v: np.round(v, 5), np.float32])

@@ -47,7 +47,7 @@ class Mask:
 
 @dataclass(frozen=True, eq=False)
 class Bits:
-    """The lanes' bit patterns, as signed integers."""
+    """The lanes' bit patterns, as unsigned integers."""
 
     builder: Any
     value: Any
@@ -70,7 +70,7 @@ class Bits:
         return self._emit("shl", places)
 
     def __rshift__(self, places: int) -> Bits:
-        return self._emit("ashr", places)
+        return self._emit("lshr", places)  # AVX2 has no signed shift of 64-bit lanes
 
     def floats(self) -> Lanes:
         """The same bits, read as floating-point numbers."""

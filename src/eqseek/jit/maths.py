@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqseek.jit.lanes import Lanes
+from eqseek.jit.lanes import Lanes, Mask
 
 _LN2 = Fraction("0.693147180559945309417232121458176568075500134360255254")
 _PI = Fraction("3.141592653589793238462643383279502884197169399375105820974944")
@@ -124,12 +124,12 @@ def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     limit = (form.bias + form.mantissa + 3) * math.log(2)
     x = x.unless(x > limit, limit)
     x = x.unless(x < -limit, -limit)
-    shifted = fma(x, 1 / math.log(2), _rounder(x))
-    r = _subtract_multiple(x, shifted - _rounder(x), _LN2, 2)
-    twos = shifted.bits() - x.like(_rounder(x)).bits()
-    half = twos >> 1
-    a, b = (((k + form.bias) << form.mantissa).floats() for k in (half, twos - half))
-    return fma(r * r, _series(r, _expm1_term, -0.35, 0.35), r), a, b
+    rounder = _rounder(x) + 2 * form.bias  # so the low bits are the sum of a's and b's exponents
+    shifted = fma(x, 1 / math.log(2), rounder)
+    r = _subtract_multiple(x, shifted - rounder, _LN2, 2)
+    a = (shifted.bits() >> 1) << form.mantissa
+    b = (shifted.bits() << form.mantissa) - a
+    return fma(r * r, _series(r, _expm1_term, -0.35, 0.35), r), a.floats(), b.floats()
 
 
 def exp(x: Lanes) -> Lanes:
@@ -143,12 +143,16 @@ def _expm1(x: Lanes) -> Lanes:
     return fma(p, a * b, a * b - 1)
 
 
-def _log_normal(x: Lanes, correction: Lanes | float = 0) -> Lanes:
-    """The logarithm of a positive normal number, times two to the `correction`."""
+def _log_positive(x: Lanes, tiny: Mask | None = None) -> Lanes:
+    """The logarithm of a positive, finite number. `tiny` marks the subnormal ones."""
     form = _FORMATS[x.width]
-    twos = (x.bits() - x.like(math.sqrt(0.5)).bits()) >> form.mantissa
-    f = (x.bits() - (twos << form.mantissa)).floats() - 1
-    count = (twos + x.like(_rounder(x)).bits()).floats() - (_rounder(x) - correction)
+    offset, lift = x.like(_rounder(x) + form.bias), form.mantissa + 1
+    if tiny:
+        x, offset = x.unless(tiny, x * 2.0**lift), offset.unless(tiny, offset + lift)
+    one = x.like(1).bits()
+    twos = (x.bits() + (one - x.like(math.sqrt(0.5)).bits())) >> form.mantissa  # with its bias
+    f = (x.bits() - (twos << form.mantissa) + one).floats() - 1
+    count = (twos + x.like(_rounder(x)).bits()).floats() - offset
     z = f / (f + 2)
     square = z * z
     # log(1 + f) = 2*atanh(z), arranged so that the leading term is the exact f.
@@ -157,11 +161,8 @@ def _log_normal(x: Lanes, correction: Lanes | float = 0) -> Lanes:
 
 
 def log(x: Lanes) -> Lanes:
-    form = _FORMATS[x.width]
-    tiny, lift = x < 2.0 ** (1 - form.bias), form.mantissa + 1
-    value = _log_normal(x.unless(tiny, x * 2.0**lift), x.like(0).unless(tiny, -lift))
-    special = x.unless(x < 0, math.nan).unless(x.equals(0), -math.inf)
-    return special.unless((x > 0) & (x < math.inf), value)
+    value = _log_positive(x, x < 2.0 ** (1 - _FORMATS[x.width].bias))
+    return x.unless(x < math.inf, value).unless(x < 0, math.nan).unless(x.equals(0), -math.inf)
 
 
 def _sine(x: Lanes, quarter_turns: int, name: str) -> Lanes:
@@ -241,7 +242,7 @@ def erf(x: Lanes) -> Lanes:
 def asinh_and_slope(x: Lanes) -> tuple[Lanes, Lanes]:
     """asinh(x) and its derivative. The error is absolute, which suits residuals."""
     root = sqrt(fma(x, x, 1))
-    return root.unless(root < math.inf, copysign(_log_normal(abs(x) + root), x)), 1 / root
+    return root.unless(root < math.inf, copysign(_log_positive(abs(x) + root), x)), 1 / root
 
 
 def power(base: Lanes, exponent: Lanes) -> Lanes:
