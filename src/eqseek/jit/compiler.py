@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -37,14 +38,27 @@ def _cache_folder() -> str | None:
     return str(folder) if os.access(folder, os.W_OK) else None
 
 
+@contextmanager
+def _configured(**settings: Any) -> Iterator[None]:
+    """Numba's settings are global, so ours hold only while our kernels are defined or compiled."""
+    with global_compiler_lock:
+        theirs = {name: getattr(numba.config, name) for name in settings}
+        vars(numba.config).update(settings)
+        try:
+            yield
+        finally:
+            vars(numba.config).update(theirs)
+
+
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    theirs, folder = numba.config.CACHE_DIR, _cache_folder()
-    numba.config.CACHE_DIR = folder
-    try:
-        return cast(F, numba.njit(cache=folder is not None, **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = theirs
+    folder = _cache_folder()
+    with _configured(CACHE_DIR=folder):
+        dispatcher = numba.njit(cache=folder is not None, **_OPTIONS)(function)
+    # Kernels are vectorised by construction, so higher levels only make the first run longer.
+    quickly = _configured(OPT=type(numba.config.OPT)(1), LOOP_VECTORIZE=0)
+    dispatcher.compile = quickly(dispatcher.compile)
+    return cast(F, dispatcher)
 
 
 def subroutine(function: F) -> F:

@@ -39,8 +39,8 @@ RELATIVE_SHARE = 0.7  # of episodes with a relative loss, which sees the small v
 GUESSED_SHARE = 0.45  # of those that start from guesses
 SEEDED_SHARE, NOISY_SEEDED_SHARE = 0.12, 0.25  # and from the front
 # Many short episodes beat a few long ones. A guess that is right needs very few fits.
-FITS_PER_TERM, GUESSED_FITS_PER_TERM = 400, 100
-MOST_TERM_FITS = 12_000  # fits times terms: long trees are slow to fit, and seldom laws
+FITS_PER_TERM, GUESSED_FITS_PER_TERM = 400, 200
+MOST_FITS, LONG_FITS = 2400, 400  # trees past TERMS are slow to fit, and seldom laws
 PRICE = 0.12  # of a unit of cost, in log-loss
 # With few or noisy rows, the price is what keeps a tree from fitting chance: this, over the rows.
 CHANCE_PRICE, NOISY_CHANCE_PRICE = 4.0, 6.0
@@ -67,10 +67,10 @@ class Episode:
     is_noisy: bool
 
     @property
-    def is_over(self) -> bool:
+    def fits_left(self) -> int:
         """It runs for its length, and for half of that after its last gain."""
-        status, length = self.population.status[0], self.length
-        return bool(status["fits"] >= max(length, status["gained"] + length / 2))
+        status = self.population.status[0]
+        return max(int(max(self.length, status["gained"] + self.length // 2) - status["fits"]), 0)
 
 
 class Episodes:
@@ -107,7 +107,7 @@ class Episodes:
         space["price"] = NOISY_CHANCE_PRICE / len(sample) if noisy else price
         space["floor"] = EXACT_LOSSES[0] if noisy else rng.choice(FLOORS)
         space["exact"] = np.clip(self._rounding_loss(sample, noise) / spread**2, *EXACT_LOSSES)
-        length = min(start.fits_per_term * terms, MOST_TERM_FITS // terms)
+        length = LONG_FITS if terms > max(TERMS) else min(start.fits_per_term * terms, MOST_FITS)
         population = make_population(np.stack([*trees, *plain]))
         return Episode(frame, rows, space, population, length, noisy)
 

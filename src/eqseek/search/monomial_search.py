@@ -43,7 +43,9 @@ class MonomialSearch:
         return Stream(None, stream == 0)
 
     def quota(self, state: Stream, evaluations: int) -> int:
-        most = TASK_WORK // len(state.episode.rows.data) if state.episode else OPENING_QUOTA
+        most, episode = OPENING_QUOTA, state.episode
+        if episode:
+            most = max(min(TASK_WORK // len(episode.rows.data), episode.fits_left), OPENING_QUOTA)
         return max(min(evaluations // 2, most), LEAST_QUOTA)
 
     def propose(self, task: Task) -> Proposal:
@@ -53,7 +55,11 @@ class MonomialSearch:
         bench = make_bench(len(before.rows.data))
         evolve(population, before.space, before.rows, bench, make_state(task.seed), task.quota)
         episode = replace(before, population=population)
-        return Proposal(Stream(None if episode.is_over else episode), _harvest(episode), task.quota)
+        # What a later episode's opening finds is soon overtaken, so it is not worth scoring.
+        is_opening = task.standing.evaluations >= SOLO_WORK and not task.state.episode
+        is_exact = population.entries["loss"].min() < episode.space["exact"][0]
+        found = () if is_opening and episode.fits_left and not is_exact else _harvest(episode)
+        return Proposal(Stream(episode if episode.fits_left else None), found, task.quota)
 
 
 def _harvest(episode: Episode) -> tuple[Formula, ...]:
@@ -63,7 +69,7 @@ def _harvest(episode: Episode) -> tuple[Formula, ...]:
     for k in leaders:
         found += [k] * bool(entries["loss"][k] < least)
         least = min(least, entries["loss"][k])
-    if episode.is_noisy and episode.is_over:
+    if episode.is_noisy and not episode.fits_left:
         # A sample cannot tell close rivals apart, so they all go on to be judged on every row.
         scores = entries["score"][:HELD]
         close = np.flatnonzero(scores < scores.min() + RIVAL_COST * episode.space["price"][0])
