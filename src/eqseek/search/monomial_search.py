@@ -16,7 +16,7 @@ from eqseek.search.evolution import CELL, HELD, Population, evolve, make_bench
 
 # One stream runs alone at first, since it usually ends the run. Later there is a stream for each
 # so many evaluations: more could keep more cores busy, but leave more episodes unfinished.
-SOLO_WORK, STREAM_WORK, LEAST_STREAMS, MOST_STREAMS = 1500, 15_000, 4, 64
+SOLO_WORK, STREAM_WORK, LEAST_STREAMS, MOST_STREAMS = 1500, 15_000, 6, 64
 # A task's fits times its blocks of rows. Short tasks stop sooner; long ones spend less in Python.
 TASK_WORK, LEAST_QUOTA, OPENING_QUOTA = 4000, 20, 250
 RIVALS, RIVAL_COST = 12, 5.0  # the most that a noisy episode hands over, and how far behind
