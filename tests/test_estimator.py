@@ -165,3 +165,22 @@ def test_errors_come_before_the_search(monkeypatch, parameters, arguments, messa
 def test_importing_the_package_imports_no_library():
     code = "import sys, eqseek; assert not {'numpy', 'numba', 'sklearn'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        (pd.date_range("2020", periods=5), "column 'c' holds dates or durations"),
+        (pd.to_timedelta(range(5), "s"), "column 'c' holds dates or durations"),
+        (list("abcde"), "column 'c' holds text"),
+        ([1, 2, np.nan, 4, 5], "column 'c' is NaN or infinite in row 3"),
+    ],
+)
+def test_a_column_that_is_not_numbers_is_named(column, message):
+    with pytest.raises(ValueError, match=message):
+        SymbolicRegressor().fit(pd.DataFrame({"a": range(5), "c": column}), range(5))
+
+
+def test_a_mask_is_not_ignored():
+    with pytest.raises(ValueError, match="y has masked values"):
+        SymbolicRegressor().fit(np.eye(4), np.ma.masked_equal([1, 2, -999, 4], -999))

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
+from eqseek.errors import InputError
 from eqseek.export.equations import Equation, Front, undefined_notice
 from eqseek.export.model_file import load_result, save_result
 from eqseek.run.driver import discover
@@ -88,8 +89,17 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             operators=self.operators,
             max_size=self.max_size,
         )
+        _refuse_non_numbers(X, "X")
+        _refuse_non_numbers(y, "y")
+        # The dataset names the row and column of a value that is not finite.
         inputs, values = validate_data(
-            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=3
+            self,
+            X,
+            y,
+            dtype=np.float64,
+            y_numeric=True,
+            ensure_min_samples=3,
+            ensure_all_finite=False,
         )
         columns = list(getattr(self, "feature_names_in_", _unnamed(inputs.shape[1])))
         dataset = Dataset.build(
@@ -116,6 +126,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """The formula on each row. Rows where it is undefined get NaN or inf, and a warning."""
         equation = self.equation(size)
         columns = list(self.result_.columns)
+        _refuse_non_numbers(X, "X")
         given = set(getattr(X, "columns", ()))
         if not hasattr(self, "feature_names_in_") and given == set(columns):
             # scikit-learn would take a frame of x1, x0 by position.
@@ -152,6 +163,23 @@ def load(path: str | PathLike[str]) -> SymbolicRegressor:
     if list(result.columns) != _unnamed(len(result.columns)):
         model.feature_names_in_ = np.array(result.columns, dtype=object)
     return model._adopt(result)
+
+
+def _refuse_non_numbers(given: Any, what: str) -> None:
+    """Name what NumPy would misread: it drops a mask, and gives a duration a unit of its own."""
+    if np.ma.is_masked(given):
+        raise InputError(f"{what} has masked values; fill them in or remove their rows")
+    if hasattr(given, "columns") and hasattr(given, "items"):
+        for name, column in given.items():
+            _refuse_non_numbers(column, f"column {name!r}")
+    kind = getattr(getattr(given, "dtype", None), "kind", "f")
+    if kind in "mM":
+        raise InputError(f"{what} holds dates or durations; convert them to numbers, in your unit")
+    if kind == "O" and hasattr(given, "name"):
+        try:
+            np.asarray(given, float)
+        except (TypeError, ValueError):
+            raise InputError(f"{what} holds text; convert it to numbers or leave it out") from None
 
 
 def _unnamed(count: int) -> list[str]:

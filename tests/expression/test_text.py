@@ -57,3 +57,7 @@ def test_python_evaluates_the_text_to_the_same_values():
             with np.errstate(all="ignore"):
                 values = eval(to_text(formula, XYZ), scope) + np.zeros(len(X))
             np.testing.assert_allclose(values[defined], expected[defined], rtol=1e-9)
+
+
+def test_a_large_constant_has_no_zeros_to_count():
+    assert to_text(Formula.constant(9.98e12), []) == "9.98e+12"

@@ -64,6 +64,8 @@ def test_constants_shared_between_groups_or_fitted_for_each():
     rows = make_rows(X, y, groups=groups)
     (values,), _ = fit_parameters([formula], [places], [[1, 1, 1, -1]], rows, 50)
     assert values == pytest.approx([2, 5, 9, -0.6])
+    shared, ungrouped = (fit_formulas([formula], r)[0][0] for r in (rows, make_rows(X, y)))
+    assert shared.constants == pytest.approx(ungrouped.constants, rel=1e-4)
 
 
 @pytest.mark.parametrize("transform", [IDENTITY, ASINH])

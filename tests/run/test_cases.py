@@ -21,7 +21,7 @@ SECONDS = np.random.default_rng(2).integers(0, 3600, 200)
         (100 * A, 0.00004 * 100 * A + 2, "0.00004*a + 2"),
         (AB, 3e22 * A * B, "3e22*a*b"),
         (1e14 * A, 6.626e-34 * 1e14 * A, "6.626e-34*a"),
-        (1e-150 * AB, 2.5e200 * A / B, "2.5e200*a/b"),
+        (1e-150 * AB, 2.5e100 * A / B, "2.5e100*a/b"),
         (np.column_stack([ZEROS, B]), ZEROS**2 * B + ZEROS, "a**2*b + a"),
         (np.column_stack([A, np.full(200, 3), B]), A / B, "a/c"),
         (np.column_stack([A, A, B]), A**2 * B, "a**2*c"),
@@ -90,3 +90,62 @@ def test_operators_bind_every_member(operators):
 def test_max_size_binds_every_member(size):
     result = search(AB, np.sin(A) * B + A**1.5, max_size=size, max_evaluations=4000)
     assert max(len(member.formula) for member in result.front) <= size
+
+
+DESIGN = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 8)
+
+
+def test_repeats_of_a_few_settings_are_evidence():
+    assert_law(search([1, 2, 3] * 300, [3, 5, 7] * 300), "2*a + 1")
+    result = search(DESIGN, 10 + DESIGN @ [2, 5])
+    assert evaluate(picked(result).formula, DESIGN[:4]) == pytest.approx([10, 15, 12, 17])
+
+
+def test_noisy_ratings_keep_a_well_measured_offset():
+    rng = np.random.default_rng(4)
+    x = rng.integers(1, 6, 5000)
+    y = np.clip(np.rint(x + rng.normal(size=5000)), 1, 5)
+    found = evaluate(picked(search(x, y)).formula, np.arange(1.0, 6)[:, None])
+    assert found == pytest.approx([y[x == level].mean() for level in range(1, 6)], abs=0.1)
+
+
+def test_a_table_pasted_twice_gives_the_same_formula():
+    y = np.round(3 * A[:10] + np.random.default_rng(5).normal(0, 0.3, 10), 1)
+    once, twice = (search(np.tile(A[:10], n), np.tile(y, n)) for n in (1, 2))
+    assert text_of(once) == text_of(twice)
+
+
+@pytest.mark.parametrize("y", [[1, 1, 0, 1, 0, 0, 1, 0, 1, 1, 0, 0], [0] * 17 + [1, 0, 0]])
+def test_whole_numbers_are_not_explained_by_saturation(y):
+    assert search(np.arange(1, len(y) + 1), y, max_evaluations=60_000).verdict == "nothing-found"
+
+
+def test_rows_that_round_to_themselves_do_not_buy_a_spike():
+    X = np.column_stack([np.arange(1, 7), [2, 3, 1, 5, 2, 4]])
+    for seed in range(4):
+        result = search(X, [4.9, 19.6, 44.1, 78.5, 122.6, 176.6], seed=seed)
+        assert text_of(result).endswith("*a**2")
+
+
+def test_growth_over_calendar_years():
+    years = np.arange(1990, 2021)
+    result = search(years, np.round(100 * 1.03 ** (years - 1990), 2))
+    assert (result.verdict, "exp" in text_of(result)) == ("exact", True)
+
+
+def test_a_law_is_not_exact_until_every_row_agrees():
+    X = np.random.default_rng(6).uniform(1, 5, (50_000, 2))
+    y = X[:, 0] * X[:, 1] + (np.arange(50_000) < 5)
+    result = search(X, y, max_evaluations=3000)
+    assert (result.stop, picked(result).formula.columns) == ("max-evaluations", [0, 1])
+
+
+def test_inputs_that_never_vary():
+    result = search(np.ones(200), A)
+    assert (result.verdict, result.stop) == ("nothing-found", "exhausted")
+
+
+def test_a_smooth_miss_on_a_dozen_rows_is_not_noise():
+    x = np.linspace(1, 5, 12)
+    result = search(x, np.exp(x / 3), operators="+ *", max_size=5, max_evaluations=3000)
+    assert result.verdict == "approximate"

@@ -29,6 +29,8 @@ def test_a_sample_of_sorted_rows_is_spread_and_holds_the_extremes():
         ({"y": [0, 1, np.nan, 3, 4, 5]}, "the target 'y' is NaN or infinite in row 3"),
         ({"X": np.where(X == 9, np.inf, X)}, "column 'x1' is NaN or infinite in row 5"),
         ({"X": X[:2], "y": Y[:2]}, "too few rows"),
+        ({"y": 1e-305 * Y}, "the target 'y' reaches 5e-305; use units"),
+        ({"sigma": 1e-200}, "sigma reaches 1e-200"),
         ({"y": Y[:5]}, "one value for each of 6 rows"),
         ({"columns": ["t", "t"]}, "2 columns are named 't'"),
         ({"sigma": Y}, "sigma is zero or negative in row 1"),

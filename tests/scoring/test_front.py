@@ -59,6 +59,10 @@ def test_constants_and_errors_are_scipys(sigma):
         assert np.all((pick.stderrs >= 0.99 * errors) & (pick.stderrs < 1.1 * errors))
 
 
+def test_the_base_of_an_exponential_is_found():
+    assert to_text(outcome(2**X, "a*exp(b*x)")[1].formula, "x") == "2**x"
+
+
 def test_weights_count_as_repeats():
     y, weights = 3 * X + 0.2 * NOISE, 1 + np.arange(120) % 5
     _, pick, _ = outcome(y, "a*x", weights=weights)

@@ -43,7 +43,7 @@ def test_every_filed_tree_has_the_loss_of_its_formula():
     filed = evolved(y, None, 4000)
     errors = [abs(np.sum((reference(f, X) - y) ** 2) / loss - 1) for f, loss in filed]
     assert len(filed) > 40
-    assert np.mean(np.less(errors, 1e-6)) > 0.95  # a few overflow in the table's own units
+    assert np.nanmax(errors) < 1e-6  # NaN where a constant overflows in the table's own units
 
 
 @pytest.mark.parametrize(
@@ -65,11 +65,11 @@ def test_a_formula_survives_becoming_a_tidy_tree(text):
 
 @np.errstate(all="ignore")
 def test_random_formulas_survive_becoming_tidy_trees():
-    rng, kept = np.random.default_rng(2), []
-    while len(kept) < 200:
+    rng, kept = np.random.default_rng(2), 0
+    while kept < 200:
         law = random_formula(rng, 9, operators=DEFAULT_OPERATORS)
         y = reference(law, X, strict=True)
         if 1e-3 < y.std() < 1e3:
-            filed = evolved(y, [law], 1)
-            kept.append(any(np.allclose(reference(f, X), y, atol=1e-7) for f, _ in filed))
-    assert np.mean(kept) > 0.95
+            ((formula, _),) = evolved(y, [law], 1)
+            np.testing.assert_allclose(reference(formula, X), y, rtol=1e-5, atol=1e-7)
+            kept += 1

@@ -172,3 +172,7 @@ def test_any_text_gives_a_table_or_our_error(tmp_path_factory, text):
         assert {len(column) for column in columns(table)} == {len(table.records)}
     except InputError as error:
         assert "\n" not in str(error)
+
+
+def test_truth_values_are_numbers(read):
+    assert list(read("x,on\n1,TRUE\n2,false\n3,True\n").numbers(1)) == [1, 0, 1]

@@ -27,6 +27,7 @@ _STOPS: dict[Stop, str] = {
     "noise-level": "Stopped at the noise level",
     "time-limit": "Reached the time limit",
     "max-evaluations": "Reached the evaluation limit",
+    "exhausted": "Had nothing left to try",
     "interrupted": "Interrupted",
 }
 

@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from eqseek.expression.formula import FIXED, Formula, Node
 from eqseek.expression.numerals import as_fraction
 from eqseek.expression.operators import VARIABLE, Operator
@@ -33,9 +35,15 @@ def to_text(
             return _Piece(symbols[node.link], ATOM)
         if slot == FIXED:
             return _numeral(_exact(node.value, pi_is_free))
-        return _numeral(repr(node.value) if constant_names is None else constant_names[slot])
+        return _numeral(_decimal(node.value) if constant_names is None else constant_names[slot])
 
     return formula.fold(leaf, _branch).text
+
+
+def _decimal(value: float) -> str:
+    """Every digit, but no long run of zeros to count: 9.98e+12."""
+    text = repr(value)
+    return np.format_float_scientific(value, trim="-") if text.endswith("00000.0") else text
 
 
 def _exact(value: float, pi_is_free: bool) -> str:

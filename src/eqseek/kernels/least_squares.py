@@ -257,10 +257,13 @@ def fit_parameters(
     rows: Rows,
     steps: int,
 ) -> tuple[list[Array], Array]:
-    """Fit a batch under parameter maps, each (groups, nodes). Return parameters and losses."""
+    """Fit a batch under parameter maps, each (groups, nodes). Return parameters and losses.
+
+    A map with one line serves every group.
+    """
     nodes, bounds = concatenate(formulas)
     longest, ends = max(map(len, formulas)), np.cumsum([0, *map(len, starts)])
-    slots = np.full((len(formulas), len(maps[0]), longest), -1, np.int32)
+    slots = np.full((len(formulas), rows.groups.max() + 1, longest), -1, np.int32)
     for own, given in zip(slots, maps, strict=True):
         own[:, : given.shape[1]] = given
     values, losses = np.concatenate(starts, dtype=float), np.empty(len(formulas))

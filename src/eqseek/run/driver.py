@@ -6,7 +6,7 @@ import logging
 import math
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -14,13 +14,14 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from eqseek.expression.formula import Formula
 from eqseek.expression.operators import select_operators
 from eqseek.jit.compiler import on_compile
 from eqseek.run.schedule import proposals
 from eqseek.run.settings import DEFAULT_MAX_SIZE, Settings
 from eqseek.run.stopping import reason_to_stop
 from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.finish import finish, report
+from eqseek.scoring.finish import failing_rows, finish, report
 from eqseek.scoring.front import Front
 from eqseek.scoring.proposer import Proposal, Standing
 from eqseek.scoring.result import Member, Result, Stop
@@ -29,6 +30,7 @@ from eqseek.scoring.verdict import judge
 from eqseek.search.monomial_search import MonomialSearch
 
 SCORED_ROWS = 2000  # while searching; the result is refitted on every row
+ADDED_ROWS = 200  # at a time, of those on which a law that seemed exact fails
 # Evaluations between settlings of the front: at least this many, and this share of all so far.
 SETTLE_WORK, SETTLE_SHARE = 8000, 0.6
 RIVAL_WORK, MOST_RIVALS = 1500, 20  # at the noise floor, a settling hears a rival for each so many
@@ -87,15 +89,16 @@ class _Run:
         self.budget = settings.max_evaluations or math.inf
         self.found_at, self.settle_at = 0, float(SETTLE_WORK)
         self.settling = 0.0  # seconds that it last took
+        self.added = np.zeros(0, int)  # rows that the sample must hold
         self.shown: dict[Fit, Member] = {}
 
     @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
     def complete(self) -> Result:
-        self.front = Front(Scorer(self.data.sample(SCORED_ROWS)), self.operators, self.max_size)
-        pick = self.front.pick
-        self.standing = Standing((pick,), pick, judge(pick, pick, self.front.scorer), 0)
+        self._open(self.data.sample(SCORED_ROWS), (), 0)
         try:
             stop = self._search()
+            while stop == "exact" and self._widen():
+                stop = self._search()
         except KeyboardInterrupt:
             stop = "interrupted"
         self.front.settle()
@@ -106,13 +109,36 @@ class _Run:
             self.standing.evaluations, self._elapsed(), stop, self.operators, self.max_size,
         )  # fmt: skip
 
+    def _open(self, sample: Dataset, known: Sequence[Formula], evaluations: int) -> None:
+        front = Front(Scorer(sample), self.operators, self.max_size)
+        front.offer(known)
+        front.settle()
+        verdict = judge(front.pick, front.baseline, front.scorer)
+        self.front, self.found_at = front, evaluations
+        self.standing = Standing(tuple(front.members), front.pick, verdict, evaluations)
+
+    def _widen(self) -> bool:
+        """If a law that is exact on the sample fails on other rows, add the worst of them."""
+        sample, now = self.front.scorer.data, self.standing
+        if len(sample) == len(self.data) or len(sample) > 2 * SCORED_ROWS:
+            return False
+        failures = failing_rows(now.pick, self.data, self.front.scorer)[:ADDED_ROWS]
+        if len(failures):
+            self.added = np.union1d(self.added, failures)
+            wider = self.data.sample(SCORED_ROWS, self.added)
+            if len(wider) > len(sample):
+                self._open(wider, [fit.formula for fit in now.front], now.evaluations)
+                return True
+        return False
+
     def _search(self) -> Stop:
         if self.standing.verdict == "exact":
             return "exact"
         proposers = [MonomialSearch(self.front.scorer.data, self.operators, self.max_size)]
         threads = self.settings.threads
         pool = ThreadPoolExecutor(threads) if threads > 1 else None
-        incoming = proposals(proposers, lambda: self.standing, self.seed, self.budget, pool)
+        budget = self.budget - self.standing.evaluations
+        incoming = proposals(proposers, lambda: self.standing, self.seed, budget, pool)
         try:
             for proposal in incoming:
                 self._merge(proposal)
@@ -124,7 +150,7 @@ class _Run:
         finally:
             if pool:
                 pool.shutdown(wait=False, cancel_futures=True)
-        return "max-evaluations"
+        return "max-evaluations" if self.standing.evaluations >= self.budget else "exhausted"
 
     def _merge(self, proposal: Proposal) -> None:
         before, front = self.standing, self.front

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from eqseek.scoring.proposer import Proposal, Proposer, Standing, Task
 
 class _Pending(NamedTuple):
     proposer: Proposer
-    quota: int
+    task: Task
     result: Callable[[], Proposal]
 
 
@@ -43,24 +44,26 @@ def proposals(
     started = [0] * len(proposers)
     idle: deque[tuple[Proposer, Any]] = deque()
     pending: deque[_Pending] = deque()
-    while True:
+    while budget > 0:
         now = standing()
         for k, proposer in enumerate(proposers):
             for stream in range(started[k], proposer.streams(now.evaluations)):
                 idle.append((proposer, proposer.start(stream, next(seeds))))
                 started[k] += 1
-        while idle and budget > 0:
+        while idle:
             proposer, state = idle.popleft()
-            quota = int(min(proposer.quota(state, now.evaluations), budget))
-            job = partial(_work, proposer, Task(state, next(seeds), quota, now))
+            task = Task(state, next(seeds), proposer.quota(state, now.evaluations), now)
+            job = partial(_work, proposer, task)
             pending.append(
-                _Pending(proposer, quota, executor.submit(job).result if executor else job)
+                _Pending(proposer, task, executor.submit(job).result if executor else job)
             )
-            budget -= quota
         if not pending:
             return
-        oldest = pending.popleft()
-        proposal = oldest.result()
-        budget += oldest.quota - proposal.work
-        idle.append((oldest.proposer, proposal.state))
+        proposer, task, result = pending.popleft()
+        proposal = result()
+        # Quotas ignore the budget, or a replay would differ from its run. So the last is redone.
+        if proposal.work > budget:
+            proposal = _work(proposer, replace(task, quota=int(budget)))
+        budget -= proposal.work
+        idle.append((proposer, proposal.state))
         yield proposal

@@ -16,6 +16,11 @@ from eqseek.errors import InputError
 Array = NDArray[Any]
 
 MIN_ROWS = 3
+SPARE_ROWS = 2  # beyond one for each constant
+SIZES = (1e-120, 1e120)  # of the target and its error bars; beyond them, squares overflow
+# Rows recur by themselves, and so are evidence, where the target has this few digits and they
+# recur this often. Otherwise they are copies or weights, and would excuse fitting their noise.
+COARSE_DIGITS, RECURRENCE = 3, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,7 @@ class Dataset:
     columns: tuple[str, ...]
     target: str
     rows: int  # as given, repeats included
+    recurring: bool = False  # whether each repeat is a measurement of its own
 
     @staticmethod
     def build(
@@ -64,13 +70,18 @@ class Dataset:
         if count and not len(kept):
             raise InputError("sample_weight is zero for every row; give some rows a weight")
         if len(kept) < MIN_ROWS:
-            raise InputError(
-                f"too few rows: a formula needs at least {MIN_ROWS}, and n_samples = {len(kept)}"
-            )
+            raise InputError(f"too few rows ({len(kept)}): a formula needs at least {MIN_ROWS}")
+        _check_size(np.abs(values).max() or 1, f"the target {target!r}")
+        for size in () if errors is None else (errors.min(), errors.max()):
+            _check_size(size, "sigma")
         lines = [*inputs.T, values, *([] if errors is None else [errors])]
         order, firsts = _distinct(lines, kept)
         ordered = Dataset(inputs, values, repeats, errors, names, target, len(kept))
-        return replace(ordered.take(order[firsts]), repeats=np.add.reduceat(repeats[order], firsts))
+        distinct, repeats = ordered.take(order[firsts]), np.add.reduceat(repeats[order], firsts)
+        is_coarse = all(float(f"{v:.{COARSE_DIGITS}g}") == v for v in distinct.y[:200])
+        return replace(
+            distinct, repeats=repeats, recurring=is_coarse and repeats.mean() >= RECURRENCE
+        )
 
     def __len__(self) -> int:
         return len(self.y)
@@ -82,9 +93,19 @@ class Dataset:
         )
 
     @cached_property
+    def count(self) -> float:
+        """The number of measurements that count as evidence."""
+        return float(self.repeats.sum() if self.recurring else len(self))
+
+    @cached_property
     def shares(self) -> Array:
-        """Weights with a mean of one: repeating rows shifts a fit, but is no further evidence."""
-        return np.asarray(self.repeats / self.repeats.mean())
+        """Weights that add up to `count`."""
+        return np.asarray(self.repeats / (1 if self.recurring else self.repeats.mean()))
+
+    @property
+    def most_constants(self) -> int:
+        """With any more, every formula would fit."""
+        return int(max(min(len(self), self.count - SPARE_ROWS), 1))
 
     @cached_property
     def lowest(self) -> Array:
@@ -94,12 +115,12 @@ class Dataset:
     def highest(self) -> Array:
         return np.asarray(self.X.max(axis=0))
 
-    def sample(self, count: int) -> Dataset:
-        """About `count` rows. They include every column's extremes, where formulas fail first."""
+    def sample(self, count: int, wanted: Sequence[int] | Array = ()) -> Dataset:
+        """About `count` rows, with the wanted ones and the extremes, where formulas fail first."""
         if len(self) <= count:
             return self
         extremes = [find(line) for line in (*self.X.T, self.y) for find in (np.argmin, np.argmax)]
-        return self.take(np.union1d(np.arange(count), extremes))
+        return self.take(np.union1d(np.arange(count), [*extremes, *wanted]))
 
 
 def _as_column(given: ArrayLike, count: int, what: str) -> Array:
@@ -114,6 +135,13 @@ def _as_column(given: ArrayLike, count: int, what: str) -> Array:
     values = values.reshape(count) if values.ndim else np.full(count, values)
     _refuse(~np.isfinite(values), f"{what} is NaN or infinite", "fill it in or remove the row")
     return values
+
+
+def _check_size(size: float, what: str) -> None:
+    if not SIZES[0] <= size <= SIZES[1]:
+        raise InputError(
+            f"{what} reaches {size:.0e}; use units that bring it within {SIZES[0]} to {SIZES[1]}"
+        )
 
 
 def _refuse(faulty: Array, cause: str, remedy: str) -> None:

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from eqseek.expression.formula import Formula
-from eqseek.scoring.dataset import Dataset
+from eqseek.kernels.evaluate import evaluate
+from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.front import Front, shortest, undominated
 from eqseek.scoring.noise import Noise
 from eqseek.scoring.regression import PASSES, regress, standard_errors
@@ -20,6 +21,7 @@ from eqseek.scoring.verdict import judge
 # of the data's last digit, so it can move further: 9.8100003 is 9.81.
 NOISY_SHIFT, EXACT_SHIFT = 0.03, 2.5
 LEAST_DIGITS = 3
+FAILURE = 30.0  # times the sample's worst error: rounding alone does not reach it
 # A sound formula settles in two or three passes over a long table. One with redundant constants
 # would crawl on past the time limit, so each has this many rows' worth, and the pick three times.
 PASSED_ROWS, LEAST_PASSES = 1_000_000, 3
@@ -47,6 +49,19 @@ def finish(front: Front, data: Dataset) -> tuple[tuple[Member, ...], int, Verdic
     return members, fits.index(pick), judge(pick, fits[0], scorer)
 
 
+def failing_rows(exact: Fit, data: Dataset, sample: Scorer) -> Array:
+    """The rows that a fit misses by far more than any of its sample, from the worst."""
+    typical = np.median(np.abs(sample.data.y)) + 1e-300
+
+    def errors(rows: Dataset) -> Array:
+        misses = np.abs(evaluate(exact.formula, rows.X) - rows.y) / (np.abs(rows.y) + typical)
+        return np.where(np.isnan(misses), np.inf, misses)
+
+    everywhere = errors(data)
+    failures = np.flatnonzero(everywhere > FAILURE * max(errors(sample.data).max(), 1e-14))
+    return failures[np.argsort(-everywhere[failures], kind="stable")]
+
+
 def _polish_pick(front: Front) -> None:
     """The quick fitter crawls along curved valleys, and an exact law may lie at the end of one."""
     pick, data = front.pick, front.scorer.data
@@ -60,7 +75,9 @@ def _polish_pick(front: Front) -> None:
 def _refit(fit: Fit, noise: Noise, sample: Scorer, scorer: Scorer, passes: int) -> Fit | None:
     exact = fit.rounding and scorer.fit_exactly(fit.formula, noise)
     if exact:
-        return scorer.fit_exactly(_round(exact, EXACT_SHIFT, 1), noise, adjust=False) or exact
+        shorter = (_round(exact, shift, 1) for shift in (EXACT_SHIFT, NOISY_SHIFT))
+        fits = (scorer.fit_exactly(formula, noise, adjust=False) for formula in shorter)
+        return next(filter(None, fits), exact)
     near = fit if fit.noise == noise else sample.fit(fit.formula, noise) or fit
     data = scorer.data
     deviations = noise.deviations(data, scorer.values(near.formula))
@@ -69,7 +86,7 @@ def _refit(fit: Fit, noise: Noise, sample: Scorer, scorer: Scorer, passes: int) 
     fitted = regress(near.formula, scorer.blocks, data.y, np.sqrt(data.shares) / deviations, passes)
     if fitted is None:
         return None
-    level = math.sqrt(fitted.squares / max(len(data) - len(fitted.factor), 1)) + 1e-300
+    level = math.sqrt(fitted.squares / max(data.count - len(fitted.factor), 1)) + 1e-300
     unrounded = replace(fit, formula=fitted.formula, factor=fitted.factor / level)
     rounded = _round(unrounded, NOISY_SHIFT, LEAST_DIGITS)
     return scorer.score(rounded, noise) or scorer.score(fitted.formula, noise)
@@ -94,11 +111,10 @@ def report(fit: Fit, scorer: Scorer) -> Member:
     missed = np.average((values - y) ** 2, weights=data.shares)
     spread = np.average((y - np.average(y, weights=data.shares)) ** 2, weights=data.shares)
     r2 = 1 - missed / spread if np.ptp(y) else 1.0
-    # Repeats were no evidence for the form, but they do narrow its constants.
-    spare = max(len(data) - len(fit.factor), 1)
-    errors = standard_errors(fit.factor) * math.sqrt(
-        spare / max(data.repeats.sum() - len(fit.factor), spare)
-    )
+    # Even repeats that were no evidence for the form narrow its constants.
+    spare = max(data.count - len(fit.factor), 1)
+    total = spare if fit.rounding else max(data.repeats.sum() - len(fit.factor), spare)
+    errors = standard_errors(fit.factor) * math.sqrt(spare / total)
     kind = "rounding" if fit.rounding else fit.noise.kind
     return Member(
         fit.formula, tuple(errors.tolist()), float(r2), unit * math.sqrt(missed), fit.length, kind

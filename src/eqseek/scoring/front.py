@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.errors import InputError
 from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
 from eqseek.scoring.description import structure_cost
@@ -63,7 +64,8 @@ class Front:
         self._nonzero = frozenset(np.flatnonzero(scorer.data.X.all(axis=0)).tolist())
         _, mean, noise = scorer.screen([Formula.constant(float(np.median(scorer.data.y)))], 30)[0]
         baseline = scorer.fit(mean, noise)
-        assert baseline is not None
+        if baseline is None:
+            raise InputError("the residuals overflow; bring the target and sigma nearer one size")
         self.baseline, self.members = baseline, [baseline]
         self._by_size: dict[int, Fit] = {}
         self._waiting: list[_Screened] = []

@@ -9,7 +9,7 @@ from eqseek.expression.formula import Formula
 
 Verdict = Literal["exact", "noise-level", "approximate", "nothing-found"]
 NoiseKind = Literal["rounding", "additive", "relative", "stated"]
-Stop = Literal["exact", "noise-level", "time-limit", "max-evaluations", "interrupted"]
+Stop = Literal["exact", "noise-level", "time-limit", "max-evaluations", "exhausted", "interrupted"]
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,10 @@ class Rounding:
         is_rounded = target.digits < FULL_DIGITS or any(f.single for f in (target, *inputs))
         return (exact, written) if is_rounded else (exact,)
 
+    def target_errors(self, y: Array) -> Array:
+        """A zero says nothing of its precision, so it is taken to have a typical value's."""
+        return self.target.error(np.where(y == 0, _typical(y), y))
+
     def tolerances(self, formula: Formula, data: Dataset, blocks: Array) -> tuple[Array, Array]:
         """Each row's possible error from the written digits, and with the arithmetic's as well."""
         leaves = [(k, node) for k, node in enumerate(formula) if node.op <= VARIABLE]
@@ -77,8 +81,7 @@ class Rounding:
         for slot, (k, _) in enumerate(leaves):
             slots[k] = slot
         slopes = differentiate(formula, blocks, len(data), slots)[1]
-        typical = _typical(data.y)
-        written = self.target.error(np.where(data.y == 0, typical, data.y))
+        typical, written = _typical(data.y), self.target_errors(data.y)
         sizes = np.abs(data.y)
         for (_, node), slope in zip(leaves, slopes, strict=True):
             sizes += np.abs(slope * (data.X[:, node.link] if node.op == VARIABLE else node.value))

@@ -18,12 +18,14 @@ from eqseek.scoring.noise import Noise
 from eqseek.scoring.regression import regress, triangle
 from eqseek.scoring.rounding import Rounding
 
-SPARE_ROWS = 2  # beyond one for each constant; with fewer, any formula fits
 STEPS, EXACT_PASSES = 40, 20
 # Residuals, in units of the largest rounding error. A fit spreads errors over rows, so one row
 # may exceed its bound; true rounding errors have a root mean square of at most 0.58.
 WORST_ROUNDED, TYPICAL_ROUNDED, NEARLY_ROUNDED = 1.6, 0.7, 300.0
 LEAST_LEVEL = 1e-14  # no noise is finer than float64
+# Matching a short number past its last digit is evidence, but of one coincidence however often
+# the number occurs: a saturated tanh gives whole numbers for nothing. Each earns this many nats.
+COINCIDENCE = 7.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,9 @@ class Scorer:
         self.data, self.blocks = data, to_blocks(data.X)
         self.roundings = roundings or Rounding.levels(data)
         self._log_deviations: dict[Noise, float] = {}
+        # The misfit of a formula that gives the target's written digits, and the least of any.
+        self.written_misfit = self._uniform_misfit(self.roundings[-1].target_errors(data.y))
+        self._least_misfit = self.written_misfit - COINCIDENCE * len(np.unique(data.y))
 
     @cached_property
     def _rows(self) -> dict[Noise, Rows]:
@@ -58,7 +63,7 @@ class Scorer:
         return evaluate_blocks([formula], self.blocks)[0, : len(self.data)]
 
     def can_fit(self, formula: Formula) -> bool:
-        return len(formula.constants) <= max(len(self.data) - SPARE_ROWS, 1)
+        return len(formula.constants) <= self.data.most_constants
 
     def screen(self, formulas: list[Formula], steps: int) -> list[tuple[float, Formula, Noise]]:
         """Fit a batch quickly, each under the noise that suits it. Return misfits first."""
@@ -108,10 +113,13 @@ class Scorer:
             if fitted is None or fitted.squares > TYPICAL_ROUNDED**2 * len(data):
                 continue
             if np.all(np.abs(self.values(fitted.formula) - data.y) <= WORST_ROUNDED * tolerance):
-                # The density of a uniform error, on the footing of `misfit`.
-                missed = float(data.shares @ np.log(written * math.sqrt(2 / math.pi)))
+                missed = self._uniform_misfit(written)
                 return self._scored(fitted.formula, noise, rounding, missed, fitted.factor)
         return None
+
+    def _uniform_misfit(self, errors: Array) -> float:
+        """Of residuals that are anywhere within these bounds, on the footing of `_misfit`."""
+        return float(self.data.shares @ np.log(errors * math.sqrt(2 / math.pi)))
 
     def _scored(
         self,
@@ -124,7 +132,10 @@ class Scorer:
         cost = structure_cost(formula, self.data.X.shape[1])
         if not math.isfinite(missed + factor.sum()):
             return None
-        cost += constants_cost(formula, factor)
+        # Digits that earn nothing need not be paid for in the constants either.
+        unearned = max(self._least_misfit - missed, 0)
+        cost += constants_cost(formula, factor * math.exp(-unearned / self.data.count))
+        missed += unearned
         return Fit(formula, noise, rounding, missed, cost, factor) if cost < math.inf else None
 
     def _misfit(self, formula: Formula, noise: Noise, squares: float) -> tuple[float, float]:
@@ -136,8 +147,7 @@ class Scorer:
             )
         if not squares < math.inf:
             return math.inf, math.inf
-        spare = max(len(data) - len(formula.constants), 1)
+        spare = max(data.count - len(formula.constants), 1)
         level = max(math.sqrt(squares / spare), 1.0 if noise.kind == "stated" else LEAST_LEVEL)
-        return self._log_deviations[noise] + len(data) * math.log(
-            level
-        ) + squares / level**2 / 2, level
+        spread = self._log_deviations[noise] + data.count * math.log(level)
+        return spread + squares / level**2 / 2, level

@@ -29,9 +29,10 @@ _FORMS: tuple[tuple[str, Callable[[float], float], float], ...] = (
     ("f*pi**2", lambda v: v / math.pi**2, 5),
     ("f/pi**2", lambda v: v * math.pi**2, 5),
     ("sqrt(f*pi)", lambda v: v * v / math.pi, 5),
+    ("log(f)", lambda v: math.exp(min(v, 50)), 4),
     ("sqrt(f/pi)", lambda v: v * v * math.pi, 5),
 )
-CHANCE_MARGIN = 3.0  # nats by which a match must be less likely than chance
+SURPRISE = 3.0  # nats by which a match must be less likely than chance
 
 Refit = Callable[[Formula], Fit | None]
 
@@ -47,10 +48,12 @@ def _exact_number(value: float, error: float) -> Formula | None:
     if not 1 / LONGEST_TERM**2 < size < LONGEST_TERM**2:
         return None
     reach = max(REACH * error / size, 1e-13)
-    best, least = None, -math.log(reach / REACH) - CHANCE_MARGIN
+    best, least = None, -math.log(reach / REACH) - SURPRISE
     for text, undo, cost in _FORMS:
         ratio = Fraction(undo(size)).limit_denominator(LONGEST_TERM)
         if not 0 < ratio.numerator <= LONGEST_TERM or abs(ratio / undo(size) - 1) > 2 * reach:
+            continue
+        if text == "log(f)" and (ratio.denominator > 1 or ratio == 1):
             continue
         is_decimal = text == "f" and 100 % ratio.denominator == 0 and ratio.denominator >= 10
         cost += number_cost(float(ratio))

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from eqseek.scoring.dataset import Array
+from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.result import Verdict
 from eqseek.scoring.scorer import Fit, Scorer
 
@@ -22,51 +22,71 @@ def evidence(fit: Fit, baseline: Fit) -> float:
     return (baseline.misfit - fit.misfit) / fit.cost
 
 
+def _is_exact(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:
+    """Repeats can show that there is no noise, but not that a curve through them is the law."""
+    data, written = scorer.data, max(fit.misfit, scorer.written_misfit)
+    explained = (baseline.misfit - written) * len(data) / data.count + written - fit.misfit
+    return fit.rounding is not None and explained >= EVIDENCE * fit.cost
+
+
 def judge(fit: Fit, baseline: Fit, scorer: Scorer) -> Verdict:
     data = scorer.data
     if not fit.formula.columns:
-        return (
-            "exact"
-            if np.ptp(data.y) == 0 or fit.rounding is scorer.roundings[0]
-            else "nothing-found"
-        )
-    if fit.rounding and evidence(fit, baseline) >= EVIDENCE:
+        is_constant = np.ptp(data.y) == 0 or fit.rounding is scorer.roundings[0]
+        return "exact" if is_constant else "nothing-found"
+    if _is_exact(fit, baseline, scorer):
         return "exact"
     values = scorer.values(fit.formula)
     residuals = fit.noise.residuals(data, values)
     if fit.noise.kind == "stated":
-        spare = max(len(data) - len(fit.formula.constants), 1)
-        # Wilson and Hilferty: the cube root of chi-square is nearly normal.
-        root, variance = (data.shares @ residuals**2 / spare) ** (1 / 3), 2 / (9 * spare)
-        excess = (root - 1 + variance) / math.sqrt(variance)
+        spare = max(data.count - len(fit.formula.constants), 1)
+        excess = _deviations(data.shares @ residuals**2, spare)
+    elif fit.rounding and data.recurring:
+        excess = 0  # equal residuals are what repeats of a rounded value have
     else:
-        first = slice(SMOOTHED_ROWS)
-        excess = structure(np.column_stack([data.X[first], values[first]]), residuals[first])
+        rows = _smoothed_rows(data)
+        excess = structure(np.column_stack([data.X[rows], values[rows]]), residuals[rows])
     return "noise-level" if excess < SIGNIFICANCE else "approximate"
+
+
+def _smoothed_rows(data: Dataset) -> Array:
+    """A fair sample of the measurements, in no order."""
+    count = int(min(data.count, SMOOTHED_ROWS))
+    if not data.recurring:
+        return np.arange(count)
+    evenly = np.searchsorted(np.cumsum(data.shares), (np.arange(count) + 0.5) * data.count / count)
+    return np.random.default_rng(0).permutation(evenly)
+
+
+def _deviations(chi_square: float, freedom: float) -> float:
+    """Wilson and Hilferty: the cube root of chi-square is nearly normal."""
+    variance = 2 / (9 * freedom)
+    return float(((chi_square / freedom) ** (1 / 3) - 1 + variance) / math.sqrt(variance))
 
 
 def structure(points: Array, residuals: Array) -> float:
     """How many standard deviations more alike the residuals of nearby points are than by chance.
 
-    It takes the most telling of several smoothers: bins along each coordinate, and nearest
-    neighbours in all. Residuals count by rank, so that a few wild ones cannot hide the rest.
+    It takes the most telling of several smoothers: bins and steps along each coordinate, and
+    nearest neighbours in all. Residuals count by rank, so a few wild ones cannot hide the rest.
     """
     count = len(residuals)
-    z = np.argsort(np.argsort(residuals)) - (count - 1) / 2
-    z /= z.std()
+    ordered = np.sort(residuals)
+    z = (np.searchsorted(ordered, residuals) + np.searchsorted(ordered, residuals, "right")) / 2
+    z -= z.mean()
+    z /= z.std() or 1
     ranks = np.column_stack([np.searchsorted(np.sort(line), line) for line in points.T]) / count
     scores = [0.0]
     for line in ranks.T:
         bins = (line * min(BINS, count // 4)).astype(int)
         sizes = np.bincount(bins)
-        between, spare = (
-            np.sum(np.bincount(bins, z) ** 2 / np.maximum(sizes, 1)),
-            np.count_nonzero(sizes) - 1,
-        )
-        if spare:
-            scores.append(
-                ((between / spare) ** (1 / 3) - 1 + 2 / (9 * spare)) * math.sqrt(4.5 * spare)
-            )
+        if freedom := int(np.count_nonzero(sizes)) - 1:
+            between = np.sum(np.bincount(bins, z) ** 2 / np.maximum(sizes, 1))
+            scores.append(_deviations(between, freedom))
+        if count > 2 and z.any() and len(np.unique(line)) == count:
+            # Von Neumann's ratio, which alone has any power on a dozen rows.
+            likeness = 1 - np.sum(np.diff(z[np.argsort(line)]) ** 2) / (2 * count)
+            scores.append(math.atanh(likeness) * math.sqrt(count - 2))
     distances = np.sum(ranks**2, axis=1) - 2 * ranks @ ranks.T
     np.fill_diagonal(distances, np.inf)
     for k in (k for k in NEIGHBOURS if k < count / 3):

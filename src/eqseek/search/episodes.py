@@ -24,7 +24,7 @@ from eqseek.search.conversion import to_tree
 from eqseek.search.evolution import MOST_TERMS, Population, make_population
 from eqseek.search.frame import Frame
 from eqseek.search.pursuit import Pursuit
-from eqseek.search.seeds import make_seeds
+from eqseek.search.seeds import fit_growth, make_seeds
 from eqseek.search.space import make_space
 
 # An episode draws one from each of these.
@@ -78,9 +78,9 @@ class Episodes:
 
     def __init__(self, data: Dataset, operators: frozenset[str], max_size: int) -> None:
         self.data, self.columns, self._space = data, Columns(data), make_space(operators)
-        self._most_terms = min(MOST_TERMS, (max_size + 1) // 2, max(len(data) - 2, 1))
+        self._most_terms = min(MOST_TERMS, (max_size + 1) // 2, data.most_constants)
         self._noises, self._format = Noise.candidates(data), Format.of(data.y)
-        self._pursuit = Pursuit(data, operators)
+        self._pursuit, self._operators = Pursuit(data, operators), operators
 
     def begin(self, standing: Standing, rng: np.random.Generator, first: bool) -> Episode:
         noisy = standing.verdict == "noise-level"
@@ -103,8 +103,8 @@ class Episodes:
         space["columns"], space["signed"] = len(frame.columns), frame.signed
         space["zeros"], space["units"][0, : len(frame.units)] = frame.zeros, frame.units
         space["most_terms"] = terms
-        price = max(PRICE, CHANCE_PRICE / len(sample))
-        space["price"] = NOISY_CHANCE_PRICE / len(sample) if noisy else price
+        price = max(PRICE, CHANCE_PRICE / sample.count)
+        space["price"] = NOISY_CHANCE_PRICE / sample.count if noisy else price
         space["floor"] = EXACT_LOSSES[0] if noisy else rng.choice(FLOORS)
         space["exact"] = np.clip(self._rounding_loss(sample, noise) / spread**2, *EXACT_LOSSES)
         length = LONG_FITS if terms > max(TERMS) else min(start.fits_per_term * terms, MOST_FITS)
@@ -119,7 +119,7 @@ class Episodes:
         noise: Noise,
         rng: np.random.Generator,
     ) -> _Start:
-        """Start from guesses, from a member of the front, or from nothing."""
+        """Start from guesses, from a member of the front, or from the plainest forms."""
         members = [standing.front[k].formula for k in rng.integers(len(standing.front), size=3)]
         kind = rng.random()
         if kind < GUESSED_SHARE and not any(frame.shifts):
@@ -131,7 +131,8 @@ class Episodes:
             formula = standing.pick.formula if rng.random() < 0.5 else members[0]
             terms = max(rng.choice(TERMS), len(formula.constants) + 3, _count_terms(formula))
             return _Start([formula], terms, FITS_PER_TERM)
-        return _Start([], rng.choice(TERMS), FITS_PER_TERM)
+        growth = [fit_growth(sample, frame)] if "exp" in self._operators else []
+        return _Start(growth, rng.choice(TERMS), FITS_PER_TERM)
 
     def _noise(self, rng: np.random.Generator) -> Noise:
         noise = self._noises[-1 if rng.random() < RELATIVE_SHARE else 0]
@@ -144,7 +145,7 @@ class Episodes:
         if self._format.digits <= 3:  # so few digits are more likely exact than rounded
             return 0.0
         errors = self._format.error(sample.y) / noise.deviations(sample, sample.y)
-        return float(ROUNDING_MARGIN * np.sum(errors**2))
+        return float(ROUNDING_MARGIN * (sample.shares @ errors**2))
 
 
 def _normalise(rows: Rows) -> float:

@@ -19,7 +19,7 @@ from eqseek.jit.compiler import kernel, subroutine
 from eqseek.kernels.least_squares import Effort, Rows, Workspace, fit, make_workspace, measure
 from eqseek.search.mutation import mutate
 from eqseek.search.pieces import Edit
-from eqseek.search.polish import OPTIONS, REACHES, simplify, snap
+from eqseek.search.polish import OPTIONS, REACHES, round_exponents, simplify
 from eqseek.search.postfix import read_sizes, read_values, write_nodes
 from eqseek.search.space import Space, tree_cost
 from eqseek.search.tidy import fingerprint, tidy
@@ -132,7 +132,7 @@ def _next_tree(population: Population, space: Space, data: Array, tree: Array, r
     while status.reach < len(REACHES):
         copy_tree(trees[HELD], tree)
         status.reach += 1
-        if snap(tree, space, REACHES[status.reach - 1]):
+        if round_exponents(tree, space, REACHES[status.reach - 1]):
             return True
     if population.entries[HELD].terms:
         _file_held(population)

@@ -19,6 +19,7 @@ from eqseek.search.evolution import CELL, HELD, Population, evolve, make_bench
 SOLO_WORK, STREAM_WORK, LEAST_STREAMS, MOST_STREAMS = 1500, 15_000, 6, 64
 # A task's fits times its blocks of rows. Short tasks stop sooner; long ones spend less in Python.
 TASK_WORK, LEAST_QUOTA, OPENING_QUOTA = 4000, 20, 250
+EAGER_WORK = 8000  # until then, every task hands over what it has found
 RIVALS, RIVAL_COST = 12, 5.0  # the most that a noisy episode hands over, and how far behind
 
 
@@ -56,7 +57,7 @@ class MonomialSearch:
         evolve(population, before.space, before.rows, bench, make_state(task.seed), task.quota)
         episode = replace(before, population=population)
         # What a later episode's opening finds is soon overtaken, so it is not worth scoring.
-        is_opening = task.standing.evaluations >= SOLO_WORK and not task.state.episode
+        is_opening = task.standing.evaluations >= EAGER_WORK and not task.state.episode
         is_exact = population.entries["loss"].min() < episode.space["exact"][0]
         found = () if is_opening and episode.fits_left and not is_exact else _harvest(episode)
         return Proposal(Stream(episode if episode.fits_left else None), found, task.quota)

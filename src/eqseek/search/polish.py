@@ -27,7 +27,7 @@ def _round(exponent: float) -> float:
 
 
 @subroutine
-def snap(tree: Array, space: Space, reach: float) -> bool:
+def round_exponents(tree: Array, space: Space, reach: float) -> bool:
     """Fix the free exponents that are within reach of a round value. Return whether any was."""
     changed = False
     for k in range(1, tree[0].end):

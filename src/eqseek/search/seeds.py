@@ -1,10 +1,12 @@
-"""The trees that every episode starts from, each solved in closed form."""
+"""The plain forms that episodes start from, each solved in closed form."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from eqseek.scoring.dataset import Array
+from eqseek.expression.formula import Formula
+from eqseek.scoring.dataset import Array, Dataset
+from eqseek.search.frame import Frame
 from eqseek.search.monomials import fit_monomial, fit_plane
 from eqseek.search.tree import TERM, WIDTH, make_trees
 
@@ -21,3 +23,22 @@ def make_seeds(values: Array, y: Array, signed: int) -> Array:
     monomial["value"], monomial["exponents"][:width], monomial["odd"] = fit_monomial(values, y)
     monomial["free"] = (1 << width) - 1
     return trees
+
+
+def fit_growth(data: Dataset, frame: Frame) -> Formula:
+    """The best exponential of a plane, which high powers of a narrow column would only mimic."""
+    usable = data.y != 0
+    X = data.X[usable][:, frame.columns] - frame.shifts
+    *slopes, offset = fit_plane(X / frame.units, np.log(np.abs(data.y[usable])))
+    plane = Formula.constant(offset)
+    for slope, column, shift, unit in zip(
+        slopes, frame.columns, frame.shifts, frame.units, strict=True
+    ):
+        counted = Formula.apply("-", Formula.variable(column), Formula.number(shift))
+        term = Formula.apply(
+            "*", Formula.constant(slope / unit), counted if shift else Formula.variable(column)
+        )
+        plane = Formula.apply("+", plane, term)
+    return Formula.apply(
+        "*", Formula.constant(np.copysign(1, np.median(data.y))), Formula.apply("exp", plane)
+    )

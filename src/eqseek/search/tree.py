@@ -30,6 +30,7 @@ ADD, MULTIPLY, POWER, EXP, LOG = (CODES[name] for name in ("+", "*", "**", "exp"
 SIN, COS, COSH = CODES["sin"], CODES["cos"], CODES["cosh"]
 IS_BINARY = np.array([code in BY_CODE and BY_CODE[code].arity == 2 for code in range(64)])
 
+# Postfix writing fills in `split`, `slot` and `node`. Before that, `tidy` uses them as scratch.
 PART = np.dtype(
     [
         ("value", "f8"),  # a term's coefficient, or a factor's power

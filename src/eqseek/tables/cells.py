@@ -12,6 +12,7 @@ Mark = Literal[".", ","]  # the decimal mark
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 _MISSING = {"", "-", "--", "\u2013", "\u2014", "?", ".", "na", "n/a", "nan", "-nan", "null", "none"}
 _MISSING.update(SPREADSHEET_ERRORS)
+_TRUTHS = {"true": 1.0, "false": 0.0}
 _INFINITE = re.compile(r"[-+]?(inf(inity)?|∞)", re.IGNORECASE)
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--''''")
 
@@ -35,7 +36,7 @@ def to_number(cell: str, mark: Mark) -> float | None:
         return float(cell.translate(_TO_PYTHON[mark]))
     if _INFINITE.fullmatch(cell):
         return -math.inf if cell[0] == "-" else math.inf
-    return math.nan if is_missing(cell) else None
+    return math.nan if is_missing(cell) else _TRUTHS.get(cell.lower())
 
 
 def is_missing(cell: str) -> bool:

@@ -128,7 +128,7 @@ def _is_error_bar(table: Table, place: int, measured: int) -> bool:
 
 def _remedy(table: Table, place: int, inputs: Sequence[int]) -> str:
     name = shlex.quote(table.names[place])
-    return f"fix it or pass --ignore {name}" if place in inputs else "fix it"
+    return f"fix it or pass --ignore {name}" if place in inputs else "make it a plain number"
 
 
 def _complete_rows(

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from eqseek.jit.blocks import Array
+from eqseek.scoring.dataset import Array
 
-WIDTH = 12
-RIVALS = 24  # the table is cut into this many parts, and each set is extended by each part's best
+BEAM = 12
+PARTS = 24  # the table is cut into this many parts, and each set is extended by each part's best
 INDEPENDENCE = 1e-5  # the least squared share of a line that is new; float32 sees no less
 EXACT = 1e-11  # of the target's squares
 
@@ -42,7 +42,7 @@ def pursue(
         order = np.argsort(losses * paid[parents] * prices[lines])
         # Sets with the same loss say the same thing in other words.
         firsts = np.unique(np.round(np.log(losses[order]), 3), return_index=True)[1]
-        kept = order[np.sort(firsts)[:WIDTH]]
+        kept = order[np.sort(firsts)[:BEAM]]
         parents, lines, residuals = parents[kept], lines[kept], left[kept]
         sets, paid = np.column_stack([sets[parents], lines]), paid[parents] * prices[lines]
         spans = np.concatenate([spans[parents], new[kept, None]], axis=1)
@@ -71,7 +71,7 @@ def _extensions(
     squares = np.sum(residuals**2, axis=1, keepdims=True).astype(np.float32)
     np.subtract(squares * np.float32(1.001), scores, out=scores)
     scores *= prices
-    parts = min(RIVALS * WIDTH // len(residuals), len(table))
+    parts = min(PARTS * BEAM // len(residuals), len(table))
     length = len(table) // parts
     best = scores[:, : parts * length].reshape(len(scores), parts, length).argmin(axis=2)
     return np.repeat(np.arange(len(scores)), parts), (best + length * np.arange(parts)).ravel()

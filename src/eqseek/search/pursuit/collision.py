@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eqseek.jit.blocks import Array
+from eqseek.scoring.dataset import Array
 
 PROJECTIONS = 4
 SPARE_ROWS = 12  # beyond the lines in use, so that chance cannot give an exact fit

@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 
 from eqseek.expression.formula import Formula
-from eqseek.jit.blocks import Array
+from eqseek.scoring.dataset import Array
 from eqseek.search.frame import Frame
 from eqseek.search.monomials import fit_monomial, write_monomial
 from eqseek.search.pursuit.pool import Pool, Ranking, step

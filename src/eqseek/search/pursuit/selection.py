@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eqseek.jit.blocks import Array
+from eqseek.scoring.dataset import Array
 from eqseek.search.pursuit.beam import pursue
 from eqseek.search.pursuit.collision import collide
 
