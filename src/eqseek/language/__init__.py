@@ -1,0 +1,1 @@
+"""What networks read and write, with no torch: vocabularies, grammar masks and point sets."""
