@@ -17,7 +17,8 @@ from eqseek.jit.chance import below, coin, make_state, scatter, uniform
 from eqseek.jit.compiler import kernel, subroutine
 from eqseek.kernels.evaluate import concatenate
 from eqseek.kernels.machine import forward
-from eqseek.language.vocabulary import PAD, Vocabulary
+from eqseek.language.reading import stack
+from eqseek.language.vocabulary import Vocabulary
 
 ADD = CODES["+"]
 TRIES = 6  # of ranges for one formula, before another takes its place
@@ -47,14 +48,13 @@ class FormulaPool:
     ) -> None:
         chance, self.width = Random(seed), columns
         odds = [1 / max(count, 2) ** 1.5 for count in range(1, columns + 1)]
-        known = {"+", "-", "*", "/", "**", "neg", *vocabulary.functions}
         self.spellings: dict[Formula, list[int]] = {}
         drawn: list[tuple[Formula, int]] = []
         while len(drawn) < size:
             count = chance.choices(range(1, columns + 1), odds)[0]
             formula = random_formula(chance, count)
             if formula not in self.spellings:
-                if formula in excluded or not formula.operators <= known:
+                if formula in excluded or not formula.operators <= vocabulary.operators:
                     continue
                 if len(spelling := vocabulary.spell(formula)) > max_length + 1:
                     continue
@@ -63,9 +63,7 @@ class FormulaPool:
         self._nodes, self._bounds = concatenate([formula for formula, _ in drawn])
         self._columns = np.array([count for _, count in drawn])
         self._longest = int(np.diff(self._bounds).max())
-        self._tokens = np.full((size, max_length + 1), PAD, np.int16)
-        for line, (formula, _) in zip(self._tokens, drawn, strict=True):
-            line[: len(self.spellings[formula])] = self.spellings[formula]
+        self._tokens = stack([self.spellings[formula] for formula, _ in drawn], max_length + 1)
 
     def draw(self, sets: int, points: int, seed: int, noisy: float = 0.0) -> Problems:
         """A batch that depends on its arguments alone. `noisy` is the share of sets with noise."""
@@ -81,7 +79,7 @@ class FormulaPool:
         scratch[1][:] = 1
         pool = self._nodes, self._bounds, self._columns
         _draw(pool, scratch, make_state(seed), noisy, X, y, chosen)
-        return Problems(X, y, self._columns[chosen], self._tokens[chosen].astype(np.int64))
+        return Problems(X, y, self._columns[chosen], self._tokens[chosen])
 
 
 @subroutine

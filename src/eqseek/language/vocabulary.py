@@ -33,6 +33,7 @@ class Vocabulary:
         unary = [name for name, row in BY_NAME.items() if row.arity == 1 and name != "neg"]
         for name in set(self.functions) - set(unary):
             raise InputError(f"the token {name!r} is no function; choose from: {' '.join(unary)}")
+        self.operators = frozenset({"+", "-", "*", "/", "**", "neg", *self.functions})
         self._spellings = {"x": VAR, "**": self.ids["^"], **self.ids}
         self._texts = ("", "", "", "?", "x", *self.tokens[len(SPECIALS) :])
 

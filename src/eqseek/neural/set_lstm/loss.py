@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -11,6 +12,7 @@ from eqseek.language.vocabulary import EOS, PAD
 from eqseek.neural.set_lstm.network import TokenDecoder
 
 LENGTH_WEIGHT = 0.02
+MAX_GRADIENT_NORM = 1.0
 # A batch is decoded in this many parts, by length. More parts pad less, but each has an overhead.
 BUCKETS = 3
 
@@ -50,3 +52,12 @@ def teacher_forced(
     count = int(steps.sum())
     penalty = LENGTH_WEIGHT * length / len(tokens) / max_length
     return Loss(surprise / count, penalty, right / count if graded else None)
+
+
+def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+    """One step, with the gradient clipped."""
+    optimiser.zero_grad()
+    loss.backward()  # type: ignore[no-untyped-call]
+    weights = optimiser.param_groups[0]["params"]
+    torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM, foreach=True)
+    optimiser.step()

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-State = tuple[Tensor, Tensor]
+# (last tokens, hidden state, cell) -> (logits, hidden state, cell)
+Step = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor, Tensor]]
 
 
 def _perceptron(widths: Sequence[int]) -> list[nn.Module]:
@@ -53,3 +54,19 @@ class TokenDecoder(nn.Module):
         outputs, _ = self.lstm(self.embedding(tokens), (code[None], code[None]))
         logits: Tensor = self.projection(outputs)
         return logits
+
+    def stepper(self) -> Step:
+        """`forward` for one token at a time, with each token's share of the gates made once."""
+        inputs, recurrent, *biases = self.lstm.parameters()
+        by_token = torch.addmm(biases[0] + biases[1], self.embedding.weight, inputs.T)
+        by_state = recurrent.T.contiguous()
+
+        def step(tokens: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            gates = by_token.index_select(0, tokens).addmm_(hidden, by_state)
+            fresh = gates.chunk(4, 1)[2].contiguous().tanh()
+            admit, keep, _, show = gates.sigmoid_().chunk(4, 1)
+            cell = (keep * cell).addcmul_(admit, fresh)
+            hidden = show * cell.tanh()
+            return self.projection(hidden), hidden, cell
+
+        return step

@@ -1,0 +1,1 @@
+"""Networks that propose formulas. Nothing else imports torch."""

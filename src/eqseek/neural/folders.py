@@ -1,0 +1,64 @@
+"""A saved network is a folder of data files. None of them holds code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from safetensors import SafetensorError
+
+from eqseek.errors import InputError
+from eqseek.files import check_writable, write_atomically
+
+T = TypeVar("T")
+Place = str | PathLike[str]
+
+
+def prepare(folder: Place, name: str) -> Path:
+    """Make the folder, and refuse it now if the file `name` could not be written there later."""
+    path = Path(folder)
+    if path.resolve().is_relative_to(Path(__file__).resolve().parent):
+        raise InputError(f"{str(path)!r} is inside eqseek's own files; choose another folder")
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make {str(path)!r}: {error.strerror}; choose another folder") from None
+    check_writable(path / name)
+    return path
+
+
+def write_files(folder: Place, files: Mapping[str, bytes]) -> None:
+    for name, data in files.items():
+        write_atomically(prepare(folder, name) / name, data)
+
+
+def as_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
+def read_file(path: Path, decode: Callable[[bytes], T]) -> T:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"cannot read {str(path)!r}: {error.strerror}; give a model's folder, "
+            "or make one from a checkpoint with `eqseek convert`"
+        ) from None
+    with blaming(path):
+        return decode(data)
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Turn a failure to understand a file into an error that names it."""
+    try:
+        yield
+    except (msgspec.DecodeError, SafetensorError, ValueError, RecursionError) as error:
+        cause = str(error).splitlines()[0].partition(";")[0]
+        raise InputError(
+            f"{str(path)!r} is damaged or mismatched ({cause}); restore it or save it again"
+        ) from None

@@ -1,0 +1,11 @@
+"""A DeepSets encoder that reads points, and an LSTM that writes their formula."""
+
+from eqseek.neural.extras import require
+
+require("neural")
+
+from eqseek.neural.set_lstm.config import SymbolicRegressionConfig  # noqa: E402
+from eqseek.neural.set_lstm.model import SymbolicRegressionModel  # noqa: E402
+from eqseek.neural.set_lstm.tokenizer import SymbolicRegressionTokenizer  # noqa: E402
+
+__all__ = ["SymbolicRegressionConfig", "SymbolicRegressionModel", "SymbolicRegressionTokenizer"]

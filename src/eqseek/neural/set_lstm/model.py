@@ -1,0 +1,188 @@
+"""The whole network: how it is called, saved and loaded."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Literal, Self
+
+import msgspec
+import numpy as np
+import safetensors.torch
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from eqseek.errors import InputError, check_whole
+from eqseek.jit.blocks import Array
+from eqseek.language.features import describe
+from eqseek.language.grammar import Grammar, make_grammar
+from eqseek.neural.folders import Place, as_json, blaming, read_file, write_files
+from eqseek.neural.hub import locate
+from eqseek.neural.set_lstm.card import model_card
+from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
+from eqseek.neural.set_lstm.network import SetEncoder, TokenDecoder
+from eqseek.neural.set_lstm.sampling import write
+from eqseek.neural.set_lstm.tokenizer import TOKENIZER_FILE, SymbolicRegressionTokenizer
+
+SHIPPED = Path(__file__).with_name("pretrained")
+CONFIG_FILE, WEIGHTS_FILE, CARD_FILE = "config.json", "model.safetensors", "README.md"
+FILES = (CONFIG_FILE, WEIGHTS_FILE, TOKENIZER_FILE, CARD_FILE)
+BATCH = 2048  # sequences written at once: enough to hide Python, and few enough to stay in cache
+
+
+class _Label(msgspec.Struct):
+    """What config.json holds beside the configuration."""
+
+    model_type: Literal["eqseek-set-lstm"]
+    history: list[str] = []
+
+
+class SymbolicRegressionModel(nn.Module):
+    """Its inputs are X (sets, points, columns), y (sets, points) and each set's count of points."""
+
+    def __init__(self, config: SymbolicRegressionConfig | None = None) -> None:
+        super().__init__()
+        self.config = config = config or SymbolicRegressionConfig()
+        self.tokenizer = SymbolicRegressionTokenizer(config.tokens)
+        self.history: list[str] = []  # the commands that made these weights
+        self.encoder = SetEncoder(
+            config.input_size, config.phi_widths, config.rho_widths, config.hidden_size
+        )
+        self.decoder = TokenDecoder(len(config.tokens), config.embedding_size, config.hidden_size)
+
+    def check_columns(self, count: int) -> None:
+        if count > self.config.max_variables:
+            raise InputError(
+                f"this model takes at most {self.config.max_variables} variables, and the data "
+                f"have {count}; leave some out, use the search engine, or train a wider model "
+                f"with `eqseek train set-lstm --variables {count}` for `eqseek selftrain --model`"
+            )
+
+    def grammar(self, operators: frozenset[str] | None = None) -> Grammar:
+        config = self.config
+        return make_grammar(config.tokens, config.max_variables, config.max_length, operators)
+
+    def encode(self, X: ArrayLike, y: ArrayLike, n_samples: ArrayLike | None = None) -> Tensor:
+        """One vector for each set. Neither the order of its points nor its padding matters."""
+        inputs, values, counts = _point_sets(X, y, n_samples)
+        self.check_columns(inputs.shape[2])
+        points = describe(self.config.features, inputs, values, counts, self.config.max_variables)
+        code: Tensor = self.encoder(torch.from_numpy(points), torch.from_numpy(counts))
+        return code
+
+    def forward(self, X: ArrayLike, y: ArrayLike, n_samples: ArrayLike, tokens: Tensor) -> Tensor:
+        """The logits of the token after each of `tokens`."""
+        logits: Tensor = self.decoder(tokens, self.encode(X, y, n_samples))
+        return logits
+
+    @torch.no_grad()
+    def generate(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        n_samples: ArrayLike | None = None,
+        *,
+        temperature: float = 0.0,
+        num_return_sequences: int = 1,
+        seed: int | None = None,
+    ) -> Tensor:
+        """Padded token sequences, each set's together. They are greedy at temperature zero.
+
+        Trailing columns of zeros are padding, and no formula uses them.
+        """
+        if not 0 <= temperature < math.inf:
+            raise InputError(f"the temperature is {temperature}; give 0 or more")
+        check_whole("num_return_sequences", num_return_sequences, 1)
+        inputs, values, counts = _point_sets(X, y, n_samples)
+        code = self.encode(inputs, values, counts)
+        used = inputs.any(axis=1) * np.arange(1, inputs.shape[2] + 1)
+        columns = torch.from_numpy(used.max(axis=1).clip(1))
+        generator = None if seed is None else torch.Generator().manual_seed(seed)
+        batches = torch.arange(len(code)).repeat_interleave(num_return_sequences).split(BATCH)
+        grammar = self.grammar()
+        return torch.cat(
+            [write(self.decoder, code[k], columns[k], grammar, temperature, generator) for k in batches]
+        )
+
+    @classmethod
+    def from_weights(
+        cls, config: SymbolicRegressionConfig, weights: Mapping[str, Tensor], history: Sequence[str]
+    ) -> Self:
+        """Raises ValueError unless the weights are finite and are just those of `config`."""
+        with torch.device("meta"):  # no memory and no random numbers, whatever a file claims
+            model = cls(config)
+        needed = {name: list(tensor.shape) for name, tensor in model.state_dict().items()}
+        given = {name: list(tensor.shape) for name, tensor in weights.items()}
+        for name in needed | given:
+            if given.get(name) != needed.get(name):
+                found, wanted = given.get(name, "absent"), needed.get(name, "none")
+                raise ValueError(f"{name} is {found} where the configuration has {wanted}")
+            if not weights[name].float().isfinite().all():
+                raise ValueError(f"{name} holds NaN or infinity")
+        model.load_state_dict({k: v.float().clone() for k, v in weights.items()}, assign=True)
+        model.history = list(history)
+        return model
+
+    @classmethod
+    def from_pretrained(
+        cls, folder: Place | None = None, tokenizer: SymbolicRegressionTokenizer | None = None
+    ) -> Self:
+        """Load the shipped weights, a folder, or hf://owner/name from the Hub."""
+        path = SHIPPED if folder is None else locate(folder, FILES)
+        config, history = read_config(path / CONFIG_FILE)
+        if tokenizer is not None and tokenizer.tokens != config.tokens:
+            raise InputError("the tokenizer has other tokens than the model; leave it out")
+        saved = SymbolicRegressionTokenizer.from_pretrained(path)
+        with blaming(path / TOKENIZER_FILE):
+            if saved.tokens != config.tokens:
+                raise ValueError(f"its tokens are not those of {CONFIG_FILE}")
+        return read_file(
+            path / WEIGHTS_FILE,
+            lambda data: cls.from_weights(config, safetensors.torch.load(data), history),
+        )
+
+    def save_pretrained(self, folder: Place) -> None:
+        """Write the Hub's layout: configuration, weights, tokenizer and model card."""
+        label = msgspec.to_builtins(_Label("eqseek-set-lstm", self.history))
+        sizes = [sum(map(Tensor.numel, part.parameters())) for part in (self.encoder, self.decoder)]
+        files = {
+            WEIGHTS_FILE: safetensors.torch.save(self.state_dict(), {"format": "pt"}),
+            CONFIG_FILE: as_json(label | asdict(self.config)),
+            CARD_FILE: model_card(self.config, sizes, self.history).encode(),
+        }
+        write_files(folder, files)
+        self.tokenizer.save_pretrained(folder)
+
+
+def read_config(path: Path) -> tuple[SymbolicRegressionConfig, list[str]]:
+    """The configuration and the history in a config.json."""
+
+    def decode(data: bytes) -> tuple[SymbolicRegressionConfig, list[str]]:
+        history = msgspec.json.decode(data, type=_Label).history
+        return msgspec.json.decode(data, type=SymbolicRegressionConfig), history
+
+    return read_file(path, decode)
+
+
+def _point_sets(X: ArrayLike, y: ArrayLike, n_samples: ArrayLike | None) -> tuple[Array, ...]:
+    """Checked arrays, with zeros for padding. A plain table counts as a batch of one."""
+    inputs, values = (torch.as_tensor(a, dtype=torch.float64).detach().numpy() for a in (X, y))
+    if values.ndim == 1:
+        inputs, values = (inputs[None, :, None] if inputs.ndim == 1 else inputs[None]), values[None]
+    if inputs.ndim != 3 or inputs.shape[:2] != values.shape or not inputs.size:
+        raise InputError(
+            f"X has shape {inputs.shape} and y has {values.shape}; "
+            "give (sets, points, columns) and (sets, points)"
+        )
+    sets, points = values.shape
+    counts = np.full(sets, points) if n_samples is None else np.atleast_1d(np.asarray(n_samples))
+    if counts.shape != (sets,) or not np.isin(counts, np.arange(1, points + 1)).all():
+        raise InputError(f"n_samples is unusable; give each set's count of points, 1 to {points}")
+    real = np.arange(points) < counts[:, None]
+    inputs, values = np.where(real[..., None], inputs, 0), np.where(real, values, 0)
+    if not (np.isfinite(inputs).all() and np.isfinite(values).all()):
+        raise InputError("a point is NaN or infinite; remove it")
+    return inputs, values, counts.astype(np.int64)

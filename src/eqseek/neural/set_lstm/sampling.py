@@ -1,0 +1,65 @@
+"""Writes formulas token by token under the grammar, and scores what was written."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor
+
+from eqseek.language.grammar import DONE, Grammar
+from eqseek.language.vocabulary import PAD, SOS
+from eqseek.neural.set_lstm.network import TokenDecoder
+
+
+@torch.no_grad()
+def write(
+    decoder: TokenDecoder,
+    code: Tensor,
+    columns: Tensor,
+    grammar: Grammar,
+    temperature: float,
+    generator: torch.Generator | None = None,
+) -> Tensor:
+    """One padded sequence for each line of `code`. A temperature of zero is greedy."""
+    moves, allowed = torch.from_numpy(grammar.moves), torch.from_numpy(grammar.allowed)
+    tokens = torch.full((len(code), len(allowed) + 1), PAD)
+    tokens[:, 0] = SOS
+    advance = decoder.stepper()
+    going, last, states, hidden, cell = torch.arange(len(code)), tokens[:, 0], columns, code, code
+    for step, masks in enumerate(allowed, 1):
+        logits, hidden, cell = advance(last, hidden, cell)
+        logits = logits.where(masks[states], -math.inf)
+        last = _draw(logits, temperature, generator) if temperature else logits.argmax(1)
+        tokens[going, step], states = last, moves[states, last]
+        kept = (states != DONE).nonzero()[:, 0]
+        if not len(kept):
+            break
+        if len(kept) < len(going):
+            going, last, states, hidden, cell = (
+                each.index_select(0, kept) for each in (going, last, states, hidden, cell)
+            )
+    return tokens
+
+
+def _draw(logits: Tensor, temperature: float, generator: torch.Generator | None) -> Tensor:
+    """By the inverse distribution: one random number a line, where `multinomial` takes many."""
+    totals = ((logits - logits.amax(1, keepdim=True)) / temperature).softmax(1).cumsum(1)
+    marks = (1 - torch.rand(len(logits), 1, generator=generator)) * totals[:, -1:]
+    return torch.searchsorted(totals, marks)[:, 0]
+
+
+def log_probabilities(
+    decoder: TokenDecoder,
+    code: Tensor,
+    columns: int,
+    grammar: Grammar,
+    temperature: float,
+    tokens: Tensor,
+) -> Tensor:
+    """Of each token after SOS, as `write` would draw it. Padding is certain, so it has zero."""
+    tokens = tokens[:, : int((tokens != PAD).sum(1).max())]
+    masks = torch.from_numpy(grammar.masks(columns, tokens.numpy()))
+    logits: Tensor = decoder(tokens[:, :-1], code) / temperature
+    logs = logits.where(masks, -math.inf).log_softmax(2)
+    return logs.gather(2, tokens[:, 1:, None])[..., 0]

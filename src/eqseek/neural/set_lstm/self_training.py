@@ -1,0 +1,193 @@
+"""Self-training: the network learns from its own best formulas for one table.
+
+A round samples candidates, fits and rewards them, and keeps the elites. Then it either learns
+from them or, if the last lesson made its samples worse, takes that lesson back.
+"""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from random import Random
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from eqseek.errors import InputError, check_whole
+from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.expression.random_formulas import random_formula
+from eqseek.jit.blocks import Array
+from eqseek.language.reading import read, stack
+from eqseek.neural.elites import Elite, best_of
+from eqseek.neural.rewards import Judge, reward
+from eqseek.neural.set_lstm.loss import descend
+from eqseek.neural.set_lstm.model import SymbolicRegressionModel
+from eqseek.neural.set_lstm.sampling import log_probabilities, write
+from eqseek.neural.threads import torch_threads
+from eqseek.scoring.dataset import Dataset
+
+SHOWN_POINTS = 64  # the most that the encoder saw in pre-training
+ELITES = 12
+TOP_SHARE = 0.15  # of a round's samples; the rest set the baseline, since only the best matter
+SETBACK = 0.002  # in reward; a smaller fall is put down to the luck of sampling
+GAIN = 0.002  # in validation reward; a smaller rise does not end a plateau
+
+Stop = Literal["threshold", "plateau", "rounds"]
+
+
+@dataclass(frozen=True)
+class SelfTraining:
+    rounds: int = 15
+    candidates: int = 96  # in each round
+    threshold: float = 0.995  # the validation R² that is good enough
+    patience: int = 5  # rounds without a gain that make a plateau
+    temperature: float = 1.0
+    state_noise: float = 0.2  # on the decoder's first state, as a share of its size
+    random_share: float = 0.1  # of the candidates
+    learning_rate: float = 1e-3  # zero switches learning off
+    max_rows: int = 1000
+    operators: frozenset[str] = DEFAULT_OPERATORS
+
+    def __post_init__(self) -> None:
+        for name, least in (("rounds", 1), ("candidates", 1), ("patience", 1), ("max_rows", 3)):
+            check_whole(f"the value of {name}", getattr(self, name), least)
+        for name, is_valid, advice in (
+            ("threshold", 0 < self.threshold <= 1, "an R² above 0, and at most 1"),
+            ("temperature", 0.01 <= self.temperature <= 100, "a number from 0.01 to 100"),
+            ("state_noise", 0 <= self.state_noise <= 100, "a number from 0 to 100"),
+            ("random_share", 0 <= self.random_share < 1, "a share from 0 to below 1"),
+            ("learning_rate", 0 <= self.learning_rate <= 1, "a number from 0 to 1"),
+        ):
+            if not is_valid:
+                raise InputError(f"the {name} is {getattr(self, name)}; give {advice}")
+
+
+class Round(NamedTuple):
+    number: int
+    best: Elite | None  # of all rounds, by validation; None while nothing is defined on the rows
+    validation_r2: float  # of `best`. It chose `best`, so it flatters it
+    quality: float  # the mean reward of the network's best samples
+    rolled_back: bool
+    stop: Stop | None
+
+
+class SelfTrainer:
+    """One table's training. It works on a copy of the model that it is given."""
+
+    def __init__(
+        self, model: SymbolicRegressionModel, data: Dataset, settings: SelfTraining, seed: int
+    ) -> None:
+        self.columns = data.X.shape[1]
+        model.check_columns(self.columns)
+        self.model, self.settings = copy.deepcopy(model), settings
+        self.chance = np.random.default_rng(seed)
+        self.judge = Judge.split(data, settings.max_rows, self.chance)
+        self.optimiser = torch.optim.Adam(self.model.parameters(), settings.learning_rate, fused=True)
+        self.elites: tuple[Elite, ...] = ()
+        self.last = Round(0, None, -math.inf, 0.0, False, None)
+        self._merit, self._gained_in = -math.inf, 0
+        self._before_lesson: tuple[list[Tensor], dict[Tensor, Any]] | None = None
+
+    def __iter__(self) -> Iterator[Round]:
+        while self.last.stop is None:
+            yield self.run_round()
+
+    @np.errstate(all="ignore")  # wild candidates overflow, and then earn nothing
+    def run_round(self, candidates: int | None = None) -> Round:
+        settings, count = self.settings, candidates or self.settings.candidates
+        with torch_threads(1):
+            strangers = self._random_tokens(int(settings.random_share * count))
+            code, codes, samples = self._sample(count - len(strangers))
+            rewards = self._grade(np.concatenate([samples.numpy(), strangers]))[: len(samples)]
+            top = np.argsort(-rewards, kind="stable")[: math.ceil(TOP_SHARE * len(rewards))]
+            quality = float(rewards[top].mean())
+            worse = self._before_lesson is not None and quality < self.last.quality - SETBACK
+            if worse:
+                self._roll_back()
+            elif settings.learning_rate and self.elites:
+                self._learn(code, codes[top], samples[top], rewards[top] - rewards[top[-1]])
+        self.last = self._review(quality, worse)
+        return self.last
+
+    def _random_tokens(self, count: int) -> Array:
+        chance, width = Random(int(self.chance.integers(2**62))), self.model.config.max_length + 1
+        tokenizer, operators = self.model.tokenizer, self.settings.operators
+        formulas = (random_formula(chance, self.columns) for _ in range(count))
+        known = operators & tokenizer.operators
+        spelt = (tokenizer.spell(formula) for formula in formulas if formula.operators <= known)
+        return stack([tokens for tokens in spelt if len(tokens) <= width], width)
+
+    def _sample(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
+        """The encoder's vector, its noisy copies, and what was written from each."""
+        generator = torch.Generator().manual_seed(int(self.chance.integers(2**62)))
+        shown = self.chance.permutation(len(self.judge.y))[:SHOWN_POINTS]
+        code = self.model.encode(self.judge.X[shown], self.judge.y[shown])
+        spread = self.settings.state_noise * code.detach().square().mean().sqrt()
+        codes = code + spread * torch.randn(count, code.shape[1], generator=generator)
+        grammar, columns = self.model.grammar(self.settings.operators), torch.full((count,), self.columns)
+        return code, codes, write(self.model.decoder, codes, columns, grammar, self.settings.temperature, generator)
+
+    def _grade(self, tokens: Array) -> Array:
+        """Fit each distinct candidate once, and update the elites. Return every one's reward."""
+        lines = tokens.view(f"V{tokens.strides[0]}")[:, 0]
+        _, firsts, places = np.unique(lines, return_index=True, return_inverse=True)
+        graded = self.judge.grade(read(self.model.tokenizer, tokens[firsts]))
+        bar = self.elites[-1].reward if len(self.elites) == ELITES else 0
+        known = {elite.tokens for elite in self.elites}
+        newcomers = [
+            Elite(spelling, graded.fitted(k), float(graded.r2[k]), float(graded.rewards[k]))
+            for k in np.argsort(-graded.rewards, kind="stable")[:ELITES]
+            if graded.rewards[k] > bar and (spelling := tuple(tokens[firsts[k]].tolist())) not in known
+        ]
+        self.elites = best_of([*self.elites, *newcomers], ELITES)
+        return np.asarray(graded.rewards[places])
+
+    def _learn(self, code: Tensor, codes: Tensor, samples: Tensor, advantages: Array) -> None:
+        """One step of REINFORCE on the network's own samples, and of imitating the elites."""
+        weights = [weight.detach().clone() for weight in self.model.parameters()]
+        moments = {p: {k: v.clone() for k, v in own.items()} for p, own in self.optimiser.state.items()}
+        self._before_lesson = weights, moments
+        labels = torch.tensor([elite.tokens for elite in self.elites])
+        codes = torch.cat([codes, code.expand(len(labels), -1)])
+        logs = log_probabilities(
+            self.model.decoder, codes, self.columns, self.model.grammar(self.settings.operators),
+            self.settings.temperature, torch.cat([samples, labels]),
+        ).sum(1)  # fmt: skip
+        shares = torch.from_numpy(advantages / (advantages.sum() + 1e-9)).float()
+        reinforce = -(shares * logs[: len(samples)]).sum()
+        pseudo_labels = -logs[len(samples) :].mean()
+        descend(self.optimiser, reinforce + pseudo_labels)
+
+    @torch.no_grad()
+    def _roll_back(self) -> None:
+        """The next round then measures these weights afresh, so a lucky round sets no lasting bar."""
+        assert self._before_lesson is not None
+        (weights, moments), self._before_lesson = self._before_lesson, None
+        for weight, earlier in zip(self.model.parameters(), weights, strict=True):
+            weight.copy_(earlier)
+        self.optimiser.state.clear()
+        self.optimiser.state.update(moments)
+
+    def _review(self, quality: float, rolled_back: bool) -> Round:
+        number, best, r2 = self.last.number + 1, self.last.best, self.last.validation_r2
+        if self.elites:
+            formulas = [elite.formula for elite in self.elites]
+            scores = self.judge.validate(formulas)
+            merits = reward(scores, np.array([len(formula) for formula in formulas]))
+            k = int(merits.argmax())
+            if merits[k] > self._merit + GAIN:
+                self._gained_in = number
+            if merits[k] > self._merit:
+                self._merit, best, r2 = merits[k], self.elites[k], float(scores[k])
+        stop: Stop | None = None
+        if r2 > self.settings.threshold:
+            stop = "threshold"
+        elif number - self._gained_in >= self.settings.patience:
+            stop = "plateau"
+        elif number >= self.settings.rounds:
+            stop = "rounds"
+        return Round(number, best, r2, quality, rolled_back, stop)

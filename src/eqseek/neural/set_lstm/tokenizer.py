@@ -1,0 +1,41 @@
+"""The vocabulary, with the Hub's names and file."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from eqseek.language.vocabulary import EOS, PAD, SOS, SPECIALS, UNK, Vocabulary
+from eqseek.neural.folders import Place, as_json, read_file, write_files
+
+TOKENIZER_FILE = "tokenizer.json"
+
+
+class _Words(msgspec.Struct):
+    vocab: dict[str, int]
+    type: str = "WordLevel"
+    unk_token: str = SPECIALS[UNK]
+
+
+class _File(msgspec.Struct):
+    model: _Words
+    version: str = "1.0"
+
+
+class SymbolicRegressionTokenizer(Vocabulary):
+    pad_token_id, bos_token_id, eos_token_id, unk_token_id = PAD, SOS, EOS, UNK
+
+    @classmethod
+    def from_pretrained(cls, folder: Place) -> Self:
+        def decode(data: bytes) -> Self:
+            ids = msgspec.json.decode(data, type=_File).model.vocab
+            if sorted(ids.values()) != list(range(len(ids))):
+                raise ValueError("its tokens are not numbered from 0")
+            return cls(sorted(ids, key=ids.__getitem__))
+
+        return read_file(Path(folder, TOKENIZER_FILE), decode)
+
+    def save_pretrained(self, folder: Place) -> None:
+        write_files(folder, {TOKENIZER_FILE: as_json(_File(_Words(self.ids)))})
