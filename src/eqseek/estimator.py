@@ -20,7 +20,7 @@ from eqseek.export.model_file import load_result, save_result
 from eqseek.run.driver import discover
 from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.result import Result
+from eqseek.scoring.result import DEFAULT_ENGINE, Result
 
 
 class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -40,6 +40,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         What formulas may use, such as "+ - * / exp" or "default erf".
     max_size : int, optional
         The most numbers, variables and operators in a formula.
+    engine : str
+        "search", or "selftrain" for the network of the neural extra, which trains on the table.
 
     Attributes
     ----------
@@ -65,6 +67,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         random_state: int | np.random.RandomState | None = None,
         operators: str | Iterable[str] | None = None,
         max_size: int | None = None,
+        engine: str = DEFAULT_ENGINE,
     ) -> None:
         self.time_limit = time_limit
         self.max_evaluations = max_evaluations
@@ -72,6 +75,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.operators = operators
         self.max_size = max_size
+        self.engine = engine
 
     def fit(
         self,
@@ -88,6 +92,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             jobs=self.n_jobs,
             operators=self.operators,
             max_size=self.max_size,
+            engine=self.engine,
         )
         _refuse_non_numbers(X, "X")
         _refuse_non_numbers(y, "y")
@@ -158,6 +163,7 @@ def load(path: str | PathLike[str]) -> SymbolicRegressor:
         random_state=result.seed,
         operators=sorted(result.operators),
         max_size=result.max_size,
+        engine=result.engine,
     )
     model.n_features_in_ = len(result.columns)
     if list(result.columns) != _unnamed(len(result.columns)):

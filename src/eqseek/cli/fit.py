@@ -28,6 +28,7 @@ _SEED = _option("N", "Default: a fresh one, shown with the result.")
 _JOBS = _option("N", "Cores to use. Default: all.")
 _OPERATORS = _option("NAMES", 'What formulas may use, such as "+ - * / exp" or "default erf".')
 _MAX_SIZE = _option("N", "The most numbers, variables and operators in a formula.")
+_ENGINE = _option("NAME", "search (the default), or selftrain, which needs the neural extra.")
 _OUT = _option("MODEL", "Save the model in this JSON file.")
 _JSON = typer.Option("--json", help="Print the result as one JSON object.")
 
@@ -44,6 +45,7 @@ def fit(
     jobs: Annotated[int | None, _JOBS] = None,
     operators: Annotated[str | None, _OPERATORS] = None,
     max_size: Annotated[int | None, _MAX_SIZE] = None,
+    engine: Annotated[str, _ENGINE] = "search",
     out: Annotated[Path | None, _OUT] = None,
     as_json: Annotated[bool, _JSON] = False,
 ) -> None:
@@ -54,7 +56,7 @@ def fit(
     from eqseek.tables.roles import Roles, to_dataset
     from eqseek.tables.table import read_table
 
-    settings = Settings(time_limit, max_evaluations, seed, jobs, operators, max_size)
+    settings = Settings(time_limit, max_evaluations, seed, jobs, operators, max_size, engine)
     if out is not None:
         _check_out(out, table)
     roles = Roles(target, sigma, tuple(ignore or ()), drop_missing)
@@ -71,7 +73,7 @@ def fit(
 
 
 def _check_out(out: Path, table: Path) -> None:
-    from eqseek.export.files import check_writable
+    from eqseek.files import check_writable
 
     check_writable(out)
     if out.exists() and table.exists() and out.samefile(table):

@@ -8,7 +8,7 @@ import typer
 
 from eqseek.cli.streams import printable
 from eqseek.export.equations import Front, format_r2
-from eqseek.scoring.result import NoiseKind, Result, Stop, Verdict
+from eqseek.scoring.result import DEFAULT_ENGINE, NoiseKind, Result, Stop, Verdict
 
 _VERDICTS: dict[Verdict, str] = {
     "exact": "the residuals are within the data's own rounding",
@@ -63,4 +63,5 @@ def _details(result: Result, front: Front) -> Iterator[tuple[str, list[str]]]:
     pairs = zip(result.columns, pick.symbols, strict=True)
     yield "Symbols", [f"{symbol} is {name!r}" for name, symbol in pairs if name != symbol]
     yield "Search", [f"{_STOPS[result.stop]} after {result.seconds:.2f} s"]
-    yield "Replay", [f"--seed {result.seed} --max-evaluations {max(result.evaluations, 1)}"]
+    engine = "" if result.engine == DEFAULT_ENGINE else f"--engine {result.engine} "
+    yield "Replay", [f"{engine}--seed {result.seed} --max-evaluations {max(result.evaluations, 1)}"]

@@ -11,10 +11,10 @@ from msgspec import Meta, Struct
 
 from eqseek.errors import InputError
 from eqseek.export.equations import Equation, Front
-from eqseek.export.files import write_atomically
+from eqseek.files import write_atomically
 from eqseek.expression.operators import select_operators
 from eqseek.expression.parser import parse
-from eqseek.scoring.result import Member, NoiseKind, Result, Stop, Verdict
+from eqseek.scoring.result import DEFAULT_ENGINE, Member, NoiseKind, Result, Stop, Verdict
 
 KIND, FORMAT = "eqseek-model", 1
 
@@ -60,6 +60,7 @@ class _Model(_Label):
     stop: Stop
     operators: list[str]
     max_size: _Count
+    engine: str = DEFAULT_ENGINE
 
 
 def save_result(result: Result, path: Path) -> None:
@@ -79,6 +80,7 @@ def save_result(result: Result, path: Path) -> None:
         stop=result.stop,
         operators=sorted(result.operators),
         max_size=result.max_size,
+        engine=result.engine,
     )
     write_atomically(path, msgspec.json.format(msgspec.json.encode(model, enc_hook=_plain)) + b"\n")
 
@@ -135,6 +137,7 @@ def _restore(model: _Model) -> Result:
         stop=model.stop,
         operators=select_operators(model.operators),
         max_size=model.max_size,
+        engine=model.engine,
     )
 
 

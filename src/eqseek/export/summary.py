@@ -21,6 +21,7 @@ def to_json(result: Result) -> str:
         "verdict": result.verdict,
         "rows": result.rows,
         "symbols": dict(zip(result.columns, pick.symbols, strict=True)),
+        "engine": result.engine,
         "seed": result.seed,
         "evaluations": result.evaluations,
         "seconds": round(result.seconds, 3),

@@ -46,7 +46,9 @@ _SCALE_FREE = ("log", "sqrt", "/", "square")  # a coefficient on the whole argum
 NESTING = 0.15  # how much rarer compounds are inside another
 DIVIDED, COEFFICIENT, IDLE_COLUMNS = 0.17, 0.4, 0.05
 MAX_SIZE = 27
-SHORT = 0.5  # the share of formulas held to a few nodes for each column
+SHORT = 0.6  # the share of formulas held to a few nodes for each column
+# Forms of up to TINY nodes are so few that each would fill several per cent of all draws.
+TINY, TINY_KEPT = 4, 0.3
 _ONE = Formula.constant(1.0)
 
 
@@ -54,16 +56,18 @@ def random_formula(chance: Random, columns: int, max_size: int = MAX_SIZE) -> Fo
     """A formula over `columns` columns. Nearly always it reads all of them, if they fit."""
     needed = 1 if chance.random() < IDLE_COLUMNS else min(columns, max(max_size // 4, 1))
     if chance.random() < SHORT:
-        max_size = min(max_size, 7 + 2 * columns)
+        max_size = min(max_size, 6 + 2 * columns)
     while True:
         writer = _Writer(chance, columns)
         formula = _chain("+", writer.terms(_TERMS(chance), 0))
-        if len(formula) <= max_size and writer.dealt >= needed and len(formula.columns) >= needed:
-            return formula
+        fits = len(formula) <= max_size and writer.dealt >= needed
+        if fits and len(formula.columns) >= needed:
+            if len(formula) > TINY or writer.happens(TINY_KEPT):
+                return formula
 
 
 def _in_order(parts: Iterable[Formula]) -> list[Formula]:
-    return sorted(parts, key=lambda part: (len(part.code), part.code))
+    return sorted(parts, key=lambda part: (part.columns[:1], len(part), part.code))
 
 
 def _chain(name: str, parts: Iterable[Formula]) -> Formula:

@@ -47,7 +47,8 @@ class FormulaPool:
         excluded: Container[Formula] = (),
     ) -> None:
         chance, self.width = Random(seed), columns
-        odds = [1 / max(count, 2) ** 1.5 for count in range(1, columns + 1)]
+        # One column has few forms to learn, and real tables with many are rare.
+        odds = [count**-1.3 if count > 1 else 0.2 for count in range(1, columns + 1)]
         self.spellings: dict[Formula, list[int]] = {}
         drawn: list[tuple[Formula, int]] = []
         while len(drawn) < size:
@@ -84,13 +85,14 @@ class FormulaPool:
 
 @subroutine
 def _range(state: Array, positive: bool) -> tuple[float, float]:
-    kind = uniform(state) * (0.5 if positive else 1.0)
+    """Wide ranges are the likelier: on a narrow one, every formula looks like a parabola."""
+    kind, width = uniform(state) * (0.5 if positive else 1.0), math.sqrt(uniform(state))
     if kind < 0.27:
-        return 0.0, 10 ** uniform(state)
+        return 0.0, 0.8 * 12**width
     if kind < 0.5:
         low = 0.1 * 25 ** uniform(state)
-        return low, low + 8 ** uniform(state)
-    reach = 0.8 * 7 ** uniform(state)
+        return low, low + 8**width
+    reach = 0.7 * 8**width
     return -reach * (1.0 if kind < 0.9 else uniform(state)), reach
 
 

@@ -17,6 +17,8 @@ from eqseek.files import check_writable, write_atomically
 T = TypeVar("T")
 Place = str | PathLike[str]
 
+NO_MODEL = "give a model's folder, or make one from a checkpoint with `eqseek convert`"
+
 
 def prepare(folder: Place, name: str) -> Path:
     """Make the folder, and refuse it now if the file `name` could not be written there later."""
@@ -40,14 +42,11 @@ def as_json(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
 
 
-def read_file(path: Path, decode: Callable[[bytes], T]) -> T:
+def read_file(path: Path, decode: Callable[[bytes], T], if_absent: str = NO_MODEL) -> T:
     try:
         data = path.read_bytes()
     except OSError as error:
-        raise InputError(
-            f"cannot read {str(path)!r}: {error.strerror}; give a model's folder, "
-            "or make one from a checkpoint with `eqseek convert`"
-        ) from None
+        raise InputError(f"cannot read {str(path)!r}: {error.strerror}; {if_absent}") from None
     with blaming(path):
         return decode(data)
 

@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import select_operators
 from eqseek.jit.compiler import on_compile
+from eqseek.run.engines import ENGINES
 from eqseek.run.schedule import proposals
 from eqseek.run.settings import DEFAULT_MAX_SIZE, Settings
 from eqseek.run.stopping import reason_to_stop
@@ -24,10 +25,9 @@ from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.finish import failing_rows, finish, report
 from eqseek.scoring.front import Front
 from eqseek.scoring.proposer import Proposal, Standing
-from eqseek.scoring.result import Member, Result, Stop
+from eqseek.scoring.result import DEFAULT_ENGINE, Member, Result, Stop
 from eqseek.scoring.scorer import Fit, Scorer
 from eqseek.scoring.verdict import judge
-from eqseek.search.monomial_search import MonomialSearch
 
 SCORED_ROWS = 2000  # while searching; the result is refitted on every row
 ADDED_ROWS = 200  # at a time, of those on which a law that seemed exact fails
@@ -54,7 +54,7 @@ Observer = Callable[[Progress], None]
 
 def discover(data: Dataset, settings: Settings, observe: Observer | None = None) -> Result:
     """Search for the formula behind the data. Ctrl-C returns the best so far."""
-    load_kernels()
+    load_kernels(settings.engine)
     # The matrices are small, so BLAS threads would only spin, and could reorder sums.
     with _thread_pools().limit(limits=1, user_api="blas"):
         return _Run(data, settings, observe).complete()
@@ -66,7 +66,7 @@ def _thread_pools() -> ThreadpoolController:
 
 
 @cache
-def load_kernels() -> None:
+def load_kernels(engine: str = DEFAULT_ENGINE) -> None:
     """Load or compile every kernel, by making a tiny run, so that no clock counts it."""
 
     def announce() -> None:
@@ -74,7 +74,7 @@ def load_kernels() -> None:
 
     x = np.arange(1.0, 5.0)
     with on_compile(announce):
-        run = _Run(Dataset.build(x[:, None], x), Settings(max_evaluations=1, seed=0, jobs=1), None)
+        run = _Run(Dataset.build(x[:, None], x), Settings(max_evaluations=1, seed=0, jobs=1, engine=engine), None)
         if run.complete().stop == "interrupted":
             raise KeyboardInterrupt
 
@@ -107,6 +107,7 @@ class _Run:
         return Result(
             data.columns, data.target, members, place, verdict, data.rows, self.seed,
             self.standing.evaluations, self._elapsed(), stop, self.operators, self.max_size,
+            self.settings.engine,
         )  # fmt: skip
 
     def _open(self, sample: Dataset, known: Sequence[Formula], evaluations: int) -> None:
@@ -134,7 +135,8 @@ class _Run:
     def _search(self) -> Stop:
         if self.standing.verdict == "exact":
             return "exact"
-        proposers = [MonomialSearch(self.front.scorer.data, self.operators, self.max_size)]
+        engine = ENGINES[self.settings.engine]
+        proposers = [engine.proposer(self.front.scorer.data, self.operators, self.max_size)]
         threads = self.settings.threads
         pool = ThreadPoolExecutor(threads) if threads > 1 else None
         budget = self.budget - self.standing.evaluations
@@ -143,7 +145,8 @@ class _Run:
             for proposal in incoming:
                 self._merge(proposal)
                 self._show()
-                if stop := reason_to_stop(self.standing, self.found_at, self.operators):
+                stop = reason_to_stop(self.standing, self.found_at, self.operators)
+                if stop and stop in engine.stops:
                     return stop
                 if self._elapsed() >= self._search_seconds():
                     return "time-limit"

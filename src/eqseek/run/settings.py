@@ -8,8 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-from eqseek.errors import InputError
+from eqseek.errors import InputError, check_whole
 from eqseek.expression.operators import select_operators
+from eqseek.run.engines import ENGINES
+from eqseek.scoring.result import DEFAULT_ENGINE
 
 DEFAULT_SECONDS = 10.0
 DEFAULT_MAX_SIZE = 50
@@ -26,18 +28,21 @@ class Settings:
     jobs: int | None = None
     operators: str | Iterable[str] | None = None
     max_size: int | None = None
+    engine: str = DEFAULT_ENGINE
 
     def __post_init__(self) -> None:
         limit = self.time_limit
         if limit is not None and not (isinstance(limit, Real) and limit > 0):
             raise InputError(f"the time limit is {limit!r}; give a positive number of seconds")
-        _check_whole("the number of evaluations", self.max_evaluations, 1)
-        _check_whole("the seed", self.seed, 0)
-        _check_whole("the largest size", self.max_size, 1, LARGEST_SIZE)
+        check_whole("the number of evaluations", self.max_evaluations, 1)
+        check_whole("the seed", self.seed, 0)
+        check_whole("the largest size", self.max_size, 1, LARGEST_SIZE)
         if self.jobs is not None and (not isinstance(self.jobs, Integral) or self.jobs == 0):
             raise InputError(
                 f"the number of jobs is {self.jobs!r}; give 1 or more, or -1 for all cores"
             )
+        if not (isinstance(self.engine, str) and self.engine in ENGINES):
+            raise InputError(f"unknown engine {self.engine!r}; choose from: {' '.join(ENGINES)}")
         object.__setattr__(self, "operators", select_operators(self.operators))
 
     @property
@@ -52,9 +57,3 @@ class Settings:
         """Negative counts go back from all cores, as in scikit-learn."""
         jobs = -1 if self.jobs is None else int(self.jobs)
         return jobs if jobs > 0 else max((os.cpu_count() or 1) + 1 + jobs, 1)
-
-
-def _check_whole(what: str, value: object, least: int, most: float = math.inf) -> None:
-    if value is not None and not (isinstance(value, Integral) and least <= int(value) <= most):
-        bounds = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
-        raise InputError(f"{what} is {value!r}; give a whole number {bounds}")

@@ -11,6 +11,8 @@ Verdict = Literal["exact", "noise-level", "approximate", "nothing-found"]
 NoiseKind = Literal["rounding", "additive", "relative", "stated"]
 Stop = Literal["exact", "noise-level", "time-limit", "max-evaluations", "exhausted", "interrupted"]
 
+DEFAULT_ENGINE = "search"
+
 
 @dataclass(frozen=True)
 class Member:
@@ -44,3 +46,4 @@ class Result:
     stop: Stop
     operators: frozenset[str]
     max_size: int
+    engine: str = DEFAULT_ENGINE

@@ -1,0 +1,54 @@
+"""Training checkpoints. They are read as tensors and plain values only, so none can run code."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import torch
+
+from eqseek.files import write_atomically
+from eqseek.neural.folders import blaming, read_file
+from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
+from eqseek.neural.set_lstm.model import CONFIG_FILE, SymbolicRegressionModel, read_config
+
+
+class Checkpoint(NamedTuple):
+    model: SymbolicRegressionModel
+    training: dict[str, Any]  # what a run needs to go on; empty if the file has only weights
+
+
+def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
+    model, buffer = checkpoint.model, io.BytesIO()
+    parts = {"config": asdict(model.config), "history": model.history}
+    torch.save({**parts, "model": model.state_dict(), "training": checkpoint.training}, buffer)
+    write_atomically(path, buffer.getvalue())
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    """Bare weights take the config.json beside them or, without one, the default shape."""
+    content = read_file(path, _unpack, "check the path")
+    with blaming(path):
+        if "model" not in content:
+            content = {"model": content}
+        weights = msgspec.convert(content["model"], dict[str, torch.Tensor])
+        history = msgspec.convert(content.get("history", []), list[str])
+        training = msgspec.convert(content.get("training", {}), dict[str, Any])
+        config = msgspec.convert(content.get("config", {}), SymbolicRegressionConfig)
+    if "config" not in content and path.with_name(CONFIG_FILE).exists():
+        config, history = read_config(path.with_name(CONFIG_FILE))
+    with blaming(path):
+        return Checkpoint(SymbolicRegressionModel.from_weights(config, weights, history), training)
+
+
+def _unpack(data: bytes) -> dict[str, Any]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            content = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+    except Exception:  # what torch raises depends on where the damage is
+        raise ValueError("it is not a torch file of tensors and plain values") from None
+    return msgspec.convert(content, dict[str, Any])

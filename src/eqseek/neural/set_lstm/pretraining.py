@@ -1,0 +1,139 @@
+"""Pre-training on random formulas. A step's batch depends only on the seed and the step."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import torch
+
+from eqseek.errors import InputError, check_whole
+from eqseek.language.problems import FormulaPool, Problems
+from eqseek.neural.folders import blaming, prepare
+from eqseek.neural.set_lstm.assessment import Assessment, assess
+from eqseek.neural.set_lstm.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
+from eqseek.neural.set_lstm.loss import descend, teacher_forced
+from eqseek.neural.set_lstm.model import SymbolicRegressionModel
+
+CHECKPOINT_FILE = "checkpoint.pt"
+LEARNING_RATE = 1e-3
+DECAY = 0.4  # the last share of the run, over which the rate falls to zero
+POINTS = (8, 16, 16, 24, 32, 32, 48, 64)  # in a set. Steps take turns, so no batch is padded
+NOISY = 0.3  # the share of sets with noise
+SETS_A_FORMULA, MOST_FORMULAS = 80, 300_000  # too many for the network to learn by heart
+UNSEEN = 500  # problems to report on
+
+
+@dataclass(frozen=True)
+class Pretraining:
+    sets: int = 24_000_000
+    seed: int = 0
+    batch_size: int = 256
+
+    def __post_init__(self) -> None:
+        check_whole("the number of sets", self.sets, 1)
+        check_whole("the seed", self.seed, 0, 2**32)
+        check_whole("the batch size", self.batch_size, 1, 2**16)
+
+    @property
+    def steps(self) -> int:
+        return math.ceil(self.sets / self.batch_size)
+
+    def pool(self, model: SymbolicRegressionModel) -> FormulaPool:
+        size = min(max(self.sets // SETS_A_FORMULA, 100), MOST_FORMULAS)
+        config = model.config
+        return FormulaPool(model.tokenizer, config.max_variables, config.max_length, size, self.seed)
+
+
+class Step(NamedTuple):
+    sets: int  # trained on so far
+    loss: float
+    assessment: Assessment | None  # made whenever a checkpoint is
+
+
+def unseen_problems(
+    model: SymbolicRegressionModel, seen: FormulaPool, count: int, seed: int
+) -> Problems:
+    """Problems whose forms were never trained on. That leaves out all the simplest."""
+    config = model.config
+    shape = model.tokenizer, config.max_variables, config.max_length
+    return FormulaPool(*shape, count, seed, excluded=seen.spellings).draw(count, max(POINTS), seed)
+
+
+class Pretrainer:
+    """One run, which lives in a folder. If that holds a checkpoint of the same run, it resumes."""
+
+    def __init__(self, config: SymbolicRegressionConfig, plan: Pretraining, folder: Path) -> None:
+        self.plan, self.folder, self.done = plan, prepare(folder, CHECKPOINT_FILE), 0
+        with torch.random.fork_rng([]):
+            torch.manual_seed(plan.seed)
+            self.model = SymbolicRegressionModel(config)
+        self.optimiser = torch.optim.Adam(self.model.parameters(), LEARNING_RATE, fused=True)
+        if (path := self.folder / CHECKPOINT_FILE).exists():
+            self._resume(path)
+
+    def _resume(self, path: Path) -> None:
+        model, training = load_checkpoint(path)
+        if model.config != self.model.config or training.get("plan") != asdict(self.plan):
+            began = model.history[0] if model.history else "other settings"
+            raise InputError(
+                f"{str(path)!r} is from another run ({began}); repeat its options, "
+                "or choose another folder"
+            )
+        with blaming(path):
+            self.done = msgspec.convert(training.get("step"), int)
+            moments = msgspec.convert(training.get("moments"), dict[int, dict[str, torch.Tensor]])
+            shapes = [{k: v.shape for k, v in own.items()} for own in moments.values()]
+            sizes = [weight.shape for weight in model.parameters()]
+            if shapes != [{"step": (), "exp_avg": size, "exp_avg_sq": size} for size in sizes]:
+                raise ValueError("the optimiser's state does not match the weights")
+        self.model.load_state_dict(model.state_dict())
+        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
+
+    def run(self, checkpoint_sets: int = 1_000_000) -> Iterator[Step]:
+        """Train to the end, yielding after each step. The folder then holds the finished model."""
+        plan, pool = self.plan, self.plan.pool(self.model)
+        unseen = unseen_problems(self.model, pool, UNSEEN, plan.seed + 1)
+        interval = max(checkpoint_sets // plan.batch_size, 1)
+        while self.done < plan.steps:
+            loss, assessment = self._step(pool), None
+            if self.done % interval == 0 or self.done == plan.steps:
+                self._save()
+                assessment = assess(self.model, unseen)
+            yield Step(self.done * plan.batch_size, loss, assessment)
+        self.model.history = self._history()
+        self.model.save_pretrained(self.folder)
+
+    def _step(self, pool: FormulaPool) -> float:
+        plan, model, step = self.plan, self.model, self.done
+        seed = int(np.random.SeedSequence([plan.seed, step]).generate_state(1, np.uint64)[0]) >> 2
+        batch = pool.draw(plan.batch_size, POINTS[step % len(POINTS)], seed, NOISY)
+        self.optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(1, (1 - step / plan.steps) / DECAY)
+        code, answers = model.encode(batch.X, batch.y), torch.from_numpy(batch.tokens)
+        loss = teacher_forced(model.decoder, code, answers, model.config.max_length).total
+        descend(self.optimiser, loss)
+        self.done += 1
+        return loss.item()
+
+    def _save(self) -> None:
+        self.model.history = self._history()
+        moments = self.optimiser.state_dict()["state"]
+        training = {"plan": asdict(self.plan), "step": self.done, "moments": moments}
+        save_checkpoint(Checkpoint(self.model, training), self.folder / CHECKPOINT_FILE)
+
+    def _history(self) -> list[str]:
+        plan, config = self.plan, self.model.config
+        command = (
+            f"eqseek train set-lstm --sets {plan.sets} --seed {plan.seed} "
+            f"--batch-size {plan.batch_size} --variables {config.max_variables}"
+        )
+        if config != SymbolicRegressionConfig(config.max_variables):
+            command += " --config config.json"
+        left = f"  # stopped after {self.done} of {plan.steps} steps" * (self.done < plan.steps)
+        return [command + left]

@@ -1,0 +1,72 @@
+"""Self-training as an engine.
+
+A stream trains one copy of the shipped network until its rewards level off. By then the copy
+writes little but its own elites, so the stream starts again with a fresh copy and a fresh split.
+"""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass, replace
+from functools import cache
+
+from eqseek.neural.set_lstm.model import SymbolicRegressionModel
+from eqseek.neural.set_lstm.self_training import SelfTrainer, SelfTraining
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.proposer import Proposal, Task
+
+EPISODE = SelfTraining(
+    rounds=1000,
+    candidates=400,
+    threshold=1.0,  # the driver knows better than R² when a law is exact
+    patience=15,
+    random_share=0.04,
+    max_rows=92,  # so 64 to fit, which is two blocks
+)
+NOISY_ROWS = 366  # once the noise floor is in sight, it takes more rows to tell rivals apart
+ROUNDS_A_TASK = 3  # more would hide the cost of copying the trainer, and overrun the clock
+OFFERED = 3  # elites a round; the front spends milliseconds on each
+STREAMS, LONE_WORK = 4, 4000  # easy laws are found by one stream, without waiting for others
+
+_shipped = cache(SymbolicRegressionModel.from_pretrained)
+
+
+@dataclass(frozen=True)
+class SelfTrainingProposer:
+    """A stream's state is its trainer, or None between episodes."""
+
+    data: Dataset
+    operators: frozenset[str]
+    learn: bool = True
+
+    def __post_init__(self) -> None:
+        _shipped().check_columns(self.data.X.shape[1])
+
+    def streams(self, evaluations: int) -> int:
+        return 1 if evaluations < LONE_WORK else STREAMS
+
+    def start(self, stream: int, seed: int) -> SelfTrainer | None:
+        return None
+
+    def quota(self, state: SelfTrainer | None, evaluations: int) -> int:
+        return EPISODE.candidates * (ROUNDS_A_TASK if evaluations else 1)
+
+    def propose(self, task: Task) -> Proposal:
+        trainer: SelfTrainer = copy.deepcopy(task.state) or self._begin(task)
+        seen, found, work = set(trainer.elites), [], 0
+        while work < task.quota and trainer.last.stop is None:
+            count = min(EPISODE.candidates, task.quota - work)
+            trainer.run_round(count)
+            found += [elite for elite in trainer.elites[:OFFERED] if elite not in seen]
+            seen.update(found)
+            work += count
+        formulas = tuple(trainer.judge.in_given_units(elite.formula) for elite in found)
+        return Proposal(None if trainer.last.stop else trainer, formulas, work)
+
+    def _begin(self, task: Task) -> SelfTrainer:
+        settings = replace(EPISODE, operators=self.operators)
+        if not self.learn:
+            settings = replace(settings, learning_rate=0.0)
+        if task.standing.verdict == "noise-level":
+            settings = replace(settings, max_rows=NOISY_ROWS)
+        return SelfTrainer(_shipped(), self.data, settings, task.seed)
