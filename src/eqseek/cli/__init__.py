@@ -12,6 +12,7 @@ import typer
 from eqseek.cli.fit import fit
 from eqseek.cli.predict import predict
 from eqseek.cli.streams import tell
+from eqseek.cli.train import train
 from eqseek.errors import InputError
 
 BAD_INPUT = 2
@@ -19,6 +20,7 @@ BAD_INPUT = 2
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(fit)
 app.command()(predict)
+app.add_typer(train, name="train")
 
 
 @app.callback(invoke_without_command=True)

@@ -8,13 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eqseek.language.vocabulary import EOS, PAD
+from eqseek.language.vocabulary import EOS
 from eqseek.neural.set_lstm.network import TokenDecoder
 
 LENGTH_WEIGHT = 0.02
 MAX_GRADIENT_NORM = 1.0
-# A batch is decoded in this many parts, by length. More parts pad less, but each has an overhead.
-BUCKETS = 3
 
 
 class Loss(NamedTuple):
@@ -27,31 +25,21 @@ class Loss(NamedTuple):
         return self.cross_entropy + self.length_penalty
 
 
-def expected_length(stops: Tensor, real: Tensor) -> Tensor:
+def expected_length(stops: Tensor) -> Tensor:
     """Tokens written before EOS, given its chance at each step. Unlike a count, it has a slope."""
-    going = (1 - stops).clamp(min=1e-6).log().cumsum(1).exp()
-    return (going * real).sum(1)
+    return (1 - stops).clamp(min=1e-6).log().cumsum(1).exp().sum(1)
 
 
 def teacher_forced(
     decoder: TokenDecoder, code: Tensor, tokens: Tensor, max_length: int, graded: bool = False
 ) -> Loss:
     """The loss on answers that run from SOS to EOS and are then padded."""
-    steps = (tokens != PAD).sum(1) - 1
-    surprise, length, right = code.new_zeros(()).float(), code.new_zeros(()).float(), 0
-    for part in steps.argsort(stable=True).chunk(BUCKETS):
-        own = tokens[part, : int(steps[part[-1]]) + 1]
-        answers, real = own[:, 1:], own[:, 1:] != PAD
-        logs = decoder(own[:, :-1], code[part]).float().log_softmax(2)
-        surprise = surprise + functional.nll_loss(
-            logs.flatten(0, 1), answers.flatten(), ignore_index=PAD, reduction="sum"
-        )
-        length = length + expected_length(logs[..., EOS].exp(), real).sum()
-        if graded:
-            right += int(((logs.argmax(2) == answers) & real).sum())
-    count = int(steps.sum())
-    penalty = LENGTH_WEIGHT * length / len(tokens) / max_length
-    return Loss(surprise / count, penalty, right / count if graded else None)
+    logits, answers, lines, steps = decoder.follow(tokens, code)
+    logs = logits.log_softmax(1)
+    stops = torch.ones(len(tokens), max_length).index_put((lines, steps), logs[:, EOS].exp())
+    penalty = LENGTH_WEIGHT * expected_length(stops).mean() / max_length
+    accuracy = float((logs.argmax(1) == answers).float().mean()) if graded else None
+    return Loss(functional.nll_loss(logs, answers), penalty, accuracy)
 
 
 def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:

@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from eqseek.errors import InputError, check_whole
-from eqseek.jit.blocks import Array
 from eqseek.language.features import describe
 from eqseek.language.grammar import Grammar, make_grammar
 from eqseek.neural.folders import Place, as_json, blaming, read_file, write_files
@@ -26,6 +25,7 @@ from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
 from eqseek.neural.set_lstm.network import SetEncoder, TokenDecoder
 from eqseek.neural.set_lstm.sampling import write
 from eqseek.neural.set_lstm.tokenizer import TOKENIZER_FILE, SymbolicRegressionTokenizer
+from eqseek.scoring.dataset import Array
 
 SHIPPED = Path(__file__).with_name("pretrained")
 CONFIG_FILE, WEIGHTS_FILE, CARD_FILE = "config.json", "model.safetensors", "README.md"

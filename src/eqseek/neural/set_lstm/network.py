@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-# (last tokens, hidden state, cell) -> (logits, hidden state, cell)
-Step = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor, Tensor]]
+from eqseek.language.vocabulary import PAD
+from eqseek.neural.set_lstm.recurrence import Unroll
+
+
+class Followed(NamedTuple):
+    """One entry for each token that was written."""
+
+    logits: Tensor
+    answers: Tensor
+    lines: Tensor  # which sequence it is in
+    steps: Tensor  # and how many came before it, SOS aside
 
 
 def _perceptron(widths: Sequence[int]) -> list[nn.Module]:
-    pairs = ((nn.Linear(a, b), nn.ReLU(inplace=True)) for a, b in pairwise(widths))
+    # With no leak this is ReLU, whose own backward pass is four times as slow on a CPU.
+    pairs = ((nn.Linear(a, b), nn.LeakyReLU(0.0, inplace=True)) for a, b in pairwise(widths))
     return [layer for pair in pairs for layer in pair]
 
 
@@ -35,7 +47,9 @@ class SetEncoder(nn.Module):
         if counts.min() < points.shape[1]:
             # After a ReLU nothing is below zero, so zeros hide padding from the max too.
             each = each * (torch.arange(points.shape[1]) < counts[:, None])[..., None]
-        pooled = torch.cat([each.sum(1) / counts[:, None], each.amax(1)], dim=1)
+        # The max as a pooling of images, which is vectorised where `amax` is not.
+        highest = functional.adaptive_max_pool2d(each[:, None].permute(0, 3, 1, 2), 1).flatten(1)
+        pooled = torch.cat([each.sum(1) / counts[:, None], highest], dim=1)
         code: Tensor = self.rho(pooled)
         return code
 
@@ -55,18 +69,19 @@ class TokenDecoder(nn.Module):
         logits: Tensor = self.projection(outputs)
         return logits
 
-    def stepper(self) -> Step:
-        """`forward` for one token at a time, with each token's share of the gates made once."""
+    def gate_weights(self) -> tuple[Tensor, Tensor]:
+        """Each token's share of the gates, and the state's, as `recurrence` takes them."""
         inputs, recurrent, *biases = self.lstm.parameters()
         by_token = torch.addmm(biases[0] + biases[1], self.embedding.weight, inputs.T)
-        by_state = recurrent.T.contiguous()
+        doubling = torch.tensor([1.0, 1.0, 2.0, 1.0]).repeat_interleave(recurrent.shape[1])
+        return by_token * doubling, (recurrent.T * doubling).contiguous()
 
-        def step(tokens: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            gates = by_token.index_select(0, tokens).addmm_(hidden, by_state)
-            fresh = gates.chunk(4, 1)[2].contiguous().tanh()
-            admit, keep, _, show = gates.sigmoid_().chunk(4, 1)
-            cell = (keep * cell).addcmul_(admit, fresh)
-            hidden = show * cell.tanh()
-            return self.projection(hidden), hidden, cell
-
-        return step
+    def follow(self, tokens: Tensor, code: Tensor) -> Followed:
+        """`forward` on padded sequences that start with SOS, at the real tokens only."""
+        real = tokens[:, 1:] != PAD
+        order = real.sum(1).argsort(descending=True, stable=True)
+        steps, ranks = real[order].T.nonzero().unbind(1)
+        lines, sizes = order[ranks], steps.bincount().tolist()
+        inputs = *self.gate_weights(), code[order], tokens[lines, steps], sizes
+        hidden = Unroll.apply(*inputs)  # type: ignore[no-untyped-call]
+        return Followed(self.projection(hidden), tokens[lines, steps + 1], lines, steps)

@@ -14,32 +14,35 @@ import torch
 
 from eqseek.errors import InputError, check_whole
 from eqseek.language.problems import FormulaPool, Problems
-from eqseek.neural.folders import blaming, prepare
+from eqseek.neural.folders import Place, blaming, prepare
 from eqseek.neural.set_lstm.assessment import Assessment, assess
 from eqseek.neural.set_lstm.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
 from eqseek.neural.set_lstm.loss import descend, teacher_forced
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
+from eqseek.neural.threads import torch_threads
 
 CHECKPOINT_FILE = "checkpoint.pt"
 LEARNING_RATE = 1e-3
 DECAY = 0.4  # the last share of the run, over which the rate falls to zero
-POINTS = (8, 16, 16, 24, 32, 32, 48, 64)  # in a set. Steps take turns, so no batch is padded
+POINTS = (8, 16, 12, 20, 16, 32, 12, 16, 20, 16, 12, 64)  # in a set. Steps take turns, so no batch is padded
 NOISY = 0.3  # the share of sets with noise
-SETS_A_FORMULA, MOST_FORMULAS = 80, 300_000  # too many for the network to learn by heart
+SETS_A_FORMULA, MOST_FORMULAS = 200, 300_000  # too many for the network to learn by heart
 UNSEEN = 500  # problems to report on
 
 
 @dataclass(frozen=True)
 class Pretraining:
-    sets: int = 24_000_000
+    sets: int = 20_000_000
     seed: int = 0
     batch_size: int = 256
+    jobs: int = 1  # it sets the order of sums, so it is part of the recipe
 
     def __post_init__(self) -> None:
         check_whole("the number of sets", self.sets, 1)
         check_whole("the seed", self.seed, 0, 2**32)
         check_whole("the batch size", self.batch_size, 1, 2**16)
+        check_whole("the number of jobs", self.jobs, 1, 1024)
 
     @property
     def steps(self) -> int:
@@ -69,7 +72,9 @@ def unseen_problems(
 class Pretrainer:
     """One run, which lives in a folder. If that holds a checkpoint of the same run, it resumes."""
 
-    def __init__(self, config: SymbolicRegressionConfig, plan: Pretraining, folder: Path) -> None:
+    def __init__(self, config: SymbolicRegressionConfig, plan: Pretraining, folder: Place, checkpoint_sets: int = 1_000_000) -> None:
+        check_whole("the number of sets between checkpoints", checkpoint_sets, 1)
+        self.interval = max(checkpoint_sets // plan.batch_size, 1)
         self.plan, self.folder, self.done = plan, prepare(folder, CHECKPOINT_FILE), 0
         with torch.random.fork_rng([]):
             torch.manual_seed(plan.seed)
@@ -96,14 +101,14 @@ class Pretrainer:
         self.model.load_state_dict(model.state_dict())
         self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
 
-    def run(self, checkpoint_sets: int = 1_000_000) -> Iterator[Step]:
+    def run(self) -> Iterator[Step]:
         """Train to the end, yielding after each step. The folder then holds the finished model."""
         plan, pool = self.plan, self.plan.pool(self.model)
         unseen = unseen_problems(self.model, pool, UNSEEN, plan.seed + 1)
-        interval = max(checkpoint_sets // plan.batch_size, 1)
         while self.done < plan.steps:
-            loss, assessment = self._step(pool), None
-            if self.done % interval == 0 or self.done == plan.steps:
+            with torch_threads(plan.jobs):
+                loss, assessment = self._step(pool), None
+            if self.done % self.interval == 0 or self.done == plan.steps:
                 self._save()
                 assessment = assess(self.model, unseen)
             yield Step(self.done * plan.batch_size, loss, assessment)
@@ -133,6 +138,8 @@ class Pretrainer:
             f"eqseek train set-lstm --sets {plan.sets} --seed {plan.seed} "
             f"--batch-size {plan.batch_size} --variables {config.max_variables}"
         )
+        if plan.jobs != 1:
+            command += f" --jobs {plan.jobs}"
         if config != SymbolicRegressionConfig(config.max_variables):
             command += " --config config.json"
         left = f"  # stopped after {self.done} of {plan.steps} steps" * (self.done < plan.steps)

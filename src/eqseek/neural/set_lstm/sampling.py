@@ -10,6 +10,7 @@ from torch import Tensor
 from eqseek.language.grammar import DONE, Grammar
 from eqseek.language.vocabulary import PAD, SOS
 from eqseek.neural.set_lstm.network import TokenDecoder
+from eqseek.neural.set_lstm.recurrence import advance
 
 
 @torch.no_grad()
@@ -25,11 +26,11 @@ def write(
     moves, allowed = torch.from_numpy(grammar.moves), torch.from_numpy(grammar.allowed)
     tokens = torch.full((len(code), len(allowed) + 1), PAD)
     tokens[:, 0] = SOS
-    advance = decoder.stepper()
+    by_token, by_state = decoder.gate_weights()
     going, last, states, hidden, cell = torch.arange(len(code)), tokens[:, 0], columns, code, code
     for step, masks in enumerate(allowed, 1):
-        logits, hidden, cell = advance(last, hidden, cell)
-        logits = logits.where(masks[states], -math.inf)
+        hidden, cell, _ = advance(by_token.index_select(0, last), by_state, hidden, cell)
+        logits = decoder.projection(hidden).where(masks[states], -math.inf)
         last = _draw(logits, temperature, generator) if temperature else logits.argmax(1)
         tokens[going, step], states = last, moves[states, last]
         kept = (states != DONE).nonzero()[:, 0]
@@ -57,9 +58,8 @@ def log_probabilities(
     temperature: float,
     tokens: Tensor,
 ) -> Tensor:
-    """Of each token after SOS, as `write` would draw it. Padding is certain, so it has zero."""
-    tokens = tokens[:, : int((tokens != PAD).sum(1).max())]
-    masks = torch.from_numpy(grammar.masks(columns, tokens.numpy()))
-    logits: Tensor = decoder(tokens[:, :-1], code) / temperature
-    logs = logits.where(masks, -math.inf).log_softmax(2)
-    return logs.gather(2, tokens[:, 1:, None])[..., 0]
+    """Of each whole sequence, as `write` would draw it."""
+    logits, answers, lines, steps = decoder.follow(tokens, code)
+    masks = torch.from_numpy(grammar.masks(columns, tokens[:, : int(steps[-1]) + 2].numpy()))
+    logs = (logits / temperature).where(masks[lines, steps], -math.inf).log_softmax(1)
+    return torch.zeros(len(tokens)).index_add(0, lines, logs.gather(1, answers[:, None])[:, 0])

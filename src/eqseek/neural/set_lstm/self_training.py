@@ -20,7 +20,6 @@ from torch import Tensor
 from eqseek.errors import InputError, check_whole
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.expression.random_formulas import random_formula
-from eqseek.jit.blocks import Array
 from eqseek.language.reading import read, stack
 from eqseek.neural.elites import Elite, best_of
 from eqseek.neural.rewards import Judge, reward
@@ -28,7 +27,7 @@ from eqseek.neural.set_lstm.loss import descend
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.sampling import log_probabilities, write
 from eqseek.neural.threads import torch_threads
-from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.dataset import Array, Dataset
 
 SHOWN_POINTS = 64  # the most that the encoder saw in pre-training
 ELITES = 12
@@ -156,7 +155,7 @@ class SelfTrainer:
         logs = log_probabilities(
             self.model.decoder, codes, self.columns, self.model.grammar(self.settings.operators),
             self.settings.temperature, torch.cat([samples, labels]),
-        ).sum(1)  # fmt: skip
+        )  # fmt: skip
         shares = torch.from_numpy(advantages / (advantages.sum() + 1e-9)).float()
         reinforce = -(shares * logs[: len(samples)]).sum()
         pseudo_labels = -logs[len(samples) :].mean()

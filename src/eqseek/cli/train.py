@@ -1,0 +1,74 @@
+"""`eqseek train`, with one subcommand for each network."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from eqseek.cli.options import option
+from eqseek.cli.streams import note, tell
+
+if TYPE_CHECKING:
+    from eqseek.neural.set_lstm.pretraining import Pretrainer
+
+train = typer.Typer(help="Pre-train a network on random formulas.", rich_markup_mode=None)
+
+_OUT = option("FOLDER", "For the checkpoint and the finished model. Default: set-lstm.")
+_SETS = option("N", "Point sets to train on. Default: 20 million.")
+_SEED = option("N", "Default: 0.")
+_BATCH_SIZE = option("N", "Sets in a step. Default: 256.")
+_VARIABLES = option("N", "The most variables that the model takes. Default: 4.")
+_CONFIG = option("FILE", "JSON with other widths, tokens or features, as in a config.json.")
+_JOBS = option("N", "Cores to use. Default: 1, since the default network gains little from more.")
+_EVERY = option("N", "Sets between checkpoints. Default: a million.")
+
+
+@train.command()
+def set_lstm(
+    out: Annotated[Path, _OUT] = Path("set-lstm"),
+    sets: Annotated[int, _SETS] = 20_000_000,
+    seed: Annotated[int, _SEED] = 0,
+    batch_size: Annotated[int, _BATCH_SIZE] = 256,
+    variables: Annotated[int | None, _VARIABLES] = None,
+    config: Annotated[Path | None, _CONFIG] = None,
+    jobs: Annotated[int, _JOBS] = 1,
+    checkpoint_every: Annotated[int, _EVERY] = 1_000_000,
+) -> None:
+    """Train the DeepSets + LSTM network. The same command resumes from its last checkpoint."""
+    from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
+    from eqseek.neural.set_lstm.pretraining import Pretrainer, Pretraining
+
+    shape = SymbolicRegressionConfig.from_json_file(config) if config else SymbolicRegressionConfig()
+    if variables is not None:
+        shape = replace(shape, max_variables=variables)
+    trainer = Pretrainer(shape, Pretraining(sets, seed, batch_size, jobs), out, checkpoint_every)
+    if trainer.done:
+        note(f"resuming after {trainer.done * batch_size:,} sets")
+    try:
+        _follow(trainer)
+    except KeyboardInterrupt:
+        tell("Interrupted. The same command resumes from the last checkpoint.")
+        raise
+    print(f"Saved the model in {str(out)!r}.")
+
+
+def _follow(trainer: Pretrainer) -> None:
+    """A bar on a terminal, and anywhere a line for each checkpoint."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console, plan = Console(stderr=True), trainer.plan
+    shown = console.is_terminal
+    with Progress(console=console, transient=True, disable=not shown, redirect_stdout=False) as bar:
+        task = bar.add_task("Drawing formulas", total=None, completed=trainer.done * plan.batch_size)
+        for step in trainer.run():
+            bar.update(task, description=f"Loss {step.loss:.3f}", completed=step.sets, total=plan.sets)
+            if seen := step.assessment:
+                tell(
+                    f"{step.sets:>12,} sets  loss {step.loss:.3f}  on unseen formulas: "
+                    f"token accuracy {seen.token_accuracy:.1%}, median R² {seen.median_r2:.3f}, "
+                    f"{seen.solved:.1%} solved"
+                )
