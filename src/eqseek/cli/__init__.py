@@ -9,8 +9,12 @@ from typing import Annotated
 
 import typer
 
+from eqseek.cli.convert import convert
+from eqseek.cli.demo import demo
 from eqseek.cli.fit import fit
 from eqseek.cli.predict import predict
+from eqseek.cli.push import push
+from eqseek.cli.selftrain import selftrain
 from eqseek.cli.streams import tell
 from eqseek.cli.train import train
 from eqseek.errors import InputError
@@ -18,8 +22,8 @@ from eqseek.errors import InputError
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(fit)
-app.command()(predict)
+for command in (fit, predict, demo, selftrain, convert, push):
+    app.command()(command)
 app.add_typer(train, name="train")
 
 

@@ -1,13 +1,16 @@
-"""The result of a fit, as text for a person."""
+"""The result of a fit, saved and shown."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import typer
 
-from eqseek.cli.streams import printable
+from eqseek.cli.streams import printable, tell
+from eqseek.errors import InputError
 from eqseek.export.equations import Front, format_r2
+from eqseek.files import check_writable
 from eqseek.scoring.result import DEFAULT_ENGINE, NoiseKind, Result, Stop, Verdict
 
 _VERDICTS: dict[Verdict, str] = {
@@ -29,16 +32,58 @@ _STOPS: dict[Stop, str] = {
     "max-evaluations": "Reached the evaluation limit",
     "exhausted": "Had nothing left to try",
     "interrupted": "Interrupted",
+    "threshold": "Passed the threshold of validation R²",
+    "plateau": "Stopped on a plateau",
+    "rounds": "Reached the last round",
 }
 
 
-def show(result: Result) -> None:
+def check_out(out: Path | None, table: Path | None) -> None:
+    """Refuse before the work what `deliver` could not save after it."""
+    if out is None:
+        return
+    check_writable(out)
+    if table and out.exists() and table.exists() and out.samefile(table):
+        raise InputError(f"--out {str(out)!r} would overwrite the table; choose another path")
+
+
+def deliver(result: Result, out: Path | None, as_json: bool, replay: str | None = None) -> None:
+    """`replay` holds the options that repeat the run, if they are not those of `eqseek fit`."""
+    # Saved first, since printing ends the command if its reader has gone.
+    is_saved = out is None or _save(result, out)
+    if as_json:
+        from eqseek.export.summary import to_json
+
+        print(to_json(result), flush=True)
+    else:
+        _show(result, replay or _replay(result))
+    if not is_saved:
+        raise typer.Exit(1)
+
+
+def _save(result: Result, out: Path) -> bool:
+    from eqseek.export.model_file import save_result
+
+    try:
+        save_result(result, out)
+    except (OSError, InputError) as error:
+        tell(f"error: the model was not saved: {error}")
+        return False
+    return True
+
+
+def _replay(result: Result) -> str:
+    engine = "" if result.engine == DEFAULT_ENGINE else f"--engine {result.engine} "
+    return f"{engine}--seed {result.seed} --max-evaluations {max(result.evaluations, 1)}"
+
+
+def _show(result: Result, replay: str) -> None:
     """Print it. Lines are never wrapped, so formulas can be copied; a pipe gets no styles."""
-    for line, is_bold in _lines(result):
+    for line, is_bold in _lines(result, replay):
         typer.secho(printable(line), bold=is_bold or None)
 
 
-def _lines(result: Result) -> Iterator[tuple[str, bool]]:
+def _lines(result: Result, replay: str) -> Iterator[tuple[str, bool]]:
     """The front comes first, so that the pick is still on screen below a long one."""
     front = Front.of(result)
     pick = front.choose()
@@ -47,7 +92,7 @@ def _lines(result: Result) -> Iterator[tuple[str, bool]]:
     yield "", False
     yield f"{result.target} = {pick.text}", True
     yield "", False
-    for title, lines in _details(result, front):
+    for title, lines in (*_details(result, front), ("Replay", [replay])):
         for line in lines:
             yield f"{title:<11}{line}", False
             title = ""
@@ -63,5 +108,3 @@ def _details(result: Result, front: Front) -> Iterator[tuple[str, list[str]]]:
     pairs = zip(result.columns, pick.symbols, strict=True)
     yield "Symbols", [f"{symbol} is {name!r}" for name, symbol in pairs if name != symbol]
     yield "Search", [f"{_STOPS[result.stop]} after {result.seconds:.2f} s"]
-    engine = "" if result.engine == DEFAULT_ENGINE else f"--engine {result.engine} "
-    yield "Replay", [f"{engine}--seed {result.seed} --max-evaluations {max(result.evaluations, 1)}"]

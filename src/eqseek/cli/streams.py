@@ -6,7 +6,7 @@ import logging
 import sys
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 
 def printable(text: str) -> str:
@@ -39,3 +39,9 @@ def logs_as_notes() -> Iterator[None]:
         yield
     finally:
         logger.removeHandler(handler)
+
+
+def compiling_as_note() -> AbstractContextManager[None]:
+    from eqseek.jit.compiler import on_compile
+
+    return on_compile(lambda: note("Compiling for this machine, once."))

@@ -41,7 +41,9 @@ def set_lstm(
     from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
     from eqseek.neural.set_lstm.pretraining import Pretrainer, Pretraining
 
-    shape = SymbolicRegressionConfig.from_json_file(config) if config else SymbolicRegressionConfig()
+    shape = (
+        SymbolicRegressionConfig.from_json_file(config) if config else SymbolicRegressionConfig()
+    )
     if variables is not None:
         shape = replace(shape, max_variables=variables)
     trainer = Pretrainer(shape, Pretraining(sets, seed, batch_size, jobs), out, checkpoint_every)
@@ -52,7 +54,7 @@ def set_lstm(
     except KeyboardInterrupt:
         tell("Interrupted. The same command resumes from the last checkpoint.")
         raise
-    print(f"Saved the model in {str(out)!r}.")
+    print(f"Saved the network in {str(out)!r}.")
 
 
 def _follow(trainer: Pretrainer) -> None:
@@ -63,9 +65,13 @@ def _follow(trainer: Pretrainer) -> None:
     console, plan = Console(stderr=True), trainer.plan
     shown = console.is_terminal
     with Progress(console=console, transient=True, disable=not shown, redirect_stdout=False) as bar:
-        task = bar.add_task("Drawing formulas", total=None, completed=trainer.done * plan.batch_size)
+        task = bar.add_task(
+            "Drawing formulas", total=None, completed=trainer.done * plan.batch_size
+        )
         for step in trainer.run():
-            bar.update(task, description=f"Loss {step.loss:.3f}", completed=step.sets, total=plan.sets)
+            bar.update(
+                task, description=f"Loss {step.loss:.3f}", completed=step.sets, total=plan.sets
+            )
             if seen := step.assessment:
                 tell(
                     f"{step.sets:>12,} sets  loss {step.loss:.3f}  on unseen formulas: "

@@ -11,9 +11,9 @@ from msgspec import Meta, Struct
 
 from eqseek.errors import InputError
 from eqseek.export.equations import Equation, Front
-from eqseek.files import write_atomically
 from eqseek.expression.operators import select_operators
 from eqseek.expression.parser import parse
+from eqseek.files import write_atomically
 from eqseek.scoring.result import DEFAULT_ENGINE, Member, NoiseKind, Result, Stop, Verdict
 
 KIND, FORMAT = "eqseek-model", 1

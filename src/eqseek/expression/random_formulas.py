@@ -86,7 +86,9 @@ class _Writer:
         """Every column comes up once before any comes up again."""
         self.dealt += 1
         fresh = self.dealt <= len(self.deck)
-        return Formula.variable(self.deck[self.dealt - 1] if fresh else self.chance.choice(self.deck))
+        return Formula.variable(
+            self.deck[self.dealt - 1] if fresh else self.chance.choice(self.deck)
+        )
 
     def terms(self, count: int, depth: int) -> list[Formula]:
         found: set[Formula] = set()

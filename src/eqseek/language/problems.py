@@ -149,7 +149,11 @@ def _realise(
     for attempt in range(TRIES):
         for k in range(len(given)):
             nodes[k] = given[k]
-            if given[k].op == CONSTANT and given[k].role == FREE and uniform(state) > EXACT_CONSTANT:
+            if (
+                given[k].op == CONSTANT
+                and given[k].role == FREE
+                and uniform(state) > EXACT_CONSTANT
+            ):
                 nodes[k].value *= scatter(state, 0.0, 0.15)
         _scatter_points(state, 2 * attempt >= TRIES, columns, X, data)
         for block in range(len(data)):

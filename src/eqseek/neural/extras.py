@@ -13,5 +13,5 @@ def require(extra: str) -> None:
     if missing := [name for name in EXTRAS[extra] if find_spec(name) is None]:
         raise InputError(
             f"this needs the {extra} extra, and {missing[0]} is not installed; "
-            f'run: pip install "eqseek[{extra}]"'
+            f'in the source folder of eqseek, run: pip install ".[{extra}]"'
         )

@@ -28,7 +28,9 @@ def prepare(folder: Place, name: str) -> Path:
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"cannot make {str(path)!r}: {error.strerror}; choose another folder") from None
+        raise InputError(
+            f"cannot make {str(path)!r}: {error.strerror}; choose another folder"
+        ) from None
     check_writable(path / name)
     return path
 

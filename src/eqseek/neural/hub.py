@@ -26,6 +26,9 @@ def upload(folder: Path, files: Sequence[str], repository: str, public: bool) ->
     """Send `files`, and nothing else that lies in the folder. Return the repository's address."""
     from huggingface_hub import CommitOperationAdd, HfApi, get_token
 
+    for name in files:
+        if not (folder / name).is_file():
+            raise InputError(f"{str(folder / name)!r} is missing; save the model again")
     if not get_token():
         raise InputError("there is no token for the Hub; run `hf auth login` or set HF_TOKEN")
     hub = HfApi()

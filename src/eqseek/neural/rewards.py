@@ -80,7 +80,9 @@ class Judge:
 
     def grade(self, candidates: Candidates) -> Graded:
         formulas, slots, starts = candidates
-        constants, losses = fit_parameters(formulas, list(slots[:, None]), starts, self._rows, STEPS)
+        constants, losses = fit_parameters(
+            formulas, list(slots[:, None]), starts, self._rows, STEPS
+        )
         # With a constant for nearly every row, anything fits.
         losses[slots.max(axis=1) >= max(len(self.y) - SPARE_ROWS, 2)] = np.inf
         sizes = np.array([len(formula) for formula in formulas])

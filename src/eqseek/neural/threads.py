@@ -12,6 +12,9 @@ import torch
 def torch_threads(count: int) -> Iterator[None]:
     """The count also sets the order of sums, so a fixed one makes results repeatable."""
     before = torch.get_num_threads()
+    if before == count:
+        yield
+        return
     torch.set_num_threads(count)
     try:
         yield

@@ -9,7 +9,10 @@ from eqseek.expression.formula import Formula
 
 Verdict = Literal["exact", "noise-level", "approximate", "nothing-found"]
 NoiseKind = Literal["rounding", "additive", "relative", "stated"]
-Stop = Literal["exact", "noise-level", "time-limit", "max-evaluations", "exhausted", "interrupted"]
+RoundsStop = Literal["threshold", "plateau", "rounds"]  # of self-training on its own
+Stop = Literal[
+    "exact", "noise-level", "time-limit", "max-evaluations", "exhausted", "interrupted", RoundsStop
+]
 
 DEFAULT_ENGINE = "search"
 

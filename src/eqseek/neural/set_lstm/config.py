@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
 
-from eqseek.errors import InputError
+import msgspec
+
+from eqseek.errors import InputError, check_whole
 from eqseek.language.features import FEATURES
 from eqseek.language.vocabulary import DEFAULT_TOKENS, Vocabulary
+from eqseek.neural.folders import Place, read_file
 
-SHORTEST = 8  # tokens: room for a function of one column
+SHORTEST, LONGEST = 16, 500  # tokens. With fewer, there are too few forms to learn from
+MOST_VARIABLES, WIDEST = 100, 2**14
 
 
 @dataclass(frozen=True)
@@ -24,13 +30,31 @@ class SymbolicRegressionConfig:
 
     def __post_init__(self) -> None:
         if self.features not in FEATURES:
-            raise InputError(f"unknown features {self.features!r}; choose from: {' '.join(FEATURES)}")
+            raise InputError(
+                f"unknown features {self.features!r}; choose from: {' '.join(FEATURES)}"
+            )
+        for name in ("phi_widths", "rho_widths", "tokens"):  # lists would not hash
+            object.__setattr__(self, name, tuple(getattr(self, name)))
         widths = (*self.phi_widths, *self.rho_widths, self.embedding_size, self.hidden_size)
-        if not self.phi_widths or min(*widths, self.max_variables) < 1:
-            raise InputError("a layer's width or the number of variables is below 1; raise it")
-        if self.max_length < SHORTEST:
-            raise InputError(f"max_length is {self.max_length}; give {SHORTEST} or more")
+        for width in widths:
+            check_whole("a layer's width", width, 1, WIDEST)
+        if not self.phi_widths:
+            raise InputError("phi_widths is empty; give at least one layer")
+        check_whole("the number of variables", self.max_variables, 1, MOST_VARIABLES)
+        check_whole("max_length", self.max_length, SHORTEST, LONGEST)
         Vocabulary(self.tokens)
+
+    @classmethod
+    def from_json_file(cls, path: Place) -> Self:
+        """From a config.json, or any part of one."""
+
+        def decode(data: bytes) -> Self:
+            given = msgspec.json.decode(data, type=dict[str, Any])
+            for key in given.keys() - {"model_type", "history", *(f.name for f in fields(cls))}:
+                raise ValueError(f"it has the unknown key {key!r}")
+            return msgspec.convert(given, cls)
+
+        return read_file(Path(path), decode, "check the path")
 
     @property
     def input_size(self) -> int:

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from eqseek.errors import InputError, check_whole
 from eqseek.language.features import describe
 from eqseek.language.grammar import Grammar, make_grammar
-from eqseek.neural.folders import Place, as_json, blaming, read_file, write_files
+from eqseek.neural.folders import Place, as_json, blaming, prepare, read_file, write_files
 from eqseek.neural.hub import locate
 from eqseek.neural.set_lstm.card import model_card
 from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
@@ -104,7 +104,10 @@ class SymbolicRegressionModel(nn.Module):
         batches = torch.arange(len(code)).repeat_interleave(num_return_sequences).split(BATCH)
         grammar = self.grammar()
         return torch.cat(
-            [write(self.decoder, code[k], columns[k], grammar, temperature, generator) for k in batches]
+            [
+                write(self.decoder, code[k], columns[k], grammar, temperature, generator)
+                for k in batches
+            ]
         )
 
     @classmethod
@@ -149,22 +152,31 @@ class SymbolicRegressionModel(nn.Module):
         label = msgspec.to_builtins(_Label("eqseek-set-lstm", self.history))
         sizes = [sum(map(Tensor.numel, part.parameters())) for part in (self.encoder, self.decoder)]
         files = {
-            WEIGHTS_FILE: safetensors.torch.save(self.state_dict(), {"format": "pt"}),
             CONFIG_FILE: as_json(label | asdict(self.config)),
+            WEIGHTS_FILE: safetensors.torch.save(self.state_dict(), {"format": "pt"}),
             CARD_FILE: model_card(self.config, sizes, self.history).encode(),
         }
-        write_files(folder, files)
+        write_files(claim(folder), files)
         self.tokenizer.save_pretrained(folder)
+
+
+def claim(folder: Place) -> Path:
+    """Make a folder ready for a model. Only another such model may be overwritten there."""
+    path = prepare(folder, WEIGHTS_FILE)
+    if taken := [name for name in (CONFIG_FILE, WEIGHTS_FILE, CARD_FILE) if (path / name).exists()]:
+        try:
+            read_config(path / CONFIG_FILE)
+        except InputError:
+            raise InputError(
+                f"saving would overwrite {str(path / taken[0])!r}; choose another folder"
+            ) from None
+    return path
 
 
 def read_config(path: Path) -> tuple[SymbolicRegressionConfig, list[str]]:
     """The configuration and the history in a config.json."""
-
-    def decode(data: bytes) -> tuple[SymbolicRegressionConfig, list[str]]:
-        history = msgspec.json.decode(data, type=_Label).history
-        return msgspec.json.decode(data, type=SymbolicRegressionConfig), history
-
-    return read_file(path, decode)
+    label = read_file(path, lambda data: msgspec.json.decode(data, type=_Label))
+    return SymbolicRegressionConfig.from_json_file(path), label.history
 
 
 def _point_sets(X: ArrayLike, y: ArrayLike, n_samples: ArrayLike | None) -> tuple[Array, ...]:

@@ -14,18 +14,31 @@ import torch
 
 from eqseek.errors import InputError, check_whole
 from eqseek.language.problems import FormulaPool, Problems
-from eqseek.neural.folders import Place, blaming, prepare
+from eqseek.neural.folders import Place, blaming
 from eqseek.neural.set_lstm.assessment import Assessment, assess
 from eqseek.neural.set_lstm.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
 from eqseek.neural.set_lstm.loss import descend, teacher_forced
-from eqseek.neural.set_lstm.model import SymbolicRegressionModel
+from eqseek.neural.set_lstm.model import SymbolicRegressionModel, claim
 from eqseek.neural.threads import torch_threads
 
 CHECKPOINT_FILE = "checkpoint.pt"
 LEARNING_RATE = 1e-3
 DECAY = 0.4  # the last share of the run, over which the rate falls to zero
-POINTS = (8, 16, 12, 20, 16, 32, 12, 16, 20, 16, 12, 64)  # in a set. Steps take turns, so no batch is padded
+POINTS = (
+    8,
+    16,
+    12,
+    20,
+    16,
+    32,
+    12,
+    16,
+    20,
+    16,
+    12,
+    64,
+)  # in a set. Steps take turns, so no batch is padded
 NOISY = 0.3  # the share of sets with noise
 SETS_A_FORMULA, MOST_FORMULAS = 200, 300_000  # too many for the network to learn by heart
 UNSEEN = 500  # problems to report on
@@ -51,7 +64,9 @@ class Pretraining:
     def pool(self, model: SymbolicRegressionModel) -> FormulaPool:
         size = min(max(self.sets // SETS_A_FORMULA, 100), MOST_FORMULAS)
         config = model.config
-        return FormulaPool(model.tokenizer, config.max_variables, config.max_length, size, self.seed)
+        return FormulaPool(
+            model.tokenizer, config.max_variables, config.max_length, size, self.seed
+        )
 
 
 class Step(NamedTuple):
@@ -72,10 +87,16 @@ def unseen_problems(
 class Pretrainer:
     """One run, which lives in a folder. If that holds a checkpoint of the same run, it resumes."""
 
-    def __init__(self, config: SymbolicRegressionConfig, plan: Pretraining, folder: Place, checkpoint_sets: int = 1_000_000) -> None:
+    def __init__(
+        self,
+        config: SymbolicRegressionConfig,
+        plan: Pretraining,
+        folder: Place,
+        checkpoint_sets: int = 1_000_000,
+    ) -> None:
         check_whole("the number of sets between checkpoints", checkpoint_sets, 1)
         self.interval = max(checkpoint_sets // plan.batch_size, 1)
-        self.plan, self.folder, self.done = plan, prepare(folder, CHECKPOINT_FILE), 0
+        self.plan, self.folder, self.done = plan, claim(folder), 0
         with torch.random.fork_rng([]):
             torch.manual_seed(plan.seed)
             self.model = SymbolicRegressionModel(config)
@@ -119,7 +140,9 @@ class Pretrainer:
         plan, model, step = self.plan, self.model, self.done
         seed = int(np.random.SeedSequence([plan.seed, step]).generate_state(1, np.uint64)[0]) >> 2
         batch = pool.draw(plan.batch_size, POINTS[step % len(POINTS)], seed, NOISY)
-        self.optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(1, (1 - step / plan.steps) / DECAY)
+        self.optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(
+            1, (1 - step / plan.steps) / DECAY
+        )
         code, answers = model.encode(batch.X, batch.y), torch.from_numpy(batch.tokens)
         loss = teacher_forced(model.decoder, code, answers, model.config.max_length).total
         descend(self.optimiser, loss)

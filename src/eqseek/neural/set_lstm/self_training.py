@@ -11,7 +11,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -28,14 +28,14 @@ from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.sampling import log_probabilities, write
 from eqseek.neural.threads import torch_threads
 from eqseek.scoring.dataset import Array, Dataset
+from eqseek.scoring.result import RoundsStop
 
+MOST = 10**6  # of rounds, candidates or rows
 SHOWN_POINTS = 64  # the most that the encoder saw in pre-training
 ELITES = 12
 TOP_SHARE = 0.15  # of a round's samples; the rest set the baseline, since only the best matter
 SETBACK = 0.002  # in reward; a smaller fall is put down to the luck of sampling
 GAIN = 0.002  # in validation reward; a smaller rise does not end a plateau
-
-Stop = Literal["threshold", "plateau", "rounds"]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class SelfTraining:
 
     def __post_init__(self) -> None:
         for name, least in (("rounds", 1), ("candidates", 1), ("patience", 1), ("max_rows", 3)):
-            check_whole(f"the value of {name}", getattr(self, name), least)
+            check_whole(f"the value of {name}", getattr(self, name), least, MOST)
         for name, is_valid, advice in (
             ("threshold", 0 < self.threshold <= 1, "an R² above 0, and at most 1"),
             ("temperature", 0.01 <= self.temperature <= 100, "a number from 0.01 to 100"),
@@ -71,7 +71,7 @@ class Round(NamedTuple):
     validation_r2: float  # of `best`. It chose `best`, so it flatters it
     quality: float  # the mean reward of the network's best samples
     rolled_back: bool
-    stop: Stop | None
+    stop: RoundsStop | None
 
 
 class SelfTrainer:
@@ -85,7 +85,9 @@ class SelfTrainer:
         self.model, self.settings = copy.deepcopy(model), settings
         self.chance = np.random.default_rng(seed)
         self.judge = Judge.split(data, settings.max_rows, self.chance)
-        self.optimiser = torch.optim.Adam(self.model.parameters(), settings.learning_rate, fused=True)
+        self.optimiser = torch.optim.Adam(
+            self.model.parameters(), settings.learning_rate, fused=True
+        )
         self.elites: tuple[Elite, ...] = ()
         self.last = Round(0, None, -math.inf, 0.0, False, None)
         self._merit, self._gained_in = -math.inf, 0
@@ -127,8 +129,17 @@ class SelfTrainer:
         code = self.model.encode(self.judge.X[shown], self.judge.y[shown])
         spread = self.settings.state_noise * code.detach().square().mean().sqrt()
         codes = code + spread * torch.randn(count, code.shape[1], generator=generator)
-        grammar, columns = self.model.grammar(self.settings.operators), torch.full((count,), self.columns)
-        return code, codes, write(self.model.decoder, codes, columns, grammar, self.settings.temperature, generator)
+        grammar, columns = (
+            self.model.grammar(self.settings.operators),
+            torch.full((count,), self.columns),
+        )
+        return (
+            code,
+            codes,
+            write(
+                self.model.decoder, codes, columns, grammar, self.settings.temperature, generator
+            ),
+        )
 
     def _grade(self, tokens: Array) -> Array:
         """Fit each distinct candidate once, and update the elites. Return every one's reward."""
@@ -140,7 +151,8 @@ class SelfTrainer:
         newcomers = [
             Elite(spelling, graded.fitted(k), float(graded.r2[k]), float(graded.rewards[k]))
             for k in np.argsort(-graded.rewards, kind="stable")[:ELITES]
-            if graded.rewards[k] > bar and (spelling := tuple(tokens[firsts[k]].tolist())) not in known
+            if graded.rewards[k] > bar
+            and (spelling := tuple(tokens[firsts[k]].tolist())) not in known
         ]
         self.elites = best_of([*self.elites, *newcomers], ELITES)
         return np.asarray(graded.rewards[places])
@@ -148,7 +160,9 @@ class SelfTrainer:
     def _learn(self, code: Tensor, codes: Tensor, samples: Tensor, advantages: Array) -> None:
         """One step of REINFORCE on the network's own samples, and of imitating the elites."""
         weights = [weight.detach().clone() for weight in self.model.parameters()]
-        moments = {p: {k: v.clone() for k, v in own.items()} for p, own in self.optimiser.state.items()}
+        moments = {
+            p: {k: v.clone() for k, v in own.items()} for p, own in self.optimiser.state.items()
+        }
         self._before_lesson = weights, moments
         labels = torch.tensor([elite.tokens for elite in self.elites])
         codes = torch.cat([codes, code.expand(len(labels), -1)])
@@ -182,7 +196,7 @@ class SelfTrainer:
                 self._gained_in = number
             if merits[k] > self._merit:
                 self._merit, best, r2 = merits[k], self.elites[k], float(scores[k])
-        stop: Stop | None = None
+        stop: RoundsStop | None = None
         if r2 > self.settings.threshold:
             stop = "threshold"
         elif number - self._gained_in >= self.settings.patience:

@@ -1,0 +1,45 @@
+"""The rows that a command was given: in a table, or typed as lists."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from eqseek.cli.streams import note
+from eqseek.errors import InputError
+from eqseek.scoring.dataset import Dataset
+from eqseek.tables.roles import Roles, to_dataset
+from eqseek.tables.table import read_table
+
+
+def from_table(table: Path, roles: Roles) -> Dataset:
+    dataset, notes = to_dataset(read_table(table), roles)
+    for message in notes:
+        note(message)
+    return dataset
+
+
+def from_lists(x: Sequence[str], y: str) -> Dataset:
+    """One list is the column x; several are x0, x1, ..."""
+    columns, values = [_numbers("--x", text) for text in x], _numbers("--y", y)
+    for column in columns:
+        if len(column) != len(values):
+            raise InputError(
+                f"--x has {len(column)} values and --y has {len(values)}; give one y for each x"
+            )
+    return Dataset.build(np.transpose(columns), values, ["x"] if len(columns) == 1 else None)
+
+
+def _numbers(flag: str, text: str) -> list[float]:
+    numbers = []
+    for cell in re.split(r"\s*,\s*|\s+", text.strip()):
+        try:
+            numbers.append(float(cell))
+        except ValueError:
+            raise InputError(
+                f"value {len(numbers) + 1} of {flag} is {cell!r}; give numbers separated by commas"
+            ) from None
+    return numbers

@@ -1,0 +1,93 @@
+"""`eqseek selftrain`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from eqseek.cli import options
+from eqseek.cli.options import option
+from eqseek.cli.streams import compiling_as_note, note, tell
+from eqseek.errors import InputError
+
+if TYPE_CHECKING:
+    from eqseek.neural.set_lstm.self_training import Round
+
+_TABLE = typer.Argument(metavar="[TABLE]", help="A text table, in place of --x and --y.")
+_X = typer.Option("--x", metavar="NUMBERS", help='Inputs, as "1,2,3". Repeat it for each variable.')
+_Y = typer.Option("--y", metavar="NUMBERS", help="The target at each input.")
+_ROUNDS = option("N", "The most rounds. Default: 15.")
+_CANDIDATES = option("N", "Formulas in each round. Default: 96.")
+_THRESHOLD = option("R2", "Stop above this validation R². Default: 0.995.")
+_PATIENCE = option("N", "Stop after this many rounds without a gain. Default: 5.")
+_TEMPERATURE = option("T", "Of the sampling. Default: 1.")
+_SAVE = option("FOLDER", "Save the adapted network here.")
+
+
+def selftrain(
+    table: Annotated[Path | None, _TABLE] = None,
+    x: Annotated[list[str] | None, _X] = None,
+    y: Annotated[str | None, _Y] = None,
+    target: Annotated[str | None, options.TARGET] = None,
+    ignore: Annotated[list[str] | None, options.IGNORE] = None,
+    sigma: Annotated[str | None, options.SIGMA] = None,
+    drop_missing: Annotated[bool, options.DROP_MISSING] = False,
+    rounds: Annotated[int, _ROUNDS] = 15,
+    candidates: Annotated[int, _CANDIDATES] = 96,
+    threshold: Annotated[float, _THRESHOLD] = 0.995,
+    patience: Annotated[int, _PATIENCE] = 5,
+    temperature: Annotated[float, _TEMPERATURE] = 1.0,
+    operators: Annotated[str | None, options.OPERATORS] = None,
+    seed: Annotated[int | None, options.SEED] = None,
+    model: Annotated[str | None, options.NETWORK] = None,
+    save: Annotated[Path | None, _SAVE] = None,
+    out: Annotated[Path | None, options.OUT] = None,
+    as_json: Annotated[bool, options.JSON] = False,
+) -> None:
+    """Train the network on your points, a round at a time. Ctrl-C gives the best so far."""
+    from eqseek.cli.outcome import check_out, deliver
+    from eqseek.cli.rows import from_lists, from_table
+    from eqseek.expression.operators import select_operators
+    from eqseek.tables.roles import Roles
+
+    roles = Roles(target, sigma, tuple(ignore or ()), drop_missing)
+    if table is not None and x is None and y is None:
+        data = from_table(table, roles)
+    elif table is None and x and y is not None and roles == Roles():
+        data = from_lists(x, y)
+    else:
+        raise InputError("give either a table and its columns' roles, or both --x and --y")
+    check_out(out, table)
+
+    from eqseek.neural.set_lstm.adaptation import adapt
+    from eqseek.neural.set_lstm.model import SymbolicRegressionModel, claim
+    from eqseek.neural.set_lstm.self_training import SelfTraining
+
+    allowed = select_operators(operators)
+    settings = SelfTraining(rounds, candidates, threshold, patience, temperature, operators=allowed)
+    network = SymbolicRegressionModel.from_pretrained(model)
+    network.check_columns(len(data.columns))
+    if save is not None:
+        claim(save)
+    with compiling_as_note():
+        adapted = adapt(data, settings, network, seed, _report)
+    try:
+        if save is not None:
+            adapted.model.save_pretrained(save)
+            note(f"saved the adapted network in {str(save)!r}")
+    finally:
+        deliver(adapted.result, out, as_json, replay=f"--seed {adapted.result.seed}")
+
+
+def _report(last: Round) -> None:
+    from eqseek.export.equations import format_r2
+
+    scores = "no formula is defined on every row"
+    if last.best:
+        scores = (
+            f"training R² {format_r2(last.best.r2)}  validation R² {format_r2(last.validation_r2)}"
+        )
+    rollback = "  (worse, so rolled back)" * last.rolled_back
+    tell(f"round {last.number:>3}  reward {last.quality:.3f}  {scores}{rollback}")

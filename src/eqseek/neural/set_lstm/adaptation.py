@@ -1,0 +1,87 @@
+"""Self-training from start to end: a table in, a formula and the adapted network out."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from eqseek.errors import check_whole
+from eqseek.expression.names import symbols_for
+from eqseek.expression.text import to_text
+from eqseek.neural.set_lstm.model import SymbolicRegressionModel
+from eqseek.neural.set_lstm.self_training import Round, SelfTrainer, SelfTraining
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.finish import finish
+from eqseek.scoring.front import Front
+from eqseek.scoring.result import Result
+from eqseek.scoring.scorer import Scorer
+
+
+class Adapted(NamedTuple):
+    result: Result  # the elites, simplified, refitted on all rows and ranked as in any fit
+    model: SymbolicRegressionModel
+    rounds: list[Round]
+
+    @property
+    def formula(self) -> str:
+        """The pick, in Python syntax."""
+        pick = self.result.front[self.result.pick]
+        return to_text(pick.formula, symbols_for(self.result.columns))
+
+    @property
+    def r2(self) -> float:
+        return self.result.front[self.result.pick].r2
+
+
+def self_train(
+    X: ArrayLike,
+    y: ArrayLike,
+    settings: SelfTraining | None = None,
+    *,
+    model: SymbolicRegressionModel | None = None,
+    seed: int | None = None,
+) -> Adapted:
+    """Train a copy of `model`, by default the shipped one, on rows X and targets y."""
+    names = [str(name) for name in getattr(X, "columns", ())]
+    data = Dataset.build(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X, y, names)
+    network = model or SymbolicRegressionModel.from_pretrained()
+    return adapt(data, settings or SelfTraining(), network, seed)
+
+
+@np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
+def adapt(
+    data: Dataset,
+    settings: SelfTraining,
+    model: SymbolicRegressionModel,
+    seed: int | None,
+    observe: Callable[[Round], None] | None = None,
+) -> Adapted:
+    """Ctrl-C ends the rounds, and keeps the best so far."""
+    check_whole("the seed", seed, 0)
+    seed = secrets.randbelow(10**6) if seed is None else int(seed)
+    trainer, rounds = SelfTrainer(model, data, settings, seed), []
+    began = time.perf_counter()
+    try:
+        for last in trainer:
+            rounds.append(last)
+            if observe:
+                observe(last)
+    except KeyboardInterrupt:
+        pass
+    largest = 2 * model.config.max_length  # the fitted scales add nodes to those written
+    front = Front(Scorer(data.sample(settings.max_rows)), settings.operators, largest)
+    kept = [*(last.best for last in rounds[-1:] if last.best), *trainer.elites]
+    front.offer([trainer.judge.in_given_units(elite.formula) for elite in kept])
+    front.settle()
+    result = Result(
+        data.columns, data.target, *finish(front, data), data.rows, seed,
+        len(rounds) * settings.candidates, time.perf_counter() - began,
+        trainer.last.stop or "interrupted", settings.operators, largest, "selftrain",
+    )  # fmt: skip
+    trainer.model.history.append(f"# then {len(rounds)} rounds of self-training, with seed {seed}")
+    return Adapted(result, trainer.model, rounds)
