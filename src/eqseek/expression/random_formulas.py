@@ -61,9 +61,9 @@ def random_formula(chance: Random, columns: int, max_size: int = MAX_SIZE) -> Fo
         writer = _Writer(chance, columns)
         formula = _chain("+", writer.terms(_TERMS(chance), 0))
         fits = len(formula) <= max_size and writer.dealt >= needed
-        if fits and len(formula.columns) >= needed:
-            if len(formula) > TINY or writer.happens(TINY_KEPT):
-                return formula
+        usable = fits and len(formula.columns) >= needed
+        if usable and (len(formula) > TINY or writer.happens(TINY_KEPT)):
+            return formula
 
 
 def _in_order(parts: Iterable[Formula]) -> list[Formula]:

@@ -18,7 +18,7 @@ from eqseek.jit.compiler import kernel, subroutine
 from eqseek.kernels.evaluate import concatenate
 from eqseek.kernels.machine import forward
 from eqseek.language.reading import stack
-from eqseek.language.vocabulary import Vocabulary
+from eqseek.language.vocabulary import UNK, Vocabulary
 
 ADD = CODES["+"]
 TRIES = 6  # of ranges for one formula, before another takes its place
@@ -32,6 +32,30 @@ class Problems(NamedTuple):
     y: Array
     columns: Array  # how many each set has
     tokens: Array  # the answers, from SOS to EOS, then padding
+
+
+def random_tokens(
+    vocabulary: Vocabulary,
+    max_length: int,
+    chance: Random,
+    columns: int,
+    count: int,
+    operators: frozenset[str] | None = None,
+) -> Array:
+    """`count` random formulas as padded sequences, or fewer if `operators` rule out some."""
+    found: list[list[int]] = []
+    while count:
+        formula = random_formula(chance, columns)
+        if spelling := _spelling(vocabulary, max_length, formula):
+            count -= 1
+            if operators is None or formula.operators <= operators:
+                found.append(spelling)
+    return stack(found, max_length + 1)
+
+
+def _spelling(vocabulary: Vocabulary, max_length: int, formula: Formula) -> list[int] | None:
+    spelling = vocabulary.spell(formula)
+    return spelling if UNK not in spelling and len(spelling) <= max_length + 1 else None
 
 
 class FormulaPool:
@@ -55,9 +79,8 @@ class FormulaPool:
             count = chance.choices(range(1, columns + 1), odds)[0]
             formula = random_formula(chance, count)
             if formula not in self.spellings:
-                if formula in excluded or not formula.operators <= vocabulary.operators:
-                    continue
-                if len(spelling := vocabulary.spell(formula)) > max_length + 1:
+                spelling = _spelling(vocabulary, max_length, formula)
+                if formula in excluded or not spelling:
                     continue
                 self.spellings[formula] = spelling
             drawn.append((formula, count))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from eqseek.language.problems import Problems
+from eqseek.language.problems import Problems, random_tokens
 from eqseek.language.reading import read
 from eqseek.language.vocabulary import Vocabulary
 from eqseek.neural.rewards import Judge
@@ -26,7 +27,7 @@ class Assessment(NamedTuple):
 
 @np.errstate(all="ignore")
 def best_r2(vocabulary: Vocabulary, problems: Problems, tokens: Array) -> Array:
-    """For each problem, the best fit among its sequences in `tokens` (problems, samples, length)."""
+    """Each problem's best fit among its sequences in `tokens` (problems, samples, length)."""
     scores = []
     for X, y, own in zip(problems.X, problems.y, tokens, strict=True):
         scores.append(Judge(Dataset.build(X, y)).grade(read(vocabulary, own)).r2.max())
@@ -40,3 +41,30 @@ def assess(model: SymbolicRegressionModel, problems: Problems) -> Assessment:
     greedy = model.generate(problems.X, problems.y).numpy()
     r2 = best_r2(model.tokenizer, problems, greedy[:, None])
     return Assessment(loss.accuracy or 0.0, float(np.median(r2)), float(np.mean(r2 > SOLVED)))
+
+
+def solved_by(
+    model: SymbolicRegressionModel, problems: Problems, samples: int, seed: int
+) -> dict[str, Array]:
+    """Which problems the network's samples solve, and which two controls do, by the same fits."""
+    own, chance = np.arange(len(problems.y)), Random(f"control {seed}")
+    others = own.copy()
+    for count in np.unique(problems.columns):  # so that the count of columns gives nothing away
+        alike = problems.columns == count
+        others[alike] = np.roll(own[alike], 1)
+
+    def sampled(order: Array) -> Array:
+        X, y = problems.X[order], problems.y[order]
+        return model.generate(X, y, temperature=1, num_return_sequences=samples, seed=seed).numpy()
+
+    words, length = model.tokenizer, model.config.max_length
+    drawn = [random_tokens(words, length, chance, n, samples) for n in problems.columns.tolist()]
+    writers = {
+        "its own points": sampled(own),
+        "another's points": sampled(others),
+        "random formulas": np.array(drawn),
+    }
+    return {
+        name: best_r2(words, problems, tokens.reshape(len(own), samples, -1)) > SOLVED
+        for name, tokens in writers.items()
+    }

@@ -10,6 +10,8 @@ import copy
 from dataclasses import dataclass, replace
 from functools import cache
 
+import numpy as np
+
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.self_training import SelfTrainer, SelfTraining
 from eqseek.scoring.dataset import Dataset
@@ -28,7 +30,13 @@ ROUNDS_A_TASK = 3  # more would hide the cost of copying the trainer, and overru
 OFFERED = 3  # elites a round; the front spends milliseconds on each
 STREAMS, LONE_WORK = 4, 4000  # easy laws are found by one stream, without waiting for others
 
-_shipped = cache(SymbolicRegressionModel.from_pretrained)
+
+@cache
+def _shipped() -> SymbolicRegressionModel:
+    """Loaded and tried once, so that the driver's first tiny run compiles all that a round uses."""
+    model, x = SymbolicRegressionModel.from_pretrained(), np.linspace(1, 2, 20)
+    SelfTrainer(model, Dataset.build(x[:, None], x), SelfTraining(), seed=0).run_round()
+    return model
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ from torch import Tensor
 
 from eqseek.errors import InputError, check_whole
 from eqseek.expression.operators import DEFAULT_OPERATORS
-from eqseek.expression.random_formulas import random_formula
-from eqseek.language.reading import read, stack
+from eqseek.language.problems import random_tokens
+from eqseek.language.reading import read
 from eqseek.neural.elites import Elite, best_of
 from eqseek.neural.rewards import Judge, reward
 from eqseek.neural.set_lstm.loss import descend
@@ -115,12 +115,9 @@ class SelfTrainer:
         return self.last
 
     def _random_tokens(self, count: int) -> Array:
-        chance, width = Random(int(self.chance.integers(2**62))), self.model.config.max_length + 1
-        tokenizer, operators = self.model.tokenizer, self.settings.operators
-        formulas = (random_formula(chance, self.columns) for _ in range(count))
-        known = operators & tokenizer.operators
-        spelt = (tokenizer.spell(formula) for formula in formulas if formula.operators <= known)
-        return stack([tokens for tokens in spelt if len(tokens) <= width], width)
+        chance, model = Random(int(self.chance.integers(2**62))), self.model
+        length, operators = model.config.max_length, self.settings.operators
+        return random_tokens(model.tokenizer, length, chance, self.columns, count, operators)
 
     def _sample(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
         """The encoder's vector, its noisy copies, and what was written from each."""
@@ -129,16 +126,12 @@ class SelfTrainer:
         code = self.model.encode(self.judge.X[shown], self.judge.y[shown])
         spread = self.settings.state_noise * code.detach().square().mean().sqrt()
         codes = code + spread * torch.randn(count, code.shape[1], generator=generator)
-        grammar, columns = (
-            self.model.grammar(self.settings.operators),
-            torch.full((count,), self.columns),
-        )
+        grammar = self.model.grammar(self.settings.operators)
+        columns, temperature = torch.full((count,), self.columns), self.settings.temperature
         return (
             code,
             codes,
-            write(
-                self.model.decoder, codes, columns, grammar, self.settings.temperature, generator
-            ),
+            write(self.model.decoder, codes, columns, grammar, temperature, generator),
         )
 
     def _grade(self, tokens: Array) -> Array:
@@ -177,7 +170,7 @@ class SelfTrainer:
 
     @torch.no_grad()
     def _roll_back(self) -> None:
-        """The next round then measures these weights afresh, so a lucky round sets no lasting bar."""
+        """The next round measures these weights afresh, so a lucky round sets no lasting bar."""
         assert self._before_lesson is not None
         (weights, moments), self._before_lesson = self._before_lesson, None
         for weight, earlier in zip(self.model.parameters(), weights, strict=True):

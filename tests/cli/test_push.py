@@ -1,0 +1,163 @@
+"""`eqseek push` and hf:// models, through the real client, against a stand-in on loopback."""
+
+import base64
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from eqseek.neural.set_lstm import SymbolicRegressionModel
+from eqseek.neural.set_lstm.model import FILES
+
+TOKEN, COMMIT = "hf_standin", "c" * 40
+# The client reads its server's address on import, so commands run in a process of their own.
+COMMANDS = """
+import contextlib, io, json, os, sys
+from eqseek.cli import main
+for line in sys.stdin:
+    os.environ["HF_TOKEN"], *arguments = json.loads(line)
+    said = io.StringIO()
+    with contextlib.redirect_stdout(said), contextlib.redirect_stderr(said):
+        status = main(arguments)
+    print(json.dumps([status, said.getvalue()]), flush=True)
+"""
+
+
+class StandIn(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def reply(self, status, body, **headers):
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {"Content_Length": len(data), **headers}.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(data)
+
+    def do_POST(self):
+        body, repositories = self.rfile.read(int(self.headers["Content-Length"])), self.server.held
+        parts = self.path.strip("/").split("/")
+        if self.headers["Authorization"] != f"Bearer {TOKEN}":
+            return self.reply(401, {"error": "Invalid credentials"})
+        if parts[1:] == ["repos", "create"]:
+            asked = json.loads(body)
+            name = f"{asked['organization']}/{asked['name']}"
+            status = 409 if name in repositories else 200
+            private = asked.get("private") or asked.get("visibility") == "private"
+            repositories.setdefault(name, {"private": private, "files": {}})
+            return self.reply(status, {"url": f"{self.server.address}/{name}"})
+        if "preupload" in parts:
+            plain = {"uploadMode": "regular", "shouldIgnore": False}
+            return self.reply(200, {"files": [file | plain for file in json.loads(body)["files"]]})
+        if "commit" in parts:
+            name = "/".join(parts[2:4])
+            for file in (json.loads(line)["value"] for line in body.splitlines()[1:]):
+                repositories[name]["files"][file["path"]] = base64.b64decode(file["content"])
+            url = f"{self.server.address}/{name}/commit/{COMMIT}"
+            return self.reply(200, {"commitUrl": url, "commitOid": COMMIT})
+        return self.reply(200, {})  # the check of the model card
+
+    def do_GET(self):
+        parts = self.path.partition("?")[0].removeprefix("/api/models").strip("/").split("/")
+        name = "/".join(parts[:2])
+        if name not in self.server.held:
+            return self.reply(404, {"error": "Not found"}, X_Error_Code="RepoNotFound")
+        private, files = self.server.held[name].values()
+        tags = {path: hashlib.sha1(data).hexdigest() for path, data in files.items()}
+        if "resolve" in parts:
+            return self.reply(200, files[parts[-1]], ETag=tags[parts[-1]], X_Repo_Commit=COMMIT)
+        if "tree" in parts:
+            listed = [
+                {"type": "file", "path": p, "size": len(files[p]), "oid": tags[p]} for p in files
+            ]
+            return self.reply(200, listed)
+        siblings = [{"rfilename": path} for path in files]
+        return self.reply(
+            200, {"id": name, "private": private, "sha": COMMIT, "siblings": siblings}
+        )
+
+    do_HEAD = do_GET
+
+
+@pytest.fixture(scope="module")
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
+        server.held, server.address = {}, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def run(server, tmp_path_factory):
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("HF_", "HUGGING"))} | {
+        "HF_ENDPOINT": server.address,
+        "HF_HOME": str(tmp_path_factory.mktemp("home")),
+        "HF_HUB_DISABLE_XET": "1",
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "no_proxy": "127.0.0.1",
+    }
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", COMMANDS], env=environment, **pipes) as process:
+
+        def run(*arguments, token=TOKEN):
+            print(json.dumps([token, *map(str, arguments)]), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield run
+
+
+@pytest.fixture
+def folder(tmp_path):
+    SymbolicRegressionModel.from_pretrained().save_pretrained(tmp_path)
+    return tmp_path
+
+
+def test_only_the_models_files_go_up_and_privately(run, server, folder):
+    (folder / "measurements.csv").write_text("x,y")
+    assert run("push", folder, "me/plain") == [
+        0,
+        f"Uploaded to {server.address}/me/plain (private).\n",
+    ]
+    files = {name: (folder / name).read_bytes() for name in FILES}
+    assert server.held["me/plain"] == {"private": True, "files": files}
+
+
+def test_a_public_model_can_be_used_from_the_hub(run, server, folder):
+    assert run("push", folder, "me/open", "--public")[0] == 0
+    assert not server.held["me/open"]["private"]
+    points = "--x", "1,2,3,4,5,6", "--y", "3,6,9,12,15,18", "--seed", 0
+    status, said = run("selftrain", *points, "--model", "hf://me/open")
+    assert status == 0 and "y = 3*x" in said
+    status, said = run("selftrain", *points, "--model", "hf://me/absent")
+    assert status == 2 and "cannot download hf://me/absent" in said
+
+
+def test_nothing_goes_to_an_existing_public_repository_without_the_flag(run, server, folder):
+    server.held["me/old"] = {"private": False, "files": {}}
+    status, said = run("push", folder, "me/old")
+    assert status == 2 and "is public; pass --public" in said
+    assert not server.held["me/old"]["files"]
+
+
+@pytest.mark.parametrize(
+    ("name", "token", "message"),
+    [("me/a", "", "no token"), ("me/a", "hf_wrong", "cannot upload"), ("a/b/c", TOKEN, "a/b/c")],
+)
+def test_a_refusal_gets_one_line(run, server, folder, name, token, message):
+    status, said = run("push", folder, name, token=token)
+    assert (status, said.count("\n")) == (2, 1) and message in said
+    assert name not in server.held
+
+
+def test_a_damaged_model_is_not_sent(run, server, folder):
+    (folder / "model.safetensors").write_bytes(b"cut")
+    status, said = run("push", folder, "me/damaged")
+    assert status == 2 and "damaged" in said and "me/damaged" not in server.held
