@@ -10,6 +10,8 @@ import numpy as np
 from eqseek.jit.blocks import Array
 
 LEAST_SKEW = 1e-3  # below this, rounding could decide the sign
+# How much of a column's width, and of its distance from zero, shows. More blurs the shape.
+WIDTH_TRACE, ORIGIN_TRACE = 0.15, 0.3
 
 
 class Features(NamedTuple):
@@ -23,21 +25,28 @@ def _mean(values: Array, shares: Array) -> Array:
     return np.asarray((values * shares).sum(axis=1, keepdims=True))
 
 
-def _z_score(values: Array, shares: Array) -> Array:
-    centred = values - _mean(values, shares)
-    centred /= np.abs(centred * (shares > 0)).max(axis=1, keepdims=True) + 1e-300  # no overflow
-    return np.asarray(centred / (np.sqrt(_mean(centred * centred, shares)) + 1e-300))
+def _standardise(values: Array, shares: Array) -> tuple[Array, Array, Array]:
+    """The z-scores, mean and deviation. Values that differ only by rounding score zero."""
+    unit = np.abs(values).max(axis=1, keepdims=True) + 1e-300  # so that squares cannot overflow
+    mean = _mean(values / unit, shares)
+    centred = values / unit - mean
+    deviation = np.maximum(np.sqrt(_mean(centred * centred, shares)), 1e-12)
+    return centred * ((deviation > 1e-12) / deviation), mean * unit, deviation * unit
 
 
 def _raw(X: Array, y: Array, shares: Array) -> list[Array]:
-    return [X, _z_score(y, shares)]
+    return [X, _standardise(y, shares)[0]]
 
 
-def _squashed(X: Array, y: Array, shares: Array) -> list[Array]:
-    """The fitter supplies the sign, so y is turned to skew upwards: half as much to learn."""
-    z = _z_score(y, shares)
-    squashed = np.arcsinh(X.clip(-1e30, 1e30).astype(np.float32))
-    return [squashed, np.where(_mean(z * z * z, shares) < -LEAST_SKEW, -z, z)]
+def _standardised(X: Array, y: Array, shares: Array) -> list[Array]:
+    """Z-scores, so that a shape looks alike on any range, with a trace of the range left in.
+
+    The fitter supplies the sign, so y is turned to skew upwards: half as much to learn.
+    """
+    (scores, mean, deviation), z = _standardise(X, shares), _standardise(y, shares)[0]
+    stretch = deviation.clip(0.1, 10) ** WIDTH_TRACE
+    shift = ORIGIN_TRACE * np.arcsinh((mean / deviation).clip(-20, 20))
+    return [scores * stretch + shift, np.where(_mean(z * z * z, shares) < -LEAST_SKEW, -z, z)]
 
 
 def _scale_free(X: Array, y: Array, shares: Array) -> list[Array]:
@@ -50,7 +59,7 @@ def _scale_free(X: Array, y: Array, shares: Array) -> list[Array]:
 
 
 FEATURES = {
-    "squashed": Features(_squashed, 1),
+    "standardised": Features(_standardised, 1),
     "raw": Features(_raw, 1),
     "scale-free": Features(_scale_free, 2),
 }

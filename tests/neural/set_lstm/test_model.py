@@ -70,7 +70,7 @@ def test_the_published_example():
     assert parse(tok.decode(exprs[0].tolist()), ["x0", "x1", "x2", "x3"]).columns
 
 
-@pytest.mark.parametrize("features", ["squashed", "raw", "scale-free"])
+@pytest.mark.parametrize("features", ["standardised", "raw", "scale-free"])
 def test_row_order_and_padding_change_nothing(shipped, features):
     model = SymbolicRegressionModel(SymbolicRegressionConfig(features=features))
     model.load_state_dict(shipped.state_dict() if features != "scale-free" else model.state_dict())
@@ -197,7 +197,7 @@ def test_bad_arguments_are_refused(shipped, tmp_path):
             "tokens",
         ),
         (lambda: replace(OTHER, hidden_size=0), "width"),
-        (lambda: replace(OTHER, features="plain"), "choose from: squashed"),
+        (lambda: replace(OTHER, features="plain"), "choose from: standardised"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()

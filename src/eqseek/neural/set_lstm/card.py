@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from string import Template
 
@@ -15,7 +16,7 @@ def model_card(
     """`sizes` are the encoder's and the decoder's counts of parameters."""
     rho = (2 * config.phi_widths[-1], *config.rho_widths, config.hidden_size)
     return Template(Path(__file__).with_name("card.md").read_text("utf-8")).substitute(
-        vars(config),
+        asdict(config),
         phi=" → ".join(map(str, (config.input_size, *config.phi_widths))),
         rho=" → ".join(map(str, rho)),
         vocabulary=" ".join(config.tokens),

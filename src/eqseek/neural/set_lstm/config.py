@@ -20,7 +20,7 @@ MOST_VARIABLES, WIDEST = 100, 2**14
 @dataclass(frozen=True)
 class SymbolicRegressionConfig:
     max_variables: int = 4
-    features: str = "squashed"  # a key of `language.features.FEATURES`
+    features: str = "standardised"  # a key of `language.features.FEATURES`
     phi_widths: tuple[int, ...] = (128, 128, 64)
     rho_widths: tuple[int, ...] = (64,)  # its last layer is `hidden_size` wide
     embedding_size: int = 32
