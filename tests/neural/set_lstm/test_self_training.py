@@ -137,7 +137,7 @@ def test_the_engine_finds_an_exact_law_without_the_search(monkeypatch, tmp_path)
     monkeypatch.delattr(MonomialSearch, "propose")
     model = engine(max_evaluations=50_000).fit(X, EASY)
     assert (model.verdict_, model.result_.stop) == ("exact", "exact")
-    assert model.equation().size <= 9
+    assert "x0**2" in model.formula_ and model.equation().size <= 11
     model.save(tmp_path / "model.json")
     assert load(tmp_path / "model.json").engine == "selftrain"
 

@@ -18,12 +18,16 @@ from eqseek.neural.set_lstm.self_training import Round, SelfTrainer, SelfTrainin
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.finish import finish
 from eqseek.scoring.front import Front
-from eqseek.scoring.result import Result
+from eqseek.scoring.result import Member, Result, Verdict
 from eqseek.scoring.scorer import Scorer
+
+# On a handful of rows hardly any formula repays its description. One that predicts left-out rows
+# to this R² is still the pick, though its verdict claims no more than an approximation.
+PREDICTIVE = 0.9
 
 
 class Adapted(NamedTuple):
-    result: Result  # the elites, simplified, refitted on all rows and ranked as in any fit
+    result: Result  # of the best by validation, simplified and refitted on all rows
     model: SymbolicRegressionModel
     rounds: list[Round]
 
@@ -74,14 +78,25 @@ def adapt(
     except KeyboardInterrupt:
         pass
     largest = 2 * model.config.max_length  # the fitted scales add nodes to those written
-    front = Front(Scorer(data.sample(settings.max_rows)), settings.operators, largest)
-    kept = [*(last.best for last in rounds[-1:] if last.best), *trainer.elites]
-    front.offer([trainer.judge.in_given_units(elite.formula) for elite in kept])
-    front.settle()
     result = Result(
-        data.columns, data.target, *finish(front, data), data.rows, seed,
+        data.columns, data.target, *_conclude(trainer, data, largest), data.rows, seed,
         len(rounds) * settings.candidates, time.perf_counter() - began,
         trainer.last.stop or "interrupted", settings.operators, largest, "selftrain",
     )  # fmt: skip
     trainer.model.history.append(f"# then {len(rounds)} rounds of self-training, with seed {seed}")
     return Adapted(result, trainer.model, rounds)
+
+
+def _conclude(
+    trainer: SelfTrainer, data: Dataset, max_size: int
+) -> tuple[tuple[Member, ...], int, Verdict]:
+    """The front of a constant and the best formula, the place of the pick, and the verdict."""
+    last, settings = trainer.last, trainer.settings
+    front = Front(Scorer(data.sample(settings.max_rows)), settings.operators, max_size)
+    if last.best:
+        front.offer([trainer.judge.in_given_units(last.best.formula)])
+        front.settle()
+    members, pick, verdict = finish(front, data)
+    if verdict == "nothing-found" and len(members) > 1 and last.validation_r2 > PREDICTIVE:
+        return members, len(members) - 1, "approximate"
+    return members, pick, verdict
