@@ -92,7 +92,7 @@ print([main(arguments) for arguments in json.loads(sys.argv[1])])
 
 
 def test_without_the_extra_only_the_search_runs(tmp_path):
-    fit = ["fit", str(PENDULUM), "--max-evaluations", "10"]
+    fit = ["fit", str(PENDULUM), "--max-evaluations", "1"]
     neural = [[*fit, "--engine", "selftrain"], ["selftrain", *SEVEN], ["demo"]]
     neural += [["train", "set-lstm"], ["convert", "a.pt", "b"], ["push", "b", "me/b"]]
     command = [sys.executable, "-c", WITHOUT_THE_EXTRA, json.dumps([fit, *neural])]

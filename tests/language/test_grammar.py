@@ -1,5 +1,7 @@
 """The masks and the compiled reader, against the text parser."""
 
+from random import Random
+
 import numpy as np
 import pytest
 from reference import reference
@@ -7,6 +9,7 @@ from reference import reference
 from eqseek.expression.operators import CODES
 from eqseek.expression.parser import parse
 from eqseek.language.grammar import make_grammar
+from eqseek.language.problems import random_tokens
 from eqseek.language.reading import read, stack
 from eqseek.language.vocabulary import DEFAULT_TOKENS, EOS, SOS, Vocabulary
 
@@ -37,6 +40,14 @@ def test_the_mask_keeps_to_the_operators():
     allowed = frozenset({"+", "*", "exp", "neg"})
     formulas = read(WORDS, babble(2, 30, allowed)).formulas
     assert set().union(*(formula.operators for formula in formulas)) == allowed
+
+
+@pytest.mark.parametrize("operators", [None, frozenset({"+", "*", "/", "exp", "neg"})])
+def test_the_mask_allows_every_random_formula(operators):
+    """Or else learning from one would take the logarithm of zero."""
+    tokens = random_tokens(WORDS, 50, Random(0), 3, 500, operators)
+    masks = make_grammar(DEFAULT_TOKENS, 4, 50, operators).masks(3, tokens)
+    assert len(tokens) > 10 and np.take_along_axis(masks, tokens[:, 1:, None], 2).all()
 
 
 def test_the_reader_agrees_with_the_parser():

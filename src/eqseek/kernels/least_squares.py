@@ -253,7 +253,7 @@ def _fit_batch(
 def fit_parameters(
     formulas: Sequence[Formula],
     maps: Sequence[Array],
-    starts: Sequence[Sequence[float]],
+    starts: Sequence[Sequence[float] | Array],
     rows: Rows,
     steps: int,
 ) -> tuple[list[Array], Array]:

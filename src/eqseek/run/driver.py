@@ -74,11 +74,8 @@ def load_kernels(engine: str = DEFAULT_ENGINE) -> None:
 
     x = np.arange(1.0, 5.0)
     with on_compile(announce):
-        run = _Run(
-            Dataset.build(x[:, None], x),
-            Settings(max_evaluations=1, seed=0, jobs=1, engine=engine),
-            None,
-        )
+        settings = Settings(max_evaluations=1, seed=0, jobs=1, engine=engine)
+        run = _Run(Dataset.build(x[:, None], x), settings, None)
         if run.complete().stop == "interrupted":
             raise KeyboardInterrupt
 

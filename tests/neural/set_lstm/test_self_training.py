@@ -88,6 +88,18 @@ def test_learning_improves_the_samples_and_elites_never_worsen(shipped):
     assert qualities[0] > qualities[1] + 0.005
 
 
+def test_reinforce_sees_only_the_networks_own_samples(shipped, monkeypatch):
+    trainer, lessons = trainer_for(shipped, random_share=0.5), []
+    easy_answer = stack([shipped.tokenizer.encode("sin(2*x0+x1)*x1+x0*x1/(x0*x1+2.5)")], 51)
+    monkeypatch.setattr(trainer, "_random_tokens", lambda _: easy_answer)
+    monkeypatch.setattr(trainer, "_learn", lambda *lesson: lessons.append(lesson))
+    trainer.run_round()
+    ((_, _, samples, advantages),) = lessons
+    assert trainer.elites[0].tokens == tuple(easy_answer[0])
+    assert easy_answer[0].tolist() not in samples.tolist()
+    assert advantages.min() == 0 < advantages.max()
+
+
 def test_the_shipped_weights_stay_as_they_are(shipped):
     adapted = self_train(X, HARD, SelfTraining(rounds=3), model=shipped, seed=0)
     fresh = SymbolicRegressionModel.from_pretrained()

@@ -11,7 +11,7 @@ import msgspec
 from eqseek.errors import InputError, check_whole
 from eqseek.language.features import FEATURES
 from eqseek.language.vocabulary import DEFAULT_TOKENS, Vocabulary
-from eqseek.neural.folders import Place, read_file
+from eqseek.neural.folders import Place, blaming, read_file
 
 SHORTEST, LONGEST = 16, 500  # tokens. With fewer, there are too few forms to learn from
 MOST_VARIABLES, WIDEST = 100, 2**14
@@ -47,14 +47,11 @@ class SymbolicRegressionConfig:
     @classmethod
     def from_json_file(cls, path: Place) -> Self:
         """From a config.json, or any part of one."""
-
-        def decode(data: bytes) -> Self:
-            given = msgspec.json.decode(data, type=dict[str, Any])
+        given = read_file(Path(path), msgspec.json.Decoder(dict[str, Any]).decode, "check the path")
+        with blaming(Path(path)):
             for key in given.keys() - {"model_type", "history", *(f.name for f in fields(cls))}:
                 raise ValueError(f"it has the unknown key {key!r}")
             return msgspec.convert(given, cls)
-
-        return read_file(Path(path), decode, "check the path")
 
     @property
     def input_size(self) -> int:

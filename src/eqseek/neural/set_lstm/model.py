@@ -101,7 +101,9 @@ class SymbolicRegressionModel(nn.Module):
         used = inputs.any(axis=1) * np.arange(1, inputs.shape[2] + 1)
         columns = torch.from_numpy(used.max(axis=1).clip(1))
         generator = None if seed is None else torch.Generator().manual_seed(seed)
-        batches = torch.arange(len(code)).repeat_interleave(num_return_sequences).split(BATCH)
+        batches = torch.split(
+            torch.arange(len(code)).repeat_interleave(num_return_sequences), BATCH
+        )
         grammar = self.grammar()
         return torch.cat(
             [

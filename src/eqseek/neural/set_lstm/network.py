@@ -37,9 +37,10 @@ class SetEncoder(nn.Module):
         self.phi = nn.Sequential(*_perceptron([features, *phi]))
         self.rho = nn.Sequential(*_perceptron([2 * phi[-1], *rho, out])[:-1])
         # Torch's default shrinks the signal at each layer, and the decoder learns to ignore it.
-        for layer in [*self.phi[::2], *self.rho[:-1:2]]:
+        *hidden, _ = (layer for layer in self.modules() if isinstance(layer, nn.Linear))
+        for layer in hidden:
             nn.init.kaiming_uniform_(layer.weight, nonlinearity="relu")
-        nn.init.uniform_(self.phi[0].bias, -1, 1)  # bends all over the inputs' range
+        nn.init.uniform_(hidden[0].bias, -1, 1)  # bends all over the inputs' range
 
     def forward(self, points: Tensor, counts: Tensor) -> Tensor:
         # Flat, since a ReLU in place on a reshaped result costs a copy in the backward pass.

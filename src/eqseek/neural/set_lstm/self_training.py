@@ -18,7 +18,7 @@ import torch
 from torch import Tensor
 
 from eqseek.errors import InputError, check_whole
-from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.expression.operators import DEFAULT_OPERATORS, select_operators
 from eqseek.language.problems import random_tokens
 from eqseek.language.reading import read
 from eqseek.neural.elites import Elite, best_of
@@ -63,6 +63,7 @@ class SelfTraining:
         ):
             if not is_valid:
                 raise InputError(f"the {name} is {getattr(self, name)}; give {advice}")
+        object.__setattr__(self, "operators", select_operators(self.operators))
 
 
 class Round(NamedTuple):
@@ -128,11 +129,8 @@ class SelfTrainer:
         codes = code + spread * torch.randn(count, code.shape[1], generator=generator)
         grammar = self.model.grammar(self.settings.operators)
         columns, temperature = torch.full((count,), self.columns), self.settings.temperature
-        return (
-            code,
-            codes,
-            write(self.model.decoder, codes, columns, grammar, temperature, generator),
-        )
+        samples = write(self.model.decoder, codes, columns, grammar, temperature, generator)
+        return code, codes, samples
 
     def _grade(self, tokens: Array) -> Array:
         """Fit each distinct candidate once, and update the elites. Return every one's reward."""

@@ -29,13 +29,13 @@ class SymbolicRegressionTokenizer(Vocabulary):
 
     @classmethod
     def from_pretrained(cls, folder: Place) -> Self:
-        def decode(data: bytes) -> Self:
+        def decode(data: bytes) -> tuple[str, ...]:
             ids = msgspec.json.decode(data, type=_File).model.vocab
             if sorted(ids.values()) != list(range(len(ids))):
                 raise ValueError("its tokens are not numbered from 0")
-            return cls(sorted(ids, key=ids.__getitem__))
+            return Vocabulary(sorted(ids, key=ids.__getitem__)).tokens
 
-        return read_file(Path(folder, TOKENIZER_FILE), decode)
+        return cls(read_file(Path(folder, TOKENIZER_FILE), decode))
 
     def save_pretrained(self, folder: Place) -> None:
         write_files(folder, {TOKENIZER_FILE: as_json(_File(_Words(self.ids)))})
