@@ -3,8 +3,10 @@ import pytest
 
 from eqseek.language.features import FEATURES, describe
 from eqseek.language.problems import FormulaPool
+from eqseek.language.reading import read
 from eqseek.language.vocabulary import Vocabulary
-from eqseek.neural.set_lstm.assessment import best_r2
+from eqseek.neural.rewards import Judge
+from eqseek.scoring.dataset import Dataset
 
 WORDS = Vocabulary()
 
@@ -31,8 +33,9 @@ def test_sets_are_finite_varied_and_padded_with_zeros(pool):
 
 def test_an_answer_fits_its_points_unless_they_are_noisy(pool):
     def exact(noisy):
-        problems = pool.draw(100, 64, 0, noisy)
-        return np.mean(best_r2(WORDS, problems, problems.tokens[:, None]) > 1 - 1e-7)
+        sets = zip(*pool.draw(100, 64, 0, noisy), strict=True)
+        fits = (Judge(Dataset.build(X, y)).grade(read(WORDS, own[None])) for X, y, _, own in sets)
+        return np.mean([fit.r2[0] > 1 - 1e-7 for fit in fits])
 
     assert exact(0) > 0.8 and exact(1) == 0
 

@@ -23,7 +23,7 @@ def answer(result):
 @pytest.fixture
 def ticking(monkeypatch):
     """A clock that gains a tenth of a second whenever it is read."""
-    driver.load_kernels()
+    driver.load_kernels("search")
     ticks = itertools.count(step=0.1)
     monkeypatch.setattr(driver, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
 
@@ -71,12 +71,11 @@ def test_a_work_budget_alone_has_no_clock(ticking, monkeypatch):
 
 
 def test_a_long_table_is_searched_on_a_sample_and_reported_on_all_rows(ticking, monkeypatch):
-    rng, seen, propose = np.random.default_rng(2), [], driver.MonomialSearch
+    rng, seen, search = np.random.default_rng(2), [], driver.ENGINES["search"]
     long = rng.uniform(1, 5, (500_000, 2))
     y = 3 * long[:, 0] / long[:, 1] + rng.normal(0, 0.1, len(long))
-    monkeypatch.setattr(
-        driver, "MonomialSearch", lambda data, *rest: seen.append(data) or propose(data, *rest)
-    )
+    spy = search._replace(proposer=lambda d, *rest: seen.append(d) or search.proposer(d, *rest))
+    monkeypatch.setitem(driver.ENGINES, "search", spy)
     result = search(long, y, time_limit=1, max_evaluations=None)
     ratio = long[:, 0] / long[:, 1]
     assert (result.stop, result.rows) == ("time-limit", 500_000)

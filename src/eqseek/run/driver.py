@@ -25,7 +25,7 @@ from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.finish import failing_rows, finish, report
 from eqseek.scoring.front import Front
 from eqseek.scoring.proposer import Proposal, Standing
-from eqseek.scoring.result import DEFAULT_ENGINE, Member, Result, Stop
+from eqseek.scoring.result import Member, Result, Stop
 from eqseek.scoring.scorer import Fit, Scorer
 from eqseek.scoring.verdict import judge
 
@@ -66,7 +66,7 @@ def _thread_pools() -> ThreadpoolController:
 
 
 @cache
-def load_kernels(engine: str = DEFAULT_ENGINE) -> None:
+def load_kernels(engine: str) -> None:
     """Load or compile every kernel, by making a tiny run, so that no clock counts it."""
 
     def announce() -> None:
