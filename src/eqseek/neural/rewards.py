@@ -12,7 +12,6 @@ from eqseek.expression.operators import VARIABLE
 from eqseek.kernels.least_squares import Rows, fit_formulas, fit_parameters, make_rows
 from eqseek.language.reading import Candidates
 from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.scorer import SPARE_ROWS
 
 TRAINING_SHARE = 0.7
 FEW_ROWS = 15  # below this, three tenths are too few to judge by: each row is left out in turn
@@ -84,7 +83,7 @@ class Judge:
             formulas, list(slots[:, None]), starts, self._rows, STEPS
         )
         # With a constant for nearly every row, anything fits.
-        losses[slots.max(axis=1) >= max(len(self.y) - SPARE_ROWS, 2)] = np.inf
+        losses[slots.max(axis=1) >= max(self.training.most_constants, 2)] = np.inf
         sizes = np.array([len(formula) for formula in formulas])
         return Graded(formulas, constants, 1 - losses, reward(1 - losses, sizes))
 
