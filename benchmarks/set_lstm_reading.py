@@ -18,6 +18,7 @@ def main() -> None:
     parser.add_argument("--problems", type=int, default=1000)
     parser.add_argument("--samples", type=int, default=32)
     parser.add_argument("--seed", type=int, default=2024)
+    parser.add_argument("--repeats", action="store_true", help="sample with replacement")
     args = parser.parse_args()
     model, count, seed = SymbolicRegressionModel.from_pretrained(), args.problems, args.seed
     shape = model.tokenizer, model.config.max_variables, model.config.max_length
@@ -27,7 +28,9 @@ def main() -> None:
     }
     for title, problems in suites.items():
         print(f"{title}: share with R² > {SOLVED}, overall and with 1, 2, ... variables")
-        for name, solved in solved_by(model, problems, args.samples, seed).items():
+        for name, solved in solved_by(
+            model, problems, args.samples, seed, not args.repeats
+        ).items():
             shares = [solved[problems.columns == k].mean() for k in sorted(set(problems.columns))]
             print(f"  {name:18}{solved.mean():7.1%}  ", *(f"{share:6.1%}" for share in shares))
         print(" ", assess(model, problems))

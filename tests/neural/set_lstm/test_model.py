@@ -108,6 +108,15 @@ def test_samples_follow_their_stated_probabilities(shipped):
     torch.testing.assert_close(counts / 5000, stated, atol=0.025, rtol=0)
 
 
+def test_distinct_samples_keep_to_their_own_set(shipped):
+    X, y = torch.rand(2, 20, 2), torch.rand(2, 20)
+    X[0, :, 1] = 0
+    samples = shipped.generate(X, y, temperature=1, num_return_sequences=40, distinct=True)
+    for columns, own in enumerate(samples.reshape(2, 40, -1).tolist(), 1):
+        texts = set(map(shipped.tokenizer.decode, own))
+        assert len(texts) == 40 and ("x1" in "".join(texts)) == (columns == 2)
+
+
 def test_the_unrolled_lstm_has_torchs_values_and_gradients(problems):
     decoder, tokens = SymbolicRegressionModel().decoder, torch.from_numpy(problems.tokens[:40])
     code = torch.randn(40, 64, requires_grad=True)
@@ -129,7 +138,9 @@ def test_the_length_penalty_has_a_gradient_towards_stopping(problems):
 
 
 def test_the_shipped_network_reads_its_input(shipped, problems):
-    own, *controls = (solved.mean() for solved in solved_by(shipped, problems, 32, 0).values())
+    own, *controls = (
+        solved.mean() for solved in solved_by(shipped, problems, 32, 0, True).values()
+    )
     assert own >= 2 * max(controls)
 
 

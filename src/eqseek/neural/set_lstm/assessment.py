@@ -17,6 +17,7 @@ from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.scoring.dataset import Array, Dataset
 
 SOLVED = 0.999  # R²
+DISTINCT_TEMPERATURE = 0.7  # with no repeats to waste, the likelier formulas are worth favouring
 
 
 class Assessment(NamedTuple):
@@ -44,7 +45,7 @@ def assess(model: SymbolicRegressionModel, problems: Problems) -> Assessment:
 
 
 def solved_by(
-    model: SymbolicRegressionModel, problems: Problems, samples: int, seed: int
+    model: SymbolicRegressionModel, problems: Problems, samples: int, seed: int, distinct: bool
 ) -> dict[str, Array]:
     """Which problems the network's samples solve, and which two controls do, by the same fits."""
     own, chance = np.arange(len(problems.y)), Random(f"control {seed}")
@@ -54,15 +55,23 @@ def solved_by(
         others[alike] = np.roll(own[alike], 1)
 
     def sampled(order: Array) -> Array:
-        X, y = problems.X[order], problems.y[order]
-        return model.generate(X, y, temperature=1, num_return_sequences=samples, seed=seed).numpy()
+        return model.generate(
+            problems.X[order], problems.y[order], num_return_sequences=samples, seed=seed,
+            temperature=DISTINCT_TEMPERATURE if distinct else 1, distinct=distinct,
+        ).numpy()  # fmt: skip
+
+    def drawn(columns: int) -> Array:
+        tokens = np.zeros((0, length + 1), np.int64)
+        while missing := samples - len(tokens):
+            tokens = np.vstack([tokens, random_tokens(words, length, chance, columns, missing)])
+            tokens = np.unique(tokens, axis=0) if distinct else tokens
+        return tokens
 
     words, length = model.tokenizer, model.config.max_length
-    drawn = [random_tokens(words, length, chance, n, samples) for n in problems.columns.tolist()]
     writers = {
         "its own points": sampled(own),
         "another's points": sampled(others),
-        "random formulas": np.array(drawn),
+        "random formulas": np.array([drawn(count) for count in problems.columns.tolist()]),
     }
     return {
         name: best_r2(words, problems, tokens.reshape(len(own), samples, -1)) > SOLVED

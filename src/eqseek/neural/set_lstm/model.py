@@ -23,7 +23,7 @@ from eqseek.neural.hub import locate
 from eqseek.neural.set_lstm.card import model_card
 from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
 from eqseek.neural.set_lstm.network import SetEncoder, TokenDecoder
-from eqseek.neural.set_lstm.sampling import write
+from eqseek.neural.set_lstm.sampling import repeats_last, write
 from eqseek.neural.set_lstm.tokenizer import TOKENIZER_FILE, SymbolicRegressionTokenizer
 from eqseek.scoring.dataset import Array
 
@@ -31,6 +31,7 @@ SHIPPED = Path(__file__).with_name("pretrained")
 CONFIG_FILE, WEIGHTS_FILE, CARD_FILE = "config.json", "model.safetensors", "README.md"
 FILES = (CONFIG_FILE, WEIGHTS_FILE, TOKENIZER_FILE, CARD_FILE)
 BATCH = 2048  # sequences written at once: enough to hide Python, and few enough to stay in cache
+SPARE_DRAWS = 5  # for each distinct sequence that is wanted
 
 
 class _Label(msgspec.Struct):
@@ -87,11 +88,13 @@ class SymbolicRegressionModel(nn.Module):
         *,
         temperature: float = 0.0,
         num_return_sequences: int = 1,
+        distinct: bool = False,
         seed: int | None = None,
     ) -> Tensor:
         """Padded token sequences, each set's together. They are greedy at temperature zero.
 
-        Trailing columns of zeros are padding, and no formula uses them.
+        Trailing columns of zeros are padding, and no formula uses them. `distinct` samples
+        without replacement: a set has repeats only if the network writes little else for it.
         """
         if not 0 <= temperature < math.inf:
             raise InputError(f"the temperature is {temperature}; give 0 or more")
@@ -101,16 +104,14 @@ class SymbolicRegressionModel(nn.Module):
         used = inputs.any(axis=1) * np.arange(1, inputs.shape[2] + 1)
         columns = torch.from_numpy(used.max(axis=1).clip(1))
         generator = None if seed is None else torch.Generator().manual_seed(seed)
-        batches = torch.split(
-            torch.arange(len(code)).repeat_interleave(num_return_sequences), BATCH
-        )
-        grammar = self.grammar()
-        return torch.cat(
-            [
-                write(self.decoder, code[k], columns[k], grammar, temperature, generator)
-                for k in batches
-            ]
-        )
+        draws, grammar = num_return_sequences * (SPARE_DRAWS if distinct else 1), self.grammar()
+        batches = torch.split(torch.arange(len(code)).repeat_interleave(draws), BATCH)
+        options = grammar, temperature, generator
+        tokens = torch.cat([write(self.decoder, code[k], columns[k], *options) for k in batches])
+        if not distinct:
+            return tokens
+        sets = torch.split(tokens, draws)
+        return torch.cat([repeats_last(own)[:num_return_sequences] for own in sets])
 
     @classmethod
     def from_weights(

@@ -50,6 +50,13 @@ def _draw(logits: Tensor, temperature: float, generator: torch.Generator | None)
     return torch.searchsorted(totals, marks)[:, 0]
 
 
+def repeats_last(tokens: Tensor) -> Tensor:
+    """The same sequences in the same order, but with every repeat moved to the end."""
+    firsts: dict[bytes, int] = {}
+    repeats = [firsts.setdefault(line.tobytes(), k) != k for k, line in enumerate(tokens.numpy())]
+    return tokens[torch.tensor(repeats).argsort(stable=True)]
+
+
 def log_probabilities(
     decoder: TokenDecoder,
     code: Tensor,
