@@ -33,7 +33,8 @@ def test_format_1_still_loads():
 
 def test_format_1_is_what_is_written(tmp_path):
     save_result(load_result(FORMAT_1), tmp_path / "model.json")
-    assert json.loads((tmp_path / "model.json").read_text()) == json.loads(FORMAT_1.read_text())
+    expected = json.loads(FORMAT_1.read_text()) | {"engine": "search"}  # the one optional key
+    assert json.loads((tmp_path / "model.json").read_text()) == expected
 
 
 def test_a_round_trip_changes_nothing(tmp_path):

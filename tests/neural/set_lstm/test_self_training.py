@@ -89,8 +89,9 @@ def test_learning_improves_the_samples_and_elites_never_worsen(shipped):
 
 
 def test_reinforce_sees_only_the_networks_own_samples(shipped, monkeypatch):
-    trainer, lessons = trainer_for(shipped, random_share=0.5), []
-    easy_answer = stack([shipped.tokenizer.encode("sin(2*x0+x1)*x1+x0*x1/(x0*x1+2.5)")], 51)
+    y = np.sin(2 * X[:, 0] + X[:, 1]) * X[:, 1] + np.log(X[:, 0] * X[:, 1] + 2)
+    trainer, lessons = trainer_for(shipped, y, random_share=0.5), []
+    easy_answer = stack([shipped.tokenizer.encode("sin(2*x0+x1)*x1+log(x0*x1+2)")], 51)
     monkeypatch.setattr(trainer, "_random_tokens", lambda _: easy_answer)
     monkeypatch.setattr(trainer, "_learn", lambda *lesson: lessons.append(lesson))
     trainer.run_round()
