@@ -37,6 +37,34 @@ def test_a_table_with_the_network_and_the_formula_saved(eqseek):
     assert eqseek("selftrain", PENDULUM, "--model", "adapted", "--rounds", 1).status == 0
 
 
+def test_no_command_overwrites_a_network(eqseek):
+    assert eqseek("train", "set-lstm", "--sets", 32, "--batch-size", 32, "--out", "run").status == 0
+    assert eqseek("selftrain", *SEVEN, "--rounds", 1, "--save", "net").status == 0
+    before = Path("net/model.safetensors").read_bytes()
+    for command in (
+        ("selftrain", *SEVEN, "--model", "net", "--save", "net"),
+        ("train", "set-lstm", "--sets", 32, "--out", "net"),
+        ("convert", "run/checkpoint.pt", "net"),
+    ):
+        status, _, err = eqseek(*command)
+        assert (status, "would overwrite" in err) == (2, True)
+    assert Path("net/model.safetensors").read_bytes() == before
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("x", "y", "form"),
+    [
+        ("\u22121, 2, 3", "-2 4 6", "2*x"),
+        ("1,2,3,4", "2.1,3.9,6.2,7.8", "c1*x"),
+        ("1,2,3,4,5", "0.36,-0.65,-0.13,0.78,-0.49", "c1"),
+    ],
+)
+def test_very_few_points_get_a_plain_answer(eqseek, x, y, form, seed):
+    out = eqseek("selftrain", "--x", x, "--y", y, "--seed", seed, "--json").out
+    assert json.loads(out)["form"].lstrip("-") == form
+
+
 def test_ctrl_c_gives_the_best_so_far(eqseek, monkeypatch):
     def interrupted(trainer):
         yield trainer.run_round()
@@ -67,6 +95,10 @@ def test_the_demo(eqseek):
         (("--x", "1,,3", "--y", "1,2,3"), "value 2 of --x is ''"),
         (("--x", "1,2,3", "--y", "1,2,nan"), "NaN"),
         (("--x", "1,2", "--y", "1,2"), "too few rows"),
+        (("--x", "1,5 2,5 3,5", "--y", "3,0 5,0 7,0"), "value 2 of --x is '5 2'"),
+        ((*SEVEN, *SEVEN[2:]), "--y is given twice"),
+        ((*SEVEN, "--drop-missing"), "are for a table"),
+        ((*SEVEN, "--save", "net", "--out", "net/config.json"), "would overwrite the network"),
         (("--x", "1,2,3"), "both --x and --y"),
         ((PENDULUM, *SEVEN), "either a table"),
         ((*SEVEN[:2] * 4, *SEVEN), "at most 4 variables, and the data have 5"),

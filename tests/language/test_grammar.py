@@ -76,3 +76,12 @@ def test_terms_gain_scales_and_whole_exponents_stay_fixed(text, form, starts):
     assert formula == parse(form, ["x0", "x1"], dict(zip("abcd", starts, strict=False)))
     assert (values.tolist(), tuple(slots[0])) == (starts, formula.slots)
     assert formula.nodes[-1]["op"] == CODES["+"]
+
+
+@pytest.mark.parametrize(
+    ("text", "constants"),
+    [("x0^2", 2), ("x0^(2)", 2), ("x0^(-2)", 2), ("x0^(2+x0)", 3), ("x0^2.5", 3)],
+)
+def test_whole_exponents_are_fixed(text, constants):
+    (formula,) = read(WORDS, np.array([WORDS.encode(text)])).formulas
+    assert len(formula.constants) == constants  # with the scale and the offset

@@ -39,8 +39,13 @@ def test_unknown_names_and_padding():
 
 
 def test_only_known_functions_can_be_added():
-    assert "tanh" in Vocabulary([*DEFAULT_TOKENS, "tanh"]).operators
+    assert "tanh" in Vocabulary([*DEFAULT_TOKENS, "tanh"]).functions
     with pytest.raises(ValueError, match="'gamma' is no function"):
         Vocabulary([*DEFAULT_TOKENS, "gamma"])
     with pytest.raises(ValueError, match="out of order"):
         Vocabulary(DEFAULT_TOKENS[::-1])
+
+
+def test_scientific_numerals_keep_their_value():
+    words = Vocabulary()
+    assert words.decode(words.encode("1e-3*x0+2.5E2")) == "0.001*x0+250"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import numpy as np
 from eqseek.cli.streams import note
 from eqseek.errors import InputError
 from eqseek.scoring.dataset import Dataset
+from eqseek.tables.cells import to_number
 from eqseek.tables.roles import Roles, to_dataset
 from eqseek.tables.table import read_table
 
@@ -34,12 +34,12 @@ def from_lists(x: Sequence[str], y: str) -> Dataset:
 
 
 def _numbers(flag: str, text: str) -> list[float]:
-    numbers = []
-    for cell in re.split(r"\s*,\s*|\s+", text.strip()):
-        try:
-            numbers.append(float(cell))
-        except ValueError:
-            raise InputError(
-                f"value {len(numbers) + 1} of {flag} is {cell!r}; give numbers separated by commas"
-            ) from None
-    return numbers
+    cells = [cell.strip() for cell in text.split("," if "," in text else None)]
+    numbers = [to_number(cell, ".") if cell else None for cell in cells]
+    if None in numbers:
+        place = numbers.index(None)
+        raise InputError(
+            f"value {place + 1} of {flag} is {cells[place]!r}; give numbers with decimal points "
+            'and commas between them, as in "1.5, 2, 1000"'
+        )
+    return [number for number in numbers if number is not None]

@@ -29,7 +29,7 @@ _SAVE = option("FOLDER", "Save the adapted network here.")
 def selftrain(
     table: Annotated[Path | None, _TABLE] = None,
     x: Annotated[list[str] | None, _X] = None,
-    y: Annotated[str | None, _Y] = None,
+    y: Annotated[list[str] | None, _Y] = None,
     target: Annotated[str | None, options.TARGET] = None,
     ignore: Annotated[list[str] | None, options.IGNORE] = None,
     sigma: Annotated[str | None, options.SIGMA] = None,
@@ -55,14 +55,17 @@ def selftrain(
     roles = Roles(target, sigma, tuple(ignore or ()), drop_missing)
     if table is not None and x is None and y is None:
         data = from_table(table, roles)
-    elif table is None and x and y is not None and roles == Roles():
-        data = from_lists(x, y)
+    elif table is not None or not x or y is None:
+        raise InputError("give either a table, or both --x and --y")
+    elif roles != Roles():
+        raise InputError("--target, --ignore, --sigma and --drop-missing are for a table")
+    elif len(y) > 1:
+        raise InputError("--y is given twice; there is one target")
     else:
-        raise InputError("give either a table and its columns' roles, or both --x and --y")
-    check_out(out, table)
+        data = from_lists(x, y[0])
 
     from eqseek.neural.set_lstm.adaptation import adapt
-    from eqseek.neural.set_lstm.model import SymbolicRegressionModel, claim
+    from eqseek.neural.set_lstm.model import FILES, SymbolicRegressionModel, claim
     from eqseek.neural.set_lstm.self_training import SelfTraining
 
     allowed = select_operators(operators)
@@ -71,8 +74,17 @@ def selftrain(
     network.check_columns(len(data.columns))
     if save is not None:
         claim(save)
+    check_out(out, table)
+    if (
+        out
+        and out.name in FILES
+        and out.resolve().parent in {Path(f).resolve() for f in (save, model) if f}
+    ):
+        raise InputError(f"--out {str(out)!r} would overwrite the network; choose another name")
     with compiling_as_note():
         adapted = adapt(data, settings, network, seed, _report)
+    if (adapted.result.stop, adapted.result.verdict) == ("threshold", "approximate"):
+        note("raise --threshold, or use `eqseek fit --engine selftrain`, to go on to the law")
     try:
         if save is not None:
             adapted.model.save_pretrained(save)

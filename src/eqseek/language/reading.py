@@ -133,7 +133,9 @@ def _read_one(line: Array, reader: _Reader, nodes: Array) -> None:
         if token == VAR:
             _emit(reader, nodes, VARIABLE, int(value), 0.0, FIXED)
         elif end > k:
-            exponent = line[k - 1 - (before == MINUS)] == CARET and line[end] != CARET
+            sign = k - (before == MINUS)
+            bracketed = line[sign - 1] == OPEN and line[end] == CLOSE
+            exponent = line[sign - 1 - bracketed] == CARET and line[end + bracketed] != CARET
             _emit(reader, nodes, CONSTANT, 0, value, FIXED if whole and exponent else FREE)
         elif token == CLOSE:
             _unwind(reader, nodes, -1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -17,6 +18,7 @@ SPECIALS = ("<PAD>", "<SOS>", "<EOS>", "<UNK>", "<VAR>")
 SYMBOLS = (*"0123456789.+-*/^()",)
 DEFAULT_TOKENS = (*SPECIALS, *SYMBOLS, "sin", "cos", "tan", "exp", "log", "sqrt")
 
+_SCIENTIFIC = re.compile(r"(?<![\w.])\d+\.?\d*[eE][-+]?\d{1,3}\b")
 _PIECE = re.compile(r"x(?![A-Za-z_])|[A-Za-z_]\w*|\*\*|\S")
 
 
@@ -33,7 +35,6 @@ class Vocabulary:
         unary = [name for name, row in BY_NAME.items() if row.arity == 1 and name != "neg"]
         for name in set(self.functions) - set(unary):
             raise InputError(f"the token {name!r} is no function; choose from: {' '.join(unary)}")
-        self.operators = frozenset({"+", "-", "*", "/", "**", "neg", *self.functions})
         self._spellings = {"x": VAR, "**": self.ids["^"], **self.ids}
         self._texts = ("", "", "", "?", "x", *self.tokens[len(SPECIALS) :])
 
@@ -42,11 +43,14 @@ class Vocabulary:
 
     def encode(self, text: str) -> list[int]:
         """SOS, the tokens of a formula over x0, x1, ..., and EOS. A bare x is x0."""
+        text = _SCIENTIFIC.sub(lambda number: f"{Decimal(number[0]):f}", text)
         pieces = _PIECE.findall(re.sub(r"\bx\b", "x0", text))
         return [SOS, *(self._spellings.get(piece, UNK) for piece in pieces), EOS]
 
     def decode(self, ids: Iterable[int]) -> str:
         """The text of the tokens before the first EOS."""
+        if np.ndim(ids) > 1:  # type: ignore[arg-type]
+            raise InputError("these are several sequences; decode one at a time")
         listed = [*ids, EOS]
         return "".join(self._texts[k] for k in listed[: listed.index(EOS)])
 

@@ -17,7 +17,9 @@ from eqseek.files import check_writable, write_atomically
 T = TypeVar("T")
 Place = str | PathLike[str]
 
-NO_MODEL = "give a model's folder, or make one from a checkpoint with `eqseek convert`"
+NO_MODEL = (
+    "give a model's folder or hf://owner/name, or make one from a checkpoint with `eqseek convert`"
+)
 
 
 def prepare(folder: Place, name: str) -> Path:

@@ -146,7 +146,9 @@ class Front:
             self._admit(fit)
 
     def _allows(self, formula: Formula) -> bool:
-        return len(formula) <= self.max_size and formula.operators <= self.operators
+        is_short = len(formula) <= self.max_size
+        is_determined = len(formula.constants) <= self.scorer.data.most_constants
+        return is_short and is_determined and formula.operators <= self.operators
 
     def _admit(self, fit: Fit) -> None:
         rival = self._by_size.get(len(fit.formula))

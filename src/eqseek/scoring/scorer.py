@@ -62,9 +62,6 @@ class Scorer:
     def values(self, formula: Formula) -> Array:
         return evaluate_blocks([formula], self.blocks)[0, : len(self.data)]
 
-    def can_fit(self, formula: Formula) -> bool:
-        return len(formula.constants) <= self.data.most_constants
-
     def screen(self, formulas: list[Formula], steps: int) -> list[tuple[float, Formula, Noise]]:
         """Fit a batch quickly, each under the noise that suits it. Return misfits first."""
         options = []
@@ -78,7 +75,7 @@ class Scorer:
 
     def fit(self, formula: Formula, noise: Noise) -> Fit | None:
         """Fit and score. None if the formula is undefined on a row, or has too many constants."""
-        if not self.can_fit(formula):
+        if len(formula.constants) > self.data.most_constants + 1:  # snapping may yet remove one
             return None
         (fitted,), (loss,) = fit_formulas([formula], self._rows[noise], STEPS)
         return (

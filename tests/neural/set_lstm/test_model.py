@@ -166,6 +166,15 @@ def test_saving_overwrites_only_another_model(shipped, tmp_path):
     with pytest.raises(ValueError, match=r"would overwrite .*README\.md"):
         shipped.save_pretrained(tmp_path)
     assert (tmp_path / "README.md").read_text() == "mine"
+    (tmp_path / "README.md").rename(tmp_path / "tokenizer.json")
+    for part in shipped, shipped.tokenizer:
+        with pytest.raises(ValueError, match=r"would overwrite .*tokenizer\.json"):
+            part.save_pretrained(tmp_path)
+    for _ in range(2):
+        shipped.save_pretrained(tmp_path / "own")
+    (tmp_path / "own" / "README.md").write_text("my notes")
+    with pytest.raises(ValueError, match=r"would overwrite .*README\.md"):
+        shipped.save_pretrained(tmp_path / "own")
     with pytest.raises(ValueError, match="inside eqseek's own files"):
         shipped.save_pretrained(SHIPPED)
 

@@ -81,7 +81,8 @@ class Speller:
         lone = len(factors) == 1 and is_one(coefficient) and factors[0].power not in (-1, -0.5)
         for factor in factors:
             self.place(factor, above, below if divides and not (lone and has_power) else None)
-        top, bottom = as_ratio(coefficient, bool(below)) if divides else (coefficient, 1)
+        has_ratio = "/" in self.coder.operators
+        top, bottom = as_ratio(coefficient, bool(below)) if has_ratio else (coefficient, 1)
         if bottom != 1:
             below.insert(0, numeral(bottom))
         if type(top) is float or abs(top) != 1 or (top < 0 and not above):

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from torch import Tensor
 
 from eqseek.errors import check_whole
 from eqseek.expression.names import symbols_for
 from eqseek.expression.text import to_text
+from eqseek.neural.rewards import FEW_ROWS
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.self_training import Round, SelfTrainer, SelfTraining
 from eqseek.scoring.dataset import Dataset
@@ -22,12 +24,13 @@ from eqseek.scoring.result import Member, Result, Verdict
 from eqseek.scoring.scorer import Scorer
 
 # On a handful of rows hardly any formula repays its description. One that predicts left-out rows
-# to this R² is still the pick, though its verdict claims no more than an approximation.
-PREDICTIVE = 0.9
+# to this R² is still the pick, though its verdict claims no more than an approximation. On fewer
+# rows, some formula always does so by chance.
+HANDFUL, PREDICTIVE = range(7, FEW_ROWS), 0.9
 
 
 class Adapted(NamedTuple):
-    result: Result  # of the best by validation, simplified and refitted on all rows
+    result: Result  # of the best formulas, simplified and refitted on all rows
     model: SymbolicRegressionModel
     rounds: list[Round]
 
@@ -52,6 +55,7 @@ def self_train(
 ) -> Adapted:
     """Train a copy of `model`, by default the shipped one, on rows X and targets y."""
     names = [str(name) for name in getattr(X, "columns", ())]
+    X, y = (a.detach() if isinstance(a, Tensor) else a for a in (X, y))
     data = Dataset.build(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X, y, names)
     network = model or SymbolicRegressionModel.from_pretrained()
     return adapt(data, settings or SelfTraining(), network, seed)
@@ -90,13 +94,14 @@ def adapt(
 def _conclude(
     trainer: SelfTrainer, data: Dataset, max_size: int
 ) -> tuple[tuple[Member, ...], int, Verdict]:
-    """The front of a constant and the best formula, the place of the pick, and the verdict."""
+    """The front, the place of the pick, and the verdict."""
     last, settings = trainer.last, trainer.settings
     front = Front(Scorer(data.sample(settings.max_rows)), settings.operators, max_size)
-    if last.best:
-        front.offer([trainer.judge.in_given_units(last.best.formula)])
-        front.settle()
+    by_validation = len(data) in HANDFUL and last.validation_r2 > PREDICTIVE
+    elites = [last.best] if by_validation else [last.best, *trainer.leaders]
+    front.offer([trainer.judge.in_given_units(elite.formula) for elite in elites if elite])
+    front.settle()
     members, pick, verdict = finish(front, data)
-    if verdict == "nothing-found" and len(members) > 1 and last.validation_r2 > PREDICTIVE:
+    if by_validation and verdict == "nothing-found" and len(members) > 1:
         return members, len(members) - 1, "approximate"
     return members, pick, verdict

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 import torch
 
+from eqseek.errors import InputError
 from eqseek.files import write_atomically
 from eqseek.neural.folders import blaming, read_file
 from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
@@ -31,6 +32,8 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
 
 def load_checkpoint(path: Path) -> Checkpoint:
     """Bare weights take the config.json beside them or, without one, the default shape."""
+    if path.suffix == ".safetensors":
+        raise InputError(f"{str(path)!r} needs no converting; use the folder that holds it")
     content = read_file(path, _unpack, "check the path")
     with blaming(path):
         if "model" not in content:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Literal, Self
@@ -96,14 +96,15 @@ class SymbolicRegressionModel(nn.Module):
         Trailing columns of zeros are padding, and no formula uses them. `distinct` samples
         without replacement: a set has repeats only if the network writes little else for it.
         """
-        if not 0 <= temperature < math.inf:
-            raise InputError(f"the temperature is {temperature}; give 0 or more")
+        if temperature and not 0.01 <= temperature <= 100:
+            raise InputError(f"the temperature is {temperature}; give 0, or from 0.01 to 100")
+        check_whole("the seed", seed, 0, 2**63 - 1)
         check_whole("num_return_sequences", num_return_sequences, 1)
         inputs, values, counts = _point_sets(X, y, n_samples)
         code = self.encode(inputs, values, counts)
         used = inputs.any(axis=1) * np.arange(1, inputs.shape[2] + 1)
         columns = torch.from_numpy(used.max(axis=1).clip(1))
-        generator = None if seed is None else torch.Generator().manual_seed(seed)
+        generator = None if seed is None else torch.Generator().manual_seed(int(seed))
         draws, grammar = num_return_sequences * (SPARE_DRAWS if distinct else 1), self.grammar()
         batches = torch.split(torch.arange(len(code)).repeat_interleave(draws), BATCH)
         options = grammar, temperature, generator
@@ -151,28 +152,31 @@ class SymbolicRegressionModel(nn.Module):
         )
 
     def save_pretrained(self, folder: Place) -> None:
-        """Write the Hub's layout: configuration, weights, tokenizer and model card."""
+        """Write the Hub's layout. It replaces only such a network, with its card unedited."""
+        write_files(claim(folder, replace=True), self._files())
+
+    def _files(self) -> dict[str, bytes]:
         label = msgspec.to_builtins(_Label("eqseek-set-lstm", self.history))
         sizes = [sum(map(Tensor.numel, part.parameters())) for part in (self.encoder, self.decoder)]
-        files = {
+        return {
             CONFIG_FILE: as_json(label | asdict(self.config)),
             WEIGHTS_FILE: safetensors.torch.save(self.state_dict(), {"format": "pt"}),
+            TOKENIZER_FILE: self.tokenizer.to_json(),
             CARD_FILE: model_card(self.config, sizes, self.history).encode(),
         }
-        write_files(claim(folder), files)
-        self.tokenizer.save_pretrained(folder)
 
 
-def claim(folder: Place) -> Path:
-    """Make a folder ready for a model. Only another such model may be overwritten there."""
+def claim(folder: Place, replace: bool = False) -> Path:
+    """Make a folder ready for a network. Commands never `replace` one, as it took work to make."""
     path = prepare(folder, WEIGHTS_FILE)
-    if taken := [name for name in (CONFIG_FILE, WEIGHTS_FILE, CARD_FILE) if (path / name).exists()]:
-        try:
-            read_config(path / CONFIG_FILE)
-        except InputError:
-            raise InputError(
-                f"saving would overwrite {str(path / taken[0])!r}; choose another folder"
-            ) from None
+    taken = [name for name in FILES if (path / name).exists()]
+    if taken and replace:
+        with suppress(InputError):
+            card = SymbolicRegressionModel.from_pretrained(path)._files()[CARD_FILE]
+            is_edited = CARD_FILE in taken and read_file(path / CARD_FILE, bytes) != card
+            taken = [CARD_FILE] * is_edited
+    if taken:
+        raise InputError(f"saving would overwrite {str(path / taken[0])!r}; choose another folder")
     return path
 
 

@@ -19,26 +19,14 @@ from eqseek.neural.set_lstm.assessment import Assessment, assess
 from eqseek.neural.set_lstm.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
 from eqseek.neural.set_lstm.loss import descend, teacher_forced
-from eqseek.neural.set_lstm.model import SymbolicRegressionModel, claim
+from eqseek.neural.set_lstm.model import WEIGHTS_FILE, SymbolicRegressionModel, claim
 from eqseek.neural.threads import torch_threads
 
 CHECKPOINT_FILE = "checkpoint.pt"
 LEARNING_RATE = 1e-3
 DECAY = 0.4  # the last share of the run, over which the rate falls to zero
-POINTS = (
-    8,
-    16,
-    12,
-    20,
-    16,
-    32,
-    12,
-    16,
-    20,
-    16,
-    12,
-    64,
-)  # in a set. Steps take turns, so no batch is padded
+# In a set. Steps take turns, so no batch is padded.
+POINTS = (8, 16, 12, 20, 16, 32, 12, 16, 20, 16, 12, 64)
 NOISY = 0.3  # the share of sets with noise
 SETS_A_FORMULA, MOST_FORMULAS = 200, 300_000  # too many for the network to learn by heart
 UNSEEN = 500  # problems to report on
@@ -96,13 +84,16 @@ class Pretrainer:
     ) -> None:
         check_whole("the number of sets between checkpoints", checkpoint_sets, 1)
         self.interval = max(checkpoint_sets // plan.batch_size, 1)
-        self.plan, self.folder, self.done = plan, claim(folder), 0
+        self.plan, self.folder, self.done = plan, Path(folder), 0
         with torch.random.fork_rng([]):
             torch.manual_seed(plan.seed)
             self.model = SymbolicRegressionModel(config)
         self.optimiser = torch.optim.Adam(self.model.parameters(), LEARNING_RATE, fused=True)
         if (path := self.folder / CHECKPOINT_FILE).exists():
             self._resume(path)
+        self._is_saved = self.done == plan.steps and (self.folder / WEIGHTS_FILE).exists()
+        if not self._is_saved:
+            claim(folder)
 
     def _resume(self, path: Path) -> None:
         model, training = load_checkpoint(path)
@@ -134,7 +125,8 @@ class Pretrainer:
                 assessment = assess(self.model, unseen)
             yield Step(self.done * plan.batch_size, loss, assessment)
         self.model.history = self._history()
-        self.model.save_pretrained(self.folder)
+        if not self._is_saved:
+            self.model.save_pretrained(self.folder)
 
     def _step(self, pool: FormulaPool) -> float:
         plan, model, step = self.plan, self.model, self.done

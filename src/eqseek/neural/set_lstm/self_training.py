@@ -33,6 +33,7 @@ from eqseek.scoring.result import RoundsStop
 MOST = 10**6  # of rounds, candidates or rows
 SHOWN_POINTS = 64  # the most that the encoder saw in pre-training
 ELITES = 12
+SHORT = 20  # the best formula of each size up to this is kept for the front
 TOP_SHARE = 0.15  # of a round's samples; the rest set the baseline, since only the best matter
 SETBACK = 0.002  # in reward; a smaller fall is put down to the luck of sampling
 GAIN = 0.002  # in validation reward; a smaller rise does not end a plateau
@@ -90,9 +91,15 @@ class SelfTrainer:
             self.model.parameters(), settings.learning_rate, fused=True
         )
         self.elites: tuple[Elite, ...] = ()
+        self._by_size: dict[int, Elite] = {}
         self.last = Round(0, None, -math.inf, 0.0, False, None)
         self._merit, self._gained_in = -math.inf, 0
         self._before_lesson: tuple[list[Tensor], dict[Tensor, Any]] | None = None
+
+    @property
+    def leaders(self) -> list[Elite]:
+        """The elites, and the best formula of each small size, which they may have crowded out."""
+        return [*self.elites, *self._by_size.values()]
 
     def __iter__(self) -> Iterator[Round]:
         while self.last.stop is None:
@@ -139,13 +146,20 @@ class SelfTrainer:
         graded = self.judge.grade(read(self.model.tokenizer, tokens[firsts]))
         bar = self.elites[-1].reward if len(self.elites) == ELITES else 0
         known = {elite.tokens for elite in self.elites}
-        newcomers = [
-            Elite(spelling, graded.fitted(k), float(graded.r2[k]), float(graded.rewards[k]))
-            for k in np.argsort(-graded.rewards, kind="stable")[:ELITES]
-            if graded.rewards[k] > bar
-            and (spelling := tuple(tokens[firsts[k]].tolist())) not in known
-        ]
-        self.elites = best_of([*self.elites, *newcomers], ELITES)
+
+        def elite(k: int) -> Elite:
+            spelling, scores = tuple(tokens[firsts[k]].tolist()), (graded.r2[k], graded.rewards[k])
+            return Elite(spelling, graded.fitted(k), *map(float, scores))
+
+        order = np.argsort(-graded.rewards, kind="stable").tolist()
+        newcomers = [elite(k) for k in order[:ELITES] if graded.rewards[k] > bar]
+        self.elites = best_of(
+            [*self.elites, *(e for e in newcomers if e.tokens not in known)], ELITES
+        )
+        for k in order:
+            rival = self._by_size.get(size := len(graded.formulas[k]))
+            if size <= SHORT and graded.rewards[k] > (rival.reward if rival else 0):
+                self._by_size[size] = elite(k)
         return np.asarray(graded.rewards[places])
 
     def _learn(self, code: Tensor, codes: Tensor, samples: Tensor, advantages: Array) -> None:

@@ -7,8 +7,10 @@ from typing import Self
 
 import msgspec
 
+from eqseek.errors import InputError
 from eqseek.language.vocabulary import EOS, PAD, SOS, SPECIALS, UNK, Vocabulary
 from eqseek.neural.folders import Place, as_json, read_file, write_files
+from eqseek.neural.hub import locate
 
 TOKENIZER_FILE = "tokenizer.json"
 
@@ -35,7 +37,14 @@ class SymbolicRegressionTokenizer(Vocabulary):
                 raise ValueError("its tokens are not numbered from 0")
             return Vocabulary(sorted(ids, key=ids.__getitem__)).tokens
 
-        return cls(read_file(Path(folder, TOKENIZER_FILE), decode))
+        return cls(read_file(locate(folder, [TOKENIZER_FILE]) / TOKENIZER_FILE, decode))
+
+    def to_json(self) -> bytes:
+        return as_json(_File(_Words(self.ids)))
 
     def save_pretrained(self, folder: Place) -> None:
-        write_files(folder, {TOKENIZER_FILE: as_json(_File(_Words(self.ids)))})
+        """It replaces no other tokenizer, since a model beside that would no longer load."""
+        path = Path(folder, TOKENIZER_FILE)
+        if path.exists() and read_file(path, bytes) != self.to_json():
+            raise InputError(f"saving would overwrite {str(path)!r}; choose another folder")
+        write_files(folder, {TOKENIZER_FILE: self.to_json()})
