@@ -11,7 +11,8 @@ from eqseek.scoring.verdict import evidence
 # many for a fit of three nodes, and more for each further node.
 FIRST_TURN, TURN_GROWTH, LONGEST_TURN = 10, 1.3, 8000
 # The right function is often in a clumsy form if it has a second arbitrary constant, took long to
-# find, or does without an operator that the user added.
+# find, or does without an operator that the user added. Each further arbitrary constant triples
+# this turn, since a few can mimic any smooth law to six digits.
 CLUMSY_TURN = 3000
 # A fit that explains only a few times its cost may be a lucky approximation. Doubt multiplies the
 # turn, until the evidence reaches this ratio.
@@ -45,4 +46,5 @@ def _turn(standing: Standing, found_at: int, operators: frozenset[str]) -> float
         found_at if found_at > CLUMSY_TURN / 2 else 0,
     )
     doubt = max(CERTAIN_EVIDENCE / evidence(standing.pick, standing.front[0]), 1)
-    return min(turn, LONGEST_TURN) * doubt
+    mimicry = CLUMSY_TURN * 3 ** min(arbitrary - 2, 3) if arbitrary > 2 else 0
+    return max(min(turn, LONGEST_TURN), mimicry) * doubt
