@@ -35,7 +35,7 @@ ADDED_ROWS = 200  # at a time, of those on which a law that seemed exact fails
 SETTLE_WORK, SETTLE_SHARE = 8000, 0.6
 RIVAL_WORK, MOST_RIVALS = 1500, 20  # at the noise floor, a settling hears a rival for each so many
 # Roughly what the final refit takes for each row and constant, and its fixed cost in rows.
-FINISH_SECONDS, FINISH_OVERHEAD = 5e-8, 8000
+FINISH_SECONDS, FINISH_OVERHEAD = 6.5e-8, 8000
 
 
 @dataclass(frozen=True)
