@@ -19,6 +19,21 @@ def check_writable(path: Path) -> None:
         raise InputError(_refusal(path, error.strerror)) from None
 
 
+def prepare(folder: str | os.PathLike[str], name: str) -> Path:
+    """Make the folder, and refuse it now if the file `name` could not be written there later."""
+    path = Path(folder)
+    if path.resolve().is_relative_to(Path(__file__).resolve().parent):
+        raise InputError(f"{str(path)!r} is inside eqseek's own files; choose another folder")
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot make {str(path)!r}: {error.strerror}; choose another folder"
+        ) from None
+    check_writable(path / name)
+    return path
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     real = _destination(path)
     # Not tempfile's: its files are private to their owner, and a model is for sharing.

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from eqseek.cli.convert import convert
+from eqseek.cli.corpus import corpus
 from eqseek.cli.demo import demo
 from eqseek.cli.fit import fit
 from eqseek.cli.predict import predict
@@ -22,7 +23,7 @@ from eqseek.errors import InputError
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (fit, predict, demo, selftrain, convert, push):
+for command in (fit, predict, demo, selftrain, corpus, convert, push):
     app.command()(command)
 app.add_typer(train, name="train")
 

@@ -19,7 +19,7 @@ from eqseek.expression.operators import CODES, CONSTANT
 T = TypeVar("T")
 
 
-class _Odds(Generic[T]):
+class Odds(Generic[T]):
     def __init__(self, weights: Mapping[T, float]) -> None:
         self.options, self.totals = list(weights), list(accumulate(weights.values()))
 
@@ -27,17 +27,17 @@ class _Odds(Generic[T]):
         return chance.choices(self.options, cum_weights=self.totals)[0]
 
 
-_TERMS = _Odds({1: 34, 2: 32, 3: 16, 4: 9, 5: 5, 6: 4})
-_FACTORS = _Odds({1: 58, 2: 32, 3: 8, 4: 2})
-_INNER_TERMS, _INNER_FACTORS = _Odds({1: 70, 2: 27, 3: 3}), _Odds({1: 78, 2: 19, 3: 3})
-_EXPONENTS = _Odds({1: 54, 2: 24, 3: 10, 4: 5, 5: 2.5, 6: 1.2, 1.5: 1.8, 0.3: 1.5})
-_INNER_EXPONENTS = _Odds({1: 72, 2: 24, 3: 4})
-_COEFFICIENTS = _Odds({0.2: 7, 0.5: 25, 2.0: 40, 3.0: 20, 5.0: 8})
-_SHIFTS = _Odds({0.5: 12, 1.0: 52, 2.0: 24, 3.0: 12})
+_TERMS = Odds({1: 34, 2: 32, 3: 16, 4: 9, 5: 5, 6: 4})
+_FACTORS = Odds({1: 58, 2: 32, 3: 8, 4: 2})
+_INNER_TERMS, _INNER_FACTORS = Odds({1: 70, 2: 27, 3: 3}), Odds({1: 78, 2: 19, 3: 3})
+_EXPONENTS = Odds({1: 54, 2: 24, 3: 10, 4: 5, 5: 2.5, 6: 1.2, 1.5: 1.8, 0.3: 1.5})
+_INNER_EXPONENTS = Odds({1: 72, 2: 24, 3: 4})
+_COEFFICIENTS = Odds({0.2: 7, 0.5: 25, 2.0: 40, 3.0: 20, 5.0: 8})
+_SHIFTS = Odds({0.5: 12, 1.0: 52, 2.0: 24, 3.0: 12})
 # The chance that a factor is more than a power of a column. It is drawn once for each formula,
 # since real ones tend to be algebraic throughout or not at all.
-_RICHNESS = _Odds({0.0: 20, 0.4: 40, 0.8: 40})
-_COMPOUNDS = _Odds(
+_RICHNESS = Odds({0.0: 20, 0.4: 40, 0.8: 40})
+_COMPOUNDS = Odds(
     {"sin": 6, "cos": 5, "exp": 6, "log": 4, "sqrt": 4, "tan": 0.7, "/": 4, "square": 1.3, "**": 1}
 )
 # For each kind of compound, the chance that a constant is added to its argument.

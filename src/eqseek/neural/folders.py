@@ -12,7 +12,7 @@ import msgspec
 from safetensors import SafetensorError
 
 from eqseek.errors import InputError
-from eqseek.files import check_writable, write_atomically
+from eqseek.files import prepare, write_atomically
 
 T = TypeVar("T")
 Place = str | PathLike[str]
@@ -20,21 +20,6 @@ Place = str | PathLike[str]
 NO_MODEL = (
     "give a model's folder or hf://owner/name, or make one from a checkpoint with `eqseek convert`"
 )
-
-
-def prepare(folder: Place, name: str) -> Path:
-    """Make the folder, and refuse it now if the file `name` could not be written there later."""
-    path = Path(folder)
-    if path.resolve().is_relative_to(Path(__file__).resolve().parent):
-        raise InputError(f"{str(path)!r} is inside eqseek's own files; choose another folder")
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"cannot make {str(path)!r}: {error.strerror}; choose another folder"
-        ) from None
-    check_writable(path / name)
-    return path
 
 
 def write_files(folder: Place, files: Mapping[str, bytes]) -> None:

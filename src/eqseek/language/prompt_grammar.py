@@ -1,0 +1,81 @@
+"""Which tokens can come next in an expression that keeps to a prompt, under any tokenizer.
+
+The syntax is over words. A tokenizer may spell a word with several tokens, and one word may begin
+another (x_1, x_10), so a state holds every word that the tokens so far could be part of.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from eqseek.expression.precedence import INFIX, SUM
+from eqseek.language.notation import POWERS, Notation
+from eqseek.language.prompts import CONSTANT_NAME, Prompt
+
+END = ""  # the word that a tokenizer spells with its end-of-text token
+Spell = Callable[[str], tuple[int, ...]]
+
+
+class _Place(NamedTuple):
+    mode: str
+    depth: int  # open brackets; in prefix, operands still to come
+
+
+_ENDED = _Place("ended", 0)
+# For each word that may be under way: its remaining tokens, and the place after it.
+State = tuple[tuple[tuple[int, ...], _Place], ...]
+ENDED: State = (((), _ENDED),)
+
+
+class Syntax:
+    """The automaton of one prompt. It is finite if `max_depth` is."""
+
+    def __init__(
+        self, prompt: Prompt, notation: Notation, spell: Spell, max_depth: float = math.inf
+    ) -> None:
+        self.spell, self.max_depth = spell, max_depth
+        self.leaves = [*prompt.names, CONSTANT_NAME]
+        self.signs = [name for name in prompt.operators if name in INFIX]
+        self.functions = [name for name in prompt.operators if name not in INFIX]
+        self.words = self._infix if notation == "infix" else self._prefix
+        self.start: State = (((), _Place("spaced", int(notation == "prefix"))),)
+
+    def moves(self, state: State) -> dict[int, State]:
+        """The tokens that can come next, and the state after each."""
+        spell, reached = self.spell, dict[int, State]()
+        for rest, place in state:
+            begun = [(rest, place)] if rest else [(spell(w), p) for w, p in self.words(place)]
+            for tokens, after in begun:
+                reached[tokens[0]] = (*reached.get(tokens[0], ()), (tokens[1:], after))
+        return reached
+
+    def _infix(self, place: _Place) -> Iterator[tuple[str, _Place]]:
+        mode, depth = place
+        if mode == "closed":
+            for sign in self.signs:
+                is_spaced = INFIX[sign][0] == SUM
+                following = "spaced" if is_spaced else "exponent" if sign == "**" else "tight"
+                yield " " * is_spaced + sign, _Place(following, depth)
+            yield (")", _Place("closed", depth - 1)) if depth else (END, _ENDED)
+        elif mode != "ended":
+            space, closed = " " * (mode == "spaced"), _Place("closed", depth)
+            yield from ((space + leaf, closed) for leaf in self.leaves)
+            if mode == "exponent":
+                yield from ((str(exponent), closed) for exponent in POWERS.values())
+            if depth < self.max_depth:
+                inside = _Place("tight", depth + 1)
+                yield from ((f"{space}{name}(", inside) for name in ("", *self.functions))
+
+    def _prefix(self, place: _Place) -> Iterator[tuple[str, _Place]]:
+        mode, needed = place
+        if needed:
+            fewer, more = _Place(mode, needed - 1), _Place(mode, needed + 1)
+            yield from ((f" {leaf}", fewer) for leaf in self.leaves)
+            unary = (*self.functions, *(POWERS if "**" in self.signs else ()))
+            yield from ((f" {name}", place) for name in unary)
+            if needed < self.max_depth:
+                yield from ((f" {sign}", more) for sign in self.signs)
+        elif mode != "ended":
+            yield END, _ENDED
