@@ -18,6 +18,7 @@ from eqseek.cli.push import push
 from eqseek.cli.selftrain import selftrain
 from eqseek.cli.streams import tell
 from eqseek.cli.train import train
+from eqseek.cli.train_gpt2 import train_gpt2
 from eqseek.errors import InputError
 
 BAD_INPUT = 2
@@ -25,6 +26,7 @@ BAD_INPUT = 2
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (fit, predict, demo, selftrain, corpus, convert, push):
     app.command()(command)
+train.command("gpt2")(train_gpt2)
 app.add_typer(train, name="train")
 
 

@@ -6,7 +6,8 @@ from importlib.util import find_spec
 
 from eqseek.errors import InputError
 
-EXTRAS = {"neural": ("torch", "safetensors", "huggingface_hub")}
+EXTRAS: dict[str, tuple[str, ...]] = {"neural": ("torch", "safetensors", "huggingface_hub")}
+EXTRAS["llm"] = ("transformers", "peft", *EXTRAS["neural"])
 
 
 def require(extra: str) -> None:

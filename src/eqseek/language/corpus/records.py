@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import zlib
+from functools import reduce
 from os import PathLike
 from pathlib import Path
 
@@ -42,6 +44,10 @@ class Split:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{reduce(lambda total, line: zlib.crc32(line, total), self.lines, 0):08x}"
 
     def example(self, place: int, notation: Notation) -> tuple[Prompt, str]:
         try:

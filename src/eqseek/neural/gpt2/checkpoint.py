@@ -1,0 +1,73 @@
+"""A run's checkpoint: one safetensors file with the weights, Adam's moments and the progress."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from eqseek.errors import InputError
+from eqseek.files import write_atomically
+from eqseek.neural.folders import blaming, read_file
+from eqseek.neural.gpt2.model import ExpressionModel
+from eqseek.neural.gpt2.storage import restore
+
+CHECKPOINT_FILE = "checkpoint.safetensors"
+_PROGRESS = "progress"
+
+
+class Validation(msgspec.Struct):
+    samples: int  # trained on so far
+    minutes: float  # spent on training steps
+    loss: float  # cross-entropy over the whole vocabulary, in nats a token
+    valid: float  # about how often an unmasked sample would keep to the grammar and its prompt
+
+
+class Progress(msgspec.Struct):
+    plan: dict[str, Any]
+    steps: int = 0
+    seconds: float = 0.0
+    rivals: list[int] = []
+    validations: list[Validation] = []
+
+
+def suspend(
+    path: Path, progress: Progress, model: ExpressionModel, optimiser: torch.optim.Optimizer
+) -> None:
+    tensors = {name: each.detach().cpu() for name, each in _tensors(model, optimiser).items()}
+    tensors[_PROGRESS] = torch.tensor(list(msgspec.json.encode(progress)), dtype=torch.uint8)
+    write_atomically(path, safetensors.torch.save(tensors))
+
+
+def resume(
+    path: Path, plan: dict[str, Any], model: ExpressionModel, optimiser: torch.optim.Optimizer
+) -> Progress:
+    saved = read_file(path, safetensors.torch.load)
+    with blaming(path):
+        written = saved.pop(_PROGRESS, torch.empty(0)).to(torch.uint8).numpy().tobytes()
+        progress = msgspec.json.decode(written, type=Progress)
+    for name in plan:
+        if (earlier := progress.plan.get(name)) != plan[name]:
+            raise InputError(
+                f"{str(path)!r} is from a run whose {name} was {earlier}; repeat its options, "
+                "or choose another folder"
+            )
+    for weight in model.trainable.values():
+        moments = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
+        optimiser.state[weight] = {"step": weight.new_zeros(()), **moments}
+    with blaming(path):
+        restore(_tensors(model, optimiser), saved)
+    return progress
+
+
+def _tensors(model: ExpressionModel, optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
+    weights = model.trainable
+    return weights | {
+        f"{name}/{kind}": moment
+        for name, weight in weights.items()
+        for kind, moment in optimiser.state[weight].items()
+    }

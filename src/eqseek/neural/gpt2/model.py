@@ -1,0 +1,108 @@
+"""A GPT-2 with its tokenizer, and what it has been taught."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+import msgspec
+import torch
+from torch import Tensor
+
+from eqseek.errors import InputError
+from eqseek.language.notation import Notation, words_of
+from eqseek.language.prompt_grammar import END
+from eqseek.language.prompts import NAMES, Prompt
+
+LORA_LAYERS = ("c_attn", "c_proj", "c_fc")  # every linear layer but the output
+LORA_GAIN = 4  # alpha over rank
+MOST_RANK = 256
+
+
+class Label(msgspec.Struct, frozen=True):
+    """What a model's folder says beyond the files that transformers and peft read."""
+
+    notation: Notation = "infix"
+    operators: tuple[str, ...] = tuple(sorted(NAMES))  # those that it has seen in prompts
+    base: str | None = None  # the model under an adapter
+    rank: Annotated[int, msgspec.Meta(ge=0, le=MOST_RANK)] = 0  # of that adapter
+    training: dict[str, Any] = {}
+    format: Literal[1] = 1
+
+
+@dataclass
+class ExpressionModel:
+    """The network stays in evaluation mode and in float32, so it has no dropout at any time."""
+
+    network: Any  # GPT2LMHeadModel, with peft's layers in it if it has an adapter
+    tokenizer: Any
+    label: Label = field(default_factory=Label)
+    _spellings: dict[str, tuple[int, ...]] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        self.network.eval().float()
+        self._spellings[END] = (self.end,)
+
+    @property
+    def end(self) -> int:
+        return int(self.tokenizer.eos_token_id)
+
+    @property
+    def device(self) -> torch.device:
+        return self.outputs.device
+
+    @property
+    def outputs(self) -> Tensor:
+        """A line for each token; its product with a hidden state is that token's logit."""
+        weight: Tensor = self.network.lm_head.weight
+        return weight
+
+    @property
+    def trainable(self) -> dict[str, Tensor]:
+        return {name: w for name, w in self.network.named_parameters() if w.requires_grad}
+
+    def spell(self, word: str) -> tuple[int, ...]:
+        if word not in self._spellings:
+            self._spellings[word] = tuple(self._encode(word))
+        return self._spellings[word]
+
+    def encode_prompt(self, prompt: Prompt) -> list[int]:
+        return self._encode(prompt.text)
+
+    def encode_expression(self, text: str) -> list[int]:
+        """Word by word, so that a bracket is always one token; and then the end of the text."""
+        return [token for word in (*words_of(f" {text}"), END) for token in self.spell(word)]
+
+    def decode(self, tokens: list[int]) -> str:
+        text: str = self.tokenizer.backend_tokenizer.decode(tokens, skip_special_tokens=False)
+        return text.strip()
+
+    def check_room(self, tokens: int) -> None:
+        if tokens > (most := self.network.config.n_positions):
+            raise InputError(
+                f"the prompt and expression need {tokens} tokens, and the model holds {most}; "
+                "use fewer variables or a larger model"
+            )
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self.tokenizer.backend_tokenizer.encode(text, add_special_tokens=False).ids)
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def lora_config(rank: int) -> Any:
+    from peft import LoraConfig
+
+    return LoraConfig(
+        r=rank, lora_alpha=LORA_GAIN * rank, target_modules=list(LORA_LAYERS),
+        fan_in_fan_out=True, task_type="CAUSAL_LM",
+    )  # fmt: skip
+
+
+def add_adapter(network: Any, rank: int) -> None:
+    """Freeze the network, and give it a LoRA adapter that as yet changes nothing."""
+    from peft import inject_adapter_in_model
+
+    inject_adapter_in_model(lora_config(rank), network).eval()
