@@ -12,6 +12,7 @@ import typer
 from eqseek.cli.convert import convert
 from eqseek.cli.corpus import corpus
 from eqseek.cli.demo import demo
+from eqseek.cli.evaluate import evaluate
 from eqseek.cli.fit import fit
 from eqseek.cli.predict import predict
 from eqseek.cli.push import push
@@ -24,7 +25,7 @@ from eqseek.errors import InputError
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (fit, predict, demo, selftrain, corpus, convert, push):
+for command in (fit, predict, demo, selftrain, corpus, evaluate, convert, push):
     app.command()(command)
 train.command("gpt2")(train_gpt2)
 app.add_typer(train, name="train")

@@ -15,7 +15,12 @@ _TIME_LIMIT = option("SECONDS", "Default: 10, or no limit if --max-evaluations i
 _MAX_EVALUATIONS = option("N", "Candidates to fit. With --seed, a repeatable budget.")
 _JOBS = option("N", "Cores to use. Default: all.")
 _MAX_SIZE = option("N", "The most numbers, variables and operators in a formula.")
-_ENGINE = option("NAME", "search (the default), or selftrain, which needs the neural extra.")
+_ENGINE = option(
+    "NAME",
+    "search (the default); selftrain, with the neural extra; or, with the llm extra, "
+    "ppo, ppo:gpt2 or ppo:FOLDER.",
+)
+_VERBOSE = typer.Option("--verbose", help="Log each round of PPO on standard error.")
 
 
 def fit(
@@ -33,6 +38,7 @@ def fit(
     engine: Annotated[str, _ENGINE] = "search",
     out: Annotated[Path | None, options.OUT] = None,
     as_json: Annotated[bool, options.JSON] = False,
+    verbose: Annotated[bool, _VERBOSE] = False,
 ) -> None:
     """Find the formula for one column of a table. Ctrl-C gives the best so far."""
     from eqseek.cli.outcome import check_out, deliver
@@ -45,6 +51,6 @@ def fit(
     settings = Settings(time_limit, max_evaluations, seed, jobs, operators, max_size, engine)
     check_out(out, table)
     dataset = from_table(table, Roles(target, sigma, tuple(ignore or ()), drop_missing))
-    with logs_as_notes(), watch(dataset.columns) as observe:
+    with logs_as_notes(verbose), watch(dataset.columns) as observe:
         result = discover(dataset, settings, observe)
     deliver(result, out, as_json)

@@ -31,14 +31,17 @@ class _Notes(logging.Handler):
 
 
 @contextmanager
-def logs_as_notes() -> Iterator[None]:
+def logs_as_notes(verbose: bool = False) -> Iterator[None]:
     """Show the library's warnings. Unlike a stream handler, this prints above a live display."""
-    logger, handler = logging.getLogger("eqseek"), _Notes(logging.WARNING)
+    logger, handler = logging.getLogger("eqseek"), _Notes()
+    level = logger.level
+    logger.setLevel(logging.INFO if verbose else logging.WARNING)
     logger.addHandler(handler)
     try:
         yield
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def compiling_as_note() -> AbstractContextManager[None]:

@@ -6,14 +6,16 @@ look-up in a table, in any array library.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from eqseek.jit.blocks import Array
 from eqseek.language.vocabulary import EOS, PAD, SPECIALS, VAR, Vocabulary
+
+S = TypeVar("S")
 
 MAX_DEPTH = 6
 DONE = 0  # the state after EOS, in which only padding follows
@@ -91,14 +93,25 @@ def make_grammar(
     signs = [s for s in "+-*/^" if operators is None or s.replace("^", "**") in operators]
     functions = [name for name in vocabulary.functions if operators is None or name in operators]
     states = [_State("done"), *(_State("signed", count) for count in range(1, columns + 1))]
+
+    def moves(state: _State) -> list[tuple[int, _State]]:
+        return [(vocabulary.ids[token], to) for token, to in _moves(state, signs, functions)]
+
+    return tabulate(states, moves, max_length, len(tokens))
+
+
+def tabulate(
+    states: list[S], follow: Callable[[S], Iterable[tuple[int, S]]], max_length: int, width: int = 0
+) -> Grammar:
+    """Any automaton as tables, from its final state and its first ones. They keep their places."""
     numbers, edges = {state: k for k, state in enumerate(states)}, []
     for k, state in enumerate(states):  # the list grows as states are reached
-        for token, reached in _moves(state, signs, functions):
+        for token, reached in follow(state):
             if numbers.setdefault(reached, len(states)) == len(states):
                 states.append(reached)
-            edges.append((k, vocabulary.ids[token], numbers[reached]))
+            edges.append((k, token, numbers[reached]))
     sources, labels, targets = np.transpose(edges)
-    moves = np.full((len(states), len(tokens)), DONE)
+    moves = np.full((len(states), max(width, labels.max() + 1)), DONE)
     moves[sources, labels] = targets
     allowed = np.zeros((max_length, *moves.shape), bool)
     can_finish = np.arange(len(states)) == DONE

@@ -7,10 +7,11 @@ another (x_1, x_10), so a state holds every word that the tokens so far could be
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from eqseek.expression.precedence import INFIX, SUM
+from eqseek.language.grammar import MAX_DEPTH, Grammar, tabulate
 from eqseek.language.notation import POWERS, Notation
 from eqseek.language.prompts import CONSTANT_NAME, Prompt
 
@@ -53,8 +54,10 @@ class Syntax:
 
     def _infix(self, place: _Place) -> Iterator[tuple[str, _Place]]:
         mode, depth = place
-        if mode == "closed":
+        if mode in ("closed", "powered"):
             for sign in self.signs:
+                if (mode, sign) == ("powered", "**"):
+                    continue  # the numeral would become a base
                 is_spaced = INFIX[sign][0] == SUM
                 following = "spaced" if is_spaced else "exponent" if sign == "**" else "tight"
                 yield " " * is_spaced + sign, _Place(following, depth)
@@ -63,7 +66,7 @@ class Syntax:
             space, closed = " " * (mode == "spaced"), _Place("closed", depth)
             yield from ((space + leaf, closed) for leaf in self.leaves)
             if mode == "exponent":
-                yield from ((str(exponent), closed) for exponent in POWERS.values())
+                yield from ((str(power), _Place("powered", depth)) for power in POWERS.values())
             if depth < self.max_depth:
                 inside = _Place("tight", depth + 1)
                 yield from ((f"{space}{name}(", inside) for name in ("", *self.functions))
@@ -79,3 +82,24 @@ class Syntax:
                 yield from ((f" {sign}", more) for sign in self.signs)
         elif mode != "ended":
             yield END, _ENDED
+
+
+def tabulate_prompts(
+    prompts: Sequence[Prompt], notation: Notation, spell: Spell, max_tokens: int
+) -> tuple[list[int], Grammar]:
+    """The tokens that can occur, and a grammar over their places. Prompt k starts in state k + 1.
+
+    The end of the text is in place 0, and pads what has ended.
+    """
+    syntaxes = [Syntax(prompt, notation, spell, MAX_DEPTH) for prompt in prompts]
+    places, final = {spell(END)[0]: 0}, (0, ENDED)
+
+    def follow(state: tuple[int, State]) -> Iterator[tuple[int, tuple[int, State]]]:
+        if state == final:
+            yield 0, final
+        for token, reached in syntaxes[state[0]].moves(state[1]).items():
+            after = final if reached == ENDED else (state[0], reached)
+            yield places.setdefault(token, len(places)), after
+
+    grammar = tabulate([final, *enumerate(each.start for each in syntaxes)], follow, max_tokens)
+    return list(places), grammar

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from eqseek.errors import InputError
-from eqseek.expression.formula import Formula
-from eqseek.expression.operators import OPERATORS
+from eqseek.expression.formula import FIXED, Formula
+from eqseek.expression.operators import CODES, CONSTANT, OPERATORS
 from eqseek.expression.precedence import INFIX
 
 CONSTANT_NAME = "C"
@@ -50,6 +50,10 @@ class Prompt(NamedTuple):
         return f"vars: {names}\noper: {operators}\ncons: {CONSTANT_NAME}\nexpr:"
 
     def admits(self, formula: Formula) -> bool:
-        """Whether it uses only the variables and operators on offer."""
+        """Whether it uses only what is on offer. A numeral can only be an exponent."""
+        nodes = list(formula)
+        for node, following in zip(nodes, [*nodes[1:], nodes[-1]], strict=True):
+            if (node.op, node.role) == (CONSTANT, FIXED) and following.op != CODES["**"]:
+                return False
         numbers = {column + 1 for column in formula.columns}
         return numbers <= set(self.variables) and formula.operators <= set(self.operators)

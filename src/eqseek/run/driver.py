@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import select_operators
 from eqseek.jit.compiler import on_compile
-from eqseek.run.engines import ENGINES
+from eqseek.run.engines import find_engine
 from eqseek.run.schedule import proposals
 from eqseek.run.settings import DEFAULT_MAX_SIZE, Settings
 from eqseek.run.stopping import reason_to_stop
@@ -136,7 +136,7 @@ class _Run:
     def _search(self) -> Stop:
         if self.standing.verdict == "exact":
             return "exact"
-        engine = ENGINES[self.settings.engine]
+        engine = find_engine(self.settings.engine)
         proposers = [engine.proposer(self.front.scorer.data, self.operators, self.max_size)]
         threads = self.settings.threads
         pool = ThreadPoolExecutor(threads) if threads > 1 else None

@@ -10,7 +10,7 @@ from numbers import Integral, Real
 
 from eqseek.errors import InputError, check_whole
 from eqseek.expression.operators import select_operators
-from eqseek.run.engines import ENGINES
+from eqseek.run.engines import find_engine
 from eqseek.scoring.result import DEFAULT_ENGINE
 
 DEFAULT_SECONDS = 10.0
@@ -41,8 +41,7 @@ class Settings:
             raise InputError(
                 f"the number of jobs is {self.jobs!r}; give 1 or more, or -1 for all cores"
             )
-        if not (isinstance(self.engine, str) and self.engine in ENGINES):
-            raise InputError(f"unknown engine {self.engine!r}; choose from: {' '.join(ENGINES)}")
+        find_engine(self.engine)
         object.__setattr__(self, "operators", select_operators(self.operators))
 
     @property

@@ -20,7 +20,7 @@ from eqseek.neural.folders import Place
 from eqseek.neural.gpt2.checkpoint import CHECKPOINT_FILE, Progress, Validation, resume, suspend
 from eqseek.neural.gpt2.compact import compact_network, compact_tokenizer
 from eqseek.neural.gpt2.lessons import FULL_EVERY, RIVALS, Lesson, lesson, losses
-from eqseek.neural.gpt2.model import MOST_RANK, ExpressionModel, Label, add_adapter, best_device
+from eqseek.neural.gpt2.model import MOST_RANK, USUAL_RANK, ExpressionModel, Label, add_adapter, best_device
 from eqseek.neural.gpt2.storage import COMPACT, FULL, full_name, load_base, save_model
 from eqseek.neural.threads import torch_threads
 
@@ -58,7 +58,7 @@ class FineTuning:
         is_compact = self.base == COMPACT
         if is_compact and self.rank:
             raise InputError("the compact preset starts untrained, so it takes no adapter's rank")
-        rank = self.rank if self.rank is not None else 0 if is_compact else 8
+        rank = self.rank if self.rank is not None else 0 if is_compact else USUAL_RANK
         for name, value in {
             "base": COMPACT if is_compact else full_name(self.base),
             "rank": rank,
@@ -186,6 +186,7 @@ class FineTuner:
         lessons.sort(key=lambda each: each.length)
         found = [losses(self.model, lessons[k : k + size]) for k in places[::size]]
         loss = torch.cat([each.cross_entropy for each in found]).mean().item()
-        stray = torch.cat([each.stray for each in found]).sum().item() / len(lessons)
-        rounded = (round(value, 4) for value in (done.seconds / 60, loss, math.exp(-stray)))
+        strays = torch.cat([each.stray for each in found]).split([len(e.answer) for e in lessons])
+        valid = sum(math.exp(-stray.sum().item()) for stray in strays) / len(lessons)
+        rounded = (round(value, 4) for value in (done.seconds / 60, loss, valid))
         return Validation(done.steps * size, *rounded)

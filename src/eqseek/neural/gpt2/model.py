@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import copy
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -16,7 +17,8 @@ from eqseek.language.prompts import NAMES, Prompt
 
 LORA_LAYERS = ("c_attn", "c_proj", "c_fc")  # every linear layer but the output
 LORA_GAIN = 4  # alpha over rank
-MOST_RANK = 256
+USUAL_RANK, MOST_RANK = 8, 256
+LARGE_WIDTH = 256  # a wider network is worth a GPU, and too big to copy whole
 
 
 class Label(msgspec.Struct, frozen=True):
@@ -42,6 +44,21 @@ class ExpressionModel:
     def __post_init__(self) -> None:
         self.network.eval().float()
         self._spellings[END] = (self.end,)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> ExpressionModel:
+        """Copies share whatever training leaves alone, which is most of a full GPT-2."""
+        frozen = [weight for weight in self.network.parameters() if not weight.requires_grad]
+        memo.update({id(each): each for each in (*frozen, self.network.config)})
+        return replace(self, network=copy.deepcopy(self.network, memo))
+
+    @property
+    def is_large(self) -> bool:
+        return bool(self.network.config.n_embd > LARGE_WIDTH)
+
+    @property
+    def max_tokens(self) -> int:
+        """In an expression: room for the corpus's longest, by how variables are spelt."""
+        return 28 + 12 * len(self.spell(" x_1"))
 
     @property
     def end(self) -> int:

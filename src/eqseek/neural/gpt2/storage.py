@@ -16,7 +16,7 @@ from transformers.utils import logging
 
 from eqseek.errors import InputError
 from eqseek.neural.folders import Place, as_json, blaming, read_file, write_files
-from eqseek.neural.gpt2.model import ExpressionModel, Label, add_adapter, lora_config
+from eqseek.neural.gpt2.model import USUAL_RANK, ExpressionModel, Label, add_adapter, best_device, lora_config
 from eqseek.neural.hub import SCHEME, locate
 
 COMPACT, FULL = "compact", "gpt2"
@@ -80,6 +80,17 @@ def load_model(place: Place = COMPACT) -> ExpressionModel:
             add_adapter(model.network, label.rank)
             own = {_peft_name(name): weight for name, weight in model.trainable.items()}
             restore(own, weights)
+    return model
+
+
+def ready_for_ppo(model: ExpressionModel) -> ExpressionModel:
+    """A large model goes to a GPU if there is one, and learns through an adapter alone."""
+    if model.is_large:
+        if not model.label.rank:
+            with torch.random.fork_rng([]):
+                torch.manual_seed(0)
+                add_adapter(model.network, USUAL_RANK)
+        model.network.to(best_device())
     return model
 
 

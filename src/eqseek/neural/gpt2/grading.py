@@ -1,0 +1,76 @@
+"""Fits a model's expressions to a table, each distinct one once, and keeps the elites."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eqseek.language.notation import Notation, from_prefix, to_infix
+from eqseek.language.prompts import CONSTANT_NAME, FUNCTIONS
+from eqseek.language.reading import Candidates, read, stack
+from eqseek.language.vocabulary import SPECIALS, SYMBOLS, Vocabulary
+from eqseek.neural.elites import Elite, best_of
+from eqseek.neural.rewards import Judge
+from eqseek.scoring.dataset import Array
+
+# A fit starts from each line, whose values go to the Cs in turn. They differ along a line, or two
+# terms of one form would never part.
+STARTS = np.array([[1.0, 2.0, 1.5, 3.0], [2.5, 0.5, 4.0, 1.2], [-0.7, 1.1, -2.0, 0.3]])
+_VOCABULARY = Vocabulary((*SPECIALS, *SYMBOLS, *FUNCTIONS))
+
+
+class Mark(NamedTuple):
+    reward: float
+    r2: float  # minus infinity if the formula is undefined on a row
+
+
+def candidates(texts: Sequence[str], notation: Notation) -> Candidates:
+    """From expressions that keep to the grammar. Each gains its scales and its offset."""
+    sequences = []
+    for text in texts:
+        infix = to_infix(from_prefix(text.split())) if notation == "prefix" else text
+        numbered = re.sub(r"x_(\d+)", lambda name: f"x{int(name[1]) - 1}", infix)
+        sequences.append(_VOCABULARY.encode(numbered.replace(CONSTANT_NAME, "1.0")))
+    return read(_VOCABULARY, stack(sequences, max(map(len, sequences))))
+
+
+class Grader:
+    def __init__(self, judge: Judge, notation: Notation, elites: int) -> None:
+        self.judge, self.notation, self.room = judge, notation, elites
+        self.marks: dict[str, Mark] = {}
+        self.elites: tuple[Elite, ...] = ()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Grader:
+        twin = copy.copy(self)
+        twin.marks = dict(self.marks)
+        return twin
+
+    def grade(self, texts: Sequence[str], tokens: Array) -> list[Mark]:
+        fresh = {text: row for row, text in enumerate(texts) if text not in self.marks}
+        if fresh:
+            self._fit(list(fresh), tokens[list(fresh.values())])
+        return [self.marks[text] for text in texts]
+
+    def _fit(self, texts: list[str], tokens: Array) -> None:
+        formulas, slots, blanks = candidates(texts, self.notation)
+        owners, starts = [], []
+        for owner, blank in enumerate(blanks):
+            places = np.flatnonzero(blank)  # of the Cs; scales start at zero
+            for line in STARTS if len(places) else STARTS[:1]:
+                owners.append(owner)
+                starts.append(blank.copy())
+                starts[-1][places] = line.take(range(len(places)), mode="wrap")
+        graded = self.judge.grade(Candidates([formulas[k] for k in owners], slots[owners], starts))
+        bar = self.elites[-1].reward if len(self.elites) == self.room else 0
+        newcomers: list[Elite] = []
+        for k in np.argsort(-graded.rewards, kind="stable").tolist():
+            mark, text = Mark(float(graded.rewards[k]), float(graded.r2[k])), texts[owners[k]]
+            is_best_start = self.marks.setdefault(text, mark) is mark
+            if is_best_start and mark.reward > bar and len(newcomers) < 2 * self.room:
+                spelling = tuple(tokens[owners[k]].tolist())
+                newcomers.append(Elite(spelling, graded.fitted(k), mark.r2, mark.reward))
+        self.elites = best_of([*self.elites, *newcomers], self.room)

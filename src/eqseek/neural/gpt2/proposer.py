@@ -1,0 +1,86 @@
+"""PPO as an engine.
+
+A stream trains one copy of the fine-tuned model until its best reward levels off. By then the
+copy writes little but variations of its elites, so the stream starts again with a fresh one.
+"""
+
+from __future__ import annotations
+
+import copy
+import logging
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.neural.gpt2.episode import PPO, Episode, prompt_for
+from eqseek.neural.gpt2.model import ExpressionModel
+from eqseek.neural.gpt2.storage import COMPACT, LABEL_FILE, load_model, ready_for_ppo
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.proposer import Proposal, Task
+
+LOG = logging.getLogger("eqseek.ppo")
+PATIENCE = 12  # rounds without a gain that end an episode
+ROUNDS_A_TASK = 2  # more would hide the cost of copying the episode, and overrun the clock
+OFFERED = 3  # elites a round; the front spends milliseconds on each
+STREAMS, LONE_WORK = 2, 8000  # easy laws are found by one stream, without waiting for others
+NOISY_ROWS = 384  # once the noise floor is in sight, it takes more rows to tell rivals apart
+
+
+@lru_cache(maxsize=2)
+def _loaded(name: str, version: object) -> ExpressionModel:
+    """Loaded and tried once, so that the driver's first tiny run compiles all that a round uses."""
+    model, x = ready_for_ppo(load_model(name)), np.linspace(1, 2, 20)
+    Episode(model, Dataset.build(x[:, None], x)).run_round(2)
+    return model
+
+
+@dataclass(frozen=True)
+class PPOProposer:
+    """A stream's state is its episode, or None between two."""
+
+    data: Dataset
+    operators: frozenset[str]
+    name: str = COMPACT
+    learn: bool = True
+
+    def __post_init__(self) -> None:
+        offered = prompt_for(self.model, self.data.X.shape[1], self.operators).operators
+        if self.operators != DEFAULT_OPERATORS and (unused := self.operators - {"neg", *offered}):
+            LOG.warning("the model was not trained to write %s", " ".join(sorted(unused)))
+
+    @property
+    def model(self) -> ExpressionModel:
+        label = Path(self.name, LABEL_FILE)  # a folder may be trained again while Python runs
+        return _loaded(self.name, label.is_file() and (label.resolve(), label.stat().st_mtime_ns))
+
+    def streams(self, evaluations: int) -> int:
+        return 1 if evaluations < LONE_WORK or self.model.is_large else STREAMS
+
+    def start(self, stream: int, seed: int) -> Episode | None:
+        return None
+
+    def quota(self, state: Episode | None, evaluations: int) -> int:
+        rounds = ROUNDS_A_TASK if evaluations and not self.model.is_large else 1
+        return rounds * PPO.suiting(self.model).batch_size
+
+    def propose(self, task: Task) -> Proposal:
+        episode: Episode = copy.deepcopy(task.state) or self._begin(task)
+        seen, found, work = set(episode.elites), [], 0
+        while work < task.quota and episode.idle_rounds < PATIENCE:
+            count = min(episode.settings.batch_size, task.quota - work)
+            LOG.info("%s", last := episode.run_round(count), extra={"round": last})
+            found += [elite for elite in episode.elites[:OFFERED] if elite not in seen]
+            seen.update(found)
+            work += count
+        formulas = tuple(episode.grader.judge.in_given_units(elite.formula) for elite in found)
+        return Proposal(episode if episode.idle_rounds < PATIENCE else None, formulas, work)
+
+    def _begin(self, task: Task) -> Episode:
+        settings = PPO.suiting(self.model)
+        if task.standing.verdict == "noise-level":
+            settings = replace(settings, max_rows=NOISY_ROWS)
+        settings = settings if self.learn else settings.frozen
+        return Episode(self.model, self.data, settings, task.seed, self.operators)
