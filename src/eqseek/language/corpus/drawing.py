@@ -62,7 +62,7 @@ class Drawer:
             odds = CONSTANT_EXPONENT if word == "**" and side else 2 * share
             if len(operands[side]) == 1 and chance.random() < odds:
                 operands[side] = _C
-        words = sum(operands, [word])  # noqa: RUF017
+        words = sum(operands, [word])
         # A constant goes only where one placed on the parent would not do the same.
         for sign, kin in (("*", ("*", "/")), ("+", ("+", "-"))):
             if parent not in kin and chance.random() < share and sign in self.offered:

@@ -20,7 +20,14 @@ from eqseek.neural.folders import Place
 from eqseek.neural.gpt2.checkpoint import CHECKPOINT_FILE, Progress, Validation, resume, suspend
 from eqseek.neural.gpt2.compact import compact_network, compact_tokenizer
 from eqseek.neural.gpt2.lessons import FULL_EVERY, RIVALS, Lesson, lesson, losses
-from eqseek.neural.gpt2.model import MOST_RANK, USUAL_RANK, ExpressionModel, Label, add_adapter, best_device
+from eqseek.neural.gpt2.model import (
+    MOST_RANK,
+    USUAL_RANK,
+    ExpressionModel,
+    Label,
+    add_adapter,
+    best_device,
+)
 from eqseek.neural.gpt2.storage import COMPACT, FULL, full_name, load_base, save_model
 from eqseek.neural.threads import torch_threads
 
@@ -38,7 +45,9 @@ class FineTuning:
     base: str = FULL  # "compact", a size of GPT-2, a folder or hf://owner/name
     notation: Notation = "infix"
     rank: int | None = None  # of the LoRA adapter; zero trains all weights
-    samples: int | None = None  # the default is one pass over the corpus, or any number in `minutes`
+    samples: int | None = (
+        None  # the default is one pass over the corpus, or any number in `minutes`
+    )
     minutes: float | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
@@ -109,7 +118,9 @@ class FineTuner:
         with torch.random.fork_rng([]):
             torch.manual_seed(plan.seed)
             if plan.base == COMPACT:
-                model = ExpressionModel(compact_network(tokenizer := compact_tokenizer()), tokenizer)
+                model = ExpressionModel(
+                    compact_network(tokenizer := compact_tokenizer()), tokenizer
+                )
             else:
                 model = load_base(plan.base)
             if rank:

@@ -38,7 +38,9 @@ def with_unseen_variables(prompts: Sequence[Prompt], last_seen: int, seed: int) 
     chance, unseen = Random(seed), range(last_seen + 1, LAST_VARIABLE + 1)[:UNSEEN_NUMBERS]
     if not unseen:
         raise InputError("the corpus has every variable, so none is unseen; pass --unseen 0")
-    return [Prompt.of([*each.variables[:-1], chance.choice(unseen)], each.operators) for each in prompts]
+    return [
+        Prompt.of([*each.variables[:-1], chance.choice(unseen)], each.operators) for each in prompts
+    ]
 
 
 def fluency(

@@ -46,7 +46,10 @@ class Losses(NamedTuple):
 
 def lesson(model: ExpressionModel, split: Split, place: int) -> Lesson:
     prompt, text = split.example(place, model.label.notation)
-    syntax, answer = Syntax(prompt, model.label.notation, model.spell), model.encode_expression(text)
+    syntax, answer = (
+        Syntax(prompt, model.label.notation, model.spell),
+        model.encode_expression(text),
+    )
     state, allowed = syntax.start, []
     for token in answer:
         moves = syntax.moves(state)

@@ -9,9 +9,9 @@ import numpy as np
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
+from eqseek.kernels.evaluate import evaluate
 from eqseek.neural.gpt2.episode import PPO, Episode
 from eqseek.neural.gpt2.model import ExpressionModel
-from eqseek.kernels.evaluate import evaluate
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.finish import finish
 from eqseek.scoring.front import Front

@@ -24,7 +24,9 @@ class Update:
     learning_rate: float = 1e-3  # zero switches updates off
     epochs: int = 2  # over each batch
     clip: float = 0.2  # how far a token's chance gains by moving, as a share of what it was
-    max_kl: float = 0.02  # nats a token from the policy that drew the batch; further ends the update
+    max_kl: float = (
+        0.02  # nats a token from the policy that drew the batch; further ends the update
+    )
     entropy_bonus: float = 0.01
     replay: float = 0.3  # the weight of imitating the elites
     top_share: float = 0.125  # of a batch, that is learnt from; the rest set the baseline

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from eqseek.errors import InputError
+from eqseek.errors import InputError, check_whole
 from eqseek.language.grammar import Grammar
 from eqseek.language.prompt_grammar import tabulate_prompts
 from eqseek.language.prompts import Prompt
@@ -53,7 +53,9 @@ class Samples(NamedTuple):
 class Sampler:
     """Writes for a fixed set of prompts. It holds no weights, so any copy of a model can use it."""
 
-    def __init__(self, model: ExpressionModel, prompts: Sequence[Prompt], mask: bool = True) -> None:
+    def __init__(
+        self, model: ExpressionModel, prompts: Sequence[Prompt], mask: bool = True
+    ) -> None:
         encoded = [model.encode_prompt(prompt) for prompt in prompts]
         self.max_tokens, self.prompt_lengths = model.max_tokens, np.array([*map(len, encoded)])
         model.check_room(self.prompt_lengths.max() + self.max_tokens)
@@ -133,3 +135,19 @@ class Sampler:
         if not self.grammar:
             return model.outputs
         return model.outputs[torch.as_tensor(self.alphabet, device=model.device)]
+
+
+def write(
+    model: ExpressionModel,
+    prompt: Prompt,
+    count: int = 1,
+    *,
+    temperature: float = 1.0,
+    mask: bool = True,
+    seed: int | None = None,
+) -> list[str]:
+    """Sample expressions, in the model's notation."""
+    check_whole("the number of expressions", count, 1)
+    check_whole("the seed", seed, 0)
+    sampler, chance = Sampler(model, [prompt], mask), np.random.default_rng(seed)
+    return sampler.texts(model, sampler.sample(model, count, Spread(temperature), chance))

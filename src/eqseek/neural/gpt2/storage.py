@@ -16,7 +16,14 @@ from transformers.utils import logging
 
 from eqseek.errors import InputError
 from eqseek.neural.folders import Place, as_json, blaming, read_file, write_files
-from eqseek.neural.gpt2.model import USUAL_RANK, ExpressionModel, Label, add_adapter, best_device, lora_config
+from eqseek.neural.gpt2.model import (
+    USUAL_RANK,
+    ExpressionModel,
+    Label,
+    add_adapter,
+    best_device,
+    lora_config,
+)
 from eqseek.neural.hub import SCHEME, locate
 
 COMPACT, FULL = "compact", "gpt2"
