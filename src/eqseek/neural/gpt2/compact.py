@@ -14,8 +14,9 @@ from eqseek.language.prompts import CONSTANT_NAME, FUNCTIONS
 # More would write better expressions, and leave PPO fewer of them in its minute.
 LAYERS, WIDTH, HEADS, POSITIONS = 3, 64, 4, 256
 FIRST_SPREAD = 0.06  # of the weights; GPT-2's 0.02 suits a network ten times as wide
-# Radians a position, and amplitudes, at which the token before wins by about eight nats.
-FASTEST_WAVE, WAVE_RATIO, WAVE_HEIGHT, SHARPNESS = 2.6, 0.62, 0.15, 1.5
+SIGNAL = 0.2  # the first size of embeddings; Adam's early steps would drown smaller ones
+# Positions are waves of so many radians a token. A wired head's choice wins by about seven nats.
+FASTEST_WAVE, WAVE_RATIO, SHARPNESS = 2.6, 0.62, 1.5
 END_OF_TEXT, UNKNOWN = "<|endoftext|>", "<|unknown|>"
 
 
@@ -45,26 +46,34 @@ def compact_network(tokenizer: Any) -> Any:
         bos_token_id=tokenizer.eos_token_id, eos_token_id=tokenizer.eos_token_id,
     )  # fmt: skip
     network = GPT2LMHeadModel(config)
-    _look_back(network.transformer)
+    _wire_for_copying(network.transformer)
     return network
 
 
 @torch.no_grad()
-def _look_back(body: Any) -> None:
-    """Start the first head off attending to the token before, by way of waves in the positions.
+def _wire_for_copying(body: Any) -> None:
+    """Start two heads off as an induction circuit: what followed this token before, comes next.
 
-    Copying a variable of several digits from the prompt needs such a head, and from random
-    weights none had formed after 200,000 samples.
+    That is how a variable of several digits is copied from the prompt, and a pass over the corpus
+    is too short for it to form from random weights. Training is free to change all of it.
     """
-    size = WIDTH // HEADS
+    size, same = WIDTH // HEADS, torch.eye(WIDTH // HEADS)
+    # Quarters of the hidden state: the position, two views of the token, and the token before.
+    position, name, content, before = (slice(k * size, (k + 1) * size) for k in range(4))
     rates = FASTEST_WAVE * WAVE_RATIO ** torch.arange(size // 2)
     angles = torch.arange(POSITIONS)[:, None] * rates
-    body.wte.weight[:, :size] = 0
-    body.wpe.weight *= 0.1
-    body.wpe.weight[:, :size] = WAVE_HEIGHT * torch.cat([angles.cos(), angles.sin()], 1)
     cos, sin = rates.cos().diag(), rates.sin().diag()
     one_back = torch.cat([torch.cat([cos, -sin], 1), torch.cat([sin, cos], 1)])
-    weight = body.h[0].attn.c_attn.weight
-    for start, block in ((0, one_back), (WIDTH, torch.eye(size))):  # its queries, and its keys
-        weight[:, start : start + size] = 0
-        weight[:size, start : start + size] = SHARPNESS * block
+    body.wpe.weight.zero_()[:, position] = 2 * SIGNAL * torch.cat([angles.cos(), angles.sin()], 1)
+    body.wte.weight.zero_()[:, size : 3 * size].normal_(0, SIGNAL)
+    body.ln_f.weight.fill_(2 * SIGNAL)
+    for block in body.h:
+        block.attn.c_proj.weight.zero_()
+        block.mlp.c_proj.weight.zero_()
+    for block, turn, asks, answers, reads, writes in (
+        (body.h[0], one_back, position, position, name, before),
+        (body.h[1], same, name, before, content, content),
+    ):
+        queries, keys, values = (part[:, :size] for part in block.attn.c_attn.weight.chunk(3, 1))
+        queries.zero_()[asks], keys.zero_()[answers] = SHARPNESS * turn, SHARPNESS * same
+        values.zero_()[reads], block.attn.c_proj.weight[:size, writes] = same, SIGNAL * same

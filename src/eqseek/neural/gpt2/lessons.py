@@ -16,7 +16,7 @@ from eqseek.neural.gpt2.model import ExpressionModel
 # Cross-entropy is the cost of leaving the grammar plus that of the choice within it. The second is
 # mostly noise, since the corpus is random, so the first counts this many times more. The best
 # model is the same under any weight; a short run gets much nearer to always being valid.
-STRAY_WEIGHT = 3.0
+STRAY_WEIGHT = 6.0
 # A large vocabulary is projected onto in full once in so many steps. Those steps pick the tokens
 # that are likely enough to matter in between.
 FULL_EVERY, RIVALS = 12, 1500
