@@ -65,7 +65,7 @@ def read(
     visible = torch.ones(width, before + width, dtype=torch.bool, device=device).tril(before)
 
     def spread(of_nodes: Tensor) -> Tensor:
-        return of_nodes.index_select(0, node_of).unflatten(0, (count, width))
+        return of_nodes.index_select(0, node_of).view(count, width, *of_nodes.shape[1:])
 
     def attend(layer: int, queries: Tensor, own: Tensor) -> Tensor:
         pairs.append(both := spread(own))
@@ -112,7 +112,7 @@ class Writing:
             self.pairs[layer] = pairs
             near = (pairs[:, :, 0] * queries[:, None]).sum(3).transpose(1, 2)
             shares = torch.cat([with_prompts(queries, keys.mT) + padding, near], 2).softmax(2)
-            far, near = shares.split([keys.shape[2], pairs.shape[1]], 2)
+            far, near = shares.tensor_split([keys.shape[2]], 2)
             recent = (pairs[:, :, 1] * near.transpose(1, 2)[..., None]).sum(1)
             return with_prompts(far, values) + recent
 

@@ -197,7 +197,7 @@ class FineTuner:
         lessons.sort(key=lambda each: each.length)
         found = [losses(self.model, lessons[k : k + size]) for k in places[::size]]
         loss = torch.cat([each.cross_entropy for each in found]).mean().item()
-        strays = torch.cat([each.stray for each in found]).split([len(e.answer) for e in lessons])
+        strays = torch.split(torch.cat([e.stray for e in found]), [len(e.answer) for e in lessons])
         valid = sum(math.exp(-stray.sum().item()) for stray in strays) / len(lessons)
         rounded = (round(value, 4) for value in (done.seconds / 60, loss, valid))
         return Validation(done.steps * size, *rounded)

@@ -86,7 +86,7 @@ def losses(model: ExpressionModel, batch: Sequence[Lesson], rivals: Tensor | Non
     hidden = model.network.transformer(inputs, use_cache=False).last_hidden_state[answered]
     projected, outputs = torch.arange(len(model.outputs), device=model.device), model.outputs
     if rivals is not None:
-        projected = torch.cat([rivals, options]).unique()
+        projected = torch.unique(torch.cat([rivals, options]))
         outputs = outputs[projected]
         answers, options = (torch.searchsorted(projected, each) for each in (answers, options))
     logs = (hidden @ outputs.T).log_softmax(1)

@@ -97,7 +97,7 @@ def update(
         loss = -(objective + settings.entropy_bonus * entropy + settings.replay * imitation)
 
         optimiser.zero_grad()
-        loss.backward()
+        loss.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(weights, settings.max_gradient_norm, foreach=True)
         optimiser.step()
         change = change._replace(steps=epoch + 1)
