@@ -22,7 +22,7 @@ _PROGRESS = "progress"
 
 class Validation(msgspec.Struct):
     samples: int  # trained on so far
-    minutes: float  # spent on training steps
+    minutes: float  # spent on training steps; on a CPU, of processor time
     loss: float  # cross-entropy over the whole vocabulary, in nats a token
     valid: float  # about how often an unmasked sample would keep to the grammar and its prompt
 

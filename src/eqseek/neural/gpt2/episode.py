@@ -58,7 +58,7 @@ class Round(NamedTuple):
     reward: float  # the batch's mean
     best_r2: float  # so far, on the rows that were fitted
     valid: float  # the share of the batch that is defined on every row
-    fresh: float  # and the share that had not been fitted before
+    fresh: float  # and the share that are functions not met before
     change: Change
 
     def __str__(self) -> str:
@@ -104,23 +104,26 @@ class Episode:
 
     @np.errstate(all="ignore")  # wild candidates overflow, and then earn nothing
     def run_round(self, count: int | None = None) -> Round:
-        settings, sampler, model, known = self.settings, self.sampler, self.model, self.grader.marks
-        count, change, fitted = count or settings.batch_size, Change(), len(known)
+        settings, sampler, model = self.settings, self.sampler, self.model
+        count, change = count or settings.batch_size, Change()
         with torch_threads(1):
             samples = sampler.sample(model, count, settings.spread, self.chance)
             texts = sampler.texts(model, samples)
-            rewards, r2 = np.transpose(self.grader.grade(texts, samples.tokens))
+            marks = self.grader.grade(texts, samples.tokens)
+            rewards, r2 = np.transpose(marks)
+            # A function pays only the first time, or the policy would settle on repeating one.
+            news = np.array([self.grader.is_news(mark) for mark in marks])
             if settings.update.learning_rate and count > 1:
                 score = partial(sampler.score, model, spread=settings.spread)
-                elites = self._as_samples(self.elites)
-                change = update(score, self.optimiser, samples, rewards, elites, settings.update)
+                elites, pay = self._as_samples(self.elites), rewards * news
+                change = update(score, self.optimiser, samples, pay, elites, settings.update)
         self.idle_rounds += 1
         if rewards.max() > self._record + GAIN:
             self.idle_rounds, self._record = 0, rewards.max()
         self.last = Round(
             self.last.number + 1, self.last.samples + count, float(rewards.mean()),
             float(max(self.last.best_r2, r2.max())), float(np.isfinite(r2).mean()),
-            (len(known) - fitted) / count, change,
+            float(news.mean()), change,
         )  # fmt: skip
         return self.last
 

@@ -155,9 +155,9 @@ class FineTuner:
         save_model(self.model, self.folder)
 
     def _clock(self) -> float:
-        """On a CPU it is processor time, so that a busy or sleeping machine does not cut a run."""
+        """On a CPU it is processor time, so a run does the same work on a busy machine."""
         is_cpu = self.model.device.type == "cpu"
-        return time.process_time() / self.jobs if is_cpu else time.perf_counter()
+        return time.process_time() if is_cpu else time.perf_counter()
 
     def _batches(self) -> Iterator[list[Lesson]]:
         size, total = self.batch_size, len(self.training)

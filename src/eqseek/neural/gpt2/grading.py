@@ -14,12 +14,15 @@ from eqseek.language.prompts import CONSTANT_NAME, FUNCTIONS
 from eqseek.language.reading import Candidates, read, stack
 from eqseek.language.vocabulary import SPECIALS, SYMBOLS, Vocabulary
 from eqseek.neural.elites import Elite, best_of
-from eqseek.neural.rewards import Judge
+from eqseek.neural.rewards import Judge, reward
 from eqseek.scoring.dataset import Array
 
 # A fit starts from each line, whose values go to the Cs in turn. They differ along a line, or two
 # terms of one form would never part.
 STARTS = np.array([[1.0, 2.0, 1.5, 3.0], [2.5, 0.5, 4.0, 1.2], [-0.7, 1.1, -2.0, 0.3]])
+# What a node and a C count for in a reward's size. Each C buys nearly any formula a closer fit, so
+# if it is cheap, PPO climbs towards ever finer approximations. If nodes are dear, it adds no term.
+NODE_PRICE, CONSTANT_PRICE = 0.4, 7
 _VOCABULARY = Vocabulary((*SPECIALS, *SYMBOLS, *FUNCTIONS))
 
 
@@ -42,11 +45,12 @@ class Grader:
     def __init__(self, judge: Judge, notation: Notation, elites: int) -> None:
         self.judge, self.notation, self.room = judge, notation, elites
         self.marks: dict[str, Mark] = {}
+        self.fits: set[str] = set()
         self.elites: tuple[Elite, ...] = ()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Grader:
         twin = copy.copy(self)
-        twin.marks = dict(self.marks)
+        twin.marks, twin.fits = dict(self.marks), set(self.fits)
         return twin
 
     def grade(self, texts: Sequence[str], tokens: Array) -> list[Mark]:
@@ -54,6 +58,12 @@ class Grader:
         if fresh:
             self._fit(list(fresh), tokens[list(fresh.values())])
         return [self.marks[text] for text in texts]
+
+    def is_news(self, mark: Mark) -> bool:
+        """True once for each R². Expressions that fit equally are one function, written two ways."""
+        known = len(self.fits)
+        self.fits.add(f"{1 - mark.r2:.5e}")
+        return len(self.fits) > known
 
     def _fit(self, texts: list[str], tokens: Array) -> None:
         formulas, slots, blanks = candidates(texts, self.notation)
@@ -65,10 +75,15 @@ class Grader:
                 starts.append(blank.copy())
                 starts[-1][places] = line.take(range(len(places)), mode="wrap")
         graded = self.judge.grade(Candidates([formulas[k] for k in owners], slots[owners], starts))
+        sizes = [
+            NODE_PRICE * len(formula) + CONSTANT_PRICE * np.count_nonzero(blank)
+            for formula, blank in zip(formulas, blanks, strict=True)
+        ]
+        rewards = reward(graded.r2, np.array(sizes)[owners])
         bar = self.elites[-1].reward if len(self.elites) == self.room else 0
         newcomers: list[Elite] = []
-        for k in np.argsort(-graded.rewards, kind="stable").tolist():
-            mark, text = Mark(float(graded.rewards[k]), float(graded.r2[k])), texts[owners[k]]
+        for k in np.argsort(-rewards, kind="stable").tolist():
+            mark, text = Mark(float(rewards[k]), float(graded.r2[k])), texts[owners[k]]
             is_best_start = self.marks.setdefault(text, mark) is mark
             if is_best_start and mark.reward > bar and len(newcomers) < 2 * self.room:
                 spelling = tuple(tokens[owners[k]].tolist())

@@ -1,20 +1,26 @@
 """PPO as an engine.
 
 A stream trains one copy of the fine-tuned model until its best reward levels off. By then the
-copy writes little but variations of its elites, so the stream starts again with a fresh one.
+copy writes little but variations of its elites, so the stream starts again with a fresh one. Most
+later episodes are offered only a few of the allowed functions: a law seldom has more, and without
+the rest the same approximations cannot win every time.
 """
 
 from __future__ import annotations
 
 import copy
 import logging
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
-from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.expression.operators import BY_NAME, DEFAULT_OPERATORS
+from eqseek.expression.random_formulas import Odds
+from eqseek.language.prompts import FUNCTIONS
 from eqseek.neural.gpt2.episode import PPO, Episode, prompt_for
 from eqseek.neural.gpt2.model import ExpressionModel
 from eqseek.neural.gpt2.storage import COMPACT, LABEL_FILE, load_model, ready_for_ppo
@@ -22,11 +28,12 @@ from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.proposer import Proposal, Task
 
 LOG = logging.getLogger("eqseek.ppo")
-PATIENCE = 12  # rounds without a gain that end an episode
+PATIENCE = 8  # rounds without a gain that end an episode
 ROUNDS_A_TASK = 2  # more would hide the cost of copying the episode, and overrun the clock
 OFFERED = 3  # elites a round; the front spends milliseconds on each
 STREAMS, LONE_WORK = 2, 8000  # easy laws are found by one stream, without waiting for others
 NOISY_ROWS = 384  # once the noise floor is in sight, it takes more rows to tell rivals apart
+FUNCTION_COUNTS = Odds({0: 3, 1: 4, 2: 2, len(FUNCTIONS): 1})  # that a later episode is offered
 
 
 @lru_cache(maxsize=2)
@@ -83,4 +90,14 @@ class PPOProposer:
         if task.standing.verdict == "noise-level":
             settings = replace(settings, max_rows=NOISY_ROWS)
         settings = settings if self.learn else settings.frozen
-        return Episode(self.model, self.data, settings, task.seed, self.operators)
+        operators = set(prompt_for(self.model, 1, self.operators).operators)
+        if task.standing.evaluations:
+            operators = _narrowed(operators, Random(task.seed))
+        return Episode(self.model, self.data, settings, task.seed, operators)
+
+
+def _narrowed(operators: set[str], chance: Random) -> set[str]:
+    """The arithmetic, and some functions. Those that are cheap to describe come more often."""
+    functions = sorted(operators.intersection(FUNCTIONS))
+    functions.sort(key=lambda name: chance.expovariate(math.exp(-BY_NAME[name].cost / 2)))
+    return operators.difference(functions[FUNCTION_COUNTS(chance) :]) or operators
