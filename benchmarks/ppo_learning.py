@@ -1,6 +1,6 @@
 """PPO against the same model with updates off, at equal samples, on the Nguyen problems.
 
-python benchmarks/ppo_learning.py [--model compact] [--samples 2048] [--seeds 3]
+python benchmarks/ppo_learning.py [--model compact] [--samples 4096] [--seeds 3]
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from eqseek.neural.rewards import MOST_NINES
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="compact")
-    parser.add_argument("--samples", type=int, default=2048)
+    parser.add_argument("--samples", type=int, default=4096)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     model = ready_for_ppo(load_model(args.model))
