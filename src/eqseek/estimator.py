@@ -41,7 +41,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     max_size : int, optional
         The most numbers, variables and operators in a formula.
     engine : str
-        "search", or "selftrain" for the network of the neural extra, which trains on the table.
+        "search"; "selftrain" for the network of the neural extra; or "ppo", "ppo:gpt2" or
+        "ppo:FOLDER" for a language model of the llm extra. The networks train on the table.
 
     Attributes
     ----------

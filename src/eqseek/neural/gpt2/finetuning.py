@@ -16,6 +16,7 @@ from eqseek.errors import InputError, check_whole
 from eqseek.files import prepare
 from eqseek.language.corpus.records import Split
 from eqseek.language.notation import NOTATIONS, Notation
+from eqseek.neural.descent import descend
 from eqseek.neural.folders import Place
 from eqseek.neural.gpt2.checkpoint import CHECKPOINT_FILE, Progress, Validation, resume, suspend
 from eqseek.neural.gpt2.compact import compact_network, compact_tokenizer
@@ -34,7 +35,6 @@ from eqseek.neural.threads import torch_threads
 WARM_UP, DECAY = 0.02, 0.6  # the shares of a run over which the rate rises, and falls to zero
 SORTED_BATCHES = 16  # are sorted by length together, so that there is little padding
 VALIDATION_BATCHES = 8
-MAX_GRADIENT_NORM = 1.0
 SURVEYED = 2000  # prompts that are read to learn which operators a corpus has
 
 
@@ -180,10 +180,7 @@ class FineTuner:
         found = losses(model, batch, rivals)
         if not math.isfinite(loss := found.cross_entropy.mean().item()):
             raise InputError("training has diverged; start again with a lower learning rate")
-        self.optimiser.zero_grad()
-        found.total.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(self.optimiser.param_groups[0]["params"], MAX_GRADIENT_NORM)
-        self.optimiser.step()
+        descend(self.optimiser, found.total)
         done.steps += 1
         if is_full:
             done.rivals = found.rivals.tolist()

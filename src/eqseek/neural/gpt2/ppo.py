@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from eqseek.errors import InputError, check_whole
+from eqseek.neural.descent import descend
 from eqseek.neural.gpt2.sampling import Samples
 from eqseek.scoring.dataset import Array
 
@@ -75,9 +76,9 @@ def update(
     tokens = np.concatenate([samples.tokens[kept], elites.tokens])
     lengths = np.concatenate([samples.lengths[kept], elites.lengths])
     written = np.arange(tokens.shape[1]) < samples.lengths[kept, None]
-    weights = optimiser.param_groups[0]["params"]
-    drawn_logs = weights[0].new_tensor(samples.logs[kept][written])
-    advantage = weights[0].new_tensor(np.repeat(gains, samples.lengths[kept]))
+    like = optimiser.param_groups[0]["params"][0]  # in its type and device
+    drawn_logs = like.new_tensor(samples.logs[kept][written])
+    advantage = like.new_tensor(np.repeat(gains, samples.lengths[kept]))
     own, change = len(advantage), Change()
 
     for epoch in range(settings.epochs):
@@ -95,11 +96,7 @@ def update(
         # Elites were drawn by older policies, so they are imitated and stay out of the ratio.
         imitation = logs[own:].sum() / max(len(logs) - own, 1)
         loss = -(objective + settings.entropy_bonus * entropy + settings.replay * imitation)
-
-        optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(weights, settings.max_gradient_norm, foreach=True)
-        optimiser.step()
+        descend(optimiser, loss, settings.max_gradient_norm)
         change = change._replace(steps=epoch + 1)
-    optimiser.zero_grad()
+    optimiser.zero_grad()  # or the gradients would be copied with the episode
     return change

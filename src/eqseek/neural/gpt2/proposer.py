@@ -32,6 +32,7 @@ PATIENCE = 8  # rounds without a gain that end an episode
 ROUNDS_A_TASK = 2  # more would hide the cost of copying the episode, and overrun the clock
 OFFERED = 3  # elites a round; the front spends milliseconds on each
 STREAMS, LONE_WORK = 2, 8000  # easy laws are found by one stream, without waiting for others
+TRIAL_ROWS = 4  # in the driver's first tiny run, on which a whole round would be wasted
 NOISY_ROWS = 384  # once the noise floor is in sight, it takes more rows to tell rivals apart
 FUNCTION_COUNTS = Odds({0: 3, 1: 4, 2: 2, len(FUNCTIONS): 1})  # that a later episode is offered
 
@@ -70,6 +71,8 @@ class PPOProposer:
         return None
 
     def quota(self, state: Episode | None, evaluations: int) -> int:
+        if not evaluations and len(self.data) <= TRIAL_ROWS:
+            return 1
         rounds = ROUNDS_A_TASK if evaluations and not self.model.is_large else 1
         return rounds * PPO.suiting(self.model).batch_size
 
@@ -78,7 +81,9 @@ class PPOProposer:
         seen, found, work = set(episode.elites), [], 0
         while work < task.quota and episode.idle_rounds < PATIENCE:
             count = min(episode.settings.batch_size, task.quota - work)
-            LOG.info("%s", last := episode.run_round(count), extra={"round": last})
+            last = episode.run_round(count)
+            if count > 1:
+                LOG.info("%s", last, extra={"round": last})
             found += [elite for elite in episode.elites[:OFFERED] if elite not in seen]
             seen.update(found)
             work += count

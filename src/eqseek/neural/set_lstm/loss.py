@@ -12,7 +12,6 @@ from eqseek.language.vocabulary import EOS
 from eqseek.neural.set_lstm.network import TokenDecoder
 
 LENGTH_WEIGHT = 0.02
-MAX_GRADIENT_NORM = 1.0
 
 
 class Loss(NamedTuple):
@@ -40,12 +39,3 @@ def teacher_forced(
     penalty = LENGTH_WEIGHT * expected_length(stops).mean() / max_length
     accuracy = float((logs.argmax(1) == answers).float().mean()) if graded else None
     return Loss(functional.nll_loss(logs, answers), penalty, accuracy)
-
-
-def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
-    """One step, with the gradient clipped."""
-    optimiser.zero_grad()
-    loss.backward()  # type: ignore[no-untyped-call]
-    weights = optimiser.param_groups[0]["params"]
-    torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM, foreach=True)
-    optimiser.step()

@@ -14,11 +14,12 @@ import torch
 
 from eqseek.errors import InputError, check_whole
 from eqseek.language.problems import FormulaPool, Problems
+from eqseek.neural.descent import descend
 from eqseek.neural.folders import Place, blaming
 from eqseek.neural.set_lstm.assessment import Assessment, assess
 from eqseek.neural.set_lstm.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
-from eqseek.neural.set_lstm.loss import descend, teacher_forced
+from eqseek.neural.set_lstm.loss import teacher_forced
 from eqseek.neural.set_lstm.model import WEIGHTS_FILE, SymbolicRegressionModel, claim
 from eqseek.neural.threads import torch_threads
 

@@ -21,9 +21,9 @@ from eqseek.errors import InputError, check_whole
 from eqseek.expression.operators import DEFAULT_OPERATORS, select_operators
 from eqseek.language.problems import random_tokens
 from eqseek.language.reading import read
+from eqseek.neural.descent import descend
 from eqseek.neural.elites import Elite, best_of
 from eqseek.neural.rewards import Judge, reward
-from eqseek.neural.set_lstm.loss import descend
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.sampling import log_probabilities, write
 from eqseek.neural.threads import torch_threads

@@ -1,0 +1,19 @@
+"""A step of training."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+MAX_GRADIENT_NORM = 1.0
+
+
+def descend(
+    optimiser: torch.optim.Optimizer, loss: Tensor, max_norm: float = MAX_GRADIENT_NORM
+) -> None:
+    """One step, with the gradient clipped."""
+    optimiser.zero_grad()
+    loss.backward()  # type: ignore[no-untyped-call]
+    weights = optimiser.param_groups[0]["params"]
+    torch.nn.utils.clip_grad_norm_(weights, max_norm, foreach=True)
+    optimiser.step()
