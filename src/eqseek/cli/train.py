@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from eqseek.cli.bars import progress_bar
 from eqseek.cli.options import option
 from eqseek.cli.streams import note, tell
 
@@ -59,19 +60,9 @@ def set_lstm(
 
 def _follow(trainer: Pretrainer) -> None:
     """A bar on a terminal, and anywhere a line for each checkpoint."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console, plan = Console(stderr=True), trainer.plan
-    shown = console.is_terminal
-    with Progress(console=console, transient=True, disable=not shown, redirect_stdout=False) as bar:
-        task = bar.add_task(
-            "Drawing formulas", total=None, completed=trainer.done * plan.batch_size
-        )
+    with progress_bar("Drawing formulas") as show:
         for step in trainer.run():
-            bar.update(
-                task, description=f"Loss {step.loss:.3f}", completed=step.sets, total=plan.sets
-            )
+            show(step.sets / trainer.plan.sets, f"Loss {step.loss:.3f}")
             if seen := step.assessment:
                 tell(
                     f"{step.sets:>12,} sets  loss {step.loss:.3f}  on unseen formulas: "

@@ -60,7 +60,7 @@ class Grader:
         return [self.marks[text] for text in texts]
 
     def is_news(self, mark: Mark) -> bool:
-        """True once for each R². Expressions that fit equally are one function, written two ways."""
+        """True once for each R². Expressions that fit equally are writings of one function."""
         known = len(self.fits)
         self.fits.add(f"{1 - mark.r2:.5e}")
         return len(self.fits) > known
