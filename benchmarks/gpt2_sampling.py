@@ -1,7 +1,7 @@
 """Expressions sampled a second, by eqseek and by transformers' `generate`, from one model.
 
 python benchmarks/gpt2_sampling.py compact --batch 1024
-python benchmarks/gpt2_sampling.py gpt2 --batch 64 --repeats 1
+python benchmarks/gpt2_sampling.py gpt2 --batch 128 --repeats 1
 """
 
 from __future__ import annotations
