@@ -159,6 +159,8 @@ class _Run:
     def _merge(self, proposal: Proposal) -> None:
         before, front = self.standing, self.front
         evaluations = before.evaluations + proposal.work
+        for record in proposal.log:
+            logging.getLogger(record.name).handle(record)
         front.offer(proposal.candidates)
         if evaluations >= self.settle_at:
             before_settling = self._elapsed()

@@ -8,6 +8,7 @@ states can all be pickled.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from logging import LogRecord
 from typing import Any, Protocol
 
 from eqseek.expression.formula import Formula
@@ -38,6 +39,7 @@ class Proposal:
     state: Any
     candidates: tuple[Formula, ...]  # with constants near their best
     work: int  # candidates fitted, at least one
+    log: tuple[LogRecord, ...] = ()  # logged when it is merged, since a task may be thrown away
 
 
 class Proposer(Protocol):

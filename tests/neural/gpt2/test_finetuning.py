@@ -153,6 +153,29 @@ def test_an_incomplete_base_is_refused_and_a_pickle_is_not_read(lost, tiny, tmp_
 
 
 @pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("adapter_config.json", "{}"),
+        ("model.safetensors.index.json", '{"weight_map": {"wte.weight": "shard.bin"}}'),
+    ],
+)
+def test_no_file_may_point_to_a_pickle(name, text, tiny, tmp_path):
+    shutil.copytree(tiny, tmp_path, dirs_exist_ok=True)
+    (tmp_path / name).write_text(text)
+    with pytest.raises(ValueError, match=r"an adapter as well|not in safetensors"):
+        load_base(tmp_path)
+
+
+def test_weights_that_are_not_finite_are_refused(tiny, tmp_path):
+    shutil.copytree(tiny, tmp_path, dirs_exist_ok=True)
+    network = GPT2LMHeadModel.from_pretrained(tiny)
+    network.transformer.ln_f.weight.data.fill_(float("nan"))
+    network.save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="not finite"):
+        load_base(tmp_path)
+
+
+@pytest.mark.parametrize(
     "plan",
     [
         {"notation": "postfix"},

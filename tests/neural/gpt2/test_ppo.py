@@ -91,6 +91,26 @@ def test_the_ratio_is_one_before_the_first_step(compact, large, table):
         assert np.abs(ratio - 1).max() < 1e-3
 
 
+def test_a_round_scores_its_samples_as_it_drew_them(compact, table):
+    settings = replace(SMALL, spread=Spread(0.7, 0.1), update=Update(epochs=1))
+    change = Episode(compact, table, settings).run_round().change
+    assert (change.steps, change.clip_fraction) == (1, 0) and change.kl < 1e-6
+
+
+def test_the_log_has_only_the_rounds_that_counted(table, caplog):
+    with caplog.at_level(logging.INFO, "eqseek.ppo"):
+        model = SymbolicRegressor(engine="ppo", max_evaluations=300, random_state=0, n_jobs=1)
+        model.fit(table.X, table.y)
+    assert [record.round.samples for record in caplog.records] == [256, 300]
+
+
+def test_outputs_that_overflow_never_reach_the_kernels(compact, table):
+    broken = copy.deepcopy(compact)
+    broken.network.transformer.ln_f.weight.data.fill_(3e38)
+    with pytest.raises(ValueError, match="outputs overflow"):
+        Episode(broken, table, SMALL).run_round()
+
+
 def test_poor_formulas_still_differ_in_reward(compact, table):
     episode = Episode(compact, replace(table, y=1e4 * table.y + 1e7), SMALL)
     episode.run_round()

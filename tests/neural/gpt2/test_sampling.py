@@ -89,7 +89,7 @@ def test_a_seed_repeats_a_sample(compact):
 def test_bad_requests_are_refused(compact):
     with pytest.raises(ValueError, match="temperature"):
         write(compact, PROMPTS[0], temperature=0)
-    with pytest.raises(ValueError, match="fewer variables"):
+    with pytest.raises(ValueError, match="leave out some variables"):
         write(compact, Prompt.of(range(1, 200), ["+"]))
     with pytest.raises(ValueError, match="needs operators"):
         Prompt.of([1], ["eval"])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -17,6 +16,7 @@ PUBLISHED_WEIGHTS = {
 # Seriguela's prompts offer log, abs and **, which its table never draws. Whole powers are drawn as
 # such, because a fitted exponent is undefined on negative inputs.
 ADDED_WEIGHTS = {"log": 4, "abs": 2, "pow": 3, "pow3": 2, "pow4": 1, "pow5": 1}
+MOST_WEIGHT = 10**9
 _SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**"}
 
 
@@ -37,15 +37,17 @@ class Recipe:
         check_whole("the most operators", self.max_operators, 1, 50)
         check_whole("the greatest length", self.max_length, 2, 200)
         check_whole("the number of variables", self.variables, 1, LAST_VARIABLE)
-        check_whole("the last variable", self.last_variable, self.variables, LAST_VARIABLE)
+        check_whole(
+            "the last variable (--last-variable)", self.last_variable, self.variables, LAST_VARIABLE
+        )
         if not 0 <= self.constant_share <= 0.5:
             raise InputError(f"the share of constants is {self.constant_share}; give 0 to 0.5")
         known = [*_SIGNS, *(name for name in ARITIES if name not in _SIGNS.values())]
         for name, weight in self.weights.items():
             if name not in known:
                 raise InputError(f"unknown operator {name!r}; choose from: {' '.join(known)}")
-            if not 0 <= weight < math.inf:
-                raise InputError(f"the weight of {name} is {weight}; give 0 or more")
+            if not 0 <= weight <= MOST_WEIGHT:
+                raise InputError(f"the weight of {name} is {weight}; give 0 to {MOST_WEIGHT:,}")
         if not self.operators:
             raise InputError("no operator has a weight; give one, as in add:10")
 
@@ -60,6 +62,8 @@ def read_weights(text: str) -> dict[str, float]:
     weights = {}
     for entry in text.replace(",", " ").split():
         name, _, weight = entry.partition(":")
+        if name in weights:
+            raise InputError(f"{name} has two weights; give it one")
         try:
             weights[name] = float(weight)
         except ValueError:

@@ -50,8 +50,11 @@ def resume(
     with blaming(path):
         written = saved.pop(_PROGRESS, torch.empty(0)).to(torch.uint8).numpy().tobytes()
         progress = msgspec.json.decode(written, type=Progress)
+        if not all(0 <= token < len(model.outputs) for token in progress.rivals):
+            raise ValueError("it names a token that the model lacks")
     for name in plan:
         if (earlier := progress.plan.get(name)) != plan[name]:
+            earlier = "another" if name == "corpus" else earlier
             raise InputError(
                 f"{str(path)!r} is from a run whose {name} was {earlier}; repeat its options, "
                 "or choose another folder"

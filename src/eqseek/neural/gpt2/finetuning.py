@@ -45,9 +45,7 @@ class FineTuning:
     base: str = FULL  # "compact", a size of GPT-2, a folder or hf://owner/name
     notation: Notation = "infix"
     rank: int | None = None  # of the LoRA adapter; zero trains all weights
-    samples: int | None = (
-        None  # the default is one pass over the corpus, or any number in `minutes`
-    )
+    samples: int | None = None  # one pass over the corpus, or any number in `minutes`
     minutes: float | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
@@ -63,7 +61,7 @@ class FineTuning:
         if self.minutes is not None and not 0 < self.minutes < math.inf:
             raise InputError(f"the number of minutes is {self.minutes}; give a positive number")
         if self.learning_rate is not None and not 0 < self.learning_rate <= 1:
-            raise InputError(f"the learning rate is {self.learning_rate}; give one from 0 to 1")
+            raise InputError(f"the learning rate is {self.learning_rate}; give above 0, up to 1")
         is_compact = self.base == COMPACT
         if is_compact and self.rank:
             raise InputError("the compact preset starts untrained, so it takes no adapter's rank")
@@ -102,7 +100,9 @@ class FineTuner:
         self.training, self.validation = Split(corpus, "train"), Split(corpus, "validation")
         self.folder = prepare(folder, CHECKPOINT_FILE)
         self.checkpoint, self.batch_size = self.folder / CHECKPOINT_FILE, plan.batch_size or 1
-        if not self.checkpoint.exists() and any(self.folder.iterdir()):
+        if not self.checkpoint.exists() and any(
+            not p.match(".eqseek-*.tmp") for p in self.folder.iterdir()
+        ):
             raise InputError(f"{str(self.folder)!r} holds other files; choose an empty folder")
         self.samples = plan.samples or (math.inf if plan.minutes else len(self.training))
         self.model = self._untrained()

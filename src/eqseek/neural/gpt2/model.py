@@ -97,8 +97,8 @@ class ExpressionModel:
     def check_room(self, tokens: int) -> None:
         if tokens > (most := self.network.config.n_positions):
             raise InputError(
-                f"the prompt and expression need {tokens} tokens, and the model holds {most}; "
-                "use fewer variables or a larger model"
+                f"the prompt and expression need at least {tokens} tokens, and the model holds "
+                f"{most}; leave out some variables, or use a larger model such as gpt2"
             )
 
     def _encode(self, text: str) -> list[int]:

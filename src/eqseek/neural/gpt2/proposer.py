@@ -78,17 +78,19 @@ class PPOProposer:
 
     def propose(self, task: Task) -> Proposal:
         episode: Episode = copy.deepcopy(task.state) or self._begin(task)
-        seen, found, work = set(episode.elites), [], 0
+        seen, found, log, work = set(episode.elites), [], [], 0
         while work < task.quota and episode.idle_rounds < PATIENCE:
             count = min(episode.settings.batch_size, task.quota - work)
             last = episode.run_round(count)
-            if count > 1:
-                LOG.info("%s", last, extra={"round": last})
+            if count > 1 and LOG.isEnabledFor(logging.INFO):
+                fields = {"name": LOG.name, "levelno": logging.INFO, "levelname": "INFO"}
+                log.append(logging.makeLogRecord(fields | {"msg": str(last), "round": last}))
             found += [elite for elite in episode.elites[:OFFERED] if elite not in seen]
             seen.update(found)
             work += count
         formulas = tuple(episode.grader.judge.in_given_units(elite.formula) for elite in found)
-        return Proposal(episode if episode.idle_rounds < PATIENCE else None, formulas, work)
+        state = episode if episode.idle_rounds < PATIENCE else None
+        return Proposal(state, formulas, work, tuple(log))
 
     def _begin(self, task: Task) -> Episode:
         settings = PPO.suiting(self.model)

@@ -94,6 +94,8 @@ class Sampler:
             allowed = tensor(self.grammar.allowed[step, states[firsts]]) if self.grammar else None
             chances = spread.chances(logits, allowed).cpu().numpy()
             totals = chances.cumsum(1, dtype=np.float64)[branches]
+            if not np.isfinite(totals[:, -1]).all():  # the mask would no longer hold
+                raise InputError("the model's outputs overflow; restore it or train it again")
             marks = (1 - chance.random(len(going))) * totals[:, -1]
             drawn = (totals < marks[:, None]).sum(1)
             tokens[going, step], logs[going, step] = drawn, np.log(chances[branches, drawn])

@@ -56,6 +56,7 @@ def load_base(base: Place) -> ExpressionModel:
     advice = f"give a folder with a whole GPT-2, or one of: {COMPACT} {' '.join(SIZES)}"
     settings = read_file(folder / CONFIG_FILE, _decode_config, advice)
     with blaming(folder), _quietly():
+        _refuse_pickles(folder)
         config = GPT2Config.from_dict(settings)
         if config.activation_function == "gelu_new":
             config.activation_function = "gelu_pytorch_tanh"  # the same function, in one kernel
@@ -69,15 +70,27 @@ def load_base(base: Place) -> ExpressionModel:
         model = ExpressionModel(network, tokenizer)
         if report["missing_keys"]:
             raise ValueError(f"it lacks the weight {min(report['missing_keys'])}")
+        if not all(weight.isfinite().all() for weight in network.parameters()):
+            raise ValueError("it holds numbers that are not finite")
         if len(tokenizer) > config.vocab_size or not model.spell(" x_1"):
             raise ValueError("its tokenizer is absent or belongs to another network")
     return model
 
 
+def _refuse_pickles(folder: Path) -> None:
+    """Transformers would follow either of these files to one that it has to unpickle."""
+    if (folder / "adapter_config.json").exists():
+        raise ValueError("it holds an adapter as well as a whole network")
+    if (index := folder / "model.safetensors.index.json").exists():
+        shards = msgspec.json.decode(index.read_bytes())["weight_map"].values()
+        if not all(shard.endswith(".safetensors") for shard in shards):
+            raise ValueError("it has a shard that is not in safetensors")
+
+
 def load_model(place: Place = COMPACT) -> ExpressionModel:
     """A fine-tuned model: "compact", "gpt2" (the shipped adapter), a folder or hf://owner/name."""
     folder = SHIPPED / str(place) if place in (COMPACT, FULL) else locate(place, _FILES)
-    label = read_file(folder / LABEL_FILE, msgspec.json.Decoder(Label).decode, _NO_MODEL)
+    label = read_file(folder / LABEL_FILE, _decode_label, _NO_MODEL)
     model = load_base(label.base or folder)
     model.label = label
     if label.base:
@@ -129,6 +142,12 @@ def restore(tensors: dict[str, torch.Tensor], saved: dict[str, torch.Tensor]) ->
 
 def _peft_name(name: str) -> str:
     return _PEFT_PREFIX + name.replace(".default.", ".")
+
+
+def _decode_label(data: bytes) -> Label:
+    if "notation" not in msgspec.json.decode(data, type=dict[str, Any]):
+        raise ValueError("it names no notation")
+    return msgspec.json.decode(data, type=Label)
 
 
 def _decode_config(data: bytes) -> dict[str, Any]:
