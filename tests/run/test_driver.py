@@ -9,6 +9,7 @@ import pytest
 from laws import picked, search
 
 from eqseek.run import driver
+from eqseek.run.engines import ENGINES
 from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import Dataset
 
@@ -71,11 +72,11 @@ def test_a_work_budget_alone_has_no_clock(ticking, monkeypatch):
 
 
 def test_a_long_table_is_searched_on_a_sample_and_reported_on_all_rows(ticking, monkeypatch):
-    rng, seen, engine = np.random.default_rng(2), [], driver.ENGINES["search"]
+    rng, seen, engine = np.random.default_rng(2), [], ENGINES["search"]
     long = rng.uniform(1, 5, (500_000, 2))
     y = 3 * long[:, 0] / long[:, 1] + rng.normal(0, 0.1, len(long))
     spy = engine._replace(proposer=lambda d, *rest: seen.append(d) or engine.proposer(d, *rest))
-    monkeypatch.setitem(driver.ENGINES, "search", spy)
+    monkeypatch.setitem(ENGINES, "search", spy)
     result = search(long, y, time_limit=1, max_evaluations=None)
     ratio = long[:, 0] / long[:, 1]
     assert (result.stop, result.rows) == ("time-limit", 500_000)
