@@ -43,6 +43,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     engine : str
         "search"; "selftrain" for the network of the neural extra; or "ppo", "ppo:gpt2" or
         "ppo:FOLDER" for a language model of the llm extra. The networks train on the table.
+    keep_outliers : bool
+        Fit every row. By default, isolated gross outliers are set aside, and named.
 
     Attributes
     ----------
@@ -54,6 +56,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         "exact", "noise-level", "approximate" or "nothing-found".
     constants_ : dict
         The pick's fitted constants by name, each with `value` and `stderr`.
+    outliers_ : array of int
+        The rows that were set aside, from zero.
+    with_outliers_ : Equation
+        The pick's form, fitted with those rows too.
     symbols_ : dict
         The symbol that stands for each column in formulas.
     result_ : Result
@@ -69,6 +75,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         operators: str | Iterable[str] | None = None,
         max_size: int | None = None,
         engine: str = DEFAULT_ENGINE,
+        keep_outliers: bool = False,
     ) -> None:
         self.time_limit = time_limit
         self.max_evaluations = max_evaluations
@@ -77,6 +84,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.operators = operators
         self.max_size = max_size
         self.engine = engine
+        self.keep_outliers = keep_outliers
 
     def fit(
         self,
@@ -94,6 +102,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             operators=self.operators,
             max_size=self.max_size,
             engine=self.engine,
+            keep_outliers=bool(self.keep_outliers),
         )
         _refuse_non_numbers(X, "X")
         _refuse_non_numbers(y, "y")
@@ -120,6 +129,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         pick = self.front_.choose()
         self.formula_ = pick.text
         self.constants_ = pick.constants
+        aside = result.outliers
+        self.outliers_ = np.array(aside.rows if aside else (), int)
+        self.with_outliers_ = Equation(aside.included, pick.symbols) if aside else pick
         self.symbols_ = dict(zip(result.columns, pick.symbols, strict=True))
         return self
 
@@ -165,6 +177,7 @@ def load(path: str | PathLike[str]) -> SymbolicRegressor:
         operators=sorted(result.operators),
         max_size=result.max_size,
         engine=result.engine,
+        keep_outliers=result.keep_outliers,
     )
     model.n_features_in_ = len(result.columns)
     if list(result.columns) != _unnamed(len(result.columns)):

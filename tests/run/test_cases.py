@@ -135,7 +135,7 @@ def test_growth_over_calendar_years():
 
 def test_a_law_is_not_exact_until_every_row_agrees():
     X = np.random.default_rng(6).uniform(1, 5, (50_000, 2))
-    y = X[:, 0] * X[:, 1] + (np.arange(50_000) < 5)
+    y = X[:, 0] * X[:, 1] + (abs(X[:, 0] - 3) < 0.0003)
     result = search(X, y, max_evaluations=3000)
     assert (result.stop, picked(result).formula.columns) == ("max-evaluations", [0, 1])
 

@@ -44,6 +44,7 @@ def test_another_seed_gives_another_search():
 
 def test_the_order_of_rows_does_not_matter():
     forward, backward = (search(X[::s], HARD[::s], max_evaluations=2000) for s in (1, -1))
+    assert forward.outliers is None
     assert answer(forward) == answer(backward)
 
 
@@ -75,7 +76,9 @@ def test_a_long_table_is_searched_on_a_sample_and_reported_on_all_rows(ticking, 
     rng, seen, engine = np.random.default_rng(2), [], ENGINES["search"]
     long = rng.uniform(1, 5, (500_000, 2))
     y = 3 * long[:, 0] / long[:, 1] + rng.normal(0, 0.1, len(long))
-    spy = engine._replace(proposer=lambda d, *rest: seen.append(d) or engine.proposer(d, *rest))
+    spy = engine._replace(
+        proposers=lambda brief: seen.append(brief.data) or engine.proposers(brief)
+    )
     monkeypatch.setitem(ENGINES, "search", spy)
     result = search(long, y, time_limit=1, max_evaluations=None)
     ratio = long[:, 0] / long[:, 1]

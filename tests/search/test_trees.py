@@ -13,6 +13,7 @@ from eqseek.search.conversion import to_formula, to_tree
 from eqseek.search.evolution import HELD, MOST_TERMS, evolve, make_bench, make_population
 from eqseek.search.frame import Frame
 from eqseek.search.seeds import make_seeds
+from eqseek.search.sketches import NO_SKETCHES
 from eqseek.search.space import make_space
 
 RNG = np.random.default_rng(0)
@@ -25,14 +26,14 @@ def evolved(y, seeds, fits):
     frame = Frame.of(data, np.arange(3), np.zeros(3))
     features = frame.features(data.X)
     rows = Noise("additive", 1.0).rows(data, features, frame.unit)
-    space = make_space(DEFAULT_OPERATORS | {"min"})
+    space = make_space(DEFAULT_OPERATORS | {"min"}).copy()
     space["columns"], space["signed"], space["units"][0, :3] = 3, frame.signed, frame.units
     space["most_terms"], space["price"], space["exact"] = MOST_TERMS, 0.1, 1e-25
     if seeds is None:
         population = make_population(make_seeds(features[:, :3], data.y / frame.unit, frame.signed))
     else:
         population = make_population(np.stack([to_tree(seed, frame) for seed in seeds]))
-    evolve(population, space, rows, make_bench(len(rows.data)), make_state(0), fits)
+    evolve(population, NO_SKETCHES, space, rows, make_bench(len(rows.data)), make_state(0), fits)
     filed = np.flatnonzero(population.entries["terms"][:HELD])
     return [(to_formula(population.trees[k], frame), population.entries["loss"][k]) for k in filed]
 

@@ -20,6 +20,7 @@ _ENGINE = option(
     "search (the default); selftrain, with the neural extra; or, with the llm extra, "
     "ppo, ppo:gpt2 or ppo:FOLDER.",
 )
+_KEEP_OUTLIERS = typer.Option("--keep-outliers", help="Set no row aside, however far off it is.")
 _VERBOSE = typer.Option("--verbose", help="Log each round of PPO on standard error.")
 
 
@@ -29,6 +30,7 @@ def fit(
     ignore: Annotated[list[str] | None, options.IGNORE] = None,
     sigma: Annotated[str | None, options.SIGMA] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
+    keep_outliers: Annotated[bool, _KEEP_OUTLIERS] = False,
     time_limit: Annotated[float | None, _TIME_LIMIT] = None,
     max_evaluations: Annotated[int | None, _MAX_EVALUATIONS] = None,
     seed: Annotated[int | None, options.SEED] = None,
@@ -48,7 +50,16 @@ def fit(
     from eqseek.run.settings import Settings
     from eqseek.tables.roles import Roles
 
-    settings = Settings(time_limit, max_evaluations, seed, jobs, operators, max_size, engine)
+    settings = Settings(
+        time_limit,
+        max_evaluations,
+        seed,
+        jobs,
+        operators,
+        max_size,
+        engine,
+        keep_outliers=keep_outliers,
+    )
     check_out(out, table)
     dataset = from_table(table, Roles(target, sigma, tuple(ignore or ()), drop_missing))
     with logs_as_notes(verbose), watch(dataset.columns) as observe:

@@ -9,10 +9,11 @@ import typer
 
 from eqseek.cli.streams import printable, tell
 from eqseek.errors import InputError
-from eqseek.export.equations import Front, format_r2
+from eqseek.export.equations import Equation, Front, format_r2
 from eqseek.files import check_writable
-from eqseek.scoring.result import DEFAULT_ENGINE, NoiseKind, Result, Stop, Verdict
+from eqseek.scoring.result import DEFAULT_ENGINE, NoiseKind, Outliers, Result, Stop, Verdict
 
+_LISTED_ROWS = 10
 _VERDICTS: dict[Verdict, str] = {
     "exact": "the residuals are within the data's own rounding",
     "noise-level": "the residuals look like noise",
@@ -105,6 +106,21 @@ def _details(result: Result, front: Front) -> Iterator[tuple[str, list[str]]]:
     if constants := [f"{name} = {constant}" for name, constant in pick.constants.items()]:
         yield "Form", [pick.form]
         yield "Constants", [*constants, f"(standard errors, assuming {_NOISES[pick.member.noise]})"]
+    if result.outliers:
+        yield "Set aside", list(_set_aside(result.outliers, result.target))
+        included = Equation(result.outliers.included, pick.symbols)
+        yield "With them", [f"{result.target} = {included.text}", f"R² {format_r2(included.r2)}"]
     pairs = zip(result.columns, pick.symbols, strict=True)
     yield "Symbols", [f"{symbol} is {name!r}" for name, symbol in pairs if name != symbol]
     yield "Search", [f"{_STOPS[result.stop]} after {result.seconds:.2f} s"]
+
+
+def _set_aside(outliers: Outliers, target: str) -> Iterator[str]:
+    count = len(outliers.rows)
+    rows = "1 isolated outlier" if count == 1 else f"{count:,} isolated outliers"
+    yield f"{rows}, counting rows from 1 below the header; --keep-outliers fits all"
+    listed = zip(outliers.rows[:_LISTED_ROWS], outliers.measured, outliers.predicted, strict=False)
+    for row, measured, predicted in listed:
+        yield f"row {row + 1}: {target} is {measured:.6g}, where the formula gives {predicted:.6g}"
+    if count > _LISTED_ROWS:
+        yield f"and {count - _LISTED_ROWS:,} more, which --json lists"

@@ -14,7 +14,7 @@ from eqseek.export.equations import Equation, Front
 from eqseek.expression.operators import select_operators
 from eqseek.expression.parser import parse
 from eqseek.files import write_atomically
-from eqseek.scoring.result import DEFAULT_ENGINE, Member, NoiseKind, Result, Stop, Verdict
+from eqseek.scoring.result import DEFAULT_ENGINE, Member, NoiseKind, Outliers, Result, Stop, Verdict
 
 KIND, FORMAT = "eqseek-model", 1
 
@@ -35,6 +35,13 @@ class _Member(Struct):
     rmse: _Spread | None
     description_length: float | None
     noise: NoiseKind
+
+
+class _Outliers(Struct):
+    rows: list[_Count]
+    measured: list[float]
+    predicted: list[float | None]
+    included: _Member
 
 
 class _Column(Struct):
@@ -61,6 +68,8 @@ class _Model(_Label):
     operators: list[str]
     max_size: _Count
     engine: str = DEFAULT_ENGINE
+    outliers: _Outliers | None = None
+    keep_outliers: bool = False
 
 
 def save_result(result: Result, path: Path) -> None:
@@ -81,6 +90,8 @@ def save_result(result: Result, path: Path) -> None:
         operators=sorted(result.operators),
         max_size=result.max_size,
         engine=result.engine,
+        outliers=result.outliers and _store_outliers(result.outliers, front.choose().symbols),
+        keep_outliers=result.keep_outliers,
     )
     write_atomically(path, msgspec.json.format(msgspec.json.encode(model, enc_hook=_plain)) + b"\n")
 
@@ -96,6 +107,11 @@ def _store(equation: Equation) -> _Member:
     return _Member(
         equation.form, constants, member.r2, member.rmse, member.description_length, member.noise
     )
+
+
+def _store_outliers(outliers: Outliers, symbols: tuple[str, ...]) -> _Outliers:
+    included = _store(Equation(outliers.included, symbols))
+    return _Outliers([*outliers.rows], [*outliers.measured], [*outliers.predicted], included)
 
 
 def load_result(path: Path) -> Result:
@@ -138,7 +154,17 @@ def _restore(model: _Model) -> Result:
         operators=select_operators(model.operators),
         max_size=model.max_size,
         engine=model.engine,
+        outliers=None if model.outliers is None else _restore_outliers(model.outliers, symbols),
+        keep_outliers=model.keep_outliers,
     )
+
+
+def _restore_outliers(stored: _Outliers, symbols: list[str]) -> Outliers:
+    if not len(stored.rows) == len(stored.measured) == len(stored.predicted):
+        raise InputError("the outliers' rows and values do not match")
+    predicted = tuple(_or(value, math.nan) for value in stored.predicted)
+    included = _restore_member(stored.included, symbols)
+    return Outliers(tuple(stored.rows), tuple(stored.measured), predicted, included)
 
 
 def _restore_member(stored: _Member, symbols: list[str]) -> Member:

@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from eqseek.export.equations import Equation, Front
-from eqseek.scoring.result import Result
+from eqseek.scoring.result import Outliers, Result
 
 
 def to_json(result: Result) -> str:
@@ -20,6 +20,7 @@ def to_json(result: Result) -> str:
         "latex": pick.latex(),
         "verdict": result.verdict,
         "rows": result.rows,
+        "outliers": result.outliers and _describe_outliers(result.outliers, pick),
         "symbols": dict(zip(result.columns, pick.symbols, strict=True)),
         "engine": result.engine,
         "seed": result.seed,
@@ -43,6 +44,15 @@ def _describe(equation: Equation) -> dict[str, Any]:
             name: {"value": constant.value, "stderr": _finite(constant.stderr)}
             for name, constant in equation.constants.items()
         },
+    }
+
+
+def _describe_outliers(outliers: Outliers, pick: Equation) -> dict[str, Any]:
+    return {
+        "rows": outliers.rows,
+        "measured": outliers.measured,
+        "predicted": [_finite(value) for value in outliers.predicted],
+        "included": _describe(Equation(outliers.included, pick.symbols)),
     }
 
 

@@ -18,21 +18,20 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.operators import select_operators
 from eqseek.jit.compiler import on_compile
 from eqseek.run.engines import find_engine
-from eqseek.run.schedule import proposals
+from eqseek.run.sample import Sample
+from eqseek.run.schedule import Schedule
 from eqseek.run.settings import DEFAULT_MAX_SIZE, Settings
 from eqseek.run.stopping import reason_to_stop
 from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.finish import failing_rows, finish, report
+from eqseek.scoring.finish import finish, report, report_outliers
 from eqseek.scoring.front import Front
-from eqseek.scoring.proposer import Proposal, Standing
+from eqseek.scoring.proposer import Brief, Proposal, Standing
 from eqseek.scoring.result import Member, Result, Stop
-from eqseek.scoring.scorer import Fit, Scorer
+from eqseek.scoring.scorer import Fit
 from eqseek.scoring.verdict import judge
 
-SCORED_ROWS = 2000  # while searching; the result is refitted on every row
-ADDED_ROWS = 200  # at a time, of those on which a law that seemed exact fails
-# Evaluations between settlings of the front: at least this many, and this share of all so far.
-SETTLE_WORK, SETTLE_SHARE = 8000, 0.6
+# Evaluations before the front is first settled; then at least this many, or this share of all.
+FIRST_SETTLING, SETTLE_WORK, SETTLE_SHARE = 3000, 6000, 0.6
 RIVAL_WORK, MOST_RIVALS = 1500, 20  # at the noise floor, a settling hears a rival for each so many
 # Roughly what the final refit takes for each row and constant, and its fixed cost in rows.
 FINISH_SECONDS, FINISH_OVERHEAD = 6.5e-8, 8000
@@ -88,81 +87,86 @@ class _Run:
         self.operators = select_operators(settings.operators)
         self.max_size = int(settings.max_size or DEFAULT_MAX_SIZE)
         self.budget = settings.max_evaluations or math.inf
-        self.found_at, self.settle_at = 0, float(SETTLE_WORK)
+        self.found_at, self.settle_at = 0, float(FIRST_SETTLING)
         self.settling = 0.0  # seconds that it last took
-        self.added = np.zeros(0, int)  # rows that the sample must hold
         self.shown: dict[Fit, Member] = {}
 
     @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
     def complete(self) -> Result:
-        self._open(self.data.sample(SCORED_ROWS), (), 0)
+        self.sample = Sample(self.data, self.settings.keep_outliers)
+        self._open((), 0)
         try:
             stop = self._search()
-            while stop == "exact" and self._widen():
+            while stop is None or (stop == "exact" and self.sample.widen(self.front)):
+                self._reopen()
                 stop = self._search()
         except KeyboardInterrupt:
             stop = "interrupted"
         self.front.settle()
-        members, place, verdict = finish(self.front, self.data)
-        data = self.data
+        aside, is_changed = self.sample.conclude(self.front)
+        if is_changed:
+            self._reopen()
+        data = self.data.without(aside) if len(aside) else self.data
+        members, place, verdict = finish(self.front, data)
+        outliers = report_outliers(members[place], aside, self.data, self.front)
         return Result(
             data.columns, data.target, members, place, verdict, data.rows, self.seed,
             self.standing.evaluations, self._elapsed(), stop, self.operators, self.max_size,
-            self.settings.engine,
+            self.settings.engine, outliers=outliers, keep_outliers=self.settings.keep_outliers,
         )  # fmt: skip
 
-    def _open(self, sample: Dataset, known: Sequence[Formula], evaluations: int) -> None:
-        front = Front(Scorer(sample), self.operators, self.max_size)
+    def _open(self, known: Sequence[Formula], evaluations: int) -> None:
+        front = Front(self.sample.scorer(), self.operators, self.max_size)
         front.offer(known)
         front.settle()
         verdict = judge(front.pick, front.baseline, front.scorer)
         self.front, self.found_at = front, evaluations
-        self.standing = Standing(tuple(front.members), front.pick, verdict, evaluations)
+        self.standing = Standing(
+            tuple(front.members), front.pick, verdict, evaluations, front.leads
+        )
 
-    def _widen(self) -> bool:
-        """If a law that is exact on the sample fails on other rows, add the worst of them."""
-        sample, now = self.front.scorer.data, self.standing
-        if len(sample) == len(self.data) or len(sample) > 2 * SCORED_ROWS:
-            return False
-        failures = failing_rows(now.pick, self.data, self.front.scorer)[:ADDED_ROWS]
-        if len(failures):
-            self.added = np.union1d(self.added, failures)
-            wider = self.data.sample(SCORED_ROWS, self.added)
-            if len(wider) > len(sample):
-                self._open(wider, [fit.formula for fit in now.front], now.evaluations)
-                return True
-        return False
+    def _reopen(self) -> None:
+        """Score what is known on a sample that has changed."""
+        known = [*(fit.formula for fit in self.front.members), *self.front.leads]
+        self._open(known, self.standing.evaluations)
 
-    def _search(self) -> Stop:
-        if self.standing.verdict == "exact":
+    def _search(self) -> Stop | None:
+        """Until there is a reason to stop; or None, once other rows look like mistakes."""
+        if self.standing.verdict == "exact" and not self.standing.evaluations:
             return "exact"
         engine = find_engine(self.settings.engine)
-        proposers = [engine.proposer(self.front.scorer.data, self.operators, self.max_size)]
+        proposers = engine.proposers(Brief(self.front.scorer.data, self.operators, self.max_size))
         threads = self.settings.threads
         pool = ThreadPoolExecutor(threads) if threads > 1 else None
         budget = self.budget - self.standing.evaluations
-        incoming = proposals(proposers, lambda: self.standing, self.seed, budget, pool)
+        schedule = Schedule(len(proposers), self.seed + self.standing.evaluations)
         try:
-            for proposal in incoming:
-                self._merge(proposal)
+            for proposal in schedule.proposals(proposers, lambda: self.standing, budget, pool):
+                has_settled = self._merge(proposal, schedule)
                 self._show()
                 stop = reason_to_stop(self.standing, self.found_at, self.operators)
                 if stop and stop in engine.stops:
                     return stop
+                if self.standing.evaluations >= self.budget:
+                    break
                 if self._elapsed() >= self._search_seconds():
                     return "time-limit"
+                if has_settled and self.sample.review(self.front, self.standing.evaluations):
+                    return None
         finally:
             if pool:
                 pool.shutdown(wait=False, cancel_futures=True)
         return "max-evaluations" if self.standing.evaluations >= self.budget else "exhausted"
 
-    def _merge(self, proposal: Proposal) -> None:
+    def _merge(self, proposal: Proposal, schedule: Schedule) -> bool:
+        """Take in a proposal. Return whether the front was settled."""
         before, front = self.standing, self.front
         evaluations = before.evaluations + proposal.work
         for record in proposal.log:
             logging.getLogger(record.name).handle(record)
-        front.offer(proposal.candidates)
-        if evaluations >= self.settle_at:
+        if front.offer(proposal.candidates):
+            schedule.reward()
+        if is_due := evaluations >= self.settle_at:
             before_settling = self._elapsed()
             noisy = before.verdict == "noise-level"
             front.settle(min(int(self.settle_at // RIVAL_WORK), MOST_RIVALS) if noisy else 0)
@@ -174,7 +178,8 @@ class _Run:
             is_new_form = pick.formula.skeleton != before.pick.formula.skeleton
             if verdict != before.verdict or (verdict != "exact" and is_new_form):
                 self.found_at = evaluations
-        self.standing = Standing(tuple(front.members), pick, verdict, evaluations)
+        self.standing = Standing(tuple(front.members), pick, verdict, evaluations, front.leads)
+        return is_due
 
     def _show(self) -> None:
         if self.observe:

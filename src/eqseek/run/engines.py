@@ -2,38 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from eqseek.errors import InputError
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.proposer import Proposer
+from eqseek.scoring.proposer import Brief, Proposer
 from eqseek.scoring.result import Stop
-from eqseek.search.monomial_search import MonomialSearch
+from eqseek.search.strategies import make_strategies
 
 
 class Engine(NamedTuple):
-    proposer: Callable[[Dataset, frozenset[str], int], Proposer]  # data, operators, largest size
+    proposers: Callable[[Brief], Sequence[Proposer]]
     stops: tuple[Stop, ...]  # the findings that end a run before its budget does
 
 
-def _self_training(data: Dataset, operators: frozenset[str], _: int, learn: bool) -> Proposer:
+def _self_training(brief: Brief, learn: bool) -> list[Proposer]:
     from eqseek.neural.set_lstm.proposer import SelfTrainingProposer  # imports torch
 
-    return SelfTrainingProposer(data, operators, learn)
+    return [SelfTrainingProposer(brief.data, brief.operators, learn)]
 
 
-def _ppo(
-    data: Dataset, operators: frozenset[str], _: int, learn: bool, model: str = "compact"
-) -> Proposer:
+def _ppo(brief: Brief, learn: bool, model: str = "compact") -> list[Proposer]:
     from eqseek.neural.gpt2.proposer import PPOProposer  # imports torch and transformers
 
-    return PPOProposer(data, operators, model, learn)
+    return [PPOProposer(brief.data, brief.operators, model, learn)]
 
 
 ENGINES = {
-    "search": Engine(MonomialSearch, ("exact", "noise-level")),
+    "search": Engine(make_strategies, ("exact", "noise-level")),
     "selftrain": Engine(partial(_self_training, learn=True), ("exact",)),
     "selftrain-frozen": Engine(partial(_self_training, learn=False), ("exact",)),
     "ppo": Engine(partial(_ppo, learn=True), ("exact",)),
@@ -49,5 +46,5 @@ def find_engine(name: object) -> Engine:
     engine = ENGINES[row]
     if not model:
         return engine
-    proposer: Callable[..., Proposer] = engine.proposer
-    return engine._replace(proposer=partial(proposer, model=model))
+    proposers: Callable[..., Sequence[Proposer]] = engine.proposers
+    return engine._replace(proposers=partial(proposers, model=model))

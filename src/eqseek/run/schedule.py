@@ -1,69 +1,123 @@
-"""Hands out tasks in rounds, and returns their proposals in task order.
+"""Shares the work among proposers, and returns their proposals in task order.
 
-A stream's next task is handed out as soon as its last one has been merged. So no core waits for
+A chain's next task is handed out as soon as its last one has been merged. So no core waits for
 the end of a round, and yet what each task knows depends only on its place in the order.
+
+A new chain goes to the proposer that is furthest behind its share of the effort. The share is
+the proposer's own claim, raised or lowered by how well it has lately paid.
 """
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from eqseek.scoring.proposer import Proposal, Proposer, Standing, Task
 
+ADVANCE = 600.0  # effort charged when a chain begins, so that one proposer does not get them all
+MEMORY = 40_000.0  # effort after which a gain counts for 1/e
+PRIOR_GAINS = 2.0  # at the average rate, with which each proposer is credited
+MOST_BOOST = 2.5  # closer fits are only a hint of who will find the law, so none is starved
 
-class _Pending(NamedTuple):
-    proposer: Proposer
-    task: Task
-    result: Callable[[], Proposal]
+
+@dataclass
+class Account:
+    """One proposer's record."""
+
+    clock: float = 0.0  # its effort over its share
+    share: float = 0.0
+    turns: int = 0
+    effort: float = 0.0  # lately
+    gains: float = 0.0
+
+
+class Schedule:
+    """The tasks in hand, and the accounts. It holds no data, and can be pickled between tasks."""
+
+    def __init__(self, count: int, seed: int) -> None:
+        self.accounts = [Account() for _ in range(count)]
+        self._seed, self._issued, self._last = seed, 0, 0
+        self._pending: deque[tuple[int, Task]] = deque()
+        self._unfinished: tuple[int, Any] | None = None
+
+    def proposals(
+        self,
+        proposers: Sequence[Proposer],
+        standing: Callable[[], Standing],
+        budget: float,
+        executor: Executor | None,
+    ) -> Generator[Proposal, None, None]:
+        """Yield until `budget` evaluations are spent. Without an executor, work in place."""
+        results: deque[Callable[[], Proposal]] = deque()
+        while budget > 0:
+            self._hand_out(proposers, standing())
+            if not self._pending:
+                return
+            for k, task in list(self._pending)[len(results) :]:
+                job = partial(_work, proposers[k], task)
+                results.append(executor.submit(job).result if executor else job)
+            (k, task), proposal = self._pending[0], results.popleft()()
+            # Quotas ignore the budget, or a replay would differ from its run. The last is redone.
+            if proposal.work > budget:
+                proposal = _work(proposers[k], replace(task, quota=int(budget)))
+            budget -= proposal.work
+            self._close(proposal)
+            yield proposal
+
+    def reward(self) -> None:
+        """Note that the last proposal shortened the best description."""
+        self.accounts[self._last].gains += 1
+
+    def _hand_out(self, proposers: Sequence[Proposer], now: Standing) -> None:
+        if self._unfinished:
+            (k, state), self._unfinished = self._unfinished, None
+            self._issue(k, state, proposers[k], now)
+        streams = max(proposer.streams(now.evaluations) for proposer in proposers)
+        while len(self._pending) < streams and (chosen := self._choose(proposers, now)) is not None:
+            self._issue(chosen, None, proposers[chosen], now)
+            account = self.accounts[chosen]
+            account.turns += 1
+            account.clock += ADVANCE / account.share
+
+    def _issue(self, k: int, state: Any, proposer: Proposer, now: Standing) -> None:
+        seed = np.random.SeedSequence([self._seed, self._issued]).generate_state(1, np.uint64)[0]
+        self._issued += 1
+        quota = proposer.quota(state, now.evaluations)
+        self._pending.append((k, Task(state, int(seed) >> 2, quota, now, self.accounts[k].turns)))
+
+    def _choose(self, proposers: Sequence[Proposer], now: Standing) -> int | None:
+        accounts = self.accounts
+        rate = sum(each.gains for each in accounts) / (sum(each.effort for each in accounts) + 1)
+        claims = {k: claim for k, each in enumerate(proposers) if (claim := each.share(now))}
+        if not claims:
+            return None
+        for k, claim in claims.items():
+            boost = (accounts[k].gains + PRIOR_GAINS) / (rate * accounts[k].effort + PRIOR_GAINS)
+            accounts[k].share = claim * min(max(boost, 1 / MOST_BOOST), MOST_BOOST)
+        chosen = min(claims, key=lambda k: accounts[k].clock + ADVANCE / accounts[k].share)
+        for account in accounts:  # one that had nothing to try saves nothing up
+            account.clock = max(account.clock, min(accounts[k].clock for k in claims))
+        return chosen
+
+    def _close(self, proposal: Proposal) -> None:
+        self._last, _ = self._pending.popleft()
+        effort = proposal.work if proposal.effort is None else proposal.effort
+        fading = math.exp(-effort / MEMORY)
+        for account in self.accounts:
+            account.effort, account.gains = account.effort * fading, account.gains * fading
+        account, is_over = self.accounts[self._last], proposal.state is None
+        account.effort += effort
+        account.clock += (effort - ADVANCE * is_over) / account.share
+        self._unfinished = None if is_over else (self._last, proposal.state)
 
 
 def _work(proposer: Proposer, task: Task) -> Proposal:
     with np.errstate(all="ignore"):  # wild candidates overflow, and are then rejected
         return proposer.propose(task)
-
-
-def proposals(
-    proposers: Sequence[Proposer],
-    standing: Callable[[], Standing],
-    seed: int,
-    budget: float,
-    executor: Executor | None,
-) -> Generator[Proposal, None, None]:
-    """Yield proposals until `budget` evaluations are spent. Without an executor, work in place."""
-    seeds = (
-        int(np.random.SeedSequence([seed, n]).generate_state(1, np.uint64)[0]) >> 2 for n in count()
-    )
-    started = [0] * len(proposers)
-    idle: deque[tuple[Proposer, Any]] = deque()
-    pending: deque[_Pending] = deque()
-    while budget > 0:
-        now = standing()
-        for k, proposer in enumerate(proposers):
-            for stream in range(started[k], proposer.streams(now.evaluations)):
-                idle.append((proposer, proposer.start(stream, next(seeds))))
-                started[k] += 1
-        while idle:
-            proposer, state = idle.popleft()
-            task = Task(state, next(seeds), proposer.quota(state, now.evaluations), now)
-            job = partial(_work, proposer, task)
-            pending.append(
-                _Pending(proposer, task, executor.submit(job).result if executor else job)
-            )
-        if not pending:
-            return
-        proposer, task, result = pending.popleft()
-        proposal = result()
-        # Quotas ignore the budget, or a replay would differ from its run. So the last is redone.
-        if proposal.work > budget:
-            proposal = _work(proposer, replace(task, quota=int(budget)))
-        budget -= proposal.work
-        idle.append((proposer, proposal.state))
-        yield proposal

@@ -29,6 +29,7 @@ class Settings:
     operators: str | Iterable[str] | None = None
     max_size: int | None = None
     engine: str = DEFAULT_ENGINE
+    keep_outliers: bool = False
 
     def __post_init__(self) -> None:
         limit = self.time_limit

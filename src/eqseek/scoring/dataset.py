@@ -38,6 +38,8 @@ class Dataset:
     columns: tuple[str, ...]
     target: str
     rows: int  # as given, repeats included
+    origins: Array  # each row's place in the user's table, from zero
+    copies: Array  # for each row that was merged into another, that row's place and its own
     recurring: bool = False  # whether each repeat is a measurement of its own
 
     @staticmethod
@@ -48,8 +50,9 @@ class Dataset:
         target: str = "y",
         sample_weight: ArrayLike | None = None,
         sigma: ArrayLike | None = None,
+        origins: Array | None = None,
     ) -> Dataset:
-        """Check a user's arrays, and put them in order."""
+        """Check a user's arrays, and put them in order. `origins` is for a table with gaps."""
         inputs = np.asarray(X, float)
         if inputs.ndim != 2 or inputs.shape[1] == 0:
             raise InputError("the inputs must be a table with at least one column")
@@ -76,7 +79,11 @@ class Dataset:
             _check_size(size, "sigma")
         lines = [*inputs.T, values, *([] if errors is None else [errors])]
         order, firsts = _distinct(lines, kept)
-        ordered = Dataset(inputs, values, repeats, errors, names, target, len(kept))
+        origins = np.arange(count) if origins is None else origins
+        copies = origins[order[_copies(firsts, len(order))]]
+        ordered = Dataset(
+            inputs, values, repeats, errors, names, target, len(kept), origins, copies
+        )
         distinct, repeats = ordered.take(order[firsts]), np.add.reduceat(repeats[order], firsts)
         is_coarse = all(float(f"{v:.{COARSE_DIGITS}g}") == v for v in distinct.y[:200])
         return replace(
@@ -88,9 +95,20 @@ class Dataset:
 
     def take(self, rows: Array | slice) -> Dataset:
         sigma = None if self.sigma is None else self.sigma[rows]
-        return replace(
-            self, X=self.X[rows], y=self.y[rows], repeats=self.repeats[rows], sigma=sigma
-        )
+        X, y, repeats, origins = (a[rows] for a in (self.X, self.y, self.repeats, self.origins))
+        return replace(self, X=X, y=y, repeats=repeats, sigma=sigma, origins=origins)
+
+    def without(self, rows: Array) -> Dataset:
+        rest = self.take(np.delete(np.arange(len(self)), rows))
+        return replace(rest, rows=self.rows - len(self.as_given(rows)[0]))
+
+    def as_given(self, rows: Array) -> tuple[Array, Array]:
+        """The places in the user's table that these rows stand for, in order; and whose each is."""
+        rows = rows[np.argsort(self.origins[rows])]
+        own = self.origins[rows]
+        firsts, others = self.copies[np.isin(self.copies[:, 0], own)].T
+        places, rows = np.append(own, others), np.append(rows, rows[np.searchsorted(own, firsts)])
+        return np.sort(places), rows[np.argsort(places)]
 
     @cached_property
     def count(self) -> float:
@@ -147,6 +165,12 @@ def _check_size(size: float, what: str) -> None:
 def _refuse(faulty: Array, cause: str, remedy: str) -> None:
     if faulty.any():
         raise InputError(f"{cause} in row {faulty.argmax() + 1}; {remedy}")
+
+
+def _copies(firsts: Array, count: int) -> Array:
+    """For each place that does not start a new row, the place that does, and itself."""
+    others = np.delete(np.arange(count), firsts)
+    return np.column_stack([firsts[np.searchsorted(firsts, others) - 1], others])
 
 
 def _distinct(lines: list[Array], kept: Array) -> tuple[Array, Array]:

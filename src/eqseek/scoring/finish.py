@@ -13,7 +13,7 @@ from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.front import Front, shortest, undominated
 from eqseek.scoring.noise import Noise
 from eqseek.scoring.regression import PASSES, regress, standard_errors
-from eqseek.scoring.result import Member, Verdict
+from eqseek.scoring.result import Member, Outliers, Verdict
 from eqseek.scoring.scorer import Fit, Scorer
 from eqseek.scoring.verdict import judge
 
@@ -38,7 +38,7 @@ def finish(front: Front, data: Dataset) -> tuple[tuple[Member, ...], int, Verdic
     # One noise model serves every member. Beside an exact law the others have no noise to model,
     # so they get the plain fit that R² measures.
     noise = Noise.candidates(front.scorer.data)[0] if pick.rounding else pick.noise
-    passes = min(max(PASSED_ROWS // len(data), LEAST_PASSES), PASSES)
+    passes = _passes(data)
     refits = (
         _refit(fit, noise, front.scorer, scorer, passes * (3 if fit is pick else 1))
         for fit in front.members
@@ -47,6 +47,24 @@ def finish(front: Front, data: Dataset) -> tuple[tuple[Member, ...], int, Verdic
     pick = shortest(fits)
     members = tuple(report(fit, scorer) for fit in fits)
     return members, fits.index(pick), judge(pick, fits[0], scorer)
+
+
+def report_outliers(pick: Member, rows: Array, data: Dataset, front: Front) -> Outliers | None:
+    """Name the rows that were set aside, and fit the pick with them."""
+    if not len(rows):
+        return None
+    scorer, near = Scorer(data, front.scorer.roundings), front.pick
+    noise = Noise.candidates(data)[0] if near.rounding else near.noise
+    start = replace(near, formula=pick.formula, noise=noise, rounding=None)
+    fit = _refit(start, noise, front.scorer, scorer, _passes(data)) or start
+    places, own = data.as_given(rows)
+    lines = places, data.y[own], evaluate(pick.formula, data.X[own])
+    numbers, measured, predicted = (tuple(line.tolist()) for line in lines)
+    return Outliers(numbers, measured, predicted, report(fit, scorer))
+
+
+def _passes(data: Dataset) -> int:
+    return min(max(PASSED_ROWS // len(data), LEAST_PASSES), PASSES)
 
 
 def failing_rows(exact: Fit, data: Dataset, sample: Scorer) -> Array:

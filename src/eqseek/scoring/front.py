@@ -70,6 +70,8 @@ class Front:
         self._by_size: dict[int, Fit] = {}
         self._waiting: list[_Screened] = []
         self._settled: list[_Screened] = []  # those that were usable, and so set the bar
+        self._leads: list[_Screened] = []
+        self._record = baseline.length  # the shortest description, as far as screening can tell
         self._rivals: dict[Formula, _Screened] = {}  # by skeleton
         self._heard: set[Formula] = set()
         self._misfits: dict[Formula, float] = {}  # the best seen for each skeleton
@@ -78,8 +80,17 @@ class Front:
     def pick(self) -> Fit:
         return shortest(self.members)
 
-    def offer(self, candidates: Sequence[Formula]) -> None:
-        """Shortlist candidates. One that may be an exact law is settled at once."""
+    @property
+    def leads(self) -> tuple[Formula, ...]:
+        """The candidates that no cheaper one beats, settled or not, from the cheapest."""
+        return tuple(screened.formula for screened in self._leads)
+
+    def offer(self, candidates: Sequence[Formula]) -> bool:
+        """Shortlist candidates, and return whether one is the best yet.
+
+        One that may be an exact law is settled at once.
+        """
+        record = self._record
         usable = [formula for formula in candidates if len(formula) <= LONGEST_CANDIDATE]
         for missed, formula, noise in self.scorer.screen(usable, SCREEN_STEPS) if usable else ():
             cost = structure_cost(formula, self.scorer.data.X.shape[1])
@@ -88,12 +99,17 @@ class Front:
             )
             if not missed < math.inf:
                 continue
+            self._record = min(self._record, new.cost + new.misfit)
+            if not _is_beaten(new, self._leads):
+                leads = [new, *(old for old in self._leads if not _is_beaten(old, [new]))]
+                self._leads = sorted(leads, key=lambda screened: screened.cost)
             if _is_beaten(new, self._settled):
                 self._keep_rival(new)
             elif self.scorer.fit_exactly(formula, noise):
                 self._consider(new)
             else:
                 self._waiting.append(new)
+        return self._record < record - 1
 
     def settle(self, rivals: int = 0) -> None:
         """Simplify, snap and score the shortlist, from the cheapest up.
@@ -141,6 +157,7 @@ class Front:
         trials = NOISY_TRIALS if len(formula) <= PLAUSIBLE_SIZE else 1
         fit = snap(fit, refit, EXACT_TRIALS if fit.rounding else trials)
         if self._allows(fit.formula):
+            screened = screened._replace(misfit=screened.misfit + fit.hazard)
             self._settled = [old for old in self._settled if not _is_beaten(old, [screened])]
             self._settled.append(screened)
             self._admit(fit)

@@ -1,8 +1,7 @@
 """The protocol that every source of candidate formulas follows.
 
-A proposer works in streams. A stream is a chain of tasks, each a pure function of its arguments,
-so tasks can run on any thread or machine and still give one answer. Proposers, tasks and their
-states can all be pickled.
+A proposer works in chains of tasks, each a pure function of its arguments, so tasks can run on any
+thread or machine and still give one answer. Proposers, tasks and their states can all be pickled.
 """
 
 from __future__ import annotations
@@ -12,8 +11,18 @@ from logging import LogRecord
 from typing import Any, Protocol
 
 from eqseek.expression.formula import Formula
+from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import Verdict
 from eqseek.scoring.scorer import Fit
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What proposers are made from."""
+
+    data: Dataset
+    operators: frozenset[str]
+    max_size: int
 
 
 @dataclass(frozen=True)
@@ -24,33 +33,36 @@ class Standing:
     pick: Fit
     verdict: Verdict
     evaluations: int
+    leads: tuple[Formula, ...] = ()  # the latest good candidates, unsimplified; the closest is last
 
 
 @dataclass(frozen=True)
 class Task:
-    state: Any  # from the stream's last proposal, or `Proposer.start`; never changed in place
+    state: Any  # from the chain's last proposal, or None to begin one; never changed in place
     seed: int
     quota: int  # the most candidates to fit
     standing: Standing
+    turn: int = 0  # how many chains this proposer began before
 
 
 @dataclass(frozen=True)
 class Proposal:
-    state: Any
+    state: Any  # None ends the chain
     candidates: tuple[Formula, ...]  # with constants near their best
     work: int  # candidates fitted, at least one
     log: tuple[LogRecord, ...] = ()  # logged when it is merged, since a task may be thrown away
+    effort: float | None = None  # its cost in fits on 64 rows, where that is not `work`
 
 
 class Proposer(Protocol):
     def streams(self, evaluations: int) -> int:
-        """How many streams should be running after this much work. It may only grow."""
+        """How many chains should be running in all after this much work. It may only grow."""
 
-    def start(self, stream: int, seed: int) -> Any:
-        """The first state of a stream."""
+    def share(self, standing: Standing) -> float:
+        """Its claim on the effort, beside other proposers'. Zero if it has nothing to try."""
 
     def quota(self, state: Any, evaluations: int) -> int:
-        """The work for a stream's next task: well under a second, as a run stops between tasks."""
+        """The work for a chain's next task: well under a second, as a run stops between tasks."""
 
     def propose(self, task: Task) -> Proposal:
         """Do one task."""

@@ -46,7 +46,7 @@ def _upper(matrix: Array) -> Array:
 def _decompose(factor: Array) -> tuple[Array, Array, Array, Array]:
     """The SVD with columns scaled to one, so that the constants' units do not matter."""
     norms = np.maximum(np.abs(factor).max(axis=0, initial=0), 1e-300)
-    return (*np.linalg.svd(factor / norms), norms)
+    return (*np.linalg.svd(factor / norms, full_matrices=False), norms)
 
 
 def regress(
@@ -88,3 +88,11 @@ def standard_errors(factor: Array) -> Array:
     usable = singular > RANK_TOLERANCE * singular[0]
     errors = np.sqrt(np.sum((right[usable] / singular[usable, None]) ** 2, axis=0)) / norms
     return np.where((np.abs(right[~usable]) > 1e-6).any(axis=0), np.inf, errors)
+
+
+def leverages(slopes: Array) -> Array:
+    """The share of each row's fitted value that comes from itself, given the weighted slopes."""
+    if not len(slopes):
+        return np.zeros(slopes.shape[1])
+    left, singular, _, _ = _decompose(slopes.T)
+    return np.asarray(np.sum(left[:, singular > RANK_TOLERANCE * singular[0]] ** 2, axis=1))

@@ -34,6 +34,16 @@ class Member:
 
 
 @dataclass(frozen=True)
+class Outliers:
+    """Isolated rows that the pick misses grossly. The front is fitted without them."""
+
+    rows: tuple[int, ...]  # places in the table, from zero
+    measured: tuple[float, ...]
+    predicted: tuple[float, ...]
+    included: Member  # the pick's form, fitted and scored with them
+
+
+@dataclass(frozen=True)
 class Result:
     """The front, the pick, and what is needed to replay the run."""
 
@@ -50,3 +60,5 @@ class Result:
     operators: frozenset[str]
     max_size: int
     engine: str = DEFAULT_ENGINE
+    outliers: Outliers | None = None
+    keep_outliers: bool = False

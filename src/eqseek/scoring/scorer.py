@@ -15,6 +15,7 @@ from eqseek.kernels.least_squares import Rows, fit_formulas
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.description import constants_cost, structure_cost
 from eqseek.scoring.noise import Noise
+from eqseek.scoring.poles import Range
 from eqseek.scoring.regression import regress, triangle
 from eqseek.scoring.rounding import Rounding
 
@@ -26,6 +27,9 @@ LEAST_LEVEL = 1e-14  # no noise is finer than float64
 # Matching a short number past its last digit is evidence, but of one coincidence however often
 # the number occurs: a saturated tanh gives whole numbers for nothing. Each earns this many nats.
 COINCIDENCE = 7.0
+# A formula with a pole in the data's range must fit this many nats a row better than one without.
+# Short laws do have poles in corners that the rows avoid, so there it grows with the constants.
+POLE_COST, POLE_ROW_COST, LAWFUL_CONSTANTS, CORNER_ROW_COST = 3.0, 0.3, 2, 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +42,7 @@ class Fit:
     misfit: float  # nats to send the data, given the formula
     cost: float  # nats to send the formula
     factor: Array  # |factor @ change| is how many standard errors a change of constants makes
+    hazard: float = 0.0  # the part of `misfit` that is the price of its poles
 
     @property
     def length(self) -> float:
@@ -58,6 +63,10 @@ class Scorer:
     @cached_property
     def _rows(self) -> dict[Noise, Rows]:
         return {noise: noise.rows(self.data, self.data.X) for noise in Noise.candidates(self.data)}
+
+    @cached_property
+    def _range(self) -> Range:
+        return Range(self.data)
 
     def values(self, formula: Formula) -> Array:
         return evaluate_blocks([formula], self.blocks)[0, : len(self.data)]
@@ -132,8 +141,17 @@ class Scorer:
         # Digits that earn nothing need not be paid for in the constants either.
         unearned = max(self._least_misfit - missed, 0)
         cost += constants_cost(formula, factor * math.exp(-unearned / self.data.count))
-        missed += unearned
-        return Fit(formula, noise, rounding, missed, cost, factor) if cost < math.inf else None
+        hazard = 0.0 if rounding or not formula.columns else self._hazard(formula)
+        missed += unearned + hazard
+        return (
+            Fit(formula, noise, rounding, missed, cost, factor, hazard) if cost < math.inf else None
+        )
+
+    def _hazard(self, formula: Formula) -> float:
+        poles = list(self._range.poles(formula))
+        in_corner = CORNER_ROW_COST * max(len(formula.constants) - LAWFUL_CONSTANTS, 0)
+        each = POLE_ROW_COST if any(pole.is_between_rows for pole in poles) else in_corner
+        return POLE_COST + min(each, POLE_ROW_COST) * self.data.count if poles else 0.0
 
     def _misfit(self, formula: Formula, noise: Noise, squares: float) -> tuple[float, float]:
         """The misfit of residuals with this sum of squares, and their level."""

@@ -25,9 +25,8 @@ class Columns:
     def __len__(self) -> int:
         return len(self._usable)
 
-    def frame(self, wanted: list[int], rng: np.random.Generator) -> Frame:
+    def frame(self, wanted: list[int], rng: np.random.Generator, shifted: bool) -> Frame:
         """All the columns or, from a wide table, the wanted ones and others that look relevant."""
-        shifted = bool(rng.random() < 0.5)
         if len(self) <= WIDTH:
             if shifted not in self._frames:
                 self._frames[shifted] = self._frame(self._usable, shifted)

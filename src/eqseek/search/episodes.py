@@ -1,60 +1,46 @@
-"""Sets up episodes of search.
-
-Each has its own columns, rows, loss and limit on terms, so that what traps one does not trap the
-next. The very first has the settings that find simple laws soonest.
-"""
+"""An episode: a few thousand fits of evolution, on its own columns, rows and loss."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import CODES, OPERATORS
+from eqseek.jit.chance import make_state
 from eqseek.kernels.least_squares import TARGET, WEIGHT, Rows
-from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.noise import Noise
-from eqseek.scoring.proposer import Standing
-from eqseek.scoring.rounding import Format
-from eqseek.search.columns import Columns
-from eqseek.search.conversion import to_tree
-from eqseek.search.evolution import MOST_TERMS, Population, make_population
+from eqseek.scoring.dataset import Array
+from eqseek.search.conversion import to_formula, to_tree
+from eqseek.search.evolution import CELL, HELD, Population, evolve, make_bench, make_population
 from eqseek.search.frame import Frame
-from eqseek.search.pursuit import Pursuit
-from eqseek.search.seeds import fit_growth, make_seeds
-from eqseek.search.space import make_space
+from eqseek.search.seeds import make_seeds
+from eqseek.search.situation import Setting, Situation
+from eqseek.search.sketches import NO_SKETCHES
 
-# An episode draws one from each of these.
-TERMS = (3, 4, 4, 5, 5, 6, 7, 9)
-GUESSED_TERMS = (5, 6, 7, 9)
-ROWS = (64, 64, 64, 128)  # few rows tell a law from an approximation, if they are clean
-NOISY_ROWS = (128, 256, 512)  # at the noise floor, only more rows tell rivals apart
-FLOORS = (1e-3, 1e-4, 1e-5, 1e-7)
-KNEES = (0.1, 0.5)  # quantiles of the target, below which a relative loss turns additive
-
-RELATIVE_SHARE = 0.7  # of episodes with a relative loss, which sees the small values too
-GUESSED_SHARE = 0.45  # of those that start from guesses
-SEEDED_SHARE, NOISY_SEEDED_SHARE = 0.12, 0.25  # and from the front
-# Many short episodes beat a few long ones. A guess that is right needs very few fits.
-FITS_PER_TERM, GUESSED_FITS_PER_TERM = 400, 200
-MOST_FITS, LONG_FITS = 2400, 400  # trees past TERMS are slow to fit, and seldom laws
+FLOORS = (1e-3, 1e-4, 1e-5, 1e-7)  # an episode draws one
+MOST_FITS = 2400  # many short episodes beat a few long ones
+LONG_TERMS, LONG_FITS = 9, 400  # longer trees are slow to fit, and seldom laws
 PRICE = 0.12  # of a unit of cost, in log-loss
 # With few or noisy rows, the price is what keeps a tree from fitting chance: this, over the rows.
 CHANCE_PRICE, NOISY_CHANCE_PRICE = 4.0, 6.0
 # An exact loss is up to this many times that of the target's rounding, within these bounds.
 ROUNDING_MARGIN, EXACT_LOSSES = 30.0, (1e-27, 1e-9)
+RIVALS, RIVAL_COST = 12, 5.0  # the most that a noisy episode hands over, and how far behind
 
 
-class _Start(NamedTuple):
-    formulas: Sequence[Formula]
-    terms: int
-    fits_per_term: int
+@dataclass(frozen=True)
+class Lift:
+    """Makes a formula for a reduced problem into one for the table."""
 
+    outer: Formula  # over the table's columns, and one more that stands for the reduced target
+    width: int  # of the table
+    inputs: tuple[Formula, ...]  # the reduced problem's columns
 
-FIRST_START = _Start((), 4, FITS_PER_TERM)
+    def __call__(self, formula: Formula) -> Formula:
+        columns = map(Formula.variable, range(self.width))
+        return self.outer.compose(*columns, formula.compose(*self.inputs))
 
 
 @dataclass(frozen=True)
@@ -63,89 +49,85 @@ class Episode:
     rows: Rows
     space: Array
     population: Population
+    sketches: Array
     length: int
     is_noisy: bool
+    lift: Lift | None = None
 
-    @property
-    def fits_left(self) -> int:
-        """It runs for its length, and for half of that after its last gain."""
-        status = self.population.status[0]
-        return max(int(max(self.length, status["gained"] + self.length // 2) - status["fits"]), 0)
-
-
-class Episodes:
-    """Draws episodes for one dataset."""
-
-    def __init__(self, data: Dataset, operators: frozenset[str], max_size: int) -> None:
-        self.data, self.columns, self._space = data, Columns(data), make_space(operators)
-        self._most_terms = min(MOST_TERMS, (max_size + 1) // 2, data.most_constants)
-        self._noises, self._format = Noise.candidates(data), Format.of(data.y)
-        self._pursuit, self._operators = Pursuit(data, operators), operators
-
-    def begin(self, standing: Standing, rng: np.random.Generator, first: bool) -> Episode:
-        noisy = standing.verdict == "noise-level"
-        frame = self.columns.frame(standing.pick.formula.columns, rng)
-        count = ROWS[0] if first else rng.choice(NOISY_ROWS if noisy else ROWS)
-        sample = self.data.take(rng.permutation(len(self.data))[:count])
-        noise = self._noises[-1] if first else standing.pick.noise if noisy else self._noise(rng)
+    @staticmethod
+    def begin(
+        situation: Situation,
+        setting: Setting,
+        formulas: Sequence[Formula],
+        terms: int,
+        fits_per_term: int,
+        sketches: Array = NO_SKETCHES,
+    ) -> Episode:
+        """It tries the plainest forms, `formulas` and `sketches`, and then edits the best."""
+        frame, sample, noise = setting
         features = frame.features(sample.X)
         rows = noise.rows(sample, features, frame.unit)
         spread = _normalise(rows)
-
-        start = FIRST_START if first else self._start(standing, frame, sample, noise, rng)
-        trees = [tree for f in start.formulas[::-1] if (tree := to_tree(f, frame)) is not None]
+        trees = [tree for f in formulas[::-1] if (tree := to_tree(f, frame)) is not None]
         plain = make_seeds(features[:, : len(frame.columns)], sample.y / frame.unit, frame.signed)
-        terms = min(start.terms, self._most_terms)
-        if standing.verdict == "exact":  # only a shorter form can win now
-            terms = min(terms, max(2, len(standing.pick.formula) // 3))
+        terms, noisy = min(terms, situation.most_terms), situation.is_noisy
 
-        space = self._space.copy()
+        space = situation.problem.space.copy()
         space["columns"], space["signed"] = len(frame.columns), frame.signed
         space["zeros"], space["units"][0, : len(frame.units)] = frame.zeros, frame.units
-        space["most_terms"] = terms
+        space["most_terms"], space["sign"] = terms, np.copysign(1, np.sign(sample.y).sum())
         price = max(PRICE, CHANCE_PRICE / sample.count)
         space["price"] = NOISY_CHANCE_PRICE / sample.count if noisy else price
-        space["floor"] = EXACT_LOSSES[0] if noisy else rng.choice(FLOORS)
-        space["exact"] = np.clip(self._rounding_loss(sample, noise) / spread**2, *EXACT_LOSSES)
-        length = LONG_FITS if terms > max(TERMS) else min(start.fits_per_term * terms, MOST_FITS)
-        population = make_population(np.stack([*trees, *plain]))
-        return Episode(frame, rows, space, population, length, noisy)
+        space["floor"] = EXACT_LOSSES[0] if noisy else situation.rng.choice(FLOORS)
+        space["exact"] = np.clip(_rounding_loss(situation, setting) / spread**2, *EXACT_LOSSES)
+        length = LONG_FITS if terms > LONG_TERMS else min(fits_per_term * terms, MOST_FITS)
+        population = make_population(np.stack([*trees, *plain]), len(sketches))
+        return Episode(frame, rows, space, population, sketches, length, noisy)
 
-    def _start(
-        self,
-        standing: Standing,
-        frame: Frame,
-        sample: Dataset,
-        noise: Noise,
-        rng: np.random.Generator,
-    ) -> _Start:
-        """Start from guesses, from a member of the front, or from the plainest forms."""
-        members = [standing.front[k].formula for k in rng.integers(len(standing.front), size=3)]
-        kind = rng.random()
-        if kind < GUESSED_SHARE and not any(frame.shifts):
-            weights = 1 / noise.deviations(sample, sample.y)
-            guesses = self._pursuit.guess(sample, weights, frame, members, rng)
-            terms = max([rng.choice(GUESSED_TERMS), *map(_count_terms, guesses[:1])])
-            return _Start(guesses, terms, GUESSED_FITS_PER_TERM)
-        if kind > 1 - (NOISY_SEEDED_SHARE if standing.verdict == "noise-level" else SEEDED_SHARE):
-            formula = standing.pick.formula if rng.random() < 0.5 else members[0]
-            terms = max(rng.choice(TERMS), len(formula.constants) + 3, _count_terms(formula))
-            return _Start([formula], terms, FITS_PER_TERM)
-        growth = [fit_growth(sample, frame)] if "exp" in self._operators else []
-        return _Start(growth, rng.choice(TERMS), FITS_PER_TERM)
+    @property
+    def fits_left(self) -> int:
+        """It runs for its length after the sketches, and for half of that after its last gain."""
+        status = self.population.status[0]
+        end = max(status["sketched"] + self.length, status["gained"] + self.length // 2)
+        return max(int(end - status["fits"] + status["sketches"]), 0)
 
-    def _noise(self, rng: np.random.Generator) -> Noise:
-        noise = self._noises[-1 if rng.random() < RELATIVE_SHARE else 0]
-        if noise.kind == "relative" and rng.random() < 0.5:
-            sizes = np.abs(self.data.y[self.data.y != 0])
-            return Noise("relative", max(float(np.quantile(sizes, rng.choice(KNEES))), noise.scale))
-        return noise
+    @property
+    def effort(self) -> float:
+        """Of one of its fits."""
+        return 0.3 + 0.35 * len(self.rows.data)
 
-    def _rounding_loss(self, sample: Dataset, noise: Noise) -> float:
-        if self._format.digits <= 3:  # so few digits are more likely exact than rounded
-            return 0.0
-        errors = self._format.error(sample.y) / noise.deviations(sample, sample.y)
-        return float(ROUNDING_MARGIN * (sample.shares @ errors**2))
+    @property
+    def is_exact(self) -> bool:
+        return bool(self.population.entries["loss"].min() < self.space["exact"][0])
+
+    def evolved(self, seed: int, fits: int) -> Episode:
+        population = Population(*(array.copy() for array in self.population))
+        bench, rng = make_bench(len(self.rows.data)), make_state(seed)
+        evolve(population, self.sketches, self.space, self.rows, bench, rng, fits)
+        return replace(self, population=population)
+
+    def harvest(self) -> tuple[Formula, ...]:
+        """The best tree of each number of terms, if it is new and fits better than shorter ones."""
+        entries, found, least = self.population.entries, [], np.inf
+        scores = entries["score"][:HELD]
+        for k in scores.reshape(-1, CELL).argmin(axis=1) + np.arange(0, HELD, CELL):
+            found += [k] * bool(entries["loss"][k] < least)
+            least = min(least, entries["loss"][k])
+        if self.is_noisy and not self.fits_left:
+            # A sample cannot tell close rivals apart, so they all go on to be judged on every row.
+            close = np.flatnonzero(scores < scores.min() + RIVAL_COST * self.space["price"][0])
+            found += close[np.argsort(scores[close])][:RIVALS].tolist()
+        new = [k for k in dict.fromkeys(found) if entries["new"][k]]
+        entries["new"][new] = False
+        formulas = (to_formula(self.population.trees[k], self.frame) for k in new)
+        return tuple(map(self.lift, formulas) if self.lift else formulas)
+
+
+def _rounding_loss(situation: Situation, setting: Setting) -> float:
+    written, sample = situation.problem.format, setting.sample
+    if written.digits <= 3:  # so few digits are more likely exact than rounded
+        return 0.0
+    return float(ROUNDING_MARGIN * sample.shares @ (written.error(sample.y) * setting.weights) ** 2)
 
 
 def _normalise(rows: Rows) -> float:
@@ -157,7 +139,7 @@ def _normalise(rows: Rows) -> float:
     return spread
 
 
-def _count_terms(formula: Formula) -> int:
+def count_terms(formula: Formula) -> int:
     """About as many as its tree has: each sign, function and bracket adds one."""
     ops = formula.nodes["op"]
     sums = np.isin(ops, [CODES["+"], CODES["-"]])

@@ -21,6 +21,7 @@ from eqseek.search.mutation import mutate
 from eqseek.search.pieces import Edit
 from eqseek.search.polish import OPTIONS, REACHES, round_exponents, simplify
 from eqseek.search.postfix import read_sizes, read_values, write_nodes
+from eqseek.search.sketches import realise, rescale
 from eqseek.search.space import Space, tree_cost
 from eqseek.search.tidy import fingerprint, tidy
 from eqseek.search.tree import MAX_NODES, MAX_PARAMETERS, MAX_PARTS, PART, copy_tree, make_trees
@@ -40,9 +41,11 @@ ADMISSION = 2.0  # a tree within this factor of its rival's loss is rounded, and
 ENTRY = np.dtype(
     [("score", "f8"), ("loss", "f8"), ("terms", "i8"), ("polished", "i8"), ("new", "?")], align=True
 )
+# `seeds` and `sketches` count those still to try. `sketched` and `gained` are values of `fits`.
 STATUS = np.dtype(
-    [("seeds", "i8"), ("reach", "i8"), ("best", "i8"), ("gained", "i8"), ("fits", "i8")], align=True
+    [(name, "i8") for name in ("seeds", "sketches", "reach", "best", "sketched", "gained", "fits")]
 )
+EDIT, ROUNDING, SKETCH = range(3)  # what a tree to try is
 
 
 class Population(NamedTuple):
@@ -65,11 +68,11 @@ class Bench(NamedTuple):
     work: Workspace
 
 
-def make_population(seeds: Array) -> Population:
+def make_population(seeds: Array, sketches: int = 0) -> Population:
     trees = np.zeros((HELD + 1, MAX_PARTS), PART)
     entries, status = np.zeros(HELD + 1, ENTRY), np.zeros(1, STATUS)
     entries["score"] = entries["loss"] = np.inf
-    status["seeds"], status["reach"] = len(seeds), len(REACHES)
+    status["seeds"], status["sketches"], status["reach"] = len(seeds), sketches, len(REACHES)
     return Population(seeds, trees, entries, np.zeros(TRIED, np.int64), status)
 
 
@@ -126,32 +129,39 @@ def _choose(population: Population, space: Space, rng: Array) -> int:
 
 
 @subroutine
-def _next_tree(population: Population, space: Space, data: Array, tree: Array, rng: Array) -> bool:
-    """Put the next thing to try in `tree`. Return whether it is a rounding of the held tree."""
+def _next_tree(
+    population: Population, sketches: Array, space: Space, data: Array, tree: Array, rng: Array
+) -> int:
+    """Put the next thing to try in `tree`, and return its kind."""
     trees, status = population.trees, population.status[0]
     while status.reach < len(REACHES):
         copy_tree(trees[HELD], tree)
         status.reach += 1
         if round_exponents(tree, space, REACHES[status.reach - 1]):
-            return True
+            return ROUNDING
     if population.entries[HELD].terms:
         _file_held(population)
         population.entries[HELD].terms = 0
     best = population.entries[status.best]
+    if status.sketches and not status.seeds and (not best.terms or best.loss > space.exact):
+        realise(sketches[len(sketches) - status.sketches], tree, space, data, rng)
+        status.sketches, status.sketched = status.sketches - 1, status.fits
+        return SKETCH
     if status.seeds or not best.terms:
         status.seeds = (status.seeds - 1) % len(population.seeds)
         copy_tree(population.seeds[status.seeds], tree)
-        return False
+        return EDIT
+    status.sketches = 0
     while best.polished < OPTIONS * (trees[status.best, 0].end - 1):
         copy_tree(trees[status.best], tree)
         best.polished += 1
         if simplify(tree, space, best.polished - 1):
-            return False
+            return EDIT
     parent = status.best if uniform(rng) < ELITISM else _choose(population, space, rng)
     copy_tree(trees[parent], tree)
     edit = Edit(tree, trees[parent], trees[_choose(population, space, rng)], space, data, rng)
     mutate(edit, space.most_terms - population.entries[parent].terms)
-    return False
+    return EDIT
 
 
 @subroutine
@@ -168,7 +178,7 @@ def _prepare(population: Population, space: Space, bench: Bench, rounding: bool)
 
 @subroutine
 def _try(
-    population: Population, space: Space, rows: Rows, bench: Bench, terms: int, rounding: bool
+    population: Population, space: Space, rows: Rows, bench: Bench, terms: int, kind: int
 ) -> None:
     """Fit the bench's tree, and hold it for rounding if it could win a place."""
     tree, entries, status = bench.trees[0], population.entries, population.status[0]
@@ -176,7 +186,13 @@ def _try(
     if count > MAX_PARAMETERS:
         return
     nodes, values = bench.nodes[:size], bench.values[:count]
-    held, best = entries[HELD], entries[status.best]
+    if kind == SKETCH:
+        if measure(nodes, bench.slots, values, rows, bench.work) == math.inf:
+            return
+        read_sizes(tree, bench.work.tape)
+        rescale(tree, space)
+        write_nodes(tree, bench.nodes, bench.slots[0], bench.values)
+    held, best, rounding = entries[HELD], entries[status.best], kind == ROUNDING
     rival = held if rounding else entries[_rival(population, terms, tree[0].shape)]
     effort = Effort(STEPS, 0.5 * best.loss if best.terms else 0.0, max(rival.loss, HOPE))
     loss = fit(nodes, bench.slots, values, rows, bench.work, effort)
@@ -194,17 +210,23 @@ def _try(
 
 @kernel
 def evolve(
-    population: Population, spaces: Array, rows: Rows, bench: Bench, rng: Array, quota: int
+    population: Population,
+    sketches: Array,
+    spaces: Array,
+    rows: Rows,
+    bench: Bench,
+    rng: Array,
+    quota: int,
 ) -> None:
     """Fit `quota` candidates."""
     space = spaces[0]
     for _ in range(quota):
         population.status[0].fits += 1
         for _ in range(PATIENCE):
-            rounding = _next_tree(population, space, rows.data, bench.trees[0], rng)
-            terms = _prepare(population, space, bench, rounding)
+            kind = _next_tree(population, sketches, space, rows.data, bench.trees[0], rng)
+            terms = _prepare(population, space, bench, kind == ROUNDING)
             if terms:
-                _try(population, space, rows, bench, terms, rounding)
+                _try(population, space, rows, bench, terms, kind)
                 break
     if population.entries[HELD].terms:
         _file_held(population)

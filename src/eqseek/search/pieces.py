@@ -98,7 +98,7 @@ def times_random(term: Part, edit: Edit) -> None:
 
 
 @subroutine
-def _largest(term: Part, data: Array) -> float:
+def largest_size(term: Part, data: Array) -> float:
     """About the largest size that a term's monomial reaches, without its coefficient."""
     largest, logs = -math.inf, data.shape[1] // 2
     for row in range(_PROBED_ROWS):
@@ -115,7 +115,7 @@ def _add_small(edit: Edit, parent: int, size: float) -> int:
     k = append(edit.tree, TERM, parent, size * coin(edit.rng) * scatter(edit.rng, -0.4, 0.5))
     times_random(edit.tree[k], edit)
     if uniform(edit.rng) < 0.5:
-        edit.tree[k].value /= _largest(edit.tree[k], edit.data)
+        edit.tree[k].value /= largest_size(edit.tree[k], edit.data)
     return k
 
 
@@ -180,7 +180,7 @@ def _add_bend(edit: Edit, term: int, power: float) -> None:
         multiply_monomial(argument, tree[term], coin(rng))
     elif not _times_motif(argument, edit):
         times_random(argument, edit)
-    argument.value /= _largest(argument, edit.data)
+    argument.value /= largest_size(argument, edit.data)
     order, leading = 1.0, argument.value
     if op == LOG:
         append(tree, TERM, function, 1.0)
@@ -219,7 +219,7 @@ def add_factor(edit: Edit, term: int) -> None:
         base = append(tree, LOG, exponent, 1.0)
         k = _add_column(edit, base, 1.0)
         if uniform(rng) < 0.3:
-            tree[k].value = coin(rng) * 0.5 / _largest(tree[k], edit.data)
+            tree[k].value = coin(rng) * 0.5 / largest_size(tree[k], edit.data)
             append(tree, TERM, base, 1.0)
     else:
         bracket = append(tree, BRACKET, term, power)
@@ -227,7 +227,7 @@ def add_factor(edit: Edit, term: int) -> None:
         inner = append(tree, TERM, bracket, coin(rng))
         if uniform(rng) < 0.3:
             times_random(tree[inner], edit)
-            tree[inner].value /= _largest(tree[inner], edit.data)
+            tree[inner].value /= largest_size(tree[inner], edit.data)
         _add_function(edit, inner, 1.0)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ SPACE = np.dtype(
         ("powers", "f8", CHOICES),
         ("real_powers", "?"),  # whether a fitted exponent may stay in the formula
         ("most_terms", "i8"),
+        ("sign", "f8"),  # the target's usual one
         ("price", "f8"),  # of one unit of cost, in log-loss
         ("floor", "f8"),  # below this loss, a closer approximation earns little
         ("exact", "f8"),  # a loss that rounding alone could cause
@@ -45,6 +47,7 @@ def _table(weights: dict[Any, float]) -> Array:
     return np.array(list(weights))[np.searchsorted(shares, (np.arange(CHOICES) + 0.5) / CHOICES)]
 
 
+@cache
 def make_space(operators: frozenset[str]) -> Array:
     """A space with the allowed functions and powers filled in. Cheap functions are tried most."""
     space, real = np.zeros(1, SPACE), "**" in operators
@@ -60,6 +63,7 @@ def make_space(operators: frozenset[str]) -> Array:
     }
     space["functions"], space["powers"] = _table(functions or {BRACKET: 1}), _table(powers)
     space["real_powers"] = real
+    space.flags.writeable = False  # it is shared
     return space
 
 

@@ -42,13 +42,15 @@ def to_dataset(table: Table, roles: Roles) -> tuple[Dataset, list[str]]:
         table.place(table.names[place])  # refuses a duplicate name
     columns = [table.numbers(place, _remedy(table, place, inputs)) for place in places]
     values = np.column_stack(columns)
-    values = _complete_rows(table, places, values, roles.drop_missing, notes.append)
+    complete = _complete_rows(table, places, values, roles.drop_missing, notes.append)
+    values = values if complete is None else values[complete]
     dataset = Dataset.build(
         values[:, : len(inputs)],
         values[:, len(inputs)],
         columns=[table.names[place] for place in inputs],
         target=table.names[target],
         sigma=None if sigma is None else values[:, -1],
+        origins=complete,
     )
     return dataset, notes
 
@@ -137,10 +139,11 @@ def _complete_rows(
     values: NDArray[np.float64],
     may_drop: bool,
     tell: Callable[[str], None],
-) -> NDArray[np.float64]:
+) -> NDArray[np.intp] | None:
+    """The rows that lack no value; None if that is all of them."""
     lacking = ~np.isfinite(values)
     if not lacking.any():
-        return values
+        return None
     for place, gaps in zip(places, lacking.T, strict=True):
         if gaps.all():
             name = table.names[place]
@@ -156,4 +159,4 @@ def _complete_rows(
             f"or --ignore {shlex.quote(name)}"
         )
     tell(f"dropped {incomplete.sum()} of {len(values)} rows for missing or infinite values")
-    return values[~incomplete]
+    return np.flatnonzero(~incomplete)

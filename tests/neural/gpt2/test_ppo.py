@@ -19,7 +19,7 @@ from eqseek.neural.gpt2.proposer import PPOProposer
 from eqseek.neural.gpt2.sampling import Samples
 from eqseek.neural.gpt2.storage import ready_for_ppo
 from eqseek.neural.rewards import Judge
-from eqseek.search.monomial_search import MonomialSearch
+from eqseek.search.strategy import Strategy
 
 SMALL = PPO(batch_size=64)
 
@@ -157,7 +157,7 @@ def test_ppo_beats_the_same_model_with_updates_off(compact):
 
 
 def test_the_engine_finds_a_law_without_the_search(table, monkeypatch, caplog, tmp_path):
-    monkeypatch.setattr(MonomialSearch, "propose", None)
+    monkeypatch.setattr(Strategy, "propose", None)
     y = 2.5 * np.sin(table.X[:, 0]) + table.X[:, 1] ** 2
     with caplog.at_level(logging.INFO, "eqseek.ppo"):
         model = SymbolicRegressor(engine="ppo", max_evaluations=20_000, random_state=0, n_jobs=1)

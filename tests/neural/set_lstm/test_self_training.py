@@ -13,7 +13,7 @@ from eqseek.neural.rewards import Judge, reward
 from eqseek.neural.set_lstm import SelfTraining, SymbolicRegressionModel, self_train
 from eqseek.neural.set_lstm.self_training import SelfTrainer
 from eqseek.scoring.dataset import Dataset
-from eqseek.search.monomial_search import MonomialSearch
+from eqseek.search.strategy import Strategy
 
 X = np.random.default_rng(0).uniform(0.5, 3, (100, 2))
 EASY = 2.5 * X[:, 0] ** 2 / X[:, 1] + 1
@@ -147,7 +147,7 @@ def engine(**options):
 
 
 def test_the_engine_finds_an_exact_law_without_the_search(monkeypatch, tmp_path):
-    monkeypatch.delattr(MonomialSearch, "propose")
+    monkeypatch.delattr(Strategy, "propose")
     model = engine(max_evaluations=50_000).fit(X, EASY)
     assert (model.verdict_, model.result_.stop) == ("exact", "exact")
     assert "x0**2" in model.formula_ and model.equation().size <= 11

@@ -25,7 +25,7 @@ from eqseek.neural.gpt2.episode import PPO, Episode, prompt_for
 from eqseek.neural.gpt2.model import ExpressionModel
 from eqseek.neural.gpt2.storage import COMPACT, LABEL_FILE, load_model, ready_for_ppo
 from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.proposer import Proposal, Task
+from eqseek.scoring.proposer import Proposal, Standing, Task
 
 LOG = logging.getLogger("eqseek.ppo")
 PATIENCE = 8  # rounds without a gain that end an episode
@@ -67,8 +67,8 @@ class PPOProposer:
     def streams(self, evaluations: int) -> int:
         return 1 if evaluations < LONE_WORK or self.model.is_large else STREAMS
 
-    def start(self, stream: int, seed: int) -> Episode | None:
-        return None
+    def share(self, standing: Standing) -> float:
+        return 1
 
     def quota(self, state: Episode | None, evaluations: int) -> int:
         if not evaluations and len(self.data) <= TRIAL_ROWS:

@@ -15,7 +15,7 @@ import numpy as np
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.self_training import SelfTrainer, SelfTraining
 from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.proposer import Proposal, Task
+from eqseek.scoring.proposer import Proposal, Standing, Task
 
 EPISODE = SelfTraining(
     rounds=1000,
@@ -53,8 +53,8 @@ class SelfTrainingProposer:
     def streams(self, evaluations: int) -> int:
         return 1 if evaluations < LONE_WORK else STREAMS
 
-    def start(self, stream: int, seed: int) -> SelfTrainer | None:
-        return None
+    def share(self, standing: Standing) -> float:
+        return 1
 
     def quota(self, state: SelfTrainer | None, evaluations: int) -> int:
         return EPISODE.candidates * (ROUNDS_A_TASK if evaluations else 1)

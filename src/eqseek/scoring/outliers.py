@@ -1,0 +1,146 @@
+"""Finds the few rows that are grossly wrong, so that they do not bend the formula of the rest."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.expression.canonical import canonical
+from eqseek.expression.formula import Formula
+from eqseek.jit.blocks import to_blocks
+from eqseek.kernels.evaluate import differentiate, evaluate
+from eqseek.kernels.least_squares import fit_formulas
+from eqseek.scoring.dataset import Array, Dataset
+from eqseek.scoring.isolation import isolated
+from eqseek.scoring.noise import Noise
+from eqseek.scoring.regression import leverages
+from eqseek.scoring.scorer import Fit, Scorer
+from eqseek.scoring.verdict import SIGNIFICANCE, SMOOTHED_ROWS, structure
+
+MOST_SHARE = 0.12  # more rows than this are a second population, and no mistakes
+LEAST_SPARE = 4  # rows, beyond the constants, that it takes to know the noise
+TRIMMINGS, TRIMMED_ROWS, TRIMMED_SPREAD = 3, 2000, 0.77  # the last is what trimming leaves of noise
+GROSS, FEW_ROWS = 6.0, 8.0  # standard deviations, and twice as many with so few rows to spare
+SUSPECT = 4.0  # times the median residual, before trimming: a quick test
+PRECISE, SLIGHT = 1e-6, 1e-3  # relative errors: of a fit that is all but exact, and of no mistake
+LIGHT_TAILS = 4.5  # the 97th percentile of residuals over their median; normal noise has 3.2
+# Beside a rough formula, a mistake is off by so many times any other row, and the spread of all.
+GAP, WILD = 3.0, 3.0
+ROW_COST = 3.0  # nats for setting a row aside, besides those for its place and its value
+SMALL_TABLE, SIMPLER_ASKED = 100, 2  # formulas besides the pick; of a small table, all are asked
+BENT, LOCAL = 0.5, 0.99  # one row's share of its own fitted value, and of a constant's effect
+NONE: Array = np.zeros(0, int)
+
+
+class Suspicion(NamedTuple):
+    rows: Array
+    formula: Formula  # fitted to the other rows
+    cost: float  # nats to send these rows by themselves
+
+
+def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) -> Suspicion:
+    """The isolated rows that a formula misses grossly, once it is fitted to the rest.
+
+    While searching, hiding a sound row does little harm, so `strict` may be off.
+    """
+    most, nothing = max(int(MOST_SHARE * len(data)), 1), Suspicion(NONE, formula, 0.0)
+    spare = len(data) - most - len(formula.constants)
+    sample = data.take(slice(TRIMMED_ROWS))
+    if spare < LEAST_SPARE or data.recurring:
+        return nothing
+    if len(data) > SMALL_TABLE and len(sample) == len(data):
+        sizes = _sizes(formula, noise, data)
+        if sizes.max() <= 2 * SUSPECT * np.median(sizes):
+            return nothing
+    pull = _leverages(formula, noise, sample)
+    formula, level = _trimmed(formula, noise, sample, pull)
+    values = evaluate(formula, data.X)
+    z = noise.residuals(data, values) / level
+    rows = np.flatnonzero(np.abs(z) > GROSS * (1 + FEW_ROWS / spare))
+    rows = _gross(rows, z, values, data, strict) if len(rows) else rows
+    if len(data) > SMALL_TABLE:
+        z[np.setdiff1d(np.flatnonzero(pull > BENT), rows)] = np.nan
+    rows = isolated(data.X, values, z, rows) if 0 < len(rows) <= most else NONE
+    costs = ROW_COST + np.log(len(data) * np.abs(z[rows]) * level)
+    cost = np.sum(costs + np.log(noise.deviations(data, data.y)[rows])) if len(rows) else 0.0
+    return Suspicion(rows, formula, float(cost))
+
+
+def _sizes(formula: Formula, noise: Noise, data: Dataset) -> Array:
+    return np.nan_to_num(np.abs(noise.residuals(data, evaluate(formula, data.X))), nan=np.inf)
+
+
+def _leverages(formula: Formula, noise: Noise, data: Dataset) -> Array:
+    values, slopes = differentiate(formula, to_blocks(data.X), len(data))
+    return leverages(np.nan_to_num(slopes / noise.deviations(data, values)))
+
+
+def _trimmed(formula: Formula, noise: Noise, data: Dataset, pull: Array) -> tuple[Formula, float]:
+    """Least trimmed squares: the formula as fitted to all but its worst rows, and their noise."""
+    count, loss = len(data) - max(int(MOST_SHARE * len(data)), 1), math.inf
+    for left in (np.maximum(1 - pull, 1e-3), *[1] * (TRIMMINGS - 1)):  # at first, as if left out
+        kept = data.take(np.argsort(_sizes(formula, noise, data) / left)[:count])
+        (formula,), (loss,) = fit_formulas([formula], noise.rows(kept, kept.X), 10)
+    level = math.sqrt(loss / (count - len(formula.constants))) / TRIMMED_SPREAD
+    return formula, max(level, 1.0 if noise.kind == "stated" else 1e-15)
+
+
+def _gross(rows: Array, z: Array, values: Array, data: Dataset, strict: bool) -> Array:
+    """Those of the rows whose miss is not just the worst of a rough formula's."""
+    first = slice(TRIMMED_ROWS)
+    centre, typical = np.median(values[first]), np.median(np.abs(values[first])) + 1e-300
+    spread = min(values[first].std(), typical) or typical
+    misses, signals = np.abs(values - data.y), np.abs(values[rows] - centre)
+    is_gross = misses[rows] > SLIGHT * (signals + spread)
+    others = np.delete(np.arange(min(len(z), SMOOTHED_ROWS)), rows[rows < SMOOTHED_ROWS])
+    middle, tail = np.quantile(np.abs(z[others]), [0.5, 0.97]) if len(others) else (0, np.inf)
+    is_noise = tail <= LIGHT_TAILS * middle
+    if is_noise and strict:
+        is_noise = (
+            structure(np.column_stack([data.X[others], values[others]]), z[others]) < SIGNIFICANCE
+        )
+    if is_noise or np.median(misses[first]) < PRECISE * spread:
+        return np.asarray(rows[is_gross])
+    least = values[first].std() * (WILD if strict else 1)
+    rows = rows[misses[rows] > np.maximum(least, signals / 2)]
+    if strict and len(rows):
+        return np.asarray(rows[np.abs(z[rows]) > GAP * np.delete(np.abs(z), rows).max(initial=0)])
+    return rows
+
+
+def find_outliers(fits: Sequence[Fit], pick: Fit, scorer: Scorer, strict: bool) -> Suspicion:
+    """The rows whose setting aside most shortens the description of the scorer's data."""
+    data, nothing = scorer.data, Suspicion(NONE, pick.formula, 0.0)
+    # The pick may have bent to meet a mistake.
+    simpler = [fit for fit in fits if fit.cost < pick.cost]
+    simpler = simpler if len(data) <= SMALL_TABLE else simpler[-SIMPLER_ASKED:]
+    options = [suspect(fit.formula, fit.noise, data, strict) for fit in [pick, *simpler]]
+    options += [suspect(formula, pick.noise, data, strict) for formula in _unbent(pick, scorer)]
+    options = [option for option in options if len(option.rows)]
+
+    def length(option: Suspicion) -> float:
+        rest = Scorer(data.without(option.rows), scorer.roundings) if len(option.rows) else scorer
+        fit = rest.fit(*rest.screen([option.formula], 10)[0][1:])
+        return fit.length + option.cost if fit else math.inf
+
+    return min([nothing, *options], key=length) if options else nothing
+
+
+def _unbent(fit: Fit, scorer: Scorer) -> list[Formula]:
+    """The formula without the constants that only one row feels, if it has any."""
+    data = scorer.data
+    values, slopes = differentiate(fit.formula, scorer.blocks, len(data))
+    pulls = np.square(slopes / fit.noise.deviations(data, values))
+    local = np.flatnonzero(pulls.max(axis=1, initial=0) > LOCAL * pulls.sum(axis=1))
+    zeros = dict.fromkeys(local.tolist(), Formula.number(0))
+    return [canonical(fit.formula.substitute(zeros))] if zeros else []
+
+
+def are_at_edges(rows: Array, data: Dataset) -> bool:
+    """Whether each row holds an extreme of some column, where another law may be setting in."""
+    X = data.X[rows]
+    extreme = (data.lowest == X) | (data.highest == X)
+    return bool((extreme & (data.lowest < data.highest)).any(axis=1).all())

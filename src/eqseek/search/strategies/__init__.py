@@ -1,0 +1,17 @@
+"""The search's strategies. A new one is a file here, and an entry in STRATEGIES."""
+
+from __future__ import annotations
+
+from eqseek.scoring.proposer import Brief
+from eqseek.search.situation import Problem
+from eqseek.search.strategies.fresh import Fresh
+from eqseek.search.strategies.refinement import Refinement
+from eqseek.search.strategies.sparse import Sparse
+from eqseek.search.strategy import Strategy
+
+STRATEGIES: tuple[type[Strategy], ...] = (Fresh, Sparse, Refinement)
+
+
+def make_strategies(brief: Brief) -> list[Strategy]:
+    problem = Problem(brief)
+    return [strategy(problem) for strategy in STRATEGIES]

@@ -1,0 +1,28 @@
+"""Evolution from the plainest forms. It opens every run, and ends most."""
+
+from __future__ import annotations
+
+from eqseek.scoring.proposer import Standing
+from eqseek.search.episodes import Episode
+from eqseek.search.seeds import fit_growth
+from eqseek.search.situation import ROWS, Situation
+from eqseek.search.strategy import Opening, Strategy
+
+TERMS = (3, 4, 4, 5, 5, 6, 7, 9)  # an episode draws one, as its limit
+FIRST_TERMS, FITS_PER_TERM = 4, 400
+
+
+class Fresh(Strategy):
+    SHARES = 3, 3, 3
+
+    def share(self, standing: Standing) -> float:
+        return super().share(standing) * (1 if standing.evaluations else 10)
+
+    def open(self, situation: Situation) -> Opening:
+        problem = situation.problem
+        if not situation.turn:  # the setting that finds simple laws soonest
+            setting = situation.draw(ROWS[0])._replace(noise=problem.noises[-1])
+            return Opening(Episode.begin(situation, setting, (), FIRST_TERMS, FITS_PER_TERM))
+        setting, terms = situation.draw(), situation.rng.choice(TERMS)
+        growth = [fit_growth(setting.sample, setting.frame)] if "exp" in problem.operators else []
+        return Opening(Episode.begin(situation, setting, growth, terms, FITS_PER_TERM))

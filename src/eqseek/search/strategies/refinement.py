@@ -1,0 +1,18 @@
+"""Evolution from a formula that already fits well, with room for a few more terms."""
+
+from __future__ import annotations
+
+from eqseek.search.episodes import Episode, count_terms
+from eqseek.search.situation import Situation
+from eqseek.search.strategies.fresh import FITS_PER_TERM, TERMS
+from eqseek.search.strategy import Opening, Strategy
+
+
+class Refinement(Strategy):
+    SHARES = 0.8, 2, 1.5
+
+    def open(self, situation: Situation) -> Opening:
+        rng = situation.rng
+        formula = situation.pick if rng.random() < 0.5 else situation.some_known(1)[0]
+        terms = max(rng.choice(TERMS), len(formula.constants) + 3, count_terms(formula))
+        return Opening(Episode.begin(situation, situation.draw(), [formula], terms, FITS_PER_TERM))

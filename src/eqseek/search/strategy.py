@@ -1,0 +1,79 @@
+"""What the search's strategies share.
+
+A strategy is a proposer that *opens*: from what the run knows, it makes candidates, or sets up an
+episode of evolution that starts from them. Its chain of tasks is that one episode.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.scoring.proposer import Proposal, Standing, Task
+from eqseek.search.episodes import Episode
+from eqseek.search.situation import Problem, Situation
+
+# One stream runs alone at first, since it usually ends the run. Later there is a stream for each
+# so many evaluations: more could keep more cores busy, but leave more episodes unfinished.
+SOLO_WORK, STREAM_WORK, LEAST_STREAMS, MOST_STREAMS = 1500, 15_000, 4, 64
+# A task's fits times its blocks of rows. Short tasks stop sooner; long ones spend less in Python.
+TASK_WORK, LEAST_QUOTA, OPENING_QUOTA = 4000, 20, 250
+EAGER_WORK = 8000  # until then, every task hands over what it has found
+SCREENING_EFFORT = 25  # of one candidate on the front's rows
+
+
+class Opening(NamedTuple):
+    episode: Episode | None = None
+    candidates: tuple[Formula, ...] = ()  # to go straight to the front
+    effort: float = 20  # that making it took, in fits on 64 rows
+
+
+@dataclass(frozen=True)
+class Strategy(ABC):
+    problem: Problem
+
+    # Its share of the effort while the pick is approximate, at the noise level, and exact.
+    SHARES: ClassVar[tuple[float, float, float]]
+
+    @abstractmethod
+    def open(self, situation: Situation) -> Opening:
+        """It reads the situation's problem, which may be a reduction of its own."""
+
+    def share(self, standing: Standing) -> float:
+        return self.SHARES[{"noise-level": 1, "exact": 2}.get(standing.verdict, 0)]
+
+    def streams(self, evaluations: int) -> int:
+        if not len(self.problem.columns):
+            return 0
+        if evaluations < SOLO_WORK:
+            return 1
+        return min(max(evaluations // STREAM_WORK, LEAST_STREAMS), MOST_STREAMS)
+
+    def quota(self, state: Episode | None, evaluations: int) -> int:
+        most = OPENING_QUOTA
+        if state:
+            most = max(min(TASK_WORK // len(state.rows.data), state.fits_left), OPENING_QUOTA)
+        return max(min(evaluations // 2, most), LEAST_QUOTA)
+
+    def propose(self, task: Task) -> Proposal:
+        opening = Opening(task.state, (), 0)
+        if task.state is None:
+            rng = np.random.default_rng(task.seed)
+            opening = self.open(Situation.of(self.problem, task.standing, task.turn, rng))
+        episode, found, effort = opening
+        found = found[: task.quota]
+        work = max(len(found), 1)
+        if episode:
+            work = min(task.quota, episode.fits_left)
+            episode = episode.evolved(task.seed, work)
+            effort += work * episode.effort
+            # What a later episode's opening finds is soon overtaken, so it is not worth scoring.
+            is_early = task.standing.evaluations >= EAGER_WORK and task.state is None
+            if episode.is_exact or not (is_early and episode.fits_left):
+                found += episode.harvest()
+        state = episode if episode and episode.fits_left else None
+        return Proposal(state, found, work, effort=effort + SCREENING_EFFORT * len(found))

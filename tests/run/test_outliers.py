@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from laws import assert_law, picked, search, text_of
+
+from eqseek.export.model_file import load_result, save_result
+
+
+def spoiled(rows, count, noise=0.0):
+    rng = np.random.default_rng(rows)
+    X = rng.uniform(1, 4, (rows, 3))
+    y = 2.5 * X[:, 0] ** 2 * np.sqrt(X[:, 1]) / X[:, 2]
+    wrong = np.sort(rng.permutation(rows)[:count])
+    y[wrong] += y.std() * rng.uniform(3, 20, count) * rng.choice([-1, 1], count)
+    return X, y + noise * rng.normal(size=rows), tuple(wrong)
+
+
+@pytest.mark.parametrize(("rows", "count"), [(15, 1), (300, 6), (20_000, 400)])
+def test_outliers_are_named_and_the_law_is_exact_without_them(rows, count):
+    X, y, wrong = spoiled(rows, count)
+    result = search(X, y)
+    assert_law(result, "2.5*a**2*sqrt(b)/c")
+    assert (result.outliers.rows, result.rows) == (wrong, rows - count)
+    assert result.outliers.measured == tuple(y[list(wrong)])
+
+
+def test_the_fit_with_them_is_least_squares_on_every_row(tmp_path):
+    X, y, wrong = spoiled(200, 3, noise=0.3)
+    result, basis = search(X, y), X[:, 0] ** 2 * np.sqrt(X[:, 1]) / X[:, 2]
+    assert (result.outliers.rows, result.verdict) == (wrong, "noise-level")
+    for member, rows in ((result.outliers.included, ()), (picked(result), wrong)):
+        line, target = (np.delete(each, np.array(rows, int)) for each in (basis, y))
+        assert member.formula.constants == pytest.approx([line @ target / (line @ line)], 3e-3)
+    save_result(result, tmp_path / "model.json")
+    assert load_result(tmp_path / "model.json") == result
+
+
+def test_a_repeated_mistake_is_named_each_time():
+    X, y, (wrong,) = spoiled(50, 1)
+    assert search(np.vstack([X, X[wrong]]), np.append(y, y[wrong])).outliers.rows == (wrong, 50)
+
+
+def test_they_can_be_kept():
+    result = search(*spoiled(100, 2)[:2], keep_outliers=True, max_evaluations=5000)
+    assert (result.outliers, result.rows) == (None, 100)
+
+
+@pytest.mark.parametrize("width", [2, 3, 6])
+@pytest.mark.parametrize("columns", [1, 3])
+def test_neighbours_that_deviate_together_stay(width, columns):
+    rng = np.random.default_rng(width)
+    X = rng.uniform(1, 4, (200, columns))
+    y = 3 * X[:, 0] + rng.normal(0, 0.05, 200)
+    y[np.argsort(X[:, -1])[90 : 90 + width]] += rng.uniform(3, 6, width)
+    assert search(X, y, max_evaluations=5000).outliers is None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_plain_noise_loses_no_row(seed):
+    rng = np.random.default_rng(seed)
+    x = np.exp(rng.uniform(0, 5, (8, 12, 30, 100, 400, 1500)[seed]))
+    result = search(x, x**1.5 * rng.lognormal(0, 0.05, len(x)), max_evaluations=4000)
+    assert result.outliers is None, text_of(result)
