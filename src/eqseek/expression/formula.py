@@ -84,6 +84,19 @@ class Formula:
                 stack[-row.arity :] = [branch(row, *stack[-row.arity :])]
         return stack[0]
 
+    def split(self) -> tuple[str, tuple[Formula, ...]]:
+        """The name of the last operator, and its operands. A leaf has neither."""
+        root, rest = (
+            Node._make(_LAYOUT.unpack(self.code[-_LAYOUT.size :])),
+            self.code[: -_LAYOUT.size],
+        )
+        if root.op not in BY_CODE:
+            return "", ()
+        cut = len(rest) - root.link * _LAYOUT.size
+        return BY_CODE[root.op].name, tuple(
+            Formula(code) for code in (rest[:cut], rest[cut:]) if code
+        )
+
     @property
     def columns(self) -> list[int]:
         """The columns that it reads, in order."""

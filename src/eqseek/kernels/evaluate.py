@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eqseek.expression.formula import NODE, Formula
+from eqseek.expression.formula import FIXED, NODE, Formula
 from eqseek.expression.operators import VARIABLE
 from eqseek.jit.blocks import Array, allocate, from_blocks, load, store, to_blocks
 from eqseek.jit.compiler import kernel
@@ -90,3 +90,10 @@ def differentiate(
     _differentiate(nodes, places, data, tape, adjoints, out)
     lines = from_blocks(out, rows)
     return lines[-1], lines[:-1]
+
+
+def gradient(formula: Formula, X: Array) -> tuple[Array, Array]:
+    """The values on each row of X, and one line of derivatives for each column."""
+    slots = [node.link if node.op == VARIABLE else FIXED for node in formula]
+    values, slopes = differentiate(formula, to_blocks(X), len(X), slots)
+    return values, np.pad(slopes, [(0, X.shape[1] - len(slopes)), (0, 0)])

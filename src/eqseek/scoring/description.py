@@ -20,8 +20,11 @@ LEAF_COST = 0.7
 PI_COST = 2.0
 CONSTANT_COST = 2.0  # its sign and order of magnitude; its digits are counted apart
 LONGEST_DENOMINATOR = 1000
-PLAIN_REACH = 0.1  # a larger error is no evidence that a constant is a plain number
-_PLAIN, _PLAIN_COSTS = np.array([1, 2, 0.5]), CONSTANT_COST + np.array([0, 2, 2.5])
+TIE_COST = 2.5  # of saying that a constant is an earlier one
+LARGE_EXPONENT_COST = 0.3  # for each unit of a fitted exponent: high powers extrapolate wildly
+PLAIN_REACH, HOPELESS = 0.35, 10.0  # how far a plain number may be, in logarithms and in nats
+# A coefficient of one need not be written at all, so it earns back most of its nodes' cost.
+_PLAIN, _PLAIN_COSTS = np.array([1, 2, 0.5]), np.array([-0.5, 2.0, 2.5])
 
 
 @lru_cache(maxsize=4096)
@@ -41,7 +44,7 @@ def number_cost(value: float) -> float:
 
 def structure_cost(formula: Formula, columns: int) -> float:
     """The cost of everything but the fitted constants' values."""
-    cost = 0.0
+    cost = TIE_COST * (sum(slot != FIXED for slot in formula.slots) - len(formula.constants))
     for node in formula:
         if node.op == VARIABLE:
             cost += LEAF_COST + math.log(columns)
@@ -65,12 +68,20 @@ def constants_cost(formula: Formula, factor: Array) -> float:
     A coefficient that could be one or two may be sent as that, though it stays fitted. So
     under noise, x/sqrt(1 - 0.99*v**2) is preferred to a rival that needs an arbitrary number.
     """
-    sizes = np.abs(formula.constants)
-    exponents = exponent_slots(formula)
+    values = np.array(formula.constants)
+    sizes, exponents = np.abs(values), exponent_slots(formula)
     sizes[exponents] = np.maximum(sizes[exponents], 1)
-    digits = CONSTANT_COST + np.log1p(sizes * np.abs(np.diag(factor)))
-    errors = standard_errors(factor)
-    misses = (sizes[:, None] - _PLAIN) / errors[:, None]
-    as_plain = np.min(_PLAIN_COSTS + misses**2 / 2, axis=1, initial=np.inf)
-    as_plain[exponents] = as_plain[errors > PLAIN_REACH] = np.inf
-    return float(np.sum(np.minimum(digits, as_plain)))
+    least = np.sum(CONSTANT_COST + np.log1p(sizes * np.abs(np.diag(factor))))
+    prices = _PLAIN_COSTS + ((sizes[:, None] - _PLAIN) / standard_errors(factor)[:, None]) ** 2 / 2
+    prices[np.abs(np.log(sizes[:, None] / _PLAIN + 1e-300)) > PLAIN_REACH] = np.inf
+    prices[exponents] = np.inf
+    nearest, prices = prices.argmin(axis=1), prices.min(axis=1, initial=np.inf)
+    plain = [slot for slot in np.argsort(prices).tolist() if prices[slot] < HOPELESS]
+    misses = values - np.sign(values) * _PLAIN[nearest]
+    for count in range(1, len(plain) + 1):  # the others move to make up for them
+        fixed, others = plain[:count], np.delete(np.arange(len(values)), plain[:count])
+        upper = np.linalg.qr(factor[:, [*others, *fixed]], "r")
+        digits = CONSTANT_COST + np.log1p(sizes[others] * np.abs(np.diag(upper)[:-count]))
+        moved = np.sum((upper[-count:, -count:] @ misses[fixed]) ** 2) / 2
+        least = min(least, digits.sum() + _PLAIN_COSTS[nearest[fixed]].sum() + moved)
+    return float(least + LARGE_EXPONENT_COST * np.sum(sizes[exponents] - 1))

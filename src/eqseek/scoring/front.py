@@ -18,6 +18,7 @@ from eqseek.scoring.snapping import snap
 
 SCREEN_STEPS = 6
 SCREEN_CONSTANT_COST = 3.0  # stands in for a constant's digits until they are known
+SCREEN_PLAIN = 0.1  # one this near 1 is taken to need none
 LONGEST_CANDIDATE = 400
 # Fits spent on snapping one formula. An exact law is rare, and worth writing well.
 EXACT_TRIALS, NOISY_TRIALS = 30, 3
@@ -94,9 +95,8 @@ class Front:
         usable = [formula for formula in candidates if len(formula) <= LONGEST_CANDIDATE]
         for missed, formula, noise in self.scorer.screen(usable, SCREEN_STEPS) if usable else ():
             cost = structure_cost(formula, self.scorer.data.X.shape[1])
-            new = _Screened(
-                cost + SCREEN_CONSTANT_COST * len(formula.constants), missed, formula, noise
-            )
+            arbitrary = sum(abs(abs(value) - 1) > SCREEN_PLAIN for value in formula.constants)
+            new = _Screened(cost + SCREEN_CONSTANT_COST * arbitrary, missed, formula, noise)
             if not missed < math.inf:
                 continue
             self._record = min(self._record, new.cost + new.misfit)

@@ -12,6 +12,9 @@ from eqseek.scoring.scorer import Fit, Scorer
 
 EVIDENCE = 3.0  # an exact law explains this many times the nats that it costs
 SIGNIFICANCE = 3.5  # standard deviations; several smoothers are tried, so it is high
+# Several constants can follow a smooth law through a few rows so closely, in nats a row, that
+# what is left has no pattern. Measurements are seldom that fine.
+FLEXIBLE, FINE = 4, 7.0
 SMOOTHED_ROWS = 1000
 NEIGHBOURS = (2, 10)
 BINS = 12
@@ -36,6 +39,9 @@ def judge(fit: Fit, baseline: Fit, scorer: Scorer) -> Verdict:
         return "exact" if is_constant else "nothing-found"
     if _is_exact(fit, baseline, scorer):
         return "exact"
+    constants, explained = len(fit.formula.constants), (baseline.misfit - fit.misfit) / data.count
+    if fit.noise.kind != "stated" and explained > FINE and FLEXIBLE <= constants > len(data) / 8:
+        return "approximate"
     values = scorer.values(fit.formula)
     residuals = fit.noise.residuals(data, values)
     if fit.noise.kind == "stated":

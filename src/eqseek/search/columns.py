@@ -25,6 +25,11 @@ class Columns:
     def __len__(self) -> int:
         return len(self._usable)
 
+    def relevant(self, count: int) -> list[int]:
+        """All the columns, or so many that look most relevant."""
+        order = np.argsort(-self._relevance)[:count] if len(self) > WIDTH else slice(None)
+        return [int(j) for j in self._usable[order]]
+
     def frame(self, wanted: list[int], rng: np.random.Generator, shifted: bool) -> Frame:
         """All the columns or, from a wide table, the wanted ones and others that look relevant."""
         if len(self) <= WIDTH:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from eqseek.expression.formula import FIXED, Formula, Node
 from eqseek.expression.operators import BY_CODE, CODES, VARIABLE, Operator
 from eqseek.jit.blocks import Array
 from eqseek.search.frame import Frame
+from eqseek.search.parts import product, total
 from eqseek.search.tree import BRACKET, EXP, LOG, TERM, WIDTH, make_trees
 
 
@@ -25,9 +25,37 @@ def _power(base: Formula, exponent: float, free: int) -> Formula:
     return Formula.apply("**", base, (Formula.constant if free else Formula.number)(exponent))
 
 
-def _monomial(term: tuple[Any, ...], frame: Frame, scale: float) -> Formula:
-    coefficient, exponents, frees, odds = term[0] * scale, term[1].tolist(), term[2], term[3]
-    factors, log_scale = [], 0.0
+def _coefficient(term: tuple[Any, ...], frame: Frame) -> float:
+    """In the table's own units."""
+    logs = np.log(np.abs(frame.units))
+    return float(term[0] * np.exp(-term[1][: len(logs)] @ logs))
+
+
+def _fix_gauges(parts: list[tuple[Any, ...]], scales: list[float], frame: Frame) -> set[int]:
+    """Move each bracket's scale outside it. Return the terms whose coefficients become one."""
+    units: dict[int, int] = {}
+    for k in range(len(parts) - 1, 0, -1):
+        power, _, free, _, op, parent, _ = parts[k]
+        if op == BRACKET and not free:
+            terms = [place for place, part in enumerate(parts) if part[5] == k]
+            unit = min(terms, key=lambda place: np.count_nonzero(parts[place][1]))
+            size = abs(_coefficient(parts[unit], frame) * scales[unit])
+            if 1e-60 < size < 1e60 and abs(power) < 4:
+                units[k], scales[parent] = unit, scales[parent] * size**power
+                for place in terms:
+                    scales[place] /= size
+    return set(units.values())
+
+
+def _monomial(term: tuple[Any, ...], frame: Frame, scale: float, is_unit: bool) -> Formula:
+    coefficient, exponents, frees, odds = (
+        scale * _coefficient(term, frame),
+        term[1].tolist(),
+        *term[2:4],
+    )
+    factors = [
+        Formula.number(math.copysign(1, coefficient)) if is_unit else Formula.constant(coefficient)
+    ]
     for j, (column, shift, unit) in enumerate(
         zip(frame.columns, frame.shifts, frame.units, strict=True)
     ):
@@ -36,18 +64,13 @@ def _monomial(term: tuple[Any, ...], frame: Frame, scale: float) -> Formula:
             continue
         base = Formula.variable(column)
         base = Formula.apply("-", base, Formula.number(shift)) if shift else base
-        log_scale -= exponent * math.log(abs(unit))
         if frame.signed >> j & 1 and (free or exponent % 2 != odd):
             factors += [Formula.apply("sign", base)] * odd
             base = Formula.apply("abs", base)
         elif unit < 0:
             base = Formula.apply("neg", base)
         factors += [_power(base, exponent, free)] * bool(exponent or free)
-    return _join("*", [Formula.constant(coefficient * float(np.exp(log_scale))), *factors])
-
-
-def _join(name: str, operands: list[Formula]) -> Formula:
-    return reduce(lambda left, right: Formula.apply(name, left, right), operands)
+    return product(factors)
 
 
 def to_formula(tree: Array, frame: Frame) -> Formula:
@@ -55,17 +78,19 @@ def to_formula(tree: Array, frame: Frame) -> Formula:
     parts = tree[: tree[0]["end"]][
         ["value", "exponents", "free", "odd", "op", "parent", "side"]
     ].tolist()
+    scales = [1.0 if parent else frame.unit for *_, parent, _ in parts]
+    units = _fix_gauges(parts, scales, frame)
     below: list[tuple[list[Formula], list[Formula]]] = [([], []) for _ in parts]
     for k in range(len(parts) - 1, 0, -1):
         value, _, free, _, op, parent, side = parts[k]
         if op == TERM:
-            monomial = _monomial(parts[k], frame, 1.0 if parent else frame.unit)
-            below[parent][side].append(_join("*", [monomial, *below[k][0]]))
+            monomial = _monomial(parts[k], frame, scales[k], k in units)
+            below[parent][side].append(product([monomial, *below[k][0]]))
         else:
-            sums = [_join("+", terms) for terms in below[k] if terms]
+            sums = [total(terms) for terms in below[k] if terms]
             base = sums[0] if op == BRACKET else Formula.apply(BY_CODE[op].name, *sums)
             below[parent][0].append(_power(base, value, free))
-    return _join("+", below[0][0])
+    return total(below[0][0])
 
 
 @dataclass(frozen=True)

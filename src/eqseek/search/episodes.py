@@ -27,6 +27,8 @@ PRICE = 0.12  # of a unit of cost, in log-loss
 CHANCE_PRICE, NOISY_CHANCE_PRICE = 4.0, 6.0
 # An exact loss is up to this many times that of the target's rounding, within these bounds.
 ROUNDING_MARGIN, EXACT_LOSSES = 30.0, (1e-27, 1e-9)
+DEPTH = 0.05  # what a closer approximation earns below the floor, against above it
+SLACK = 3.0  # units of cost that rounding may save a tree, on smoothed data
 RIVALS, RIVAL_COST = 12, 5.0  # the most that a noisy episode hands over, and how far behind
 
 
@@ -80,6 +82,11 @@ class Episode:
         space["price"] = NOISY_CHANCE_PRICE / sample.count if noisy else price
         space["floor"] = EXACT_LOSSES[0] if noisy else situation.rng.choice(FLOORS)
         space["exact"] = np.clip(_rounding_loss(situation, setting) / spread**2, *EXACT_LOSSES)
+        space["depth"], space["plain"] = DEPTH, noisy
+        if situation.removed:  # closeness counts for as much as it would on all the noisy rows
+            space["floor"] = sample.count * (situation.removed / spread) ** 2
+            space["price"], space["depth"] = NOISY_CHANCE_PRICE / situation.data.count, 0
+            space["exact"], space["slack"] = 0, SLACK * space["floor"] * space["price"]
         length = LONG_FITS if terms > LONG_TERMS else min(fits_per_term * terms, MOST_FITS)
         population = make_population(np.stack([*trees, *plain]), len(sketches))
         return Episode(frame, rows, space, population, sketches, length, noisy)

@@ -22,7 +22,7 @@ from eqseek.search.pieces import Edit
 from eqseek.search.polish import OPTIONS, REACHES, round_exponents, simplify
 from eqseek.search.postfix import read_sizes, read_values, write_nodes
 from eqseek.search.sketches import realise, rescale
-from eqseek.search.space import Space, tree_cost
+from eqseek.search.space import Space, plainness, tree_cost
 from eqseek.search.tidy import fingerprint, tidy
 from eqseek.search.tree import MAX_NODES, MAX_PARAMETERS, MAX_PARTS, PART, copy_tree, make_trees
 
@@ -33,7 +33,6 @@ TRIED = 1 << 13  # fingerprints remembered
 STEPS = 60
 PATIENCE = 200  # known edits in a row that count as one fit, so that a spent space still ends
 ELITISM = 0.2  # the share of edits that start from the best tree
-DEPTH = 0.05  # what a closer approximation earns below the floor, against above it
 EXACT_BONUS = 5.0
 HOPE = 1e-3  # a fit that may get below this loss is never given up as hopeless
 ADMISSION = 2.0  # a tree within this factor of its rival's loss is rounded, and may then win
@@ -85,7 +84,8 @@ def make_bench(blocks: int) -> Bench:
 @subroutine
 def _score(loss: float, cost: float, space: Space) -> float:
     """Lower is better. A long approximation must not crowd out the road to a short, exact law."""
-    misfit = (1 - DEPTH) * math.log(loss + space.floor) + DEPTH * math.log(max(loss, space.exact))
+    misfit = (1 - space.depth) * math.log(loss + space.floor)
+    misfit += space.depth * math.log(max(loss, space.exact, 1e-300))
     return float(misfit + space.price * cost - EXACT_BONUS * (loss < space.exact))
 
 
@@ -102,13 +102,13 @@ def _rival(population: Population, terms: int, shape: int) -> int:
 
 
 @subroutine
-def _file_held(population: Population) -> None:
+def _file_held(population: Population, space: Space) -> None:
     entries, status = population.entries, population.status[0]
     place = _rival(population, entries[HELD].terms, population.trees[HELD, 0].shape)
     score = entries[HELD].score
-    if score < entries[place].score - 1e-3:
+    if score < entries[place].score - 0.01 * space.price:
         if score < entries[status.best].score:
-            if score < entries[status.best].score - 0.1:
+            if score < entries[status.best].score - space.price:
                 status.gained = status.fits
             status.best = place
         copy_tree(population.trees[HELD], population.trees[place])
@@ -140,7 +140,7 @@ def _next_tree(
         if round_exponents(tree, space, REACHES[status.reach - 1]):
             return ROUNDING
     if population.entries[HELD].terms:
-        _file_held(population)
+        _file_held(population, space)
         population.entries[HELD].terms = 0
     best = population.entries[status.best]
     if status.sketches and not status.seeds and (not best.terms or best.loss > space.exact):
@@ -194,12 +194,14 @@ def _try(
         write_nodes(tree, bench.nodes, bench.slots[0], bench.values)
     held, best, rounding = entries[HELD], entries[status.best], kind == ROUNDING
     rival = held if rounding else entries[_rival(population, terms, tree[0].shape)]
-    effort = Effort(STEPS, 0.5 * best.loss if best.terms else 0.0, max(rival.loss, HOPE))
+    effort = Effort(
+        STEPS, 0.5 * best.loss if best.terms else 0.0, max(rival.loss + space.slack, HOPE)
+    )
     loss = fit(nodes, bench.slots, values, rows, bench.work, effort)
-    if not rounding and loss >= ADMISSION * rival.loss and loss > space.exact:
+    if not rounding and loss >= ADMISSION * rival.loss + space.slack and loss > space.exact:
         return
     read_values(tree, values)
-    score = _score(loss, tree_cost(tree, space), space)
+    score = _score(loss, tree_cost(tree, space) - plainness(tree, space), space)
     if score < (held.score if rounding else math.inf):
         measure(nodes, bench.slots, values, rows, bench.work)
         read_sizes(tree, bench.work.tape)
@@ -229,4 +231,4 @@ def evolve(
                 _try(population, space, rows, bench, terms, kind)
                 break
     if population.entries[HELD].terms:
-        _file_held(population)
+        _file_held(population, space)

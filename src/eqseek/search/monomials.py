@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from eqseek.expression.formula import Formula
 from eqseek.scoring.dataset import Array
 from eqseek.search.frame import Frame
+from eqseek.search.parts import product
 
 NEAR_WHOLE = 0.02  # a fitted exponent this close to a whole number is written as it
 
@@ -61,4 +61,4 @@ def write_monomial(monomial: Monomial, frame: Frame) -> Formula:
             factors.append(Formula.apply("**", size, Formula.constant(exponent)))
         elif whole:
             factors.append(Formula.apply("**", size, Formula.number(whole)))
-    return reduce(lambda left, right: Formula.apply("*", left, right), factors)
+    return product(factors)

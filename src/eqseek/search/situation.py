@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from eqseek.expression.formula import Formula
+from eqseek.jit.blocks import to_blocks
+from eqseek.kernels.evaluate import evaluate_blocks
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.noise import Noise
 from eqseek.scoring.proposer import Brief, Standing
 from eqseek.scoring.rounding import Format
+from eqseek.scoring.scorer import Fit
 from eqseek.search.columns import Columns
 from eqseek.search.evolution import MOST_TERMS
 from eqseek.search.frame import Frame
@@ -21,6 +24,8 @@ ROWS = (64, 64, 64, 128)  # few rows tell a law from an approximation, if they a
 NOISY_ROWS = (128, 256, 512)  # at the noise floor, only more rows tell rivals apart
 KNEES = (0.1, 0.5)  # quantiles of the target, below which a relative loss turns additive
 RELATIVE_SHARE = 0.7  # of episodes with a relative loss, which sees the small values too
+SMOOTHERS, SMOOTHED_ROWS = 3, 64  # close formulas that are averaged, and rows of them to fit
+ROUGH_WORK, ROUGH_NATS = 8000, 3.5  # a rough pick explains less for each row: an R² of 0.999
 
 
 class Problem:
@@ -45,9 +50,17 @@ class Setting(NamedTuple):
         return 1 / self.noise.deviations(self.sample, self.sample.y)
 
 
+def is_rough(standing: Standing, data: Dataset) -> bool:
+    """Whether the search has had time to come close, and has not."""
+    explained = (standing.front[0].misfit - standing.pick.misfit) / data.count
+    return standing.evaluations > ROUGH_WORK and explained < ROUGH_NATS
+
+
 @dataclass(frozen=True)
 class Situation:
     problem: Problem
+    data: Dataset  # the problem's, unless it is smoothed
+    front: tuple[Fit, ...]
     known: tuple[Formula, ...]  # good formulas, from the simplest to the closest
     pick: Formula
     noise: Noise  # the pick's
@@ -55,29 +68,76 @@ class Situation:
     most_terms: int  # of a tree that could still win
     turn: int
     rng: np.random.Generator
+    removed: float = 0.0  # the level of the noise that smoothing took out
 
     @staticmethod
     def of(problem: Problem, standing: Standing, turn: int, rng: np.random.Generator) -> Situation:
-        pick, terms = standing.pick, problem.most_terms
-        known = standing.leads or tuple(fit.formula for fit in standing.front)
+        front, pick, terms = standing.front, standing.pick, problem.most_terms
+        known = standing.leads or tuple(fit.formula for fit in front)
         if standing.verdict == "exact":  # only a shorter form can win now
             terms, known = min(terms, max(2, len(pick.formula) // 3)), (*known, pick.formula)
         is_noisy = standing.verdict == "noise-level"
-        return Situation(problem, known, pick.formula, pick.noise, is_noisy, terms, turn, rng)
+        return Situation(
+            problem,
+            problem.data,
+            front,
+            known,
+            pick.formula,
+            pick.noise,
+            is_noisy,
+            terms,
+            turn,
+            rng,
+        )
+
+    def smoothed(self) -> Situation:
+        """With a good fit's values as the target, a few rows say what all the noisy ones do."""
+        data, fits = self.data, [self.pick, *self.known[-SMOOTHERS:]]
+        lines = evaluate_blocks(fits, to_blocks(data.X))[:, : len(data)]
+        values = self.rng.dirichlet(np.full(len(fits), 0.5)) @ lines
+        level = np.sqrt(np.average(self.noise.residuals(data, values) ** 2, weights=data.shares))
+        if len(data) < 2 * SMOOTHED_ROWS or not 0 < level < np.inf:
+            return self
+        return replace(self, data=replace(data, y=values), removed=float(level))
+
+    def reduced(self, data: Dataset) -> Situation:
+        """The same search, on other columns and another target, whose errors are `data.sigma`."""
+        assert data.sigma is not None
+        low, high = np.quantile(data.sigma / np.abs(data.y), [0.1, 0.9])
+        removed = self.removed
+        if high < 2 * low:  # a relative loss is the same, and copes better with a poor start
+            data, removed = replace(data, sigma=None), removed * np.sqrt(low * high)
+        problem = Problem(replace(self.problem.brief, data=data))
+        turn, nothing = int(self.rng.geometric(0.3)), Formula.constant(1)
+        return replace(
+            self, problem=problem, data=data, front=(), known=(nothing,), pick=nothing,
+            noise=problem.noises[-1], turn=turn, removed=float(removed),
+        )  # fmt: skip
 
     def some_known(self, count: int) -> list[Formula]:
         return [self.known[k] for k in self.rng.integers(len(self.known), size=count)]
 
     def draw(self, rows: int | None = None, shifts: bool = True) -> Setting:
         """Each episode has its own setting, so that what traps one does not trap the next."""
-        data, rng = self.problem.data, self.rng
+        data, rng = self.data, self.rng
         frame = self.problem.columns.frame(self.pick.columns, rng, shifts and rng.random() < 0.5)
+        if self.removed:
+            return Setting(frame, self._telling_rows(), self.noise)
         count = rows or rng.choice(NOISY_ROWS if self.is_noisy else ROWS)
         sample = data.take(rng.permutation(len(data))[:count])
         return Setting(frame, sample, self.noise if self.is_noisy else self._some_noise())
 
+    def _telling_rows(self) -> Dataset:
+        """Those with a strong signal come more often, and weigh less for it."""
+        data = self.data
+        signals = np.abs(data.y) / self.noise.deviations(data, data.y)
+        chances = data.shares * (signals + signals.mean())
+        chances = np.minimum(SMOOTHED_ROWS * chances / chances.sum(), 1)
+        rows = np.argsort(self.rng.random(len(data)) / chances)[:SMOOTHED_ROWS]
+        return replace(data.take(rows), repeats=(data.shares / chances)[rows], recurring=False)
+
     def _some_noise(self) -> Noise:
-        y, rng = self.problem.data.y, self.rng
+        y, rng = self.data.y, self.rng
         noise = self.problem.noises[-1 if rng.random() < RELATIVE_SHARE else 0]
         if noise.kind == "relative" and rng.random() < 0.5:
             knee = float(np.quantile(np.abs(y[y != 0]), rng.choice(KNEES)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -27,6 +29,9 @@ SPACE = np.dtype(
         ("sign", "f8"),  # the target's usual one
         ("price", "f8"),  # of one unit of cost, in log-loss
         ("floor", "f8"),  # below this loss, a closer approximation earns little
+        ("depth", "f8"),  # how little
+        ("slack", "f8"),  # a loss that is too small to rule a tree out
+        ("plain", "?"),  # whether a coefficient near one is cheaper, as it is to the scorer
         ("exact", "f8"),  # a loss that rounding alone could cause
     ],
     align=True,
@@ -36,6 +41,7 @@ Space = Any
 # Costs steer the search; the scorer's description length decides. A term costs about one.
 TERM_COST, BRACKET_COST, POWER_COST = 1.5, 0.2, 0.4
 FREE_COST, WHOLE_COST, FRACTION_COST, PARITY_COST, POLE_COST = 1.2, 0.4, 0.4, 0.8, 1.0
+PLAIN_SAVING, PLAIN_REACH = 1.6, 0.3
 FUNCTION_COSTS = np.array([BY_CODE[c].cost / 3 if c in BY_CODE else 0 for c in range(64)])
 
 ADDED_WEIGHT = 4.0  # a function that the user added is likelier to be needed
@@ -47,20 +53,30 @@ def _table(weights: dict[Any, float]) -> Array:
     return np.array(list(weights))[np.searchsorted(shares, (np.arange(CHOICES) + 0.5) / CHOICES)]
 
 
+def allowed_functions(operators: frozenset[str]) -> list[int]:
+    """The codes of those that a factor may apply. The others are powers and parities."""
+    names = operators - {"neg", "sqrt", "sign"}
+    return [row.code for row in OPERATORS if row.name in names and row.name.isalnum()]
+
+
+def allowed_powers(table: Mapping[float, float], operators: frozenset[str]) -> dict[float, float]:
+    return {
+        power: entry
+        for power, entry in table.items()
+        if "**" in operators
+        or ((power > 0 or "/" in operators) and (power % 1 == 0 or "sqrt" in operators))
+    }
+
+
 @cache
 def make_space(operators: frozenset[str]) -> Array:
     """A space with the allowed functions and powers filled in. Cheap functions are tried most."""
     space, real = np.zeros(1, SPACE), "**" in operators
     functions = {
-        row.code: np.exp(-0.7 * row.cost) * (1 if row.default else ADDED_WEIGHT)
-        for row in OPERATORS
-        if row.name in operators and row.name.isalnum() and row.name not in ("neg", "sqrt", "sign")
+        code: np.exp(-0.7 * BY_CODE[code].cost) * (1 if BY_CODE[code].default else ADDED_WEIGHT)
+        for code in allowed_functions(operators)
     }
-    powers = {
-        power: float(weight)
-        for power, weight in _POWER_WEIGHTS.items()
-        if real or ((power > 0 or "/" in operators) and (power % 1 == 0 or "sqrt" in operators))
-    }
+    powers = allowed_powers(_POWER_WEIGHTS, operators)
     space["functions"], space["powers"] = _table(functions or {BRACKET: 1}), _table(powers)
     space["real_powers"] = real
     space.flags.writeable = False  # it is shared
@@ -97,3 +113,22 @@ def tree_cost(tree: Array, space: Space) -> float:
             cost += BRACKET_COST + FUNCTION_COSTS[part.op]
             cost += FREE_COST if part.free else POWER_COST * (part.value != 1)
     return cost
+
+
+@subroutine
+def plainness(tree: Array, space: Space) -> float:
+    """The cost saved by inner coefficients that are about one, in the table's own units."""
+    saved = 0.0
+    for k in range(1, tree[0].end if space.plain else 1):
+        factor, first = tree[k], 0.0
+        for place in range(k + 1, k + 1 if factor.op == TERM else factor.end):
+            term = tree[place]
+            if term.parent == k:
+                size = math.log(abs(term.value) + 1e-300)
+                for j in range(space.columns):
+                    size -= term.exponents[j] * math.log(abs(space.units[j]))
+                if factor.op == BRACKET and place == k + 1:
+                    first = size  # only ratios matter in a bracket
+                elif not term.free:
+                    saved += PLAIN_SAVING * max(1 - abs(size - first) / PLAIN_REACH, 0)
+    return saved

@@ -7,7 +7,7 @@ episode of evolution that starts from them. Its chain of tasks is that one episo
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ import numpy as np
 from eqseek.expression.formula import Formula
 from eqseek.scoring.proposer import Proposal, Standing, Task
 from eqseek.search.episodes import Episode
-from eqseek.search.situation import Problem, Situation
+from eqseek.search.situation import Problem, Situation, is_rough
 
 # One stream runs alone at first, since it usually ends the run. Later there is a stream for each
 # so many evaluations: more could keep more cores busy, but leave more episodes unfinished.
@@ -38,6 +38,10 @@ class Strategy(ABC):
 
     # Its share of the effort while the pick is approximate, at the noise level, and exact.
     SHARES: ClassVar[tuple[float, float, float]]
+    # The share of its turns that fit the smoothed data at the noise floor; and that take the data
+    # to be noisy, and so read many rows, where the pick is rough.
+    SMOOTHED_SHARE: ClassVar[float] = 0.75
+    ROUGH_SHARE: ClassVar[float] = 0.25
 
     @abstractmethod
     def open(self, situation: Situation) -> Opening:
@@ -62,8 +66,7 @@ class Strategy(ABC):
     def propose(self, task: Task) -> Proposal:
         opening = Opening(task.state, (), 0)
         if task.state is None:
-            rng = np.random.default_rng(task.seed)
-            opening = self.open(Situation.of(self.problem, task.standing, task.turn, rng))
+            opening = self.open(self._situation(task))
         episode, found, effort = opening
         found = found[: task.quota]
         work = max(len(found), 1)
@@ -77,3 +80,11 @@ class Strategy(ABC):
                 found += episode.harvest()
         state = episode if episode and episode.fits_left else None
         return Proposal(state, found, work, effort=effort + SCREENING_EFFORT * len(found))
+
+    def _situation(self, task: Task) -> Situation:
+        rng, now = np.random.default_rng(task.seed), task.standing
+        situation = Situation.of(self.problem, now, task.turn, rng)
+        if situation.is_noisy:
+            return situation.smoothed() if rng.random() < self.SMOOTHED_SHARE else situation
+        is_noisy = is_rough(now, self.problem.data) and rng.random() < self.ROUGH_SHARE
+        return replace(situation, is_noisy=is_noisy)

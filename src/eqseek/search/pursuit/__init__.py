@@ -12,17 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqseek.expression.formula import FIXED, Formula
-from eqseek.expression.operators import VARIABLE
-from eqseek.jit.blocks import Array, to_blocks
-from eqseek.kernels.evaluate import differentiate
+from eqseek.expression.formula import Formula
+from eqseek.jit.blocks import Array
 from eqseek.scoring.dataset import Dataset
+from eqseek.search import views
 from eqseek.search.frame import Frame
 from eqseek.search.monomials import Monomial, fit_monomial, monomial_values, write_monomial
 from eqseek.search.pursuit.forms import NEAR_ROUND, products, sums
 from eqseek.search.pursuit.grammar import grow
 from eqseek.search.pursuit.leaves import plant
-from eqseek.search.pursuit.pool import Pool, step
+from eqseek.search.pursuit.pool import Pool
 from eqseek.search.pursuit.selection import Goal
 
 TERMS = 16_000  # on 64 rows: more reach further, but leave time for fewer episodes
@@ -32,26 +31,23 @@ HEAVIEST = 0.8  # weights are capped at this quantile, since a transform may be 
 PREFACTOR_SHARE = 0.4
 
 
-class View(NamedTuple):
-    """The target is `outer` of a sum or of a product. `inner` undoes that."""
-
-    outer: str
-    inner: str
-    is_product: bool
+class Form(NamedTuple):
+    view: views.View
+    is_product: bool  # or else what the view leaves is a sum
     share: float
 
 
-VIEWS = (
-    View("u", "u", True, 9),
-    View("u", "u", False, 4),
-    View("1/u", "1/u", False, 1.5),
-    View("sqrt(u)", "u**2", False, 2),
-    View("1/sqrt(u)", "1/u**2", False, 1),
-    View("log(u)", "exp(u)", True, 0.5),
-    View("-log(u)", "exp(-u)", True, 0.3),
-    View("asin(u)", "sin(u)", True, 1),
-    View("acos(u)", "cos(u)", True, 1),
-    View("atan(u)", "tan(u)", True, 0.7),
+FORMS = (
+    Form(views.PLAIN, True, 9),
+    Form(views.PLAIN, False, 4),
+    Form(views.View("1/u", "1/u"), False, 1.5),
+    Form(views.ROOT, False, 2),
+    Form(views.View("1/sqrt(u)", "1/u**2"), False, 1),
+    Form(views.LOGARITHM, True, 0.5),
+    Form(views.NEGATIVE_LOGARITHM, True, 0.3),
+    Form(views.ARCSINE, True, 1),
+    Form(views.ARCCOSINE, True, 1),
+    Form(views.ARCTANGENT, True, 0.7),
 )
 
 
@@ -70,15 +66,15 @@ class Pursuit:
         rng: np.random.Generator,
     ) -> list[Formula]:
         """Formulas that come close on `sample`, where residuals count by `weights`."""
-        view, X = self._view(sample.y, rng), sample.X[:, frame.columns]
+        (view, is_product, _), X = self._form(sample.y, rng), sample.X[:, frame.columns]
         exponents = np.zeros(len(frame.columns))
-        divided = rng.random() < PREFACTOR_SHARE and (view.outer == "u" or not view.is_product)
+        divided = rng.random() < PREFACTOR_SHARE and (view.outer == "u" or not is_product)
         if divided:
-            exponents = self._whole_exponents(frame, 0.5 if view.is_product else NEAR_ROUND)
+            exponents = self._whole_exponents(frame, 0.5 if is_product else NEAR_ROUND)
         prefactor = monomial_values(exponents[None], X)[0]
         sign = -1.0 if "sqrt" in view.outer and np.median(sample.y / prefactor) < 0 else 1.0
-        target, slopes = _transform(view.inner, sign * sample.y / prefactor)
-        weights = weights * np.abs(prefactor / slopes * (target if view.is_product else 1))
+        target, slopes = view.transform(sign * sample.y / prefactor)
+        weights = weights * np.abs(prefactor / slopes * (target if is_product else 1))
         weights = np.where(np.isfinite(weights + target), weights, 0)
         weights = np.minimum(weights / (np.quantile(weights, HEAVIEST) or np.inf), 1)
         target = np.where(weights > 0, target, 1)
@@ -89,36 +85,24 @@ class Pursuit:
         if not (weights.any() and len(terms)):
             return []
         base = np.ones((1, len(X)))
-        if view.is_product:
+        if is_product:
             base = base if divided else np.vstack([np.log(np.abs(X.T) + 1e-300), base])
             terms = terms[: len(terms) // 2 + 1]
             insides = products(pool, brackets, terms, frame, X, Goal(target, weights, base), rng)
         else:
             insides = sums(pool, terms, Goal(target, weights, base), rng)
         outside = write_monomial(Monomial.whole(sign, exponents), frame)
-        return [Formula.apply("*", outside, step(view.outer).compose(f)) for f in insides]
+        return [Formula.apply("*", outside, view.wrap(f)) for f in insides]
 
-    def _view(self, y: Array, rng: np.random.Generator) -> View:
-        shares = np.array([view.share for view in VIEWS])
-        while True:  # the plain views always serve
-            view = VIEWS[rng.choice(len(VIEWS), p=shares / shares.sum())]
-            if step(view.outer).operators <= self._operators and _is_undone(view, y):
-                return view
+    def _form(self, y: Array, rng: np.random.Generator) -> Form:
+        shares = np.array([form.share for form in FORMS])
+        while True:  # the plain ones always serve
+            form = FORMS[rng.choice(len(FORMS), p=shares / shares.sum())]
+            # A sum's prefactor supplies any sign.
+            if form.view.suits(y if form.is_product else np.ones(1), self._operators):
+                return form
 
     def _whole_exponents(self, frame: Frame, reach: float) -> Array:
         """The exponents of the best monomial that are within reach of whole; zero for others."""
         slopes = fit_monomial(self._data.X[:, frame.columns], self._data.y).exponents
         return np.where(np.abs(slopes - np.rint(slopes)) < reach, np.rint(slopes), 0)
-
-
-def _transform(text: str, y: Array) -> tuple[Array, Array]:
-    """The values of a step, and its slopes."""
-    slots = [0 if node.op == VARIABLE else FIXED for node in step(text)]
-    values, slopes = differentiate(step(text), to_blocks(y[:, None]), len(y), slots)
-    return values, slopes[0]
-
-
-def _is_undone(view: View, y: Array) -> bool:
-    """Whether the outer function can give these values. A sum's prefactor supplies any sign."""
-    back = _transform(view.outer, _transform(view.inner, y)[0])[0]
-    return not view.is_product or np.allclose(back, y, rtol=1e-6, atol=0)

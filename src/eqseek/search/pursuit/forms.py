@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
@@ -12,7 +11,8 @@ from eqseek.expression.formula import Formula
 from eqseek.scoring.dataset import Array
 from eqseek.search.frame import Frame
 from eqseek.search.monomials import fit_monomial, write_monomial
-from eqseek.search.pursuit.pool import Pool, Ranking, step
+from eqseek.search.parts import product, step, times, total
+from eqseek.search.pursuit.pool import Pool, Ranking
 from eqseek.search.pursuit.selection import Goal, select
 
 # How many guesses to make with one part, with two, and so on.
@@ -29,12 +29,12 @@ def sums(pool: Pool, terms: Ranking, goal: Goal, rng: np.random.Generator) -> It
     for chosen in select(table, np.arange(1, len(terms) + 1), goal, SUMS, rng):
         *coefficients, offset = goal.coefficients(pool.values(terms[chosen]))
         summands = [
-            Formula.apply("*", Formula.constant(value), pool.formula(place))
+            times(value, pool.formula(place))
             for value, place in zip(coefficients, terms[chosen], strict=True)
         ]
         if abs(offset) > NEGLIGIBLE * np.median(np.abs(goal.target)):
             summands.append(Formula.constant(offset))
-        yield reduce(step("u + v").compose, summands)
+        yield total(summands)
 
 
 def products(
@@ -63,7 +63,7 @@ def products(
             factors.append(factor)
             rest = rest / line
         monomial = write_monomial(fit_monomial(X, rest, goal.weights), frame)
-        yield reduce(step("u*v").compose, factors, monomial)
+        yield product([monomial, *factors])
 
 
 def _exponential(term: Formula, values: Array, scale: float) -> tuple[Formula, Array]:

@@ -35,11 +35,15 @@ def _choose(pool: Pool, count: float, *rules: Rule) -> Ranking:
 def grow(pool: Pool, leaves: Leaves, count: int) -> tuple[Ranking, Ranking]:
     """About `count` terms and as many brackets."""
     columns, monomials, parts = leaves
-    pairs = _choose(pool, 400, (2, "u - v", columns, columns), (1, "u + v", columns, columns))
+    pairs = _choose(
+        pool, 400,
+        (2, "u - v", columns, columns), (1, "u + v", columns, columns), (0.5, "1 - u", columns),
+        (0.3, "1 + u", columns),
+    )  # fmt: skip
     plain = _choose(
         pool, count / 8,
         (4, "u", monomials), (1.5, "u", pairs), (1, "u*v", pairs, monomials), (0.5, "u", parts),
-        (0.3, "v/u", pairs, monomials),
+        (0.3, "v/u", pairs, monomials), (0.15, "u*v", pairs, pairs),
     )  # fmt: skip
     arguments = _choose(
         pool, count / 8,

@@ -8,24 +8,17 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import numpy as np
 
 from eqseek.expression.formula import Formula
-from eqseek.expression.parser import parse
 from eqseek.jit.blocks import Array, allocate, lane_count
 from eqseek.kernels.evaluate import evaluate_each
+from eqseek.search.parts import step
 
 Ranking = Array
 NOTHING: Ranking = np.zeros(0, int)
 LARGEST = 1e100  # beyond it, squares overflow
-
-
-@cache
-def step(text: str) -> Formula:
-    """A formula over the operands `u` and `v`."""
-    return parse(text, ["u", "v"])
 
 
 def merge(*parts: tuple[float, Ranking]) -> Ranking:

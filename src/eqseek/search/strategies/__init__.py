@@ -4,12 +4,20 @@ from __future__ import annotations
 
 from eqseek.scoring.proposer import Brief
 from eqseek.search.situation import Problem
+from eqseek.search.strategies.additive import Additive
+from eqseek.search.strategies.enumeration import Enumeration
 from eqseek.search.strategies.fresh import Fresh
+from eqseek.search.strategies.ratios import Ratios
+from eqseek.search.strategies.reduction import Reduction
 from eqseek.search.strategies.refinement import Refinement
+from eqseek.search.strategies.scans import Scans
 from eqseek.search.strategies.sparse import Sparse
+from eqseek.search.strategies.ties import Ties
 from eqseek.search.strategy import Strategy
 
-STRATEGIES: tuple[type[Strategy], ...] = (Fresh, Sparse, Refinement)
+STRATEGIES: tuple[type[Strategy], ...] = (
+    Fresh, Sparse, Reduction, Ratios, Enumeration, Refinement, Scans, Additive, Ties,
+)  # fmt: skip
 
 
 def make_strategies(brief: Brief) -> list[Strategy]:

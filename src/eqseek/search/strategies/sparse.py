@@ -17,7 +17,7 @@ class Sparse(Strategy):
 
     def open(self, situation: Situation) -> Opening:
         problem, rng, setting = situation.problem, situation.rng, situation.draw(shifts=False)
-        guesses = Pursuit(problem.data, problem.operators).guess(
+        guesses = Pursuit(situation.data, problem.operators).guess(
             setting.sample, setting.weights, setting.frame, situation.some_known(3), rng
         )
         terms = max([rng.choice(TERMS), *map(count_terms, guesses[:1])])

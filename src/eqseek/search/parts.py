@@ -1,0 +1,81 @@
+"""Takes good formulas apart. Even a wrong one tends to hold pieces of the law."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cache, reduce
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.expression.operators import Operator
+from eqseek.expression.parser import parse
+from eqseek.jit.blocks import Array
+
+LONGEST_PART = 14
+
+
+@cache
+def step(text: str) -> Formula:
+    """A formula over the operands `u`, `v` and `w`."""
+    return parse(text, ["u", "v", "w"])
+
+
+def total(terms: Iterable[Formula]) -> Formula:
+    return reduce(lambda left, right: Formula.apply("+", left, right), terms)
+
+
+def product(factors: Iterable[Formula]) -> Formula:
+    return reduce(lambda left, right: Formula.apply("*", left, right), factors)
+
+
+def times(coefficient: float, *factors: Formula) -> Formula:
+    """A product with a coefficient to fit."""
+    return product([Formula.constant(coefficient), *factors])
+
+
+def powers(bases: Sequence[Formula], exponents: Iterable[float]) -> list[Formula]:
+    """The factors of a monomial in these bases."""
+    return [
+        base if exponent == 1 else Formula.apply("**", base, Formula.number(exponent))
+        for base, exponent in zip(bases, exponents, strict=True)
+        if exponent
+    ]
+
+
+def inner_parts(formulas: Sequence[Formula]) -> tuple[list[Formula], list[Formula]]:
+    """The sums and functions within formulas; and the arguments and ratios that they depend on."""
+    parts, groups = [], []
+
+    def branch(row: Operator, *operands: Formula) -> Formula:
+        whole = Formula.apply(row.name, *operands)
+        if row.name not in ("*", "/", "**", "neg"):
+            parts.append(whole)
+            groups.append(Formula.apply("/", *operands) if row.arity == 2 else operands[0])
+        return whole
+
+    for formula in formulas:
+        formula.fold(lambda node: Formula.of([node]), branch)
+    return [part for part in parts if len(part) <= LONGEST_PART], groups
+
+
+def motifs(groups: Array, X: Array) -> Array:
+    """The exponents of the monomials nearest to these values, each with a largest of one."""
+    logs = np.log(np.abs(groups) + 1e-300)
+    logs, inputs = logs[np.isfinite(logs).all(axis=1)], np.log(np.abs(X) + 1e-300)
+    slopes = np.linalg.lstsq(inputs - inputs.mean(axis=0), logs.T, rcond=None)[0].T
+    slopes = slopes[np.abs(slopes).max(axis=1) > 0.05]
+    return np.asarray(slopes / np.abs(slopes).max(axis=1, keepdims=True))
+
+
+def plainer(formula: Formula, reach: float) -> Formula:
+    """With each constant that is this near a half, or a half of pi, moved there."""
+
+    def nearest(value: float) -> float:
+        for unit in (0.5, math.pi / 2) if abs(value) < 8 else ():
+            if abs(value - unit * round(value / unit)) < reach * abs(value):
+                return unit * round(value / unit)
+        return value
+
+    return formula.with_constants(map(nearest, formula.constants))

@@ -1,0 +1,76 @@
+"""Finds the first linear relation among many lines of values, and the few lines that it needs."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from eqseek.jit.blocks import Array
+
+INDEPENDENCE = 1e-11  # the least share of a line that must be new, for it to be worth having
+EXACT = 3e-14  # a line with less that is new depends on the others
+# A line that is this many times less new than any before it closes a relation. One that is exact
+# needs less, since a law's small terms may have made earlier lines nearly dependent.
+FALL, EXACT_FALL = 100.0, 10.0
+SIGNIFICANCE = 10.0  # times the residual: what a needed line's loss would add
+
+
+def cheapest_products(costs: Array, most: Array, count: int) -> Array:
+    """The `count` cheapest lines of exponents, from the cheapest. `most` caps each exponent."""
+    exponents, totals = np.zeros((1, 0), int), np.zeros(1)
+    for cost, cap in zip(costs, most, strict=True):
+        sums = (totals[:, None] + cost * np.arange(cap + 1)).ravel()
+        kept = np.argsort(sums, kind="stable")[:count]
+        exponents = np.column_stack([exponents[kept // (cap + 1)], kept % (cap + 1)])
+        totals = sums[kept]
+    return exponents
+
+
+def _triangle(lines: Array) -> tuple[Array, Array]:
+    """R of the QR factorisation, with rows and lines brought to one size; and the sizes."""
+    lines = lines / (np.abs(lines).mean(axis=1, keepdims=True) + 1e-300)
+    lines /= np.abs(lines).max(axis=0) + 1e-300
+    sizes = np.linalg.norm(lines, axis=1) + 1e-300
+    return np.asarray(np.linalg.qr(lines.T / sizes, "r")), sizes
+
+
+def independent(lines: Array) -> Array:
+    """The places of the lines that do not depend on earlier ones."""
+    return np.flatnonzero(np.abs(np.diag(_triangle(lines)[0])) > INDEPENDENCE)
+
+
+def first_relation(lines: Array) -> tuple[Array, Array] | None:
+    """Places, and coefficients by which those lines add up to about zero. The last is one."""
+    factor, sizes = _triangle(lines)
+    news = np.maximum(np.abs(np.diag(factor)), 1e-16)
+    exact = np.flatnonzero(news < EXACT)
+    news = news[: exact[0] + 1] if len(exact) else news
+    falls = np.minimum.accumulate(news)[:-1] / news[1:]
+    if not len(falls):
+        return None
+    last = len(falls) if len(exact) and falls[-1] > EXACT_FALL else int(falls.argmax()) + 1
+    if falls[last - 1] < (EXACT_FALL if news[last] < EXACT else FALL):
+        return None
+    places, coefficients = _needed(
+        factor[: last + 1, : last + 1], SIGNIFICANCE * news[last] + 1e-14
+    )
+    scales = sizes[places] * np.abs(lines[places]).mean(axis=1)
+    return places, coefficients * scales[-1] / scales
+
+
+def _needed(factor: Array, tolerance: float) -> tuple[Array, Array]:
+    """Drop lines, many at a time, for as long as the last stays within tolerance of the rest."""
+    places = np.arange(len(factor))
+    while True:
+        inverse = np.linalg.inv(factor[:-1, :-1])
+        solution = inverse @ factor[:-1, -1]
+        losses = np.abs(solution) / np.linalg.norm(inverse, axis=1)
+        order, count = np.argsort(losses), min(int(np.sum(losses < tolerance)), len(losses) - 1)
+        while count:
+            kept = np.delete(np.arange(len(places)), order[:count])
+            smaller = np.asarray(np.linalg.qr(factor[:, kept], "r"))
+            if abs(smaller[-1, -1]) < tolerance:
+                factor, places = smaller, places[kept]
+                break
+            count //= 4
+        if not count:
+            return places, np.append(-solution, 1)

@@ -1,0 +1,78 @@
+"""Fits every small skeleton, from several starts, to the monomials that the table seems to bend.
+
+Each turn takes the likeliest skeletons twice, and the next few hundred of the rest.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from eqseek.jit.blocks import Array, to_blocks
+from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.search.episodes import Episode
+from eqseek.search.monomials import fit_monomial
+from eqseek.search.parts import inner_parts, motifs
+from eqseek.search.situation import Setting, Situation
+from eqseek.search.skeletons import MOST_TERMS, skeletons
+from eqseek.search.sketches import FIXED, FREE, STEP
+from eqseek.search.strategy import Opening, Strategy
+
+LIKELIEST, STARTS, FURTHER = 200, 2, 400
+POWERS = {1.0: 0.42, -1.0: 0.2, 2.0: 0.25, -2.0: 0.08, 3.0: 0.02, 0.5: 0.03}  # of a leaf's motif
+SAME_SHARE = 0.7  # of leaves that take their sketch's own motif
+FREE_SHARE = 0.3  # of sketches whose inner exponents are fitted
+FITS_PER_TERM = 80  # of evolution, afterwards
+
+
+class Enumeration(Strategy):
+    SHARES = 1, 1.5, 1
+
+    def open(self, situation: Situation) -> Opening:
+        rng, setting = situation.rng, situation.draw()
+        everything, leaves = skeletons(situation.problem.operators)
+        if not len(everything):
+            return Opening()
+        likeliest = np.arange(min(LIKELIEST, len(everything)))
+        further = (LIKELIEST + FURTHER * situation.turn + np.arange(FURTHER)) % len(everything)
+        places = np.concatenate([*[likeliest] * STARTS, further])
+        sketches, leaves = everything[places], leaves[places]
+        known = _motifs(situation, setting)
+        own, any_other = (
+            rng.integers(len(known), size=(len(places), 1)),
+            rng.integers(len(known), size=leaves.shape),
+        )
+        chosen = known[np.where(rng.random(leaves.shape) < SAME_SHARE, own, any_other)]
+        powers = rng.choice(list(POWERS), leaves.shape, p=list(POWERS.values()))
+        sketches["exponents"][..., : known.shape[1]] = STEP * chosen * (powers * leaves)[..., None]
+        is_free = leaves & (rng.random((len(places), 1)) < FREE_SHARE)
+        sketches["freedom"] = np.where(is_free, FREE, FIXED)
+        lead(sketches, leaves & (sketches["parent"] == 0), setting, rng)
+        episode = Episode.begin(situation, setting, (), MOST_TERMS + 1, FITS_PER_TERM, sketches)
+        return Opening(episode, effort=80)
+
+
+def lead(sketches: Array, outer: Array, setting: Setting, rng: np.random.Generator) -> None:
+    """Free the `outer` monomials, and start them from the target's own, or from nothing."""
+    frame, sample, _ = setting
+    X = frame.features(sample.X)[:, : len(frame.columns)]
+    _, exponents, odd = fit_monomial(X, sample.y)
+    bits = 1 << np.arange(len(exponents))
+    whole = 2 * np.rint((exponents - (odd & bits > 0)) / 2) + (odd & bits > 0)
+    start = np.where(frame.signed & bits, whole, np.rint(2 * exponents) / 2).clip(-9, 9)
+    share = 0.4 if len(start) == 1 else 1.0
+    led = outer & (rng.random(outer.shape) < share)
+    sketches["exponents"][outer] = 0
+    sketches["exponents"][led, : len(start)] = STEP * start
+    sketches["freedom"][outer] = FREE
+
+
+def _motifs(situation: Situation, setting: Setting) -> Array:
+    """Lines of exponents, with the likelier ones repeated: the columns, and the known groups."""
+    frame, sample, _ = setting
+    lines = [np.eye(len(frame.columns))]
+    groups = inner_parts(situation.known[-4:])[1] if len(frame.columns) > 1 else []
+    if groups:
+        values = evaluate_blocks(groups, to_blocks(sample.X))[:, : len(sample)]
+        found = np.rint(motifs(values, sample.X[:, frame.columns]))
+        lines += [found] * (1 + 2 * len(frame.columns) // (len(found) + 1))
+    return np.concatenate(lines)

@@ -1,0 +1,168 @@
+"""Solves T(y)*Q = P, for polynomials P and Q in the columns and in a few functions of them.
+
+The equation is linear in the coefficients, so on clean data one factorisation tries every pair of
+polynomials with up to a few hundred terms between them, however useless each term is alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.jit.blocks import Array, to_blocks
+from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.search import views
+from eqseek.search.parts import inner_parts, plainer, powers, step, times, total
+from eqseek.search.relations import cheapest_products, first_relation, independent
+from eqseek.search.situation import Situation
+from eqseek.search.strategy import Opening, Strategy
+
+LINES_PER_ATOM, MOST_LINES = (14, 30, 60), 330
+HIGHEST_POWER, MOST_TERMS, MOST_PARTS = 8, 22, 3
+SPARE_ROWS = 5  # beyond the lines, so that chance cannot close a relation
+TARGET_COSTS = (0.0, 0.0, 1.0, 2.0)  # the more, the lower Q's degree beside P's
+JITTER = 0.25  # of the atoms' costs, so that each attempt reaches further in some direction
+PLAIN_SHARE, PARTS_SHARE = 0.35, 0.35  # of attempts: on the bare columns, or with known parts
+PLAIN_REACH = 0.04
+FUNCTIONS = {"sin(u)": 0.6, "exp(u)": 0.08, "exp(-u)": 0.12, "log(u)": 0.1, "sqrt(u)": 0.1}
+VIEWS = {
+    views.LOGARITHM: 3, views.ARCSINE: 1, views.ARCCOSINE: 2, views.ARCTANGENT: 1,
+    views.EXPONENTIAL: 1, views.SQUARE: 1, views.AREA_SINE: 0.7, views.AREA_TANGENT: 0.5,
+}  # fmt: skip
+
+
+class _Dictionary(NamedTuple):
+    atoms: list[Formula]
+    values: Array  # of the atoms
+    exponents: Array  # of each product, from the simplest
+    lines: Array
+
+    def polynomial(self, places: Array, coefficients: Array) -> Formula:
+        pairs = zip(coefficients.tolist(), self.exponents[places].tolist(), strict=True)
+        return total(times(value, *powers(self.atoms, own)) for value, own in pairs)
+
+
+class Ratios(Strategy):
+    SHARES = 1, 0.15, 0.5
+    SMOOTHED_SHARE = 0.0
+
+    def open(self, situation: Situation) -> Opening:
+        rng, operators = situation.rng, situation.problem.operators
+        atoms = _atoms(situation)
+        count = min(len(atoms) * rng.choice(LINES_PER_ATOM), MOST_LINES)
+        sample = situation.data.take(rng.permutation(len(situation.data))[: count * 5 // 4 + 20])
+        count = min(count, len(sample) - SPARE_ROWS)
+        values = evaluate_blocks(atoms, to_blocks(sample.X))[:, : len(sample)]
+        sizes = np.abs(values).max(axis=1)
+        usable = np.flatnonzero((sizes > 1e-35) & (sizes < 1e35))
+        if count < 3 or not len(usable):
+            return Opening()
+        costs = np.append(rng.lognormal(0, JITTER, len(usable)), rng.choice(TARGET_COSTS) + 0.01)
+        exponents = cheapest_products(costs, np.append([HIGHEST_POWER] * len(usable), 1), count)
+        lines = np.prod([values[k] ** np.arange(HIGHEST_POWER + 1)[own, None]
+                         for k, own in zip(usable, exponents.T, strict=False)], axis=0)  # fmt: skip
+        if not np.isfinite(lines).all():
+            return Opening()
+        kept = _without_identities(exponents, lines)
+        atoms, with_target = [atoms[k] for k in usable], exponents[kept, -1] > 0
+        dictionary = _Dictionary(atoms, values[usable], exponents[kept, :-1], lines[kept])
+        root = views.draw_view({views.ROOT: 1, views.NEGATIVE_ROOT: 1}, sample.y, operators, rng)
+        found: list[Formula] = []
+        for view in dict.fromkeys(
+            [views.PLAIN, root, views.draw_view(VIEWS, sample.y, operators, rng)]
+        ):
+            found += map(view.wrap, _solve(dictionary, with_target, view.transform(sample.y)[0]))
+        return Opening(candidates=tuple(found), effort=60 + count**2 * len(sample) / 70_000)
+
+
+def _atoms(situation: Situation) -> list[Formula]:
+    """The columns, with some of them replaced or joined by functions."""
+    rng, problem = situation.rng, situation.problem
+    columns = list(problem.columns.frame(situation.pick.columns, rng, False).columns)
+    parts = [part for part in inner_parts(situation.known[-4:])[0] if len(part.split()[1]) == 1]
+    kind = rng.random()
+    if kind < PLAIN_SHARE:
+        chosen = []
+    elif kind < PLAIN_SHARE + PARTS_SHARE and parts:
+        places = rng.permutation(len(parts))[: rng.integers(1, MOST_PARTS + 1)]
+        chosen = [plainer(parts[k], PLAIN_REACH) for k in places]
+    else:
+        bent = [j for part in parts for j in part.columns] + columns
+        function = step(rng.choice(list(FUNCTIONS), p=list(FUNCTIONS.values())))
+        some = np.unique(rng.choice(bent, rng.integers(1, MOST_PARTS + 1))).tolist()
+        chosen = [function.compose(Formula.variable(j)) for j in some]
+    atoms = []
+    for part in chosen:
+        name, operands = part.split()
+        is_wave = name in ("sin", "cos", "tan")  # the pair of them spans every phase
+        atoms += [Formula.apply(f, *operands) for f in ("sin", "cos")] if is_wave else [part]
+        if is_wave and rng.random() < 0.6:
+            columns = [j for j in columns if j not in part.columns]
+    atoms = [atom for atom in dict.fromkeys(atoms) if atom.operators <= problem.operators]
+    return [*map(Formula.variable, columns), *atoms] or [Formula.number(1)]
+
+
+def _without_identities(exponents: Array, lines: Array) -> Array:
+    """The places of the products that are left once those like sin**2 + cos**2 = 1 are broken."""
+    plain = np.flatnonzero(exponents[:, -1] == 0)
+    keys = exponents[:, :-1] @ (HIGHEST_POWER + 1.0) ** np.arange(exponents.shape[1] - 1)
+    return np.flatnonzero(np.isin(keys, keys[plain[independent(lines[plain])]]))
+
+
+def _solve(dictionary: _Dictionary, with_target: Array, target: Array) -> Iterator[Formula]:
+    lines = np.where(with_target[:, None], dictionary.lines * target, dictionary.lines)
+    relation = first_relation(lines) if np.isfinite(lines).all() else None
+    if relation is None or len(relation[0]) > MOST_TERMS:
+        return
+    places, coefficients = relation
+    below = with_target[places]
+    if below.all() or not below.any():
+        return
+    coefficients = coefficients / coefficients[below][0]
+    above = dictionary.polynomial(places[~below], -coefficients[~below])
+    denominator = dictionary.polynomial(places[below], coefficients[below])
+    yield Formula.apply("/", above, denominator.substitute({0: Formula.number(1)}))
+    if below.sum() > 1 and (~below).sum() > 2:
+        divisors = _factors(dictionary, places[below], coefficients[below])
+        yield from _partial_fractions(dictionary, places[~below], divisors, target)
+
+
+def _factors(
+    dictionary: _Dictionary, places: Array, coefficients: Array
+) -> list[tuple[Formula, Array]]:
+    """A polynomial's linear factors, if it is in one atom and has real roots; or else itself."""
+    exponents = dictionary.exponents[places]
+    (used,) = np.nonzero(exponents.any(axis=0))
+    if len(used) == 1 and (degrees := exponents[:, used[0]]).max() > 1:
+        roots = np.roots(np.bincount(degrees, coefficients)[::-1])
+        atom, values = dictionary.atoms[used[0]], dictionary.values[used[0]]
+        if np.isreal(roots).all():
+            return [(total([atom, times(-root)]), values - root) for root in roots.real.tolist()]
+    whole = dictionary.polynomial(places, coefficients).substitute({0: Formula.number(1)})
+    return [(whole, coefficients @ dictionary.lines[places])]
+
+
+def _partial_fractions(
+    dictionary: _Dictionary, above: Array, divisors: Sequence[tuple[Formula, Array]], target: Array
+) -> Iterator[Formula]:
+    """A polynomial plus proper fractions, which is often the shorter writing."""
+    exponents = dictionary.exponents
+    divides = (exponents[:, None] <= exponents[above]).all(axis=2).any(axis=1)
+    firsts = np.sort(np.unique(exponents, axis=0, return_index=True)[1])
+    places = firsts[divides[firsts]]
+    scales = np.array([np.ones(len(target)), *(1 / values for _, values in divisors)])
+    lines = (dictionary.lines[places, None] * scales).reshape(-1, len(target))
+    if len(lines) >= len(target) - SPARE_ROWS or not np.isfinite(lines).all():
+        return
+    kept = independent(lines)
+    relation = first_relation(np.vstack([lines[kept], target]))
+    if relation and relation[0][-1] == len(kept):
+        own, divisor = np.divmod(kept[relation[0][:-1]], len(scales))
+        sums = {
+            k: dictionary.polynomial(places[own[divisor == k]], -relation[1][:-1][divisor == k])
+            for k in np.unique(divisor).tolist()
+        }
+        yield total(Formula.apply("/", f, divisors[k - 1][0]) if k else f for k, f in sums.items())

@@ -1,0 +1,123 @@
+"""Makes a smaller problem, by symmetry, separability and derived inputs, and searches that."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.kernels.evaluate import evaluate, gradient
+from eqseek.scoring.dataset import Array, Dataset
+from eqseek.scoring.proposer import Standing
+from eqseek.search import views
+from eqseek.search.episodes import Lift
+from eqseek.search.holes import cut
+from eqseek.search.parts import plainer, step, times
+from eqseek.search.situation import Situation
+from eqseek.search.strategies.enumeration import Enumeration
+from eqseek.search.strategies.fresh import Fresh
+from eqseek.search.strategies.ratios import Ratios
+from eqseek.search.strategies.sparse import Sparse
+from eqseek.search.strategy import Opening, Strategy
+from eqseek.search.symmetry import Inputs, find_inputs, fit_surface
+from eqseek.search.tree import WIDTH
+
+ROWS, SLOPED_ROWS = 600, 160  # of the smaller problem, and for finding symmetries
+ATTEMPTS, ATTEMPT_EFFORT = 3, 70
+CUT_SHARE, SURFACE_SHARE, VIEW_SHARE = 0.45, 0.2, 0.12  # the rest take a good formula whole
+CLOSEST = 3  # good formulas to choose among
+PLAIN_REACH = 2e-3  # a constant outside the cut that is this near a plain number is taken to be it
+VIEWS = {
+    views.LOGARITHM: 2, views.NEGATIVE_LOGARITHM: 1, views.ROOT: 1, views.SQUARE: 0.5,
+    views.ARCSINE: 1, views.ARCCOSINE: 1, views.ARCTANGENT: 0.5,
+}  # fmt: skip
+# Who searches a smaller problem of one input, and of more.
+SOLVERS: dict[type[Strategy], tuple[float, float]] = {
+    Enumeration: (0.65, 0.2),
+    Sparse: (0.15, 0.45),
+    Fresh: (0.2, 0.35),
+}
+
+
+class _Question(NamedTuple):
+    """What should stand in a context's last column, and an approximation of it."""
+
+    context: Formula
+    target: Array
+    errors: Array
+    values: Array
+    slopes: Array
+
+
+class Reduction(Strategy):
+    SHARES = 3.5, 3, 2
+
+    def share(self, standing: Standing) -> float:
+        return super().share(standing) * bool(standing.leads)
+
+    def open(self, situation: Situation) -> Opening:
+        data, rng = situation.data, situation.rng
+        sample = data.take(rng.permutation(len(data))[:ROWS])
+        for attempt in range(1, ATTEMPTS + 1):
+            question = _ask(situation, sample)
+            context, target, errors, values, slopes = question
+            usable = np.isfinite(target + values + 1 / errors + errors + slopes.sum(axis=0))
+            rows = np.flatnonzero(usable)[:SLOPED_ROWS]
+            if usable.mean() > 0.8:
+                lines = sample.X[rows], values[rows], slopes[:, rows], 1 / errors[rows]
+                inputs = find_inputs(*lines, rng)
+                is_smaller = len(context) > 1 or len(inputs.formulas) < len(
+                    situation.problem.columns
+                )
+                if is_smaller and len(inputs.formulas) <= WIDTH:
+                    opening = _search(situation, sample, question, inputs)
+                    return opening._replace(effort=opening.effort + attempt * ATTEMPT_EFFORT)
+        return Opening(effort=3 * ATTEMPTS * ATTEMPT_EFFORT)  # so that it is not soon asked again
+
+
+def _ask(situation: Situation, sample: Dataset) -> _Question:
+    rng, (X, y) = situation.rng, (sample.X, sample.y)
+    hole, errors = Formula.variable(X.shape[1]), situation.noise.deviations(sample, y)
+    closest = [formula for formula in situation.known[-CLOSEST:] if formula.columns]
+    kind = rng.random()
+    if not closest or kind < SURFACE_SHARE:
+        columns = list(situation.problem.columns.frame(situation.pick.columns, rng, False).columns)
+        slopes = np.zeros(X.T.shape)
+        values, slopes[columns] = fit_surface(X[:, columns], y, 1 / errors, rng.random() < 0.75)
+        return _Question(hole, y, errors, values, slopes)
+    formula = closest[rng.integers(len(closest))]
+    if kind > 1 - CUT_SHARE:
+        context, part = cut(formula, X.shape[1], rng)
+        context, (values, slopes) = plainer(context, PLAIN_REACH), gradient(part, X)
+        whole, by = gradient(context, np.column_stack([X, values]))
+        return _Question(
+            context, values + (y - whole) / by[-1], errors / abs(by[-1]), values, slopes
+        )
+    view = views.PLAIN
+    if kind < SURFACE_SHARE + VIEW_SHARE:
+        view = views.draw_view(VIEWS, y, situation.problem.operators, rng)
+    target, by = view.transform(y)
+    values, slopes = gradient(step(view.inner).compose(formula), X)
+    return _Question(view.wrap(hole), target, errors * np.abs(by), values, slopes)
+
+
+def _search(situation: Situation, sample: Dataset, question: _Question, inputs: Inputs) -> Opening:
+    width, scales = sample.X.shape[1], evaluate(inputs.prefactor, sample.X)
+    hole = Formula.apply("*", inputs.prefactor, Formula.variable(width))
+    outer = question.context.compose(*map(Formula.variable, range(width)), hole)
+    lift = Lift(outer, width, tuple(inputs.formulas))
+    y, errors = question.target / scales, question.errors / np.abs(scales)
+    if not inputs.formulas:
+        return Opening(candidates=(lift(times(float(np.nanmedian(y)))),))
+    X = np.column_stack([evaluate(formula, sample.X) for formula in inputs.formulas])
+    usable = (np.abs(np.column_stack([X, y, errors, 1 / errors])) < 1e100).all(axis=1)
+    if usable.mean() < 0.8 or not np.ptp(X[usable], axis=0).all() or not y[usable].any():
+        return Opening()
+    smaller = situation.reduced(replace(sample, X=X, y=y, sigma=errors).take(usable))
+    shares = [pair[len(inputs.formulas) > 1] for pair in SOLVERS.values()]
+    solver = list(SOLVERS)[situation.rng.choice(len(SOLVERS), p=np.divide(shares, sum(shares)))]
+    episode, _, effort = solver(smaller.problem).open(smaller)
+    _, found, more = Opening() if situation.is_noisy else Ratios(smaller.problem).open(smaller)
+    return Opening(episode and replace(episode, lift=lift), tuple(map(lift, found)), effort + more)

@@ -1,0 +1,152 @@
+"""Finds, from a function's slopes, fewer inputs that it depends on.
+
+Columns whose slopes keep one ratio enter only through a sum. And if the function is a monomial
+times a function of k monomials, its logarithmic slopes vary in only k directions.
+"""
+
+from __future__ import annotations
+
+from itertools import combinations, combinations_with_replacement
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.jit.blocks import Array
+from eqseek.search.parts import powers, product, step
+
+# Slopes come from an approximation, so each attempt draws how far it trusts them.
+NEGLIGIBLE = (1e-3, 0.03)  # a column's effect, against the largest
+TOLERANCES = (0.01, 0.05, 0.3)  # of the ratio of two slopes
+GAP = 0.3  # between the last direction in which slopes vary and the first in which they do not
+NEAR_HALF = 0.12
+SURFACE_TERMS, SURFACE_DEGREE = 130, 4
+
+
+class Inputs(NamedTuple):
+    """The function is `prefactor` times a function of `formulas`."""
+
+    formulas: list[Formula]
+    prefactor: Formula
+
+
+class _Column(NamedTuple):
+    formula: Formula
+    values: Array
+    slopes: Array
+
+
+def find_inputs(
+    X: Array, values: Array, slopes: Array, weights: Array, rng: np.random.Generator
+) -> Inputs:
+    """`slopes` has a line for each column of X. A row's weight is one over its error."""
+    effects = np.quantile(np.abs(slopes * _spreads(X.T) * weights), 0.8, axis=1)
+    columns = [
+        _Column(Formula.variable(j), X[:, j], slopes[j])
+        for j in np.flatnonzero(effects > rng.choice(NEGLIGIBLE) * effects.max()).tolist()
+    ]
+    tolerance = rng.choice(TOLERANCES)
+    while merged := _merge_a_pair(columns, tolerance):
+        columns = merged
+    if not columns:
+        return Inputs([], Formula.number(1))
+    groups, outside = _scalings(columns, values, weights, rng)
+    bases = [column.formula for column in columns]
+    factors = powers(bases, outside) or [Formula.number(1)]
+    return Inputs([product(powers(bases, group)) for group in groups], product(factors))
+
+
+def _spreads(lines: Array) -> Array:
+    """A typical change of each column, at each row."""
+    logs = np.log(np.abs(lines) + 1e-300).std(axis=1, keepdims=True)
+    one_sign = ((lines.min(axis=1) > 0) | (lines.max(axis=1) < 0))[:, None]
+    return np.where(one_sign, np.abs(lines) * logs, lines.std(axis=1, keepdims=True))
+
+
+def _merge_a_pair(columns: list[_Column], tolerance: float) -> list[_Column] | None:
+    if len(columns) < 2:
+        return None
+    first, second = np.transpose(list(combinations(range(len(columns)), 2)))
+    values, slopes = (np.array([column[k] for column in columns]) for k in (1, 2))
+    ratios = slopes[second] / slopes[first]
+    both = np.nan_to_num([ratios, ratios * values[second] / values[first]], nan=np.inf)
+    middles = np.median(both, axis=2)
+    as_sum, as_product = np.median(np.abs(both / middles[..., None] - 1), axis=2)
+    doubts = np.where(as_sum < 0.5 * as_product, as_sum, np.inf)
+    if not doubts[best := doubts.argmin()] < tolerance:
+        return None
+    a, b, ratio = columns[first[best]], columns[second[best]], middles[0, best]
+    if abs(abs(ratio) - 1) < max(3 * doubts[best], 0.02):
+        ratio = np.sign(ratio)
+        formula = Formula.apply("+" if ratio > 0 else "-", a.formula, b.formula)
+    else:
+        formula = step("u + v*w").compose(a.formula, Formula.constant(ratio), b.formula)
+    rest = [column for column in columns if column is not a and column is not b]
+    return [_Column(formula, a.values + ratio * b.values, a.slopes), *rest]
+
+
+def _scalings(
+    columns: list[_Column], values: Array, weights: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """The exponents of the inner monomials, and of the outer one."""
+    X, slopes = (np.array([column[k] for column in columns]) for k in (1, 2))
+    reach = np.clip(np.log(np.abs(X) + 1e-300).std(axis=1), 1e-3, 1)
+    lines = np.vstack([X * slopes * reach[:, None], values]) * weights
+    sizes = np.linalg.norm(lines, axis=0)
+    lines = np.nan_to_num(lines / np.maximum(sizes, np.median(sizes)))
+    mean = lines[:-1] @ lines[-1] / (lines[-1] @ lines[-1] + 1e-300)
+    left, singular, _ = np.linalg.svd(lines[:-1] - np.outer(mean, lines[-1]), full_matrices=False)
+    falls = singular / (np.append(0.01 * np.linalg.norm(lines[:-1]), singular[:-1]) + 1e-300)
+    odds = np.log(GAP / np.clip(falls, 1e-4, GAP)) * (singular > 1e-13 * singular[0]).cumprod()
+    odds[np.count_nonzero(singular > 1e-9 * np.linalg.norm(lines)) :][:1] = 10  # an exact symmetry
+    if not odds.any():
+        return np.eye(len(X)), np.zeros(len(X))
+    groups, outside = left.T[: rng.choice(len(odds), p=odds / odds.sum())] / reach, mean / reach
+    for k in range(len(groups)):  # Gauss-Jordan elimination, with pivots that vary
+        pivot = (np.abs(groups[k]) * reach * rng.uniform(0.3, 1, len(X))).argmax()
+        line = groups[k] / groups[k, pivot]
+        groups, outside = groups - np.outer(groups[:, pivot], line), outside - outside[pivot] * line
+        groups[k] = line
+    halves = np.rint(2 * outside) / 2
+    outside = np.where(np.abs(outside - halves) < NEAR_HALF, halves, np.round(outside * 6) / 6)
+    outside = np.where(X.min(axis=1) < 0, np.rint(outside), outside)
+    return np.array([_whole(group) for group in groups]), outside
+
+
+def _whole(exponents: Array) -> Array:
+    """The multiple that is nearest to small whole numbers."""
+    options = np.outer([1, 2, 3], exponents)
+    misses = np.abs(options - np.rint(options)).max(axis=1) + np.array([0, 0.1, 0.2])
+    return np.asarray(np.rint(options[misses.argmin()]))
+
+
+def fit_surface(X: Array, y: Array, weights: Array, logs: bool) -> tuple[Array, Array]:
+    """A polynomial's values and slopes: they show symmetries before any formula comes close.
+
+    With `logs`, it is in the logarithms of whatever keeps one sign.
+    """
+    table = np.column_stack([X, y])
+    is_log = logs & ((table.min(axis=0) > 0) | (table.max(axis=0) < 0))
+    *inputs, target = np.where(is_log, np.log(np.abs(table) + 1e-300), table).T
+    spreads = np.std(inputs, axis=1, keepdims=True) + 1e-300
+    z = np.vstack([(inputs - np.mean(inputs, axis=1, keepdims=True)) / spreads, np.ones(len(y))])
+    most = min(SURFACE_TERMS, len(y) // 3)
+    degree = max(
+        d for d in range(1, SURFACE_DEGREE + 1) if d < 2 or comb(len(z) + d - 1, d) <= most
+    )
+    terms = np.array(list(combinations_with_replacement(range(len(z)), degree)))
+    weights = weights * (np.abs(y) if is_log[-1] else 1)
+    weights = np.minimum(weights / np.quantile(weights, 0.8), 1)
+    design = z[terms].prod(axis=1)
+    weighted = design * weights**2
+    solution = np.linalg.solve(weighted @ design.T + 1e-8 * np.eye(len(terms)), weighted @ target)
+    slopes = np.zeros_like(z)
+    for k in range(degree):
+        others = z[np.delete(terms, k, axis=1)].prod(axis=1)
+        slopes += ((terms[:, k] == np.arange(len(z))[:, None]) * solution) @ others
+    values, slopes = solution @ design, slopes[:-1] / spreads / np.where(is_log[:-1], X, 1).T
+    if is_log[-1]:
+        values = np.sign(y) * np.exp(values)
+        slopes *= values
+    return values, slopes

@@ -1,0 +1,49 @@
+"""Transforms of the target, under which a law may be simpler."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.jit.blocks import Array
+from eqseek.kernels.evaluate import gradient
+from eqseek.search.parts import step
+
+
+class View(NamedTuple):
+    """The target is `outer` of something simpler. `inner` undoes that."""
+
+    outer: str
+    inner: str
+
+    def wrap(self, formula: Formula) -> Formula:
+        return step(self.outer).compose(formula)
+
+    def transform(self, y: Array) -> tuple[Array, Array]:
+        """The values of `inner`, and its slopes."""
+        values, slopes = gradient(step(self.inner), y[:, None])
+        return values, slopes[0]
+
+    def suits(self, y: Array, operators: frozenset[str]) -> bool:
+        """Whether the outer function is allowed, and can give these values."""
+        back = gradient(step(self.outer), self.transform(y)[0][:, None])[0]
+        return step(self.outer).operators <= operators and np.allclose(back, y, rtol=1e-6, atol=0)
+
+
+PLAIN = View("u", "u")
+ROOT, NEGATIVE_ROOT = View("sqrt(u)", "u**2"), View("-sqrt(u)", "u**2")
+LOGARITHM, NEGATIVE_LOGARITHM = View("log(u)", "exp(u)"), View("-log(u)", "exp(-u)")
+EXPONENTIAL, SQUARE = View("exp(u)", "log(u)"), View("u**2", "sqrt(u)")
+ARCSINE, ARCCOSINE = View("asin(u)", "sin(u)"), View("acos(u)", "cos(u)")
+ARCTANGENT = View("atan(u)", "tan(u)")
+AREA_SINE, AREA_TANGENT = View("log(u + sqrt(u**2 + 1))", "sinh(u)"), View("log(u)/2", "exp(2*u)")
+
+
+def draw_view(
+    shares: dict[View, float], y: Array, operators: frozenset[str], rng: np.random.Generator
+) -> View:
+    """One that suits, in proportion to its share; or else the plain one."""
+    order = sorted(shares, key=lambda view: rng.exponential() / shares[view])
+    return next((view for view in order if view.suits(y, operators)), PLAIN)
