@@ -21,7 +21,7 @@ import numpy as np
 
 from eqseek.scoring.proposer import Proposal, Proposer, Standing, Task
 
-ADVANCE = 600.0  # effort charged when a chain begins, so that one proposer does not get them all
+ADVANCE = 300.0  # effort charged when a chain begins, so that one proposer does not get them all
 MEMORY = 40_000.0  # effort after which a gain counts for 1/e
 PRIOR_GAINS = 2.0  # at the average rate, with which each proposer is credited
 MOST_BOOST = 2.5  # closer fits are only a hint of who will find the law, so none is starved
@@ -101,9 +101,9 @@ class Schedule:
         for k, claim in claims.items():
             boost = (accounts[k].gains + PRIOR_GAINS) / (rate * accounts[k].effort + PRIOR_GAINS)
             accounts[k].share = claim * min(max(boost, 1 / MOST_BOOST), MOST_BOOST)
-        chosen = min(claims, key=lambda k: accounts[k].clock + ADVANCE / accounts[k].share)
+        chosen = min(claims, key=lambda k: accounts[k].clock)
         for account in accounts:  # one that had nothing to try saves nothing up
-            account.clock = max(account.clock, min(accounts[k].clock for k in claims))
+            account.clock = max(account.clock, accounts[chosen].clock)
         return chosen
 
     def _close(self, proposal: Proposal) -> None:

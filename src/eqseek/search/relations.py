@@ -8,20 +8,20 @@ from eqseek.jit.blocks import Array
 
 INDEPENDENCE = 1e-11  # the least share of a line that must be new, for it to be worth having
 EXACT = 3e-14  # a line with less that is new depends on the others
-# A line that is this many times less new than any before it closes a relation. One that is exact
-# needs less, since a law's small terms may have made earlier lines nearly dependent.
-FALL, EXACT_FALL = 100.0, 10.0
+# Smooth lines are each less new than the last, until a ratio of them fits anything. So a relation
+# needs a fall by this much more than any before it; or, if it is sparse and exact, by this much.
+FALL, EXACT_FALL, SPARSE = 50.0, 10.0, 0.5
 SIGNIFICANCE = 10.0  # times the residual: what a needed line's loss would add
 
 
-def cheapest_products(costs: Array, most: Array, count: int) -> Array:
-    """The `count` cheapest lines of exponents, from the cheapest. `most` caps each exponent."""
+def cheapest_products(costs: Array, count: int) -> Array:
+    """The `count` cheapest lines of exponents, given each atom's cost at each exponent."""
+    width = costs.shape[1]
     exponents, totals = np.zeros((1, 0), int), np.zeros(1)
-    for cost, cap in zip(costs, most, strict=True):
-        sums = (totals[:, None] + cost * np.arange(cap + 1)).ravel()
-        kept = np.argsort(sums, kind="stable")[:count]
-        exponents = np.column_stack([exponents[kept // (cap + 1)], kept % (cap + 1)])
-        totals = sums[kept]
+    for own in costs:
+        sums = (totals[:, None] + own).ravel()
+        kept = np.argsort(sums, kind="stable")[: min(count, np.isfinite(sums).sum())]
+        exponents, totals = np.column_stack([exponents[kept // width], kept % width]), sums[kept]
     return exponents
 
 
@@ -48,11 +48,13 @@ def first_relation(lines: Array) -> tuple[Array, Array] | None:
     if not len(falls):
         return None
     last = len(falls) if len(exact) and falls[-1] > EXACT_FALL else int(falls.argmax()) + 1
-    if falls[last - 1] < (EXACT_FALL if news[last] < EXACT else FALL):
+    is_sudden = falls[last - 1] > FALL * falls[: last - 1].max(initial=1)
+    if not (is_sudden or (news[last] < EXACT and falls[last - 1] > EXACT_FALL)):
         return None
-    places, coefficients = _needed(
-        factor[: last + 1, : last + 1], SIGNIFICANCE * news[last] + 1e-14
-    )
+    tolerance = SIGNIFICANCE * news[last] + 1e-14
+    places, coefficients = _needed(factor[: last + 1, : last + 1], tolerance)
+    if not is_sudden and len(places) > SPARSE * last:
+        return None
     scales = sizes[places] * np.abs(lines[places]).mean(axis=1)
     return places, coefficients * scales[-1] / scales
 

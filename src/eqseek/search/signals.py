@@ -9,7 +9,7 @@ import numpy as np
 
 from eqseek.jit.blocks import Array
 
-BINS_PER_ROW, MOST_BINS = 8, 8192  # random spacing shows more cycles than there are rows
+BINS = 150_000  # over all lines; random spacing shows far more cycles than there are rows
 LEAST_CYCLES = 1.2  # slower waves are found by fitting
 CHANCE = 2.0  # nats by which a find must beat the best that noise would give
 MOST_FOUND = 3
@@ -48,22 +48,22 @@ def find_waves(lines: Array, residuals: Array, share: float) -> list[Wave]:
     rows = np.argpartition(np.abs(lines), count - 1, axis=1)[:, :count]
     u = np.nan_to_num(np.take_along_axis(lines, rows, axis=1), posinf=0, neginf=0)
     low, span = u.min(axis=1, keepdims=True), np.ptp(u, axis=1, keepdims=True) + 1e-300
-    size = min(1 << math.ceil(math.log2(BINS_PER_ROW * len(residuals))), MOST_BINS)
+    size = 1 << int(math.log2(min(BINS / len(lines), count**3 * 4)))
     bins = np.rint((u - low) / span * (size // 2 - 1)).astype(int)
     found = []
     for harmonic, signal in ((1, residuals), (2, np.abs(residuals - np.median(residuals)))):
         own = _tamed(signal)[rows]
         own -= own.mean(axis=1, keepdims=True)
         # Crowded rows are thinned, or their mean would ring at every rate.
-        crowds = np.array([np.bincount(b >> 5)[b >> 5] for b in bins])
-        own /= np.sqrt(np.maximum(crowds / (64 * count / size + 2), 1))
+        crowds = np.array([np.bincount(b)[b] for b in bins * 256 // size])
+        own /= np.sqrt(np.maximum(crowds / (count / 128 + 2), 1))
         grid = np.array([np.bincount(b, w, size // 2) for b, w in zip(bins, own, strict=True)])
         power = np.abs(np.fft.rfft(grid.astype(np.float32), size)) ** 2
         power /= np.sum(own**2, axis=1, keepdims=True) + 1e-30
         peaks = (power[:, 1:-1] >= power[:, :-2]) & (power[:, 1:-1] >= power[:, 2:])
         power = (power[:, 1:-1] * peaks)[:, : size // 3]
         power[:, : int(2 * LEAST_CYCLES)] = 0
-        threshold = min(math.log(power.size) + CHANCE, count / 6)
+        threshold = min(math.log(power.size) + CHANCE, count / 3)
         for line in np.argsort(-power.max(axis=1))[:MOST_FOUND].tolist():
             if (best := power[line].max()) > threshold:
                 cycles = (power[line].argmax() + 1 + np.linspace(-1, 1, 17)) / 2

@@ -16,11 +16,12 @@ from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
 from eqseek.search.parts import powers, product, step
 
-# Slopes come from an approximation, so each attempt draws how far it trusts them.
-NEGLIGIBLE = (1e-3, 0.03)  # a column's effect, against the largest
-TOLERANCES = (0.01, 0.05, 0.3)  # of the ratio of two slopes
+# Slopes come from an approximation. What a symmetry leaves out must be within a few times its
+# error, by a factor that each attempt draws; and be small beside what is kept.
+LENIENCE = (1.0, 3.0, 10.0)
+NEGLIGIBLE, TOLERANCE = 0.05, 0.3  # a column's effect against the largest; the scatter of a ratio
 GAP = 0.3  # between the last direction in which slopes vary and the first in which they do not
-NEAR_HALF = 0.12
+NEAR_HALF, HEAVIEST = 0.12, 0.7
 SURFACE_TERMS, SURFACE_DEGREE = 130, 4
 
 
@@ -38,20 +39,23 @@ class _Column(NamedTuple):
 
 
 def find_inputs(
-    X: Array, values: Array, slopes: Array, weights: Array, rng: np.random.Generator
+    X: Array, values: Array, slopes: Array, target: Array, weights: Array, rng: np.random.Generator
 ) -> Inputs:
-    """`slopes` has a line for each column of X. A row's weight is one over its error."""
-    effects = np.quantile(np.abs(slopes * _spreads(X.T) * weights), 0.8, axis=1)
+    """From an approximation of `target`, with a line of slopes for each column of X."""
+    sizes = np.linalg.norm(np.vstack([slopes * _spreads(X.T), values]) * weights, axis=0)
+    weights = weights / np.maximum(sizes, np.quantile(sizes, HEAVIEST))  # no few rows may decide
+    leeway = rng.choice(LENIENCE) * np.linalg.norm((values - target) * weights) + 1e-9
+    values, slopes = np.nan_to_num(values * weights), np.nan_to_num(slopes * weights)
+    effects = np.linalg.norm(slopes * _spreads(X.T), axis=1)
     columns = [
         _Column(Formula.variable(j), X[:, j], slopes[j])
-        for j in np.flatnonzero(effects > rng.choice(NEGLIGIBLE) * effects.max()).tolist()
+        for j in np.flatnonzero(effects > min(leeway, NEGLIGIBLE * effects.max())).tolist()
     ]
-    tolerance = rng.choice(TOLERANCES)
-    while merged := _merge_a_pair(columns, tolerance):
+    while merged := _merge_a_pair(columns, leeway):
         columns = merged
     if not columns:
         return Inputs([], Formula.number(1))
-    groups, outside = _scalings(columns, values, weights, rng)
+    groups, outside = _scalings(columns, values, leeway, rng)
     bases = [column.formula for column in columns]
     factors = powers(bases, outside) or [Formula.number(1)]
     return Inputs([product(powers(bases, group)) for group in groups], product(factors))
@@ -64,7 +68,7 @@ def _spreads(lines: Array) -> Array:
     return np.where(one_sign, np.abs(lines) * logs, lines.std(axis=1, keepdims=True))
 
 
-def _merge_a_pair(columns: list[_Column], tolerance: float) -> list[_Column] | None:
+def _merge_a_pair(columns: list[_Column], leeway: float) -> list[_Column] | None:
     if len(columns) < 2:
         return None
     first, second = np.transpose(list(combinations(range(len(columns)), 2)))
@@ -73,8 +77,10 @@ def _merge_a_pair(columns: list[_Column], tolerance: float) -> list[_Column] | N
     both = np.nan_to_num([ratios, ratios * values[second] / values[first]], nan=np.inf)
     middles = np.median(both, axis=2)
     as_sum, as_product = np.median(np.abs(both / middles[..., None] - 1), axis=2)
-    doubts = np.where(as_sum < 0.5 * as_product, as_sum, np.inf)
-    if not doubts[best := doubts.argmin()] < tolerance:
+    effects = np.linalg.norm(slopes * _spreads(values), axis=1)
+    is_within = as_sum * np.minimum(effects[first], effects[second]) < leeway
+    doubts = np.where(is_within & (as_sum < 0.5 * as_product), as_sum, np.inf)
+    if not doubts[best := doubts.argmin()] < TOLERANCE:
         return None
     a, b, ratio = columns[first[best]], columns[second[best]], middles[0, best]
     if abs(abs(ratio) - 1) < max(3 * doubts[best], 0.02):
@@ -87,19 +93,17 @@ def _merge_a_pair(columns: list[_Column], tolerance: float) -> list[_Column] | N
 
 
 def _scalings(
-    columns: list[_Column], values: Array, weights: Array, rng: np.random.Generator
+    columns: list[_Column], values: Array, leeway: float, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """The exponents of the inner monomials, and of the outer one."""
     X, slopes = (np.array([column[k] for column in columns]) for k in (1, 2))
     reach = np.clip(np.log(np.abs(X) + 1e-300).std(axis=1), 1e-3, 1)
-    lines = np.vstack([X * slopes * reach[:, None], values]) * weights
-    sizes = np.linalg.norm(lines, axis=0)
-    lines = np.nan_to_num(lines / np.maximum(sizes, np.median(sizes)))
+    lines = np.vstack([X * slopes * reach[:, None], values])
     mean = lines[:-1] @ lines[-1] / (lines[-1] @ lines[-1] + 1e-300)
     left, singular, _ = np.linalg.svd(lines[:-1] - np.outer(mean, lines[-1]), full_matrices=False)
     falls = singular / (np.append(0.01 * np.linalg.norm(lines[:-1]), singular[:-1]) + 1e-300)
-    odds = np.log(GAP / np.clip(falls, 1e-4, GAP)) * (singular > 1e-13 * singular[0]).cumprod()
-    odds[np.count_nonzero(singular > 1e-9 * np.linalg.norm(lines)) :][:1] = 10  # an exact symmetry
+    odds = np.log(GAP / np.clip(falls, 1e-4, GAP)) * (singular < leeway)
+    odds[1:] *= singular[:-1] > 1e-9  # past an exact symmetry there is only rounding
     if not odds.any():
         return np.eye(len(X)), np.zeros(len(X))
     groups, outside = left.T[: rng.choice(len(odds), p=odds / odds.sum())] / reach, mean / reach

@@ -16,7 +16,7 @@ from eqseek.search.strategies.ties import Ties
 from eqseek.search.strategy import Strategy
 
 STRATEGIES: tuple[type[Strategy], ...] = (
-    Fresh, Sparse, Reduction, Ratios, Enumeration, Refinement, Scans, Additive, Ties,
+    Fresh, Ratios, Sparse, Reduction, Enumeration, Refinement, Scans, Additive, Ties,
 )  # fmt: skip
 
 

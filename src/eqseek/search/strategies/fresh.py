@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from eqseek.scoring.proposer import Standing
 from eqseek.search.episodes import Episode
 from eqseek.search.seeds import fit_growth
 from eqseek.search.situation import ROWS, Situation
@@ -14,9 +13,6 @@ FIRST_TERMS, FITS_PER_TERM = 4, 400
 
 class Fresh(Strategy):
     SHARES = 3, 3, 3
-
-    def share(self, standing: Standing) -> float:
-        return super().share(standing) * (1 if standing.evaluations else 10)
 
     def open(self, situation: Situation) -> Opening:
         problem = situation.problem

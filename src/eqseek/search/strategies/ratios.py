@@ -21,9 +21,11 @@ from eqseek.search.situation import Situation
 from eqseek.search.strategy import Opening, Strategy
 
 LINES_PER_ATOM, MOST_LINES = (14, 30, 60), 330
-HIGHEST_POWER, MOST_TERMS, MOST_PARTS = 8, 22, 3
+HIGHEST_POWER, MOST_TERMS, MOST_PARTS = 12, 22, 3
+CLOSE = 1e-3
 SPARE_ROWS = 5  # beyond the lines, so that chance cannot close a relation
-TARGET_COSTS = (0.0, 0.0, 1.0, 2.0)  # the more, the lower Q's degree beside P's
+TARGET_COSTS = (0, 0, 0, 1, 2, 4, 8)  # the more, the lower Q's degree beside P's
+ENTRY_COSTS = (0, 0, 0, 1, 6)  # of using an atom at all: the more, the fewer mixed products
 JITTER = 0.25  # of the atoms' costs, so that each attempt reaches further in some direction
 PLAIN_SHARE, PARTS_SHARE = 0.35, 0.35  # of attempts: on the bare columns, or with known parts
 PLAIN_REACH = 0.04
@@ -38,6 +40,7 @@ class _Dictionary(NamedTuple):
     atoms: list[Formula]
     values: Array  # of the atoms
     exponents: Array  # of each product, from the simplest
+    with_target: Array  # whether the product belongs to Q
     lines: Array
 
     def polynomial(self, places: Array, coefficients: Array) -> Formula:
@@ -46,45 +49,62 @@ class _Dictionary(NamedTuple):
 
 
 class Ratios(Strategy):
-    SHARES = 1, 0.15, 0.5
+    SHARES = 0.9, 0.1, 0.5
     SMOOTHED_SHARE = 0.0
 
     def open(self, situation: Situation) -> Opening:
-        rng, operators = situation.rng, situation.problem.operators
-        atoms = _atoms(situation)
-        count = min(len(atoms) * rng.choice(LINES_PER_ATOM), MOST_LINES)
+        rng, operators, is_first = situation.rng, situation.problem.operators, not situation.turn
+        atoms = _atoms(situation, is_first)
+        count = min(
+            len(atoms) * (LINES_PER_ATOM[1] if is_first else rng.choice(LINES_PER_ATOM)), MOST_LINES
+        )
         sample = situation.data.take(rng.permutation(len(situation.data))[: count * 5 // 4 + 20])
         count = min(count, len(sample) - SPARE_ROWS)
-        values = evaluate_blocks(atoms, to_blocks(sample.X))[:, : len(sample)]
-        sizes = np.abs(values).max(axis=1)
-        usable = np.flatnonzero((sizes > 1e-35) & (sizes < 1e35))
-        if count < 3 or not len(usable):
-            return Opening()
-        costs = np.append(rng.lognormal(0, JITTER, len(usable)), rng.choice(TARGET_COSTS) + 0.01)
-        exponents = cheapest_products(costs, np.append([HIGHEST_POWER] * len(usable), 1), count)
-        lines = np.prod([values[k] ** np.arange(HIGHEST_POWER + 1)[own, None]
-                         for k, own in zip(usable, exponents.T, strict=False)], axis=0)  # fmt: skip
-        if not np.isfinite(lines).all():
-            return Opening()
-        kept = _without_identities(exponents, lines)
-        atoms, with_target = [atoms[k] for k in usable], exponents[kept, -1] > 0
-        dictionary = _Dictionary(atoms, values[usable], exponents[kept, :-1], lines[kept])
+        dictionary = _dictionary(atoms, sample.X, _costs(len(atoms), is_first, rng), count)
+        if dictionary is None:
+            return Opening(effort=100)
         root = views.draw_view({views.ROOT: 1, views.NEGATIVE_ROOT: 1}, sample.y, operators, rng)
         found: list[Formula] = []
         for view in dict.fromkeys(
             [views.PLAIN, root, views.draw_view(VIEWS, sample.y, operators, rng)]
         ):
-            found += map(view.wrap, _solve(dictionary, with_target, view.transform(sample.y)[0]))
-        return Opening(candidates=tuple(found), effort=60 + count**2 * len(sample) / 70_000)
+            found += map(view.wrap, _solve(dictionary, view.transform(sample.y)[0]))
+        return Opening(candidates=tuple(found), effort=90 + count**2 * len(sample) / 50_000)
 
 
-def _atoms(situation: Situation) -> list[Formula]:
+def _costs(count: int, is_first: bool, rng: np.random.Generator) -> Array:
+    """Of each power of each atom, and then of the target's."""
+    entry, target = (0, 0) if is_first else (rng.choice(ENTRY_COSTS), rng.choice(TARGET_COSTS))
+    slopes = rng.lognormal(0, JITTER / 10 if is_first else JITTER, (count, 1))
+    exponents = np.arange(HIGHEST_POWER + 1)
+    last = np.where(exponents < 2, exponents * (target + 0.01), np.inf)
+    return np.vstack([slopes * (exponents + entry * (exponents > 0)), last])
+
+
+def _dictionary(atoms: list[Formula], X: Array, costs: Array, count: int) -> _Dictionary | None:
+    values = evaluate_blocks(atoms, to_blocks(X))[:, : len(X)]
+    sizes = np.abs(values).max(axis=1)
+    costs[:-1][~((sizes > 1e-35) & (sizes < 1e35)), 1:] = np.inf
+    exponents = cheapest_products(costs, max(count, 1))
+    lines = np.ones((len(exponents), len(X)))
+    for line, own in zip(values, exponents.T, strict=False):
+        lines *= np.vander(line, own.max() + 1, increasing=True).T[own]
+    if exponents[:, -1].sum() < 1 or len(lines) < 3 or not np.isfinite(lines).all():
+        return None
+    # Identities such as sin**2 + cos**2 = 1 are no relations, so what closes one is left out.
+    plain = np.flatnonzero(exponents[:, -1] == 0)
+    keys = exponents[:, :-1] @ (HIGHEST_POWER + 1.0) ** np.arange(len(atoms))
+    kept = np.isin(keys, keys[plain[independent(lines[plain])]])
+    return _Dictionary(atoms, values, exponents[kept, :-1], exponents[kept, -1] > 0, lines[kept])
+
+
+def _atoms(situation: Situation, is_first: bool) -> list[Formula]:
     """The columns, with some of them replaced or joined by functions."""
     rng, problem = situation.rng, situation.problem
     columns = list(problem.columns.frame(situation.pick.columns, rng, False).columns)
     parts = [part for part in inner_parts(situation.known[-4:])[0] if len(part.split()[1]) == 1]
     kind = rng.random()
-    if kind < PLAIN_SHARE:
+    if is_first or kind < PLAIN_SHARE:
         chosen = []
     elif kind < PLAIN_SHARE + PARTS_SHARE and parts:
         places = rng.permutation(len(parts))[: rng.integers(1, MOST_PARTS + 1)]
@@ -105,14 +125,8 @@ def _atoms(situation: Situation) -> list[Formula]:
     return [*map(Formula.variable, columns), *atoms] or [Formula.number(1)]
 
 
-def _without_identities(exponents: Array, lines: Array) -> Array:
-    """The places of the products that are left once those like sin**2 + cos**2 = 1 are broken."""
-    plain = np.flatnonzero(exponents[:, -1] == 0)
-    keys = exponents[:, :-1] @ (HIGHEST_POWER + 1.0) ** np.arange(exponents.shape[1] - 1)
-    return np.flatnonzero(np.isin(keys, keys[plain[independent(lines[plain])]]))
-
-
-def _solve(dictionary: _Dictionary, with_target: Array, target: Array) -> Iterator[Formula]:
+def _solve(dictionary: _Dictionary, target: Array) -> Iterator[Formula]:
+    with_target = dictionary.with_target
     lines = np.where(with_target[:, None], dictionary.lines * target, dictionary.lines)
     relation = first_relation(lines) if np.isfinite(lines).all() else None
     if relation is None or len(relation[0]) > MOST_TERMS:
@@ -122,6 +136,9 @@ def _solve(dictionary: _Dictionary, with_target: Array, target: Array) -> Iterat
     if below.all() or not below.any():
         return
     coefficients = coefficients / coefficients[below][0]
+    top, bottom = (coefficients[side] @ dictionary.lines[places[side]] for side in (~below, below))
+    if not np.quantile(np.abs(top / bottom + target), 0.9) < CLOSE * np.median(np.abs(target)):
+        return  # Q and P both nearly vanish
     above = dictionary.polynomial(places[~below], -coefficients[~below])
     denominator = dictionary.polynomial(places[below], coefficients[below])
     yield Formula.apply("/", above, denominator.substitute({0: Formula.number(1)}))

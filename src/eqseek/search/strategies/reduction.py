@@ -25,8 +25,9 @@ from eqseek.search.symmetry import Inputs, find_inputs, fit_surface
 from eqseek.search.tree import WIDTH
 
 ROWS, SLOPED_ROWS = 600, 160  # of the smaller problem, and for finding symmetries
-ATTEMPTS, ATTEMPT_EFFORT = 3, 70
-CUT_SHARE, SURFACE_SHARE, VIEW_SHARE = 0.45, 0.2, 0.12  # the rest take a good formula whole
+ATTEMPTS, ATTEMPT_EFFORT = 4, 70
+BREVITY = 0.5  # of an episode on the smaller problem: where it is the right one, few fits solve it
+CUT_SHARE, SURFACE_SHARE, VIEW_SHARE = 0.5, 0.18, 0.08  # the rest take a good formula whole
 CLOSEST = 3  # good formulas to choose among
 PLAIN_REACH = 2e-3  # a constant outside the cut that is this near a plain number is taken to be it
 VIEWS = {
@@ -66,7 +67,13 @@ class Reduction(Strategy):
             usable = np.isfinite(target + values + 1 / errors + errors + slopes.sum(axis=0))
             rows = np.flatnonzero(usable)[:SLOPED_ROWS]
             if usable.mean() > 0.8:
-                lines = sample.X[rows], values[rows], slopes[:, rows], 1 / errors[rows]
+                lines = (
+                    sample.X[rows],
+                    values[rows],
+                    slopes[:, rows],
+                    target[rows],
+                    1 / errors[rows],
+                )
                 inputs = find_inputs(*lines, rng)
                 is_smaller = len(context) > 1 or len(inputs.formulas) < len(
                     situation.problem.columns
@@ -119,5 +126,10 @@ def _search(situation: Situation, sample: Dataset, question: _Question, inputs: 
     shares = [pair[len(inputs.formulas) > 1] for pair in SOLVERS.values()]
     solver = list(SOLVERS)[situation.rng.choice(len(SOLVERS), p=np.divide(shares, sum(shares)))]
     episode, _, effort = solver(smaller.problem).open(smaller)
-    _, found, more = Opening() if situation.is_noisy else Ratios(smaller.problem).open(smaller)
-    return Opening(episode and replace(episode, lift=lift), tuple(map(lift, found)), effort + more)
+    first = replace(smaller, turn=situation.rng.integers(2))
+    _, found, more = Opening() if situation.is_noisy else Ratios(smaller.problem).open(first)
+    return Opening(
+        episode and replace(episode, lift=lift, length=int(BREVITY * episode.length)),
+        tuple(map(lift, found)),
+        effort + more,
+    )

@@ -22,7 +22,7 @@ from eqseek.search.strategy import Opening, Strategy
 
 SCANNED_ROWS, FITTED_ROWS, MOST_ARGUMENTS = 1000, 128, 24
 GUESSES, FITS_PER_TERM = 6, 60
-WAVE_SHARE = 0.6
+WAVE_SHARE, FINE_SHARE = 0.65, 0.4
 NARROWED_SHARE, NARROWED = 0.25, 0.2  # of wave scans that keep to this share of the rows
 SHAPES = ("exp(-(w*(u - v))**2)", "1/(1 + (w*(u - v))**2)"), ("tanh(w*(u - v))",)
 
@@ -64,6 +64,9 @@ def _arguments(situation: Situation, setting: Setting) -> list[Formula]:
         found = np.rint(motifs(values, sample.X[:, frame.columns]))[:4]
         lines = [*found, *-found, *lines]
     distinct = list(dict.fromkeys(tuple(line.tolist()) for line in [*columns, *lines]))
+    if rng.random() < FINE_SHARE:  # fewer arguments are scanned to higher rates
+        power = rng.choice([1, 1, 1, 2, 3])
+        distinct = (power * rng.permutation(columns)[: None if power == 1 else 2]).tolist()
     bases = [Formula.variable(j) for j in frame.columns]
     return [product(powers(bases, line)) for line in distinct[:MOST_ARGUMENTS]]
 

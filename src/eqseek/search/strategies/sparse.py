@@ -9,7 +9,7 @@ from eqseek.search.strategy import Opening, Strategy
 
 TERMS = (5, 6, 7, 9)
 FITS_PER_TERM = 200  # a guess that is right needs very few
-EFFORT = 700
+EFFORT = 1400
 
 
 class Sparse(Strategy):
@@ -22,4 +22,4 @@ class Sparse(Strategy):
         )
         terms = max([rng.choice(TERMS), *map(count_terms, guesses[:1])])
         episode = Episode.begin(situation, setting, guesses, terms, FITS_PER_TERM)
-        return Opening(episode, effort=EFFORT * episode.effort)
+        return Opening(episode, effort=EFFORT * episode.effort**0.5)
