@@ -17,7 +17,7 @@ from eqseek.search.evolution import CELL, HELD, Population, evolve, make_bench, 
 from eqseek.search.frame import Frame
 from eqseek.search.seeds import make_seeds
 from eqseek.search.situation import Setting, Situation
-from eqseek.search.sketches import NO_SKETCHES
+from eqseek.search.sketches import NO_SKETCHES, Sketches, aim_at
 
 FLOORS = (1e-3, 1e-4, 1e-5, 1e-7)  # an episode draws one
 MOST_FITS = 2400  # many short episodes beat a few long ones
@@ -51,7 +51,7 @@ class Episode:
     rows: Rows
     space: Array
     population: Population
-    sketches: Array
+    sketches: Sketches
     length: int
     is_noisy: bool
     lift: Lift | None = None
@@ -63,9 +63,9 @@ class Episode:
         formulas: Sequence[Formula],
         terms: int,
         fits_per_term: int,
-        sketches: Array = NO_SKETCHES,
+        strokes: Array = NO_SKETCHES.strokes,
     ) -> Episode:
-        """It tries the plainest forms, `formulas` and `sketches`, and then edits the best."""
+        """It tries the plainest forms, `formulas` and the sketches, and then edits the best."""
         frame, sample, noise = setting
         features = frame.features(sample.X)
         rows = noise.rows(sample, features, frame.unit)
@@ -88,7 +88,10 @@ class Episode:
             space["price"], space["depth"] = NOISY_CHANCE_PRICE / situation.data.count, 0
             space["exact"], space["slack"] = 0, SLACK * space["floor"] * space["price"]
         length = LONG_FITS if terms > LONG_TERMS else min(fits_per_term * terms, MOST_FITS)
-        population = make_population(np.stack([*trees, *plain]), len(sketches))
+        population = make_population(np.stack([*trees, *plain]), len(strokes))
+        logs, sketches = features[:, len(frame.columns) :], NO_SKETCHES
+        if len(strokes):
+            sketches = aim_at(strokes, logs, sample.y, setting.weights)
         return Episode(frame, rows, space, population, sketches, length, noisy)
 
     @property
@@ -101,7 +104,7 @@ class Episode:
     @property
     def effort(self) -> float:
         """Of one of its fits."""
-        return 0.3 + 0.35 * len(self.rows.data)
+        return 0.3 + 0.35 * len(self.rows.data) + bool(self.population.status[0]["sketches"])
 
     @property
     def is_exact(self) -> bool:

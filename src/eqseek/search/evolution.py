@@ -21,7 +21,7 @@ from eqseek.search.mutation import mutate
 from eqseek.search.pieces import Edit
 from eqseek.search.polish import OPTIONS, REACHES, round_exponents, simplify
 from eqseek.search.postfix import read_sizes, read_values, write_nodes
-from eqseek.search.sketches import realise, rescale
+from eqseek.search.sketches import Sketches, hold_ones, realise, rescale
 from eqseek.search.space import Space, plainness, tree_cost
 from eqseek.search.tidy import fingerprint, tidy
 from eqseek.search.tree import MAX_NODES, MAX_PARAMETERS, MAX_PARTS, PART, copy_tree, make_trees
@@ -35,6 +35,7 @@ PATIENCE = 200  # known edits in a row that count as one fit, so that a spent sp
 ELITISM = 0.2  # the share of edits that start from the best tree
 EXACT_BONUS = 5.0
 HOPE = 1e-3  # a fit that may get below this loss is never given up as hopeless
+RELEASE = 30.0  # a sketch within this factor of hope is fitted again, with its ones set free
 ADMISSION = 2.0  # a tree within this factor of its rival's loss is rounded, and may then win
 
 ENTRY = np.dtype(
@@ -130,10 +131,10 @@ def _choose(population: Population, space: Space, rng: Array) -> int:
 
 @subroutine
 def _next_tree(
-    population: Population, sketches: Array, space: Space, data: Array, tree: Array, rng: Array
+    population: Population, sketches: Sketches, space: Space, data: Array, bench: Bench, rng: Array
 ) -> int:
-    """Put the next thing to try in `tree`, and return its kind."""
-    trees, status = population.trees, population.status[0]
+    """Put the next thing to try on the bench, and return its kind."""
+    tree, trees, status = bench.trees[0], population.trees, population.status[0]
     while status.reach < len(REACHES):
         copy_tree(trees[HELD], tree)
         status.reach += 1
@@ -144,7 +145,7 @@ def _next_tree(
         population.entries[HELD].terms = 0
     best = population.entries[status.best]
     if status.sketches and not status.seeds and (not best.terms or best.loss > space.exact):
-        realise(sketches[len(sketches) - status.sketches], tree, space, data, rng)
+        realise(sketches, len(sketches.strokes) - status.sketches, space, data, bench, rng)
         status.sketches, status.sketched = status.sketches - 1, status.fits
         return SKETCH
     if status.seeds or not best.terms:
@@ -197,7 +198,14 @@ def _try(
     effort = Effort(
         STEPS, 0.5 * best.loss if best.terms else 0.0, max(rival.loss + space.slack, HOPE)
     )
-    loss = fit(nodes, bench.slots, values, rows, bench.work, effort)
+    loss, is_held = math.inf, kind == SKETCH and hold_ones(tree, bench.slots[0, :size])
+    for stage in range(1 + is_held):
+        if stage:
+            if not space.exact < loss < RELEASE * effort.rival:
+                break
+            read_values(tree, values)
+            write_nodes(tree, bench.nodes, bench.slots[0], bench.values)
+        loss = fit(nodes, bench.slots, values, rows, bench.work, effort)
     if not rounding and loss >= ADMISSION * rival.loss + space.slack and loss > space.exact:
         return
     read_values(tree, values)
@@ -213,7 +221,7 @@ def _try(
 @kernel
 def evolve(
     population: Population,
-    sketches: Array,
+    sketches: Sketches,
     spaces: Array,
     rows: Rows,
     bench: Bench,
@@ -225,7 +233,7 @@ def evolve(
     for _ in range(quota):
         population.status[0].fits += 1
         for _ in range(PATIENCE):
-            kind = _next_tree(population, sketches, space, rows.data, bench.trees[0], rng)
+            kind = _next_tree(population, sketches, space, rows.data, bench, rng)
             terms = _prepare(population, space, bench, kind == ROUNDING)
             if terms:
                 _try(population, space, rows, bench, terms, kind)

@@ -108,7 +108,7 @@ class Situation:
         if high < 2 * low:  # a relative loss is the same, and copes better with a poor start
             data, removed = replace(data, sigma=None), removed * np.sqrt(low * high)
         problem = Problem(replace(self.problem.brief, data=data))
-        turn, nothing = int(self.rng.geometric(0.3)), Formula.constant(1)
+        turn, nothing = int(self.rng.geometric(0.4)) - 1, Formula.constant(1)
         return replace(
             self, problem=problem, data=data, front=(), known=(nothing,), pick=nothing,
             noise=problem.noises[-1], turn=turn, removed=float(removed),

@@ -10,14 +10,25 @@ import numpy as np
 
 from eqseek.expression.operators import BY_CODE, CODES
 from eqseek.jit.blocks import Array
-from eqseek.search.sketches import STEP, make_sketches
+from eqseek.search.sketches import STEP, make_strokes
 from eqseek.search.space import allowed_functions, allowed_powers
-from eqseek.search.tree import BRACKET, EXP, IS_BINARY, TERM
+from eqseek.search.tree import BRACKET, EXP, IS_BINARY, LOG, TERM
 
-MOST_TERMS, DEAREST = 5, 10.0  # which makes a few thousand skeletons of the default operators
+ABS = CODES["abs"]
+MOST_TERMS, DEAREST = 5, 10.4  # which makes a few thousand skeletons of the default operators
 CONSTANT_COST, MONOMIAL_COST, SECOND_TERM_COST = 0.6, 1.2, 1.0
+NESTING_COST, INNER_TERM_COST, KINK_COST = 1.6, 0.8, 1.5  # most such forms repeat simpler ones
 FUNCTION_DISCOUNT = 0.7  # of a function's description length
-FUNCTION_POWERS = {1.0: 0.0, -1.0: 1.0, 2.0: 1.2, -2.0: 2.2, 0.5: 2.2, -0.5: 2.8}
+FUNCTION_POWERS = {
+    1.0: 0.0,
+    -1.0: 1.0,
+    2.0: 1.2,
+    -2.0: 2.0,
+    0.5: 2.2,
+    -0.5: 2.8,
+    -4.0: 3.2,
+    3.0: 3.2,
+}
 BRACKET_POWERS = {-1.0: 1.1, 1.0: 1.7, 0.5: 1.7, -0.5: 1.7, 2.0: 2, -2.0: 2.2, -1.5: 3.2, 1.5: 3.6}
 
 
@@ -55,7 +66,7 @@ def skeletons(operators: frozenset[str]) -> Skeletons:
     found = [each for each in found if each[0] <= DEAREST]
     strokes = [(n, k, *stroke) for n, (_, terms) in enumerate(found)
                for k, stroke in enumerate(_strokes(terms, 0, 1))]  # fmt: skip
-    sketches = make_sketches(len(found))
+    sketches = make_strokes(len(found))
     leaves = np.zeros(sketches.shape, bool)
     number, place, *fields = np.array(strokes, int).reshape(-1, 6).T
     for own, line in zip(
@@ -87,10 +98,10 @@ class _Grammar:
             (c, BRACKET, p) for p, c in allowed_powers(BRACKET_POWERS, operators).items()
         ]
         self._functions = sorted(
-            (FUNCTION_DISCOUNT * BY_CODE[op].cost + cost, op, power)
+            (FUNCTION_DISCOUNT * BY_CODE[op].cost + cost + KINK_COST * (op == ABS), op, power)
             for op in functions
             for power, cost in allowed_powers(FUNCTION_POWERS, operators).items()
-            if power == 1 or op not in (EXP, CODES["abs"])
+            if power == 1 or op not in (EXP, ABS)
         )
         self._terms: dict[int, list[_Term]] = {}
         self._known: dict[int, list[_Factor]] = {}
@@ -117,9 +128,13 @@ class _Grammar:
     def _factors(self, size: int, most: float) -> Iterator[_Factor]:
         for inside, terms in self.sums(size, most):
             has_constant = any(not (term.has_monomial or term.factors) for term in terms)
+            is_nested = any(factor.op == BRACKET for term in terms for factor in term.factors)
             for cost, op, power in self._functions + (self._brackets if len(terms) > 1 else []):
-                if inside + cost <= most and not (op == EXP and has_constant):
-                    yield _Factor(inside + cost, op, power, terms)
+                cost += inside + NESTING_COST * is_nested
+                if op not in (BRACKET, LOG) or not has_constant:
+                    cost += INNER_TERM_COST * (len(terms) - 1)
+                if cost <= most and not (op == EXP and has_constant):
+                    yield _Factor(cost, op, power, terms)
 
     def _choices(self, lists: list[list[T]], most: float) -> Iterator[tuple[T, ...]]:
         """One from each list, and in order where a list is repeated."""

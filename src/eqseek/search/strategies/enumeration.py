@@ -1,6 +1,6 @@
 """Fits every small skeleton, from several starts, to the monomials that the table seems to bend.
 
-Each turn takes the likeliest skeletons twice, and the next few hundred of the rest.
+Each turn sweeps the next stretch of the list, and draws further starts for the likeliest.
 """
 
 from __future__ import annotations
@@ -17,11 +17,10 @@ from eqseek.search.skeletons import MOST_TERMS, skeletons
 from eqseek.search.sketches import FIXED, FREE, STEP
 from eqseek.search.strategy import Opening, Strategy
 
-LIKELIEST, STARTS, FURTHER = 200, 2, 400
-POWERS = {1.0: 0.42, -1.0: 0.2, 2.0: 0.25, -2.0: 0.08, 3.0: 0.02, 0.5: 0.03}  # of a leaf's motif
+DRAWN, LIKELY, SWEPT = 420, 10, 150
 SAME_SHARE = 0.7  # of leaves that take their sketch's own motif
 FREE_SHARE = 0.3  # of sketches whose inner exponents are fitted
-FITS_PER_TERM = 80  # of evolution, afterwards
+FITS_PER_TERM = 40  # of evolution, afterwards
 
 
 class Enumeration(Strategy):
@@ -32,9 +31,10 @@ class Enumeration(Strategy):
         everything, leaves = skeletons(situation.problem.operators)
         if not len(everything):
             return Opening()
-        likeliest = np.arange(min(LIKELIEST, len(everything)))
-        further = (LIKELIEST + FURTHER * situation.turn + np.arange(FURTHER)) % len(everything)
-        places = np.concatenate([*[likeliest] * STARTS, further])
+        count = len(everything)
+        ranks = LIKELY * ((1 + count / LIKELY) ** rng.random(DRAWN) - 1)  # chance falls with rank
+        swept = SWEPT * situation.turn + np.arange(SWEPT)
+        places = np.concatenate([np.sort(ranks).astype(int), swept]) % count
         sketches, leaves = everything[places], leaves[places]
         known = _motifs(situation, setting)
         own, any_other = (
@@ -42,8 +42,8 @@ class Enumeration(Strategy):
             rng.integers(len(known), size=leaves.shape),
         )
         chosen = known[np.where(rng.random(leaves.shape) < SAME_SHARE, own, any_other)]
-        powers = rng.choice(list(POWERS), leaves.shape, p=list(POWERS.values()))
-        sketches["exponents"][..., : known.shape[1]] = STEP * chosen * (powers * leaves)[..., None]
+        sketches["exponents"][..., : known.shape[1]] = STEP * chosen * leaves[..., None]
+        sketches["varied"] = leaves & (sketches["parent"] > 0)
         is_free = leaves & (rng.random((len(places), 1)) < FREE_SHARE)
         sketches["freedom"] = np.where(is_free, FREE, FIXED)
         lead(sketches, leaves & (sketches["parent"] == 0), setting, rng)

@@ -53,10 +53,10 @@ class _Question(NamedTuple):
 
 
 class Reduction(Strategy):
-    SHARES = 3.5, 3, 2
+    SHARES = 5, 4, 2
 
     def share(self, standing: Standing) -> float:
-        return super().share(standing) * bool(standing.leads)
+        return super().share(standing) * bool(standing.leads and len(self.problem.columns) > 1)
 
     def open(self, situation: Situation) -> Opening:
         data, rng = situation.data, situation.rng

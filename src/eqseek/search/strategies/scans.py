@@ -28,7 +28,7 @@ SHAPES = ("exp(-(w*(u - v))**2)", "1/(1 + (w*(u - v))**2)"), ("tanh(w*(u - v))",
 
 
 class Scans(Strategy):
-    SHARES = 0.8, 0.3, 0
+    SHARES = 0.5, 0.3, 0
     SMOOTHED_SHARE = 0.0
 
     def open(self, situation: Situation) -> Opening:
@@ -43,11 +43,11 @@ class Scans(Strategy):
         guesses, rows = scan(situation, setting, sample, base, residuals)
         guesses = [guess for guess in guesses if guess.operators <= situation.problem.operators]
         if not guesses:
-            return Opening(effort=300)
+            return Opening(effort=600)
         setting = setting._replace(sample=sample.take(rows), noise=situation.problem.noises[0])
         terms = max(map(count_terms, guesses)) + 2
         episode = Episode.begin(situation, setting, guesses, terms, FITS_PER_TERM)
-        return Opening(episode, tuple(guesses[:1]), effort=250)
+        return Opening(episode, tuple(guesses[:1]), effort=600)
 
 
 def _arguments(situation: Situation, setting: Setting) -> list[Formula]:

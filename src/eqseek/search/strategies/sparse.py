@@ -9,7 +9,7 @@ from eqseek.search.strategy import Opening, Strategy
 
 TERMS = (5, 6, 7, 9)
 FITS_PER_TERM = 200  # a guess that is right needs very few
-EFFORT = 1400
+EFFORT = 1800
 
 
 class Sparse(Strategy):
