@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from eqseek.expression.operators import BY_CODE, BY_NAME, CONSTANT, VARIABLE, Operator
+from eqseek.expression.operators import BY_CODE, BY_NAME, CONSTANT, VARIABLE
 
 T = TypeVar("T")
 
@@ -100,31 +100,36 @@ class Formula:
     @property
     def columns(self) -> list[int]:
         """The columns that it reads, in order."""
-        return sorted({node.link for node in self if node.op == VARIABLE})
+        return sorted(
+            {link for _, link, _, op, _ in _LAYOUT.iter_unpack(self.code) if op == VARIABLE}
+        )
 
     @property
     def operators(self) -> set[str]:
-        return {BY_CODE[node.op].name for node in self if node.op in BY_CODE}
+        return {BY_CODE[op].name for op in set(self.nodes["op"].tolist()) if op in BY_CODE}
 
     @cached_property
     def slots(self) -> tuple[int, ...]:
         """For each node, its place among `constants`, or FIXED."""
         places: dict[int, int] = {}
-        keys = (-k if node.role == FREE else node.role for k, node in enumerate(self, 2))
+        roles = enumerate(self.nodes["role"].tolist(), 2)
+        keys = [-k if role == FREE else role for k, role in roles]
         return tuple(FIXED if key == FIXED else places.setdefault(key, len(places)) for key in keys)
 
     @property
     def constants(self) -> list[float]:
         """The values of the constants to fit, from left to right. Tied ones count once."""
-        values = {slot: node.value for slot, node in zip(self.slots, self, strict=True)}
-        return [value for slot, value in values.items() if slot != FIXED]
+        return list(self._constants)
+
+    @cached_property
+    def _constants(self) -> tuple[float, ...]:
+        values = dict(zip(self.slots, self.nodes["value"].tolist(), strict=True))
+        return tuple(value for slot, value in values.items() if slot != FIXED)
 
     def with_constants(self, values: Iterable[float]) -> Formula:
-        given = list(values)
-        return Formula.of(
-            node if slot == FIXED else Node(given[slot], *node[1:])
-            for slot, node in zip(self.slots, self, strict=True)
-        )
+        nodes, slots = np.frombuffer(bytearray(self.code), NODE), np.array(self.slots)
+        nodes["value"][slots != FIXED] = np.fromiter(values, float)[slots[slots != FIXED]]
+        return Formula(nodes.tobytes())
 
     def with_columns(self, places: Mapping[int, int]) -> Formula:
         """The same formula over renumbered columns."""
@@ -142,10 +147,15 @@ class Formula:
         return self._with_leaves(lambda node: inputs[node.link] if node.op == VARIABLE else None)
 
     def _with_leaves(self, replacement: Callable[[Node], Formula | None]) -> Formula:
-        def branch(row: Operator, *operands: Formula) -> Formula:
-            return Formula.apply(row.name, *operands)
-
-        return self.fold(lambda node: replacement(node) or Formula.of([node]), branch)
+        stack: list[bytes] = []
+        for node in self:
+            if node.op <= VARIABLE:
+                stack.append(own.code if (own := replacement(node)) else _LAYOUT.pack(*node))
+            else:
+                right = stack.pop() if node.link else b""
+                root = _LAYOUT.pack(0.0, len(right) // _LAYOUT.size, FIXED, node.op, 0)
+                stack[-1] += right + root
+        return Formula(stack[0])
 
     @property
     def skeleton(self) -> Formula:

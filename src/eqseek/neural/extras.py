@@ -8,6 +8,7 @@ from eqseek.errors import InputError
 
 EXTRAS: dict[str, tuple[str, ...]] = {"neural": ("torch", "safetensors", "huggingface_hub")}
 EXTRAS["llm"] = ("transformers", "peft", *EXTRAS["neural"])
+EXTRAS["guide-training"] = ("onnx", *EXTRAS["neural"])
 
 
 def require(extra: str) -> None:

@@ -24,7 +24,7 @@ from eqseek.scoring.proposer import Proposal, Proposer, Standing, Task
 ADVANCE = 300.0  # effort charged when a chain begins, so that one proposer does not get them all
 MEMORY = 40_000.0  # effort after which a gain counts for 1/e
 PRIOR_GAINS = 2.0  # at the average rate, with which each proposer is credited
-MOST_BOOST = 2.5  # closer fits are only a hint of who will find the law, so none is starved
+MOST_BOOST = 1.6  # closer fits are only a hint of who will find the law, so none is starved
 
 
 @dataclass

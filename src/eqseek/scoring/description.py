@@ -20,11 +20,16 @@ LEAF_COST = 0.7
 PI_COST = 2.0
 CONSTANT_COST = 2.0  # its sign and order of magnitude; its digits are counted apart
 LONGEST_DENOMINATOR = 1000
+SQUARE_COST = 0.0  # of the exponent: laws hold far more squares than any other power
+WAVE_COST = 0.8  # for more than a bare angle: half a cycle of a scaled wave can mimic any bend
+_WAVES = {CODES[name] for name in ("sin", "cos", "tan")}
 TIE_COST = 2.5  # of saying that a constant is an earlier one
 LARGE_EXPONENT_COST = 0.3  # for each unit of a fitted exponent: high powers extrapolate wildly
 PLAIN_REACH, HOPELESS = 0.35, 10.0  # how far a plain number may be, in logarithms and in nats
 # A coefficient of one need not be written at all, so it earns back most of its nodes' cost.
-_PLAIN, _PLAIN_COSTS = np.array([1, 2, 0.5]), np.array([-0.5, 2.0, 2.5])
+_PLAIN, _PLAIN_COSTS = np.array([1, 2, 0.5]), np.array([-0.3, 2.0, 2.5])
+# A coefficient beyond this factor of one shows arbitrary units, where plain numbers are rarer.
+ARBITRARY, ARBITRARY_COST = 60.0, 2.0
 
 
 @lru_cache(maxsize=4096)
@@ -45,13 +50,18 @@ def number_cost(value: float) -> float:
 def structure_cost(formula: Formula, columns: int) -> float:
     """The cost of everything but the fitted constants' values."""
     cost = TIE_COST * (sum(slot != FIXED for slot in formula.slots) - len(formula.constants))
-    for node in formula:
+    nodes = list(formula)
+    for node, before, after in zip(nodes, [nodes[0], *nodes], [*nodes[1:], nodes[0]], strict=False):
         if node.op == VARIABLE:
             cost += LEAF_COST + math.log(columns)
-        elif node.op == CONSTANT:
-            cost += LEAF_COST + (number_cost(node.value) if node.role == FIXED else 0)
-        else:
+        elif node.op != CONSTANT:
             cost += BY_CODE[node.op].cost
+            cost += WAVE_COST * (node.op in _WAVES and before.op != VARIABLE)
+        elif node.role != FIXED:
+            cost += LEAF_COST
+        else:
+            is_square = abs(node.value) == 2 and after.op == CODES["**"]
+            cost += LEAF_COST + (SQUARE_COST if is_square else number_cost(node.value))
     return cost
 
 
@@ -77,11 +87,17 @@ def constants_cost(formula: Formula, factor: Array) -> float:
     prices[exponents] = np.inf
     nearest, prices = prices.argmin(axis=1), prices.min(axis=1, initial=np.inf)
     plain = [slot for slot in np.argsort(prices).tolist() if prices[slot] < HOPELESS]
-    misses = values - np.sign(values) * _PLAIN[nearest]
+    is_arbitrary = np.any(
+        np.abs(np.log(np.delete(sizes, exponents) + 1e-300)) > math.log(ARBITRARY)
+    )
+    costs, misses = (
+        _PLAIN_COSTS + ARBITRARY_COST * is_arbitrary,
+        values - np.sign(values) * _PLAIN[nearest],
+    )
     for count in range(1, len(plain) + 1):  # the others move to make up for them
         fixed, others = plain[:count], np.delete(np.arange(len(values)), plain[:count])
         upper = np.linalg.qr(factor[:, [*others, *fixed]], "r")
         digits = CONSTANT_COST + np.log1p(sizes[others] * np.abs(np.diag(upper)[:-count]))
         moved = np.sum((upper[-count:, -count:] @ misses[fixed]) ** 2) / 2
-        least = min(least, digits.sum() + _PLAIN_COSTS[nearest[fixed]].sum() + moved)
+        least = min(least, digits.sum() + costs[nearest[fixed]].sum() + moved)
     return float(least + LARGE_EXPONENT_COST * np.sum(sizes[exponents] - 1))

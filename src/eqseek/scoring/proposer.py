@@ -23,6 +23,7 @@ class Brief:
     data: Dataset
     operators: frozenset[str]
     max_size: int
+    guide: bool = False
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,9 @@ STEPS, EXACT_PASSES = 40, 20
 # Residuals, in units of the largest rounding error. A fit spreads errors over rows, so one row
 # may exceed its bound; true rounding errors have a root mean square of at most 0.58.
 WORST_ROUNDED, TYPICAL_ROUNDED, NEARLY_ROUNDED = 1.6, 0.7, 300.0
+# A rough formula misses large values by more, which passes for relative noise but would trade away
+# the plain accuracy that R² measures. So that model pays nats on each row, in step with its level.
+ROUGHNESS_COST, MOST_ROUGHNESS_COST = 3.0, 0.3
 LEAST_LEVEL = 1e-14  # no noise is finer than float64
 # Matching a short number past its last digit is evidence, but of one coincidence however often
 # the number occurs: a saturated tanh gives whole numbers for nothing. Each earns this many nats.
@@ -165,4 +168,6 @@ class Scorer:
         spare = max(data.count - len(formula.constants), 1)
         level = max(math.sqrt(squares / spare), 1.0 if noise.kind == "stated" else LEAST_LEVEL)
         spread = self._log_deviations[noise] + data.count * math.log(level)
+        if noise.kind == "relative":
+            spread += data.count * min(ROUGHNESS_COST * level, MOST_ROUGHNESS_COST)
         return spread + squares / level**2 / 2, level

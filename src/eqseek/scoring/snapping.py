@@ -12,6 +12,7 @@ from fractions import Fraction
 from functools import cache
 
 from eqseek.expression.formula import Formula
+from eqseek.expression.operators import CODES
 from eqseek.expression.parser import parse
 from eqseek.scoring.description import exponent_slots, number_cost
 from eqseek.scoring.regression import standard_errors
@@ -71,9 +72,20 @@ def _exponent(value: float, error: float) -> Formula | None:
     return Formula.number(best) if abs(best - value) <= REACH * error + 1e-13 else None
 
 
+def _coefficients_of_logs(formula: Formula) -> list[int]:
+    """The places of the constants c in c*log(u), which are exponents in all but name."""
+    nodes = list(formula)
+    return [
+        formula.slots[k - 1 - node.link]
+        for k, node in enumerate(nodes)
+        if node.op == CODES["*"] and nodes[k - 1].op == CODES["log"]
+    ]
+
+
 def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
     """Substitutions to try: all at once, then one at a time with the surest first."""
     exponents, errors = exponent_slots(fit.formula), standard_errors(fit.factor).tolist()
+    powers_of_logs = _coefficients_of_logs(fit.formula)
     found: list[tuple[float, int, Formula]] = []
     for slot, (value, error) in enumerate(zip(fit.formula.constants, errors, strict=True)):
         if error == math.inf:  # others can make up for it, so any value will do
@@ -82,6 +94,8 @@ def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
             numbers = [n for n in [_exponent(value, error)] if n]
         elif abs(value) <= REACH / 2 * error:
             numbers = [Formula.number(0)]
+        elif slot in powers_of_logs and abs(abs(value) - 1) < REACH * error:
+            numbers = [Formula.number(math.copysign(1, value))]
         else:
             numbers = [n for n in [fit.rounding and _exact_number(value, error)] if n]
         found += [(error / (abs(value) + 1e-300), slot, number) for number in numbers]

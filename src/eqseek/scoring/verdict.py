@@ -93,10 +93,15 @@ def structure(points: Array, residuals: Array) -> float:
             # Von Neumann's ratio, which alone has any power on a dozen rows.
             likeness = 1 - np.sum(np.diff(z[np.argsort(line)]) ** 2) / (2 * count)
             scores.append(math.atanh(likeness) * math.sqrt(count - 2))
-    distances = np.sum(ranks**2, axis=1) - 2 * ranks @ ranks.T
+    ranks = ranks.astype(np.float32)
+    distances = ranks @ (-2 * ranks.T) + np.sum(ranks**2, axis=1)
     np.fill_diagonal(distances, np.inf)
+    closest = np.zeros((count, max(NEIGHBOURS)), int)
+    for line in closest.T:  # so few are found sooner one at a time than by partitioning
+        line[:] = distances.argmin(axis=1)
+        distances[np.arange(count), line] = np.inf
     for k in (k for k in NEIGHBOURS if k < count / 3):
-        nearest = np.argpartition(distances, k, axis=1)[:, :k]
+        nearest = closest[:, :k]
         # Most pairs of neighbours are counted twice, which doubles the variance.
         scores.append(np.sum(z[:, None] * z[nearest]) / math.sqrt(2 * k * count))
     return float(max(scores))

@@ -10,10 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import VARIABLE
+from eqseek.kernels.evaluate import evaluate
+from eqseek.scoring.dataset import Array, Dataset
 
 DESCENT = 0.85  # the chance of going on into the one operand that reads the column
+TRIED_COLUMNS = 3
+LENIENCE, SEPARATION = 3.0, 0.05  # what a split may miss: of the fit's own error, and of its spread
 _CHAINS = {"+": ("+", "-"), "-": ("+", "-"), "*": ("*", "/"), "/": ("*", "/")}
 
 
@@ -28,6 +33,42 @@ def cut(formula: Formula, width: int, rng: np.random.Generator) -> Cut:
     weights = np.bincount(nodes["link"][nodes["op"] == VARIABLE]) ** 2.0
     column = int(rng.choice(len(weights), p=weights / weights.sum()))
     return _cut(formula, column, Formula.variable(width), rng)
+
+
+def separate(
+    formula: Formula, sample: Dataset, errors: Array, rng: np.random.Generator
+) -> Cut | None:
+    """Split a formula by its values, however it is written, into a sum or a product.
+
+    One side is the formula with some columns held still, and the other has the rest held.
+    """
+    X, columns = sample.X, formula.columns
+    values = evaluate(formula, X)
+    anchor = np.argsort(np.abs(values - np.quantile(values, 0.75)))[0]
+    leeway = LENIENCE * np.median(np.abs(values - sample.y) / errors) + 1e-12 * np.median(
+        np.abs(values) / errors
+    )
+    spread = np.median(np.abs(values - values[anchor]) / errors)
+    for column in rng.permutation(columns)[: len(columns) - 1 and TRIED_COLUMNS].tolist():
+        own = np.arange(X.shape[1]) == column
+        own = ~own if rng.random() < 0.25 else own
+        inner, outer = (evaluate(formula, np.where(mask, X, X[anchor])) for mask in (own, ~own))
+        joined = {"+": inner + outer - values[anchor], "*": inner * outer / values[anchor]}
+        misses = {name: np.median(np.abs(line - values) / errors) for name, line in joined.items()}
+        name = min(misses, key=misses.__getitem__)
+        if misses[name] < min(leeway, SEPARATION * spread):
+            part, rest = (_held(formula, mask, X[anchor]) for mask in (own, ~own))
+            hole, level = Formula.variable(X.shape[1]), Formula.constant(values[anchor])
+            undone = Formula.apply("-" if name == "+" else "/", rest, level)
+            return Cut(Formula.apply(name, hole, canonical(undone, passes=1)), part)
+    return None
+
+
+def _held(formula: Formula, moving: Array, row: Array) -> Formula:
+    places = enumerate(zip(moving, row.tolist(), strict=True))
+    return formula.compose(
+        *(Formula.variable(j) if own else Formula.constant(x) for j, (own, x) in places)
+    )
 
 
 def _cut(formula: Formula, column: int, hole: Formula, rng: np.random.Generator) -> Cut:

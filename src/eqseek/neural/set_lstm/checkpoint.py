@@ -34,7 +34,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
     """Bare weights take the config.json beside them or, without one, the default shape."""
     if path.suffix == ".safetensors":
         raise InputError(f"{str(path)!r} needs no converting; use the folder that holds it")
-    content = read_file(path, _unpack, "check the path")
+    content = read_file(path, unpack, "check the path")
     with blaming(path):
         if "model" not in content:
             content = {"model": content}
@@ -48,7 +48,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
         return Checkpoint(SymbolicRegressionModel.from_weights(config, weights, history), training)
 
 
-def _unpack(data: bytes) -> dict[str, Any]:
+def unpack(data: bytes) -> dict[str, Any]:
     try:
         with warnings.catch_warnings(action="ignore"):
             content = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)

@@ -7,6 +7,7 @@ from eqseek.search.situation import Problem
 from eqseek.search.strategies.additive import Additive
 from eqseek.search.strategies.enumeration import Enumeration
 from eqseek.search.strategies.fresh import Fresh
+from eqseek.search.strategies.guide import Guide
 from eqseek.search.strategies.ratios import Ratios
 from eqseek.search.strategies.reduction import Reduction
 from eqseek.search.strategies.refinement import Refinement
@@ -16,7 +17,7 @@ from eqseek.search.strategies.ties import Ties
 from eqseek.search.strategy import Strategy
 
 STRATEGIES: tuple[type[Strategy], ...] = (
-    Fresh, Ratios, Sparse, Reduction, Enumeration, Refinement, Scans, Additive, Ties,
+    Fresh, Ratios, Guide, Sparse, Reduction, Enumeration, Refinement, Scans, Additive, Ties,
 )  # fmt: skip
 
 

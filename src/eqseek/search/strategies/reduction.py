@@ -13,11 +13,12 @@ from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.proposer import Standing
 from eqseek.search import views
 from eqseek.search.episodes import Lift
-from eqseek.search.holes import cut
+from eqseek.search.holes import cut, separate
 from eqseek.search.parts import plainer, step, times
 from eqseek.search.situation import Situation
 from eqseek.search.strategies.enumeration import Enumeration
 from eqseek.search.strategies.fresh import Fresh
+from eqseek.search.strategies.guide import Guide
 from eqseek.search.strategies.ratios import Ratios
 from eqseek.search.strategies.sparse import Sparse
 from eqseek.search.strategy import Opening, Strategy
@@ -28,7 +29,8 @@ ROWS, SLOPED_ROWS = 600, 160  # of the smaller problem, and for finding symmetri
 ATTEMPTS, ATTEMPT_EFFORT = 4, 70
 BREVITY = 0.5  # of an episode on the smaller problem: where it is the right one, few fits solve it
 CUT_SHARE, SURFACE_SHARE, VIEW_SHARE = 0.5, 0.18, 0.08  # the rest take a good formula whole
-CLOSEST = 3  # good formulas to choose among
+SEPARATED_SHARE = 0.6  # of cuts, where the values allow it
+CLOSEST = 4  # good formulas to choose among
 PLAIN_REACH = 2e-3  # a constant outside the cut that is this near a plain number is taken to be it
 VIEWS = {
     views.LOGARITHM: 2, views.NEGATIVE_LOGARITHM: 1, views.ROOT: 1, views.SQUARE: 0.5,
@@ -36,9 +38,10 @@ VIEWS = {
 }  # fmt: skip
 # Who searches a smaller problem of one input, and of more.
 SOLVERS: dict[type[Strategy], tuple[float, float]] = {
-    Enumeration: (0.65, 0.2),
-    Sparse: (0.15, 0.45),
-    Fresh: (0.2, 0.35),
+    Enumeration: (0.75, 0.35),
+    Guide: (0.7, 0.6),
+    Sparse: (0.12, 0.3),
+    Fresh: (0.13, 0.35),
 }
 
 
@@ -81,7 +84,7 @@ class Reduction(Strategy):
                 if is_smaller and len(inputs.formulas) <= WIDTH:
                     opening = _search(situation, sample, question, inputs)
                     return opening._replace(effort=opening.effort + attempt * ATTEMPT_EFFORT)
-        return Opening(effort=3 * ATTEMPTS * ATTEMPT_EFFORT)  # so that it is not soon asked again
+        return Opening(effort=2 * ATTEMPTS * ATTEMPT_EFFORT)  # so that it is not soon asked again
 
 
 def _ask(situation: Situation, sample: Dataset) -> _Question:
@@ -96,7 +99,12 @@ def _ask(situation: Situation, sample: Dataset) -> _Question:
         return _Question(hole, y, errors, values, slopes)
     formula = closest[rng.integers(len(closest))]
     if kind > 1 - CUT_SHARE:
-        context, part = cut(formula, X.shape[1], rng)
+        separated = separate(formula, sample.take(slice(SLOPED_ROWS)), errors[:SLOPED_ROWS], rng)
+        context, part = (
+            separated
+            if separated and rng.random() < SEPARATED_SHARE
+            else cut(formula, X.shape[1], rng)
+        )
         context, (values, slopes) = plainer(context, PLAIN_REACH), gradient(part, X)
         whole, by = gradient(context, np.column_stack([X, values]))
         return _Question(
@@ -123,7 +131,10 @@ def _search(situation: Situation, sample: Dataset, question: _Question, inputs: 
     if usable.mean() < 0.8 or not np.ptp(X[usable], axis=0).all() or not y[usable].any():
         return Opening()
     smaller = situation.reduced(replace(sample, X=X, y=y, sigma=errors).take(usable))
-    shares = [pair[len(inputs.formulas) > 1] for pair in SOLVERS.values()]
+    shares = [
+        pair[len(inputs.formulas) > 1] * (solver is not Guide or situation.problem.brief.guide)
+        for solver, pair in SOLVERS.items()
+    ]
     solver = list(SOLVERS)[situation.rng.choice(len(SOLVERS), p=np.divide(shares, sum(shares)))]
     episode, _, effort = solver(smaller.problem).open(smaller)
     first = replace(smaller, turn=situation.rng.integers(2))

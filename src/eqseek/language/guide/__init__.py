@@ -1,0 +1,1 @@
+"""What the search's guide reads and writes, and the random problems that it learns from."""
