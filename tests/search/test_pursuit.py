@@ -55,6 +55,6 @@ def test_sorting_finds_lines_that_are_useless_alone():
 )
 def test_a_law_is_among_the_guesses(law):
     data = Dataset.build(X, reference(parse(law, "abc"), X))
-    pursuit, rng = Pursuit(data, DEFAULT_OPERATORS), np.random.default_rng(0)
+    pursuit, rng = Pursuit(data, DEFAULT_OPERATORS, 16_000), np.random.default_rng(0)
     rounds = (pursuit.guess(data, 1 / np.abs(data.y), frame_of(data), [], rng) for _ in range(25))
     assert any(np.allclose(reference(f, data.X), data.y) for guesses in rounds for f in guesses)

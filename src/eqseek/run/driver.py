@@ -35,6 +35,7 @@ FIRST_SETTLING, SETTLE_WORK, SETTLE_SHARE = 3000, 6000, 0.6
 RIVAL_WORK, MOST_RIVALS = 1500, 20  # at the noise floor, a settling hears a rival for each so many
 # Roughly what the final refit takes for each row and constant, and its fixed cost in rows.
 FINISH_SECONDS, FINISH_OVERHEAD = 6.5e-8, 8000
+SETTLE_SECONDS = 3e-4  # for each node that waits
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,6 @@ class _Run:
         self.max_size = int(settings.max_size or DEFAULT_MAX_SIZE)
         self.budget = settings.max_evaluations or math.inf
         self.found_at, self.settle_at = 0, float(FIRST_SETTLING)
-        self.settling = 0.0  # seconds that it last took
         self.shown: dict[Fit, Member] = {}
 
     @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
@@ -146,12 +146,17 @@ class _Run:
                 self._show()
                 stop = reason_to_stop(self.standing, self.found_at, self.operators)
                 if stop and stop in engine.stops:
-                    return stop
+                    is_hiding = self.sample.is_hiding
+                    return (
+                        None
+                        if is_hiding and self.sample.review(self.front, self.standing)
+                        else stop
+                    )
                 if self.standing.evaluations >= self.budget:
                     break
                 if self._elapsed() >= self._search_seconds():
                     return "time-limit"
-                if has_settled and self.sample.review(self.front, self.standing.evaluations):
+                if has_settled and self.sample.review(self.front, self.standing):
                     return None
         finally:
             if pool:
@@ -167,10 +172,8 @@ class _Run:
         if front.offer(proposal.candidates):
             schedule.reward()
         if is_due := evaluations >= self.settle_at:
-            before_settling = self._elapsed()
             noisy = before.verdict == "noise-level"
-            front.settle(min(int(self.settle_at // RIVAL_WORK), MOST_RIVALS) if noisy else 0)
-            self.settling = self._elapsed() - before_settling
+            front.settle(min(int(self.settle_at // RIVAL_WORK), MOST_RIVALS) if noisy else 0, True)
             self.settle_at = evaluations + max(SETTLE_WORK, SETTLE_SHARE * evaluations)
         pick, verdict = front.pick, before.verdict
         if pick is not before.pick:
@@ -197,4 +200,4 @@ class _Run:
         constants = sum(len(fit.factor) + 2 for fit in self.standing.front)
         refitting = FINISH_SECONDS * (len(self.data) + FINISH_OVERHEAD) * constants
         limit = self.settings.seconds
-        return max(limit - self.settling - refitting, limit / 5)
+        return max(limit - SETTLE_SECONDS * self.front.backlog - refitting, limit / 5)

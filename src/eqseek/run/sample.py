@@ -8,6 +8,7 @@ from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.finish import failing_rows
 from eqseek.scoring.front import Front
 from eqseek.scoring.outliers import NONE, Suspicion, are_at_edges, find_outliers, suspect
+from eqseek.scoring.proposer import Standing
 from eqseek.scoring.scorer import Scorer
 
 SCORED_ROWS = 2000  # while searching; the result is refitted on every row
@@ -22,16 +23,24 @@ class Sample:
         self._added, self._hidden, self._reviews = NONE, NONE, 0
         self._whole = Scorer(data.sample(SCORED_ROWS))
 
+    @property
+    def is_hiding(self) -> bool:
+        return bool(len(self._hidden))
+
     def scorer(self) -> Scorer:
         whole = self._whole
         return Scorer(whole.data.without(self._hidden)) if len(self._hidden) else whole
 
-    def review(self, front: Front, evaluations: int) -> bool:
+    def review(self, front: Front, standing: Standing) -> bool:
         """Hide the rows that now look like mistakes. Return whether they are other rows."""
         if self._reviews == MOST_REVIEWS:
             return False
-        rows = self._suspicion(front, strict=False).rows
-        if evaluations < EDGE_WORK and are_at_edges(rows, self._whole.data):
+        rows = self._suspicion(front, strict=standing.verdict in ("exact", "noise-level")).rows
+        if (
+            standing.evaluations < EDGE_WORK
+            and not self.is_hiding
+            and are_at_edges(rows, self._whole.data)
+        ):
             rows = NONE
         changed = self._hide(rows)
         self._reviews += changed
@@ -63,8 +72,10 @@ class Sample:
         return rows, self._hide(np.flatnonzero(np.isin(sample.origins, data.origins[rows])))
 
     def _suspicion(self, front: Front, strict: bool) -> Suspicion:
-        pick, is_hiding = front.pick, bool(len(self._hidden))
-        if self._keep_outliers or (pick.rounding and not (pick.formula.constants or is_hiding)):
+        pick = front.pick
+        if self._keep_outliers or (
+            pick.rounding and not (pick.formula.constants or self.is_hiding)
+        ):
             return Suspicion(NONE, pick.formula, 0.0)
         return find_outliers(front.members, pick, self._whole, strict)
 

@@ -23,6 +23,7 @@ LONGEST_CANDIDATE = 400
 # Fits spent on snapping one formula. An exact law is rare, and worth writing well.
 EXACT_TRIALS, NOISY_TRIALS = 30, 3
 PLAUSIBLE_SIZE = 32  # a longer formula that is not exact gets one
+SHRINKAGE = 1.25  # how much longer a candidate typically is than its canonical form
 # A rival misses at most this many more nats than the pick. Only a share of its cost counts so far.
 RIVAL_MISFIT, RIVAL_COST_SHARE = 6.0, 0.4
 CHANCE_MARGIN = 2.0  # nats by which a formula must beat the constant to be picked
@@ -111,18 +112,27 @@ class Front:
                 self._waiting.append(new)
         return self._record < record - 1
 
-    def settle(self, rivals: int = 0) -> None:
+    @property
+    def backlog(self) -> int:
+        """The nodes that are waiting to be settled, less those of formulas since overtaken."""
+        return sum(len(each.formula) for each in self._waiting if each in self._leads)
+
+    def settle(self, rivals: int = 0, is_hasty: bool = False) -> None:
         """Simplify, snap and score the shortlist, from the cheapest up.
 
         Then do the same for this many `rivals`, which looked a little worse than the pick. At the
         noise floor the law is often among them, as its cost falls most when it is simplified.
+        A hasty settling puts off the long formulas, but for the best that may be short enough.
         """
-        self._waiting.sort(key=lambda screened: screened[:2], reverse=True)
-        while self._waiting:
-            screened = self._waiting.pop()
+        waiting, self._waiting = sorted(self._waiting, key=lambda screened: screened[:2]), []
+        usable = [each for each in waiting if len(each.formula) <= SHRINKAGE * self.max_size]
+        best = min(usable, key=lambda each: each.cost + each.misfit, default=None)
+        for screened in waiting:
             if _is_beaten(screened, self._settled):
                 self._keep_rival(screened)
-            else:
+            elif is_hasty and len(screened.formula) > PLAUSIBLE_SIZE and screened is not best:
+                self._waiting.append(screened)
+            elif len(screened.formula) <= 2 * SHRINKAGE * self.max_size:
                 self._consider(screened)
         ranked = sorted(self._rivals.values(), key=lambda s: s.misfit + RIVAL_COST_SHARE * s.cost)
         for screened in ranked[:rivals]:

@@ -63,6 +63,9 @@ def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) 
     rows = _gross(rows, z, values, data, strict) if len(rows) else rows
     if len(data) > SMALL_TABLE:
         z[np.setdiff1d(np.flatnonzero(pull > BENT), rows)] = np.nan
+    if not strict:  # a rough formula's own errors would pass for a mistake's companions
+        faint = np.abs(z) < np.abs(z[rows]).min(initial=np.inf) / 2
+        z = np.where(faint, z / max(np.abs(z[faint]).max(initial=0) / 2, 1), z)
     rows = isolated(data.X, values, z, rows) if 0 < len(rows) <= most else NONE
     costs = ROW_COST + np.log(len(data) * np.abs(z[rows]) * level)
     cost = np.sum(costs + np.log(noise.deviations(data, data.y)[rows])) if len(rows) else 0.0

@@ -9,11 +9,24 @@ import numpy as np
 from eqseek.jit.blocks import Array
 from eqseek.jit.compiler import subroutine
 from eqseek.search.space import Space
-from eqseek.search.tree import BRACKET, COS, DEAD, LOG, SIN, TERM, WIDTH, is_constant, remove
+from eqseek.search.tree import (
+    BRACKET,
+    COS,
+    DEAD,
+    EXP,
+    LOG,
+    SIN,
+    TERM,
+    WIDTH,
+    append,
+    is_constant,
+    remove,
+)
 
 # How far an exponent may be from a round value to be fixed there. The boldest comes first, as it
 # often settles everything; then the surest, so that refitting moves the rest closer.
 REACHES = np.array([0.51, 0.2, 0.06, 0.06, 0.15, 0.51])
+LIMIT = 0.1  # an exponent this small, or its inverse, is near a limit
 OPTIONS = 3 + WIDTH  # simplifications of each part
 
 
@@ -70,6 +83,40 @@ def _drop_phase(tree: Array, k: int) -> bool:
 
 
 @subroutine
+def _take_logarithm(tree: Array, k: int) -> bool:
+    """Two terms with nearly the same exponents are on their way to a logarithm."""
+    term = tree[k]
+    for place in range(1, 1 if term.children else tree[0].end):
+        other, gap = tree[place], 0.0
+        if place != k and other.parent == term.parent and not other.children:
+            for j in range(WIDTH):
+                gap = max(gap, abs(other.exponents[j] - term.exponents[j]))
+        if 0 < gap < LIMIT and other.odd == term.odd and other.value * term.value < 0:
+            level = (term.value + other.value) / (other.value * gap)
+            inner = tree[append(tree, TERM, append(tree, LOG, k, 1.0), math.exp(level))]
+            for j in range(WIDTH):
+                inner.exponents[j] = (other.exponents[j] - term.exponents[j]) / gap
+            inner.free, term.value, other.op = term.free | other.free, other.value * gap, DEAD
+            return True
+    return False
+
+
+@subroutine
+def _take_exponential(tree: Array, k: int) -> bool:
+    """And a high power of one plus something small is on its way to an exponential."""
+    part = tree[k]
+    for unit in tree[k + 1 : part.end if part.op == BRACKET and abs(part.value) * LIMIT > 1 else k]:
+        if unit.parent == k and is_constant(unit):
+            tree[part.parent].value *= abs(unit.value) ** part.value
+            for term in tree[k + 1 : part.end]:
+                if term.parent == k and not is_constant(term):
+                    term.value *= part.value / unit.value
+            part.op, part.value, part.free, unit.op = EXP, 1.0, 0, DEAD
+            return True
+    return False
+
+
+@subroutine
 def simplify(tree: Array, space: Space, option: int) -> bool:
     """Make the numbered simplification of a tidy tree. Return whether it applies."""
     k, kind = 1 + option // OPTIONS, option % OPTIONS
@@ -81,16 +128,22 @@ def simplify(tree: Array, space: Space, option: int) -> bool:
         return True
     j = kind - 3
     if part.op == TERM:
-        if j < 0 or not part.free >> j & 1:
-            whole = j >= 0 and space.signed >> j & 1 and part.exponents[j] % 1 == 0
+        if j < 0:
+            return _take_logarithm(tree, k)
+        if not part.free >> j & 1:
+            whole = space.signed >> j & 1 and part.exponents[j] % 1 == 0
             mismatched = whole and int(part.exponents[j]) & 1 != part.odd >> j & 1
             part.odd ^= 1 << j if mismatched else 0
             return bool(mismatched)
         part.exponents[j], part.free = np.rint(part.exponents[j]), part.free ^ 1 << j
         return True
     if j < 0:
-        applies, part.op = part.op != BRACKET, BRACKET
-        return bool(applies)
+        if part.op == BRACKET:
+            return _take_exponential(tree, k)
+        if part.op == EXP:
+            append(tree, TERM, k, 1.0)
+        part.op = BRACKET  # which is the function of a small argument
+        return True
     if j == 0:
         return _normalise_logarithm(tree, k) if part.op == LOG else _drop_phase(tree, k)
     for twin in tree[1 : k if j == 1 else 1]:

@@ -41,9 +41,9 @@ def see(X: Array, y: Array) -> Seen:
     (X, logs), (y, target) = _logs(X), _logs(y[..., None])
     (logs, spreads), (target, scale) = _standardise(logs), _standardise(target)
     across = logs.transpose(0, 2, 1)
-    normal = across @ logs + np.float32(1e-3) * np.eye(X.shape[2], dtype=np.float32)
+    normal = across @ logs + np.float32(1e-2) * np.eye(X.shape[2], dtype=np.float32)
     left, size = _standardise(target - logs @ np.linalg.solve(normal, across @ target))
-    left = np.arcsinh(left)
+    left = np.nan_to_num(np.arcsinh(left))
     is_signed = (X.min(axis=1, keepdims=True) < 0) & (X.max(axis=1, keepdims=True) > 0)
     z = np.where(is_signed, 1.7 * X, np.clip(logs, -3, 3))
     bends = (z * (left - left.mean(axis=1, keepdims=True))).transpose(0, 2, 1) @ z / X.shape[1]

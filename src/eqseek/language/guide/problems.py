@@ -133,7 +133,8 @@ class Laws:
         places = rng.integers(len(self._tokens[width]), size=2 * count)
         y = evaluate_blocks([self._formulas[width][k] for k in places], to_blocks(X))[:, :ROWS]
         kept = np.flatnonzero(
-            (np.abs(y).max(axis=1) < 1e30) & (y.std(axis=1) > 1e-4 * np.abs(y).mean(axis=1))
+            (np.abs(np.log(np.abs(y).max(axis=1))) < 50)
+            & (y.std(axis=1) > 1e-4 * np.abs(y).mean(axis=1))
         )[:count]
         exponents = rng.choice([0, 0, 0, 0, 1, 1, 1, -1, -1, 2, -2], (len(kept), width))
         y = (

@@ -24,7 +24,6 @@ from eqseek.search.pursuit.leaves import plant
 from eqseek.search.pursuit.pool import Pool
 from eqseek.search.pursuit.selection import Goal
 
-TERMS = 16_000  # on 64 rows: more reach further, but leave time for fewer episodes
 HEAVIEST = 0.8  # weights are capped at this quantile, since a transform may be flat somewhere
 # The share of guesses made after dividing by a monomial. A sum needs that to shed common factors,
 # and a product, so that free exponents cannot stand in for a weak bracket.
@@ -54,8 +53,9 @@ FORMS = (
 class Pursuit:
     """Makes guesses for one dataset."""
 
-    def __init__(self, data: Dataset, operators: frozenset[str]) -> None:
-        self._data, self._operators = data, operators
+    def __init__(self, data: Dataset, operators: frozenset[str], terms: int) -> None:
+        """`terms` is the number of expressions to try, if there are 64 rows."""
+        self._data, self._operators, self._terms = data, operators, terms
 
     def guess(
         self,
@@ -79,7 +79,7 @@ class Pursuit:
         weights = np.minimum(weights / (np.quantile(weights, HEAVIEST) or np.inf), 1)
         target = np.where(weights > 0, target, 1)
 
-        count = int(TERMS / np.sqrt(max(len(sample) / 64, 1)))
+        count = int(self._terms / np.sqrt(max(len(sample) / 64, 1)))
         pool = Pool(len(sample), count, self._operators)
         terms, brackets = grow(pool, plant(pool, sample.X, frame, known, rng), count)
         if not (weights.any() and len(terms)):

@@ -32,7 +32,9 @@ class Enumeration(Strategy):
         if not len(everything):
             return Opening()
         count = len(everything)
-        ranks = LIKELY * ((1 + count / LIKELY) ** rng.random(DRAWN) - 1)  # chance falls with rank
+        ranks = LIKELY * (
+            (1 + count / LIKELY) ** rng.random(DRAWN * (1 + (len(setting.frame.columns) == 1))) - 1
+        )  # chance falls with rank
         swept = SWEPT * situation.turn + np.arange(SWEPT)
         places = np.concatenate([np.sort(ranks).astype(int), swept]) % count
         sketches, leaves = everything[places], leaves[places]

@@ -29,7 +29,10 @@ ENTRY_COSTS = (0, 0, 0, 1, 6)  # of using an atom at all: the more, the fewer mi
 JITTER = 0.25  # of the atoms' costs, so that each attempt reaches further in some direction
 PLAIN_SHARE, PARTS_SHARE = 0.35, 0.35  # of attempts: on the bare columns, or with known parts
 PLAIN_REACH = 0.04
-FUNCTIONS = {"sin(u)": 0.6, "exp(u)": 0.08, "exp(-u)": 0.12, "log(u)": 0.1, "sqrt(u)": 0.1}
+FUNCTIONS = {
+    "sin(u)": 0.55, "exp(u)": 0.07, "exp(-u)": 0.11, "log(u)": 0.1, "sqrt(u)": 0.1,
+    "u**(1/3)": 0.07,
+}  # fmt: skip
 VIEWS = {
     views.LOGARITHM: 3, views.ARCSINE: 1, views.ARCCOSINE: 2, views.ARCTANGENT: 1,
     views.EXPONENTIAL: 1, views.SQUARE: 1, views.AREA_SINE: 0.7, views.AREA_TANGENT: 0.5,
@@ -119,7 +122,7 @@ def _atoms(situation: Situation, is_first: bool) -> list[Formula]:
         name, operands = part.split()
         is_wave = name in ("sin", "cos", "tan")  # the pair of them spans every phase
         atoms += [Formula.apply(f, *operands) for f in ("sin", "cos")] if is_wave else [part]
-        if is_wave and rng.random() < 0.6:
+        if name in ("sqrt", "**") or (is_wave and rng.random() < 0.6):
             columns = [j for j in columns if j not in part.columns]
     atoms = [atom for atom in dict.fromkeys(atoms) if atom.operators <= problem.operators]
     return [*map(Formula.variable, columns), *atoms] or [Formula.number(1)]
