@@ -20,7 +20,7 @@ CERTAIN_EVIDENCE = 100
 # At the noise floor a rival can only win by being simpler, and a dearer pick has more such rivals.
 # The search goes on for this many evaluations after a pick of no cost, doubled for each so many
 # nats that the pick does cost; or for as long again as it took to get here.
-NOISE_PATIENCE, DOUBLING_COST, MOST_DOUBLINGS = 3000, 8.0, 7
+NOISE_PATIENCE, DOUBLING_COST, MOST_DOUBLINGS = 4000, 6.5, 7
 
 
 def reason_to_stop(standing: Standing, found_at: int, operators: frozenset[str]) -> Stop | None:

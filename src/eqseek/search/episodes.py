@@ -24,10 +24,11 @@ MOST_FITS = 2400  # many short episodes beat a few long ones
 LONG_TERMS, LONG_FITS = 9, 400  # longer trees are slow to fit, and seldom laws
 PRICE = 0.12  # of a unit of cost, in log-loss
 # With few or noisy rows, the price is what keeps a tree from fitting chance: this, over the rows.
-CHANCE_PRICE, NOISY_CHANCE_PRICE = 4.0, 6.0
+CHANCE_PRICE, NOISY_CHANCE_PRICE, SMOOTHED_PRICE = 4.0, 6.0, 9.0
 # An exact loss is up to this many times that of the target's rounding, within these bounds.
 ROUNDING_MARGIN, EXACT_LOSSES = 30.0, (1e-27, 1e-9)
 DEPTH = 0.05  # what a closer approximation earns below the floor, against above it
+SMOOTHED_LENGTH = 0.5  # what survives at the noise floor is short, and soon found
 SLACK = 3.0  # units of cost that rounding may save a tree, on smoothed data
 RIVALS, RIVAL_COST = 12, 5.0  # the most that a noisy episode hands over, and how far behind
 
@@ -85,9 +86,10 @@ class Episode:
         space["depth"], space["plain"] = DEPTH, noisy
         if situation.removed:  # closeness counts for as much as it would on all the noisy rows
             space["floor"] = sample.count * (situation.removed / spread) ** 2
-            space["price"], space["depth"] = NOISY_CHANCE_PRICE / situation.data.count, 0
+            space["price"], space["depth"] = SMOOTHED_PRICE / situation.data.count, 0
             space["exact"], space["slack"] = 0, SLACK * space["floor"] * space["price"]
         length = LONG_FITS if terms > LONG_TERMS else min(fits_per_term * terms, MOST_FITS)
+        length = int(length * SMOOTHED_LENGTH) if situation.removed else length
         population = make_population(np.stack([*trees, *plain]), len(strokes))
         logs, sketches = features[:, len(frame.columns) :], NO_SKETCHES
         if len(strokes):

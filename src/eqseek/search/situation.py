@@ -19,12 +19,15 @@ from eqseek.search.columns import Columns
 from eqseek.search.evolution import MOST_TERMS
 from eqseek.search.frame import Frame
 from eqseek.search.space import make_space
+from eqseek.search.surfaces import smooth
+from eqseek.search.tree import WIDTH
 
 ROWS = (64, 64, 64, 128)  # few rows tell a law from an approximation, if they are clean
 NOISY_ROWS = (128, 256, 512)  # at the noise floor, only more rows tell rivals apart
 KNEES = (0.1, 0.5)  # quantiles of the target, below which a relative loss turns additive
 RELATIVE_SHARE = 0.7  # of episodes with a relative loss, which sees the small values too
 SMOOTHERS, SMOOTHED_ROWS = 3, 64  # close formulas that are averaged, and rows of them to fit
+SMOOTHING_TERMS = 36  # more keep more of what the fit misses, and more noise
 ROUGH_WORK, ROUGH_NATS = 8000, 3.5  # a rough pick explains less for each row: an R² of 0.999
 
 
@@ -91,14 +94,27 @@ class Situation:
         )
 
     def smoothed(self) -> Situation:
-        """With a good fit's values as the target, a few rows say what all the noisy ones do."""
-        data, fits = self.data, [self.pick, *self.known[-SMOOTHERS:]]
-        lines = evaluate_blocks(fits, to_blocks(data.X))[:, : len(data)]
-        values = self.rng.dirichlet(np.full(len(fits), 0.5)) @ lines
-        level = np.sqrt(np.average(self.noise.residuals(data, values) ** 2, weights=data.shares))
-        if len(data) < 2 * SMOOTHED_ROWS or not 0 < level < np.inf:
+        """With the noise taken out of the target, a few rows say what all the noisy ones do.
+
+        The new target is a good fit, plus the smooth part of its residuals.
+        """
+        data, rng = self.data, self.rng
+        if len(data) < 2 * SMOOTHED_ROWS:
             return self
-        return replace(self, data=replace(data, y=values), removed=float(level))
+        fits = [self.pick, *self.known[-SMOOTHERS:]]
+        values = rng.dirichlet(np.full(len(fits), 0.5)) @ evaluate_blocks(fits, to_blocks(data.X))
+        values, X = values[: len(data)], data.X[:, self.problem.columns.relevant(WIDTH)]
+        deviations = self.noise.deviations(data, values)
+        residuals = self.noise.residuals(data, values) * deviations
+        sizes = np.hypot(values, deviations * np.std(residuals / deviations) * 3)
+        if not np.isfinite(sizes * residuals / deviations).all() or not sizes.all():
+            return self
+        values -= sizes * smooth(X, residuals / sizes, sizes / deviations, SMOOTHING_TERMS)
+        level = np.sqrt(np.average(self.noise.residuals(data, values) ** 2, weights=data.shares))
+        is_sound = 0 < level < np.inf
+        return (
+            replace(self, data=replace(data, y=values), removed=float(level)) if is_sound else self
+        )
 
     def reduced(self, data: Dataset) -> Situation:
         """The same search, on other columns and another target, whose errors are `data.sigma`."""

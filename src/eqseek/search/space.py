@@ -41,7 +41,7 @@ Space = Any
 # Costs steer the search; the scorer's description length decides. A term costs about one.
 TERM_COST, BRACKET_COST, POWER_COST = 1.5, 0.2, 0.4
 FREE_COST, WHOLE_COST, FRACTION_COST, PARITY_COST, POLE_COST = 1.2, 0.4, 0.4, 0.8, 1.0
-PLAIN_SAVING, PLAIN_REACH = 1.6, 0.3
+PLAIN_SAVING, PLAIN_REACH, HIGH_POWER_COST = 1.2, 0.3, 0.25
 FUNCTION_COSTS = np.array([BY_CODE[c].cost / 3 if c in BY_CODE else 0 for c in range(64)])
 
 ADDED_WEIGHT = 4.0  # a function that the user added is likelier to be needed
@@ -91,7 +91,12 @@ def exponent_cost(space: Space, j: int, exponent: float, free: int, odd: int) ->
         return float(FREE_COST * (1 if space.real_powers else 3) + PARITY_COST * signed)
     cost = 0.0
     if exponent != 0:
-        cost = WHOLE_COST + 0.03 * abs(exponent) + FRACTION_COST * (exponent != int(exponent))
+        cost = WHOLE_COST + FRACTION_COST * (exponent != int(exponent))
+        cost += (
+            (HIGH_POWER_COST if space.plain else 0.03)
+            * min(abs(exponent) - 1, 8)
+            * (abs(exponent) > 1)
+        )
         cost += POLE_COST * (exponent < 0 and space.zeros >> j & 1)
     if space.signed >> j & 1 and (exponent != int(exponent) or int(exponent) & 1 != odd):
         cost += PARITY_COST

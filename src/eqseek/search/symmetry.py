@@ -6,8 +6,7 @@ times a function of k monomials, its logarithmic slopes vary in only k direction
 
 from __future__ import annotations
 
-from itertools import combinations, combinations_with_replacement
-from math import comb
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,6 @@ LENIENCE = (1.0, 3.0, 10.0)
 NEGLIGIBLE, TOLERANCE = 0.05, 0.3  # a column's effect against the largest; the scatter of a ratio
 GAP = 0.3  # between the last direction in which slopes vary and the first in which they do not
 NEAR_HALF, HEAVIEST = 0.12, 0.7
-SURFACE_TERMS, SURFACE_DEGREE = 130, 4
 
 
 class Inputs(NamedTuple):
@@ -123,34 +121,3 @@ def _whole(exponents: Array) -> Array:
     options = np.outer([1, 2, 3], exponents)
     misses = np.abs(options - np.rint(options)).max(axis=1) + np.array([0, 0.1, 0.2])
     return np.asarray(np.rint(options[misses.argmin()]))
-
-
-def fit_surface(X: Array, y: Array, weights: Array, logs: bool) -> tuple[Array, Array]:
-    """A polynomial's values and slopes: they show symmetries before any formula comes close.
-
-    With `logs`, it is in the logarithms of whatever keeps one sign.
-    """
-    table = np.column_stack([X, y])
-    is_log = logs & ((table.min(axis=0) > 0) | (table.max(axis=0) < 0))
-    *inputs, target = np.where(is_log, np.log(np.abs(table) + 1e-300), table).T
-    spreads = np.std(inputs, axis=1, keepdims=True) + 1e-300
-    z = np.vstack([(inputs - np.mean(inputs, axis=1, keepdims=True)) / spreads, np.ones(len(y))])
-    most = min(SURFACE_TERMS, len(y) // 3)
-    degree = max(
-        d for d in range(1, SURFACE_DEGREE + 1) if d < 2 or comb(len(z) + d - 1, d) <= most
-    )
-    terms = np.array(list(combinations_with_replacement(range(len(z)), degree)))
-    weights = weights * (np.abs(y) if is_log[-1] else 1)
-    weights = np.minimum(weights / np.quantile(weights, 0.8), 1)
-    design = z[terms].prod(axis=1)
-    weighted = design * weights**2
-    solution = np.linalg.solve(weighted @ design.T + 1e-8 * np.eye(len(terms)), weighted @ target)
-    slopes = np.zeros_like(z)
-    for k in range(degree):
-        others = z[np.delete(terms, k, axis=1)].prod(axis=1)
-        slopes += ((terms[:, k] == np.arange(len(z))[:, None]) * solution) @ others
-    values, slopes = solution @ design, slopes[:-1] / spreads / np.where(is_log[:-1], X, 1).T
-    if is_log[-1]:
-        values = np.sign(y) * np.exp(values)
-        slopes *= values
-    return values, slopes

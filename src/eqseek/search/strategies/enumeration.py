@@ -24,7 +24,8 @@ FITS_PER_TERM = 40  # of evolution, afterwards
 
 
 class Enumeration(Strategy):
-    SHARES = 1, 1.5, 1
+    SHARES = 1, 3, 1
+    SMOOTHED_SHARE = 0.9
 
     def open(self, situation: Situation) -> Opening:
         rng, setting = situation.rng, situation.draw()

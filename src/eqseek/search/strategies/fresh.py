@@ -12,7 +12,7 @@ FIRST_TERMS, FITS_PER_TERM = 4, 400
 
 
 class Fresh(Strategy):
-    SHARES = 3, 3, 3
+    SHARES = 3, 2, 3
 
     def open(self, situation: Situation) -> Opening:
         problem = situation.problem

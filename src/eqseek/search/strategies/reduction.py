@@ -22,7 +22,8 @@ from eqseek.search.strategies.guide import Guide
 from eqseek.search.strategies.ratios import Ratios
 from eqseek.search.strategies.sparse import Sparse
 from eqseek.search.strategy import Opening, Strategy
-from eqseek.search.symmetry import Inputs, find_inputs, fit_surface
+from eqseek.search.surfaces import fit_surface
+from eqseek.search.symmetry import Inputs, find_inputs
 from eqseek.search.tree import WIDTH
 
 ROWS, SLOPED_ROWS = 600, 160  # of the smaller problem, and for finding symmetries
@@ -56,7 +57,8 @@ class _Question(NamedTuple):
 
 
 class Reduction(Strategy):
-    SHARES = 5, 4, 2
+    SHARES = 5, 3, 2
+    SMOOTHED_SHARE, ROUGH_SHARE = 1.0, 0.0
 
     def share(self, standing: Standing) -> float:
         return super().share(standing) * bool(standing.leads and len(self.problem.columns) > 1)

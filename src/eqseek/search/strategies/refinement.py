@@ -10,7 +10,7 @@ from eqseek.search.strategy import Opening, Strategy
 
 class Refinement(Strategy):
     SHARES = 0.8, 2, 1.5
-    SMOOTHED_SHARE, ROUGH_SHARE = 0.3, 0.8
+    SMOOTHED_SHARE, ROUGH_SHARE = 0.5, 0.8
 
     def open(self, situation: Situation) -> Opening:
         rng = situation.rng
