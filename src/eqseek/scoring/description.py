@@ -28,8 +28,9 @@ LARGE_EXPONENT_COST = 0.3  # for each unit of a fitted exponent: high powers ext
 PLAIN_REACH, HOPELESS = 0.35, 10.0  # how far a plain number may be, in logarithms and in nats
 # A coefficient of one need not be written at all, so it earns back most of its nodes' cost.
 _PLAIN, _PLAIN_COSTS = np.array([1, 2, 0.5]), np.array([-0.3, 2.0, 2.5])
-# A coefficient beyond this factor of one shows arbitrary units, where plain numbers are rarer.
-ARBITRARY, ARBITRARY_COST = 60.0, 2.0
+# A coefficient beyond this factor of one shows arbitrary units, where plain numbers are rarer,
+# and so are believed only within a small error.
+ARBITRARY, ARBITRARY_COST, ARBITRARY_ERROR = 60.0, 2.0, 0.1
 
 
 @lru_cache(maxsize=4096)
@@ -82,18 +83,15 @@ def constants_cost(formula: Formula, factor: Array) -> float:
     sizes, exponents = np.abs(values), exponent_slots(formula)
     sizes[exponents] = np.maximum(sizes[exponents], 1)
     least = np.sum(CONSTANT_COST + np.log1p(sizes * np.abs(np.diag(factor))))
-    prices = _PLAIN_COSTS + ((sizes[:, None] - _PLAIN) / standard_errors(factor)[:, None]) ** 2 / 2
-    prices[np.abs(np.log(sizes[:, None] / _PLAIN + 1e-300)) > PLAIN_REACH] = np.inf
-    prices[exponents] = np.inf
+    errors, spans = standard_errors(factor), np.abs(np.log(sizes[:, None] / _PLAIN + 1e-300))
+    is_arbitrary = np.any(np.delete(spans[:, 0], exponents) > math.log(ARBITRARY))
+    costs = _PLAIN_COSTS + ARBITRARY_COST * is_arbitrary
+    prices = costs + ((sizes[:, None] - _PLAIN) / errors[:, None]) ** 2 / 2
+    prices[spans > PLAIN_REACH] = prices[exponents] = np.inf
+    prices[is_arbitrary & (errors > ARBITRARY_ERROR)] = np.inf
     nearest, prices = prices.argmin(axis=1), prices.min(axis=1, initial=np.inf)
     plain = [slot for slot in np.argsort(prices).tolist() if prices[slot] < HOPELESS]
-    is_arbitrary = np.any(
-        np.abs(np.log(np.delete(sizes, exponents) + 1e-300)) > math.log(ARBITRARY)
-    )
-    costs, misses = (
-        _PLAIN_COSTS + ARBITRARY_COST * is_arbitrary,
-        values - np.sign(values) * _PLAIN[nearest],
-    )
+    misses = values - np.sign(values) * _PLAIN[nearest]
     for count in range(1, len(plain) + 1):  # the others move to make up for them
         fixed, others = plain[:count], np.delete(np.arange(len(values)), plain[:count])
         upper = np.linalg.qr(factor[:, [*others, *fixed]], "r")

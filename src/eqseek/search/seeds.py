@@ -7,7 +7,8 @@ import numpy as np
 from eqseek.expression.formula import Formula
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.search.frame import Frame
-from eqseek.search.monomials import fit_monomial, fit_plane
+from eqseek.search.monomials import Monomial, fit_monomial, fit_plane, write_monomial
+from eqseek.search.parts import times
 from eqseek.search.tree import TERM, WIDTH, make_trees
 
 
@@ -42,3 +43,12 @@ def fit_growth(data: Dataset, frame: Frame) -> Formula:
     return Formula.apply(
         "*", Formula.constant(np.copysign(1, np.median(data.y))), Formula.apply("exp", plane)
     )
+
+
+def fit_logarithm(data: Dataset, frame: Frame) -> Formula:
+    """The best logarithm of a monomial, whose coefficient may be decades from any random start."""
+    X = np.abs(data.X[:, frame.columns]) + 1e-300
+    *slopes, offset = fit_plane(np.log(X), data.y)
+    scale = max(slopes, key=abs) or 1.0
+    inner = Monomial(float(np.exp(np.clip(offset / scale, -200, 200))), np.divide(slopes, scale), 0)
+    return times(scale, Formula.apply("log", write_monomial(inner, frame)))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from eqseek.search.episodes import Episode
-from eqseek.search.seeds import fit_growth
+from eqseek.search.seeds import fit_growth, fit_logarithm
 from eqseek.search.situation import ROWS, Situation
 from eqseek.search.strategy import Opening, Strategy
 
 TERMS = (3, 4, 4, 5, 5, 6, 7, 9)  # an episode draws one, as its limit
+SEEDS = {"exp": fit_growth, "log": fit_logarithm}
 FIRST_TERMS, FITS_PER_TERM = 4, 400
 
 
@@ -20,5 +21,9 @@ class Fresh(Strategy):
             setting = situation.draw(ROWS[0])._replace(noise=problem.noises[-1])
             return Opening(Episode.begin(situation, setting, (), FIRST_TERMS, FITS_PER_TERM))
         setting, terms = situation.draw(), situation.rng.choice(TERMS)
-        growth = [fit_growth(setting.sample, setting.frame)] if "exp" in problem.operators else []
-        return Opening(Episode.begin(situation, setting, growth, terms, FITS_PER_TERM))
+        seeds = [
+            fit(setting.sample, setting.frame)
+            for name, fit in SEEDS.items()
+            if name in problem.operators
+        ]
+        return Opening(Episode.begin(situation, setting, seeds, terms, FITS_PER_TERM))

@@ -29,7 +29,9 @@ from eqseek.search.tree import WIDTH
 ROWS, SLOPED_ROWS = 600, 160  # of the smaller problem, and for finding symmetries
 ATTEMPTS, ATTEMPT_EFFORT = 4, 70
 BREVITY = 0.5  # of an episode on the smaller problem: where it is the right one, few fits solve it
-CUT_SHARE, SURFACE_SHARE, VIEW_SHARE = 0.5, 0.18, 0.08  # the rest take a good formula whole
+CUT_SHARE, SURFACE_SHARE, VIEW_SHARE = 0.47, 0.17, 0.14  # the rest take a good formula whole
+UNREDUCED_SHARE = 0.25  # of cuts and views that keep their columns, since slopes can mislead
+LONE_SHARE = 0.2  # of its effort, on one column, where only cuts and views are left
 SEPARATED_SHARE = 0.6  # of cuts, where the values allow it
 CLOSEST = 4  # good formulas to choose among
 PLAIN_REACH = 2e-3  # a constant outside the cut that is this near a plain number is taken to be it
@@ -61,7 +63,11 @@ class Reduction(Strategy):
     SMOOTHED_SHARE, ROUGH_SHARE = 1.0, 0.0
 
     def share(self, standing: Standing) -> float:
-        return super().share(standing) * bool(standing.leads and len(self.problem.columns) > 1)
+        return (
+            super().share(standing)
+            * bool(standing.leads)
+            * (1 if len(self.problem.columns) > 1 else LONE_SHARE)
+        )
 
     def open(self, situation: Situation) -> Opening:
         data, rng = situation.data, situation.rng
@@ -79,7 +85,11 @@ class Reduction(Strategy):
                     target[rows],
                     1 / errors[rows],
                 )
-                inputs = find_inputs(*lines, rng)
+                if len(context) > 1 and rng.random() < UNREDUCED_SHARE:
+                    used = np.flatnonzero(slopes[:, rows].any(axis=1)).tolist()
+                    inputs = Inputs(list(map(Formula.variable, used)), Formula.number(1))
+                else:
+                    inputs = find_inputs(*lines, rng)
                 is_smaller = len(context) > 1 or len(inputs.formulas) < len(
                     situation.problem.columns
                 )
