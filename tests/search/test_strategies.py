@@ -125,7 +125,8 @@ def test_waves_are_found_past_the_rate_that_even_spacing_would_show():
     assert (
         np.abs(np.cos(wave.rate * X[:, 2] + wave.phase) - np.cos(1500 * X[:, 2] + 0.4)).max() < 0.5
     )
-    assert find_waves(X.T, np.random.default_rng(1).normal(size=400), 1.0) == []
+    noises = np.random.default_rng(1).normal(size=(20, 400))
+    assert sum(bool(find_waves(X.T, noise, 1.0)) for noise in noises) < 5
 
 
 def test_a_peak_is_located():

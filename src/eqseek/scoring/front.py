@@ -97,6 +97,7 @@ class Front:
         for missed, formula, noise in self.scorer.screen(usable, SCREEN_STEPS) if usable else ():
             cost = structure_cost(formula, self.scorer.data.X.shape[1])
             arbitrary = sum(abs(abs(value) - 1) > SCREEN_PLAIN for value in formula.constants)
+            arbitrary -= sum(slot >= 0 for slot in formula.slots) - len(formula.constants)  # ties
             new = _Screened(cost + SCREEN_CONSTANT_COST * arbitrary, missed, formula, noise)
             if not missed < math.inf:
                 continue

@@ -15,7 +15,7 @@ from eqseek.kernels.least_squares import Rows, fit_formulas
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.description import constants_cost, structure_cost
 from eqseek.scoring.noise import Noise
-from eqseek.scoring.poles import Range
+from eqseek.scoring.poles import Pole, Range
 from eqseek.scoring.regression import regress, triangle
 from eqseek.scoring.rounding import Rounding
 
@@ -33,6 +33,7 @@ COINCIDENCE = 7.0
 # A formula with a pole in the data's range must fit this many nats a row better than one without.
 # Short laws do have poles in corners that the rows avoid, so there it grows with the constants.
 POLE_COST, POLE_ROW_COST, LAWFUL_CONSTANTS, CORNER_ROW_COST = 3.0, 0.3, 2, 0.06
+SOARING = 8.0  # times the typical value, on the two rows nearest a pole that the data bear out
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,9 +153,20 @@ class Scorer:
 
     def _hazard(self, formula: Formula) -> float:
         poles = list(self._range.poles(formula))
+        if poles and all(self._is_shown(formula, pole) for pole in poles):
+            return POLE_COST
         in_corner = CORNER_ROW_COST * max(len(formula.constants) - LAWFUL_CONSTANTS, 0)
         each = POLE_ROW_COST if any(pole.is_between_rows for pole in poles) else in_corner
         return POLE_COST + min(each, POLE_ROW_COST) * self.data.count if poles else 0.0
+
+    def _is_shown(self, formula: Formula, pole: Pole) -> bool:
+        """Whether the rows themselves soar beside a pole, as at a resonance."""
+        if pole.divisor is None:
+            return False
+        sizes, gaps = np.abs(self.values(formula)), np.abs(self.values(pole.divisor))
+        nearest = np.argpartition(gaps, 2)[:2]
+        highest = np.minimum(sizes, np.abs(self.data.y))[nearest]
+        return bool(highest.min() > SOARING * np.median(sizes))
 
     def _misfit(self, formula: Formula, noise: Noise, squares: float) -> tuple[float, float]:
         """The misfit of residuals with this sum of squares, and their level."""

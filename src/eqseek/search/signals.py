@@ -11,7 +11,7 @@ from eqseek.jit.blocks import Array
 
 BINS = 150_000  # over all lines; random spacing shows far more cycles than there are rows
 LEAST_CYCLES = 1.2  # slower waves are found by fitting
-CHANCE = 2.0  # nats by which a find must beat the best that noise would give
+CHANCE = 3.0  # nats by which a find must beat the best that noise would give
 MOST_FOUND = 3
 PEAK_BINS = 256
 

@@ -5,7 +5,10 @@ A fit only finds these from a start within a cycle or a width of the truth.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,37 +23,60 @@ from eqseek.search.signals import Wave, find_features, find_waves
 from eqseek.search.situation import Setting, Situation
 from eqseek.search.strategy import Opening, Strategy
 
-SCANNED_ROWS, FITTED_ROWS, MOST_ARGUMENTS = 1000, 128, 24
+SCANNED_ROWS, FITTED_ROWS, MOST_ARGUMENTS = 1000, 160, 30
 GUESSES, FITS_PER_TERM = 6, 60
-WAVE_SHARE, FINE_SHARE = 0.65, 0.4
-NARROWED_SHARE, NARROWED = 0.25, 0.2  # of wave scans that keep to this share of the rows
+EFFORT = 700
+FINE_SHARE = 0.4  # of turns that also scan a few arguments to far higher rates
+NARROWED_SHARE, NARROWED = 0.4, 0.2  # of those that keep to this share of the rows
 SHAPES = ("exp(-(w*(u - v))**2)", "1/(1 + (w*(u - v))**2)"), ("tanh(w*(u - v))",)
 
 
+_Scan = Callable[[Situation, Setting, Dataset, Formula, Array], tuple[list[list[Formula]], Array]]
+
+
+class _Guess(NamedTuple):
+    left: float  # the share of the base's squared error that remains
+    formula: Formula
+
+
 class Scans(Strategy):
-    SHARES = 0.5, 0.3, 0
+    SHARES = 0.6, 0.8, 0
     SMOOTHED_SHARE = 0.0
 
     def open(self, situation: Situation) -> Opening:
-        rng, data, known = situation.rng, situation.data, situation.known
+        rng, data = situation.rng, situation.data
         setting = situation.draw(FITTED_ROWS, shifts=False)
         sample = data.take(rng.permutation(len(data))[:SCANNED_ROWS])
-        options = [times(float(np.median(sample.y))), situation.pick, *situation.some_known(2)]
-        base = options[rng.integers(len(options))] if known else options[0]
-        weights = 1 / setting.noise.deviations(sample, sample.y) if rng.random() < 0.3 else 1.0
-        residuals = np.nan_to_num((sample.y - evaluate(base, sample.X)) * weights)
-        scan = _waves if rng.random() < WAVE_SHARE else _features
-        guesses, rows = scan(situation, setting, sample, base, residuals)
-        guesses = [guess for guess in guesses if guess.operators <= situation.problem.operators]
-        if not guesses:
-            return Opening(effort=600)
-        setting = setting._replace(sample=sample.take(rows), noise=situation.problem.noises[0])
-        terms = max(map(count_terms, guesses)) + 2
-        episode = Episode.begin(situation, setting, guesses, terms, FITS_PER_TERM)
-        return Opening(episode, tuple(guesses[:1]), effort=600)
+        level = times(float(np.median(sample.y)))
+        (other,) = situation.some_known(1) if rng.random() < 0.7 else [level]
+        best = situation.pick if situation.is_noisy or rng.random() < 0.3 else other
+        scans: list[tuple[_Scan, Formula]] = [
+            (_waves, best),
+            (_features, best),
+            (_features, situation.known[0]),
+        ]
+        scans += [(partial(_waves, is_fine=True), other)] * (rng.random() < FINE_SHARE)
+        weights = 1 / setting.noise.deviations(sample, sample.y) if rng.random() < 0.25 else 1.0
+        finds = []
+        for scan, base in scans:
+            residuals = np.nan_to_num((sample.y - evaluate(base, sample.X)) * weights)
+            sets, rows = scan(situation, setting, sample, base, residuals)
+            sets = [own for own in sets if total(own).operators <= situation.problem.operators]
+            if guesses := _best(sets, base, sample.take(rows)):
+                finds.append((guesses, rows))
+        if not finds:
+            return Opening(effort=EFFORT)
+        guesses, rows = min(finds, key=lambda find: find[0][0].left * rng.lognormal(0, 0.3))
+        setting = Setting(
+            setting.frame, sample.take(rows[:FITTED_ROWS]), situation.problem.noises[0]
+        )
+        formulas = [guess.formula for guess in guesses]
+        terms = max(map(count_terms, formulas)) + 2
+        episode = Episode.begin(situation, setting, formulas, terms, FITS_PER_TERM)
+        return Opening(episode, tuple(formulas[:1]), EFFORT)
 
 
-def _arguments(situation: Situation, setting: Setting) -> list[Formula]:
+def _arguments(situation: Situation, setting: Setting, is_fine: bool) -> list[Formula]:
     """The columns, the groups that known formulas bend, and some other small monomials."""
     frame, sample, _ = setting
     rng, columns = situation.rng, np.eye(len(frame.columns))
@@ -64,7 +90,7 @@ def _arguments(situation: Situation, setting: Setting) -> list[Formula]:
         found = np.rint(motifs(values, sample.X[:, frame.columns]))[:4]
         lines = [*found, *-found, *lines]
     distinct = list(dict.fromkeys(tuple(line.tolist()) for line in [*columns, *lines]))
-    if rng.random() < FINE_SHARE:  # fewer arguments are scanned to higher rates
+    if is_fine:
         power = rng.choice([1, 1, 1, 2, 3])
         distinct = (power * rng.permutation(columns)[: None if power == 1 else 2]).tolist()
     bases = [Formula.variable(j) for j in frame.columns]
@@ -72,11 +98,17 @@ def _arguments(situation: Situation, setting: Setting) -> list[Formula]:
 
 
 def _waves(
-    situation: Situation, setting: Setting, sample: Dataset, base: Formula, residuals: Array
-) -> tuple[list[Formula], Array]:
-    arguments = _arguments(situation, setting)
+    situation: Situation,
+    setting: Setting,
+    sample: Dataset,
+    base: Formula,
+    residuals: Array,
+    is_fine: bool = False,
+) -> tuple[list[list[Formula]], Array]:
+    """Sets of terms to add to the base, and the rows to fit them on."""
+    arguments = _arguments(situation, setting, is_fine)
     values = evaluate_blocks(arguments, to_blocks(sample.X))[:, : len(sample)]
-    share = NARROWED if situation.rng.random() < NARROWED_SHARE else 1.0
+    share = NARROWED if is_fine and situation.rng.random() < NARROWED_SHARE else 1.0
     waves = find_waves(values, residuals, share)
     if not waves:
         return [], np.zeros(0, int)
@@ -94,12 +126,12 @@ def _waves(
     shapes = [*singles, *map(product, combinations(singles, 2))]
     sets = [[shape] for shape in shapes] + [singles[:2]] * (len(singles) > 1)
     sets += [[product([scale, shape])] for shape in singles[:2] for scale in (base, envelope)]
-    return _best(sets, base, X, y), rows[:FITTED_ROWS]
+    return sets, rows
 
 
 def _features(
     situation: Situation, setting: Setting, sample: Dataset, base: Formula, residuals: Array
-) -> tuple[list[Formula], Array]:
+) -> tuple[list[list[Formula]], Array]:
     columns = setting.frame.columns
     features = find_features(sample.X[:, columns].T, residuals)
     sets, near = [], np.zeros(len(sample), bool)
@@ -108,22 +140,22 @@ def _features(
         operands = Formula.variable(columns[line]), times(centre), times(1 / width)
         sets += [[step(shape).compose(*operands)] for shape in SHAPES[is_step]]
     sets += [[product([base, shape])] for (shape,) in sets[:2] if base.columns]
-    rows = np.union1d(
-        np.arange(len(sample))[:FITTED_ROWS], np.flatnonzero(near)[: FITTED_ROWS // 2]
-    )
-    return _best(sets, base, sample.X, sample.y), rows
+    firsts = np.flatnonzero(near)[: FITTED_ROWS // 3]
+    return sets, np.append(firsts, np.delete(np.arange(len(sample)), firsts))
 
 
-def _best(sets: list[list[Formula]], base: Formula, X: Array, y: Array) -> list[Formula]:
+def _best(sets: list[list[Formula]], base: Formula, sample: Dataset) -> list[_Guess]:
     """The sums of the base and a set of terms that fit best."""
-    scored, blocks = [], to_blocks(X)
+    guesses, y = [], sample.y
     for terms in sets:
         terms = [base, *terms] if base.columns else terms
-        lines = evaluate_blocks(terms, blocks)[:, : len(y)]
+        lines = evaluate_blocks(terms, to_blocks(sample.X))[:, : len(y)]
         sizes = np.abs(lines).max(axis=1) + 1e-300
         if np.isfinite(sizes).all():
             *slopes, offset = fit_plane(lines.T / sizes, y)
-            loss = np.sum((slopes @ (lines / sizes[:, None]) + offset - y) ** 2)
+            left = np.var(slopes @ (lines / sizes[:, None]) - y) / np.var(
+                lines[0] * bool(base.columns) - y
+            )
             scaled = map(times, (slopes / sizes).tolist(), terms)
-            scored.append((loss, total([*scaled, times(offset)])))
-    return [formula for _, formula in sorted(scored, key=lambda pair: pair[0])[:GUESSES]]
+            guesses.append(_Guess(left, total([*scaled, times(offset)])))
+    return sorted(guesses, key=lambda guess: guess.left)[:GUESSES]
