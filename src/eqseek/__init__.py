@@ -6,12 +6,17 @@ from eqseek.errors import InputError
 
 if TYPE_CHECKING:
     from eqseek.estimator import SymbolicRegressor, load
+    from eqseek.outputs import check, simplify
 
-__all__ = ["InputError", "SymbolicRegressor", "load"]
+__all__ = ["InputError", "SymbolicRegressor", "check", "load", "simplify"]
 
 
 def __getattr__(name: str) -> Any:
     # The estimator imports scikit-learn, which the command line must not pay for.
+    if name in ("check", "simplify"):
+        from eqseek import outputs
+
+        return getattr(outputs, name)
     if name in __all__:
         from eqseek import estimator
 

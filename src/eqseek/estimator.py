@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -12,18 +12,22 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from eqseek.errors import InputError
 from eqseek.export.equations import Equation, Front, undefined_notice
 from eqseek.export.model_file import load_result, save_result
-from eqseek.run.driver import discover
+from eqseek.frames import refuse_non_numbers, target_name, to_dataset, unnamed
+from eqseek.outputs import KEPT_ROWS, Outputs
+from eqseek.run import refitting
 from eqseek.run.settings import Settings
+from eqseek.run.study import study
 from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.knowledge import Knowledge
 from eqseek.scoring.result import DEFAULT_ENGINE, Result
 
 
-class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Finds the formula behind a table.
 
     Parameters
@@ -45,6 +49,30 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         "ppo:FOLDER" for a language model of the llm extra. The networks train on the table.
     keep_outliers : bool
         Fit every row. By default, isolated gross outliers are set aside, and named.
+    template : str, optional
+        A formula whose unknown names are constants to fit, and whose f, g and h are to be found.
+    start, bounds : dict, optional
+        For a template's constants: name -> value, and name -> (low, high).
+    shared : list of str or "auto", optional
+        The template's constants that every group shares. Others are fitted for each.
+    guesses : list of str, optional
+        Formulas for the search to start from.
+    require, forbid : list of str, optional
+        Inputs that the formula must, or must not, read.
+    max_nesting : int or dict, optional
+        The depth of functions within functions: for all, or by function.
+    units : dict, optional
+        Column -> unit, with "y" for the target. Names such as "v [m/s]" need no entry.
+    pure_constants : bool
+        Allow no constant to have a unit.
+    noise : str
+        "auto", "additive", "relative", or "poisson" for counts.
+    loss : str
+        "squares", or the robust "huber" or "cauchy".
+    holdout : float
+        The share of rows to keep unseen, and test on.
+    bootstrap : int
+        Resamples on which to search again, counting how often the form wins.
 
     Attributes
     ----------
@@ -55,7 +83,15 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     verdict_ : str
         "exact", "noise-level", "approximate" or "nothing-found".
     constants_ : dict
-        The pick's fitted constants by name, each with `value` and `stderr`.
+        The pick's fitted constants by name, each with `value`, `stderr`, `unit` and `interval()`.
+    covariance_, chi_square_, degrees_of_freedom_
+        Of the pick. The covariance is in the order of `constants_`.
+    tangled_ : list of list of str
+        The sets of constants that the data cannot tell apart.
+    evidence_, held_back_, bootstrap_
+        Why the pick has its verdict, and how it did in the tests that were asked for.
+    rivals_ : list of Equation
+        Other formulas that the data cannot rule out.
     outliers_ : array of int
         The rows that were set aside, from zero.
     with_outliers_ : Equation
@@ -76,6 +112,20 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         max_size: int | None = None,
         engine: str = DEFAULT_ENGINE,
         keep_outliers: bool = False,
+        template: str | None = None,
+        start: Mapping[str, float] | None = None,
+        bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
+        shared: str | Iterable[str] | None = None,
+        guesses: str | Iterable[str] | None = None,
+        require: str | Iterable[str] | None = None,
+        forbid: str | Iterable[str] | None = None,
+        max_nesting: int | Mapping[str, int] | None = None,
+        units: Mapping[str, str] | None = None,
+        pure_constants: bool = False,
+        noise: str = "auto",
+        loss: str = "squares",
+        holdout: float = 0.0,
+        bootstrap: int = 0,
     ) -> None:
         self.time_limit = time_limit
         self.max_evaluations = max_evaluations
@@ -85,6 +135,20 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.max_size = max_size
         self.engine = engine
         self.keep_outliers = keep_outliers
+        self.template = template
+        self.start = start
+        self.bounds = bounds
+        self.shared = shared
+        self.guesses = guesses
+        self.require = require
+        self.forbid = forbid
+        self.max_nesting = max_nesting
+        self.units = units
+        self.pure_constants = pure_constants
+        self.noise = noise
+        self.loss = loss
+        self.holdout = holdout
+        self.bootstrap = bootstrap
 
     def fit(
         self,
@@ -92,8 +156,14 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         sigma: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
     ) -> Self:
-        """Search for y's formula. `sample_weight` counts repeats of a row; `sigma` is its error."""
+        """Find y's formula.
+
+        `sample_weight` counts repeats of a row. `sigma` is its error bar; `weights` are in
+        proportion to 1/sigma², where only that is known. `groups` labels its experiment.
+        """
         settings = Settings(
             time_limit=self.time_limit,
             max_evaluations=self.max_evaluations,
@@ -103,9 +173,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             max_size=self.max_size,
             engine=self.engine,
             keep_outliers=bool(self.keep_outliers),
+            knowledge=Knowledge.of(vars(self)),
         )
-        _refuse_non_numbers(X, "X")
-        _refuse_non_numbers(y, "y")
+        refuse_non_numbers(X, "X")
+        refuse_non_numbers(y, "y")
         # The dataset names the row and column of a value that is not finite.
         inputs, values = validate_data(
             self,
@@ -116,43 +187,75 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             ensure_min_samples=3,
             ensure_all_finite=False,
         )
-        columns = list(getattr(self, "feature_names_in_", _unnamed(inputs.shape[1])))
-        dataset = Dataset.build(
-            inputs, values, columns, _target_name(y, columns), sample_weight, sigma
-        )
-        return self._adopt(discover(dataset, settings))
+        columns = list(getattr(self, "feature_names_in_", unnamed(inputs.shape[1])))
+        rows = {
+            "sample_weight": sample_weight,
+            "sigma": sigma,
+            "groups": groups,
+            "weights": weights,
+        }
+        dataset = to_dataset(inputs, values, columns, target_name(y, columns), rows)
+        return self._adopt(study(dataset, settings), dataset)
 
-    def _adopt(self, result: Result) -> Self:
+    def refit(
+        self, X: ArrayLike, y: ArrayLike, size: int | None = None, **rows: ArrayLike | None
+    ) -> SymbolicRegressor:
+        """A new model, with this one's form fitted to other data. `rows` are as for `fit`."""
+        equation, dataset = self.equation(size), self._dataset(X, y, rows)
+        return _from_result(refitting.refit(self.result_, equation, dataset), dataset)
+
+    def _adopt(self, result: Result, dataset: Dataset | None) -> Self:
+        self._sample = dataset and dataset.sample(KEPT_ROWS)
         self.result_ = result
         self.front_ = Front.of(result)
         self.verdict_ = result.verdict
         pick = self.front_.choose()
         self.formula_ = pick.text
         self.constants_ = pick.constants
+        doubt = pick.member.uncertainty
+        self.covariance_ = doubt and pick.covariance
+        self.chi_square_ = doubt and pick.chi_square
+        self.degrees_of_freedom_ = doubt and pick.degrees_of_freedom
+        self.tangled_, self.rivals_ = pick.tangled, self.front_.rivals
+        self.evidence_, self.held_back_ = pick.member.evidence, pick.member.held_back
+        self.bootstrap_ = result.stability
         aside = result.outliers
         self.outliers_ = np.array(aside.rows if aside else (), int)
         self.with_outliers_ = Equation(aside.included, pick.symbols) if aside else pick
         self.symbols_ = dict(zip(result.columns, pick.symbols, strict=True))
         return self
 
-    def equation(self, size: int | None = None) -> Equation:
-        """The pick, or the front's member of this size, with its text, scores and constants."""
+    def equation(self, size: int | None = None, rival: int | None = None) -> Equation:
+        """The pick, the front's member of this size, or a rival by its number from one."""
         check_is_fitted(self, "result_")
-        return self.front_.choose(size)
+        return self.front_.choose(size, rival)
 
-    def predict(self, X: ArrayLike, size: int | None = None) -> NDArray[np.float64]:
+    def predict(
+        self, X: ArrayLike, size: int | None = None, groups: ArrayLike | None = None
+    ) -> NDArray[np.float64]:
         """The formula on each row. Rows where it is undefined get NaN or inf, and a warning."""
-        equation = self.equation(size)
-        columns = list(self.result_.columns)
-        _refuse_non_numbers(X, "X")
-        given = set(getattr(X, "columns", ()))
-        if not hasattr(self, "feature_names_in_") and given == set(columns):
-            # scikit-learn would take a frame of x1, x0 by position.
-            X = np.asarray(X[columns])  # type: ignore[index,call-overload]
-        predictions = equation.predict(validate_data(self, X, dtype=np.float64, reset=False))
+        predictions = self.equation(size).predict(self._inputs(X), groups)
         if notice := undefined_notice(predictions):
             warnings.warn(notice, RuntimeWarning, stacklevel=2)
         return predictions
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> float:
+        """R² of the predictions."""
+        return float(r2_score(y, self.predict(X, groups=groups), sample_weight=sample_weight))
+
+    def _inputs(self, X: Any) -> NDArray[np.float64]:
+        columns = list(self.result_.columns)
+        refuse_non_numbers(X, "X")
+        given = set(getattr(X, "columns", ()))
+        if not hasattr(self, "feature_names_in_") and given == set(columns):
+            X = np.asarray(X[columns])  # scikit-learn would take a frame of x1, x0 by position
+        return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
 
     def sympy(self, size: int | None = None) -> Any:
         """The formula as a SymPy expression."""
@@ -170,7 +273,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 def load(path: str | PathLike[str]) -> SymbolicRegressor:
     """Read a saved model. Its parameters are those that replay its search."""
-    result = load_result(Path(path))
+    return _from_result(load_result(Path(path)), None)
+
+
+def _from_result(result: Result, dataset: Dataset | None) -> SymbolicRegressor:
     model = SymbolicRegressor(
         max_evaluations=result.evaluations or None,
         random_state=result.seed,
@@ -178,40 +284,12 @@ def load(path: str | PathLike[str]) -> SymbolicRegressor:
         max_size=result.max_size,
         engine=result.engine,
         keep_outliers=result.keep_outliers,
+        **result.knowledge.given(),
     )
     model.n_features_in_ = len(result.columns)
-    if list(result.columns) != _unnamed(len(result.columns)):
+    if list(result.columns) != unnamed(len(result.columns)):
         model.feature_names_in_ = np.array(result.columns, dtype=object)
-    return model._adopt(result)
-
-
-def _refuse_non_numbers(given: Any, what: str) -> None:
-    """Name what NumPy would misread: it drops a mask, and gives a duration a unit of its own."""
-    if np.ma.is_masked(given):
-        raise InputError(f"{what} has masked values; fill them in or remove their rows")
-    if hasattr(given, "columns") and hasattr(given, "items"):
-        for name, column in given.items():
-            _refuse_non_numbers(column, f"column {name!r}")
-    kind = getattr(getattr(given, "dtype", None), "kind", "f")
-    if kind in "mM":
-        raise InputError(f"{what} holds dates or durations; convert them to numbers, in your unit")
-    if kind == "O" and hasattr(given, "name"):
-        try:
-            np.asarray(given, float)
-        except (TypeError, ValueError):
-            raise InputError(f"{what} holds text; convert it to numbers or leave it out") from None
-
-
-def _unnamed(count: int) -> list[str]:
-    return [f"x{place}" for place in range(count)]
-
-
-def _target_name(y: Any, columns: list[str]) -> str:
-    given = next(iter(y.columns)) if hasattr(y, "columns") else getattr(y, "name", None)
-    name = given if isinstance(given, str) and given else "y"
-    while name in columns:
-        name += "_"
-    return name
+    return model._adopt(result, dataset)
 
 
 def _seed(random_state: Any) -> int | None:

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from eqseek import load
-from eqseek.run import driver
+from eqseek.run import driver, study
 
 PENDULUM = Path(__file__).parents[2] / "examples" / "pendulum.csv"
 QUICK = ("--seed", "0", "--jobs", "1", "--max-evaluations", "2000")
@@ -111,7 +111,7 @@ def test_ctrl_c_prints_and_saves_the_best_so_far(eqseek, monkeypatch):
             raise KeyboardInterrupt
 
     discover = driver.discover
-    monkeypatch.setattr(driver, "discover", lambda data, rules, _: discover(data, rules, press))
+    monkeypatch.setattr(study, "discover", lambda data, rules, *_: discover(data, rules, press))
     status, out, _ = eqseek("fit", PENDULUM, *QUICK, "--out", "model.json")
     assert status == 0
     assert "Interrupted" in out

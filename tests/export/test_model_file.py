@@ -33,7 +33,7 @@ def test_format_1_still_loads():
 
 def test_format_1_is_what_is_written(tmp_path):
     save_result(load_result(FORMAT_1), tmp_path / "model.json")
-    expected = json.loads(FORMAT_1.read_text()) | {"engine": "search"}  # the one optional key
+    expected = json.loads(FORMAT_1.read_text())
     assert json.loads((tmp_path / "model.json").read_text()) == expected
 
 

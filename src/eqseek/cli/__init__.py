@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
+from eqseek.cli.check import check
 from eqseek.cli.convert import convert
 from eqseek.cli.corpus import corpus
 from eqseek.cli.demo import demo
 from eqseek.cli.evaluate import evaluate
+from eqseek.cli.export import export
 from eqseek.cli.fit import fit
 from eqseek.cli.predict import predict
 from eqseek.cli.push import push
+from eqseek.cli.refit import refit
+from eqseek.cli.report import report
 from eqseek.cli.selftrain import selftrain
+from eqseek.cli.simplify import simplify
 from eqseek.cli.streams import tell
 from eqseek.cli.train import train
 from eqseek.cli.train_gpt2 import train_gpt2
@@ -25,7 +30,8 @@ from eqseek.errors import InputError
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (fit, predict, demo, selftrain, corpus, evaluate, convert, push):
+_COMMANDS: tuple[Callable[..., None], ...] = (fit, predict, export, report, refit, check, simplify)
+for command in (*_COMMANDS, demo, selftrain, corpus, evaluate, convert, push):
     app.command()(command)
 train.command("gpt2")(train_gpt2)
 app.add_typer(train, name="train")

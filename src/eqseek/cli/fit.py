@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from eqseek.cli import options
+from eqseek.cli import knowledge, options
 from eqseek.cli.options import option
 from eqseek.cli.streams import logs_as_notes
 
 _TIME_LIMIT = option("SECONDS", "Default: 10, or no limit if --max-evaluations is given.")
-_MAX_EVALUATIONS = option("N", "Candidates to fit. With --seed, a repeatable budget.")
-_JOBS = option("N", "Cores to use. Default: all.")
 _MAX_SIZE = option("N", "The most numbers, variables and operators in a formula.")
 _ENGINE = option(
     "NAME",
@@ -25,29 +24,48 @@ _VERBOSE = typer.Option("--verbose", help="Log each round of PPO on standard err
 
 
 def fit(
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A text table, such as a CSV.")],
+    table: Annotated[Path, options.TABLE],
     target: Annotated[str | None, options.TARGET] = None,
     ignore: Annotated[list[str] | None, options.IGNORE] = None,
     sigma: Annotated[str | None, options.SIGMA] = None,
+    weights: Annotated[str | None, options.WEIGHTS] = None,
+    sample_weight: Annotated[str | None, options.SAMPLE_WEIGHT] = None,
+    groups: Annotated[str | None, options.GROUPS] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
     keep_outliers: Annotated[bool, _KEEP_OUTLIERS] = False,
     time_limit: Annotated[float | None, _TIME_LIMIT] = None,
-    max_evaluations: Annotated[int | None, _MAX_EVALUATIONS] = None,
+    max_evaluations: Annotated[int | None, options.MAX_EVALUATIONS] = None,
     seed: Annotated[int | None, options.SEED] = None,
-    jobs: Annotated[int | None, _JOBS] = None,
+    jobs: Annotated[int | None, options.JOBS] = None,
     operators: Annotated[str | None, options.OPERATORS] = None,
     max_size: Annotated[int | None, _MAX_SIZE] = None,
     engine: Annotated[str, _ENGINE] = "search",
+    template: Annotated[str | None, knowledge.TEMPLATE] = None,
+    start: Annotated[list[str] | None, knowledge.START] = None,
+    bounds: Annotated[list[str] | None, knowledge.BOUNDS] = None,
+    shared: Annotated[list[str] | None, knowledge.SHARED] = None,
+    guesses: Annotated[list[str] | None, knowledge.GUESS] = None,
+    require: Annotated[list[str] | None, knowledge.REQUIRE] = None,
+    forbid: Annotated[list[str] | None, knowledge.FORBID] = None,
+    max_nesting: Annotated[list[str] | None, knowledge.MAX_NESTING] = None,
+    units: Annotated[list[str] | None, options.UNITS] = None,
+    pure_constants: Annotated[bool, knowledge.PURE_CONSTANTS] = False,
+    noise: Annotated[str | None, knowledge.NOISE] = None,
+    loss: Annotated[str | None, knowledge.LOSS] = None,
+    holdout: Annotated[float | None, knowledge.HOLDOUT] = None,
+    bootstrap: Annotated[int | None, knowledge.BOOTSTRAP] = None,
     out: Annotated[Path | None, options.OUT] = None,
     as_json: Annotated[bool, options.JSON] = False,
     verbose: Annotated[bool, _VERBOSE] = False,
 ) -> None:
     """Find the formula for one column of a table. Ctrl-C gives the best so far."""
+    given = dict(locals())
+
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.progress import watch
     from eqseek.cli.rows import from_table
-    from eqseek.run.driver import discover
     from eqseek.run.settings import Settings
+    from eqseek.run.study import study
     from eqseek.tables.roles import Roles
 
     settings = Settings(
@@ -61,7 +79,9 @@ def fit(
         keep_outliers=keep_outliers,
     )
     check_out(out, table)
-    dataset = from_table(table, Roles(target, sigma, tuple(ignore or ()), drop_missing))
+    roles = Roles(target, sigma, tuple(ignore or ()), drop_missing, weights, sample_weight, groups)
+    dataset = from_table(table, roles)
+    settings = replace(settings, knowledge=knowledge.read(given, dataset.columns))
     with logs_as_notes(verbose), watch(dataset.columns) as observe:
-        result = discover(dataset, settings, observe)
+        result = study(dataset, settings, observe)
     deliver(result, out, as_json)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Sequence
 from typing import Any
 
 import typer
+
+from eqseek.errors import InputError
 
 
 def option(metavar: str, text: str) -> Any:
@@ -20,3 +24,51 @@ OPERATORS = option("NAMES", 'What formulas may use, such as "+ - * / exp" or "de
 OUT = option("MODEL", "Save the model in this JSON file.")
 JSON = typer.Option("--json", help="Print the result as one JSON object.")
 NETWORK = option("FOLDER", "A saved network, or hf://owner/name. Default: the shipped one.")
+MODEL = typer.Argument(metavar="MODEL", help="A file from `fit --out`.")
+TABLE = typer.Argument(metavar="TABLE", help="A text table, such as a CSV.")
+FORMULA = typer.Argument(metavar="FORMULA", help="A formula in Python syntax, or a model file.")
+SIZE = option("N", "Use the front's formula of this size, not the pick.")
+RIVAL = option("N", "Use the rival with this number, not the pick.")
+SAVED_TARGET = option("COLUMN", "The measured column. Default: the model's own.")
+WEIGHTS = option("COLUMN", "The column with each row's weight, in proportion to 1/sigma².")
+SAMPLE_WEIGHT = option("COLUMN", "The column that counts repeats of each row.")
+GROUPS = option("COLUMN", "The column that says which experiment each row is from.")
+UNITS = option("COLUMN=UNIT", "Such as v=m/s. Repeat it, or separate by commas.")
+RANGE = typer.Option(
+    "--range", metavar="NAME=LOW:HIGH", help="An input's range. Default: that of the data."
+)
+MAX_EVALUATIONS = option("N", "Candidates to fit. With --seed, a repeatable budget.")
+JOBS = option("N", "Cores to use. Default: all.")
+
+
+def is_model(text: str) -> bool:
+    """Whether an argument names a file, rather than being a formula."""
+    return text.lower().endswith(".json") or os.path.isfile(text)
+
+
+def pairs(flag: str, entries: Sequence[str] | None) -> dict[str, str]:
+    """From entries such as a=1,b=2. A name may hold = or, in an entry of its own, a comma."""
+    found = {}
+    for entry in entries or ():
+        parts = entry.split(",")
+        for part in parts if all("=" in part for part in parts) else [entry]:
+            name, equals, value = part.rpartition("=")
+            if not (equals and name.strip()):
+                raise InputError(f"{flag} has {part!r}; write NAME=VALUE")
+            found[name.strip()] = value.strip()
+    return found
+
+
+def number(flag: str, text: str, kind: type = float) -> Any:
+    try:
+        return kind(text)
+    except ValueError:
+        raise InputError(f"{flag} has {text!r} where a number should be; correct it") from None
+
+
+def spans(flag: str, entries: Sequence[str] | None) -> dict[str, Any]:
+    """From entries such as a=0:1. An end that is left out is None."""
+    return {
+        name: tuple(number(flag, end) if end.strip() else None for end in text.split(":"))
+        for name, text in pairs(flag, entries).items()
+    }

@@ -6,17 +6,23 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from eqseek.cli import options
+from eqseek.cli.options import option
 from eqseek.cli.streams import note, printable
 
-_SIZE = typer.Option(metavar="N", help="Use the front's formula of this size, not the pick.")
+_BAND = option("KIND", "Add the edges of the confidence or the prediction band.")
+_LEVEL = option("FRACTION", "The band's coverage. Default: 0.95.")
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `fit --out`.")],
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A table of the inputs.")],
-    size: Annotated[int | None, _SIZE] = None,
+    model: Annotated[Path, options.MODEL],
+    table: Annotated[Path, options.TABLE],
+    size: Annotated[int | None, options.SIZE] = None,
+    rival: Annotated[int | None, options.RIVAL] = None,
+    band: Annotated[str | None, _BAND] = None,
+    level: Annotated[float, _LEVEL] = 0.95,
+    sigma: Annotated[str | None, options.SIGMA] = None,
+    groups: Annotated[str | None, options.GROUPS] = None,
 ) -> None:
     """Print a table as CSV, with the model's prediction last."""
     import numpy as np
@@ -27,21 +33,33 @@ def predict(
     from eqseek.tables.writer import csv_lines
 
     result = load_result(model)
-    equation = Front.of(result).choose(size)
+    equation = Front.of(result).choose(size, rival)
     rows = read_table(table)
     X = np.zeros((len(rows.records), len(result.columns)))
     for column in equation.member.formula.columns:
         X[:, column] = rows.numbers(rows.place(result.columns[column]))
-    complete = np.isfinite(X).all(axis=1)
-    predictions = np.where(complete, equation.predict(X), np.nan)
+    groups = groups or (result.roles.get("groups") if equation.member.by_group else None)
+    labels = None if groups is None else rows.labels(rows.place(groups))
+    added = {}
+    if band is not None:
+        sigma = sigma or (
+            result.roles["sigma"] if result.roles.get("sigma") in rows.names else None
+        )
+        errors = rows.numbers(rows.place(sigma)) if sigma and band == "prediction" else None
+        added["low"], added["high"] = equation.band(X, band, level, labels, errors)
+    added["predicted"] = equation.predict(X, labels)
 
+    complete = np.isfinite(X).all(axis=1)
     for message in rows.layout.notes:
         note(message)
     if lacking := np.count_nonzero(~complete):
         note(f"an input is missing or infinite on {lacking} of {len(X)} rows, which are left empty")
-    if notice := undefined_notice(predictions[complete]):
+    if notice := undefined_notice(added["predicted"][complete]):
         note(f"{notice}, which are left empty")
-    lines = csv_lines(rows, f"{result.target}_predicted", predictions.tolist())
+    lines = csv_lines(
+        rows,
+        {f"{result.target}_{k}": np.where(complete, v, np.nan).tolist() for k, v in added.items()},
+    )
     if sys.stdout.isatty():
         lines = (printable(line[:-1]) + "\n" for line in lines)
     sys.stdout.writelines(lines)

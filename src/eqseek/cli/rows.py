@@ -10,8 +10,9 @@ import numpy as np
 from eqseek.cli.streams import note
 from eqseek.errors import InputError
 from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.result import Member, Result
 from eqseek.tables.cells import to_number
-from eqseek.tables.roles import Roles, to_dataset
+from eqseek.tables.roles import Roles, to_dataset, to_model_dataset
 from eqseek.tables.table import read_table
 
 
@@ -20,6 +21,18 @@ def from_table(table: Path, roles: Roles) -> Dataset:
     for message in notes:
         note(message)
     return dataset
+
+
+def for_model(
+    table: Path, result: Result, member: Member, roles: Roles
+) -> tuple[Dataset, list[str]]:
+    """A table's rows in a model's columns; and the columns that had no part in its fit."""
+    rows = read_table(table)
+    dataset, notes = to_model_dataset(rows, roles, result, member.formula.columns)
+    for message in notes:
+        note(message)
+    used = {*result.columns, result.target, *result.roles.values()}
+    return dataset, [name for name in rows.names if name not in used]
 
 
 def from_lists(x: Sequence[str], y: str) -> Dataset:

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eqseek.errors import InputError
+from eqseek.expression.formula import Formula
 from eqseek.expression.latex import to_latex
 from eqseek.expression.names import constant_names, symbols_for
 from eqseek.expression.text import to_text
-from eqseek.kernels.evaluate import evaluate
+from eqseek.inference import bands
+from eqseek.scoring.dataset import error_bars
+from eqseek.scoring.labels import find_labels
 from eqseek.scoring.result import Member, Result
+from eqseek.scoring.uncertainty import Uncertainty
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,25 @@ class Constant:
 
     value: float
     stderr: float
+    unit: str = ""  # "1" for a pure number; empty if the columns' units do not settle it
+    group: str | None = None  # None if every group shares it
+    uncertainty: Uncertainty | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def error(self) -> str:
+        return f"{self.stderr:.2g}" if math.isfinite(self.stderr) else "unknown"
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """The confidence interval. It is Student's, unless the noise level was given."""
+        reach = self.stderr * bands.known(self.uncertainty).reach(bands.checked(level))
+        return self.value - reach, self.value + reach
 
     def __str__(self) -> str:
-        error = f"{self.stderr:.2g}" if math.isfinite(self.stderr) else "unknown"
-        return f"{self.value!r} ± {error}"
+        return f"{self.value!r} ± {self.error}" + f" {self.unit}" * (self.unit not in ("", "1"))
+
+
+def constant_key(name: str, group: str | None) -> str:
+    return name if group is None else f"{name}[{group}]"
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,6 +55,7 @@ class Equation:
 
     member: Member
     symbols: tuple[str, ...]  # one for each input column
+    labels: tuple[str, ...] = ()  # of the groups
 
     @property
     def size(self) -> int:
@@ -51,31 +71,84 @@ class Equation:
 
     @property
     def text(self) -> str:
-        """The right-hand side, in Python syntax."""
+        """The right-hand side, in Python syntax. Constants that differ by group keep names."""
+        if self.member.by_group:
+            return to_text(*self._with_local_names())
         return to_text(self.member.formula, self.symbols)
 
     @property
     def form(self) -> str:
         """The text with names in place of the fitted constants."""
-        return to_text(self.member.formula, self.symbols, list(self.constants))
+        return to_text(self.member.formula, self.symbols, self.names)
+
+    @property
+    def names(self) -> list[str]:
+        """Of the formula's constants: the user's, or else c1, c2, ..."""
+        given = self.member.names or [""] * len(self.member.formula.constants)
+        spare = iter(constant_names(len(given), [*self.symbols, *given]))
+        return [name or next(spare) for name in given]
 
     @property
     def constants(self) -> dict[str, Constant]:
-        values = self.member.formula.constants
-        names = constant_names(len(values), self.symbols)
-        return dict(zip(names, map(Constant, values, self.member.stderrs), strict=True))
+        """By name. One that differs by group has an entry for each, such as k[A]."""
+        member, curve, names, found = self.member, self.member.curve, self.names, {}
+        units, local = member.units or [""] * len(member.stderrs), set(curve.local)
+        for k, (slot, value) in enumerate(zip(curve.slots, curve.parameters.tolist(), strict=True)):
+            group = self.labels[k - curve.places[0, slot]] if slot in local else None
+            constant = Constant(value, member.stderrs[k], units[k], group, member.uncertainty)
+            found[constant_key(names[slot], group)] = constant
+        return found
+
+    @property
+    def covariance(self) -> NDArray[np.float64]:
+        """In the order of `constants`."""
+        return bands.known(self.member.uncertainty).covariance
+
+    @property
+    def chi_square(self) -> float:
+        return bands.known(self.member.uncertainty).chi_square
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        freedom = bands.known(self.member.uncertainty).freedom
+        return int(freedom) if freedom % 1 == 0 else freedom
+
+    @property
+    def tangled(self) -> list[list[str]]:
+        """The sets of constants that the data cannot tell apart."""
+        doubt, names = self.member.uncertainty, list(self.constants)
+        sets = doubt.tangles(self.member.curve.parameters) if doubt else []
+        return [[names[k] for k in each] for each in sets]
+
+    def _with_local_names(self) -> tuple[Formula, list[str]]:
+        curve, width = self.member.curve, len(self.symbols)
+        formula = curve.spread(np.zeros((0, width)), np.zeros(0, int))[0]
+        return formula, [*self.symbols, *(self.names[slot] for slot in curve.local)]
 
     def latex(self) -> str:
-        return to_latex(self.member.formula, self.symbols)
+        return to_latex(*self._with_local_names())
 
     def sympy(self) -> Any:
         from eqseek.expression.symbolic import to_sympy  # SymPy is slow to import
 
-        return to_sympy(self.member.formula, self.symbols)
+        return to_sympy(*self._with_local_names())
 
-    def predict(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
+    def predict(self, X: NDArray[np.float64], groups: Any = None) -> NDArray[np.float64]:
         """The formula on each row. Where it is undefined, NaN or infinity."""
-        return evaluate(self.member.formula, X)
+        return self.member.curve.values(X, self.places(groups, len(X)))
+
+    def band(
+        self, X: NDArray[np.float64], kind: str, level: float, groups: Any = None, sigma: Any = None
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The edges of the confidence or the prediction band. `sigma` is the new rows' error."""
+        places, errors = self.places(groups, len(X)), error_bars(sigma, None, len(X))
+        return bands.band(self.member, X, kind, level, places, errors)
+
+    def places(self, groups: Any, count: int) -> NDArray[Any] | None:
+        """Each row's group as a number, from its label."""
+        if groups is None and self.member.by_group:
+            raise InputError("the constants differ between groups; give each row's group")
+        return None if groups is None else find_labels(groups, count, self.labels)
 
     def __repr__(self) -> str:
         return f"Equation({self.text!r}, size={self.size}, r2={format_r2(self.r2)})"
@@ -90,12 +163,14 @@ class Front(Sequence[Equation]):
 
     @staticmethod
     def of(result: Result) -> Front:
-        return Front.named(result.front, result.pick, result.columns)
+        return Front.named(result.front, result.pick, result.columns, result.labels)
 
     @staticmethod
-    def named(members: Iterable[Member], pick: int, columns: Sequence[str]) -> Front:
+    def named(
+        members: Iterable[Member], pick: int, columns: Sequence[str], labels: tuple[str, ...] = ()
+    ) -> Front:
         symbols = tuple(symbols_for(columns))
-        return Front(tuple(Equation(member, symbols) for member in members), pick)
+        return Front(tuple(Equation(member, symbols, labels) for member in members), pick)
 
     def __len__(self) -> int:
         return len(self.equations)
@@ -103,8 +178,21 @@ class Front(Sequence[Equation]):
     def __getitem__(self, place: Any) -> Any:
         return self.equations[place]
 
-    def choose(self, size: int | None = None) -> Equation:
-        """The pick, or the member of this size."""
+    @property
+    def rivals(self) -> list[Equation]:
+        """Other formulas that the data cannot rule out, from the likeliest."""
+        pick = self.equations[self.pick]
+        others = pick.member.evidence.rivals if pick.member.evidence else ()
+        return [Equation(member, pick.symbols, pick.labels) for member in others]
+
+    def choose(self, size: int | None = None, rival: int | None = None) -> Equation:
+        """The pick, or the member of this size, or a rival by its number from one."""
+        if rival is not None:
+            if size is not None or rival not in range(1, len(self.rivals) + 1):
+                raise InputError(
+                    f"there are {len(self.rivals)} rivals; give one's number, or a size"
+                )
+            return self.rivals[rival - 1]
         if size is None:
             return self.equations[self.pick]
         for equation in self.equations:

@@ -3,50 +3,50 @@
 from __future__ import annotations
 
 import math
+from itertools import repeat
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from eqseek.errors import InputError
 from eqseek.export.equations import Equation, Front
+from eqseek.export.stored_member import (
+    Count,
+    Spread,
+    StoredMember,
+    restore_member,
+    store_member,
+    unless_null,
+)
 from eqseek.expression.operators import select_operators
-from eqseek.expression.parser import parse
 from eqseek.files import write_atomically
-from eqseek.scoring.result import DEFAULT_ENGINE, Member, NoiseKind, Outliers, Result, Stop, Verdict
+from eqseek.scoring.knowledge import Knowledge
+from eqseek.scoring.result import (
+    DEFAULT_ENGINE,
+    ROW_ROLES,
+    Outliers,
+    Result,
+    Stability,
+    Stop,
+    Verdict,
+)
 
 KIND, FORMAT = "eqseek-model", 1
 
-_Count = Annotated[int, Meta(ge=0)]
-_Spread = Annotated[float, Meta(ge=0)]
-
-
-# JSON has no infinity or NaN. They are written as null, hence each `| None`.
-class _Constant(Struct):
-    value: float
-    stderr: _Spread | None
-
-
-class _Member(Struct):
-    formula: str
-    constants: dict[str, _Constant]
-    r2: float | None
-    rmse: _Spread | None
-    description_length: float | None
-    noise: NoiseKind
-
 
 class _Outliers(Struct):
-    rows: list[_Count]
+    rows: list[Count]
     measured: list[float]
     predicted: list[float | None]
-    included: _Member
+    included: StoredMember
 
 
-class _Column(Struct):
+class _Column(Struct, omit_defaults=True):
     name: str
     symbol: str
+    range: tuple[float, float] | None = None
 
 
 class _Label(Struct):
@@ -54,22 +54,27 @@ class _Label(Struct):
     format: int
 
 
-class _Model(_Label):
+class _Model(_Label, omit_defaults=True):
     target: str
     columns: Annotated[list[_Column], Meta(min_length=1)]
     verdict: Verdict
-    pick: _Count
-    front: list[_Member]
-    rows: _Count
+    pick: Count
+    front: list[StoredMember]
+    rows: Count
     seed: int
-    evaluations: _Count
-    seconds: _Spread
+    evaluations: Count
+    seconds: Spread
     stop: Stop
     operators: list[str]
-    max_size: _Count
+    max_size: Count
     engine: str = DEFAULT_ENGINE
     outliers: _Outliers | None = None
     keep_outliers: bool = False
+    knowledge: dict[str, Any] = field(default_factory=dict)
+    roles: dict[str, str] = field(default_factory=dict)
+    groups: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    bootstrap: Stability | None = None
 
 
 def save_result(result: Result, path: Path) -> None:
@@ -78,10 +83,12 @@ def save_result(result: Result, path: Path) -> None:
         kind=KIND,
         format=FORMAT,
         target=result.target,
-        columns=list(map(_Column, result.columns, front.choose().symbols)),
+        columns=list(
+            map(_Column, result.columns, front.choose().symbols, [*result.ranges] or repeat(None))
+        ),
         verdict=result.verdict,
         pick=result.pick,
-        front=[_store(equation) for equation in front],
+        front=[store_member(equation) for equation in front],
         rows=result.rows,
         seed=result.seed,
         evaluations=result.evaluations,
@@ -90,8 +97,15 @@ def save_result(result: Result, path: Path) -> None:
         operators=sorted(result.operators),
         max_size=result.max_size,
         engine=result.engine,
-        outliers=result.outliers and _store_outliers(result.outliers, front.choose().symbols),
+        outliers=_store_outliers(result.outliers, front.choose().symbols)
+        if result.outliers
+        else None,
         keep_outliers=result.keep_outliers,
+        knowledge=result.knowledge.given(),
+        roles=dict(result.roles),
+        groups=result.labels,
+        units=result.units,
+        bootstrap=result.stability,
     )
     write_atomically(path, msgspec.json.format(msgspec.json.encode(model, enc_hook=_plain)) + b"\n")
 
@@ -101,16 +115,8 @@ def _plain(scalar: object) -> object:
     return scalar.item()  # type: ignore[attr-defined]
 
 
-def _store(equation: Equation) -> _Member:
-    member = equation.member
-    constants = {name: _Constant(c.value, c.stderr) for name, c in equation.constants.items()}
-    return _Member(
-        equation.form, constants, member.r2, member.rmse, member.description_length, member.noise
-    )
-
-
 def _store_outliers(outliers: Outliers, symbols: tuple[str, ...]) -> _Outliers:
-    included = _store(Equation(outliers.included, symbols))
+    included = store_member(Equation(outliers.included, symbols))
     return _Outliers([*outliers.rows], [*outliers.measured], [*outliers.predicted], included)
 
 
@@ -140,10 +146,15 @@ def _restore(model: _Model) -> Result:
         raise InputError("two columns have one name")
     if model.pick >= len(model.front):
         raise InputError("the pick is not on the front")
+    ranges = tuple(column.range for column in model.columns if column.range)
+    if len(ranges) not in (0, len(columns)) or len(model.units) not in (0, len(columns) + 1):
+        raise InputError("the ranges or the units do not match the columns")
+    if not set(model.roles) <= set(ROW_ROLES) or len(set(model.groups)) < len(model.groups):
+        raise InputError("a role is unknown, or two groups have one label")
     return Result(
         columns=columns,
         target=model.target,
-        front=tuple(_restore_member(member, symbols) for member in model.front),
+        front=tuple(restore_member(member, symbols, model.groups) for member in model.front),
         pick=model.pick,
         verdict=model.verdict,
         rows=model.rows,
@@ -156,34 +167,18 @@ def _restore(model: _Model) -> Result:
         engine=model.engine,
         outliers=None if model.outliers is None else _restore_outliers(model.outliers, symbols),
         keep_outliers=model.keep_outliers,
+        knowledge=Knowledge.of(model.knowledge),
+        roles=model.roles,
+        labels=model.groups,
+        ranges=ranges,
+        units=model.units,
+        stability=model.bootstrap,
     )
 
 
 def _restore_outliers(stored: _Outliers, symbols: list[str]) -> Outliers:
     if not len(stored.rows) == len(stored.measured) == len(stored.predicted):
         raise InputError("the outliers' rows and values do not match")
-    predicted = tuple(_or(value, math.nan) for value in stored.predicted)
-    included = _restore_member(stored.included, symbols)
+    predicted = tuple(unless_null(value, math.nan) for value in stored.predicted)
+    included = restore_member(stored.included, symbols, ())
     return Outliers(tuple(stored.rows), tuple(stored.measured), predicted, included)
-
-
-def _restore_member(stored: _Member, symbols: list[str]) -> Member:
-    constants = list(stored.constants.values())
-    # Parsed with each constant's place as its value, the formula tells in what order it uses them.
-    places = {name: float(place) for place, name in enumerate(stored.constants)}
-    formula = parse(stored.formula, symbols, places)
-    order = [int(place) for place in formula.constants]
-    if sorted(order) != list(range(len(constants))) or places.keys() & set(symbols):
-        raise InputError("a formula and its constants do not match")
-    return Member(
-        formula=formula.with_constants(constants[place].value for place in order),
-        stderrs=tuple(_or(constants[place].stderr, math.inf) for place in order),
-        r2=_or(stored.r2, -math.inf),
-        rmse=_or(stored.rmse, math.inf),
-        description_length=_or(stored.description_length, math.inf),
-        noise=stored.noise,
-    )
-
-
-def _or(value: float | None, otherwise: float) -> float:
-    return otherwise if value is None else value

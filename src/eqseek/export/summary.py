@@ -7,11 +7,10 @@ import math
 from typing import Any
 
 from eqseek.export.equations import Equation, Front
-from eqseek.scoring.result import Outliers, Result
+from eqseek.scoring.result import Outliers, Result, Stability
 
 
 def to_json(result: Result) -> str:
-    """Strict JSON: a number that is not finite becomes null."""
     front = Front.of(result)
     pick = front.choose()
     summary = {
@@ -27,23 +26,63 @@ def to_json(result: Result) -> str:
         "evaluations": result.evaluations,
         "seconds": round(result.seconds, 3),
         "stop": result.stop,
+        **_describe_doubts(pick),
+        "bootstrap": result.stability and _describe_stability(result.stability),
+        "groups": result.labels,
+        "rivals": [_describe(equation) for equation in front.rivals],
         "front": [_describe(equation) for equation in front],
     }
-    return json.dumps(summary, indent=2, allow_nan=False)
+    return strict_json(summary)
+
+
+def strict_json(value: Any) -> str:
+    """A number that is not finite becomes null."""
+
+    def strict(each: Any) -> Any:
+        if isinstance(each, dict):
+            return {key: strict(inner) for key, inner in each.items()}
+        if isinstance(each, list | tuple):
+            return list(map(strict, each))
+        return None if isinstance(each, float) and not math.isfinite(each) else each
+
+    return json.dumps(strict(value), indent=2, allow_nan=False)
+
+
+def _describe_doubts(pick: Equation) -> dict[str, Any]:
+    doubt, evidence = pick.member.uncertainty, pick.member.evidence
+    return {
+        "covariance": doubt and doubt.covariance.tolist(),
+        "tangled": pick.tangled,
+        "evidence": evidence and {k: v for k, v in vars(evidence).items() if k != "rivals"},
+    }
+
+
+def _describe_stability(stability: Stability) -> dict[str, Any]:
+    return {
+        "resamples": stability.resamples,
+        "wins": stability.wins,
+        "others": dict(stability.others),
+    }
 
 
 def _describe(equation: Equation) -> dict[str, Any]:
+    doubt, held_back = equation.member.uncertainty, equation.member.held_back
     return {
         "formula": equation.text,
         "size": equation.size,
-        "r2": _finite(equation.r2),
-        "rmse": _finite(equation.rmse),
+        "r2": equation.r2,
+        "rmse": equation.rmse,
         "noise": equation.member.noise,
         "form": equation.form,
         "constants": {
-            name: {"value": constant.value, "stderr": _finite(constant.stderr)}
+            name: {"value": constant.value, "stderr": constant.stderr}
+            | ({"unit": constant.unit} if constant.unit else {})
             for name, constant in equation.constants.items()
         },
+        "chi_square": doubt and doubt.chi_square,
+        "degrees_of_freedom": doubt and equation.degrees_of_freedom,
+        "p_value": doubt and doubt.p_value,
+        "held_back": held_back and vars(held_back),
     }
 
 
@@ -51,10 +90,6 @@ def _describe_outliers(outliers: Outliers, pick: Equation) -> dict[str, Any]:
     return {
         "rows": outliers.rows,
         "measured": outliers.measured,
-        "predicted": [_finite(value) for value in outliers.predicted],
+        "predicted": outliers.predicted,
         "included": _describe(Equation(outliers.included, pick.symbols)),
     }
-
-
-def _finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None

@@ -25,6 +25,9 @@ _ESCAPES = {letter: f"\\{letter}" for letter in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
 }
 # Functions whose whole powers go on the name, as in sin^2(x).
 _RAISED_BY_NAME = {"sin", "cos", "tan", "sinh", "cosh", "tanh", "log"}
@@ -143,4 +146,9 @@ def _word(word: str) -> str:
         return f"\\{word}"
     if word.isascii() and word.isalnum():
         return word if len(word) == 1 or word.isdigit() else rf"\mathrm{{{word}}}"
-    return rf"\text{{{''.join(_ESCAPES.get(letter, letter) for letter in word)}}}"
+    return rf"\text{{{escape(word)}}}"
+
+
+def escape(text: str) -> str:
+    """Any text, made inert for LaTeX's text mode."""
+    return "".join(_ESCAPES.get(each, each) if each.isprintable() else " " for each in text)

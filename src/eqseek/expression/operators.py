@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from eqseek.errors import InputError
@@ -31,6 +31,9 @@ class Operator:
     cost: float  # nats that one use adds to a description
     default: bool = True  # whether the default search uses it
     parity: int = 0  # 1 if f(-x) = f(x), -1 if f(-x) = -f(x)
+    degree: float | None = None  # the power of its operands' unit; None if they must have none
+    # By export format, where that does not write it as Python does. One {n} an operand.
+    spelled: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def code(self) -> int:
@@ -39,17 +42,23 @@ class Operator:
 
 # fmt: off
 OPERATORS = (
-    Operator("+", 2, operator.add, lambda a, b, v: (1, 1), operator.add, "{} + {}", "add", 1.5),
-    Operator("-", 2, operator.sub, lambda a, b, v: (1, -1), operator.sub, "{} - {}", "sub", 1.5),
+    Operator("+", 2, operator.add, lambda a, b, v: (1, 1), operator.add, "{} + {}", "add", 1.5,
+             degree=1),
+    Operator("-", 2, operator.sub, lambda a, b, v: (1, -1), operator.sub, "{} - {}", "sub", 1.5,
+             degree=1),
     Operator("*", 2, operator.mul, lambda a, b, v: (b, a), operator.mul, "{} {}", "mul", 0.7),
     Operator("/", 2, operator.truediv, lambda a, b, v: (1 / b, -v / b), operator.truediv,
              r"\frac{{{}}}{{{}}}", "truediv", 1.0),
     Operator("**", 2, m.power, lambda a, b, v: (b * m.power(a, b - 1), v * m.log(abs(a))),
-             math.pow, "{}^{{{}}}", "pow", 1.0),
-    Operator("neg", 1, operator.neg, lambda x, v: -1, operator.neg, "-{}", "neg", 0.5, parity=-1),
-    Operator("sqrt", 1, m.sqrt, lambda x, v: 0.5 / v, math.sqrt, r"\sqrt{{{}}}", "sqrt", 2.0),
+             math.pow, "{}^{{{}}}", "pow", 1.0,
+             spelled={"c": "pow({0}, {1})", "excel": "POWER({0}, {1})"}),
+    Operator("neg", 1, operator.neg, lambda x, v: -1, operator.neg, "-{}", "neg", 0.5, parity=-1,
+             degree=1),
+    Operator("sqrt", 1, m.sqrt, lambda x, v: 0.5 / v, math.sqrt, r"\sqrt{{{}}}", "sqrt", 2.0,
+             degree=0.5),
     Operator("exp", 1, m.exp, lambda x, v: v, math.exp, r"\exp\left({}\right)", "exp", 3.0),
-    Operator("log", 1, m.log, lambda x, v: 1 / x, math.log, r"\ln\left({}\right)", "log", 3.5),
+    Operator("log", 1, m.log, lambda x, v: 1 / x, math.log, r"\ln\left({}\right)", "log", 3.5,
+             spelled={"excel": "LN({0})"}),
     Operator("sin", 1, m.sin, lambda x, v: m.cos(x), math.sin, r"\sin\left({}\right)", "sin", 3.5,
              parity=-1),
     Operator("cos", 1, m.cos, lambda x, v: -m.sin(x), math.cos, r"\cos\left({}\right)", "cos", 3.5,
@@ -68,17 +77,24 @@ OPERATORS = (
              6.0, parity=1),
     Operator("tanh", 1, m.tanh, lambda x, v: 1 - v * v, math.tanh, r"\tanh\left({}\right)", "tanh",
              5.0, parity=-1),
-    Operator("abs", 1, abs, lambda x, v: m.sign(x), abs, r"\left|{}\right|", "Abs", 4.0, parity=1),
+    Operator("abs", 1, abs, lambda x, v: m.sign(x), abs, r"\left|{}\right|", "Abs", 4.0, parity=1,
+             degree=1, spelled={"c": "fabs({0})"}),
     Operator("sign", 1, m.sign, lambda x, v: 0, lambda x: int(x > 0) - int(x < 0),
-             r"\operatorname{{sgn}}\left({}\right)", "sign", 6.0, parity=-1),
+             r"\operatorname{{sgn}}\left({}\right)", "sign", 6.0, parity=-1, degree=0,
+             spelled={"c": "({0} == 0.0 ? 0.0 : copysign(1.0, {0}))",
+                      "fortran": "merge(sign(1d0, {0}), 0d0, abs({0}) > 0d0)"}),
     Operator("log10", 1, lambda x: m.log(x) / math.log(10), lambda x, v: (1 / math.log(10)) / x,
-             math.log10, r"\log_{{10}}\left({}\right)", "log10", 3.5, default=False),
+             math.log10, r"\log_{{10}}\left({}\right)", "log10", 3.5, default=False,
+             spelled={"sympy": "log({0}, 10)"}),
     Operator("erf", 1, m.erf, lambda x, v: m.exp(-x * x) * (2 / math.sqrt(math.pi)), math.erf,
-             r"\operatorname{{erf}}\left({}\right)", "erf", 4.0, default=False, parity=-1),
+             r"\operatorname{{erf}}\left({}\right)", "erf", 4.0, default=False, parity=-1,
+             spelled={"python": "np.vectorize(math.erf, otypes=[float])({0})"}),
     Operator("min", 2, m.minimum, lambda a, b, v: (m.indicator(a, b), 1 - m.indicator(a, b)), min,
-             r"\min\left({}, {}\right)", "Min", 4.0, default=False),
+             r"\min\left({}, {}\right)", "Min", 4.0, default=False, degree=1,
+             spelled={"c": "fmin({0}, {1})", "python": "np.minimum({0}, {1})"}),
     Operator("max", 2, m.maximum, lambda a, b, v: (m.indicator(b, a), 1 - m.indicator(b, a)), max,
-             r"\max\left({}, {}\right)", "Max", 4.0, default=False),
+             r"\max\left({}, {}\right)", "Max", 4.0, default=False, degree=1,
+             spelled={"c": "fmax({0}, {1})", "python": "np.maximum({0}, {1})"}),
 )
 # fmt: on
 

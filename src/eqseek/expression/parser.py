@@ -7,7 +7,8 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from eqseek.errors import InputError
@@ -34,8 +35,15 @@ class _Token(NamedTuple):
     start: int
 
 
+# Given the name and the operands of an unknown function: what stands for the call, if anything.
+Calls = Callable[[str, list[Formula]], Formula | None]
+
+
 def parse(
-    text: str, symbols: Sequence[str], constants: Mapping[str, float] | None = None
+    text: str,
+    symbols: Sequence[str],
+    constants: Mapping[str, float] | None = None,
+    calls: Calls | None = None,
 ) -> Formula:
     """Read Python syntax. Numerals are fixed, and the names in `constants` are to be fitted."""
     if len(text) > MAX_LENGTH:
@@ -43,10 +51,20 @@ def parse(
     if not text.strip():
         raise InputError("the formula is empty; write one such as 2*x + 1")
     tokens = [_token(match) for match in _TOKEN.finditer(text)]
-    parser = _Parser([*tokens, _Token("end", "", len(text))], _leaves(tokens, symbols, constants))
+    leaves = _leaves(tokens, symbols, constants)
+    parser = _Parser([*tokens, _Token("end", "", len(text))], leaves, calls)
     formula = parser.expression(SUM, 0)
     parser.expect("")
     return formula
+
+
+def names_in(text: str) -> list[str]:
+    """The names that are not called, once each and in order."""
+    tokens = [_token(match) for match in _TOKEN.finditer(text[:MAX_LENGTH])]
+    following = [token.text for token in tokens[1:]]
+    pairs = zip_longest(tokens, following)
+    names = (_folded(token.text) for token, after in pairs if token.kind == "name" and after != "(")
+    return list(dict.fromkeys(names))
 
 
 def _token(match: re.Match[str]) -> _Token:
@@ -77,9 +95,11 @@ def _leaves(
 
 
 class _Parser:
-    def __init__(self, tokens: list[_Token], leaves: dict[str, Formula]) -> None:
+    def __init__(
+        self, tokens: list[_Token], leaves: dict[str, Formula], calls: Calls | None
+    ) -> None:
         self.pending = tokens[::-1]
-        self.leaves = leaves
+        self.leaves, self.calls = leaves, calls
 
     def expression(self, least: int, depth: int) -> Formula:
         """Read as far as the first operator that binds less tightly than `least`."""
@@ -118,20 +138,31 @@ class _Parser:
         raise _error(token, f"unknown name {_quote(token)}", f"the nearest are {', '.join(close)}")
 
     def call(self, token: _Token, depth: int) -> Formula:
-        name = token.text
-        if name not in FUNCTIONS:
-            known = _folded(name) in self.leaves
-            advice = "write * to multiply" if known else f"choose from: {' '.join(FUNCTIONS)}"
-            raise _error(token, f"unknown function {_quote(token)}", advice)
+        name = "log" if token.text == "ln" else token.text
+        if name not in FUNCTIONS and (not self.calls or _folded(name) in self.leaves):
+            raise self.unknown(token)
         operands: list[Formula] = []
         while not operands or self.pending[-1].text == ",":
             self.pending.pop()
             operands.append(self.expression(SUM, depth))
         self.expect(")")
+        if self.calls and name not in FUNCTIONS:
+            if formula := self.calls(name, operands):
+                return formula
+            raise self.unknown(token)
         if len(operands) != BY_NAME[name].arity:
             cause = f"{name} with {len(operands)} argument{'s' * (len(operands) > 1)}"
             raise _error(token, cause, f"give it {BY_NAME[name].arity}")
         return Formula.apply(name, *operands)
+
+    def unknown(self, token: _Token) -> InputError:
+        close = difflib.get_close_matches(token.text.lower(), FUNCTIONS, n=1)
+        advice = f"did you mean {close[0]}? Otherwise " if close else ""
+        advice += f"choose from: {' '.join(FUNCTIONS)}"
+        advice += ", or call a function to be found f, g or h" if self.calls else ""
+        known = _folded(token.text) in self.leaves
+        cause = f"unknown function {_quote(token)}"
+        return _error(token, cause, "write * to multiply" if known else advice)
 
     def expect(self, text: str) -> None:
         token = self.pending.pop()

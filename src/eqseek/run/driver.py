@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import logging
 import math
-import secrets
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import select_operators
 from eqseek.jit.compiler import on_compile
+from eqseek.run.dimensionless import with_units
 from eqseek.run.engines import find_engine
 from eqseek.run.sample import Sample
 from eqseek.run.schedule import Schedule
@@ -52,12 +53,22 @@ class Progress:
 Observer = Callable[[Progress], None]
 
 
-def discover(data: Dataset, settings: Settings, observe: Observer | None = None) -> Result:
+def discover(
+    data: Dataset,
+    settings: Settings,
+    observe: Observer | None = None,
+    guesses: Sequence[Formula] = (),
+) -> Result:
     """Search for the formula behind the data. Ctrl-C returns the best so far."""
     load_kernels(settings.engine)
-    # The matrices are small, so BLAS threads would only spin, and could reorder sums.
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        return _Run(data, settings, observe).complete()
+    with one_blas_thread():
+        return _Run(data, settings, observe).complete(guesses)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """The matrices are small, so BLAS threads would only spin, and could reorder sums."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
 
 
 @cache
@@ -84,7 +95,7 @@ class _Run:
     def __init__(self, data: Dataset, settings: Settings, observe: Observer | None) -> None:
         self.began = time.perf_counter()
         self.data, self.settings, self.observe = data, settings, observe
-        self.seed = secrets.randbelow(10**6) if settings.seed is None else int(settings.seed)
+        self.seed = settings.draw_seed()
         self.operators = select_operators(settings.operators)
         self.max_size = int(settings.max_size or DEFAULT_MAX_SIZE)
         self.budget = settings.max_evaluations or math.inf
@@ -92,9 +103,9 @@ class _Run:
         self.shown: dict[Fit, Member] = {}
 
     @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
-    def complete(self) -> Result:
+    def complete(self, guesses: Sequence[Formula] = ()) -> Result:
         self.sample = Sample(self.data, self.settings.keep_outliers)
-        self._open((), 0)
+        self._open(guesses, 0)
         try:
             stop = self._search()
             while stop is None or (stop == "exact" and self.sample.widen(self.front)):
@@ -132,10 +143,11 @@ class _Run:
 
     def _search(self) -> Stop | None:
         """Until there is a reason to stop; or None, once other rows look like mistakes."""
-        if self.standing.verdict == "exact" and not self.standing.evaluations:
+        if self.standing.verdict == "exact" and len(self.standing.pick.formula) == 1:
             return "exact"
         engine = find_engine(self.settings.engine)
-        proposers = engine.proposers(Brief(self.front.scorer.data, self.operators, self.max_size))
+        brief = Brief(self.front.scorer.data, self.operators, self.max_size)
+        proposers = with_units(engine.proposers, brief)
         threads = self.settings.threads
         pool = ThreadPoolExecutor(threads) if threads > 1 else None
         budget = self.budget - self.standing.evaluations

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 import os
+import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 
 from eqseek.errors import InputError, check_whole
 from eqseek.expression.operators import select_operators
 from eqseek.run.engines import find_engine
+from eqseek.scoring.knowledge import Knowledge
 from eqseek.scoring.result import DEFAULT_ENGINE
 
 DEFAULT_SECONDS = 10.0
@@ -30,6 +32,7 @@ class Settings:
     max_size: int | None = None
     engine: str = DEFAULT_ENGINE
     keep_outliers: bool = False
+    knowledge: Knowledge = field(default_factory=Knowledge)
 
     def __post_init__(self) -> None:
         limit = self.time_limit
@@ -44,6 +47,10 @@ class Settings:
             )
         find_engine(self.engine)
         object.__setattr__(self, "operators", select_operators(self.operators))
+
+    def draw_seed(self) -> int:
+        """The one that was given, or else a fresh one."""
+        return secrets.randbelow(10**6) if self.seed is None else int(self.seed)
 
     @property
     def seconds(self) -> float:

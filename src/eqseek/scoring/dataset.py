@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eqseek.errors import InputError
+from eqseek.scoring.labels import number_labels
+from eqseek.scoring.rules import Rules
 
 Array = NDArray[Any]
 
@@ -21,6 +23,7 @@ SIZES = (1e-120, 1e120)  # of the target and its error bars; beyond them, square
 # Rows recur by themselves, and so are evidence, where the target has this few digits and they
 # recur this often. Otherwise they are copies or weights, and would excuse fitting their noise.
 COARSE_DIGITS, RECURRENCE = 3, 3
+GROUP_ROWS = 30  # that a sample takes from each group, at least
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,11 @@ class Dataset:
     origins: Array  # each row's place in the user's table, from zero
     copies: Array  # for each row that was merged into another, that row's place and its own
     recurring: bool = False  # whether each repeat is a measurement of its own
+    noise: str = "auto"  # the kind, if the user has said. With "weighted", `sigma` has no scale
+    groups: Array | None = None  # each row's place in `labels`
+    labels: tuple[str, ...] = ()
+    rules: Rules = field(default_factory=Rules)  # that formulas for it must obey
+    roles: Mapping[str, str] = field(default_factory=dict)  # the columns behind sigma and the like
 
     @staticmethod
     def build(
@@ -51,6 +59,8 @@ class Dataset:
         sample_weight: ArrayLike | None = None,
         sigma: ArrayLike | None = None,
         origins: Array | None = None,
+        weights: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Dataset:
         """Check a user's arrays, and put them in order. `origins` is for a table with gaps."""
         inputs = np.asarray(X, float)
@@ -65,25 +75,28 @@ class Dataset:
             _as_column(column, count, f"column {name!r}")
         values = _as_column(y, count, f"the target {target!r}")
         repeats = _as_column(1 if sample_weight is None else sample_weight, count, "sample_weight")
-        errors = None if sigma is None else _as_column(sigma, count, "sigma")
-        if errors is not None:
-            _refuse(errors <= 0, "sigma is zero or negative", "error bars must be positive")
         _refuse(repeats < 0, "sample_weight is negative", "use zero to leave a row out")
+        errors = error_bars(sigma, weights, count)
+        if weights is not None and errors is not None:
+            repeats = np.where(errors < np.inf, repeats, 0)
         kept = np.flatnonzero(repeats)
         if count and not len(kept):
-            raise InputError("sample_weight is zero for every row; give some rows a weight")
+            raise InputError("the weight is zero for every row; give some rows a weight")
         if len(kept) < MIN_ROWS:
             raise InputError(f"too few rows ({len(kept)}): a formula needs at least {MIN_ROWS}")
         _check_size(np.abs(values).max() or 1, f"the target {target!r}")
-        for size in () if errors is None else (errors.min(), errors.max()):
+        for size in () if errors is None else (errors[kept].min(), errors[kept].max()):
             _check_size(size, "sigma")
         lines = [*inputs.T, values, *([] if errors is None else [errors])]
-        order, firsts = _distinct(lines, kept)
+        codes, labels = (None, ()) if groups is None else number_labels(groups, repeats > 0)
+        order, firsts = _distinct(lines if codes is None else [*lines, codes * 1.0], kept)
         origins = np.arange(count) if origins is None else origins
         copies = origins[order[_copies(firsts, len(order))]]
+        noise = "auto" if weights is None else "weighted"
         ordered = Dataset(
-            inputs, values, repeats, errors, names, target, len(kept), origins, copies
-        )
+            inputs, values, repeats, errors, names, target, len(kept), origins, copies,
+            noise=noise, groups=codes, labels=labels,
+        )  # fmt: skip
         distinct, repeats = ordered.take(order[firsts]), np.add.reduceat(repeats[order], firsts)
         is_coarse = all(float(f"{v:.{COARSE_DIGITS}g}") == v for v in distinct.y[:200])
         return replace(
@@ -95,8 +108,9 @@ class Dataset:
 
     def take(self, rows: Array | slice) -> Dataset:
         sigma = None if self.sigma is None else self.sigma[rows]
+        groups = None if self.groups is None else self.groups[rows]
         X, y, repeats, origins = (a[rows] for a in (self.X, self.y, self.repeats, self.origins))
-        return replace(self, X=X, y=y, repeats=repeats, sigma=sigma, origins=origins)
+        return replace(self, X=X, y=y, repeats=repeats, sigma=sigma, origins=origins, groups=groups)
 
     def without(self, rows: Array) -> Dataset:
         rest = self.take(np.delete(np.arange(len(self)), rows))
@@ -109,6 +123,14 @@ class Dataset:
         firsts, others = self.copies[np.isin(self.copies[:, 0], own)].T
         places, rows = np.append(own, others), np.append(rows, rows[np.searchsorted(own, firsts)])
         return np.sort(places), rows[np.argsort(places)]
+
+    @cached_property
+    def members(self) -> list[Array]:
+        """The rows of each group. With no groups, all are one."""
+        if self.groups is None:
+            return [np.arange(len(self))]
+        ends = np.cumsum(np.bincount(self.groups, minlength=len(self.labels)))
+        return np.split(np.argsort(self.groups, kind="stable"), ends[:-1])
 
     @cached_property
     def count(self) -> float:
@@ -138,7 +160,24 @@ class Dataset:
         if len(self) <= count:
             return self
         extremes = [find(line) for line in (*self.X.T, self.y) for find in (np.argmin, np.argmax)]
-        return self.take(np.union1d(np.arange(count), [*extremes, *wanted]))
+        firsts = [row for rows in self.members for row in rows[:GROUP_ROWS]] if self.labels else []
+        return self.take(np.union1d(np.arange(count), [*extremes, *wanted, *firsts]))
+
+
+def error_bars(sigma: ArrayLike | None, weights: ArrayLike | None, count: int) -> Array | None:
+    """Checked. Weights give error bars in proportion, which are infinite for a weight of zero."""
+    if sigma is not None and weights is not None:
+        raise InputError("both sigma and weights are given; give one, since a weight is 1/sigma²")
+    if weights is not None:
+        given = _as_column(weights, count, "weights")
+        _refuse(given < 0, "weights is negative", "use zero to leave a row out")
+        with np.errstate(divide="ignore"):
+            return np.asarray(1 / np.sqrt(given))
+    errors = None if sigma is None else _as_column(sigma, count, "sigma")
+    if errors is not None:
+        remedy = "error bars must be positive, and counts can take Poisson noise instead"
+        _refuse(errors <= 0, "sigma is zero or negative", remedy)
+    return errors
 
 
 def _as_column(given: ArrayLike, count: int, what: str) -> Array:

@@ -12,10 +12,12 @@ from eqseek.kernels.evaluate import evaluate
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.front import Front, shortest, undominated
 from eqseek.scoring.noise import Noise
-from eqseek.scoring.regression import PASSES, regress, standard_errors
-from eqseek.scoring.result import Member, Outliers, Verdict
+from eqseek.scoring.regression import PASSES, regress, round_within, standard_errors, triangle
+from eqseek.scoring.result import Member, NoiseKind, Outliers, Verdict
+from eqseek.scoring.rivals import find_rivals
 from eqseek.scoring.scorer import Fit, Scorer
-from eqseek.scoring.verdict import judge
+from eqseek.scoring.uncertainty import Uncertainty, chi_square_tail
+from eqseek.scoring.verdict import gain, weigh
 
 # How many standard errors rounding the constants may move a fit. An exact fit's errors are those
 # of the data's last digit, so it can move further: 9.8100003 is 9.81.
@@ -45,8 +47,16 @@ def finish(front: Front, data: Dataset) -> tuple[tuple[Member, ...], int, Verdic
     )
     fits = undominated(fit for fit in refits if fit)
     pick = shortest(fits)
-    members = tuple(report(fit, scorer) for fit in fits)
-    return members, fits.index(pick), judge(pick, fits[0], scorer)
+    members, place = [report(fit, scorer) for fit in fits], fits.index(pick)
+    verdict, evidence = weigh(pick, fits[0], scorer)
+    if not place and fits[1:]:
+        evidence = gain(min(fits[1:], key=lambda fit: fit.length), pick)
+    close = find_rivals(front.pick, front.admitted.values(), front.scorer.data, len(data))
+    refits = (_refit(fit, noise, front.scorer, scorer, passes) for fit in close)
+    rivals = find_rivals(pick, filter(None, refits), front.scorer.data, len(data))
+    evidence = replace(evidence, rivals=tuple(report(fit, scorer) for fit in rivals))
+    members[place] = replace(members[place], evidence=evidence)
+    return tuple(members), place, verdict
 
 
 def report_outliers(pick: Member, rows: Array, data: Dataset, front: Front) -> Outliers | None:
@@ -111,29 +121,45 @@ def _refit(fit: Fit, noise: Noise, sample: Scorer, scorer: Scorer, passes: int) 
 
 
 def _round(fit: Fit, shift: float, least_digits: int) -> Formula:
-    """Give each constant the fewest digits that keep the fit within `shift` standard errors."""
-    values = np.array(fit.formula.constants)
-    rounded, count = values.copy(), len(values)
-    for slot, value in enumerate(values):
-        for digits in range(least_digits, 18):
-            rounded[slot] = float(f"{value:.{digits}g}")
-            if np.sum((fit.factor @ (rounded - values)) ** 2) <= shift**2 * (slot + 1) / count:
-                break
-    return fit.formula.with_constants(rounded.tolist())
+    values = round_within(np.array(fit.formula.constants), fit.factor, shift, least_digits)
+    return fit.formula.with_constants(values.tolist())
+
+
+def closeness(data: Dataset, values: Array) -> tuple[float, float]:
+    """R² and the root mean square error."""
+    unit = float(np.abs(data.y).max()) or 1.0  # so that squares neither overflow nor vanish
+    y, values = data.y / unit, values / unit
+    missed = np.average((values - y) ** 2, weights=data.shares)
+    spread = np.average((y - np.average(y, weights=data.shares)) ** 2, weights=data.shares)
+    return float(1 - missed / spread if np.ptp(y) else 1.0), unit * math.sqrt(missed)
+
+
+def uncertainty(
+    data: Dataset, noise: Noise, factor: Array, squares: float, freedom: float, level: float
+) -> Uncertainty:
+    """From the squares and the level of residuals that are in the noise model's deviations."""
+    floor, share = level * noise.scale, level * (noise.kind == "relative")
+    if data.sigma is not None:
+        floor = level * float(np.median(data.sigma[:PASSED_ROWS]))
+    squares *= noise.scale**2 if noise.kind == "additive" else 1
+    p_value = chi_square_tail(squares, freedom) if noise.kind == "stated" else None
+    return Uncertainty(Uncertainty.pack(factor), squares, freedom, p_value, floor, share)
 
 
 def report(fit: Fit, scorer: Scorer) -> Member:
-    data = scorer.data
-    unit = float(np.abs(data.y).max()) or 1.0  # so that squares neither overflow nor vanish
-    y, values = data.y / unit, scorer.values(fit.formula) / unit
-    missed = np.average((values - y) ** 2, weights=data.shares)
-    spread = np.average((y - np.average(y, weights=data.shares)) ** 2, weights=data.shares)
-    r2 = 1 - missed / spread if np.ptp(y) else 1.0
+    data, values, noise = scorer.data, scorer.values(fit.formula), fit.noise
     # Even repeats that were no evidence for the form narrow its constants.
     spare = max(data.count - len(fit.factor), 1)
     total = spare if fit.rounding else max(data.repeats.sum() - len(fit.factor), spare)
-    errors = standard_errors(fit.factor) * math.sqrt(spare / total)
-    kind = "rounding" if fit.rounding else fit.noise.kind
-    return Member(
-        fit.formula, tuple(errors.tolist()), float(r2), unit * math.sqrt(missed), fit.length, kind
-    )
+    squares = float(data.shares @ noise.residuals(data, values) ** 2)
+    factor, level = fit.factor * math.sqrt(total / spare), math.sqrt(squares / spare)
+    if noise.kind == "stated":  # the score doubts error bars that are too small; the errors do not
+        weights = np.sqrt(data.repeats / min(data.repeats.mean(), 1)) / noise.deviations(
+            data, values
+        )
+        factor, level = triangle(fit.formula, scorer.blocks, data.y, weights)[:-1, :-1], 1.0
+    squares *= (total + len(factor)) / (spare + len(factor))
+    kind: NoiseKind = "rounding" if fit.rounding and noise.kind != "stated" else noise.kind
+    errors = tuple(standard_errors(factor).tolist())
+    doubt = uncertainty(data, noise, factor, squares, float(total), level)
+    return Member(fit.formula, errors, *closeness(data, values), fit.length, kind, doubt)

@@ -69,6 +69,7 @@ class Front:
         if baseline is None:
             raise InputError("the residuals overflow; bring the target and sigma nearer one size")
         self.baseline, self.members = baseline, [baseline]
+        self.admitted: dict[Formula, Fit] = {}  # by skeleton; the pick's rivals are among them
         self._by_size: dict[int, Fit] = {}
         self._waiting: list[_Screened] = []
         self._settled: list[_Screened] = []  # those that were usable, and so set the bar
@@ -92,7 +93,7 @@ class Front:
 
         One that may be an exact law is settled at once.
         """
-        record = self._record
+        record, candidates = self._record, self.scorer.data.rules.mend(candidates)
         usable = [formula for formula in candidates if len(formula) <= LONGEST_CANDIDATE]
         for missed, formula, noise in self.scorer.screen(usable, SCREEN_STEPS) if usable else ():
             cost = structure_cost(formula, self.scorer.data.X.shape[1])
@@ -175,9 +176,11 @@ class Front:
     def _allows(self, formula: Formula) -> bool:
         is_short = len(formula) <= self.max_size
         is_determined = len(formula.constants) <= self.scorer.data.most_constants
-        return is_short and is_determined and formula.operators <= self.operators
+        is_usable = is_short and is_determined and formula.operators <= self.operators
+        return is_usable and self.scorer.data.rules.allows(formula)
 
     def _admit(self, fit: Fit) -> None:
+        self.admitted[fit.formula.skeleton] = fit
         rival = self._by_size.get(len(fit.formula))
         if fit.formula.columns and (rival is None or fit.length < rival.length - 0.01):
             self._by_size[len(fit.formula)] = fit

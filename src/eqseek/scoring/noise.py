@@ -10,6 +10,8 @@ from eqseek.kernels.least_squares import ASINH, IDENTITY, Rows, make_rows
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.result import NoiseKind
 
+LEAST_RATE = 1e-9  # of counts
+
 
 @dataclass(frozen=True)
 class Noise:
@@ -25,7 +27,9 @@ class Noise:
     @staticmethod
     def candidates(data: Dataset) -> tuple[Noise, ...]:
         if data.sigma is not None:
-            return (Noise("stated", 1.0),)
+            return (Noise("weighted" if data.noise == "weighted" else "stated", 1.0),)
+        if data.noise == "poisson":
+            return (Noise("poisson", 1.0),)
         sizes = np.abs(data.y[data.y != 0])
         if not len(sizes):
             return (Noise("additive", 1.0),)
@@ -33,7 +37,8 @@ class Noise:
         knee = 0.1 * sizes.min() if one_sign else np.quantile(sizes, 0.1)
         # Squares of value/knee must not overflow.
         knee = max(float(knee), 1e-100 * float(sizes.max()))
-        return Noise("additive", float(sizes.max())), Noise("relative", knee)
+        both = Noise("additive", float(sizes.max())), Noise("relative", knee)
+        return tuple(noise for noise in both if noise.kind == data.noise) or both
 
     def deviations(self, data: Dataset, values: Array) -> Array:
         """Each row's deviation, up to the common level, where the law gives `values`."""
@@ -41,6 +46,8 @@ class Noise:
             return data.sigma
         if self.kind == "relative":
             return np.asarray(np.hypot(values, self.scale))
+        if self.kind == "poisson":
+            return np.asarray(np.sqrt(np.maximum(values, LEAST_RATE)))
         return np.full(len(data), self.scale)
 
     def residuals(self, data: Dataset, values: Array) -> Array:

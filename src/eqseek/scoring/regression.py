@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -33,13 +34,13 @@ def triangle(formula: Formula, blocks: Array, y: Array, weights: Array) -> Array
         lines = np.vstack([slopes, values - y[rows]]) * weights[rows]
         if not np.isfinite(lines).all():
             return np.full((size, size), np.inf)
-        pieces.append(_upper(lines.T))
+        pieces.append(upper(lines.T))
     if len(pieces) == 1 and len(y) >= size:
         return pieces[0]
-    return _upper(np.vstack([*pieces, np.zeros((size, size))]))
+    return upper(np.vstack([*pieces, np.zeros((size, size))]))
 
 
-def _upper(matrix: Array) -> Array:
+def upper(matrix: Array) -> Array:
     return np.asarray(np.linalg.qr(matrix, "r"))
 
 
@@ -56,38 +57,101 @@ def regress(
 
     It tries at most `passes` sets of new values, each on all rows.
     """
-    full = triangle(formula, blocks, y, weights)
+
+    def triangle_at(values: Array) -> Array:
+        return triangle(formula.with_constants(values.tolist()), blocks, y, weights)
+
+    found = descend(triangle_at, np.array(formula.constants), len(y), passes)
+    if found is None:
+        return None
+    values, full = found
+    squares = float(np.sum(full[:, -1] ** 2))
+    return Regression(formula.with_constants(values.tolist()), full[:-1, :-1], squares)
+
+
+def descend(
+    triangle_at: Callable[[Array], Array],
+    values: Array,
+    rows: int,
+    passes: int = PASSES,
+    settled: float = SETTLED,
+    bounds: tuple[Array | float, Array | float] = (-np.inf, np.inf),
+) -> tuple[Array, Array] | None:
+    """Gauss-Newton on any parameters, within bounds. Return them and their `triangle`."""
+    full = triangle_at(values)
     if not np.isfinite(np.sum(full[:, -1] ** 2) + full.sum()):
         return None
-    while passes and formula.constants:
-        left, singular, right, norms = _decompose(full[:-1, :-1])
-        usable = singular > RANK_TOLERANCE * singular[0]
-        removable, squares = (left.T @ full[:-1, -1])[usable], np.sum(full[:, -1] ** 2)
-        if np.sum(removable**2) * len(y) <= SETTLED**2 * squares:
+    while passes and len(values):
+        squares, free = np.sum(full[:, -1] ** 2), _free(full, values, bounds)
+        step, gain = _step(full, free)
+        if gain * rows <= settled**2 * squares:
             break
-        step = right[usable].T @ (removable / singular[usable]) / norms
-        for halving in range(min(HALVINGS, passes)):
+        # So near the minimum, the squares change by less than their rounding; the slope does not.
+        is_fine = gain * rows <= SETTLED**2 * squares
+        for halving in range(1 if is_fine else min(HALVINGS, passes)):
             passes -= 1
-            trial = formula.with_constants((formula.constants - step / 2**halving).tolist())
-            attempt = triangle(trial, blocks, y, weights)
-            if np.sum(attempt[:, -1] ** 2) < squares and np.isfinite(attempt).all():
-                formula, full = trial, attempt
+            trial = np.clip(values - step / 2**halving, *bounds)
+            attempt = triangle_at(trial)
+            if np.isfinite(attempt).all() and (
+                _step(attempt, free)[1] < gain if is_fine else np.sum(attempt[:, -1] ** 2) < squares
+            ):
+                values, full = trial, attempt
                 break
-            if np.all(np.abs(step) <= 1e-12 * np.abs(formula.constants)):
+            if np.all(np.abs(step) <= 1e-12 * np.abs(values)):
                 break
-        if formula is not trial:
+        if values is not trial:
             break
-    return Regression(formula, full[:-1, :-1], float(np.sum(full[:, -1] ** 2)))
+    return values, full
+
+
+def _free(full: Array, values: Array, bounds: tuple[Array | float, Array | float]) -> Array:
+    """The parameters that are not pressed against a bound."""
+    slopes = full[:-1, :-1].T @ full[:-1, -1]
+    return np.asarray(~np.where(slopes > 0, values <= bounds[0], values >= bounds[1]))
+
+
+def _step(full: Array, free: Array) -> tuple[Array, float]:
+    """What to subtract from the parameters, and the fall in squares that it promises."""
+    step = np.zeros(len(free))
+    if not free.any():
+        return step, 0.0
+    left, singular, right, norms = _decompose(full[:-1, :-1][:, free])
+    usable = singular > RANK_TOLERANCE * singular[0]
+    removable = (left.T @ full[:-1, -1])[usable]
+    step[free] = right[usable].T @ (removable / singular[usable]) / norms
+    return step, float(np.sum(removable**2))
+
+
+def invert(factor: Array) -> tuple[Array, Array]:
+    """A root of the covariance, and the directions that the data do not fix, a column to each.
+
+    The root leaves those directions out. They are in units of each constant's own effect.
+    """
+    if not len(factor):
+        return factor, factor
+    _, singular, right, norms = _decompose(factor)
+    usable = singular > RANK_TOLERANCE * singular[0]
+    return right[usable].T / singular[usable] / norms[:, None], right[~usable].T
 
 
 def standard_errors(factor: Array) -> Array:
     """Each constant's error at a noise level of one; infinite where the data cannot fix it."""
-    if not len(factor):
-        return np.zeros(0)
-    _, singular, right, norms = _decompose(factor)
-    usable = singular > RANK_TOLERANCE * singular[0]
-    errors = np.sqrt(np.sum((right[usable] / singular[usable, None]) ** 2, axis=0)) / norms
-    return np.where((np.abs(right[~usable]) > 1e-6).any(axis=0), np.inf, errors)
+    root, unfixed = invert(factor)
+    errors = np.hypot.reduce(root, axis=1, initial=0)
+    return np.where((np.abs(unfixed) > 1e-6).any(axis=1), np.inf, errors)
+
+
+def round_within(values: Array, factor: Array, shift: float, least: Array | int) -> Array:
+    """Give each value the fewest digits that keep the fit within `shift` standard errors."""
+    rounded, moved = np.array(values, float), np.zeros(len(values))
+    for k, (value, fewest) in enumerate(np.broadcast(values, least)):
+        for digits in range(min(fewest, 17), 18):
+            rounded[k] = float(f"{value:.{digits}g}")
+            trial = moved + factor[:, k] * (rounded[k] - value)
+            if trial @ trial <= shift**2 * (k + 1) / len(values):
+                break
+        moved = trial
+    return rounded
 
 
 def leverages(slopes: Array) -> Array:

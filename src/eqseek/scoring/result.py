@@ -2,19 +2,58 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from eqseek.expression.formula import Formula
+from eqseek.scoring.curve import Curve
+from eqseek.scoring.knowledge import Knowledge
+from eqseek.scoring.uncertainty import Uncertainty
 
 Verdict = Literal["exact", "noise-level", "approximate", "nothing-found"]
-NoiseKind = Literal["rounding", "additive", "relative", "stated"]
+NoiseKind = Literal["rounding", "additive", "relative", "stated", "weighted", "poisson"]
 RoundsStop = Literal["threshold", "plateau", "rounds"]  # of self-training on its own
 Stop = Literal[
-    "exact", "noise-level", "time-limit", "max-evaluations", "exhausted", "interrupted", RoundsStop
-]
+    "exact", "noise-level", "time-limit", "max-evaluations", "exhausted", "interrupted", "fitted",
+    RoundsStop,
+]  # fmt: skip
 
 DEFAULT_ENGINE = "search"
+ROW_ROLES = ("sigma", "weights", "sample_weight", "groups")  # of columns that describe rows
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Why the pick has its verdict."""
+
+    explained: float  # nats beyond a constant, by the best formula that reads a column
+    cost: float  # nats to send that formula, beyond those for the constant
+    excess: float | None = None  # standard deviations by which the residuals are not noise
+    discounted: int = 0  # rows that a robust loss all but ignored
+    rivals: tuple[Member, ...] = ()  # other formulas that the data cannot rule out
+
+
+@dataclass(frozen=True)
+class HeldBack:
+    """Scores on rows that neither the search nor the fit saw."""
+
+    rows: int
+    r2: float
+    rmse: float
+    inside: float  # the share of them within the 95% prediction band
+
+
+@dataclass(frozen=True)
+class Stability:
+    """Which form won when the search was repeated on resampled rows."""
+
+    wins: int  # of the pick's form
+    others: tuple[tuple[str, int], ...]  # each other winner's form and wins, from the most
+
+    @property
+    def resamples(self) -> int:
+        return self.wins + sum(wins for _, wins in self.others)
 
 
 @dataclass(frozen=True)
@@ -22,11 +61,21 @@ class Member:
     """A fitted formula and its scores, which are those of the formula as printed."""
 
     formula: Formula
-    stderrs: tuple[float, ...]  # one for each of `formula.constants`; inf if the data cannot say
+    stderrs: tuple[float, ...]  # one for each of `curve.parameters`; inf if the data cannot say
     r2: float
     rmse: float
     description_length: float  # in nats; the pick has the least
     noise: NoiseKind  # the noise model that it was fitted under
+    uncertainty: Uncertainty | None = None  # older model files have none
+    by_group: tuple[tuple[float, ...], ...] = ()  # see `Curve`
+    names: tuple[str, ...] = ()  # of the constants, if the user named any; others are empty
+    units: tuple[str, ...] = ()  # of the parameters, if the columns have any
+    held_back: HeldBack | None = None
+    evidence: Evidence | None = None  # the pick's alone
+
+    @property
+    def curve(self) -> Curve:
+        return Curve(self.formula, self.by_group)
 
     @property
     def size(self) -> int:
@@ -62,3 +111,9 @@ class Result:
     engine: str = DEFAULT_ENGINE
     outliers: Outliers | None = None
     keep_outliers: bool = False
+    knowledge: Knowledge = field(default_factory=Knowledge)
+    roles: Mapping[str, str] = field(default_factory=dict)  # the columns behind sigma and the like
+    labels: tuple[str, ...] = ()  # of the groups
+    ranges: tuple[tuple[float, float], ...] = ()  # of each input
+    units: tuple[str, ...] = ()  # of each input and then the target, if any has one
+    stability: Stability | None = None

@@ -138,7 +138,7 @@ class Scorer:
         missed: float,
         factor: Array,
     ) -> Fit | None:
-        cost = structure_cost(formula, self.data.X.shape[1])
+        cost = structure_cost(formula, self.data.X.shape[1]) + self.data.rules.cost(formula)
         if not math.isfinite(missed + factor.sum()):
             return None
         # Digits that earn nothing need not be paid for in the constants either.

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
 from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.result import Verdict
+from eqseek.scoring.result import Evidence, Verdict
 from eqseek.scoring.scorer import Fit, Scorer
 
 EVIDENCE = 3.0  # an exact law explains this many times the nats that it costs
@@ -33,26 +35,40 @@ def _is_exact(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:
 
 
 def judge(fit: Fit, baseline: Fit, scorer: Scorer) -> Verdict:
-    data = scorer.data
+    return weigh(fit, baseline, scorer)[0]
+
+
+def weigh(
+    fit: Fit, baseline: Fit, scorer: Scorer, p_value: float | None = None
+) -> tuple[Verdict, Evidence]:
+    """The verdict and its evidence. Give the `p_value` of a statistic that is not chi-square."""
+    data, found = scorer.data, gain(fit, baseline)
     if not fit.formula.columns:
         is_constant = np.ptp(data.y) == 0 or fit.rounding is scorer.roundings[0]
-        return "exact" if is_constant else "nothing-found"
+        return "exact" if is_constant else "nothing-found", found
     if _is_exact(fit, baseline, scorer):
-        return "exact"
+        return "exact", found
     constants, explained = len(fit.formula.constants), (baseline.misfit - fit.misfit) / data.count
     if fit.noise.kind != "stated" and explained > FINE and FLEXIBLE <= constants > len(data) / 8:
-        return "approximate"
+        return "approximate", found
     values = scorer.values(fit.formula)
     residuals = fit.noise.residuals(data, values)
-    if fit.noise.kind == "stated":
-        spare = max(data.count - len(fit.formula.constants), 1)
+    if p_value is not None:
+        excess = -NormalDist().inv_cdf(min(max(p_value, 1e-300), 1 - 1e-16))
+    elif fit.noise.kind == "stated":
+        spare = max(data.count - len(fit.factor), 1)
         excess = _deviations(data.shares @ residuals**2, spare)
     elif fit.rounding and data.recurring:
         excess = 0  # equal residuals are what repeats of a rounded value have
     else:
         rows = _smoothed_rows(data)
         excess = structure(np.column_stack([data.X[rows], values[rows]]), residuals[rows])
-    return "noise-level" if excess < SIGNIFICANCE else "approximate"
+    verdict: Verdict = "noise-level" if excess < SIGNIFICANCE else "approximate"
+    return verdict, replace(found, excess=float(excess))
+
+
+def gain(fit: Fit, baseline: Fit) -> Evidence:
+    return Evidence(baseline.misfit - fit.misfit, fit.cost - baseline.cost)
 
 
 def _smoothed_rows(data: Dataset) -> Array:

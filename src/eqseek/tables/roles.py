@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eqseek.errors import InputError
 from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.result import ROW_ROLES, Result
 from eqseek.tables.table import Table
 
 _INDEX_NAME = re.compile(r"|unnamed: \d+|index|idx", re.IGNORECASE)
@@ -30,56 +32,113 @@ class Roles:
     sigma: str | None = None
     ignore: tuple[str, ...] = ()
     drop_missing: bool = False
+    weights: str | None = None
+    sample_weight: str | None = None
+    groups: str | None = None
+
+    def places(self, table: Table) -> dict[str, int]:
+        """The columns that describe rows, by their arguments to `Dataset.build`."""
+        named = {role: vars(self)[role] for role in ROW_ROLES}
+        return {role: table.place(name) for role, name in named.items() if name is not None}
 
 
 def to_dataset(table: Table, roles: Roles) -> tuple[Dataset, list[str]]:
     """The rows and columns to fit, and notes on all that was left out."""
     table.check_no_summary()
     notes = list(table.layout.notes)
-    inputs, target, sigma = _assign(table, roles, notes.append)
-    places = [*inputs, target] if sigma is None else [*inputs, target, sigma]
+    inputs, target = _assign(table, roles, notes.append)
+    return _build(table, inputs, target, roles, notes.append), notes
+
+
+def to_model_dataset(
+    table: Table, roles: Roles, result: Result, needed: Sequence[int]
+) -> tuple[Dataset, list[str]]:
+    """With a model's columns, of which those that are not needed are zero.
+
+    The model's own roles serve where none are given, and the table has those columns.
+    """
+    table.check_no_summary()
+    notes = list(table.layout.notes)
+    saved = {role: name for role, name in result.roles.items() if vars(roles)[role] is None}
+    if roles.sigma or roles.weights:
+        saved = {role: name for role, name in saved.items() if role not in ("sigma", "weights")}
+    for role in [role for role, name in saved.items() if name not in table.names]:
+        notes.append(f"the table lacks the model's column {saved.pop(role)!r}, its {role}")
+    roles = replace(roles, **cast(dict[str, Any], saved))
+    target = table.place(roles.target or result.target)
+    inputs = [table.place(result.columns[k]) for k in needed]
+    data = _build(table, inputs or [target], target, roles, notes.append)
+    X = np.zeros((len(data), len(result.columns)))
+    X[:, list(needed)] = data.X[:, : len(needed)]
+    return replace(data, X=X, columns=result.columns), notes
+
+
+def _build(
+    table: Table, inputs: list[int], target: int, roles: Roles, tell: Callable[[str], None]
+) -> Dataset:
+    described = roles.places(table)
+    numeric = {role: place for role, place in described.items() if role != "groups"}
+    places = [*inputs, target, *numeric.values()]
     for place in places:
         table.place(table.names[place])  # refuses a duplicate name
     columns = [table.numbers(place, _remedy(table, place, inputs)) for place in places]
+    if "groups" in described:
+        labels = table.labels(described["groups"])
+        places, columns = (
+            [*places, described["groups"]],
+            [*columns, np.where(labels == "", np.nan, 0)],
+        )
     values = np.column_stack(columns)
-    complete = _complete_rows(table, places, values, roles.drop_missing, notes.append)
-    values = values if complete is None else values[complete]
+    complete = _complete_rows(table, places, values, roles.drop_missing, tell)
+    rows = slice(None) if complete is None else complete
+    if "sigma" in numeric:
+        _check_positive(table, numeric["sigma"])
+    lines: dict[str, Any] = dict(zip(numeric, values[rows, len(inputs) + 1 :].T, strict=False))
     dataset = Dataset.build(
-        values[:, : len(inputs)],
-        values[:, len(inputs)],
+        values[rows, : len(inputs)],
+        values[rows, len(inputs)],
         columns=[table.names[place] for place in inputs],
         target=table.names[target],
-        sigma=None if sigma is None else values[:, -1],
         origins=complete,
+        groups=labels[rows] if "groups" in described else None,
+        **lines,
     )
-    return dataset, notes
+    return replace(dataset, roles={role: table.names[place] for role, place in described.items()})
 
 
-def _assign(
-    table: Table, roles: Roles, tell: Callable[[str], None]
-) -> tuple[list[int], int, int | None]:
-    """The places of the inputs, the target and the error bars."""
+def _check_positive(table: Table, place: int) -> None:
+    if (faulty := table.numbers(place) <= 0).any():
+        raise InputError(
+            f"sigma, in column {table.names[place]!r}, is zero or negative in "
+            f"{table.locate(int(faulty.argmax()), place)}; error bars must be positive, and counts "
+            "can take --noise poisson instead"
+        )
+
+
+def _assign(table: Table, roles: Roles, tell: Callable[[str], None]) -> tuple[list[int], int]:
+    """The places of the inputs and of the target."""
     target = None if roles.target is None else table.place(roles.target)
-    sigma = None if roles.sigma is None else table.place(roles.sigma)
-    ignored = set(_ignored(table, roles.ignore))
-    named = [place for place in (target, sigma) if place is not None]
-    if clash := [place for place in named if place in ignored or target == sigma]:
-        name = table.names[clash[0]]
-        raise InputError(f"column {name!r} has two roles; use one of --target, --sigma, --ignore")
+    described, ignored = roles.places(table), set(_ignored(table, roles.ignore))
+    named = [place for place in (target, *described.values()) if place is not None]
+    if clash := [place for place in named if place in ignored or named.count(place) > 1]:
+        raise InputError(f"column {table.names[clash[0]]!r} has two roles; give it one")
 
     free = [place for place in range(len(table.names)) if place not in {*ignored, *named}]
-    inputs = _variables(table, free, 2 if target is None else 1, tell)
+    inputs, has_errors = (
+        _variables(table, free, 2 if target is None else 1, tell),
+        "sigma" in described,
+    )
     if target is None:
         target = inputs.pop()
-        if sigma is None and len(inputs) > 1 and _is_error_bar(table, target, inputs[-1]):
+        if not has_errors and len(inputs) > 1 and _is_error_bar(table, target, inputs[-1]):
             last, before = (shlex.quote(table.names[place]) for place in (target, inputs[-1]))
             raise InputError(
                 f"the last column, {table.names[target]!r}, looks like an error bar; pass "
                 f"--target {before} --sigma {last}, or --target {last} to fit it"
             )
-    elif sigma is None and target + 1 in inputs and _is_error_bar(table, target + 1, target):
+    elif not has_errors and target + 1 in inputs and _is_error_bar(table, target + 1, target):
         tell(f"column {table.names[target + 1]!r} is an input; if it is an error bar, use --sigma")
-    return inputs, target, sigma
+    return inputs, target
 
 
 def _ignored(table: Table, given: Sequence[str]) -> Iterator[int]:

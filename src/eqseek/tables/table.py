@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eqseek.errors import InputError
+from eqseek.expression.names import split_unit
 from eqseek.tables.cells import is_label, is_missing, is_number, to_number
 from eqseek.tables.layout import Layout, find_layout
 from eqseek.tables.lines import SPACES, Line, Record, filled_width, read_lines, split
@@ -87,6 +88,8 @@ class Table:
         name = unicodedata.normalize("NFC", " ".join(name.split()))
         if places := [place for place, own in enumerate(self.names) if own == name]:
             return places
+        if places := [place for place, own in enumerate(self.names) if split_unit(own)[0] == name]:
+            return places
         folded = {own.casefold(): own for own in self.names}
         if close := difflib.get_close_matches(name.casefold(), folded, n=1):
             raise InputError(f"there is no column {name!r}; did you mean {folded[close[0]]!r}?")
@@ -106,6 +109,10 @@ class Table:
 
     def cells(self, place: int) -> list[str]:
         return [cells[place] for _, cells in self.records]
+
+    def labels(self, place: int) -> NDArray[np.str_]:
+        """The column as the labels of groups. A missing one is empty."""
+        return np.array([cell.strip() for cell in self.cells(place)])
 
     def is_blank(self, place: int) -> bool:
         return self._matrix is None and not any(cells[place] for _, cells in self.records)

@@ -1,10 +1,10 @@
-"""Writes a table back as CSV, with one more column."""
+"""Writes a table back as CSV, with further columns."""
 
 from __future__ import annotations
 
 import csv
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from eqseek.tables.cells import is_number
 from eqseek.tables.table import Table
@@ -12,15 +12,18 @@ from eqseek.tables.table import Table
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def csv_lines(table: Table, name: str, values: Iterable[float]) -> Iterator[str]:
-    """The table's cells as they were, then `values`. One that is not finite is left empty."""
-    while name in table.names:
-        name += "_"
-    header = table.layout.header if any(table.layout.header) else table.names
+def csv_lines(table: Table, added: Mapping[str, Iterable[float]]) -> Iterator[str]:
+    """The table's cells as they were, then the added columns. What is not finite is left empty."""
+    header = [*(table.layout.header if any(table.layout.header) else table.names)]
+    for name in added:
+        while name in (*table.names, *header):
+            name += "_"
+        header.append(name)
     writer = csv.writer(_Echo(), lineterminator="\n")
-    yield writer.writerow(map(_inert, [*header, name]))
-    for (_, cells), value in zip(table.records, values, strict=True):
-        yield writer.writerow([*map(_inert, cells), repr(value) if math.isfinite(value) else ""])
+    yield writer.writerow(map(_inert, header))
+    for (_, cells), *values in zip(table.records, *added.values(), strict=True):
+        numbers = [repr(value) if math.isfinite(value) else "" for value in values]
+        yield writer.writerow([*map(_inert, cells), *numbers])
 
 
 class _Echo:

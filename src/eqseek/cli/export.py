@@ -1,0 +1,39 @@
+"""`eqseek export`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from eqseek.cli import options
+from eqseek.cli.options import option
+
+_TO = option("FORMAT", "latex, python, c, fortran, excel or sympy.")
+_OUT = option("FILE", "Save it here, and print nothing. With excel, an .xlsx gets a workbook.")
+_NAME = option("NAME", "Of the function. Default: predict.")
+_GROUP = option("LABEL", "Use only this group's constants.")
+
+
+def export(
+    model: Annotated[Path, options.MODEL],
+    to: Annotated[str, _TO],
+    size: Annotated[int | None, options.SIZE] = None,
+    rival: Annotated[int | None, options.RIVAL] = None,
+    group: Annotated[str | None, _GROUP] = None,
+    name: Annotated[str, _NAME] = "predict",
+    out: Annotated[Path | None, _OUT] = None,
+) -> None:
+    """Write a model's formula in another language."""
+    from eqseek.cli.outcome import check_out
+    from eqseek.cli.streams import printable
+    from eqseek.export import formats
+    from eqseek.export.equations import Front
+    from eqseek.export.listing import Listing
+    from eqseek.export.model_file import load_result
+
+    check_out(out, None, model)
+    result = load_result(model)
+    listing = Listing(result, Front.of(result).choose(size, rival), name, group)
+    text = formats.export(listing, to, out)
+    if out is None:
+        print("\n".join(map(printable, text.split("\n"))), end="", flush=True)

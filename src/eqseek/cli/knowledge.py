@@ -1,0 +1,50 @@
+"""The options of `eqseek fit` that say what the user already knows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from eqseek.cli.options import number, option, pairs, spans
+
+if TYPE_CHECKING:
+    from eqseek.scoring.knowledge import Knowledge
+
+TEMPLATE = option("FORMULA", "Fit its constants, as in k*exp(-E/T), or find its f, g or h.")
+START = option("NAME=VALUE", "A starting value for a template's constant.")
+BOUNDS = option("NAME=LOW:HIGH", "Bounds on a template's constant. Either end may be left out.")
+SHARED = option("NAME", "A template's constant that all groups share, or auto to let data decide.")
+GUESS = typer.Option("--guess", metavar="FORMULA", help="A formula for the search to start from.")
+REQUIRE = option("COLUMN", "An input that the formula must read.")
+FORBID = option("COLUMN", "An input that it must not read.")
+MAX_NESTING = option("N", "The depth of functions within functions; exp=1 limits only exp.")
+PURE_CONSTANTS = typer.Option("--pure-constants", help="Allow no constant to have a unit.")
+NOISE = option("KIND", "auto (the default), additive, relative, or poisson for counts.")
+LOSS = option("NAME", "squares (the default), or the robust huber or cauchy.")
+HOLDOUT = option("FRACTION", "Keep this share of the rows unseen, and test on them.")
+BOOTSTRAP = option("N", "Then search again on N resamples, and count how often the form wins.")
+
+
+def read(given: dict[str, Any], columns: Sequence[str]) -> Knowledge:
+    """From the command's arguments, by name."""
+    from eqseek.scoring.knowledge import ANY_FUNCTION, Knowledge
+
+    def listed(name: str) -> list[str]:
+        entries = given[name] or ()
+        return [
+            n.strip() for each in entries for n in ([each] if each in columns else each.split(","))
+        ]
+
+    depths = [each if "=" in each else f"{ANY_FUNCTION}={each}" for each in listed("max_nesting")]
+    plain = {
+        "start": {n: number("--start", v) for n, v in pairs("--start", given["start"]).items()},
+        "bounds": spans("--bounds", given["bounds"]),
+        "units": pairs("--units", given["units"]),
+        "max_nesting": {
+            name: number("--max-nesting", depth, int)
+            for name, depth in pairs("--max-nesting", depths).items()
+        },
+    }
+    return Knowledge.of(given | plain | {n: listed(n) for n in ("shared", "require", "forbid")})

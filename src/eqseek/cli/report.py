@@ -1,0 +1,53 @@
+"""`eqseek report`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from eqseek.cli import options
+from eqseek.cli.options import option
+from eqseek.cli.streams import logs_as_notes, note
+
+_OUT = option("FILE", "Default: report.html, unless that is another kind of page.")
+_DEFAULT = Path("report.html")
+
+
+def report(
+    model: Annotated[Path, options.MODEL],
+    table: Annotated[Path, options.TABLE],
+    out: Annotated[Path | None, _OUT] = None,
+    size: Annotated[int | None, options.SIZE] = None,
+    rival: Annotated[int | None, options.RIVAL] = None,
+    target: Annotated[str | None, options.SAVED_TARGET] = None,
+    sigma: Annotated[str | None, options.SIGMA] = None,
+    groups: Annotated[str | None, options.GROUPS] = None,
+    drop_missing: Annotated[bool, options.DROP_MISSING] = False,
+) -> None:
+    """Write one HTML page on a model and a table, which works offline."""
+    from eqseek.cli.outcome import check_out
+    from eqseek.cli.rows import for_model
+    from eqseek.errors import InputError
+    from eqseek.export.checks import Check
+    from eqseek.export.equations import Front
+    from eqseek.export.model_file import load_result
+    from eqseek.files import write_atomically
+    from eqseek.inference.alignment import align
+    from eqseek.inference.examination import examine
+    from eqseek.report.page import render
+    from eqseek.tables.roles import Roles
+
+    if out is None and _DEFAULT.is_file() and b'class="eqseek"' not in _DEFAULT.read_bytes():
+        raise InputError("report.html exists, and is not eqseek's; name a file with --out")
+    out = out or _DEFAULT
+    check_out(out, table, model)
+    result = load_result(model)
+    equation = Front.of(result).choose(size, rival)
+    roles = Roles(target, sigma, drop_missing=drop_missing, groups=groups)
+    with logs_as_notes():
+        data, others = for_model(table, result, equation.member, roles)
+        data = align(data, result, equation.member)
+        check = Check(**vars(examine(equation.member.curve, data)))
+        page = render(result, equation, data, check, table.name, others)
+    write_atomically(out, page.encode())
+    note(f"wrote {out}")

@@ -1,0 +1,75 @@
+"""An examination in words, and as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from eqseek.export.equations import format_r2
+from eqseek.export.findings import LISTED, Section, aligned
+from eqseek.inference.examination import Examination, Hazard, Miss
+
+
+@dataclass(frozen=True, repr=False)
+class Check(Examination):
+    """It prints as the command does. Rows count from zero here, and from one in the text."""
+
+    @property
+    def worst_error(self) -> float:
+        return abs(self.worst.predicted - self.worst.measured) if self.worst else float("nan")
+
+    @property
+    def is_clean(self) -> bool:
+        hazards = self.poles or self.undefined_regions or self.undefined_rows
+        return not (hazards or self.idle_terms or self.unit_faults or self.outliers)
+
+    def sections(self) -> Iterator[Section]:
+        yield "Fit", [f"R² {format_r2(self.r2)} and RMSE {self.rmse:.3g} on {self.rows:,} rows"]
+        if self.worst and (other := self.worst_relative):
+            lines = [f"error {self.worst_error:.3g}, in {_miss(self.worst)}"]
+            if other.measured:
+                share = abs(other.predicted / other.measured - 1)
+                lines.append(f"relative error {100 * share:.3g}%, in {_miss(other)}")
+            yield "Worst", lines
+        yield "Poles", _listed([f"{p.divisor} is zero {_where(p)}" for p in self.poles])
+        undefined = [f"no value {_where(region)}" for region in self.undefined_regions]
+        if rows := self.undefined_rows:
+            undefined.append(f"no value on {len(rows):,} rows, of which the first is {rows[0] + 1}")
+        yield "Undefined", _listed(undefined)
+        yield "Idle terms", _listed([f"{term} adds nothing to the fit" for term in self.idle_terms])
+        unchecked = ["not checked, as none are given"]
+        yield "Units", unchecked if self.unit_faults is None else self.unit_faults or ["consistent"]
+        yield "Outliers", _listed([_miss(miss) for miss in self.outliers])
+
+    def to_dict(self) -> dict[str, Any]:
+        def plain(value: Any) -> Any:
+            if isinstance(value, Miss | Hazard):
+                return value._asdict()
+            return list(map(plain, value)) if isinstance(value, list) else value
+
+        fields = {name: plain(value) for name, value in vars(self).items()}
+        return {"worst_error": self.worst_error, "is_clean": self.is_clean, **fields}
+
+    def __repr__(self) -> str:
+        return "\n".join(aligned(self.sections()))
+
+
+def _listed(lines: list[str]) -> list[str]:
+    more = [f"and {len(lines) - LISTED:,} more"] * (len(lines) > LISTED)
+    return lines[:LISTED] + more or ["none found"]
+
+
+def _miss(miss: Miss) -> str:
+    return (
+        f"row {miss.row + 1}: the table has {miss.measured:.6g}, the formula {miss.predicted:.6g}"
+    )
+
+
+def _where(hazard: Hazard) -> str:
+    spans = (
+        f"{name} = {low:.6g}" if low == high else f"{name} from {low:.4g} to {high:.4g}"
+        for name, (low, high) in hazard.where.items()
+    )
+    group = "" if hazard.group is None else f", in group {hazard.group!r}"
+    return f"{'at' if hazard.divisor else 'within'} {', '.join(spans)}{group}"

@@ -1,0 +1,63 @@
+"""Prints a formula in another language, which then evaluates it in the same order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from eqseek.expression.formula import Formula, Node
+from eqseek.expression.operators import VARIABLE, Operator
+from eqseek.expression.precedence import ATOM, INFIX, POWER, SUM
+
+
+class _Piece(NamedTuple):
+    text: str
+    level: int = ATOM
+    whole: int | None = None  # its value, if it is a whole number
+
+    def within(self, least: int) -> str:
+        return self.text if self.level >= least else f"({self.text})"
+
+
+class Source(NamedTuple):
+    steps: list[tuple[str, str]]  # a name and a value for each part that is needed twice
+    text: str
+
+
+@dataclass(frozen=True)
+class Dialect:
+    key: str  # in `Operator.spelled`
+    number: Callable[[float], str]  # for one that is not negative
+    function: Callable[[Operator], str]
+
+    def write(self, formula: Formula, names: Sequence[str]) -> Source:
+        """Any sign gets brackets, since languages differ on how tightly it binds."""
+        steps: list[tuple[str, str]] = []
+
+        def leaf(node: Node) -> _Piece:
+            if node.op == VARIABLE:
+                return _Piece(names[node.link])
+            text, is_whole = self.number(abs(node.value)), node.value % 1 == 0
+            whole = int(node.value) if is_whole and abs(node.value) < 2**31 else None
+            return _Piece(f"-{text}", SUM, whole) if node.value < 0 else _Piece(text, ATOM, whole)
+
+        def branch(row: Operator, *operands: _Piece) -> _Piece:
+            spelling, left, right = row.spelled.get(self.key), operands[0], operands[-1]
+            if spelling and spelling.count("{0}") > 1:
+                steps.append((f"step{len(steps) + 1}", left.text))
+                return _Piece(spelling.format(steps[-1][0]))
+            if spelling:
+                return _Piece(spelling.format(*(each.text for each in operands)))
+            if row.name == "neg":
+                return _Piece(f"-{left.within(ATOM)}", SUM)
+            if row.name not in INFIX:
+                return _Piece(f"{self.function(row)}({', '.join(each.text for each in operands)})")
+            level = INFIX[row.name][0]
+            if level == POWER:  # a negative base needs an exponent of a whole type
+                right = right if right.whole is None else right._replace(text=str(right.whole))
+                return _Piece(f"{left.within(ATOM)}**{right.within(ATOM)}", level)
+            sign = f" {row.name} " if level == SUM else row.name
+            return _Piece(left.within(level) + sign + right.within(level + 1), level)
+
+        return Source(steps, formula.fold(leaf, branch).text)

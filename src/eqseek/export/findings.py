@@ -1,0 +1,150 @@
+"""A result in words, for the terminal and the report alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from eqseek.export.equations import Equation, Front, format_r2
+from eqseek.scoring.result import Evidence, NoiseKind, Outliers, Result, Stop, Verdict
+
+Section = tuple[str, list[str]]
+
+LISTED = 10
+VERDICTS: dict[Verdict, str] = {
+    "exact": "the residuals are within the data's own rounding",
+    "noise-level": "the residuals look like noise",
+    "approximate": "the formula is not shown to be the whole law",
+    "nothing-found": "no formula beats a constant by more than chance",
+}
+NOISES: dict[NoiseKind, str] = {
+    "rounding": "rounding alone",
+    "additive": "noise of one size",
+    "relative": "noise in proportion to the target",
+    "stated": "the given error bars",
+    "weighted": "noise as the weights imply",
+    "poisson": "Poisson counts",
+}
+STOPS: dict[Stop, str] = {
+    "exact": "Stopped at an exact law",
+    "noise-level": "Stopped at the noise level",
+    "time-limit": "Reached the time limit",
+    "max-evaluations": "Reached the evaluation limit",
+    "exhausted": "Had nothing left to try",
+    "interrupted": "Interrupted",
+    "fitted": "Fitted the given form",
+    "threshold": "Passed the threshold of validation R²",
+    "plateau": "Stopped on a plateau",
+    "rounds": "Reached the last round",
+}
+UNLIKELY = 1e-3  # a chi-square this far into either tail says that the error bars are off
+
+
+def sections(result: Result) -> Iterator[Section]:
+    """All that is known of the pick, under titles. A section may be empty."""
+    front = Front.of(result)
+    pick = front.choose()
+    yield "R²", [f"{format_r2(pick.r2)} on {result.rows:,} rows"]
+    yield "Verdict", [f"{result.verdict}: {VERDICTS[result.verdict]}"]
+    if constants := [f"{name} = {constant}" for name, constant in pick.constants.items()]:
+        yield "Form", [pick.form]
+        yield "Constants", [*constants, f"(standard errors, assuming {NOISES[pick.member.noise]})"]
+    yield "Beware", list(cautions(result, pick))
+    yield "Residuals", list(goodness(pick))
+    yield "Evidence", list(evidence(result, pick.member.evidence))
+    yield "Held back", list(held_back(pick))
+    yield "Rivals", [f"{k}. {rival(each, pick)}" for k, each in enumerate(front.rivals, 1)]
+    yield "Bootstrap", list(stability(result))
+    if result.outliers:
+        yield "Set aside", list(set_aside(result.outliers, result.target))
+        included = Equation(result.outliers.included, pick.symbols)
+        yield "With them", [f"{result.target} = {included.text}", f"R² {format_r2(included.r2)}"]
+    pairs = zip(result.columns, pick.symbols, strict=True)
+    yield "Symbols", [f"{symbol} is {name!r}" for name, symbol in pairs if name != symbol]
+    yield "Search", [f"{STOPS[result.stop]} after {result.seconds:.2f} s"]
+
+
+def cautions(result: Result, equation: Equation) -> Iterator[str]:
+    for names in equation.tangled[:LISTED]:
+        listed = ", ".join(names[:LISTED][:-1]) + f" and {names[:LISTED][-1]}"
+        yield (
+            f"{listed} cannot be told apart by these data, which fix only a combination of them"
+            if names[1:]
+            else f"{names[0]} has no effect on these data, so its value means nothing"
+        )
+    for key, constant in equation.constants.items():
+        low, high = result.knowledge.bounds.get(key.partition("[")[0], (None, None))
+        ends = [end for end in (low, high) if end is not None]
+        if any(
+            abs(constant.value - end) <= 1e-4 * min(constant.stderr, abs(end) + 1) for end in ends
+        ):
+            yield f"{key} is at its bound; the errors are those of a fit with no bounds"
+
+
+def goodness(equation: Equation) -> Iterator[str]:
+    member, doubt = equation.member, equation.member.uncertainty
+    if doubt is None or member.noise == "rounding":
+        return
+    freedom = f"{doubt.freedom:,.10g} degrees of freedom"
+    if doubt.p_value is None:
+        size = f"{doubt.share:.3%} of the value" if doubt.share else f"{doubt.floor:.4g}"
+        yield f"standard deviation {size}, on {freedom}"
+        return
+    name = "chi-square (the Poisson deviance)" if member.noise == "poisson" else "chi-square"
+    yield f"{name} {doubt.chi_square:.5g} on {freedom}, p = {doubt.p_value:.2g}"
+    if doubt.p_value < UNLIKELY:
+        yield "that is more than the noise allows, so the constants' errors are too small"
+    elif doubt.p_value > 1 - UNLIKELY and doubt.freedom > 0:
+        yield "that is less than the noise implies, so the error bars look too large"
+
+
+def evidence(result: Result, found: Evidence | None) -> Iterator[str]:
+    if found is None:
+        return
+    if found.explained or found.cost:
+        subject = "the best formula" if not result.front[result.pick].formula.columns else "it"
+        tried = f", among {result.evaluations:,} tried" if result.evaluations else ""
+        yield (
+            f"{subject} explains {found.explained:,.1f} nats more than a constant, and costs "
+            f"{found.cost:,.1f} more to write down{tried}"
+        )
+    if found.excess is not None and result.front[result.pick].noise not in ("stated", "poisson"):
+        yield f"the strongest pattern in the residuals is {found.excess:.1f} sigma; 3.5 would count"
+    if found.discounted:
+        yield f"the robust loss discounts {found.discounted:,} rows, which the verdict leaves out"
+
+
+def held_back(equation: Equation) -> Iterator[str]:
+    if scores := equation.member.held_back:
+        yield (
+            f"R² {format_r2(scores.r2)} and RMSE {scores.rmse:.3g} on {scores.rows:,} unseen rows; "
+            f"{scores.inside:.0%} lie in the 95% prediction band"
+        )
+
+
+def rival(equation: Equation, pick: Equation) -> str:
+    longer = equation.member.description_length - pick.member.description_length
+    return f"{equation.text}   ({longer:+.1f} nats)"
+
+
+def stability(result: Result) -> Iterator[str]:
+    if found := result.stability:
+        yield f"this form won {found.wins} of {found.resamples} resamples"
+        yield from (f"{form} won {wins}" for form, wins in found.others[:3])
+
+
+def set_aside(outliers: Outliers, target: str) -> Iterator[str]:
+    count = len(outliers.rows)
+    rows = "1 isolated outlier" if count == 1 else f"{count:,} isolated outliers"
+    yield f"{rows}, counting rows from 1 below the header; --keep-outliers fits all"
+    listed = zip(outliers.rows[:LISTED], outliers.measured, outliers.predicted, strict=False)
+    for row, measured, predicted in listed:
+        yield f"row {row + 1}: {target} is {measured:.6g}, where the formula gives {predicted:.6g}"
+    if count > LISTED:
+        yield f"and {count - LISTED:,} more, which --json lists"
+
+
+def aligned(found: Iterator[Section]) -> Iterator[str]:
+    """As lines, with the titles in a margin."""
+    for title, lines in found:
+        for k, line in enumerate(lines):
+            yield f"{'' if k else title:<11}{line}"

@@ -1,0 +1,37 @@
+"""A C99 function."""
+
+from __future__ import annotations
+
+import re
+
+from eqseek.export.dialect import Dialect
+from eqseek.export.listing import Listing, remark
+from eqseek.expression.names import FUNCTIONS
+
+_KEYWORDS = """alignas alignof asm auto bool break case char const constexpr continue default do
+double else enum extern false float for goto if inline int long nullptr register restrict return
+short signed sizeof static static_assert struct switch thread_local true typedef typeof union
+unsigned void volatile while class new delete this template namespace operator private public
+main linux unix errno math_errhandling pow fabs fmin fmax copysign group"""
+# With the macros of math.h, and the names that the listing makes for itself.
+_RESERVED = re.compile(
+    "|".join([*_KEYWORDS.split(), *FUNCTIONS])
+    + r"|NAN|INFINITY|MAXFLOAT|(M|FP|HUGE|MATH)_\w+|step\d+"
+)
+_DIALECT = Dialect("c", repr, lambda row: row.name)
+
+
+def write(listing: Listing) -> str:
+    names = listing.names(_RESERVED)
+    source = _DIALECT.write(listing.formula, [*names.inputs, *names.constants])
+    arguments = [f"double {name}" for name in names.inputs] + ["int group"] * bool(listing.labels)
+    body = [f"if (group < 0 || group >= {len(listing.labels)}) return NAN;"] * bool(listing.labels)
+    for name, entry in zip(names.constants, listing.entries, strict=True):
+        values = ", ".join(repr(constant.value) for constant in entry.values)
+        value = f"(const double[]){{{values}}}[group]" if entry.values[1:] else values
+        body.append(f"const double {name} = {value}; /* {remark(entry)} */")
+    body += [f"const double {name} = {value};" for name, value in source.steps]
+    lines = ["/*", *(f" * {line}".rstrip() for line in listing.comments(names, 0)), " */"]
+    lines += ["#include <math.h>", "", f"double {listing.name}({', '.join(arguments) or 'void'})"]
+    lines += ["{", *(f"    {line}" for line in body), f"    return {source.text};", "}"]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,103 @@
+"""A spreadsheet formula, or a workbook that holds it.
+
+It reads row 2, with the model's inputs in their order from column A, and then any group's label.
+"""
+
+from __future__ import annotations
+
+import io
+import math
+from typing import Any
+
+import numpy as np
+from xlsxwriter import Workbook
+from xlsxwriter.utility import xl_rowcol_to_cell
+
+from eqseek.errors import InputError
+from eqseek.export.dialect import Dialect
+from eqseek.export.listing import Listing
+from eqseek.kernels.evaluate import evaluate
+
+DOCUMENT_SUFFIX = ".xlsx"
+LONGEST_FORMULA = 8192  # Excel's own limit
+EXAMPLE_ROWS = 5
+
+
+def _number(value: float) -> str:
+    return repr(value).upper().removesuffix(".0")
+
+
+_DIALECT = Dialect("excel", _number, lambda row: row.name.upper())
+
+
+def _formula(listing: Listing, row: int, constants: list[str]) -> str:
+    cells = [xl_rowcol_to_cell(row, column) for column in listing.inputs]
+    text = "=" + _DIALECT.write(listing.formula, [*cells, *constants]).text
+    if len(text) > LONGEST_FORMULA:
+        raise InputError("the formula is too long for Excel; export one group at a time")
+    return text
+
+
+def _by_label(listing: Listing, row: int, labels: list[str], values: list[str]) -> str:
+    """Unlike a look-up, this minds case and wildcards. An unknown label gives #VALUE!."""
+    if len(values) == 1:
+        return f"({values[0]})" if values[0].startswith("-") else values[0]
+    cell = xl_rowcol_to_cell(row, len(listing.result.columns))
+    place = "+".join(f"{k}*EXACT({cell},{label})" for k, label in enumerate(labels, 1))
+    return f"CHOOSE({place},{','.join(values)})"
+
+
+def write(listing: Listing) -> str:
+    labels = ['"{}"'.format(label.replace('"', '""')) for label in listing.labels]
+    lines = ([_number(each.value) for each in entry.values] for entry in listing.entries)
+    return _formula(listing, 1, [_by_label(listing, 1, labels, line) for line in lines]) + "\n"
+
+
+def document(listing: Listing) -> bytes:
+    """One sheet has rows to fill down from, across the fitted range; one has the constants."""
+    file = io.BytesIO()
+    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with Workbook(file, options | {"nan_inf_to_errors": True}) as book:
+        sheet, bold = book.add_worksheet("formula"), book.add_format({"bold": True})
+        places = _write_constants(book.add_worksheet("constants"), listing, bold)
+        result, labels = listing.result, listing.labels
+        header = [
+            *result.columns,
+            *[result.roles.get("groups", "group")] * bool(labels),
+            result.target,
+        ]
+        _write_line(sheet, 0, header, bold)
+        lows, highs = np.transpose(result.ranges or [(1.0, 1.0)] * len(result.columns))
+        X = np.linspace(lows, highs, EXAMPLE_ROWS)
+        firsts = [entry.values[0].value for entry in listing.entries]
+        values = evaluate(listing.equation.member.formula.with_constants(firsts), X)
+        for row, (inputs, value) in enumerate(zip(X.tolist(), values.tolist(), strict=True), 1):
+            _write_line(sheet, row, [*inputs, *labels[:1]])
+            cells = [_by_label(listing, row, *place) for place in places]
+            shown = value if math.isfinite(value) else "#NUM!"
+            sheet.write_formula(row, len(header) - 1, _formula(listing, row, cells), None, shown)
+        for each in book.worksheets():
+            each.set_column(0, max(len(header), 5), 18)
+    return file.getvalue()
+
+
+def _write_constants(sheet: Any, listing: Listing, bold: Any) -> list[tuple[list[str], list[str]]]:
+    """Return the cells of each one's labels and values."""
+    _write_line(sheet, 0, ["constant", "value", "standard error", "unit", "group"], bold)
+    places, row = [], 1
+    for entry in listing.entries:
+        first = row + 1
+        for each in entry.values:
+            error = each.stderr if math.isfinite(each.stderr) else "unknown"
+            _write_line(sheet, row, [entry.name, each.value, error, each.unit, each.group or ""])
+            row += 1
+        labels, values = ([f"constants!${c}${k}" for k in range(first, row + 1)] for c in "EB")
+        places.append((labels, values))
+    return places
+
+
+def _write_line(sheet: Any, row: int, cells: list[Any], style: Any = None) -> None:
+    """XlsxWriter's own `write` would take {=...} for a formula, whatever its options."""
+    for column, cell in enumerate(cells):
+        write = sheet.write_string if isinstance(cell, str) else sheet.write_number
+        write(row, column, cell, style)

@@ -1,0 +1,72 @@
+"""A Fortran 2008 module, in free form, with one elemental function."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from eqseek.export.dialect import Dialect
+from eqseek.export.listing import Listing, remark
+from eqseek.expression.names import FUNCTIONS
+
+WIDTH = 100  # the standard allows 132
+_RESERVED = re.compile(
+    "|".join(FUNCTIONS) + r"|merge|kind|dp|group|ieee_\w+|step\d+|values_\d+|\w+_module",
+    re.IGNORECASE,
+)
+
+
+def _number(value: float) -> str:
+    return repr(value).replace("e", "d") if "e" in repr(value) else f"{value!r}d0"
+
+
+_DIALECT = Dialect("fortran", _number, lambda row: row.name)
+
+
+def write(listing: Listing) -> str:
+    names, function, groups = listing.names(_RESERVED), listing.name, len(listing.labels)
+    source = _DIALECT.write(listing.formula, [*names.inputs, *names.constants])
+    declared = ["use, intrinsic :: ieee_arithmetic, only: ieee_value, ieee_quiet_nan"] * bool(
+        groups
+    )
+    declared += [f"real(dp), intent(in) :: {name}" for name in names.inputs]
+    declared += ["integer, intent(in) :: group"] * bool(groups) + [f"real(dp) :: {function}"]
+    steps = []
+    for k, (name, entry) in enumerate(zip(names.constants, listing.entries, strict=True), 1):
+        values = ", ".join(_number(constant.value) for constant in entry.values)
+        if entry.values[1:]:
+            declared.append(f"real(dp), parameter :: values_{k}({groups}) = [{values}]")
+            steps.append((name, f"values_{k}(group)"))
+        else:
+            declared += [f"! {name}: {remark(entry)}", f"real(dp), parameter :: {name} = {values}"]
+    steps += source.steps
+    body = [*declared, *(f"real(dp) :: {name}" for name, _ in steps)]
+    if groups:
+        body += [f"{function} = ieee_value(1d0, ieee_quiet_nan)"]
+        body += [f"if (group < 1 .or. group > {groups}) return"]
+    body += [f"{name} = {value}" for name, value in (*steps, (function, source.text))]
+    arguments = ", ".join([*names.inputs, *["group"] * bool(groups)])
+    lines = [
+        *(f"! {line}".rstrip() for line in listing.comments(names, 1)),
+        f"module {function}_module",
+        "  implicit none",
+        "  integer, parameter, private :: dp = kind(1d0)",
+        "contains",
+        f"  {'elemental' if arguments else 'pure'} function {function}({arguments})",
+        *(f"    {line}" for line in body),
+        f"  end function {function}",
+        f"end module {function}_module",
+    ]
+    return "".join(f"{part}\n" for line in lines for part in _continued(line))
+
+
+def _continued(line: str) -> Iterator[str]:
+    """With an ampersand on both sides, a line can be broken anywhere."""
+    if len(line) <= WIDTH:
+        yield line
+    elif line.lstrip().startswith("!"):
+        yield from textwrap.wrap(line, WIDTH // 2, subsequent_indent="!   ")
+    else:
+        parts = textwrap.wrap(line, WIDTH - 8, drop_whitespace=False, break_on_hyphens=False)
+        yield from "&\n      &".join(parts).split("\n")

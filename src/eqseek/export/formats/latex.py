@@ -1,0 +1,92 @@
+"""The formula and its constants, with their errors, for a paper. It needs the amsmath package."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import replace
+from decimal import Decimal
+
+import numpy as np
+
+from eqseek.export.equations import Constant, Equation, constant_key
+from eqseek.export.listing import Listing
+from eqseek.expression.formula import Formula
+from eqseek.expression.latex import escape, to_latex
+from eqseek.scoring.regression import round_within
+
+ERROR_DIGITS = 2
+SHIFT = 0.1  # standard errors by which rounding all the constants may move the fit
+PLAIN_DECADES = range(-3, 5)
+
+
+def printed_constants(equation: Equation) -> dict[str, Constant]:
+    """Each to the second digit of its error, and further if correlated ones make that matter."""
+    member, constants = equation.member, equation.constants
+    values = member.curve.parameters
+    if member.uncertainty and np.isfinite(member.stderrs).all() and len(values):
+        decades = np.floor(
+            np.log10(np.maximum(np.abs(np.vstack([values, member.stderrs])), 1e-300))
+        )
+        least = np.maximum(decades[0] - decades[1] + ERROR_DIGITS, 1).astype(int)
+        values = round_within(values, member.uncertainty.triangle, SHIFT, least)
+    pairs = zip(constants.items(), values.tolist(), strict=True)
+    return {name: replace(constant, value=value) for (name, constant), value in pairs}
+
+
+def decimal_parts(constant: Constant) -> tuple[str, str, int]:
+    """The value and its error, if that is known, and the power of ten that multiplies both."""
+    value, is_known = Decimal(repr(constant.value)).normalize(), 0 < constant.stderr < math.inf
+    error = Decimal(f"{constant.stderr:.{ERROR_DIGITS - 1}e}" if is_known else 0)
+    decade = max(abs(value), error).adjusted()
+    power = 0 if decade in PLAIN_DECADES else decade
+    value, error = value.scaleb(-power), error.scaleb(-power)
+    places = max(0, *(-int(each.as_tuple().exponent) for each in (value, error) if each), 0)
+    return f"{value:.{places}f}", f"{error:f}" if is_known else "", power
+
+
+def _quantity(constant: Constant) -> str:
+    value, error, power = decimal_parts(constant)
+    unit = "" if constant.unit in ("", "1") else rf" \; {_unit(constant.unit)}"
+    text = rf"{value} \pm {error}" if error else value
+    text = f"({text})" if error and (power or unit) else text
+    remark = "" if error else r" \quad \text{(error unknown)}"
+    return text + (rf" \times 10^{{{power}}}" if power else "") + unit + remark
+
+
+def _unit(text: str) -> str:
+    def part(match: re.Match[str]) -> str:
+        if match[0] == "1":
+            return "1"
+        if match[1]:
+            return f"^{{{match[1].strip('()')}}}"
+        spelt = re.sub("[µμ]", r"\\textmu{}", escape(match[0]).replace("°", r"\textdegree{}"))
+        return r"\," if match[0] == "*" else rf"\text{{{spelt}}}"
+
+    return re.sub(r"\^(\(.*?\)|[\d.]+)|\*|[^*^/()]+", part, text)
+
+
+def symbol(name: str) -> str:
+    return to_latex(Formula.variable(0), [name])
+
+
+def form(listing: Listing) -> str:
+    """The equation, with its constants by name."""
+    names = [*(listing.equation.symbols[k] for k in listing.inputs), *listing.equation.names]
+    return f"{symbol(listing.target)} = {to_latex(listing.formula, names)}"
+
+
+def write(listing: Listing) -> str:
+    result, equation = listing.result, listing.equation
+    printed = printed_constants(equation)
+    lines = [form(listing).replace(" = ", " &= ", 1)]
+    for entry in listing.entries:
+        for each in entry.values:
+            label = "" if each.group is None else rf"^{{(\text{{{escape(each.group)}}})}}"
+            constant = printed[constant_key(entry.name, each.group)]
+            lines.append(f"{symbol(entry.name)}{label} &= {_quantity(constant)}")
+    named = [(listing.target, result.target)]
+    named += [(equation.symbols[k], result.columns[k]) for k in listing.inputs]
+    legend = [f"${symbol(own)}$ is ``{{}}{escape(name)}''" for own, name in named if own != name]
+    text = "\\begin{align*}\n  " + " \\\\\n  ".join(lines) + "\n\\end{align*}\n"
+    return text + (f"where {', '.join(legend)}.\n" if legend else "")

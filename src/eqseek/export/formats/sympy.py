@@ -1,0 +1,42 @@
+"""One expression, for `sympify` or for code that has imported SymPy's names.
+
+Symbols are spelled out, so that columns such as E, I and N are not taken for SymPy's own.
+"""
+
+from __future__ import annotations
+
+import math
+
+from eqseek.export.dialect import Dialect
+from eqseek.export.listing import Entry, Listing
+from eqseek.expression.numerals import as_fraction
+
+
+def _number(value: float) -> str:
+    fraction = as_fraction(value)
+    if fraction is None:
+        return "pi" if value == math.pi else repr(value)
+    return (
+        str(fraction)
+        if value % 1 == 0
+        else f"Rational({fraction.numerator}, {fraction.denominator})"
+    )
+
+
+def _constant(entry: Entry) -> str:
+    """The groups are numbered from zero."""
+    first, *others = (constant.value for constant in entry.values)
+    if not others:
+        return repr(first) if first > 0 else f"({first!r})"
+    cases = (
+        f"({value!r}, Eq(Symbol('group_number'), {k}))" for k, value in enumerate([first, *others])
+    )
+    return f"Piecewise({', '.join(cases)})"
+
+
+def write(listing: Listing) -> str:
+    names = [f"Symbol({listing.equation.symbols[column]!r})" for column in listing.inputs]
+    names += map(_constant, listing.entries)
+    return (
+        Dialect("sympy", _number, lambda row: row.sympy).write(listing.formula, names).text + "\n"
+    )

@@ -1,0 +1,135 @@
+"""What every export format starts from: an equation with its names, and the comments on it."""
+
+from __future__ import annotations
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from eqseek.errors import InputError
+from eqseek.export.equations import Constant, Equation, format_r2
+from eqseek.expression.formula import Formula
+from eqseek.expression.names import symbols_for
+from eqseek.scoring.labels import find_label
+from eqseek.scoring.result import Result
+
+DEFAULT_NAME = "predict"
+LONGEST_NAME = 40
+
+
+class Entry(NamedTuple):
+    """A constant of the formula."""
+
+    name: str
+    values: list[Constant]  # one, or one for each group
+
+
+class Names(NamedTuple):
+    """Identifiers that are safe in one language."""
+
+    inputs: list[str]
+    constants: list[str]
+
+
+@dataclass(frozen=True)
+class Listing:
+    result: Result
+    equation: Equation
+    name: str = DEFAULT_NAME  # of the function
+    group: str | None = None  # the one group whose constants are wanted
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The groups that the exported formula must tell apart."""
+        return self.result.labels if self.equation.member.by_group and self.group is None else ()
+
+    @property
+    def inputs(self) -> list[int]:
+        return self.equation.member.formula.columns
+
+    @property
+    def target(self) -> str:
+        return symbols_for([*self.result.columns, self.result.target])[-1]
+
+    @property
+    def entries(self) -> list[Entry]:
+        places, constants = self.equation.member.curve.places, [*self.equation.constants.values()]
+        if self.group is not None:
+            places = places[[find_label(str(self.group), self.result.labels) % len(places)]]
+        lines = (dict.fromkeys(line) for line in places.T.tolist())
+        pairs = zip(self.equation.names, lines, strict=True)
+        return [Entry(name, [constants[k] for k in line]) for name, line in pairs]
+
+    @property
+    def formula(self) -> Formula:
+        """Over the inputs that it reads, and then its constants as further columns."""
+        formula = self.equation.member.formula
+        compact = formula.with_columns({column: k for k, column in enumerate(self.inputs)})
+        slots = range(len(formula.constants))
+        return compact.substitute({k: Formula.variable(len(self.inputs) + k) for k in slots})
+
+    def names(self, reserved: re.Pattern[str], is_ascii: bool = True) -> Names:
+        """Distinct even without their case, and clear of the language's own words."""
+        if not re.fullmatch(r"[A-Za-z]\w{0,39}", self.name, re.ASCII) or reserved.fullmatch(
+            self.name
+        ):
+            raise InputError(
+                f"a function cannot be called {self.name!r} there; choose another name"
+            )
+        wanted = [*(self.equation.symbols[k] for k in self.inputs), *self.equation.names]
+        taken, names = {self.name.lower()}, []
+        for symbol in wanted:
+            stem = name = _ascii(symbol) if is_ascii else symbol
+            copies = 1
+            while (name.lower() if is_ascii else name) in taken or reserved.fullmatch(name):
+                copies += 1
+                name = f"{stem.rstrip('_')}_{copies}" if copies < 99 else f"v{copies}"
+            taken.add(name.lower() if is_ascii else name)
+            names.append(name)
+        return Names(names[: len(self.inputs)], names[len(self.inputs) :])
+
+    def comments(self, names: Names, first_group: int | None = None) -> Iterator[str]:
+        """Lines in which a user's text cannot end a comment, in any of the languages."""
+        result, equation = self.result, self.equation
+        verdict = (
+            f", verdict {result.verdict}" if equation.member is result.front[result.pick] else ""
+        )
+        yield f"Written by eqseek. R^2 = {format_r2(equation.r2)} on {result.rows} rows{verdict}."
+        yield ""
+        yield f"It gives {quoted(result.target)}{_unit(result.units[-1:])}."
+        for name, k in zip(names.inputs, self.inputs, strict=True):
+            line = f"{name} is {quoted(result.columns[k])}{_unit(result.units[k : k + 1])}"
+            yield line + (
+                ", fitted from {:g} to {:g}.".format(*result.ranges[k]) if result.ranges else "."
+            )
+        for number, label in enumerate(self.labels * (first_group is not None), first_group or 0):
+            yield f"group {number} is {quoted(label)}."
+
+
+def remark(entry: Entry) -> str:
+    """The comment on a constant."""
+    first, *others = entry.values
+    return "by group" if others else f"+- {first.error}{_unit([first.unit])}"
+
+
+def _unit(units: Sequence[str]) -> str:
+    return f" in {quoted(units[0])}" if units and units[0] not in ("", "1") else ""
+
+
+def quoted(text: str) -> str:
+    """As a JSON string, on one line, with no comment mark of C and no trigraph."""
+    escaped = json.dumps(text, ensure_ascii=False)
+    escaped = "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in escaped)
+    return escaped.replace("*/", "*\\/").replace("/*", "/\\u002a").replace("??", "?\\u003f")
+
+
+def _ascii(symbol: str) -> str:
+    def plain(letter: str) -> str:
+        title = unicodedata.name(letter, "")
+        return title.split()[-1].lower() if title.startswith("GREEK") else letter
+
+    spelt = "".join(map(plain, unicodedata.normalize("NFKD", symbol)))
+    return re.sub(r"^[\d_]+|\W", "", spelt, flags=re.ASCII)[:LONGEST_NAME] or "x"

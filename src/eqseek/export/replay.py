@@ -1,0 +1,64 @@
+"""The command, and the Python, that repeat a run."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.scoring.knowledge import ANY_FUNCTION
+from eqseek.scoring.result import DEFAULT_ENGINE, Result
+
+_FLAGS = {"random_state": "seed", "guesses": "guess"}
+
+
+def parameters(result: Result) -> dict[str, Any]:
+    """The estimator's, where they are not its defaults."""
+    given = result.knowledge.given()
+    if result.stop != "fitted" or result.knowledge.holdout:
+        given["random_state"] = result.seed
+    if result.stop != "fitted":
+        given |= {"max_evaluations": max(result.evaluations, 1), "max_size": result.max_size}
+        if result.operators != DEFAULT_OPERATORS:
+            given["operators"] = " ".join(sorted(result.operators - {"neg"}))
+        if result.engine != DEFAULT_ENGINE:
+            given["engine"] = result.engine
+    return given | ({"keep_outliers": True} if result.keep_outliers else {})
+
+
+def command(result: Result, table: str, ignored: list[str]) -> str:
+    words = ["eqseek", "fit", table, f"--target={result.target}"]
+    options = {**result.roles, "ignore": tuple(ignored), **parameters(result)}
+    for name, value in options.items():
+        flag = "--" + _FLAGS.get(name, name).replace("_", "-")
+        words += [flag] if value is True else [f"{flag}={text}" for text in _values(value)]
+    return " ".join(_quoted(word) for word in words)
+
+
+def _quoted(word: str) -> str:
+    flag, equals, value = word.partition("=") if word.startswith("--") else ("", "", word)
+    return (
+        flag
+        + (equals if value.startswith("-") else " " * bool(equals))
+        + (value and shlex.quote(value))
+    )
+
+
+def _values(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, each in value.items():
+            ends = each if isinstance(each, tuple) else (each,)
+            text = ":".join("" if end is None else str(end) for end in ends)
+            yield text if name == ANY_FUNCTION else f"{name}={text}"
+    else:
+        yield from map(str, value if isinstance(value, tuple) else (value,))
+
+
+def script(result: Result) -> str:
+    arguments = "".join(f"    {name}={value!r},\n" for name, value in parameters(result).items())
+    rows = "".join(f", {role}=table[{name!r}]" for role, name in result.roles.items())
+    return (
+        f"from eqseek import SymbolicRegressor\n\nmodel = SymbolicRegressor(\n{arguments})\n"
+        f"model.fit(table[{list(result.columns)!r}], table[{result.target!r}]{rows})"
+    )

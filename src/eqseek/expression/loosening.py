@@ -1,0 +1,65 @@
+"""Variants of a formula: with its numbers made adjustable, or with a term left out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from eqseek.expression.formula import FIXED, FREE, Formula
+from eqseek.expression.operators import CODES, CONSTANT, Operator
+
+_MOST_PRUNED = 60  # of one operand, so that a huge formula takes no huge time
+
+
+def _freed(formula: Formula, wanted: Callable[[float, bool], bool]) -> Formula:
+    nodes = list(formula)
+    raised = [node.op == CODES["**"] for node in nodes[1:]] + [False]
+    return Formula.of(
+        node._replace(role=FREE)
+        if node.op == CONSTANT and node.role == FIXED and wanted(node.value, is_exponent)
+        else node
+        for node, is_exponent in zip(nodes, raised, strict=True)
+    )
+
+
+def free_numbers(formula: Formula) -> Formula:
+    """Every number but the exponents becomes a constant to fit."""
+    return _freed(formula, lambda _, is_exponent: not is_exponent)
+
+
+def free_decimals(formula: Formula) -> Formula:
+    """Every number that is not whole or a half becomes a constant to fit."""
+    return _freed(formula, lambda value, _: value % 0.5 != 0)
+
+
+def loosen(formula: Formula, exponents: bool = False) -> Formula:
+    """The same values, with a constant wherever one could stand. Many are redundant."""
+    one = Formula.constant(1.0)
+    columns = [Formula.variable(k) for k in range(max(formula.columns, default=0) + 1)]
+    if exponents:
+        columns = [Formula.apply("**", column, one) for column in columns]
+    scaled = free_numbers(formula).compose(*(Formula.apply("*", one, each) for each in columns))
+    return Formula.apply("*", one, scaled)
+
+
+_Pruned = tuple[Formula, list[tuple[Formula, Formula]]]
+
+
+def pruned(formula: Formula) -> Iterator[tuple[Formula, Formula]]:
+    """Each term of a sum and each function that is a factor, with what is left without it."""
+
+    def branch(row: Operator, *operands: _Pruned) -> _Pruned:
+        parts, found = [whole for whole, _ in operands], []
+        for k, (part, inner) in enumerate(operands):
+            root, other = part.nodes["op"][-1], parts[k - 1]
+            is_term = row.name in ("+", "-") and root not in (CODES["+"], CODES["-"])
+            is_factor = row.name == "*" and part.columns and root not in (CODES["*"], CODES["/"])
+            if is_term or (is_factor and len(part) > 1):
+                is_negated = row.name == "-" and not k
+                found.append((part, Formula.apply("neg", other) if is_negated else other))
+            found += [
+                (term, Formula.apply(row.name, *parts[:k], rest, *parts[k + 1 :]))
+                for term, rest in inner[:_MOST_PRUNED]
+            ]
+        return Formula.apply(row.name, *parts), found
+
+    return iter(formula.fold(lambda node: (Formula.of([node]), []), branch)[1])

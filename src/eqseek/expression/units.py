@@ -1,0 +1,177 @@
+"""The units of a table's columns. Pint knows each unit; eqseek's own parser combines them."""
+
+from __future__ import annotations
+
+import logging
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from eqseek.errors import InputError
+from eqseek.expression.dimensions import ZERO, Array, balance
+from eqseek.expression.formula import Formula
+from eqseek.expression.names import find_column, split_unit
+from eqseek.expression.numerals import as_fraction
+from eqseek.expression.operators import CONSTANT
+from eqseek.expression.parser import parse
+
+LONGEST_UNIT = 200  # characters
+# fmt: off
+_BASE = {
+    "[mass]": "kg", "[length]": "m", "[time]": "s", "[current]": "A", "[temperature]": "K",
+    "[substance]": "mol", "[luminosity]": "cd", "[printing_unit]": "pixel",
+}
+# fmt: on
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻·⋅\u00d7\u2212", "0123456789-***-")
+# A name, and any exponent that is written straight after it, as in m2 or s-1.
+_NAME = re.compile(r"(%|°[^\W\d]*|[^\W\d](?:\w*[^\W\d])?)(-?\d+)?")
+_ALIASES = {"°": "degree", "dimensionless": "count"}
+
+
+@cache
+def _registry() -> Any:
+    import pint  # with its table of units, it takes 0.4 s
+
+    return pint.UnitRegistry()
+
+
+@cache
+def _look_up(name: str) -> tuple[float, ...]:
+    """A unit's exponents of the base units, then the logarithm of its size in them."""
+    registry = _registry()
+    try:
+        unit = registry.UnitsContainer({registry.get_name(_ALIASES.get(name, name)): 1})
+        size = registry.get_base_units(unit, check_nonmult=False)[0]
+        exponents = registry.get_dimensionality(unit)
+    except (AttributeError, TypeError):  # Pint's errors derive from these
+        raise InputError(f"unknown unit {name!r}") from None
+    return (*(float(exponents.get(base, 0)) for base in _BASE), math.log(abs(size)))
+
+
+def read_unit(text: str) -> dict[str, float]:
+    """The power of each named unit in a text such as `kg*m^2/s^2`, `kg m2 s-2` or `m/s²`."""
+    names: list[str] = []
+
+    def symbol(match: re.Match[str]) -> str:
+        names.append(match[1])
+        return f"(u{len(names) - 1}{f'**{match[2]}' if match[2] else ''})"
+
+    plain = "1" if text.strip() == "-" else text[:LONGEST_UNIT].translate(_SUPERSCRIPTS)
+    written = re.sub(r"(?<=[)\d])\s*\.?\s*(?=\()", "*", _NAME.sub(symbol, plain))
+    for name in names:
+        _look_up(name)
+    try:
+        formula = parse(written, [f"u{k}" for k in range(len(names))])
+    except InputError:
+        formula = Formula.number(0)
+    product = Formula.apply("/", formula, Formula.constant(1.0))
+    found = balance(product, np.eye(len(names) + 1, len(names)))
+    is_plain = formula.operators <= {"*", "/", "**", "sqrt"} and not found.clashes
+    if len(text) > LONGEST_UNIT or not is_plain or _has_factor(formula):
+        raise InputError(f"unreadable unit {text[:40]!r}")
+    powers = dict.fromkeys(names, 0.0)
+    for name, power in zip(names, found.constants[0].tolist(), strict=True):
+        powers[name] += power
+    return powers
+
+
+def _has_factor(formula: Formula) -> bool:
+    """Whether a number other than one multiplies it."""
+    return formula.fold(
+        lambda node: node.op == CONSTANT and node.value != 1,
+        lambda row, *operands: operands[0] if row.name == "**" else any(operands),
+    )
+
+
+def spell_unit(names: Sequence[str], powers: Array) -> str:
+    """In Pint's syntax, with one division at most."""
+
+    def side(sign: int) -> list[str]:
+        pairs = zip(names, np.round(sign * powers, 9).tolist(), strict=True)
+        return [name + _raised(power) for name, power in pairs if power > 0]
+
+    above, below = "*".join(side(1)) or "1", side(-1)
+    under = f"({'*'.join(below)})" if len(below) > 1 else "".join(below)
+    return f"{above}/{under}" if below else above
+
+
+def _raised(power: float) -> str:
+    fraction = as_fraction(round(power * 12) / 12)
+    if fraction and abs(fraction - power) < 1e-8 and fraction.denominator % 3 == 0:
+        return f"^({fraction})"
+    return "" if power == 1 else f"^{power:.6g}"
+
+
+def spell_base_unit(line: Array) -> str:
+    """From exponents of the base units, which the logarithm of a size may follow."""
+    text, size = spell_unit(list(_BASE.values()), line[: len(_BASE)]), line[len(_BASE) :].sum()
+    return text if abs(size) < ZERO else f"{np.exp(size):.12g}*{text}".replace("*1", "")
+
+
+@dataclass(frozen=True)
+class Units:
+    """The unit of each column and then of the target, as written. An unknown one is empty."""
+
+    texts: tuple[str, ...]
+
+    @staticmethod
+    def of(columns: Sequence[str], target: str, given: Mapping[str, str]) -> Units | None:
+        """From the headers and from the user's word, which prevails. None if there are none."""
+        names = [*columns, target]
+        stated = {_place(name, names): text for name, text in given.items()}
+        texts = [stated.get(k, split_unit(name)[1]) for k, name in enumerate(names)]
+        for k, text in enumerate(texts):
+            try:
+                read_unit(text or "1")
+            except InputError as error:
+                cause = f"column {names[k]!r} has the {error}"
+                if k in stated:
+                    raise InputError(f"{cause}; write one such as kg*m/s^2, or 1") from None
+                logging.getLogger("eqseek").warning("%s, which is ignored", cause)
+                texts[k] = ""
+        return Units(tuple(texts)) if any(texts) else None
+
+    def select(self, columns: Sequence[int]) -> Units:
+        return Units((*(self.texts[k] for k in columns), self.texts[-1]))
+
+    @cached_property
+    def _written(self) -> tuple[list[str], Array]:
+        powers = [read_unit(text or "1") for text in self.texts]
+        names = list(dict.fromkeys(name for each in powers[::-1] for name in each)) or ["count"]
+        lines = np.array([[each.get(name, 0.0) for name in names] for each in powers])
+        return names, np.where([[bool(text)] for text in self.texts], lines, np.nan)
+
+    @cached_property
+    def sized(self) -> Array:
+        """A line for each: exponents of the base units, then the logarithm of its size."""
+        names, lines = self._written
+        return np.asarray(lines @ np.array([_look_up(name) for name in names]))
+
+    @property
+    def dimensions(self) -> Array:
+        return self.sized[:, :-1]
+
+    def of_constants(self, formula: Formula) -> tuple[str, ...]:
+        """Each constant's unit, in the table's own units where they serve. Empty if unknown."""
+        names, lines = self._written
+        written, base = balance(formula, lines), balance(formula, self.sized)
+        if any(np.any(np.abs(clash.excess[:-1]) > ZERO) for clash in base.clashes):
+            return ("",) * len(formula.constants)
+        texts = []
+        for own, line in zip(written.constants, base.constants, strict=True):
+            spellings = [spell_unit(names, own)] * (not written.clashes)
+            spellings += [spell_base_unit(line)] * (not spellings or not line.any())
+            texts.append("" if np.isnan(line).any() else spellings[-1])
+        return tuple(texts)
+
+
+def _place(name: str, names: Sequence[str]) -> int:
+    """`y` is the target, unless a column has that name."""
+    if name == "y" and "y" not in (split_unit(each)[0] for each in names):
+        return len(names) - 1
+    return find_column(name, names, "a unit")

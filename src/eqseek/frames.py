@@ -1,0 +1,53 @@
+"""Arrays and data frames, as the Python interface takes them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eqseek.errors import InputError
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.result import ROW_ROLES
+
+
+def to_dataset(
+    X: Any, y: Any, columns: Sequence[str], target: str, rows: Mapping[str, Any]
+) -> Dataset:
+    """`rows` holds sigma and the like. Their names let commands find them in a table later."""
+    for role in (role for role in rows if role not in ROW_ROLES):
+        raise InputError(f"unknown argument {role!r}; choose from: {' '.join(ROW_ROLES)}")
+    names = {role: getattr(given, "name", None) for role, given in rows.items()}
+    roles = {role: name for role, name in names.items() if isinstance(name, str)}
+    return replace(Dataset.build(X, y, columns, target, **rows), roles=roles)
+
+
+def refuse_non_numbers(given: Any, what: str) -> None:
+    """Name what NumPy would misread: it drops a mask, and gives a duration a unit of its own."""
+    if np.ma.is_masked(given):
+        raise InputError(f"{what} has masked values; fill them in or remove their rows")
+    if hasattr(given, "columns") and hasattr(given, "items"):
+        for name, column in given.items():
+            refuse_non_numbers(column, f"column {name!r}")
+    kind = getattr(getattr(given, "dtype", None), "kind", "f")
+    if kind in "mM":
+        raise InputError(f"{what} holds dates or durations; convert them to numbers, in your unit")
+    if kind == "O" and hasattr(given, "name"):
+        try:
+            np.asarray(given, float)
+        except (TypeError, ValueError):
+            raise InputError(f"{what} holds text; convert it to numbers or leave it out") from None
+
+
+def unnamed(count: int) -> list[str]:
+    return [f"x{place}" for place in range(count)]
+
+
+def target_name(y: Any, columns: list[str]) -> str:
+    given = next(iter(y.columns)) if hasattr(y, "columns") else getattr(y, "name", None)
+    name = given if isinstance(given, str) and given else "y"
+    while name in columns:
+        name += "_"
+    return name

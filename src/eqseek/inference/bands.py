@@ -1,0 +1,87 @@
+"""Confidence bands for the curve, and prediction bands for new measurements."""
+
+from __future__ import annotations
+
+from numbers import Real
+
+import numpy as np
+
+from eqseek.errors import InputError
+from eqseek.jit.blocks import to_blocks
+from eqseek.kernels.evaluate import CHUNK_ROWS, differentiate
+from eqseek.scoring.dataset import Array
+from eqseek.scoring.noise import LEAST_RATE
+from eqseek.scoring.result import Member
+from eqseek.scoring.uncertainty import Uncertainty
+
+KINDS = ("confidence", "prediction")
+
+
+def known(uncertainty: Uncertainty | None) -> Uncertainty:
+    if uncertainty is None:
+        raise InputError("this model was saved without its covariance; refit it to its table")
+    return uncertainty
+
+
+def checked(level: float) -> float:
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise InputError(f"the level is {level!r}; give a fraction, such as 0.95")
+    return float(level)
+
+
+def curve_errors(member: Member, X: Array, groups: Array | None) -> tuple[Array, Array]:
+    """The formula on each row, and its standard error there, to first order in the constants."""
+    root, curve, used = known(member.uncertainty).root, member.curve, member.formula.columns
+    values, errors = np.empty(len(X)), np.empty(len(X))
+    for group, places in enumerate(curve.places):
+        formula = curve.of_group(group).with_columns({j: k for k, j in enumerate(used)})
+        own = np.flatnonzero(groups == group) if curve.local else None
+        for start in range(0, len(X if own is None else own), CHUNK_ROWS):
+            chunk = slice(start, start + CHUNK_ROWS)
+            rows = chunk if own is None else own[chunk]
+            table = X[rows][:, used]
+            values[rows], slopes = differentiate(formula, to_blocks(table), len(table))
+            moves = root[places].T @ slopes
+            errors[rows] = np.sqrt(np.einsum("ij,ij->j", moves, moves))
+    return values, errors
+
+
+def deviations(member: Member, values: Array, sigma: Array | None) -> Array:
+    """How far one measurement strays from the curve. Without `sigma`, a typical one."""
+    doubt = known(member.uncertainty)
+    if sigma is not None:
+        return sigma
+    if member.noise == "poisson":
+        return np.asarray(np.sqrt(np.maximum(values, LEAST_RATE)))
+    return np.asarray(np.hypot(doubt.floor, doubt.share * values))
+
+
+@np.errstate(all="ignore")
+def band(
+    member: Member,
+    X: Array,
+    kind: str = "confidence",
+    level: float = 0.95,
+    groups: Array | None = None,
+    sigma: Array | None = None,
+) -> tuple[Array, Array]:
+    """The lower and the upper edge on each row."""
+    if kind not in KINDS:
+        raise InputError(f"unknown band {kind!r}; choose from: {' '.join(KINDS)}")
+    checked(level)
+    values, errors = curve_errors(member, X, groups)
+    if kind == "prediction" and member.noise == "poisson":
+        return _count_band(np.maximum(values, LEAST_RATE), errors, level)
+    if kind == "prediction":
+        errors = np.hypot(errors, deviations(member, values, sigma))
+    reach = known(member.uncertainty).reach(level) * errors
+    return values - reach, values + reach
+
+
+def _count_band(rates: Array, errors: Array, level: float) -> tuple[Array, Array]:
+    """Counts about an uncertain rate are negative binomial."""
+    from scipy.stats import nbinom
+
+    shape = rates / np.maximum(errors**2 / rates, 1e-6)
+    chance = shape / (shape + rates)
+    return nbinom.ppf((1 - level) / 2, shape, chance), nbinom.ppf((1 + level) / 2, shape, chance)

@@ -1,0 +1,116 @@
+"""The front for forms that the search's own scorer cannot fit: groups, counts and templates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from eqseek.errors import InputError
+from eqseek.expression.formula import Formula
+from eqseek.inference.appraisal import (
+    appraise,
+    as_member,
+    fit_constant,
+    with_exactness,
+    with_sharing,
+)
+from eqseek.inference.estimation import Estimate, Fitter
+from eqseek.inference.forms import Form
+from eqseek.scoring.dataset import SPARE_ROWS, Dataset
+from eqseek.scoring.finish import LEAST_DIGITS
+from eqseek.scoring.front import shortest, undominated
+from eqseek.scoring.noise import Noise
+from eqseek.scoring.result import Member, Verdict
+from eqseek.scoring.rivals import LONGER, find_rivals
+from eqseek.scoring.verdict import gain
+
+SHARED_COST = 3.0  # the least that a constant costs, once its groups share it
+
+
+class Contest:
+    """Candidates are fitted to `data`. `conclude` refits the best to a table that it samples."""
+
+    def __init__(self, data: Dataset, loss: str, allows: Callable[[Formula], bool]) -> None:
+        self.data, self.loss, self.allows = data, loss, allows
+        self.fitters = {noise: Fitter(data, noise, loss) for noise in Noise.candidates(data)}
+        constants = list(filter(None, map(fit_constant, self.fitters.values())))
+        if not constants:
+            raise InputError("the residuals overflow; bring the target and sigma nearer one size")
+        self.baseline = min(constants, key=lambda estimate: estimate.length)
+        self.entries: dict[Formula, Estimate] = {}  # by skeleton
+        self.members = [self.baseline]
+
+    @property
+    def pick(self) -> Estimate:
+        return cast(Estimate, shortest(self.members))
+
+    @property
+    def fitter(self) -> Fitter:
+        return self.fitters[self.pick.noise]
+
+    def assess(
+        self, form: Form, local: Collection[int] = (), sharing: bool = False, rounds: int = 0
+    ) -> Estimate | None:
+        """Fit under the pick's noise and, if it comes near the pick, under any other too."""
+        count = len(form.unknowns) + len(local) * max(len(self.data.labels) - 1, 0)
+        if count > max(self.data.count - SPARE_ROWS, 1):
+            return None
+        best = self.fitter.fit(form, local, rounds)
+        if best is None:
+            return None
+        best = with_exactness(best, self.fitter)
+        least = best.length - (best.cost - SHARED_COST * len(form.unknowns)) * sharing
+        if least > self.pick.length + LONGER:
+            return best
+        for fitter in self.fitters.values():
+            if fitter.noise != best.noise and (other := fitter.settle(best.form)):
+                best = min(best, with_exactness(other, fitter), key=lambda each: each.length)
+        return with_sharing(best, self.fitters[best.noise]) if sharing else best
+
+    def enter(self, estimate: Estimate | None) -> None:
+        if estimate is None or not estimate.formula.columns or not self.allows(estimate.formula):
+            return
+        old = self.entries.get(estimate.formula.skeleton)
+        if old is None or estimate.length < old.length - 0.01:
+            self.entries[estimate.formula.skeleton] = estimate
+            self.members = _front(self.baseline, self.entries.values())
+
+    def conclude(self, data: Dataset) -> tuple[tuple[Member, ...], int, Verdict]:
+        """The members, the place of the pick, and the verdict."""
+        pick = self.pick
+        fitter = Fitter(data, pick.noise, self.loss)
+        close = find_rivals(pick, self.entries.values(), self.data, len(data))
+        refits = [_refit(each, fitter) for each in dict.fromkeys([*self.members[1:], *close])]
+        baseline, others = fit_constant(fitter) or self.baseline, list(filter(None, refits))
+        front = _front(with_exactness(baseline, fitter), others)
+        pick = cast(Estimate, shortest(front))
+        verdict, evidence = appraise(pick, fitter)
+        if pick is front[0] and others:
+            evidence = gain(min(others, key=lambda each: each.length), pick)
+
+        def member(estimate: Estimate) -> Member:
+            return as_member(estimate, fitter, LEAST_DIGITS, True)
+
+        rivals = tuple(map(member, find_rivals(pick, others, self.data, len(data))))
+        members, place = list(map(member, front)), front.index(pick)
+        members[place] = replace(members[place], evidence=replace(evidence, rivals=rivals))
+        return tuple(members), place, verdict
+
+
+def _front(baseline: Estimate, entries: Collection[Estimate]) -> list[Estimate]:
+    by_size = {len(each.formula): each for each in sorted(entries, key=lambda each: -each.length)}
+    return cast(list[Estimate], undominated([baseline, *by_size.values()]))
+
+
+def _refit(estimate: Estimate, fitter: Fitter) -> Estimate | None:
+    curve = estimate.form.curve
+    if curve.local and len(curve.places) < len(fitter.data.labels):  # it saw only some groups
+        refitted = fitter.fit(estimate.form, curve.local, 0)
+    else:
+        refitted = fitter.settle(estimate.form, reweigh_first=True)
+    if refitted is None or (fitter.noise.kind == "poisson" and np.min(refitted.values) < -1e-3):
+        return None
+    return with_exactness(refitted, fitter)

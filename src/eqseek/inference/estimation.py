@@ -1,0 +1,178 @@
+"""The careful fit of a form, under any noise model, with bounds and groups."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from eqseek.inference.exploration import LONGEST_STEPS, MOST_ROUNDS, Explorer
+from eqseek.inference.forms import Form
+from eqseek.inference.groups import Groups
+from eqseek.inference.likelihood import Likelihood, Scatter
+from eqseek.jit.blocks import to_blocks
+from eqseek.scoring.curve import Curve
+from eqseek.scoring.dataset import Array, Dataset
+from eqseek.scoring.description import CONSTANT_COST, constants_cost, structure_cost
+from eqseek.scoring.noise import LEAST_RATE, Noise
+from eqseek.scoring.regression import PASSES, SETTLED, descend, standard_errors, triangle, upper
+from eqseek.scoring.scorer import Fit
+
+EXPLORED_ROWS = 400
+FINE = 1e-8  # standard errors: reported constants are this near the minimum
+REWEIGHTINGS = 60
+# Weights trust no rate below a floor, which falls by this much each time, to let rates reach zero.
+FIRST_RATE, RATE_FALL = 0.5, 0.2
+POOR_FIT = 0.1  # of a constant's loss: a start that ends above this is given rivals
+CLEARLY_BETTER = 12.0  # nats by which one of them must win
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Estimate(Fit):
+    """Its `factor` is over the curve's parameters."""
+
+    form: Form
+    values: Array
+    scatter: Scatter
+
+
+class Fitter:
+    """Fits forms to one set of rows."""
+
+    def __init__(self, data: Dataset, noise: Noise, loss: str) -> None:
+        self.data, self.noise = data, noise
+        self.likelihood = Likelihood(data, noise, loss)
+        self._rows: list[Array | slice] = [*data.members] if data.labels else [slice(None)]
+        self._blocks = [to_blocks(data.X[rows]) for rows in self._rows]
+
+    @cached_property
+    def _sample(self) -> Fitter:
+        sample = self.data.sample(EXPLORED_ROWS)
+        return self if sample is self.data else Fitter(sample, self.noise, self.likelihood.loss)
+
+    def fit(
+        self, form: Form, local: Collection[int] = (), rounds: int = MOST_ROUNDS, fine: bool = False
+    ) -> Estimate | None:
+        """From wherever its constants are. None if no values make it defined on every row."""
+        sample = self._sample
+        best = sample._start(form, local, sample.likelihood.first_weights, rounds)
+        if best and self.likelihood.loss != "squares":  # wild rows may have misled the start
+            weights = sample.likelihood.weights(best.values, len(best.factor))
+            best = _better(best, sample._start(best.form, local, weights, rounds), 0)
+            best = _better(best, None if local else sample.settle(form, reweigh_first=True), 0)
+        return self.settle(best.form, fine) if best and (fine or sample is not self) else best
+
+    def _start(
+        self, form: Form, local: Collection[int], weights: Array, rounds: int
+    ) -> Estimate | None:
+        """A fit from the user's own start stands, unless it is poor and another is far better."""
+        data, given = self.data, np.array([form.formula.constants])
+        is_started = all(unknown.started for unknown in form.unknowns)
+        if local and len(data.labels) > 1:
+            return self.settle(Groups(data, weights).start(form, local, rounds))
+        explorer, near = Explorer(form, data.X, data.y, weights), None
+        if is_started or not rounds:
+            values, (loss,) = explorer.fit(given, LONGEST_STEPS)
+            near = self.settle(form.with_table(explorer.oriented(values[0], loss, given[0])[None]))
+            if not rounds or (near and loss < POOR_FIT * explorer.spread and _is_fixed(near)):
+                return near
+        far = self.settle(form.with_table(explorer.explore(rounds)[0][None]))
+        return _better(near, far, CLEARLY_BETTER if near and _is_fixed(near) else 0)
+
+    def share(self, estimate: Estimate, local: Collection[int]) -> Estimate | None:
+        """The same form with fewer local constants."""
+        weights = self.likelihood.weights(estimate.values, len(estimate.factor), FIRST_RATE)
+        return self.settle(Groups(self.data, weights).share(estimate.form, local))
+
+    def settle(
+        self, form: Form, fine: bool = False, reweigh_first: bool = False
+    ) -> Estimate | None:
+        """Descend to the nearest minimum. Weights that depend on the fit follow it."""
+        likelihood, count = self.likelihood, len(form.curve.parameters)
+        weights, least_rate = likelihood.first_weights, FIRST_RATE
+        for turn in range(1 if likelihood.is_fixed else REWEIGHTINGS):
+            if turn or reweigh_first or (fine and not likelihood.is_fixed):
+                weights = likelihood.weights(self.values(form.curve), count, least_rate)
+                least_rate = max(least_rate * RATE_FALL, LEAST_RATE)
+            settled = FINE if fine and likelihood.is_fixed else SETTLED / 10
+            found = self.descend(form, weights, settled)
+            if found is None:
+                return None
+            before, (form, full) = form.curve.parameters, found
+            if turn and np.array_equal(before, form.curve.parameters):
+                rates = self.values(form.curve) if self.noise.kind == "poisson" else np.inf
+                if least_rate == LEAST_RATE or np.min(rates) > least_rate / RATE_FALL:
+                    break
+        return self.score(form, full[:-1, :-1])
+
+    def descend(self, form: Form, weights: Array, settled: float) -> tuple[Form, Array] | None:
+        curve, (low, high) = form.curve, form.limits
+
+        def triangle_at(values: Array) -> Array:
+            return self._triangle(curve.with_parameters(values), weights)
+
+        bounds = low[curve.slots], high[curve.slots]
+        found = descend(triangle_at, curve.parameters, len(self.data), PASSES, settled, bounds)
+        return found and (form.with_parameters(found[0]), found[1])
+
+    def _triangle(self, curve: Curve, weights: Array) -> Array:
+        """Each group's own triangle, put in the places of its parameters."""
+        parts = [
+            triangle(curve.of_group(group), blocks, self.data.y[rows], weights[rows])
+            for group, (rows, blocks) in enumerate(zip(self._rows, self._blocks, strict=True))
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        stacked = np.zeros((len(parts), len(parts[0]), len(curve.parameters) + 1))
+        for group, part in enumerate(parts):
+            stacked[group][:, [*curve.places[group % len(curve.places)], -1]] = part
+        lines = stacked.reshape(-1, stacked.shape[2])
+        return upper(lines) if np.isfinite(lines).all() else np.full([lines.shape[1]] * 2, np.inf)
+
+    def values(self, curve: Curve) -> Array:
+        return curve.values(self.data.X, self.data.groups)
+
+    def score(self, form: Form, factor: Array) -> Estimate | None:
+        """`factor` is that of the weighted Jacobian, before the noise level is known."""
+        values, formula = self.values(form.curve), form.formula
+        scatter = self.likelihood.scatter(values, len(factor))
+        if not math.isfinite(scatter.misfit):
+            return None
+        cost = structure_cost(formula, self.data.X.shape[1]) + self.data.rules.cost(formula)
+        counted = factor / scatter.level / math.sqrt(self.likelihood.counts.sum() / self.data.count)
+        if form.curve.local:
+            cost += digits_cost(form.curve.parameters, counted)
+        else:
+            cost += constants_cost(formula, counted)
+        return Estimate(
+            formula, self.noise, None, scatter.misfit, cost,
+            factor / scatter.error_level, form=form, values=values, scatter=scatter,
+        )  # fmt: skip
+
+    def rescore(self, estimate: Estimate, parameters: Array) -> Estimate:
+        """With its constants rounded, which changes the residuals but not the errors."""
+        form = estimate.form.with_parameters(parameters)
+        values = self.values(form.curve)
+        scatter = self.likelihood.scatter(values, len(parameters))
+        rounded = replace(estimate, formula=form.formula, form=form, values=values, scatter=scatter)
+        return rounded if math.isfinite(scatter.misfit) else estimate
+
+
+def digits_cost(values: Array, factor: Array) -> float:
+    """Of sending each value to within its error. A group's own constants are seldom plain."""
+    return float(np.sum(CONSTANT_COST + np.log1p(np.abs(values * np.diag(factor)))))
+
+
+def _is_fixed(estimate: Estimate) -> bool:
+    """Whether every constant has a say. One that has none may have run off to a plateau."""
+    sizes = np.maximum(np.abs(estimate.form.curve.parameters), 1e-300)
+    return bool(np.all(standard_errors(estimate.factor) < 1e3 * sizes))
+
+
+def _better(first: Estimate | None, second: Estimate | None, margin: float) -> Estimate | None:
+    if first and second:
+        return second if second.misfit < first.misfit - margin else first
+    return first or second

@@ -1,0 +1,172 @@
+"""Examines a formula against a table: its errors, poles, idle terms, units and outlying rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.expression.dimensions import ZERO, Clash, balance
+from eqseek.expression.formula import Formula
+from eqseek.expression.loosening import free_numbers, pruned
+from eqseek.expression.names import symbols_for
+from eqseek.expression.text import to_text
+from eqseek.expression.units import spell_base_unit
+from eqseek.inference.estimation import Fitter
+from eqseek.inference.forms import Form, roles, tagged
+from eqseek.inference.ranges import points_within
+from eqseek.kernels.evaluate import evaluate
+from eqseek.scoring.curve import Curve
+from eqseek.scoring.dataset import MIN_ROWS, Array, Dataset
+from eqseek.scoring.finish import closeness
+from eqseek.scoring.noise import Noise
+from eqseek.scoring.outliers import suspect
+from eqseek.scoring.poles import Range
+
+PROBES, TESTED_ROWS, MOST_TERMS = 4096, 5000, 60
+IDLE = 2.0  # nats: a term that saves fewer is within two standard deviations of nothing
+
+
+class Miss(NamedTuple):
+    row: int  # in the user's table, from zero
+    measured: float
+    predicted: float
+
+
+class Hazard(NamedTuple):
+    """A pole or, with no divisor, a region where the formula has no value."""
+
+    divisor: str | None
+    where: dict[str, tuple[float, float]]  # by symbol; a pole's two ends are equal
+    group: str | None
+
+
+@dataclass(frozen=True)
+class Examination:
+    rows: int
+    r2: float
+    rmse: float
+    worst: Miss | None
+    worst_relative: Miss | None
+    undefined_rows: list[int]
+    poles: list[Hazard]
+    undefined_regions: list[Hazard]
+    idle_terms: list[str]
+    unit_faults: list[str] | None  # None if no units are known
+    outliers: list[Miss]
+
+
+@np.errstate(all="ignore")
+def examine(
+    curve: Curve, data: Dataset, ranges: Mapping[int, tuple[float, float]] | None = None
+) -> Examination:
+    """`ranges` replace those of some columns in the search for poles."""
+    values = curve.values(data.X, data.groups)
+    defined = np.isfinite(values)
+    hazards = list(_hazards(curve, data, ranges or {}))
+    sound, values = data.take(defined), values[defined]
+    errors, is_enough = np.abs(values - sound.y), len(sound) >= MIN_ROWS
+
+    def misses(rows: Sequence[int] | Array) -> list[Miss]:
+        places, own = sound.as_given(np.array(rows, int))
+        return list(map(Miss, places.tolist(), sound.y[own].tolist(), values[own].tolist()))
+
+    shares = np.where(sound.y != 0, errors / np.abs(sound.y), 0)
+    worst, relative = (
+        misses([int(each.argmax())])[0] if len(sound) else None for each in (errors, shares)
+    )
+    return Examination(
+        data.rows, *(closeness(sound, values) if len(sound) else (np.nan, np.nan)), worst, relative,
+        data.as_given(np.flatnonzero(~defined))[0].tolist(),
+        [each for each in hazards if each.divisor], [each for each in hazards if not each.divisor],
+        list(_idle_terms(curve, sound.sample(TESTED_ROWS))) if is_enough else [],
+        unit_faults(curve.formula, data) if data.rules.units else None,
+        misses(_outlying(curve, sound, values)) if is_enough else [],
+    )  # fmt: skip
+
+
+def _hazards(
+    curve: Curve, data: Dataset, ranges: Mapping[int, tuple[float, float]]
+) -> Iterator[Hazard]:
+    symbols, used = symbols_for(data.columns), curve.formula.columns
+    for group in range(len(curve.places)):
+        own = data.take(data.members[group]) if curve.local else data
+        if not (len(own) and used):
+            continue
+        limits = [ranges.get(k, (own.lowest[k], own.highest[k])) for k in range(len(symbols))]
+        X, formula = points_within(np.array(limits), PROBES, 0), curve.of_group(group)
+        label = data.labels[group] if curve.local else None
+        box = replace(own.take(np.arange(len(X)) % len(own)), X=X)
+        for pole in Range(box, PROBES).poles(formula):
+            if pole.divisor:
+                where = {symbols[k]: (float(pole.point[k]),) * 2 for k in pole.divisor.columns}
+                yield Hazard(to_text(pole.divisor, symbols), where, label)
+        if len(lost := X[~np.isfinite(evaluate(formula, X))]):
+            spans = {k: (float(lost[:, k].min()), float(lost[:, k].max())) for k in used}
+            narrow = [k for k in used if np.ptp(lost[:, k]) < 0.95 * np.ptp(X[:, k])]
+            yield Hazard(None, {symbols[k]: spans[k] for k in narrow or used}, label)
+
+
+def _noise(data: Dataset, values: Array) -> Noise:
+    """The kind under which the typical row is likeliest."""
+
+    def spread(noise: Noise) -> float:
+        level = np.median(np.abs(noise.residuals(data, values))) + 1e-300
+        return float(np.log(level) + np.mean(np.log(noise.deviations(data, data.y + 1e-300))))
+
+    return min(Noise.candidates(data), key=spread)
+
+
+def _idle_terms(curve: Curve, data: Dataset) -> Iterator[str]:
+    """Those without which the formula fits as well, once its constants are refitted."""
+    fitter, table = (
+        Fitter(data, _noise(data, curve.values(data.X, data.groups)), "squares"),
+        curve.table,
+    )
+    formula, symbols = tagged(curve.formula, 1), symbols_for(data.columns)
+
+    def misfit(variant: Formula) -> float:
+        slots = [role - 1 for role in roles(variant)]
+        local = [k for k, slot in enumerate(slots) if slot in curve.local]
+        estimate = fitter.settle(Form.of(variant).with_table(table[:, slots], local))
+        return estimate.misfit if estimate else np.inf
+
+    whole, idle = misfit(formula), list[Formula]()
+    for term, rest in islice(pruned(formula), MOST_TERMS):
+        is_within = any(term.code in outer.code for outer in idle)
+        if not is_within and misfit(rest) < whole + IDLE:
+            idle.append(term)
+            yield to_text(term, symbols)
+
+
+def _outlying(curve: Curve, data: Dataset, values: Array) -> Array:
+    formula, X = curve.spread(data.X, data.groups)
+    if data.noise == "poisson":
+        data = replace(data, sigma=np.sqrt(np.maximum(values, 1)))
+    return suspect(formula, _noise(data, values), replace(data, X=X, labels=(), groups=None)).rows
+
+
+def unit_faults(formula: Formula, data: Dataset, is_template: bool = False) -> list[str]:
+    """A template is at fault only if its numbers could not mend it by having units themselves."""
+    units, symbols = data.rules.units, symbols_for(data.columns)
+    assert units
+    lenient = balance(free_numbers(formula), units.sized)
+
+    def describe(clash: Clash) -> str:
+        text, off = to_text(clash.part, symbols), spell_base_unit(clash.excess)
+        if clash.operator == "=":
+            return f"the formula's unit is that of the target times {off}"
+        if clash.operator in ("+", "-", "min", "max"):
+            return f"the two sides of {text} differ by a factor of {off}"
+        return f"{text} needs a pure number, but is given {off}"
+
+    if is_template:
+        found = balance(formula, units.dimensions).clashes
+        is_hopeless = balance(free_numbers(formula), units.dimensions).clashes
+        return [describe(clash) for clash in found if is_hopeless]
+    found, logarithms = balance(formula, units.dimensions)[1:]
+    scaled = [each for each in lenient.clashes if np.all(np.abs(each.excess[:-1]) < ZERO)]
+    return list(map(describe, [*found, *scaled, *logarithms]))

@@ -1,0 +1,198 @@
+"""What can be done with a formula in Python: bands, exports, checks, pictures and simplifying."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from eqseek.errors import InputError
+from eqseek.export import formats
+from eqseek.export.checks import Check
+from eqseek.export.equations import Equation
+from eqseek.export.findings import aligned, sections
+from eqseek.export.listing import DEFAULT_NAME, Listing
+from eqseek.files import check_writable, write_atomically
+from eqseek.frames import refuse_non_numbers, target_name, to_dataset, unnamed
+from eqseek.inference.alignment import align, with_units
+from eqseek.inference.examination import examine
+from eqseek.inference.ranges import read_ranges
+from eqseek.inference.templates import read_formula
+from eqseek.run.settings import Settings
+from eqseek.run.simplification import Goal, Simplified, simplify_member, simplify_text
+from eqseek.scoring.curve import Curve
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.knowledge import Knowledge
+from eqseek.scoring.result import Result
+
+KEPT_ROWS = 3000  # of its table, that a fitted model keeps for its figures
+
+Ranges = Mapping[str, tuple[float, float]] | None
+
+
+class Outputs(ABC):
+    """Each method uses the pick, or the front's member of the given `size`.
+
+    `rows` stands for sigma, weights, sample_weight and groups, as `fit` takes them.
+    """
+
+    result_: Result
+    _sample: Dataset | None
+
+    @abstractmethod
+    def equation(self, size: int | None = None, rival: int | None = None) -> Equation: ...
+
+    @abstractmethod
+    def _inputs(self, X: Any) -> NDArray[np.float64]: ...
+
+    def band(
+        self,
+        X: ArrayLike,
+        kind: str = "confidence",
+        level: float = 0.95,
+        size: int | None = None,
+        groups: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The edges of the "confidence" band of the curve, or the "prediction" band of new rows."""
+        return self.equation(size).band(self._inputs(X), kind, level, groups, sigma)
+
+    def export(
+        self,
+        to: str,
+        path: str | PathLike[str] | None = None,
+        size: int | None = None,
+        rival: int | None = None,
+        group: object = None,
+        name: str = DEFAULT_NAME,
+    ) -> str:
+        """The formula as "latex", "python", "c", "fortran", "excel" or "sympy". A path saves it."""
+        equation, label = self.equation(size, rival), None if group is None else str(group)
+        listing = Listing(self.result_, equation, name, label)
+        return formats.export(listing, to, None if path is None else Path(path))
+
+    def check(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        size: int | None = None,
+        ranges: Ranges = None,
+        **rows: Any,
+    ) -> Check:
+        """The worst error, poles, undefined regions, idle terms, wrong units and outlying rows."""
+        equation, data = self._aligned(X, y, size, rows)
+        return Check(
+            **vars(examine(equation.member.curve, data, read_ranges(ranges, data.columns)))
+        )
+
+    def simplify(
+        self,
+        tolerance: float | None = None,
+        ranges: Ranges = None,
+        relative: bool = False,
+        size: int | None = None,
+        time_limit: float | None = None,
+    ) -> Simplified:
+        """A shorter formula that is equal, or within the tolerance, over the fitted ranges."""
+        member, goal = self.equation(size).member, Goal(ranges, tolerance, relative)
+        return simplify_member(member, self.result_, goal, Settings(time_limit, seed=0))
+
+    def summary(self) -> str:
+        """The result in words, as `eqseek fit` prints it."""
+        text = self.equation().text
+        return "\n".join([f"{self.result_.target} = {text}", "", *aligned(sections(self.result_))])
+
+    def plot(self, X: Any = None, y: Any = None, size: int | None = None, **rows: Any) -> Any:
+        """The report's figures, as one Matplotlib figure. By default, on the fitted rows."""
+        from matplotlib import pyplot
+
+        from eqseek.report.figures import plot
+        from eqseek.report.scene import DRAWN_ROWS, Scene
+
+        equation, data = self._aligned(X, y, size, rows)
+        with np.errstate(all="ignore"):
+            return plot(Scene(self.result_, equation, data.sample(DRAWN_ROWS)), pyplot.figure())
+
+    def report(
+        self,
+        path: str | PathLike[str],
+        X: Any = None,
+        y: Any = None,
+        size: int | None = None,
+        **rows: Any,
+    ) -> None:
+        """Write one HTML page, which works offline. By default, on the rows it was fitted to."""
+        from eqseek.report.page import render
+
+        check_writable(Path(path))
+        equation, data = self._aligned(X, y, size, rows)
+        found = Check(**vars(examine(equation.member.curve, data)))
+        write_atomically(Path(path), render(self.result_, equation, data, found).encode())
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """Once fitted, a notebook shows the report's findings and figures."""
+        if not hasattr(self, "result_"):
+            return dict(super()._repr_mimebundle_(**options))  # type: ignore[misc]
+        from eqseek.report.page import render
+
+        equation = self.equation()
+        data = self._sample and align(self._sample, self.result_, equation.member)
+        return {
+            "text/plain": self.summary(),
+            "text/html": render(self.result_, equation, data, None),
+        }
+
+    @property
+    def _repr_html_(self) -> Any:
+        if not hasattr(self, "result_"):
+            return super()._repr_html_  # type: ignore[misc]
+        return lambda: self._repr_mimebundle_()["text/html"]
+
+    def _dataset(self, X: Any, y: Any, rows: Mapping[str, Any]) -> Dataset:
+        refuse_non_numbers(y, "y")
+        return to_dataset(self._inputs(X), y, self.result_.columns, self.result_.target, rows)
+
+    def _aligned(
+        self, X: Any, y: Any, size: int | None, rows: Mapping[str, Any]
+    ) -> tuple[Equation, Dataset]:
+        equation = self.equation(size)
+        data = self._sample if X is None or y is None else self._dataset(X, y, rows)
+        if data is None or (X is None) != (y is None):
+            raise InputError("give both X and y; a loaded model holds no rows of its own")
+        return equation, align(data, self.result_, equation.member)
+
+
+def check(
+    formula: str,
+    X: Any,
+    y: Any,
+    units: Mapping[str, str] | None = None,
+    ranges: Ranges = None,
+    **rows: Any,
+) -> Check:
+    """Examine a formula, written in X's columns, against a table."""
+    refuse_non_numbers(X, "X")
+    refuse_non_numbers(y, "y")
+    columns = [str(name) for name in getattr(X, "columns", unnamed(np.shape(X)[-1]))]
+    data = to_dataset(X, y, columns, target_name(y, columns), rows)
+    data = with_units(data, Knowledge.of({"units": units}).units)
+    curve = Curve(read_formula(formula, columns))
+    return Check(**vars(examine(curve, data, read_ranges(ranges, columns))))
+
+
+def simplify(
+    formula: str,
+    tolerance: float | None = None,
+    ranges: Ranges = None,
+    relative: bool = False,
+    time_limit: float | None = None,
+    max_evaluations: int | None = None,
+) -> Simplified:
+    """A shorter formula that is equal, or within the tolerance over the ranges."""
+    settings = Settings(time_limit, max_evaluations, seed=0)
+    return simplify_text(formula, Goal(ranges, tolerance, relative), settings)

@@ -1,0 +1,237 @@
+"""The figures. Each draws on a Matplotlib figure or subfigure, so every view shows the same."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+
+from eqseek.export.equations import Front
+from eqseek.report.scene import Scene, is_wide, short
+from eqseek.scoring.dataset import Array
+
+INK, ACCENT, FAINT = "#1f2937", "#2563eb", "#9ca3af"
+WIDTH = 9.0  # inches
+MOST_EFFECTS, MOST_KEYED, MOST_DRAWN = 12, 10, 30  # inputs; groups in a legend, and with curves
+VECTOR_POINTS = 400  # more are drawn as pixels, which keeps the page small
+
+
+class Panel(NamedTuple):
+    title: str
+    caption: str
+    height: float
+    draw: Callable[[Any, Scene], None]
+
+
+def panels(scene: Scene) -> Iterator[Panel]:
+    count = min(len(scene.inputs), MOST_EFFECTS)
+    fit = (
+        "The dark band holds the true curve, and the pale one a new measurement, 95% of the time."
+        if count <= 1
+        else "Each row against the formula's value. The band should hold 95% of them."
+    )
+    yield Panel("The fit", fit, 4.0, _fit)
+    note = "Measured less fitted, in standard deviations. Noise has no pattern."
+    yield Panel("Residuals", note, 2.6, _residuals)
+    if count > 1:
+        note = "The formula and its 95% band as one input varies, with the others at their medians."
+        note += " The points are the curve, moved by each row's residual."
+        yield Panel("Each input's effect", note, 2.6 * math.ceil(count / 3), _effects)
+    elif count:
+        yield Panel("The input's effect", "The formula's slope.", 2.4, _slope)
+    if len(scene.result.front) > 1:
+        yield Panel(
+            "The front", "The best formula of each size. The ring marks this one.", 2.8, _front
+        )
+
+
+def plot(scene: Scene, figure: Any) -> Any:
+    """Every panel, one below the other."""
+    shown = list(panels(scene))
+    heights = [panel.height + 0.3 for panel in shown]
+    figure.set_size_inches(WIDTH, sum(heights))
+    figure.set_layout_engine("constrained")
+    parts = figure.subfigures(len(shown), 1, squeeze=False, height_ratios=heights)[:, 0]
+    for panel, part in zip(shown, parts, strict=True):
+        part.suptitle(panel.title, fontweight="bold")
+        panel.draw(part, scene)
+    return figure
+
+
+def _dress(axes: Any, x: str, y: str, across: Array | None = None, up: Array | None = None) -> None:
+    """Names are text, never mathematics. An axis is logarithmic if the given values need it."""
+    axes.set_xlabel(x, parse_math=False)
+    axes.set_ylabel(y, parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#eef0f3", linewidth=0.8)
+    axes.set_axisbelow(True)
+    for scale, limit, line in (
+        (axes.set_xscale, axes.set_xlim, across),
+        (axes.set_yscale, axes.set_ylim, up),
+    ):
+        if line is not None and is_wide(line):
+            least = line[line > 0].min()
+            scale("log") if line.all() else scale("symlog", linthresh=least, linscale=0.4)
+            limit(least / 2 if line.all() else -0.3 * least, 2 * line.max())
+
+
+def _groups(scene: Scene) -> Iterator[tuple[int, Array, Any]]:
+    """Each group's number, rows and colour."""
+    count = len(scene.data.labels)
+    for group, rows in enumerate(scene.data.members):
+        colour = (
+            colormaps["tab10"](group)
+            if count <= MOST_KEYED
+            else colormaps["viridis"](group / count)
+        )
+        if len(rows):
+            yield group, rows, colour if count else INK
+
+
+def _points(axes: Any, scene: Scene, x: Array, y: Array, bars: Array | None = None) -> None:
+    is_dense = len(x) > VECTOR_POINTS
+    style = {"markersize": 2 if is_dense else 3.5, "alpha": 0.5 if is_dense else 0.9, "zorder": 3}
+    for _, rows, colour in _groups(scene):
+        errors = None if bars is None or is_dense else bars[rows]
+        axes.errorbar(
+            x[rows], y[rows], errors, fmt="o", color=colour, elinewidth=0.8, markeredgewidth=0,
+            rasterized=is_dense, **style,
+        )  # fmt: skip
+
+
+def _key(axes: Any, scene: Scene) -> None:
+    if 0 < len(scene.data.labels) <= MOST_KEYED:
+        labels = [short(scene.data.labels[group]) for group, _, _ in _groups(scene)]
+        key = axes.legend(
+            axes.containers, labels, frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
+        )
+        for text in key.get_texts():
+            text.set_parse_math(False)
+
+
+def _curve(axes: Any, x: Array, values: Array, bands: list[Any], colour: Any) -> None:
+    for edges, alpha in zip(bands, (0.3, 0.1), strict=False):
+        if edges is not None:
+            axes.fill_between(x, *edges, color=colour, alpha=alpha, linewidth=0)
+    axes.plot(x, values, color=colour, linewidth=1.3)
+
+
+def _fit(figure: Any, scene: Scene) -> None:
+    axes, data = figure.subplots(), scene.data
+    if len(scene.inputs) > 1:
+        trace, order = scene.trace(data.X, data.groups, scene.sigma), np.argsort(scene.values)
+        order = order[np.isfinite(scene.values[order])]
+        order = order[np.unique(np.linspace(0, len(order) - 1, min(len(order), 200)).astype(int))]
+        edges = trace.prediction and [edge[order] for edge in trace.prediction]
+        _curve(axes, scene.values[order], scene.values[order], [edges], ACCENT)
+        _points(axes, scene, scene.values, data.y, scene.sigma)
+        _dress(
+            axes,
+            f"{scene.label(-1)}, by the formula",
+            f"{scene.label(-1)}, measured",
+            data.y,
+            data.y,
+        )
+    else:
+        column = (scene.inputs or [int(np.ptp(data.X, axis=0).astype(bool).argmax())])[0]
+        x = data.X[:, column]
+        for group, rows, colour in list(_groups(scene))[:MOST_DRAWN]:
+            X, order = scene.sweep(column, rows, data.X[0]), rows[np.argsort(x[rows])]
+            bars = (
+                None
+                if scene.sigma is None
+                else np.interp(X[:, column], x[order], scene.sigma[order])
+            )
+            values, *bands = scene.trace(X, np.full(len(X), group), bars)
+            _curve(axes, X[:, column], values, bands, colour if data.labels else ACCENT)
+        _points(axes, scene, x, data.y, scene.sigma)
+        low, high = axes.get_ylim()  # a pole must not flatten the data
+        room = 0.3 * (np.ptp(data.y) or 1)
+        axes.set_ylim(max(low, data.y.min() - room), min(high, data.y.max() + room))
+        _dress(axes, scene.label(column), scene.label(-1), x, data.y)
+    _key(axes, scene)
+
+
+def _residuals(figure: Any, scene: Scene) -> None:
+    left, right = figure.subplots(1, 2, sharey=True, width_ratios=(5, 1))
+    x, name = scene.values, f"{scene.label(-1)}, by the formula"
+    if len(scene.inputs) == 1:
+        x, name = scene.data.X[:, scene.inputs[0]], scene.label(scene.inputs[0])
+    elif not scene.inputs:
+        x, name = scene.data.origins + 1.0, "row"
+    left.axhspan(-2, 2, color=ACCENT, alpha=0.07, linewidth=0)
+    left.axhline(0, color=ACCENT, linewidth=1)
+    _points(left, scene, x, scene.pulls)
+    _dress(left, name, "residual", x[np.isfinite(x)])
+    pulls, z = scene.pulls[np.isfinite(scene.pulls)], np.linspace(-3.5, 3.5, 100)
+    if len(pulls):
+        bins = int(np.clip(2 * math.sqrt(len(pulls)), 6, 40))
+        span = min(pulls.min(), -3), max(pulls.max(), 3)
+        right.hist(
+            pulls,
+            bins,
+            range=span,
+            density=True,
+            orientation="horizontal",
+            color=FAINT,
+            histtype="stepfilled",
+        )
+    right.plot(np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi), z, color=ACCENT, linewidth=1.3)
+    right.set_axis_off()
+
+
+def _effects(figure: Any, scene: Scene) -> None:
+    data, inputs = scene.data, scene.inputs[:MOST_EFFECTS]
+    across = 2 if len(inputs) in (2, 4) else 3
+    grid = figure.subplots(math.ceil(len(inputs) / across), across, squeeze=False).ravel()
+    base, curve = np.median(data.X, axis=0), scene.equation.member.curve
+    for axes, column in zip(grid, inputs, strict=False):
+        for group, rows, colour in list(_groups(scene))[:MOST_DRAWN]:
+            X = scene.sweep(column, rows, base)
+            values, confidence, _ = scene.trace(X, np.full(len(X), group))
+            _curve(axes, X[:, column], values, [confidence], colour if data.labels else ACCENT)
+        moved = np.where(np.arange(len(base)) == column, data.X, base)
+        partial = curve.values(moved, data.groups)
+        if scene.equation.member.noise == "relative":
+            partial *= data.y / scene.values
+        else:
+            partial += data.y - scene.values
+        _points(axes, scene, data.X[:, column], partial)
+        _dress(axes, scene.label(column), scene.label(-1), data.X[:, column])
+    for axes in grid[len(inputs) :]:
+        axes.set_axis_off()
+
+
+def _slope(figure: Any, scene: Scene) -> None:
+    axes, (column,), is_relative = figure.subplots(), scene.inputs, is_wide(scene.values)
+    for group, rows, colour in list(_groups(scene))[:MOST_DRAWN]:
+        X = scene.sweep(column, rows, scene.data.X[0])
+        values = scene.equation.member.curve.values(X, np.full(len(X), group))
+        slopes = np.gradient(values, X[:, column], edge_order=2) / (values if is_relative else 1)
+        slopes = np.where(np.abs(slopes / slopes[0] - 1) < 1e-8, slopes[0], slopes)
+        _curve(axes, X[:, column], slopes, [], colour if scene.data.labels else ACCENT)
+    _dress(
+        axes,
+        scene.label(column),
+        "slope / value" if is_relative else "slope",
+        scene.data.X[:, column],
+    )
+
+
+def _front(figure: Any, scene: Scene) -> None:
+    front, own = Front.of(scene.result), scene.equation
+    sizes, least = [each.size for each in front], min(e.member.description_length for e in front)
+    floor = max(each.rmse for each in front) * 1e-17
+    scores: dict[str, Callable[[Any], float]] = {
+        "RMSE": lambda each: max(each.rmse, floor),
+        "nats beyond the shortest": lambda each: each.member.description_length - least,
+    }
+    for axes, (name, score) in zip(figure.subplots(1, 2), scores.items(), strict=True):
+        axes.plot(sizes, list(map(score, front)), "o-", color=INK, markersize=4, linewidth=1)
+        axes.plot(own.size, score(own), "o", color=ACCENT, markersize=12, fillstyle="none", mew=2)
+        axes.set_yscale("log") if name == "RMSE" else axes.set_yscale("symlog", linthresh=10)
+        axes.locator_params("x", integer=True)
+        _dress(axes, "size", name)

@@ -1,0 +1,87 @@
+"""The report: one HTML page that holds all that it shows, and runs no script."""
+
+from __future__ import annotations
+
+from importlib import metadata, resources
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+
+from eqseek.export import findings, replay
+from eqseek.export.checks import Check
+from eqseek.export.equations import Equation, Front, format_r2
+from eqseek.export.formats import latex
+from eqseek.export.listing import Listing
+from eqseek.report.figures import panels
+from eqseek.report.images import draw, typeset
+from eqseek.report.scene import DRAWN_ROWS, Scene
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.result import Result
+
+MOST_CORRELATED = 12  # constants in the table of correlations
+_EVIDENCE = ("R²", "Residuals", "Evidence", "Held back", "Bootstrap", "Set aside", "With them")
+
+
+def render(
+    result: Result,
+    equation: Equation,
+    data: Dataset | None,
+    check: Check | None,
+    table: str = "table.csv",
+    ignored: list[str] | None = None,
+) -> str:
+    """`data` is aligned with the model. With no `check`, only a fragment for a notebook."""
+    scene, front = data and Scene(result, equation, data.sample(DRAWN_ROWS)), Front.of(result)
+    is_pick = equation.member is result.front[result.pick]
+    own = [("R²", [format_r2(equation.r2)]), ("Residuals", list(findings.goodness(equation)))]
+    sections = findings.sections(result) if is_pick else own
+    jinja = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    return jinja.from_string(source, {"r2": format_r2}).render(
+        result=result,
+        equation=equation,
+        front=front,
+        is_pick=is_pick,
+        typeset=typeset(latex.form(Listing(result, equation))),
+        meaning=findings.VERDICTS[result.verdict],
+        noise=findings.NOISES[equation.member.noise],
+        evidence=[(title, lines) for title, lines in sections if lines and title in _EVIDENCE],
+        cautions=list(findings.cautions(result, equation)),
+        constants=_constants(equation),
+        correlations=_correlations(equation),
+        figures=[(panel, draw(panel, scene)) for panel in panels(scene)] if scene else [],
+        drawn=len(scene.data) if scene and data and len(scene.data) < len(data) else None,
+        check=check,
+        latex=latex.write(Listing(result, equation)),
+        command=replay.command(result, table, ignored or []),
+        script=replay.script(result),
+        version=metadata.version("eqseek"),
+    )
+
+
+def _constants(equation: Equation) -> list[dict[str, Any]]:
+    lines = []
+    for name, constant in latex.printed_constants(equation).items():
+        value, error, power = latex.decimal_parts(constant)
+        scale, interval = f"e{power}" if power else "", ""
+        if error and constant.uncertainty:
+            places = len(error.partition(".")[2])
+            ends = (f"{end / 10.0**power:z.{places}f}{scale}" for end in constant.interval())
+            interval = " to ".join(ends)
+        error = error + scale if error else "unknown"
+        lines.append(
+            {"name": name, "value": value + scale, "error": error, "interval": interval}
+            | {"unit": constant.unit}
+        )
+    return lines
+
+
+def _correlations(equation: Equation) -> list[tuple[str, list[float]]]:
+    doubt, names = equation.member.uncertainty, list(equation.constants)
+    if doubt is None or not 1 < len(names) <= MOST_CORRELATED:
+        return []
+    with np.errstate(all="ignore"):
+        return list(zip(names, doubt.correlation.tolist(), strict=True))

@@ -1,0 +1,162 @@
+"""Lets units prune the search, by Buckingham's theorem.
+
+If its constants are pure numbers, a law is a product of columns that has the target's unit, times
+a function of products that have none. Those are fewer than the columns, so each proposer gets a
+twin that searches among them. The proposer itself stays, for laws with dimensional constants.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
+from itertools import combinations, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eqseek.expression.dimensions import ZERO
+from eqseek.expression.formula import Formula
+from eqseek.expression.units import Units
+from eqseek.kernels.evaluate import evaluate
+from eqseek.scoring.dataset import SIZES, Array
+from eqseek.scoring.noise import Noise
+from eqseek.scoring.proposer import Brief, Proposal, Proposer, Standing, Task
+from eqseek.scoring.rules import Rules
+from eqseek.scoring.scorer import Fit
+
+MOST_CHOICES = 500  # of repeating columns, that are compared
+BASES = 3  # a law is short in some bases only, so several are searched
+FRACTION_COST = 4.0
+# A twin's effort against its proposer's: at first, while simple laws of either kind are found;
+# later; and once a formula with dimensional constants fits.
+EARLY_SHARE, SHARE, LEAST_SHARE, EARLY_WORK = 0.9, 2.0, 0.4, 2500
+
+Make = Callable[[Brief], Sequence[Proposer]]
+
+
+class Basis(NamedTuple):
+    """Exponents of the columns."""
+
+    groups: Array  # a line for each dimensionless product
+    scale: Array  # the product that has the target's unit
+    own: list[int]  # the column that each group alone holds
+
+
+def find_bases(units: Units, usable: Array) -> list[Basis]:
+    """From the simplest. There are none if no product of the columns has the target's unit.
+
+    A column of unknown unit counts as a pure number. Only `usable` ones may repeat.
+    """
+    lines, target = np.nan_to_num(units.dimensions[:-1]), np.nan_to_num(units.dimensions[-1])
+    rank, found = np.linalg.matrix_rank(lines), []
+    candidates = np.flatnonzero(lines.any(axis=1) & usable).tolist()
+    for chosen in map(list, islice(combinations(candidates, rank), MOST_CHOICES)):
+        wanted = np.vstack([lines, target])
+        exponents = np.zeros((len(wanted), len(lines)))
+        exponents[:, chosen] = np.round(np.linalg.lstsq(lines[chosen].T, wanted.T)[0].T * 60) / 60
+        if np.all(np.abs(exponents @ lines - wanted) < ZERO):
+            own = [k for k in range(len(lines)) if k not in chosen]
+            found.append(Basis((np.eye(len(lines)) - exponents[:-1])[own], exponents[-1], own))
+
+    def cost(basis: Basis) -> float:
+        exponents = np.vstack([basis.groups, basis.scale / 2])
+        fractions = np.count_nonzero(np.vstack([basis.groups, basis.scale]) % 1)
+        return float(np.abs(exponents).sum() + FRACTION_COST * fractions)
+
+    return sorted(found, key=cost)
+
+
+def with_units(make: Make, brief: Brief) -> Sequence[Proposer]:
+    """The proposers for a table."""
+    units, plain = brief.data.rules.units, make(brief)
+    if units is None or not units.texts[-1]:
+        return plain
+    bases = [
+        b
+        for b in find_bases(units, np.asarray(brief.data.X.all(axis=0)))
+        if len(b.own) < len(b.scale)
+    ]
+    views = list(islice(filter(None, (_View.of(basis, brief, make) for basis in bases)), BASES))
+    return [*(Twin(views, k, brief.data.rules) for k in range(len(plain) * bool(views))), *plain]
+
+
+def _product(exponents: Array) -> Formula:
+    factors = [
+        Formula.apply("**", Formula.variable(column), Formula.number(exponent))
+        for column, exponent in enumerate(exponents.tolist())
+        if exponent
+    ]
+    return reduce(lambda a, b: Formula.apply("*", a, b), factors or [Formula.number(1)])
+
+
+class _View(NamedTuple):
+    proposers: Sequence[Proposer]
+    groups: list[Formula]
+    scale: Formula
+    inverse: list[Formula]  # each column over the groups, where the repeating ones are one
+    noises: tuple[Noise, ...]
+
+    @staticmethod
+    def of(basis: Basis, brief: Brief, make: Make) -> _View | None:
+        data = brief.data
+        groups, scale = list(map(_product, basis.groups)), _product(basis.scale)
+        scales = evaluate(scale, data.X)
+        # With no group, the law is the scale itself, and any column serves to find its factor.
+        X = np.column_stack([evaluate(each, data.X) for each in groups or [Formula.variable(0)]])
+        y, sigma = data.y / scales, None if data.sigma is None else data.sigma / np.abs(scales)
+        if not (np.isfinite(X).all() and SIZES[0] < np.abs(y).max() < SIZES[1]):
+            return None
+        names = tuple(f"x{k}" for k in range(X.shape[1]))
+        reduced = replace(data, X=X, y=y, sigma=sigma, columns=names, rules=Rules())
+        inverse = [
+            Formula.variable(basis.own.index(k)) if k in basis.own else Formula.number(1)
+            for k in range(len(basis.scale))
+        ]
+        groups = groups or [Formula.number(1)]
+        return _View(
+            make(replace(brief, data=reduced)), groups, scale, inverse, Noise.candidates(reduced)
+        )
+
+    def reduce(self, fit: Fit) -> Fit:
+        noise = next((each for each in self.noises if each.kind == fit.noise.kind), self.noises[0])
+        return replace(fit, formula=fit.formula.compose(*self.inverse), noise=noise)
+
+    def restore(self, formula: Formula) -> Formula:
+        return Formula.apply("*", self.scale, formula.compose(*self.groups))
+
+
+class Twin:
+    """Its chains take the bases in turn. A state is a basis's place, and its proposer's state."""
+
+    def __init__(self, views: list[_View], kind: int, rules: Rules) -> None:
+        self._rules = rules
+        self._views, self._proposers = views, [view.proposers[kind] for view in views]
+
+    def streams(self, evaluations: int) -> int:
+        return self._proposers[0].streams(evaluations)
+
+    def share(self, standing: Standing) -> float:
+        share = EARLY_SHARE if standing.evaluations < EARLY_WORK else SHARE
+        if standing.verdict in ("exact", "noise-level") and self._rules.cost(standing.pick.formula):
+            share = LEAST_SHARE
+        return share * self._proposers[0].share(standing)
+
+    def quota(self, state: tuple[int, Any] | None, evaluations: int) -> int:
+        place, own = state or (0, None)
+        return self._proposers[place].quota(own, evaluations)
+
+    def propose(self, task: Task) -> Proposal:
+        turn, place = divmod(task.turn, len(self._views))
+        place, state = task.state or (place, None)
+        view, now = self._views[place], task.standing
+        leads = tuple(lead.compose(*view.inverse) for lead in now.leads)
+        front, pick = tuple(map(view.reduce, now.front)), view.reduce(now.pick)
+        now = replace(now, front=front, pick=pick, leads=leads)
+        proposal = self._proposers[place].propose(
+            replace(task, state=state, standing=now, turn=turn)
+        )
+        state = None if proposal.state is None else (place, proposal.state)
+        return replace(
+            proposal, state=state, candidates=tuple(map(view.restore, proposal.candidates))
+        )

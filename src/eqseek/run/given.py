@@ -1,0 +1,116 @@
+"""The routes that leave the plain search: templates, groups, counts and robust losses."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from eqseek.errors import InputError
+from eqseek.expression.formula import Formula
+from eqseek.expression.operators import select_operators
+from eqseek.inference.appraisal import appraise, as_member, with_exactness, with_sharing
+from eqseek.inference.contest import Contest
+from eqseek.inference.estimation import Fitter
+from eqseek.inference.templates import Template
+from eqseek.run.driver import Observer
+from eqseek.run.indirect import search_indirectly
+from eqseek.run.indirect.experiments import Experiments
+from eqseek.run.indirect.functions import Functions
+from eqseek.run.indirect.views import Angle, Reweighting
+from eqseek.run.sample import SCORED_ROWS
+from eqseek.run.settings import DEFAULT_MAX_SIZE, Settings
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.noise import Noise
+from eqseek.scoring.result import Member, Result, Stop, Verdict
+
+TEMPLATE_DIGITS = 10  # at least, for a constant that the user asked for by name
+MOST_PARAMETERS = 2000
+SEARCHED_GROUPS = 12
+
+_Outcome = tuple[tuple[Member, ...], int, Verdict]
+
+
+def solve_given(
+    data: Dataset,
+    settings: Settings,
+    template: Template | None,
+    guesses: Sequence[Formula],
+    observe: Observer | None,
+) -> Result:
+    began, loss = time.perf_counter(), settings.knowledge.loss
+    stop: Stop = "fitted"
+    if template and not template.calls:
+        outcome, work = _fit_template(data, template, loss), 0
+    else:
+        contest, angle = _open(data, settings, template, guesses)
+        left = settings.seconds - (time.perf_counter() - began)
+        remaining = replace(settings, time_limit=max(left, settings.seconds / 5))
+        try:
+            stop, work = search_indirectly(contest, angle, remaining, settings.draw_seed(), observe)
+        except KeyboardInterrupt:
+            stop, work = "interrupted", 0
+        outcome = contest.conclude(data)
+    return Result(
+        data.columns, data.target, *outcome, data.rows, settings.draw_seed(), work,
+        time.perf_counter() - began, stop, select_operators(settings.operators),
+        int(settings.max_size or DEFAULT_MAX_SIZE), settings.engine,
+    )  # fmt: skip
+
+
+def _fit_template(data: Dataset, template: Template, loss: str) -> _Outcome:
+    """Plain least squares on every row, unless the user has said otherwise."""
+    form, fitter = template.form, Fitter(data, Noise.candidates(data)[0], loss)
+    slots = range(len(form.unknowns) * (len(data.labels) > 1))
+    local = [slot for slot in slots if slot not in (template.shared or ())]
+    count = len(form.unknowns) + len(local) * (len(data.labels) - 1)
+    if count > min(fitter.likelihood.counts.sum(), MOST_PARAMETERS):
+        raise InputError(
+            f"the template needs {count} values from {data.rows} rows; it can have one a row, and "
+            f"{MOST_PARAMETERS} in all, so fix or share some constants"
+        )
+    estimate = fitter.fit(form, local, fine=True)
+    if estimate is None:
+        raise InputError(
+            "the template is undefined on some rows at every start that was tried; give "
+            "starting values, or remove the rows outside its domain"
+        )
+    if template.shared is None:
+        shared = with_sharing(with_exactness(estimate, fitter), fitter)
+        estimate = fitter.settle(shared.form, fine=True) or estimate
+    verdict, evidence = appraise(estimate, fitter)
+    member = as_member(estimate, fitter, TEMPLATE_DIGITS, is_law=False)
+    return (replace(member, evidence=evidence),), 0, verdict
+
+
+def _open(
+    data: Dataset, settings: Settings, template: Template | None, guesses: Sequence[Formula]
+) -> tuple[Contest, Angle]:
+    operators, size = select_operators(settings.operators), settings.max_size or DEFAULT_MAX_SIZE
+    usable = operators
+    if template:
+        parts = [template.form.formula, *(a for call in template.calls for a in call.arguments)]
+        usable = operators.union(*(part.operators for part in parts))
+        size = settings.max_size or size + sum(map(len, parts))
+
+    def allows(formula: Formula) -> bool:
+        return len(formula) <= size and formula.operators <= usable and data.rules.allows(formula)
+
+    contest = Contest(_some_groups(data).sample(SCORED_ROWS), settings.knowledge.loss, allows)
+    if template:
+        return contest, Functions(contest, template, operators)
+    if len(data.labels) > 1:
+        return contest, Experiments(contest, operators, guesses)
+    return contest, Reweighting(contest, operators, guesses)
+
+
+def _some_groups(data: Dataset) -> Dataset:
+    """The largest ones: a few are enough to choose a form."""
+    if data.groups is None or len(data.labels) <= SEARCHED_GROUPS:
+        return data
+    chosen = np.sort(np.argsort(-np.bincount(data.groups), kind="stable")[:SEARCHED_GROUPS])
+    rows = np.isin(data.groups, chosen)
+    groups, labels = np.searchsorted(chosen, data.groups[rows]), [data.labels[k] for k in chosen]
+    return replace(data.take(rows), groups=groups, labels=tuple(labels))

@@ -1,0 +1,91 @@
+"""The angle for groups: forms come from single groups and from pooled ones, and must fit all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.expression.loosening import loosen
+from eqseek.inference.contest import Contest
+from eqseek.inference.forms import Form
+from eqseek.run.indirect.views import View, Working, nearest, plain, simplest
+from eqseek.scoring.dataset import Array
+from eqseek.scoring.description import exponent_slots
+
+ALONE, POOLED, RESCALED, WIDENED = range(4)
+TURNS = (ALONE, POOLED, ALONE, RESCALED, WIDENED)
+
+
+class Experiments:
+    cycle = len(TURNS)
+
+    def __init__(
+        self, contest: Contest, operators: frozenset[str], guesses: Sequence[Formula]
+    ) -> None:
+        self.contest, self.operators, self.tried = contest, operators, set[Formula]()
+        self.largest = sorted(contest.data.members, key=len, reverse=True)
+        self.stand_ins: Array = np.zeros(0)  # for the further columns of a widened view
+        self.enter(0, list(guesses))
+
+    def view(self, turn: int) -> View:
+        contest, data, kind = self.contest, self.contest.data, TURNS[turn % self.cycle]
+        working, pick = Working.of(contest), contest.pick
+        if kind == ALONE:
+            rows = self.largest[turn // 2 % len(self.largest)]
+            own = Working(working.sigma, working.kept & np.isin(np.arange(len(data)), rows))
+            group = int(data.groups[rows[0]]) if data.groups is not None else 0
+            guesses = [member.form.curve.of_group(group) for member in contest.members[1:]]
+            return View(plain(data, data.X, data.y, own, data.rules), guesses)
+        if kind == WIDENED and pick.form.curve.local:
+            # With the pick's local constants as columns, one formula can fit every group.
+            formula, X = pick.form.curve.spread(data.X, data.groups)
+            self.stand_ins = pick.form.curve.table[0, pick.form.curve.local]
+            rules = replace(data.rules, units=None)
+            return View(plain(data, X, data.y, working, rules), [formula])
+        scales = self._scales() if kind == RESCALED else np.ones(len(data))
+        sigma = None if working.sigma is None else working.sigma / np.abs(scales)
+        return View(plain(data, data.X, data.y / scales, Working(sigma, working.kept), data.rules))
+
+    def _scales(self) -> Array:
+        """Each group's size beside the first, by the pick: often that is all the difference."""
+        data, pick = self.contest.data, self.contest.pick
+        first, scales = pick.form.curve.values(data.X), np.ones(len(data))
+        for rows in data.members:
+            ratio = np.median(pick.values[rows] / first[rows])
+            scales[rows] = ratio if np.isfinite(ratio) and ratio else 1
+        return scales
+
+    def enter(self, turn: int, formulas: list[Formula]) -> None:
+        data = self.contest.data
+        columns = [*map(Formula.variable, range(data.X.shape[1]))]
+        columns += [Formula.constant(v, 1000 + k) for k, v in enumerate(self.stand_ins.tolist())]
+        for place, found in enumerate(nearest(formulas)):
+            formula = found.compose(*columns)
+            self._try(formula)
+            # In one group an exact number, or an exponent, may be a coincidence.
+            self._try(loosen(formula))
+            if not place:
+                self._try(loosen(formula, exponents=True))
+        before = None
+        while before is not self.contest.pick:
+            before = self.contest.pick
+            for formula in _neighbours(before.form):
+                self._try(formula)
+
+    def _try(self, formula: Formula) -> None:
+        contest = self.contest
+        formula = simplest(formula, contest.data.X, self.operators)
+        if formula.columns and formula.skeleton not in self.tried and contest.allows(formula):
+            self.tried.add(formula.skeleton)
+            contest.enter(contest.assess(Form.of(formula), range(len(formula.constants)), True))
+
+
+def _neighbours(form: Form) -> Iterator[Formula]:
+    """Simpler forms that only all the groups together can confirm."""
+    formula, exponents = form.formula, exponent_slots(form.formula)
+    for slot, typical in enumerate(np.median(form.curve.table, axis=0).tolist()):
+        number = round(2 * typical) / 2 if slot in exponents else 0
+        yield formula.substitute({slot: Formula.number(number)})

@@ -1,0 +1,121 @@
+"""Applies what the user knows to a dataset, and refuses what cannot be met, before any search."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from eqseek.errors import InputError
+from eqseek.expression.formula import Formula
+from eqseek.expression.loosening import free_decimals
+from eqseek.expression.names import find_column
+from eqseek.expression.units import Units
+from eqseek.run.dimensionless import find_bases
+from eqseek.run.settings import Settings
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.knowledge import Knowledge
+from eqseek.scoring.noise import Noise
+from eqseek.scoring.rules import Rules
+
+if TYPE_CHECKING:  # the plain search does not pay for importing `inference`
+    from eqseek.inference.templates import Template
+
+GUESS_ROUNDS, GUESS_ROWS = 6, 400
+
+
+def prepare(data: Dataset, known: Knowledge) -> tuple[Dataset, Template | None]:
+    """The dataset with its rules and its noise, and the template."""
+    required, forbidden = (
+        {find_column(name, data.columns, what) for name in names}
+        for what, names in (("require", known.require), ("forbid", known.forbid))
+    )
+    if both := required & forbidden:
+        raise InputError(f"{data.columns[min(both)]!r} is both required and forbidden; choose one")
+    if len(forbidden) == len(data.columns):
+        raise InputError("every input is forbidden; allow at least one")
+    for column in (column for column in required if not np.ptp(data.X[:, column])):
+        raise InputError(f"{data.columns[column]!r} is required but never varies; do without it")
+    units = Units.of(data.columns, data.target, known.units)
+    rules = Rules(frozenset(required), known.max_nesting, units, known.pure_constants)
+    data = replace(data, rules=rules, noise=_noise(data, known))
+    if known.template is not None:
+        return data, _template(known.template, data, known, forbidden)
+    _check_reach(data, forbidden)
+    if forbidden:  # a column that never varies is never used
+        data = replace(data, X=np.where(np.isin(range(len(data.columns)), [*forbidden]), 0, data.X))
+    return data, None
+
+
+def _noise(data: Dataset, known: Knowledge) -> str:
+    if known.noise == "auto":
+        return data.noise
+    if data.sigma is not None:
+        given = "weights" if data.noise == "weighted" else "sigma"
+        raise InputError(f"both {given} and {known.noise} noise are given; give one")
+    if known.noise == "poisson" and len(odd := data.y[(data.y < 0) | (data.y % 1 != 0)]):
+        raise InputError(
+            f"Poisson counts are whole and not negative, but {data.target!r} holds {odd[0]:g}; "
+            "give the raw counts, or error bars as sigma"
+        )
+    return known.noise
+
+
+def _check_reach(data: Dataset, forbidden: set[int]) -> None:
+    units, is_strict = data.rules.units, data.rules.pure_constants
+    if is_strict and not (units and all(units.texts)):
+        raise InputError("pure constants need a unit for every column and the target; give them")
+    allowed = [k for k in range(len(data.columns)) if k not in forbidden]
+    if units and all(units.texts) and not find_bases(units.select(allowed), np.array(True)):
+        cause = f"no formula of the inputs alone can have the target's unit, {units.texts[-1]}"
+        if is_strict:
+            raise InputError(f"{cause}; check the units, or let constants have units")
+        logging.getLogger("eqseek").warning("%s, so a constant will carry a unit", cause)
+
+
+def _template(text: str, data: Dataset, known: Knowledge, forbidden: set[int]) -> Template:
+    from eqseek.inference.examination import unit_faults
+    from eqseek.inference.templates import read_template
+
+    template = read_template(text, data.columns, data.target, known)
+    parts = [template.form.formula, *(a for call in template.calls for a in call.arguments)]
+    used = {column for part in parts for column in part.columns}
+    for wrong, what in ((used & forbidden, "forbidden"), (data.rules.required - used, "required")):
+        if wrong:
+            name = data.columns[min(wrong)]
+            raise InputError(f"{name!r} is {what}, but the template disagrees; change either")
+    if known.guesses:
+        raise InputError("both a template and guesses are given; give one")
+    if known.shared and not data.labels:
+        raise InputError("shared is for groups, and there are none; give the groups")
+    if known.bootstrap and not template.calls:
+        raise InputError("a bootstrap compares forms, and the template fixes one; leave it out")
+    if data.rules.units and not template.calls:
+        faults = unit_faults(template.form.formula, data, is_template=True)
+        if faults:
+            raise InputError(f"the template's units are wrong: {faults[0]}; add a constant there")
+    return template
+
+
+def read_guesses(data: Dataset, settings: Settings) -> list[Formula]:
+    """Each with its named constants fitted, and again with its decimals fitted too."""
+    from eqseek.inference.estimation import Fitter
+    from eqseek.inference.templates import read_template
+
+    guesses: list[Formula] = []
+    for text in settings.knowledge.guesses:
+        template = read_template(text, data.columns, data.target, Knowledge())
+        formula = template.form.formula
+        if template.calls:
+            raise InputError(f"the guess {text!r} has an unknown function; give it as the template")
+        if lacking := formula.operators - set(settings.operators or ()):
+            raise InputError(f"the guess {text!r} uses {min(lacking)}; add that to the operators")
+        sample = data.sample(GUESS_ROWS)
+        fitter = Fitter(sample, Noise.candidates(sample)[0], "squares")
+        estimate = fitter.fit(template.form, (), GUESS_ROUNDS)
+        if estimate is None:
+            raise InputError(f"the guess {text!r} is undefined on some rows; change or drop it")
+        guesses += dict.fromkeys([estimate.formula, free_decimals(estimate.formula)])
+    return guesses

@@ -1,0 +1,57 @@
+"""Fits a saved form to new data."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from eqseek.export.equations import Equation
+from eqseek.expression.loosening import loosen
+from eqseek.run.indirect.views import simplest
+from eqseek.run.settings import Settings
+from eqseek.run.study import study
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.knowledge import Knowledge
+from eqseek.scoring.result import Result
+
+CLEAR_GAIN = 5.0  # nats by which freeing a formula's exact numbers must shorten its description
+
+
+def refit(old: Result, equation: Equation, data: Dataset) -> Result:
+    """As a template that starts from the old constants, with the old bounds, noise and loss."""
+    if equation.member.by_group:
+        equation.places(None if data.groups is None else [], 0)
+    result = _fit(old, equation, data)
+    # The search writes 2*x for an exact law, but in new data the factor may be 2.3.
+    formula = simplest(loosen(equation.member.formula), data.X, old.operators)
+    is_looser = len(formula.constants) > len(equation.names)
+    if is_looser and result.verdict != "exact" and not (old.knowledge.template or old.labels):
+        errors = (np.inf,) * len(formula.constants)
+        member = replace(equation.member, formula=formula, stderrs=errors)
+        looser = _fit(old, replace(equation, member=member), data)
+        if looser.front[0].description_length < result.front[0].description_length - CLEAR_GAIN:
+            logging.getLogger("eqseek").warning(
+                "the formula's exact numbers do not hold in these data, so they were fitted too"
+            )
+            return looser
+    return result
+
+
+def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
+    known, member, names = old.knowledge, equation.member, equation.names
+    middles = np.quantile(member.curve.table, 0.5, axis=0, method="lower").tolist()
+    shared = [name for slot, name in enumerate(names) if slot not in member.curve.local]
+    noise = member.noise if member.noise in ("relative", "poisson") else "auto"
+    knowledge = Knowledge(
+        template=equation.form,
+        start=dict(zip(names, middles, strict=True)),
+        bounds={name: pair for name, pair in known.bounds.items() if name in names},
+        shared=tuple(shared) if data.labels and old.labels else (),
+        units=known.units,
+        noise=noise if data.sigma is None else "auto",
+        loss=known.loss,
+    )
+    settings = Settings(seed=old.seed, operators=old.operators, knowledge=knowledge)
+    return study(data, settings)

@@ -1,0 +1,184 @@
+"""Finds a shorter formula that equals a given one, or stays within a tolerance of it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eqseek.errors import InputError
+from eqseek.expression.canonical import canonical
+from eqseek.expression.formula import Formula
+from eqseek.expression.loosening import free_decimals, loosen, pruned
+from eqseek.expression.names import FUNCTIONS, symbols_for
+from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.expression.parser import names_in
+from eqseek.expression.text import to_text
+from eqseek.inference.ranges import points_within, read_ranges
+from eqseek.inference.templates import read_formula, right_side
+from eqseek.jit.blocks import to_blocks
+from eqseek.kernels.evaluate import evaluate
+from eqseek.run.driver import discover
+from eqseek.run.settings import LARGEST_SIZE, Settings
+from eqseek.scoring.dataset import Array, Dataset
+from eqseek.scoring.regression import regress
+from eqseek.scoring.result import Member, Result
+
+WORK = 10_000  # evaluations, by default; three times as many within a tolerance
+NEARLY_WHOLE = 0.01
+SEARCHED_POINTS, FITTED_POINTS, TESTED_POINTS = 500, 2000, 50_000
+EQUAL = 1e-11  # of a value, plus a typical one
+ANYWHERE, NEARBY = 8.0, (0.4, 2.5)  # with no range: where equality is tested, and searched for
+LAWSON_STEPS, HOPE = 25, 5.0  # a fit within this many tolerances may meet one by minimax
+
+
+@dataclass(frozen=True)
+class Simplified:
+    formula: str
+    size: int
+    original_size: int
+    worst_error: float  # on the tested points; zero if it was found by algebra
+    method: str  # "algebra", "search" or "none"
+
+    def __str__(self) -> str:
+        return self.formula
+
+
+class Goal(NamedTuple):
+    ranges: Mapping[str, Any] | None = None
+    tolerance: float | None = None  # None asks for an equal formula
+    relative: bool = False  # whether the tolerance is a share of the value
+
+
+def simplify_text(text: str, goal: Goal, settings: Settings) -> Simplified:
+    """Every name in it is a variable."""
+    columns = [name for name in names_in(right_side(text)) if name not in ("pi", *FUNCTIONS)]
+    return _simplify(read_formula(text, columns), columns, {}, goal, settings)
+
+
+def simplify_member(member: Member, result: Result, goal: Goal, settings: Settings) -> Simplified:
+    """Over the ranges that it was fitted on, where the goal gives no others."""
+    if member.by_group:
+        raise InputError("the constants differ between groups; give one group's formula as text")
+    return _simplify(member.formula, result.columns, dict(enumerate(result.ranges)), goal, settings)
+
+
+@np.errstate(all="ignore")
+def _simplify(
+    original: Formula,
+    columns: Sequence[str],
+    fitted: dict[int, tuple[float, float]],
+    goal: Goal,
+    settings: Settings,
+) -> Simplified:
+    ranges, tolerance, relative = goal
+    given, symbols = fitted | read_ranges(ranges, columns), symbols_for(columns)
+    _check(tolerance, [symbols[k] for k in original.columns if k not in given])
+    limits = np.array([given.get(k, (-ANYWHERE, ANYWHERE)) for k in range(len(columns))])
+    operators = DEFAULT_OPERATORS | original.operators
+    positive = frozenset(k for k, (low, _) in given.items() if low >= 0)
+    nonzero = frozenset(k for k, (low, high) in given.items() if low * high > 0)
+
+    def tidy(each: Formula) -> Formula:
+        return canonical(each, operators, positive=positive, nonzero=nonzero)
+
+    best, error = min(original, tidy(original), key=len), 0.0
+    method = "algebra" if len(best) < len(original) else "none"
+    if best.columns and len(best) > (1 if tolerance else 2 * len(best.columns) + 1):
+        near = np.array([given.get(k, NEARBY) for k in range(len(columns))])
+        target = _Target(original, limits, near, tolerance, relative)
+        settings = replace(settings, operators=operators, keep_outliers=True)
+        for found in sorted(map(tidy, target.candidates(best, settings)), key=len):
+            if len(found) < len(best) and (met := target.meet(found)):
+                (best, error), method = met, "search"
+    return Simplified(to_text(best, symbols), len(best), len(original), error, method)
+
+
+def _check(tolerance: float | None, lacking: list[str]) -> None:
+    if tolerance is None:
+        return
+    if not (isinstance(tolerance, Real) and 0 < tolerance < math.inf):
+        raise InputError(f"the tolerance is {tolerance!r}; give a positive number")
+    if lacking:
+        raise InputError(f"a tolerance holds over a range; give one for {', '.join(lacking)}")
+
+
+def _with_whole_numbers(formula: Formula) -> Formula:
+    """A factor of 1.0001 may be left out, if the tolerance allows."""
+    values = enumerate(formula.constants)
+    near = {k: round(v) for k, v in values if abs(v - round(v)) < NEARLY_WHOLE * abs(v) < 1}
+    return formula.substitute({k: Formula.number(whole) for k, whole in near.items()})
+
+
+class _Target:
+    """The original's values, wherever it has any, and how far each may be missed."""
+
+    def __init__(
+        self, original: Formula, limits: Array, near: Array, tolerance: float | None, relative: bool
+    ) -> None:
+        self.original, self.tolerance, self.relative = original, tolerance, relative
+        self.fitted = self._points(near, FITTED_POINTS)
+        if len(self.fitted[0]) < SEARCHED_POINTS / 10:
+            self.fitted = self._points(limits, TESTED_POINTS)
+        tested = zip(self.fitted, self._points(limits, TESTED_POINTS), strict=True)
+        self.tested = [np.concatenate(pair) for pair in tested]
+
+    def _points(self, limits: Array, count: int) -> tuple[Array, Array, Array]:
+        X = points_within(limits, count, count)
+        y = evaluate(self.original, X)
+        X, y = X[np.isfinite(y)], y[np.isfinite(y)]
+        allowed = EQUAL * (
+            np.abs(y) + (np.median(np.abs(y)) if len(y) else 0) + 1e-5 * (not y.any())
+        )
+        if self.tolerance:
+            allowed = np.maximum(
+                self.tolerance * (np.abs(y) if self.relative else 1), allowed / 100
+            )
+        return X, y, allowed
+
+    def candidates(self, best: Formula, settings: Settings) -> Iterator[Formula]:
+        X, y, allowed = (each[:SEARCHED_POINTS] for each in self.fitted)
+        X = X * np.isin(range(X.shape[1]), best.columns)
+        shorter = [free_decimals(rest) for _, rest in pruned(best)]
+        yield from shorter
+        with suppress(InputError):  # it is hardly ever defined, or its values are out of reach
+            data = Dataset.build(X, y, sigma=allowed / 2 if self.tolerance else None)
+            own = replace(settings, max_size=min(len(best) - 1, LARGEST_SIZE))
+            if settings.time_limit is None and settings.max_evaluations is None:
+                own = replace(own, max_evaluations=WORK * (3 if self.tolerance else 1))
+            for member in discover(data, own, None, [*map(loosen, shorter)]).front:
+                yield from (member.formula, _with_whole_numbers(member.formula))
+
+    def meet(self, formula: Formula) -> tuple[Formula, float] | None:
+        """The formula with the fewest digits that meet the goal, and its worst error."""
+        formula = self._minimax(formula) if self.tolerance and formula.constants else formula
+        X, y, allowed = self.tested
+        if not np.all(np.abs(evaluate(formula, X) - y) <= allowed):
+            return None
+        for digits in range(3, 18):
+            rounded = formula.with_constants(float(f"{v:.{digits}g}") for v in formula.constants)
+            errors = np.abs(evaluate(rounded, X) - y)
+            if np.all(errors <= allowed):
+                break
+        return rounded, float(np.nanmax(errors / (np.abs(y) if self.relative else 1), initial=0))
+
+    def _minimax(self, formula: Formula) -> Formula:
+        """Lawson's method: least squares, with ever more weight on the worst points."""
+        X, y, allowed = self.fitted
+        blocks, emphasis, best, least = to_blocks(X), np.ones(len(y)), formula, math.inf
+        for _ in range(LAWSON_STEPS):
+            fitted = regress(formula, blocks, y, np.sqrt(emphasis) / allowed, 5)
+            if fitted is None:
+                break
+            formula = fitted.formula
+            misses = np.abs(evaluate(formula, X) - y) / allowed
+            best, least = (formula, misses.max()) if misses.max() < least else (best, least)
+            if not 0.8 < least < HOPE:
+                break
+            emphasis = emphasis * misses / np.mean(emphasis * misses)
+        return best

@@ -1,0 +1,136 @@
+"""Tests of a result: on rows that were held back, and by searching again on resampled rows."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from eqseek.errors import InputError
+from eqseek.export.equations import Front
+from eqseek.expression.formula import Formula
+from eqseek.inference.bands import band
+from eqseek.inference.estimation import Fitter
+from eqseek.inference.forms import Form
+from eqseek.run.settings import Settings
+from eqseek.scoring.dataset import MIN_ROWS, Array, Dataset
+from eqseek.scoring.finish import closeness
+from eqseek.scoring.noise import Noise
+from eqseek.scoring.result import HeldBack, Member, Result, Stability
+from eqseek.scoring.rivals import is_same
+
+Solve = Callable[[Dataset, Settings, Sequence[Formula]], Result]
+
+# A verdict falls if the held-back rows miss their band more often than this share of them, by so
+# many standard deviations. The share is above 5%, since noise is seldom quite Gaussian.
+TOLERATED_MISSES, SIGNIFICANCE = 0.15, 3.5
+EXACT_SLACK = 1000.0  # times the fitted rows' error: an exact law's errors vary with its values
+RESAMPLE_WORK = (1500, 8000)  # evaluations: a quarter of the run's own, within these
+COMPARED_ROWS = 400
+
+
+def hold_back(data: Dataset, fraction: float, seed: int) -> tuple[Dataset, Dataset]:
+    """The rows to fit, and those to test on. Copies of a row go together; groups split alike."""
+    rng, held = np.random.default_rng(seed), np.zeros(len(data), bool)
+    for rows in data.members:
+        held[rng.permutation(rows)[: min(round(fraction * len(rows)), len(rows) - 1)]] = True
+    if not held.any() or len(data) - held.sum() < MIN_ROWS:
+        raise InputError(
+            f"a holdout of {fraction:g} splits {len(data)} distinct rows into "
+            f"{len(data) - held.sum()} and {held.sum()}; leave {MIN_ROWS} to fit and 1 to test"
+        )
+    rows = round(data.rows * data.repeats[held].sum() / data.repeats.sum())
+    return replace(data.take(~held), rows=data.rows - rows), replace(data.take(held), rows=rows)
+
+
+def score_held_back(result: Result, unseen: Dataset) -> Result:
+    front = tuple(_tested(member, unseen) for member in result.front)
+    pick, verdict = front[result.pick], result.verdict
+    assert pick.held_back
+    spread = np.sqrt(TOLERATED_MISSES * (1 - TOLERATED_MISSES) / len(unseen))
+    has_failed = 1 - pick.held_back.inside > TOLERATED_MISSES + SIGNIFICANCE * spread
+    if verdict == "exact":
+        floor = 1e-15 * np.abs(unseen.y).max()
+        has_failed = not pick.held_back.rmse <= EXACT_SLACK * (pick.rmse + floor)
+    if has_failed and verdict != "nothing-found" and result.knowledge.loss == "squares":
+        verdict = "approximate"
+    return replace(result, front=front, verdict=verdict)
+
+
+def _tested(member: Member, unseen: Dataset) -> Member:
+    sigma = unseen.sigma
+    if sigma is not None and member.noise != "stated" and member.uncertainty:
+        sigma = sigma * member.uncertainty.floor / np.median(sigma)
+    low, high = band(member, unseen.X, "prediction", 0.95, unseen.groups, sigma)
+    inside = float(np.average((low <= unseen.y) & (unseen.y <= high), weights=unseen.repeats))
+    values = member.curve.values(unseen.X, unseen.groups)
+    r2, rmse = closeness(unseen, np.where(np.isfinite(values), values, np.inf))
+    held_back, evidence = HeldBack(unseen.rows, r2, rmse, inside), member.evidence
+    if evidence:
+        evidence = replace(evidence, rivals=tuple(_tested(m, unseen) for m in evidence.rivals))
+    return replace(member, held_back=held_back, evidence=evidence)
+
+
+def bootstrap(result: Result, data: Dataset, settings: Settings, solve: Solve) -> Stability:
+    """Each search starts from the front and the rivals, so it tests the data and not its own luck.
+
+    Ctrl-C keeps the resamples so far.
+    """
+    pick, rng = result.front[result.pick], np.random.default_rng(result.seed)
+    known = [m.formula for m in (*result.front, *(pick.evidence.rivals if pick.evidence else ()))]
+    work, total = (
+        int(np.clip(result.evaluations // 4, *RESAMPLE_WORK)),
+        settings.knowledge.bootstrap,
+    )
+    logging.getLogger("eqseek").info("Searching again on each of %d resamples.", total)
+    tally = _Tally(data.sample(COMPARED_ROWS), pick)
+    with suppress(KeyboardInterrupt):
+        for _ in range(total):
+            own = replace(
+                settings, time_limit=None, max_evaluations=work, seed=int(rng.integers(2**31))
+            )
+            again = solve(_resampled(data, rng), own, known)
+            if again.stop == "interrupted":
+                break
+            tally.count(again.front[again.pick])
+    wins = tally.wins.pop(0, 0)
+    forms = Front.named(tally.winners, 0, result.columns, data.labels)
+    return Stability(wins, tuple((forms[k].form, n) for k, n in tally.wins.most_common()))
+
+
+def _resampled(data: Dataset, rng: np.random.Generator) -> Dataset:
+    """Rows drawn with replacement, within each group."""
+    counts: Array = np.zeros(len(data))
+    for rows in data.members:
+        own = data.repeats[rows]
+        counts[rows] = rng.multinomial(max(round(own.sum()), len(rows)), own / own.sum())
+    if np.count_nonzero(counts) < MIN_ROWS:
+        return _resampled(data, rng)
+    return replace(data, repeats=counts).take(counts > 0)
+
+
+class _Tally:
+    """Two winners have one form if they become one function when fitted to the same rows."""
+
+    def __init__(self, data: Dataset, pick: Member) -> None:
+        self.fitter = Fitter(data, Noise.candidates(data)[0], "squares")
+        self.winners, self.fitted, self.wins = [pick], [self._fitted(pick)], Counter[int]()
+
+    def _fitted(self, member: Member) -> Formula:
+        form = replace(Form.of(member.formula), curve=member.curve)
+        estimate = self.fitter.settle(form)
+        return estimate.formula if estimate else member.formula
+
+    def count(self, winner: Member) -> None:
+        fitted = self._fitted(winner)
+        equals = [
+            k for k, old in enumerate(self.fitted) if is_same(old, fitted, self.fitter.data.X)
+        ]
+        if not equals:
+            self.winners.append(winner)
+            self.fitted.append(fitted)
+        self.wins[equals[0] if equals else len(self.winners) - 1] += 1

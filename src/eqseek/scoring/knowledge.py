@@ -1,0 +1,122 @@
+"""What the user already knows, and how the result should be tested. It is saved with the model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any, TypeVar
+
+from eqseek.errors import InputError, check_whole
+from eqseek.expression.names import FUNCTIONS
+
+T = TypeVar("T")
+
+NOISES = ("auto", "additive", "relative", "poisson")
+LOSSES = ("squares", "huber", "cauchy")
+ANY_FUNCTION = "any"
+MOST_HELD_BACK, MOST_RESAMPLES = 0.9, 10_000
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """The estimator's parameters of the same names, checked and in plain types."""
+
+    template: str | None = None
+    start: dict[str, float] = field(default_factory=dict)
+    bounds: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
+    shared: tuple[str, ...] = ()
+    guesses: tuple[str, ...] = ()
+    require: tuple[str, ...] = ()
+    forbid: tuple[str, ...] = ()
+    max_nesting: dict[str, int] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    pure_constants: bool = False
+    noise: str = "auto"
+    loss: str = "squares"
+    holdout: float = 0.0
+    bootstrap: int = 0
+
+    @staticmethod
+    def of(given: Mapping[str, Any]) -> Knowledge:
+        """From an interface's arguments, among which None stands for the default."""
+        names = (each.name for each in fields(Knowledge))
+        return Knowledge(**{name: given[name] for name in names if given.get(name) is not None})
+
+    def __post_init__(self) -> None:
+        nesting: Any = self.max_nesting
+        plain = {
+            "start": _mapping("start", self.start, _start),
+            "bounds": _mapping("bounds", self.bounds, _bounds),
+            "units": _mapping("units", self.units, lambda _, unit: str(unit).strip() or "1"),
+            "max_nesting": _mapping(
+                "max_nesting",
+                nesting if isinstance(nesting, Mapping) else {ANY_FUNCTION: nesting},
+                _nesting,
+            ),
+        }
+        lists = ("shared", "guesses", "require", "forbid")
+        for name, value in (
+            plain | {name: _texts(name, vars(self)[name]) for name in lists}
+        ).items():
+            object.__setattr__(self, name, value)
+        self._check()
+
+    def _check(self) -> None:
+        for what, options in (("noise", NOISES), ("loss", LOSSES)):
+            if not isinstance(choice := vars(self)[what], str) or choice not in options:
+                raise InputError(f"unknown {what} {choice!r}; choose from: {' '.join(options)}")
+        if not (isinstance(self.holdout, Real) and 0 <= self.holdout <= MOST_HELD_BACK):
+            raise InputError(
+                f"holdout is {self.holdout!r}; give a fraction from 0 to {MOST_HELD_BACK}"
+            )
+        check_whole("the number of resamples", self.bootstrap, 0, MOST_RESAMPLES)
+        if not isinstance(self.template, str | None):
+            raise InputError(f"the template is {self.template!r}; give text such as 'a*x + b'")
+        for what in ("start", "bounds", "shared") if self.template is None else ():
+            if vars(self)[what] not in ({}, (), ("auto",)):
+                raise InputError(f"{what} is for the constants of a template; give the template")
+
+    def given(self) -> dict[str, Any]:
+        """The entries that are not at their defaults."""
+        defaults = vars(Knowledge())
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+
+
+def _mapping(what: str, given: Any, read: Callable[[str, Any], T]) -> dict[str, T]:
+    if not hasattr(given, "items"):
+        raise InputError(f"{what} is {given!r}; give a mapping from names to values")
+    return {str(name): read(str(name), value) for name, value in given.items()}
+
+
+def _texts(what: str, given: Any) -> tuple[str, ...]:
+    is_many = isinstance(given, Iterable) and not isinstance(given, str)
+    texts = tuple(given) if is_many else (given,)
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError(f"{what} is {given!r}; give a text or a list of texts")
+    return tuple(map(str, texts))
+
+
+def _start(name: str, value: Any) -> float:
+    if not (isinstance(value, Real) and math.isfinite(value)):
+        raise InputError(f"the start of {name!r} is {value!r}; give a finite number")
+    return float(value)
+
+
+def _bounds(name: str, pair: Any) -> tuple[float | None, float | None]:
+    try:
+        low, high = pair
+        low, high = float("-inf" if low is None else low), float("inf" if high is None else high)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not low < high:
+        raise InputError(f"the bounds of {name!r} are {pair!r}; give a low one and a higher one")
+    return low if low > -math.inf else None, high if high < math.inf else None
+
+
+def _nesting(name: str, depth: Any) -> int:
+    if name not in (ANY_FUNCTION, *FUNCTIONS):
+        raise InputError(f"max_nesting names {name!r}; choose from: {' '.join(FUNCTIONS)}")
+    check_whole("the limit on nesting", -1 if depth is None else depth, 0)
+    return int(depth)
