@@ -86,7 +86,8 @@ def test_units_give_groups_and_come_back_on_constants():
     assert (np.abs(basis.groups).tolist(), basis.scale[2]) == ([[1, 1, 0]], -1)
     given = dict(zip("ABTy", units.texts, strict=True))
     assert fit(A / T * np.exp(-A / B), units=given, pure_constants=True).verdict_ == "exact"
-    model = fit(A * np.exp(-T), units=given)  # its factors of one must stay, to carry units
+    # Its factors of one must stay, to carry units.
+    model = fit(A * np.exp(-T), units=given, max_evaluations=6000)
     assert [constant.unit for constant in model.constants_.values()] == ["1/s", "1/s"]
 
 

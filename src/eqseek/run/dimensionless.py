@@ -28,9 +28,8 @@ from eqseek.scoring.scorer import Fit
 MOST_CHOICES = 500  # of repeating columns, that are compared
 BASES = 3  # a law is short in some bases only, so several are searched
 FRACTION_COST = 4.0
-# A twin's effort against its proposer's: at first, while simple laws of either kind are found;
-# later; and once a formula with dimensional constants fits.
-EARLY_SHARE, SHARE, LEAST_SHARE, EARLY_WORK = 0.9, 2.0, 0.4, 2500
+# A twin's effort against its proposer's, and the same once dimensional constants give a good fit.
+SHARE, LEAST_SHARE = 2.0, 0.4
 
 Make = Callable[[Brief], Sequence[Proposer]]
 
@@ -72,13 +71,13 @@ def with_units(make: Make, brief: Brief) -> Sequence[Proposer]:
     units, plain = brief.data.rules.units, make(brief)
     if units is None or not units.texts[-1]:
         return plain
-    bases = [
-        b
-        for b in find_bases(units, np.asarray(brief.data.X.all(axis=0)))
-        if len(b.own) < len(b.scale)
-    ]
-    views = list(islice(filter(None, (_View.of(basis, brief, make) for basis in bases)), BASES))
-    return [*(Twin(views, k, brief.data.rules) for k in range(len(plain) * bool(views))), *plain]
+    bases = find_bases(units, np.asarray(brief.data.X.all(axis=0)))
+    reduced = (_View.of(b, brief, make) for b in bases if len(b.own) < len(b.scale))
+    views = list(islice(filter(None, reduced), BASES))
+    if not views:
+        return plain
+    # The schedule starts them in this order, so neither kind of law waits for all of the other.
+    return [each for k, own in enumerate(plain) for each in (Twin(views, k, brief.data.rules), own)]
 
 
 def _product(exponents: Array) -> Formula:
@@ -137,7 +136,7 @@ class Twin:
         return self._proposers[0].streams(evaluations)
 
     def share(self, standing: Standing) -> float:
-        share = EARLY_SHARE if standing.evaluations < EARLY_WORK else SHARE
+        share = SHARE
         if standing.verdict in ("exact", "noise-level") and self._rules.cost(standing.pick.formula):
             share = LEAST_SHARE
         return share * self._proposers[0].share(standing)
