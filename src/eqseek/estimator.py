@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from eqseek.export.equations import Equation, Front, undefined_notice
 from eqseek.export.model_file import load_result, save_result
 from eqseek.frames import refuse_non_numbers, target_name, to_dataset, unnamed
-from eqseek.outputs import KEPT_ROWS, Outputs
+from eqseek.outputs import Outputs
 from eqseek.run import refitting
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
@@ -205,7 +205,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         return _from_result(refitting.refit(self.result_, equation, dataset), dataset)
 
     def _adopt(self, result: Result, dataset: Dataset | None) -> Self:
-        self._sample = dataset and dataset.sample(KEPT_ROWS)
+        self._keep(dataset)
         self.result_ = result
         self.front_ = Front.of(result)
         self.verdict_ = result.verdict

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -152,6 +153,12 @@ class Outputs(ABC):
         if not hasattr(self, "result_"):
             return super()._repr_html_  # type: ignore[misc]
         return lambda: self._repr_mimebundle_()["text/html"]
+
+    def _keep(self, data: Dataset | None) -> None:
+        if data is not None and len(data) > KEPT_ROWS:
+            sample = data.sample(KEPT_ROWS)
+            data = replace(sample, rows=len(sample))
+        self._sample = data
 
     def _dataset(self, X: Any, y: Any, rows: Mapping[str, Any]) -> Dataset:
         refuse_non_numbers(y, "y")

@@ -93,7 +93,8 @@ def _open(
     if template:
         parts = [template.form.formula, *(a for call in template.calls for a in call.arguments)]
         usable = operators.union(*(part.operators for part in parts))
-        size = settings.max_size or size + sum(map(len, parts))
+        if (least := len(template.form.formula) + sum(map(len, parts[1:]))) > size:
+            raise InputError(f"the template alone has size {least}; raise the largest size past it")
 
     def allows(formula: Formula) -> bool:
         return len(formula) <= size and formula.operators <= usable and data.rules.allows(formula)
