@@ -30,8 +30,9 @@ from eqseek.errors import InputError
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_COMMANDS: tuple[Callable[..., None], ...] = (fit, predict, export, report, refit, check, simplify)
-for command in (*_COMMANDS, demo, selftrain, corpus, evaluate, convert, push):
+_COMMANDS: list[Callable[..., None]] = [fit, predict, export, report, refit, check, simplify]
+_COMMANDS += [demo, selftrain, corpus, evaluate, convert, push]
+for command in _COMMANDS:
     app.command()(command)
 train.command("gpt2")(train_gpt2)
 app.add_typer(train, name="train")

@@ -15,7 +15,7 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.latex import escape, to_latex
 from eqseek.scoring.regression import round_within
 
-ERROR_DIGITS = 2
+ERROR_DIGITS, ALL_DIGITS = 2, 17
 SHIFT = 0.1  # standard errors by which rounding all the constants may move the fit
 PLAIN_DECADES = range(-3, 5)
 
@@ -24,11 +24,12 @@ def printed_constants(equation: Equation) -> dict[str, Constant]:
     """Each to the second digit of its error, and further if correlated ones make that matter."""
     member, constants = equation.member, equation.constants
     values = member.curve.parameters
-    if member.uncertainty and np.isfinite(member.stderrs).all() and len(values):
+    if member.uncertainty and len(values):
         decades = np.floor(
             np.log10(np.maximum(np.abs(np.vstack([values, member.stderrs])), 1e-300))
         )
-        least = np.maximum(decades[0] - decades[1] + ERROR_DIGITS, 1).astype(int)
+        least = np.maximum(decades[0] - decades[1] + ERROR_DIGITS, 1)
+        least = np.where(np.isinf(member.stderrs), ALL_DIGITS, least).astype(int)
         values = round_within(values, member.uncertainty.triangle, SHIFT, least)
     pairs = zip(constants.items(), values.tolist(), strict=True)
     return {name: replace(constant, value=value) for (name, constant), value in pairs}
