@@ -47,6 +47,8 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
     engine : str
         "search"; "selftrain" for the network of the neural extra; or "ppo", "ppo:gpt2" or
         "ppo:FOLDER" for a language model of the llm extra. The networks train on the table.
+    guide : bool
+        Let a network suggest formulas to the search.
     keep_outliers : bool
         Fit every row. By default, isolated gross outliers are set aside, and named.
     template : str, optional
@@ -112,6 +114,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         max_size: int | None = None,
         engine: str = DEFAULT_ENGINE,
         keep_outliers: bool = False,
+        guide: bool = False,
         template: str | None = None,
         start: Mapping[str, float] | None = None,
         bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
@@ -135,6 +138,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         self.max_size = max_size
         self.engine = engine
         self.keep_outliers = keep_outliers
+        self.guide = guide
         self.template = template
         self.start = start
         self.bounds = bounds
@@ -173,6 +177,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
             max_size=self.max_size,
             engine=self.engine,
             keep_outliers=bool(self.keep_outliers),
+            guide=bool(self.guide),
             knowledge=Knowledge.of(vars(self)),
         )
         refuse_non_numbers(X, "X")
@@ -284,6 +289,7 @@ def _from_result(result: Result, dataset: Dataset | None) -> SymbolicRegressor:
         max_size=result.max_size,
         engine=result.engine,
         keep_outliers=result.keep_outliers,
+        guide=result.guide,
         **result.knowledge.given(),
     )
     model.n_features_in_ = len(result.columns)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from eqseek.cli import knowledge, options
+from eqseek.cli import knowledge, options, running
 from eqseek.cli.options import option
 from eqseek.cli.streams import logs_as_notes
 
@@ -20,6 +20,7 @@ _ENGINE = option(
     "ppo, ppo:gpt2 or ppo:FOLDER.",
 )
 _KEEP_OUTLIERS = typer.Option("--keep-outliers", help="Set no row aside, however far off it is.")
+_GUIDE = typer.Option("--guide/--no-guide", help="Let a network suggest formulas to the search.")
 _VERBOSE = typer.Option("--verbose", help="Log each round of PPO on standard error.")
 
 
@@ -40,6 +41,10 @@ def fit(
     operators: Annotated[str | None, options.OPERATORS] = None,
     max_size: Annotated[int | None, _MAX_SIZE] = None,
     engine: Annotated[str, _ENGINE] = "search",
+    guide: Annotated[bool, _GUIDE] = False,
+    checkpoint: Annotated[Path | None, running.CHECKPOINT] = None,
+    resume: Annotated[bool, running.RESUME] = False,
+    cluster: Annotated[str | None, running.CLUSTER] = None,
     template: Annotated[str | None, knowledge.TEMPLATE] = None,
     start: Annotated[list[str] | None, knowledge.START] = None,
     bounds: Annotated[list[str] | None, knowledge.BOUNDS] = None,
@@ -69,15 +74,9 @@ def fit(
     from eqseek.tables.roles import Roles
 
     settings = Settings(
-        time_limit,
-        max_evaluations,
-        seed,
-        jobs,
-        operators,
-        max_size,
-        engine,
-        keep_outliers=keep_outliers,
-    )
+        time_limit, max_evaluations, seed, jobs, operators, max_size, engine, keep_outliers, guide,
+        checkpoint=checkpoint, resume=resume, cluster=cluster,
+    )  # fmt: skip
     check_out(out, table)
     roles = Roles(target, sigma, tuple(ignore or ()), drop_missing, weights, sample_weight, groups)
     dataset = from_table(table, roles)

@@ -70,6 +70,7 @@ class _Model(_Label, omit_defaults=True):
     engine: str = DEFAULT_ENGINE
     outliers: _Outliers | None = None
     keep_outliers: bool = False
+    guide: bool = False
     knowledge: dict[str, Any] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
     groups: tuple[str, ...] = ()
@@ -101,6 +102,7 @@ def save_result(result: Result, path: Path) -> None:
         if result.outliers
         else None,
         keep_outliers=result.keep_outliers,
+        guide=result.guide,
         knowledge=result.knowledge.given(),
         roles=dict(result.roles),
         groups=result.labels,
@@ -167,6 +169,7 @@ def _restore(model: _Model) -> Result:
         engine=model.engine,
         outliers=None if model.outliers is None else _restore_outliers(model.outliers, symbols),
         keep_outliers=model.keep_outliers,
+        guide=model.guide,
         knowledge=Knowledge.of(model.knowledge),
         roles=model.roles,
         labels=model.groups,

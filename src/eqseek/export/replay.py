@@ -24,7 +24,7 @@ def parameters(result: Result) -> dict[str, Any]:
             given["operators"] = " ".join(sorted(result.operators - {"neg"}))
         if result.engine != DEFAULT_ENGINE:
             given["engine"] = result.engine
-    return given | ({"keep_outliers": True} if result.keep_outliers else {})
+    return given | {name: True for name in ("keep_outliers", "guide") if getattr(result, name)}
 
 
 def command(result: Result, table: str, ignored: list[str]) -> str:

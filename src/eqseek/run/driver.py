@@ -124,6 +124,7 @@ class _Run:
             data.columns, data.target, members, place, verdict, data.rows, self.seed,
             self.standing.evaluations, self._elapsed(), stop, self.operators, self.max_size,
             self.settings.engine, outliers=outliers, keep_outliers=self.settings.keep_outliers,
+            guide=self.settings.guide,
         )  # fmt: skip
 
     def _open(self, known: Sequence[Formula], evaluations: int) -> None:
@@ -146,7 +147,7 @@ class _Run:
         if self.standing.verdict == "exact" and len(self.standing.pick.formula) == 1:
             return "exact"
         engine = find_engine(self.settings.engine)
-        brief = Brief(self.front.scorer.data, self.operators, self.max_size)
+        brief = Brief(self.front.scorer.data, self.operators, self.max_size, self.settings.guide)
         proposers = with_units(engine.proposers, brief)
         threads = self.settings.threads
         pool = ThreadPoolExecutor(threads) if threads > 1 else None

@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from numbers import Integral, Real
+from pathlib import Path
 
 from eqseek.errors import InputError, check_whole
 from eqseek.expression.operators import select_operators
@@ -32,7 +33,11 @@ class Settings:
     max_size: int | None = None
     engine: str = DEFAULT_ENGINE
     keep_outliers: bool = False
+    guide: bool = False
     knowledge: Knowledge = field(default_factory=Knowledge)
+    checkpoint: Path | None = None
+    resume: bool = False
+    cluster: object = None
 
     def __post_init__(self) -> None:
         limit = self.time_limit

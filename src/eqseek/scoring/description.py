@@ -94,7 +94,7 @@ def constants_cost(formula: Formula, factor: Array) -> float:
     misses = values - np.sign(values) * _PLAIN[nearest]
     for count in range(1, len(plain) + 1):  # the others move to make up for them
         fixed, others = plain[:count], np.delete(np.arange(len(values)), plain[:count])
-        upper = np.linalg.qr(factor[:, [*others, *fixed]], "r")
+        upper = np.asarray(np.linalg.qr(factor[:, [*others, *fixed]], "r"))
         digits = CONSTANT_COST + np.log1p(sizes[others] * np.abs(np.diag(upper)[:-count]))
         moved = np.sum((upper[-count:, -count:] @ misses[fixed]) ** 2) / 2
         least = min(least, digits.sum() + costs[nearest[fixed]].sum() + moved)

@@ -134,7 +134,7 @@ class Front:
                 self._keep_rival(screened)
             elif is_hasty and len(screened.formula) > PLAUSIBLE_SIZE and screened is not best:
                 self._waiting.append(screened)
-            elif len(screened.formula) <= 2 * SHRINKAGE * self.max_size:
+            elif len(screened.formula) <= SHRINKAGE * self.max_size + PLAUSIBLE_SIZE / 3:
                 self._consider(screened)
         ranked = sorted(self._rivals.values(), key=lambda s: s.misfit + RIVAL_COST_SHARE * s.cost)
         for screened in ranked[:rivals]:
@@ -149,7 +149,9 @@ class Front:
                 self._rivals[skeleton] = screened
 
     def _simplify(self, formula: Formula) -> Formula:
-        return canonical(formula, self.operators, positive=self._positive, nonzero=self._nonzero)
+        passes = 1 if len(formula) > PLAUSIBLE_SIZE else 4  # a long one is slow, and seldom a law
+        facts = {"positive": self._positive, "nonzero": self._nonzero}
+        return canonical(formula, self.operators, **facts, passes=passes)
 
     def _consider(self, screened: _Screened) -> None:
         formula, noise = self._simplify(screened.formula), screened.noise

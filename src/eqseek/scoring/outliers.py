@@ -111,7 +111,7 @@ def _gross(rows: Array, z: Array, values: Array, data: Dataset, strict: bool) ->
     rows = rows[misses[rows] > np.maximum(least, signals / 2)]
     if strict and len(rows):
         return np.asarray(rows[np.abs(z[rows]) > GAP * np.delete(np.abs(z), rows).max(initial=0)])
-    return rows
+    return np.asarray(rows)
 
 
 def find_outliers(fits: Sequence[Fit], pick: Fit, scorer: Scorer, strict: bool) -> Suspicion:

@@ -111,6 +111,7 @@ class Result:
     engine: str = DEFAULT_ENGINE
     outliers: Outliers | None = None
     keep_outliers: bool = False
+    guide: bool = False
     knowledge: Knowledge = field(default_factory=Knowledge)
     roles: Mapping[str, str] = field(default_factory=dict)  # the columns behind sigma and the like
     labels: tuple[str, ...] = ()  # of the groups

@@ -95,5 +95,7 @@ def find_features(lines: Array, residuals: Array) -> list[Feature]:
         line, scale, k = np.unravel_index(scores.argmax(), scores.shape)
         ends = np.interp(k + widths[scale] * np.array([-1, 1]), np.arange(count), places[line])
         if (scores.max() / noise) ** 2 / 2 > math.log(scores.size) + CHANCE and ends[0] < ends[1]:
-            found.append(Feature(int(line), places[line, k], np.ptp(ends) / 2, bool(is_step)))
+            found.append(
+                Feature(int(line), float(places[line, k]), np.ptp(ends) / 2, bool(is_step))
+            )
     return found

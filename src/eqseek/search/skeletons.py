@@ -147,7 +147,7 @@ class _Grammar:
             if item.cost + least > most:
                 return
             tail = first[k:] if any(other is first for other in others) else first
-            rest = [tail if other is first else other for other in others]
+            rest: list[list[T]] = [tail if other is first else other for other in others]
             for chosen in self._choices(rest, most - item.cost):
                 yield (item, *chosen)
 

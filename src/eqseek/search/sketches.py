@@ -44,6 +44,7 @@ STROKE = np.dtype(
     ]
 )
 DRAWS = 10
+SIGN_MISS = 30.0  # what the wrong sign on half the rows counts for, in squared logarithms
 NATURAL_SHARE = 0.35  # of coefficients that are plain numbers in the table's own units
 _PLAIN = np.array([1.0, 1.0, 1.0, 1.0, 2.0, 0.5, math.pi])
 _POWERS = np.repeat([1.0, -1.0, 2.0, -2.0, 0.5, 3.0], [14, 9, 8, 3, 1, 1])
@@ -139,7 +140,8 @@ def _miss(tree: Array, values: Array, node: int, aims: Array) -> float:
         miss -= total(left * load(aims, 0, _BASIS + j)) ** 2
         if tree[1].free >> j & 1:
             tree[1].exponents[j] += total(left * load(aims, 0, _BASIS + count + j))
-    return miss + 30 * (1 - abs(total(sign(found) * load(aims, 0, _SIGN))))
+    agreement: float = total(sign(found) * load(aims, 0, _SIGN))
+    return miss + SIGN_MISS * (1 - abs(agreement))
 
 
 @subroutine

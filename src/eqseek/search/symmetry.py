@@ -63,7 +63,7 @@ def _spreads(lines: Array) -> Array:
     """A typical change of each column, at each row."""
     logs = np.log(np.abs(lines) + 1e-300).std(axis=1, keepdims=True)
     one_sign = ((lines.min(axis=1) > 0) | (lines.max(axis=1) < 0))[:, None]
-    return np.where(one_sign, np.abs(lines) * logs, lines.std(axis=1, keepdims=True))
+    return np.asarray(np.where(one_sign, np.abs(lines) * logs, lines.std(axis=1, keepdims=True)))
 
 
 def _merge_a_pair(columns: list[_Column], leeway: float) -> list[_Column] | None:

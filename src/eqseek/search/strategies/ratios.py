@@ -170,7 +170,7 @@ def _partial_fractions(
 ) -> Iterator[Formula]:
     """A polynomial plus proper fractions, which is often the shorter writing."""
     exponents = dictionary.exponents
-    divides = (exponents[:, None] <= exponents[above]).all(axis=2).any(axis=1)
+    divides = (exponents[:, None] - exponents[above]).max(axis=2).min(axis=1) <= 0
     firsts = np.sort(np.unique(exponents, axis=0, return_index=True)[1])
     places = firsts[divides[firsts]]
     scales = np.array([np.ones(len(target)), *(1 / values for _, values in divisors)])

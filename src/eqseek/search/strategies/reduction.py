@@ -149,7 +149,7 @@ def _search(situation: Situation, sample: Dataset, question: _Question, inputs: 
     ]
     solver = list(SOLVERS)[situation.rng.choice(len(SOLVERS), p=np.divide(shares, sum(shares)))]
     episode, _, effort = solver(smaller.problem).open(smaller)
-    first = replace(smaller, turn=situation.rng.integers(2))
+    first = replace(smaller, turn=int(situation.rng.integers(2)))
     _, found, more = Opening() if situation.is_noisy else Ratios(smaller.problem).open(first)
     return Opening(
         episode and replace(episode, lift=lift, length=int(BREVITY * episode.length)),
