@@ -22,10 +22,11 @@ from eqseek.search.parts import inner_parts, motifs, powers, product, step, time
 from eqseek.search.signals import Wave, find_features, find_waves
 from eqseek.search.situation import Setting, Situation
 from eqseek.search.strategy import Opening, Strategy
+from eqseek.search.surfaces import smooth
 
 SCANNED_ROWS, FITTED_ROWS, MOST_ARGUMENTS = 1000, 160, 30
 GUESSES, FITS_PER_TERM = 6, 60
-EFFORT = 700
+EFFORT, TREND_TERMS = 550, 10
 FINE_SHARE = 0.4  # of turns that also scan a few arguments to far higher rates
 NARROWED_SHARE, NARROWED = 0.4, 0.2  # of those that keep to this share of the rows
 SHAPES = ("exp(-(w*(u - v))**2)", "1/(1 + (w*(u - v))**2)"), ("tanh(w*(u - v))",)
@@ -40,7 +41,7 @@ class _Guess(NamedTuple):
 
 
 class Scans(Strategy):
-    SHARES = 0.6, 0.8, 0
+    SHARES = 0.6, 1.0, 0
     SMOOTHED_SHARE = 0.0
 
     def open(self, situation: Situation) -> Opening:
@@ -49,7 +50,10 @@ class Scans(Strategy):
         sample = data.take(rng.permutation(len(data))[:SCANNED_ROWS])
         level = times(float(np.median(sample.y)))
         (other,) = situation.some_known(1) if rng.random() < 0.7 else [level]
-        best = situation.pick if situation.is_noisy or rng.random() < 0.3 else other
+        best = (
+            situation.pick if situation.pick.columns else situation.known[len(situation.known) // 2]
+        )
+        best = best if situation.is_noisy or not situation.turn or rng.random() < 0.3 else other
         scans: list[tuple[_Scan, Formula]] = [
             (_waves, best),
             (_features, best),
@@ -109,6 +113,11 @@ def _waves(
     arguments = _arguments(situation, setting, is_fine)
     values = evaluate_blocks(arguments, to_blocks(sample.X))[:, : len(sample)]
     share = NARROWED if is_fine and situation.rng.random() < NARROWED_SHARE else 1.0
+    if len(sample) > 4 * TREND_TERMS:  # a trend would ring at the lowest rates of every argument
+        X = sample.X[:, setting.frame.columns]
+        residuals = residuals - smooth(
+            X, residuals, np.ones(len(X)), TREND_TERMS if len(X.T) > 1 else 3
+        )
     waves = find_waves(values, residuals, share)
     if not waves:
         return [], np.zeros(0, int)
