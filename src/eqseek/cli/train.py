@@ -25,6 +25,8 @@ _VARIABLES = option("N", "The most variables that the model takes. Default: 4.")
 _CONFIG = option("FILE", "JSON with other widths, tokens or features, as in a config.json.")
 _JOBS = option("N", "Cores to use. Default: 1, since the default network gains little from more.")
 _EVERY = option("N", "Sets between checkpoints. Default: a million.")
+_GUIDE_OUT = option("FOLDER", "For the checkpoint and the ONNX files. Default: guide.")
+_GUIDE_SETS = option("N", "Point sets to train on. Default: 2.5 million.")
 
 
 @train.command()
@@ -69,3 +71,18 @@ def _follow(trainer: Pretrainer) -> None:
                     f"token accuracy {seen.token_accuracy:.1%}, median R² {seen.median_r2:.3f}, "
                     f"{seen.solved:.1%} solved"
                 )
+
+
+@train.command()
+def guide(
+    out: Annotated[Path, _GUIDE_OUT] = Path("guide"),
+    sets: Annotated[int, _GUIDE_SETS] = 2_500_000,
+    seed: Annotated[int, _SEED] = 0,
+) -> None:
+    """Train the search's guide, and export it to ONNX. The same command resumes."""
+    from eqseek.neural.guide.training import train_guide
+
+    with progress_bar("Drawing laws") as show:
+        for share, loss in train_guide(out, sets, seed):
+            show(share, f"Loss {loss:.3f}")
+    print(f"Saved the guide in {str(out)!r}.")

@@ -1,0 +1,34 @@
+"""The scoreboard, with one part of the search taken out.
+
+    python benchmarks/ablation.py Ratios textbook --data DATA --seconds 1
+
+The part is a strategy's class, `pay` for the schedule's regard for it, or `nothing`.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).with_name("scoreboard")))
+if __name__ == "__main__":
+    os.environ["ABLATED"] = sys.argv.pop(1)  # the scoreboard's worker runs this file again
+
+import score  # isort: skip
+
+from eqseek.run import schedule
+from eqseek.search import strategies
+from eqseek.search.strategies import reduction
+
+PART = os.environ["ABLATED"]
+kept = tuple(each for each in strategies.STRATEGIES if each.__name__ != PART)
+if PART == "pay":
+    schedule.MOST_BOOST = 1.0
+elif kept == strategies.STRATEGIES and PART != "nothing":
+    sys.exit(f"no strategy is named {PART}")
+strategies.STRATEGIES = kept
+reduction.SOLVERS = {each: shares for each, shares in reduction.SOLVERS.items() if each in kept}
+if PART == "Ratios":
+    reduction.Ratios.open = lambda *_: reduction.Opening(effort=0)
+
+if __name__ == "__main__":
+    score.main()
