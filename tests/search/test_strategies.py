@@ -53,6 +53,13 @@ def test_ratios_are_solved_outright(only, law):
     assert_law(search(*table(law), max_evaluations=30), law)
 
 
+@pytest.mark.parametrize("law", ["(a + b*exp(-0.83*c))/(2 + a*exp(-0.83*c))", "b/(a + 3*c**1.37)"])
+def test_ratios_in_an_exponential_of_unknown_rate(only, law):
+    only("Ratios")
+    result = search(*table(law), max_evaluations=300)
+    assert result.verdict == "exact" and len(picked(result).formula) < 26, text_of(result)
+
+
 def test_no_relation_is_seen_in_a_function_that_is_no_ratio():
     x = np.linspace(0.5, 3, 80)
     lines = np.array([x**k * side for k in range(12) for side in (1, np.exp(np.sin(x)))])

@@ -25,6 +25,14 @@ def cheapest_products(costs: Array, count: int) -> Array:
     return exponents
 
 
+def products(atoms: Array, exponents: Array) -> Array:
+    """One line of values for each line of exponents."""
+    lines = np.ones((len(exponents), atoms.shape[1]))
+    for atom, own in zip(atoms, exponents.T, strict=False):
+        lines *= np.vander(atom, own.max() + 1, increasing=True).T[own]
+    return lines
+
+
 def _triangle(lines: Array) -> tuple[Array, Array]:
     """R of the QR factorisation, with rows and lines brought to one size; and the sizes."""
     lines = lines / (np.abs(lines).mean(axis=1, keepdims=True) + 1e-300)

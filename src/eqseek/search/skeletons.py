@@ -10,7 +10,7 @@ import numpy as np
 
 from eqseek.expression.operators import BY_CODE, CODES
 from eqseek.jit.blocks import Array
-from eqseek.search.sketches import STEP, make_strokes
+from eqseek.search.sketches import FITTED_POWER, STEP, make_strokes
 from eqseek.search.space import allowed_functions, allowed_powers
 from eqseek.search.tree import BRACKET, EXP, IS_BINARY, LOG, TERM
 
@@ -29,7 +29,10 @@ FUNCTION_POWERS = {
     -4.0: 3.2,
     3.0: 3.2,
 }
-BRACKET_POWERS = {-1.0: 1.1, 1.0: 1.7, 0.5: 1.7, -0.5: 1.7, 2.0: 2, -2.0: 2.2, -1.5: 3.2, 1.5: 3.6}
+BRACKET_POWERS = {
+    -1.0: 1.1, 1.0: 1.7, 0.5: 1.7, -0.5: 1.7, 2.0: 2, -2.0: 2.2, -1.5: 3.2, 1.5: 3.6,
+    FITTED_POWER / STEP: 2,
+}  # fmt: skip
 
 
 class _Term(NamedTuple):

@@ -23,6 +23,7 @@ from eqseek.search.tree import (
     BRACKET,
     DEAD,
     EXP,
+    FREE_POWER,
     LOG,
     TERM,
     WIDTH,
@@ -34,6 +35,7 @@ from eqseek.search.tree import (
 
 LONGEST_SKETCH = 16  # parts
 STEP = 6  # powers and exponents are counted in sixths
+FITTED_POWER = 2  # a factor's power of one third stands for any
 FIXED, LOOSE, FREE = range(3)  # which exponents are fitted: none, those in use, or all
 # Parts are in preorder, and name their parents from one. The first that is DEAD ends a sketch.
 # A monomial that is `varied` is raised to a random small power in each draw.
@@ -125,6 +127,8 @@ def _draw(sketch: Array, tree: Array, space: Space, data: Array, rng: Array) -> 
                 part.free = columns_of(part) | (others if stroke.freedom == FREE else 0)
             if stroke.parent == 0 and space.signed and uniform(rng) < 0.5:
                 part.odd ^= 1 << below(rng, space.columns) & space.signed & part.free
+        elif stroke.power == FITTED_POWER:
+            part.value, part.free = coin(rng) * scatter(rng, -0.3, 0.7), FREE_POWER
         part.children, parent.children = 0, parent.children + 1
 
 

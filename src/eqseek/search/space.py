@@ -64,7 +64,7 @@ def allowed_powers(table: Mapping[float, float], operators: frozenset[str]) -> d
         power: entry
         for power, entry in table.items()
         if "**" in operators
-        or ((power > 0 or "/" in operators) and (power % 1 == 0 or "sqrt" in operators))
+        or ((power > 0 or "/" in operators) and power % (0.5 if "sqrt" in operators else 1) == 0)
     }
 
 

@@ -15,24 +15,16 @@ from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array, to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
 from eqseek.search import views
-from eqseek.search.parts import inner_parts, plainer, powers, step, times, total
-from eqseek.search.relations import cheapest_products, first_relation, independent
+from eqseek.search.atoms import HIGHEST_POWER, SPARE_ROWS, draw_atoms, draw_costs, with_exponential
+from eqseek.search.parts import powers, times, total
+from eqseek.search.relations import cheapest_products, first_relation, independent, products
 from eqseek.search.situation import Situation
 from eqseek.search.strategy import Opening, Strategy
 
 LINES_PER_ATOM, MOST_LINES = (14, 30, 60), 330
-HIGHEST_POWER, MOST_TERMS, MOST_PARTS = 12, 22, 3
+MOST_TERMS = 22
 CLOSE = 1e-3
-SPARE_ROWS = 5  # beyond the lines, so that chance cannot close a relation
-TARGET_COSTS = (0, 0, 0, 1, 2, 4, 8)  # the more, the lower Q's degree beside P's
-ENTRY_COSTS = (0, 0, 0, 1, 6)  # of using an atom at all: the more, the fewer mixed products
-JITTER = 0.25  # of the atoms' costs, so that each attempt reaches further in some direction
-PLAIN_SHARE, PARTS_SHARE = 0.35, 0.35  # of attempts: on the bare columns, or with known parts
-PLAIN_REACH = 0.04
-FUNCTIONS = {
-    "sin(u)": 0.55, "exp(u)": 0.07, "exp(-u)": 0.11, "log(u)": 0.1, "sqrt(u)": 0.1,
-    "u**(1/3)": 0.07,
-}  # fmt: skip
+RATE_SHARE, RATE_EFFORT = 0.3, 300  # of attempts that first seek an exponential or a real power
 VIEWS = {
     views.LOGARITHM: 3, views.ARCSINE: 1, views.ARCCOSINE: 2, views.ARCTANGENT: 1,
     views.EXPONENTIAL: 1, views.SQUARE: 1, views.AREA_SINE: 0.7, views.AREA_TANGENT: 0.5,
@@ -52,18 +44,20 @@ class _Dictionary(NamedTuple):
 
 
 class Ratios(Strategy):
-    SHARES = 0.9, 0.1, 0.5
+    SHARES = 1.3, 0.1, 0.5
     SMOOTHED_SHARE = 0.0
 
     def open(self, situation: Situation) -> Opening:
         rng, operators, is_first = situation.rng, situation.problem.operators, not situation.turn
-        atoms = _atoms(situation, is_first)
+        atoms, effort = draw_atoms(situation, is_first), 90
+        if not is_first and rng.random() < RATE_SHARE:
+            atoms, effort = with_exponential(situation) or atoms, effort + RATE_EFFORT
         count = min(
             len(atoms) * (LINES_PER_ATOM[1] if is_first else rng.choice(LINES_PER_ATOM)), MOST_LINES
         )
         sample = situation.data.take(rng.permutation(len(situation.data))[: count * 5 // 4 + 20])
         count = min(count, len(sample) - SPARE_ROWS)
-        dictionary = _dictionary(atoms, sample.X, _costs(len(atoms), is_first, rng), count)
+        dictionary = _dictionary(atoms, sample.X, draw_costs(len(atoms), is_first, rng), count)
         if dictionary is None:
             return Opening(effort=100)
         root = views.draw_view({views.ROOT: 1, views.NEGATIVE_ROOT: 1}, sample.y, operators, rng)
@@ -72,16 +66,7 @@ class Ratios(Strategy):
             [views.PLAIN, root, views.draw_view(VIEWS, sample.y, operators, rng)]
         ):
             found += map(view.wrap, _solve(dictionary, view.transform(sample.y)[0]))
-        return Opening(candidates=tuple(found), effort=90 + count**2 * len(sample) / 50_000)
-
-
-def _costs(count: int, is_first: bool, rng: np.random.Generator) -> Array:
-    """Of each power of each atom, and then of the target's."""
-    entry, target = (0, 0) if is_first else (rng.choice(ENTRY_COSTS), rng.choice(TARGET_COSTS))
-    slopes = rng.lognormal(0, JITTER / 10 if is_first else JITTER, (count, 1))
-    exponents = np.arange(HIGHEST_POWER + 1)
-    last = np.where(exponents < 2, exponents * (target + 0.01), np.inf)
-    return np.vstack([slopes * (exponents + entry * (exponents > 0)), last])
+        return Opening(candidates=tuple(found), effort=effort + count**2 * len(sample) / 50_000)
 
 
 def _dictionary(atoms: list[Formula], X: Array, costs: Array, count: int) -> _Dictionary | None:
@@ -89,9 +74,7 @@ def _dictionary(atoms: list[Formula], X: Array, costs: Array, count: int) -> _Di
     sizes = np.abs(values).max(axis=1)
     costs[:-1][~((sizes > 1e-35) & (sizes < 1e35)), 1:] = np.inf
     exponents = cheapest_products(costs, max(count, 1))
-    lines = np.ones((len(exponents), len(X)))
-    for line, own in zip(values, exponents.T, strict=False):
-        lines *= np.vander(line, own.max() + 1, increasing=True).T[own]
+    lines = products(values, exponents)
     if exponents[:, -1].sum() < 1 or len(lines) < 3 or not np.isfinite(lines).all():
         return None
     # Identities such as sin**2 + cos**2 = 1 are no relations, so what closes one is left out.
@@ -99,33 +82,6 @@ def _dictionary(atoms: list[Formula], X: Array, costs: Array, count: int) -> _Di
     keys = exponents[:, :-1] @ (HIGHEST_POWER + 1.0) ** np.arange(len(atoms))
     kept = np.isin(keys, keys[plain[independent(lines[plain])]])
     return _Dictionary(atoms, values, exponents[kept, :-1], exponents[kept, -1] > 0, lines[kept])
-
-
-def _atoms(situation: Situation, is_first: bool) -> list[Formula]:
-    """The columns, with some of them replaced or joined by functions."""
-    rng, problem = situation.rng, situation.problem
-    columns = list(problem.columns.frame(situation.pick.columns, rng, False).columns)
-    parts = [part for part in inner_parts(situation.known[-4:])[0] if len(part.split()[1]) == 1]
-    kind = rng.random()
-    if is_first or kind < PLAIN_SHARE:
-        chosen = []
-    elif kind < PLAIN_SHARE + PARTS_SHARE and parts:
-        places = rng.permutation(len(parts))[: rng.integers(1, MOST_PARTS + 1)]
-        chosen = [plainer(parts[k], PLAIN_REACH) for k in places]
-    else:
-        bent = [j for part in parts for j in part.columns] + columns
-        function = step(rng.choice(list(FUNCTIONS), p=list(FUNCTIONS.values())))
-        some = np.unique(rng.choice(bent, rng.integers(1, MOST_PARTS + 1))).tolist()
-        chosen = [function.compose(Formula.variable(j)) for j in some]
-    atoms = []
-    for part in chosen:
-        name, operands = part.split()
-        is_wave = name in ("sin", "cos", "tan")  # the pair of them spans every phase
-        atoms += [Formula.apply(f, *operands) for f in ("sin", "cos")] if is_wave else [part]
-        if name in ("sqrt", "**") or (is_wave and rng.random() < 0.6):
-            columns = [j for j in columns if j not in part.columns]
-    atoms = [atom for atom in dict.fromkeys(atoms) if atom.operators <= problem.operators]
-    return [*map(Formula.variable, columns), *atoms] or [Formula.number(1)]
 
 
 def _solve(dictionary: _Dictionary, target: Array) -> Iterator[Formula]:
