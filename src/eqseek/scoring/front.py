@@ -151,7 +151,9 @@ class Front:
     def _simplify(self, formula: Formula) -> Formula:
         passes = 1 if len(formula) > PLAUSIBLE_SIZE else 4  # a long one is slow, and seldom a law
         facts = {"positive": self._positive, "nonzero": self._nonzero}
-        return canonical(formula, self.operators, **facts, passes=passes)
+        simple = canonical(formula, self.operators, **facts, passes=passes)
+        # A shorter writing may overflow, as log(exp(u) - 1) does where u + log(1 - exp(-u)) holds.
+        return simple if np.isfinite(self.scorer.values(simple)).all() else formula
 
     def _consider(self, screened: _Screened) -> None:
         formula, noise = self._simplify(screened.formula), screened.noise
