@@ -14,7 +14,8 @@ from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.poles import Range
 from eqseek.search import strategies
 from eqseek.search.holes import cut, separate
-from eqseek.search.relations import first_relation
+from eqseek.search.rates import find_plain_rate, find_rate
+from eqseek.search.relations import cheapest_products, first_relation
 from eqseek.search.signals import find_features, find_waves
 from eqseek.search.skeletons import skeletons
 from eqseek.search.stepwise import Stepwise
@@ -53,11 +54,13 @@ def test_ratios_are_solved_outright(only, law):
     assert_law(search(*table(law), max_evaluations=30), law)
 
 
-@pytest.mark.parametrize("law", ["(a + b*exp(-0.83*c))/(2 + a*exp(-0.83*c))", "b/(a + 3*c**1.37)"])
-def test_ratios_in_an_exponential_of_unknown_rate(only, law):
-    only("Ratios")
-    result = search(*table(law), max_evaluations=300)
-    assert result.verdict == "exact" and len(picked(result).formula) < 26, text_of(result)
+@pytest.mark.parametrize("rate", [0.83, 4.1])
+def test_the_rate_of_an_exponential_in_a_ratio(rate):
+    (a, b, c), exponents = X.T[:3], cheapest_products(np.tile(np.arange(3.0), (3, 1)), 10)
+    y = (a + b * np.exp(-rate * c)) / (2 + a * np.exp(-rate * c))
+    assert find_rate(X.T[:2], exponents, c, y) == pytest.approx(-rate, rel=1e-5)
+    assert find_rate(X.T[:2], exponents, c, np.sin(a * b) + y) is None
+    assert find_plain_rate(X.T[:2], exponents, np.array([c, a * c, rate * c, b, c / b]), y) == 2
 
 
 def test_no_relation_is_seen_in_a_function_that_is_no_ratio():

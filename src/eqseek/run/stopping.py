@@ -21,6 +21,8 @@ CERTAIN_EVIDENCE = 100
 # The search goes on for this many evaluations after a pick of no cost, doubled for each so many
 # nats that the pick does cost; or for as long again as it took to get here.
 NOISE_PATIENCE, DOUBLING_COST, MOST_DOUBLINGS = 4000, 6.5, 7
+# A monomial has no simpler rival, only the chance of a weak further factor.
+MONOMIAL_OPERATORS, MONOMIAL_PATIENCE = {"*", "/", "**", "sqrt", "neg"}, 20_000
 
 
 def reason_to_stop(standing: Standing, found_at: int, operators: frozenset[str]) -> Stop | None:
@@ -29,6 +31,8 @@ def reason_to_stop(standing: Standing, found_at: int, operators: frozenset[str])
     if standing.verdict == "exact" and waited >= _turn(standing, found_at, operators):
         return "exact"
     patience = NOISE_PATIENCE * 2 ** min(standing.pick.cost / DOUBLING_COST, MOST_DOUBLINGS)
+    if standing.pick.formula.operators <= MONOMIAL_OPERATORS:
+        patience = min(patience, MONOMIAL_PATIENCE)
     if standing.verdict == "noise-level" and waited >= max(patience, found_at):
         return "noise-level"
     return None

@@ -26,14 +26,15 @@ PLAUSIBLE_SIZE = 32  # a longer formula that is not exact gets one
 SHRINKAGE = 1.25  # how much longer a candidate typically is than its canonical form
 # A rival misses at most this many more nats than the pick. Only a share of its cost counts so far.
 RIVAL_MISFIT, RIVAL_COST_SHARE = 6.0, 0.4
-CHANCE_MARGIN = 2.0  # nats by which a formula must beat the constant to be picked
+# A formula must beat the constant by so many nats, unless it is this short and gives every digit.
+CHANCE_MARGIN, TINY_SIZE = 3.0, 7
 
 
 def shortest(fits: Sequence[Fit]) -> Fit:
     """The pick among fits of growing size, of which the first is the constant."""
     best = min(fits, key=lambda fit: fit.length)
     is_chance = not fits[0].formula.columns and best.length > fits[0].length - CHANCE_MARGIN
-    return fits[0] if is_chance and not best.rounding else best
+    return fits[0] if is_chance and not (best.rounding and len(best.formula) <= TINY_SIZE) else best
 
 
 def undominated(fits: Iterable[Fit]) -> list[Fit]:

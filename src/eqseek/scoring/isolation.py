@@ -15,6 +15,7 @@ DEVIANT = 3.0  # standard deviations at which a neighbour deviates too
 # Scattered mistakes also fall side by side. Rows deviate together if fewer such meetings than this
 # are expected by chance: among the nearest in all columns, and summed over single columns.
 NEAR_CHANCE, COLUMN_CHANCE = 0.15, 0.015
+CROWD_CHANCE = 0.001  # a real crowd is far less likely than a real pair
 
 
 def isolated(X: Array, values: Array, z: Array, suspects: Array) -> Array:
@@ -77,7 +78,8 @@ def _are_together(z: Array, places: Array, near: Array, chance: float) -> Array:
     ):
         count = hits.sum(axis=1)
         ways = np.array([math.comb(hits.shape[1], k) for k in count])
-        together |= (count >= least) & (len(places) * ways * odds**count < chance)
+        limit = chance if least == 1 else min(chance, CROWD_CHANCE)
+        together |= (count >= least) & (len(places) * ways * odds**count < limit)
     joined = np.zeros(len(z), bool)  # both ends of a run belong to it
     joined[places[together]] = True
     return np.asarray(together | (joined[near[:, :2]] & alike).any(axis=1))
