@@ -11,7 +11,8 @@ from eqseek.language.guide import tokens
 from eqseek.language.guide.features import see
 from eqseek.language.guide.problems import Laws
 from eqseek.search import strategies
-from eqseek.search.strategies.guide import Guide, write
+from eqseek.search.guide_network import write
+from eqseek.search.strategies.guide import Guide
 
 X = np.random.default_rng(0).uniform(1, 4, (128, 4))
 

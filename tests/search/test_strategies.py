@@ -1,5 +1,7 @@
 """Each strategy by itself, on made-up laws of the kind that it is for."""
 
+import pickle
+
 import numpy as np
 import pytest
 import sympy
@@ -11,7 +13,10 @@ from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
 from eqseek.kernels.evaluate import gradient
 from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.front import Front
 from eqseek.scoring.poles import Range
+from eqseek.scoring.proposer import Brief, Standing, Task
+from eqseek.scoring.scorer import Scorer
 from eqseek.search import strategies
 from eqseek.search.holes import cut, separate
 from eqseek.search.rates import find_plain_rate, find_rate
@@ -179,3 +184,22 @@ def test_a_wide_table_with_no_law_gets_a_short_safe_formula():
     formula = picked(result).formula
     assert np.std(reference(formula, wide[600:]) - signal[600:]) < 0.15 * signal.std()
     assert not list(Range(Dataset.build(wide[:600], signal[:600])).poles(formula))
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [np.random.default_rng(6).normal(size=shape) for shape in ((3, 12), (4, 10), (6, 1))]
+    + [1e103 * np.random.default_rng(7).normal(size=(200, 2))],
+)
+def test_every_strategy_opens_awkward_tables_and_can_travel(inputs):
+    data = Dataset.build(inputs, np.random.default_rng(8).normal(size=len(inputs)))
+    front = Front(Scorer(data), DEFAULT_OPERATORS, 50)
+    leads = (parse("1.5*a + 2", NAMES),)
+    now = Standing((front.baseline,), front.baseline, "approximate", 0, leads)
+    for strategy in strategies.make_strategies(Brief(data, DEFAULT_OPERATORS, 50, guide=True)):
+        for turn in range(4):
+            task = Task(None, turn, 20, now, turn)
+            here, there = (
+                each.propose(task) for each in (strategy, pickle.loads(pickle.dumps(strategy)))
+            )
+            assert 1 <= here.work <= 20 and here.candidates == there.candidates

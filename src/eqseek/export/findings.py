@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from eqseek.export.equations import Equation, Front, format_r2
 from eqseek.scoring.result import Evidence, NoiseKind, Outliers, Result, Stop, Verdict
+from eqseek.scoring.verdict import SIGNIFICANCE
 
 Section = tuple[str, list[str]]
 
@@ -108,7 +109,10 @@ def evidence(result: Result, found: Evidence | None) -> Iterator[str]:
             f"{found.cost:,.1f} more to write down{tried}"
         )
     if found.excess is not None and result.front[result.pick].noise not in ("stated", "poisson"):
-        yield f"the strongest pattern in the residuals is {found.excess:.1f} sigma; 3.5 would count"
+        yield (
+            f"the strongest pattern in the residuals is {found.excess:.1f} sigma; "
+            f"{SIGNIFICANCE} would count"
+        )
     if found.discounted:
         yield f"the robust loss discounts {found.discounted:,} rows, which the verdict leaves out"
 

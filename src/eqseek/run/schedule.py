@@ -39,7 +39,7 @@ class Account:
 
 
 class Schedule:
-    """The tasks in hand, and the accounts. It holds no data, and can be pickled between tasks."""
+    """The tasks in hand, and the accounts. It can be pickled between tasks."""
 
     def __init__(self, count: int, seed: int) -> None:
         self.accounts = [Account() for _ in range(count)]

@@ -44,6 +44,7 @@ class Uncertainty:
         return invert(self.triangle)[0]
 
     @property
+    @np.errstate(over="ignore", invalid="ignore")  # a variance may be beyond a float's range
     def covariance(self) -> Array:
         """A constant that the data cannot fix has an infinite variance, and NaN covariances."""
         unfixed = np.isinf(standard_errors(self.triangle))

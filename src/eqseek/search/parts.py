@@ -11,7 +11,8 @@ import numpy as np
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import Operator
 from eqseek.expression.parser import parse
-from eqseek.jit.blocks import Array
+from eqseek.jit.blocks import Array, to_blocks
+from eqseek.kernels.evaluate import evaluate_blocks
 
 LONGEST_PART = 14
 
@@ -60,9 +61,12 @@ def inner_parts(formulas: Sequence[Formula]) -> tuple[list[Formula], list[Formul
     return [part for part in parts if len(part) <= LONGEST_PART], groups
 
 
-def motifs(groups: Array, X: Array) -> Array:
-    """The exponents of the monomials nearest to these values, each with a largest of one."""
-    logs = np.log(np.abs(groups) + 1e-300)
+def known_motifs(known: Sequence[Formula], table: Array, columns: Sequence[int]) -> Array:
+    """The exponents of the monomials nearest to what formulas bend, each with a largest of one."""
+    groups, X = inner_parts(known)[1], table[:, columns]
+    if not groups:
+        return np.zeros((0, len(columns)))
+    logs = np.log(np.abs(evaluate_blocks(groups, to_blocks(table))[:, : len(X)]) + 1e-300)
     logs, inputs = logs[np.isfinite(logs).all(axis=1)], np.log(np.abs(X) + 1e-300)
     slopes = np.linalg.lstsq(inputs - inputs.mean(axis=0), logs.T, rcond=None)[0].T
     slopes = slopes[np.abs(slopes).max(axis=1) > 0.05]

@@ -20,7 +20,7 @@ def cheapest_products(costs: Array, count: int) -> Array:
     exponents, totals = np.zeros((1, 0), int), np.zeros(1)
     for own in costs:
         sums = (totals[:, None] + own).ravel()
-        kept = np.argsort(sums, kind="stable")[: min(count, np.isfinite(sums).sum())]
+        kept = np.argsort(sums, kind="stable")[: np.clip(count, 1, np.isfinite(sums).sum())]
         exponents, totals = np.column_stack([exponents[kept // width], kept % width]), sums[kept]
     return exponents
 

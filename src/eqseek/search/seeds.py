@@ -9,6 +9,8 @@ from eqseek.scoring.dataset import Array, Dataset
 from eqseek.search.frame import Frame
 from eqseek.search.monomials import Monomial, fit_monomial, fit_plane, write_monomial
 from eqseek.search.parts import times
+from eqseek.search.situation import Setting
+from eqseek.search.sketches import FREE, STEP
 from eqseek.search.tree import TERM, WIDTH, make_trees
 
 
@@ -52,3 +54,18 @@ def fit_logarithm(data: Dataset, frame: Frame) -> Formula:
     scale = max(slopes, key=abs) or 1.0
     inner = Monomial(float(np.exp(np.clip(offset / scale, -200, 200))), np.divide(slopes, scale), 0)
     return times(scale, Formula.apply("log", write_monomial(inner, frame)))
+
+
+def lead(sketches: Array, outer: Array, setting: Setting, rng: np.random.Generator) -> None:
+    """Free the `outer` monomials, and start them from the target's own, or from nothing."""
+    frame, sample, _ = setting
+    X = frame.features(sample.X)[:, : len(frame.columns)]
+    _, exponents, odd = fit_monomial(X, sample.y)
+    bits = 1 << np.arange(len(exponents))
+    whole = 2 * np.rint((exponents - (odd & bits > 0)) / 2) + (odd & bits > 0)
+    start = np.where(frame.signed & bits, whole, np.rint(2 * exponents) / 2).clip(-9, 9)
+    share = 0.4 if len(start) == 1 else 1.0
+    led = outer & (rng.random(outer.shape) < share)
+    sketches["exponents"][outer] = 0
+    sketches["exponents"][led, : len(start)] = STEP * start
+    sketches["freedom"][outer] = FREE

@@ -46,7 +46,8 @@ def find_waves(lines: Array, residuals: Array, share: float) -> list[Wave]:
     """
     count = max(int(share * len(residuals)), min(len(residuals), 32))
     rows = np.argpartition(np.abs(lines), count - 1, axis=1)[:, :count]
-    u = np.nan_to_num(np.take_along_axis(lines, rows, axis=1), posinf=0, neginf=0)
+    u = np.take_along_axis(lines, rows, axis=1)
+    u = np.where(np.abs(u) < 1e300, u, 0)
     low, span = u.min(axis=1, keepdims=True), np.ptp(u, axis=1, keepdims=True) + 1e-300
     size = 1 << int(math.log2(min(BINS / len(lines), count**3 * 4)))
     bins = np.rint((u - low) / span * (size // 2 - 1)).astype(int)

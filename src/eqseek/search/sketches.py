@@ -69,8 +69,10 @@ def make_strokes(count: int) -> Array:
 
 def aim_at(strokes: Array, logs: Array, y: Array, weights: Array) -> Sketches:
     """`logs` has the columns' log-magnitudes."""
-    logs, y, weights = (each[: lane_count()] for each in (logs, y, np.abs(weights * y)))
-    weights = np.minimum(weights / (np.median(weights) + 1e-300), 1) * (logs.min(axis=1) > -50)
+    rows = np.arange(lane_count()) % len(y)
+    weights = np.where(np.arange(lane_count()) < len(y), np.abs(weights * y)[rows], 0)
+    logs, y, typical = logs[rows], y[rows], np.median(weights[: len(y)])
+    weights = np.minimum(weights / (typical + 1e-300), 1) * (logs.min(axis=1) > -50)
     design = np.column_stack([logs, np.ones(len(y))]) * weights[:, None]
     solving = np.linalg.solve(design.T @ design + 1e-6 * np.eye(len(design.T)), design.T)
     signs = np.sign(y) * weights / (weights.sum() + 1e-300)

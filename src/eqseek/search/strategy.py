@@ -48,11 +48,10 @@ class Strategy(ABC):
         """It reads the situation's problem, which may be a reduction of its own."""
 
     def share(self, standing: Standing) -> float:
-        return self.SHARES[{"noise-level": 1, "exact": 2}.get(standing.verdict, 0)]
+        share = self.SHARES[{"noise-level": 1, "exact": 2}.get(standing.verdict, 0)]
+        return share if len(self.problem.columns) else 0
 
     def streams(self, evaluations: int) -> int:
-        if not len(self.problem.columns):
-            return 0
         if evaluations < SOLO_WORK:
             return 1
         return min(max(evaluations // STREAM_WORK, LEAST_STREAMS), MOST_STREAMS)

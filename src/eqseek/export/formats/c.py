@@ -16,7 +16,8 @@ main linux unix errno math_errhandling pow fabs fmin fmax copysign group"""
 # With the macros of math.h, and the names that the listing makes for itself.
 _RESERVED = re.compile(
     "|".join([*_KEYWORDS.split(), *FUNCTIONS])
-    + r"|NAN|INFINITY|MAXFLOAT|(M|FP|HUGE|MATH)_\w+|step\d+"
+    + r"|NAN|INFINITY|MAXFLOAT|step\d+|HUGE_VAL[FL]?|MATH_ERR(NO|EXCEPT)|FP_(FAST_)?[A-Z0]+"
+    + r"|M_(E|LOG2E|LOG10E|LN2|LN10|PI|PI_[24]|[12]_PI|2_SQRTPI|SQRT2|SQRT1_2)[fl]?"
 )
 _DIALECT = Dialect("c", repr, lambda row: row.name)
 

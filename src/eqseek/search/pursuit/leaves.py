@@ -14,7 +14,7 @@ from eqseek.jit.blocks import Array, to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
 from eqseek.search.frame import Frame
 from eqseek.search.monomials import Monomial, monomial_values, write_monomial
-from eqseek.search.parts import inner_parts, motifs
+from eqseek.search.parts import inner_parts, known_motifs
 from eqseek.search.pursuit.pool import NOTHING, Pool, Ranking, merge
 
 MONOMIALS, MOST_COLUMNS = 400, 3
@@ -45,13 +45,12 @@ def plant(
 ) -> Leaves:
     """Add the leaves. Columns and groups that `known` formulas bend are ranked first."""
     X, width = table[:, frame.columns], len(frame.columns)
-    parts, groups = inner_parts(known)
-    bent, planted = np.zeros((0, width)), NOTHING
-    if groups:
-        values = evaluate_blocks([*groups, *parts], to_blocks(table))[:, : len(X)]
-        slopes = motifs(values[: len(groups)], X)
-        bent = np.concatenate([np.rint(power * slopes) for power in (1, -1, 2, -2)])
-        planted = rng.permutation(pool.add(values[len(groups) :], parts.__getitem__))
+    parts, planted = inner_parts(known)[0], NOTHING
+    slopes = known_motifs(known, table, frame.columns)
+    bent = np.concatenate([np.rint(power * slopes) for power in (1, -1, 2, -2)])
+    if parts:
+        values = evaluate_blocks(parts, to_blocks(table))[:, : len(X)]
+        planted = rng.permutation(pool.add(values, parts.__getitem__))
     uses = np.count_nonzero(bent, axis=0) + 0.1 * len(bent) + 1
     column_costs = np.log(2 * uses.sum() / uses) + JITTER * rng.gumbel(size=width)
     lines, costs = _small_monomials(width)

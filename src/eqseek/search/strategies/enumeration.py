@@ -7,11 +7,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from eqseek.jit.blocks import Array, to_blocks
-from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.jit.blocks import Array
 from eqseek.search.episodes import Episode
-from eqseek.search.monomials import fit_monomial
-from eqseek.search.parts import inner_parts, motifs
+from eqseek.search.parts import known_motifs
+from eqseek.search.seeds import lead
 from eqseek.search.situation import Setting, Situation
 from eqseek.search.skeletons import MOST_TERMS, skeletons
 from eqseek.search.sketches import FIXED, FREE, STEP
@@ -54,28 +53,11 @@ class Enumeration(Strategy):
         return Opening(episode, effort=80)
 
 
-def lead(sketches: Array, outer: Array, setting: Setting, rng: np.random.Generator) -> None:
-    """Free the `outer` monomials, and start them from the target's own, or from nothing."""
-    frame, sample, _ = setting
-    X = frame.features(sample.X)[:, : len(frame.columns)]
-    _, exponents, odd = fit_monomial(X, sample.y)
-    bits = 1 << np.arange(len(exponents))
-    whole = 2 * np.rint((exponents - (odd & bits > 0)) / 2) + (odd & bits > 0)
-    start = np.where(frame.signed & bits, whole, np.rint(2 * exponents) / 2).clip(-9, 9)
-    share = 0.4 if len(start) == 1 else 1.0
-    led = outer & (rng.random(outer.shape) < share)
-    sketches["exponents"][outer] = 0
-    sketches["exponents"][led, : len(start)] = STEP * start
-    sketches["freedom"][outer] = FREE
-
-
 def _motifs(situation: Situation, setting: Setting) -> Array:
     """Lines of exponents, with the likelier ones repeated: the columns, and the known groups."""
     frame, sample, _ = setting
     lines = [np.eye(len(frame.columns))]
-    groups = inner_parts(situation.known[-4:])[1] if len(frame.columns) > 1 else []
-    if groups:
-        values = evaluate_blocks(groups, to_blocks(sample.X))[:, : len(sample)]
-        found = np.rint(motifs(values, sample.X[:, frame.columns]))
+    if len(frame.columns) > 1:
+        found = np.rint(known_motifs(situation.known[-4:], sample.X, frame.columns))
         lines += [found] * (1 + 2 * len(frame.columns) // (len(found) + 1))
     return np.concatenate(lines)

@@ -3,29 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import CODES
-from eqseek.jit.blocks import Array
 from eqseek.kernels.evaluate import evaluate
 from eqseek.language.guide import tokens
 from eqseek.language.guide.features import ROWS, see
-from eqseek.language.vocabulary import EOS, PAD, SOS
 from eqseek.scoring.proposer import Standing
 from eqseek.search.episodes import Episode, Lift
+from eqseek.search.guide_network import write
+from eqseek.search.seeds import lead
 from eqseek.search.situation import Situation
 from eqseek.search.sketches import FIXED, FREE, LONGEST_SKETCH, LOOSE, STEP, STROKE, make_strokes
-from eqseek.search.strategies.enumeration import lead
 from eqseek.search.strategy import Opening, Strategy
 from eqseek.search.tree import BRACKET, TERM, WIDTH
 
-FOLDER = Path(__file__).with_name("guide_network")
-SAMPLES, STARTS, TEMPERATURE = 96, 2, 0.9
+STARTS = 2  # of each skeleton
 PARTIAL_SHARE = 0.25  # of turns that ask what to multiply a known formula by
 FREE_SHARE = 0.3  # of starts whose exponents are all fitted, in case the columns were misjudged
 MOST_TERMS, FITS_PER_TERM, EFFORT = 9, 50, 450
@@ -33,10 +29,6 @@ MOST_TERMS, FITS_PER_TERM, EFFORT = 9, 50, 450
 
 class Guide(Strategy):
     SHARES = 2.5, 1.5, 1
-
-    def __post_init__(self) -> None:
-        if self.problem.brief.guide:
-            _sessions()
 
     def share(self, standing: Standing) -> float:
         return super().share(standing) * self.problem.brief.guide
@@ -97,32 +89,3 @@ def _add(
             if not _add(strokes, inner, columns, operators):
                 return False
     return True
-
-
-def write(points: Array, columns: int, rng: np.random.Generator) -> Array:
-    """Lines of tokens, drawn from the network for one set of points."""
-    encoder, decoder = _sessions()
-    hidden = cell = np.repeat(encoder.run(None, {"points": points})[0], SAMPLES, axis=0)
-    lines = np.full((SAMPLES, tokens.LONGEST), PAD)
-    going, last = np.arange(SAMPLES), np.full(SAMPLES, SOS)
-    for step in range(tokens.LONGEST):
-        logits, hidden, cell = decoder.run(None, {"tokens": last, "hidden": hidden, "cell": cell})
-        logits = logits[:, : tokens.FIRST_COLUMN + columns]
-        totals = np.exp((logits - logits.max(axis=1, keepdims=True)) / TEMPERATURE).cumsum(axis=1)
-        last = (totals >= rng.random((len(going), 1)) * totals[:, -1:]).argmax(axis=1)
-        lines[going, step] = last
-        going, last, hidden, cell = (each[last != EOS] for each in (going, last, hidden, cell))
-        if not len(going):
-            break
-    return lines
-
-
-@cache
-def _sessions() -> list[Any]:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    names = (str(FOLDER / f"{name}.onnx") for name in ("encoder", "decoder"))
-    return [onnxruntime.InferenceSession(n, options, ["CPUExecutionProvider"]) for n in names]

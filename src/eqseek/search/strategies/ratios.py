@@ -73,7 +73,7 @@ def _dictionary(atoms: list[Formula], X: Array, costs: Array, count: int) -> _Di
     values = evaluate_blocks(atoms, to_blocks(X))[:, : len(X)]
     sizes = np.abs(values).max(axis=1)
     costs[:-1][~((sizes > 1e-35) & (sizes < 1e35)), 1:] = np.inf
-    exponents = cheapest_products(costs, max(count, 1))
+    exponents = cheapest_products(costs, count)
     lines = products(values, exponents)
     if exponents[:, -1].sum() < 1 or len(lines) < 3 or not np.isfinite(lines).all():
         return None

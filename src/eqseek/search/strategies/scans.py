@@ -18,7 +18,7 @@ from eqseek.kernels.evaluate import evaluate, evaluate_blocks
 from eqseek.scoring.dataset import Dataset
 from eqseek.search.episodes import Episode, count_terms
 from eqseek.search.monomials import fit_monomial, fit_plane, write_monomial
-from eqseek.search.parts import inner_parts, motifs, powers, product, step, times, total
+from eqseek.search.parts import known_motifs, powers, product, step, times, total
 from eqseek.search.signals import Wave, find_features, find_waves
 from eqseek.search.situation import Setting, Situation
 from eqseek.search.strategy import Opening, Strategy
@@ -89,10 +89,8 @@ def _arguments(situation: Situation, setting: Setting, is_fine: bool) -> list[Fo
     lines += [b - a for a, b in combinations(columns, 2)]
     lines += [a + b + c - 2 * less for a, b, c in combinations(columns, 3) for less in (0, a, b, c)]
     lines = [lines[k] for k in rng.permutation(len(lines))]
-    if groups := inner_parts(situation.known[-3:])[1]:
-        values = evaluate_blocks(groups, to_blocks(sample.X))[:, : len(sample)]
-        found = np.rint(motifs(values, sample.X[:, frame.columns]))[:4]
-        lines = [*found, *-found, *lines]
+    found = np.rint(known_motifs(situation.known[-3:], sample.X, frame.columns))[:4]
+    lines = [*found, *-found, *lines]
     distinct = list(dict.fromkeys(tuple(line.tolist()) for line in [*columns, *lines]))
     if is_fine:
         power = rng.choice([1, 1, 1, 2, 3])
