@@ -1,8 +1,9 @@
 import pytest
 
 from eqseek.errors import InputError
+from eqseek.tables.reader import read_table
 from eqseek.tables.roles import Roles, to_dataset
-from eqseek.tables.table import read_table
+from eqseek.tables.source import Source
 
 ROWS = "1,2.5,3\n2,3.5,5\n3,1.5,4\n4,0.5,9\n"
 
@@ -12,7 +13,7 @@ def assign(tmp_path):
     def assign(text, **roles):
         path = tmp_path / "table.csv"
         path.write_text(text, encoding="utf-8")
-        dataset, notes = to_dataset(read_table(path), Roles(**roles))
+        dataset, notes = to_dataset(read_table(Source(path)), Roles(**roles))
         return [*dataset.columns, dataset.target], " ".join(notes)
 
     return assign

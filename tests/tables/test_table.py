@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eqseek.errors import InputError
-from eqseek.tables.table import read_table
+from eqseek.tables.reader import read_table
+from eqseek.tables.source import Source
 
 CLEAN = "x,y\n0.5,-2.25\n1500.5,4\n3,0.001\n"
 VALUES = [[0.5, 1500.5, 3], [-2.25, 4, 0.001]]
@@ -17,7 +18,7 @@ def read(tmp_path):
     def read(content, name="table.csv"):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(path)
+        return read_table(Source(path))
 
     return read
 
@@ -65,7 +66,7 @@ def test_every_spelling_gives_the_clean_table(read, text):
     table = read(text)
     assert table.names == ("x", "y")
     assert columns(table) == VALUES
-    assert len(table.records) == 3
+    assert len(table) == 3
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
@@ -91,7 +92,7 @@ def test_names_survive_each_encoding(read, encoding):
 def test_headers(read, text, names):
     table = read(text)
     assert table.names == names
-    assert len(table.records) == 2
+    assert len(table) == 2
 
 
 def test_a_label_may_span_lines(read):
@@ -100,10 +101,10 @@ def test_a_label_may_span_lines(read):
 
 
 def test_what_was_skipped_or_assumed_is_told(read):
-    assert read(CLEAN).layout.notes == ()
-    assert "no header" in read(CLEAN[4:]).layout.notes[0]
-    assert "above the header" in read("Title\n" + CLEAN).layout.notes[0]
-    assert "from line 5" in read(CLEAN + "#3,4\n").layout.notes[0]
+    assert read(CLEAN).notes == ()
+    assert "no header" in read(CLEAN[4:]).notes[0]
+    assert "above the header" in read("Title\n" + CLEAN).notes[0]
+    assert "from line 5" in read(CLEAN + "#3,4\n").notes[0]
 
 
 @pytest.mark.parametrize("gap", ["", "NA", "n/a", "nan", "#DIV/0!", "#N/A", "-"])
@@ -118,7 +119,7 @@ def test_a_missing_value_keeps_its_row(read, gap):
     [
         ("", "is empty"),
         ("x,y\n", "no rows of numbers"),
-        (b"PK\x03\x04\x14\x00\x00\x00", "not a text table"),
+        (b"\x89HDF\x00\x00\x00", "not a table"),
         ("x,y\n1,2\n3,4,5\n5,6,7\n7,8,9\n", "line 1 does not name each of the 3"),
         ("x,y\n1,2,3\n3,4\n5,6\n", "line 2 has 3 cell"),
         ("x,y,z\n1,2\n3,4,5\n5,6,7\n", "line 2 has 2 cell"),
@@ -159,7 +160,7 @@ def test_numbers_are_read_exactly(tmp_path_factory, rows, delimiter):
     path = tmp_path_factory.getbasetemp() / "exact.csv"
     lines = [delimiter.join(map(str, row)) for row in ["abc", *rows]]
     path.write_text("\n".join(lines))
-    np.testing.assert_array_equal(np.transpose(columns(read_table(path))), rows)
+    np.testing.assert_array_equal(np.transpose(columns(read_table(Source(path)))), rows)
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
@@ -168,8 +169,8 @@ def test_any_text_gives_a_table_or_our_error(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_bytes(text.encode())
     try:
-        table = read_table(path)
-        assert {len(column) for column in columns(table)} == {len(table.records)}
+        table = read_table(Source(path))
+        assert {len(column) for column in columns(table)} == {len(table)}
     except InputError as error:
         assert "\n" not in str(error)
 

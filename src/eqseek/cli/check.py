@@ -13,11 +13,13 @@ from eqseek.cli.streams import logs_as_notes, printable
 def check(
     formula: Annotated[str, options.FORMULA],
     table: Annotated[Path, options.TABLE],
+    sheet: Annotated[str | None, options.SHEET] = None,
     size: Annotated[int | None, options.SIZE] = None,
     rival: Annotated[int | None, options.RIVAL] = None,
     ranges: Annotated[list[str] | None, options.RANGE] = None,
     units: Annotated[list[str] | None, options.UNITS] = None,
     target: Annotated[str | None, options.TARGET] = None,
+    inputs: Annotated[list[str] | None, options.INPUTS] = None,
     ignore: Annotated[list[str] | None, options.IGNORE] = None,
     sigma: Annotated[str | None, options.SIGMA] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
@@ -36,13 +38,15 @@ def check(
     from eqseek.inference.templates import read_formula
     from eqseek.scoring.curve import Curve
     from eqseek.tables.roles import Roles
+    from eqseek.tables.source import Source
 
-    roles = Roles(target, sigma, tuple(ignore or ()), drop_missing, groups=groups)
+    source, left_out, chosen = Source(table, sheet), tuple(ignore or ()), tuple(inputs or ())
+    roles = Roles(target, sigma, left_out, drop_missing, groups=groups, inputs=chosen)
     with logs_as_notes():
         if is_model(formula):
             result = load_result(Path(formula))
             member = Front.of(result).choose(size, rival).member
-            data = align(for_model(table, result, member, roles)[0], result, member)
+            data = align(for_model(source, result, member, roles)[0], result, member)
             data = (
                 with_units(data, result.knowledge.units | pairs("--units", units))
                 if units
@@ -50,7 +54,7 @@ def check(
             )
             curve = member.curve
         else:
-            data = with_units(from_table(table, roles), pairs("--units", units))
+            data = with_units(from_table(source, roles), pairs("--units", units))
             curve = Curve(read_formula(formula, data.columns))
         found = Check(
             **vars(examine(curve, data, read_ranges(spans("--range", ranges), data.columns)))

@@ -25,8 +25,11 @@ _VERBOSE = typer.Option("--verbose", help="Log each round of PPO on standard err
 
 
 def fit(
+    context: typer.Context,
     table: Annotated[Path, options.TABLE],
+    sheet: Annotated[str | None, options.SHEET] = None,
     target: Annotated[str | None, options.TARGET] = None,
+    inputs: Annotated[list[str] | None, options.INPUTS] = None,
     ignore: Annotated[list[str] | None, options.IGNORE] = None,
     sigma: Annotated[str | None, options.SIGMA] = None,
     weights: Annotated[str | None, options.WEIGHTS] = None,
@@ -64,23 +67,23 @@ def fit(
     verbose: Annotated[bool, _VERBOSE] = False,
 ) -> None:
     """Find the formula for one column of a table. Ctrl-C gives the best so far."""
-    given = dict(locals())
-
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.progress import watch
     from eqseek.cli.rows import from_table
     from eqseek.run.settings import Settings
     from eqseek.run.study import study
     from eqseek.tables.roles import Roles
+    from eqseek.tables.source import Source
 
     settings = Settings(
         time_limit, max_evaluations, seed, jobs, operators, max_size, engine, keep_outliers, guide,
         checkpoint=checkpoint, resume=resume, cluster=cluster,
     )  # fmt: skip
     check_out(out, table)
-    roles = Roles(target, sigma, tuple(ignore or ()), drop_missing, weights, sample_weight, groups)
-    dataset = from_table(table, roles)
-    settings = replace(settings, knowledge=knowledge.read(given, dataset.columns))
+    left_out, chosen = tuple(ignore or ()), tuple(inputs or ())
+    roles = Roles(target, sigma, left_out, drop_missing, weights, sample_weight, groups, chosen)
+    dataset = from_table(Source(table, sheet), roles)
+    settings = replace(settings, knowledge=knowledge.read(context.params, dataset.columns))
     with logs_as_notes(verbose), watch(dataset.columns) as observe:
         result = study(dataset, settings, observe)
     deliver(result, out, as_json)

@@ -17,6 +17,7 @@ _LEVEL = option("FRACTION", "The band's coverage. Default: 0.95.")
 def predict(
     model: Annotated[Path, options.MODEL],
     table: Annotated[Path, options.TABLE],
+    sheet: Annotated[str | None, options.SHEET] = None,
     size: Annotated[int | None, options.SIZE] = None,
     rival: Annotated[int | None, options.RIVAL] = None,
     band: Annotated[str | None, _BAND] = None,
@@ -29,13 +30,14 @@ def predict(
 
     from eqseek.export.equations import Front, undefined_notice
     from eqseek.export.model_file import load_result
-    from eqseek.tables.table import read_table
-    from eqseek.tables.writer import csv_lines
+    from eqseek.tables.reader import read_table
+    from eqseek.tables.source import Source
+    from eqseek.tables.writer import csv_pages
 
     result = load_result(model)
     equation = Front.of(result).choose(size, rival)
-    rows = read_table(table)
-    X = np.zeros((len(rows.records), len(result.columns)))
+    rows = read_table(Source(table, sheet))
+    X = np.zeros((len(rows), len(result.columns)))
     for column in equation.member.formula.columns:
         X[:, column] = rows.numbers(rows.place(result.columns[column]))
     groups = groups or (result.roles.get("groups") if equation.member.by_group else None)
@@ -50,17 +52,14 @@ def predict(
     added["predicted"] = equation.predict(X, labels)
 
     complete = np.isfinite(X).all(axis=1)
-    for message in rows.layout.notes:
+    for message in rows.notes:
         note(message)
     if lacking := np.count_nonzero(~complete):
         note(f"an input is missing or infinite on {lacking} of {len(X)} rows, which are left empty")
     if notice := undefined_notice(added["predicted"][complete]):
         note(f"{notice}, which are left empty")
-    lines = csv_lines(
-        rows,
-        {f"{result.target}_{k}": np.where(complete, v, np.nan).tolist() for k, v in added.items()},
-    )
-    if sys.stdout.isatty():
-        lines = (printable(line[:-1]) + "\n" for line in lines)
-    sys.stdout.writelines(lines)
+    columns = {f"{result.target}_{k}": np.where(complete, v, np.nan) for k, v in added.items()}
+    for page in csv_pages(rows, columns):
+        is_shown = sys.stdout.isatty()
+        sys.stdout.write("\n".join(map(printable, page.split("\n"))) if is_shown else page)
     sys.stdout.flush()  # here, where a closed pipe ends the command quietly

@@ -12,6 +12,7 @@ from eqseek.cli.streams import logs_as_notes
 def refit(
     model: Annotated[Path, options.MODEL],
     table: Annotated[Path, options.TABLE],
+    sheet: Annotated[str | None, options.SHEET] = None,
     size: Annotated[int | None, options.SIZE] = None,
     rival: Annotated[int | None, options.RIVAL] = None,
     target: Annotated[str | None, options.SAVED_TARGET] = None,
@@ -30,11 +31,13 @@ def refit(
     from eqseek.export.model_file import load_result
     from eqseek.run import refitting
     from eqseek.tables.roles import Roles
+    from eqseek.tables.source import Source
 
     check_out(out, table, model)
     old = load_result(model)
     equation = Front.of(old).choose(size, rival)
     roles = Roles(target, sigma, (), drop_missing, weights, sample_weight, groups)
     with logs_as_notes():
-        result = refitting.refit(old, equation, for_model(table, old, equation.member, roles)[0])
+        data, _ = for_model(Source(table, sheet), old, equation.member, roles)
+        result = refitting.refit(old, equation, data)
     deliver(result, out, as_json)

@@ -16,6 +16,7 @@ _DEFAULT = Path("report.html")
 def report(
     model: Annotated[Path, options.MODEL],
     table: Annotated[Path, options.TABLE],
+    sheet: Annotated[str | None, options.SHEET] = None,
     out: Annotated[Path | None, _OUT] = None,
     size: Annotated[int | None, options.SIZE] = None,
     rival: Annotated[int | None, options.RIVAL] = None,
@@ -36,6 +37,7 @@ def report(
     from eqseek.inference.examination import examine
     from eqseek.report.page import render
     from eqseek.tables.roles import Roles
+    from eqseek.tables.source import STANDARD_INPUT, Source
 
     if out is None and _DEFAULT.is_file() and b'class="eqseek"' not in _DEFAULT.read_bytes():
         raise InputError("report.html exists, and is not eqseek's; name a file with --out")
@@ -45,9 +47,10 @@ def report(
     equation = Front.of(result).choose(size, rival)
     roles = Roles(target, sigma, drop_missing=drop_missing, groups=groups)
     with logs_as_notes():
-        data, others = for_model(table, result, equation.member, roles)
+        data, others = for_model(Source(table, sheet), result, equation.member, roles)
         data = align(data, result, equation.member)
         check = Check(**vars(examine(equation.member.curve, data)))
-        page = render(result, equation, data, check, table.name, others)
+        title = "standard input" if table == STANDARD_INPUT else table.name
+        page = render(result, equation, data, check, title, others)
     write_atomically(out, page.encode())
     note(f"wrote {out}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -12,22 +11,23 @@ from eqseek.errors import InputError
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import Member, Result
 from eqseek.tables.cells import to_number
+from eqseek.tables.reader import read_table
 from eqseek.tables.roles import Roles, to_dataset, to_model_dataset
-from eqseek.tables.table import read_table
+from eqseek.tables.source import Source
 
 
-def from_table(table: Path, roles: Roles) -> Dataset:
-    dataset, notes = to_dataset(read_table(table), roles)
+def from_table(source: Source, roles: Roles) -> Dataset:
+    dataset, notes = to_dataset(read_table(source), roles)
     for message in notes:
         note(message)
     return dataset
 
 
 def for_model(
-    table: Path, result: Result, member: Member, roles: Roles
+    source: Source, result: Result, member: Member, roles: Roles
 ) -> tuple[Dataset, list[str]]:
     """A table's rows in a model's columns; and the columns that had no part in its fit."""
-    rows = read_table(table)
+    rows = read_table(source)
     dataset, notes = to_model_dataset(rows, roles, result, member.formula.columns)
     for message in notes:
         note(message)

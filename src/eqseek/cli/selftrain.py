@@ -15,7 +15,7 @@ from eqseek.errors import InputError
 if TYPE_CHECKING:
     from eqseek.neural.set_lstm.self_training import Round
 
-_TABLE = typer.Argument(metavar="[TABLE]", help="A text table, in place of --x and --y.")
+_TABLE = typer.Argument(metavar="[TABLE]", help="A table, in place of --x and --y.")
 _X = typer.Option("--x", metavar="NUMBERS", help='Inputs, as "1,2,3". Repeat it for each variable.')
 _Y = typer.Option("--y", metavar="NUMBERS", help="The target at each input.")
 _ROUNDS = option("N", "The most rounds. Default: 15.")
@@ -31,7 +31,9 @@ def selftrain(
     x: Annotated[list[str] | None, _X] = None,
     y: Annotated[list[str] | None, _Y] = None,
     target: Annotated[str | None, options.TARGET] = None,
+    inputs: Annotated[list[str] | None, options.INPUTS] = None,
     ignore: Annotated[list[str] | None, options.IGNORE] = None,
+    sheet: Annotated[str | None, options.SHEET] = None,
     sigma: Annotated[str | None, options.SIGMA] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
     rounds: Annotated[int, _ROUNDS] = 15,
@@ -51,14 +53,17 @@ def selftrain(
     from eqseek.cli.rows import from_lists, from_table
     from eqseek.expression.operators import select_operators
     from eqseek.tables.roles import Roles
+    from eqseek.tables.source import Source
 
-    roles = Roles(target, sigma, tuple(ignore or ()), drop_missing)
+    roles = Roles(target, sigma, tuple(ignore or ()), drop_missing, inputs=tuple(inputs or ()))
     if table is not None and x is None and y is None:
-        data = from_table(table, roles)
+        data = from_table(Source(table, sheet), roles)
     elif table is not None or not x or y is None:
         raise InputError("give either a table, or both --x and --y")
-    elif roles != Roles():
-        raise InputError("--target, --ignore, --sigma and --drop-missing are for a table")
+    elif roles != Roles() or sheet is not None:
+        raise InputError(
+            "--target, --inputs, --ignore, --sheet, --sigma and --drop-missing are for a table"
+        )
     elif len(y) > 1:
         raise InputError("--y is given twice; there is one target")
     else:

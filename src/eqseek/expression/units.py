@@ -80,6 +80,14 @@ def read_unit(text: str) -> dict[str, float]:
     return powers
 
 
+def is_unit(text: str) -> bool:
+    try:
+        read_unit(text)
+    except InputError:
+        return False
+    return True
+
+
 def _has_factor(formula: Formula) -> bool:
     """Whether a number other than one multiplies it."""
     return formula.fold(

@@ -1,1 +1,1 @@
-"""Text tables as people save them: from a file to named columns, and on to a dataset."""
+"""Tables as people save them: from a file to named columns, and on to a dataset."""

@@ -6,17 +6,26 @@ No line that could be a row is passed over: what is unclear is refused, with its
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from eqseek.errors import InputError
-from eqseek.tables.cells import Mark, is_missing, is_number, to_number
+from eqseek.expression.units import is_unit
+from eqseek.tables import limits
+from eqseek.tables.cells import Mark, is_missing, is_number, tidy_name, to_number
 from eqseek.tables.lines import SPACES, Line, Record, choose_delimiter, filled_width, split
 
 # Lines read to decide the layout: more allow a longer preamble, and slow every start.
 SAMPLE_LINES = 200
+# Of a very wide table fewer are read: this many characters, or else this many lines.
+_SAMPLE_SIZE, _LEAST_LINES = 100_000, 8
+_DASHES = {"", "-", "\u2013", "\u2014"}
+_BRACKETED = re.compile(r"\[.*\]|\(.*\)")
+
+
+class NoRowsError(InputError):
+    """Nothing in the text is a table."""
 
 
 @dataclass(frozen=True)
@@ -28,16 +37,17 @@ class Layout:
     notes: tuple[str, ...]  # what was decided that the user should know
 
 
-def find_layout(lines: Sequence[Line], comments: Sequence[Line]) -> Layout:
-    sample = lines[:SAMPLE_LINES]
-    delimiter = choose_delimiter(sample)
+def find_layout(lines: Iterable[Line], comments: Sequence[Line], delimiter: str | None) -> Layout:
+    sample = _sample(lines)
+    delimiter = delimiter or choose_delimiter(sample)
     records = list(split(sample, delimiter))
     start, width = _find_rows(records)
     above, rows = records[:start], records[start:]
-    texts = dict(sample)
+    texts, notes = dict(sample), []
+    if len(above) > 1 and _holds_units(above[-1], above[-2], texts):
+        notes.append(f"skipped the units in line {above.pop().line}; --units makes use of them")
     _check_preamble(above, texts)
 
-    notes = []
     remarks = [(number, text) for number, text in comments if number < rows[0].line]
     header = _names(above[-1], texts[above[-1].line], delimiter, rows, width) if above else None
     if header is not None:
@@ -56,8 +66,22 @@ def find_layout(lines: Sequence[Line], comments: Sequence[Line]) -> Layout:
         notes.append(f"skipped {len(above)} line(s) of text above the header")
     if among := [number for number, _ in comments[len(remarks) :]]:
         notes.append(f"skipped {len(among)} line(s) that begin with #, from line {among[0]}")
-    names = tuple(unicodedata.normalize("NFC", " ".join(name.split())) for name in header)
+    limits.check_shape(columns=len(header))
+    names = tuple(map(tidy_name, header))
     return Layout(delimiter, _decimal_mark(rows, delimiter), names, rows[0].line, tuple(notes))
+
+
+def _sample(lines: Iterable[Line]) -> list[Line]:
+    sample: list[Line] = []
+    size = 0
+    for line in lines:
+        # No column has more than three of these: its delimiter, and commas in its number.
+        limits.check_shape(columns=max(len(line[1].split()), *map(line[1].count, ",;|")) // 3)
+        sample.append(line)
+        size += len(line[1])
+        if len(sample) == SAMPLE_LINES or (size > _SAMPLE_SIZE and len(sample) >= _LEAST_LINES):
+            break
+    return sample
 
 
 def _find_rows(records: Sequence[Record]) -> tuple[int, int]:
@@ -65,7 +89,7 @@ def _find_rows(records: Sequence[Record]) -> tuple[int, int]:
     numbers = [[is_number(cell) for cell in record.cells] for record in records]
     widths = Counter(len(row) for row in numbers if any(row))
     if not widths:
-        raise InputError(
+        raise NoRowsError(
             "the table has no rows of numbers; give one row for each measurement, "
             "with plain numbers between commas, semicolons, tabs or spaces"
         )
@@ -87,7 +111,28 @@ def _find_rows(records: Sequence[Record]) -> tuple[int, int]:
 
 def _is_void(record: Record, numeric: Sequence[int]) -> bool:
     cells = [record.cells[c] for c in numeric if c < len(record.cells)]
-    return bool(cells) and all(map(is_missing, cells))
+    return bool(cells) and all(map(is_missing, cells)) and not set(record.cells) <= _DASHES
+
+
+def _holds_units(lower: Record, upper: Record, texts: dict[int, str]) -> bool:
+    """Whether a line plainly gives the units of the names above it."""
+    units = [cell for cell in lower.cells if cell not in _DASHES]
+    if filled_width(upper.cells) > 1 and all(map(_BRACKETED.fullmatch, units)):
+        return True
+    if not _are_both_names(upper, lower, texts):
+        return False
+    if any(cell and cell in _DASHES for cell in lower.cells):
+        return True
+    # Most single letters are units, and as likely to be names.
+    is_spelled = any(len(cell) > 1 for cell in units) and all(map(is_unit, units))
+    return is_spelled and not all(map(is_unit, upper.cells))
+
+
+def _are_both_names(upper: Record, lower: Record, texts: dict[int, str]) -> bool:
+    is_prose = ", " in texts[upper.line] and ", " not in texts[lower.line]
+    is_as_full = sum(map(bool, upper.cells)) >= sum(map(bool, lower.cells)) > 1
+    is_alike = len(upper.cells) == len(lower.cells) and not any(map(is_number, upper.cells))
+    return lower.line == upper.line + 1 and is_as_full and is_alike and not is_prose
 
 
 def _is_numbered_header(rows: Sequence[Record]) -> bool:
@@ -106,15 +151,9 @@ def _check_preamble(above: Sequence[Record], texts: dict[int, str]) -> None:
                 f"line {line} has numbers above the header in line {above[-1].line}; "
                 "keep one table in a file, or begin the line with #"
             )
-    if len(above) < 2:
-        return
-    upper, lower = above[-2:]
-    is_prose = ", " in texts[upper.line] and ", " not in texts[lower.line]
-    is_as_full = sum(map(bool, upper.cells)) >= sum(map(bool, lower.cells)) > 1
-    is_alike = len(upper.cells) == len(lower.cells) and not any(map(is_number, upper.cells))
-    if lower.line == upper.line + 1 and is_as_full and is_alike and not is_prose:
+    if len(above) > 1 and _are_both_names(above[-2], above[-1], texts):
         raise InputError(
-            f"lines {upper.line} and {lower.line} both look like column names; "
+            f"lines {above[-2].line} and {above[-1].line} both look like column names; "
             "begin the one that is not (a title, or a row of units) with #"
         )
 
@@ -132,11 +171,13 @@ def _names(
 
 def _readings(cells: list[str], text: str, delimiter: str) -> Iterator[list[str]]:
     yield cells
+    if cells[0].endswith(":"):  # a caption, as in `Data:  y  x`
+        yield cells[1:]
     if text.startswith('"') and len(cells) > 1:  # R does not name its column of row names
         yield ["", *cells]
     if delimiter == SPACES:  # names with spaces in them: `flow rate   T (K)`
         yield re.split(r"\s{2,}|\t", text)
-        yield re.split(r"\s+(?![\s(\[])", text)
+        yield re.split(r"(?<!\s)\s++(?![(\[])", text)
 
 
 def _commented_names(

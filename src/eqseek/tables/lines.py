@@ -1,19 +1,15 @@
-"""From a file to its lines, and from lines to records of cells."""
+"""From lines to records of cells."""
 
 from __future__ import annotations
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from bs4 import UnicodeDammit
-
 from eqseek.errors import InputError
-from eqseek.tables.cells import SPREADSHEET_ERRORS, is_number
+from eqseek.tables.cells import is_number
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
 _DELIMITERS = ("\t", ";", "|", ",", SPACES)  # the first of equals wins
@@ -25,26 +21,6 @@ Line = tuple[int, str]
 class Record(NamedTuple):
     line: int  # where it starts
     cells: list[str]
-
-
-def read_lines(path: Path) -> tuple[list[Line], list[Line]]:
-    """The lines with content, and the comment lines."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {str(path)!r}: {error.strerror}; check the path") from None
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-    if "\0" in text:
-        raise InputError(f"{str(path)!r} is not a text table; save it as CSV, in UTF-8")
-    content: list[Line] = []
-    comments: list[Line] = []
-    for line in enumerate(io.StringIO(text, newline=None), 1):
-        if start := line[1].lstrip():
-            is_comment = start[0] == "#" and not start.lower().startswith(SPREADSHEET_ERRORS)
-            (comments if is_comment else content).append(line)
-    if not content:
-        raise InputError(f"{str(path)!r} is empty; give a table with one column for each variable")
-    return content, comments
 
 
 def split(lines: Sequence[Line], delimiter: str) -> Iterator[Record]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -16,7 +17,14 @@ from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import ROW_ROLES, Result
 from eqseek.tables.table import Table
 
-_INDEX_NAME = re.compile(r"|unnamed: \d+|index|idx", re.IGNORECASE)
+_NO_NAME = re.compile(r"|unnamed: [\d.]+", re.IGNORECASE)
+_INDEX_NAME = re.compile(r"#|index|idx|row([ _.]?(index|id|no\.?|num(ber)?|names))?", re.IGNORECASE)
+_DATE_NAME = re.compile(r"(.*[ _])?(date|datum|fecha)", re.IGNORECASE)
+_SERIAL_DATES = (20_000, 60_000)  # a spreadsheet's count of days, from 1954 to 2064
+_WORDING_ADVICE = {
+    "labels": "--groups {} fits constants for each",
+    "dates": "to use them, convert them to elapsed time",
+}
 _ERROR_WORD = re.compile(
     r"±|\+/-|(?<![a-z])(err(or)?s?|errorbars?|sig(ma)?|std(ev|dev|err)?|sd|sem|unc(ert(ainty)?)?)"
     r"(?![a-z])"
@@ -35,6 +43,7 @@ class Roles:
     weights: str | None = None
     sample_weight: str | None = None
     groups: str | None = None
+    inputs: tuple[str, ...] = ()  # if none are named, all columns with no other role
 
     def places(self, table: Table) -> dict[str, int]:
         """The columns that describe rows, by their arguments to `Dataset.build`."""
@@ -45,7 +54,7 @@ class Roles:
 def to_dataset(table: Table, roles: Roles) -> tuple[Dataset, list[str]]:
     """The rows and columns to fit, and notes on all that was left out."""
     table.check_no_summary()
-    notes = list(table.layout.notes)
+    notes = list(table.notes)
     inputs, target = _assign(table, roles, notes.append)
     return _build(table, inputs, target, roles, notes.append), notes
 
@@ -58,7 +67,7 @@ def to_model_dataset(
     The model's own roles serve where none are given, and the table has those columns.
     """
     table.check_no_summary()
-    notes = list(table.layout.notes)
+    notes = list(table.notes)
     saved = {role: name for role, name in result.roles.items() if vars(roles)[role] is None}
     if roles.sigma or roles.weights:
         saved = {role: name for role, name in saved.items() if role not in ("sigma", "weights")}
@@ -81,14 +90,13 @@ def _build(
     places = [*inputs, target, *numeric.values()]
     for place in places:
         table.place(table.names[place])  # refuses a duplicate name
-    columns = [table.numbers(place, _remedy(table, place, inputs)) for place in places]
+    values = np.empty((len(table), len(places) + ("groups" in described)))
+    for column, place in enumerate(places):
+        values[:, column] = table.numbers(place, _remedy(table, place, column < len(inputs)))
     if "groups" in described:
         labels = table.labels(described["groups"])
-        places, columns = (
-            [*places, described["groups"]],
-            [*columns, np.where(labels == "", np.nan, 0)],
-        )
-    values = np.column_stack(columns)
+        places.append(described["groups"])
+        values[:, -1] = np.where(labels == "", np.nan, 0)
     complete = _complete_rows(table, places, values, roles.drop_missing, tell)
     rows = slice(None) if complete is None else complete
     if "sigma" in numeric:
@@ -118,30 +126,38 @@ def _check_positive(table: Table, place: int) -> None:
 def _assign(table: Table, roles: Roles, tell: Callable[[str], None]) -> tuple[list[int], int]:
     """The places of the inputs and of the target."""
     target = None if roles.target is None else table.place(roles.target)
-    described, ignored = roles.places(table), set(_ignored(table, roles.ignore))
-    named = [place for place in (target, *described.values()) if place is not None]
-    if clash := [place for place in named if place in ignored or named.count(place) > 1]:
+    described = roles.places(table)
+    chosen, ignored = (set(_listed(table, names)) for names in (roles.inputs, roles.ignore))
+    named = [place for place in (target, *described.values(), *chosen) if place is not None]
+    if clash := [place for place, uses in Counter([*named, *ignored]).items() if uses > 1]:
         raise InputError(f"column {table.names[clash[0]]!r} has two roles; give it one")
+    if chosen and target is not None:
+        return sorted(chosen), target
 
-    free = [place for place in range(len(table.names)) if place not in {*ignored, *named}]
-    inputs, has_errors = (
-        _variables(table, free, 2 if target is None else 1, tell),
-        "sigma" in described,
-    )
+    free = sorted(set(range(len(table.names))) - {*ignored, *named})
+    if chosen and not free:
+        raise InputError("no column is left to be the target; leave the target out of --inputs")
+    needed = (target is None) + (not chosen)
+    inputs = _variables(table, free, needed, (lambda _: None) if chosen else tell)
+    has_errors = "sigma" in described
     if target is None:
         target = inputs.pop()
-        if not has_errors and len(inputs) > 1 and _is_error_bar(table, target, inputs[-1]):
-            last, before = (shlex.quote(table.names[place]) for place in (target, inputs[-1]))
+        others = sorted([*inputs, *chosen])
+        if not has_errors and len(others) > 1 and _is_error_bar(table, target, others[-1]):
+            last, before = (shlex.quote(table.names[place]) for place in (target, others[-1]))
             raise InputError(
                 f"the last column, {table.names[target]!r}, looks like an error bar; pass "
                 f"--target {before} --sigma {last}, or --target {last} to fit it"
             )
+        name = table.header[target]
+        if re.fullmatch(r"x\d*", name) and "y" in (table.header[place] for place in inputs):
+            tell(f"the target is the last column, {name!r}; to explain 'y', pass --target y")
     elif not has_errors and target + 1 in inputs and _is_error_bar(table, target + 1, target):
         tell(f"column {table.names[target + 1]!r} is an input; if it is an error bar, use --sigma")
-    return inputs, target
+    return sorted(chosen) or inputs, target
 
 
-def _ignored(table: Table, given: Sequence[str]) -> Iterator[int]:
+def _listed(table: Table, given: Sequence[str]) -> Iterator[int]:
     for entry in given:
         for name in [entry] if entry in table.names else entry.split(","):
             yield from table.find(name)
@@ -151,30 +167,43 @@ def _variables(
     table: Table, places: Sequence[int], needed: int, tell: Callable[[str], None]
 ) -> list[int]:
     """Those of the columns that hold measurements."""
-    kept = []
+    kept, worded = [], []
     for place in places:
-        if table.has_labels(place):
-            tell(f"left out column {table.names[place]!r}, which holds labels or dates")
-        elif table.layout.header[place] or not table.is_blank(place):
+        if wording := table.wording(place):
+            worded.append(f"column {table.names[place]!r} holds {wording}")
+            advice = _WORDING_ADVICE[wording].format(shlex.quote(table.names[place]))
+            tell(f"left out column {table.names[place]!r}, which holds {wording}; {advice}")
+        elif table.header[place] or not table.is_blank(place):
             kept.append(place)
-    if len(kept) > needed and _is_index(table, kept[0]):
-        name = table.layout.header[kept.pop(0)]
-        tell(f"left out the index column {name!r}" if name else "left out the unnamed index column")
+    for place in kept[:]:
+        if len(kept) > needed and (what := _bookkeeping(table, place, place == kept[0])):
+            kept.remove(place)
+            tell(f"left out {what}; --inputs can choose it")
     if len(kept) < needed:
+        advice = "check the columns, and that commas, semicolons, tabs or spaces separate them"
         raise InputError(
-            "a fit needs two columns of numbers, an input and a target; check the table's "
-            "columns and that commas, semicolons, tabs or spaces separate them"
+            "a fit needs two columns of numbers, an input and a target; "
+            + (f"{worded[0]}, so convert it to numbers" if worded else advice)
         )
     return kept
 
 
-def _is_index(table: Table, place: int) -> bool:
-    name = table.layout.header[place]
-    if not any(table.layout.header) or not _INDEX_NAME.fullmatch(name):
-        return False
-    values = table.numbers(place, _remedy(table, place, [place]))
-    # An unnamed index may be shuffled or have gaps. A named one may be a refractive index.
-    return bool(np.all(values == np.round(values)) and values.min() >= 0)
+def _bookkeeping(table: Table, place: int, is_first: bool) -> str | None:
+    """What to call a column whose header and numbers both say that it is not a measurement."""
+    name = table.header[place]
+    is_unnamed = bool(_NO_NAME.fullmatch(name)) and is_first and any(table.header)
+    if not (is_unnamed or _INDEX_NAME.fullmatch(name) or _DATE_NAME.fullmatch(name)):
+        return None
+    values = table.numbers(place, _remedy(table, place, True))
+    if _DATE_NAME.fullmatch(name):
+        is_serial = _SERIAL_DATES[0] < values.min() and values.max() < _SERIAL_DATES[1]
+        return f"column {name!r}, which holds a spreadsheet's dates" if is_serial else None
+    # An index may be shuffled or have gaps. A named one may be a refractive index, or a seat's row.
+    if not (np.all(values == np.round(values)) and values.min() >= 0):
+        return None
+    if not is_unnamed and len(np.unique(values)) < len(values):
+        return None
+    return f"the index column {name!r}" if name else f"the unnamed index column, x{place}"
 
 
 def _is_error_bar(table: Table, place: int, measured: int) -> bool:
@@ -187,9 +216,9 @@ def _is_error_bar(table: Table, place: int, measured: int) -> bool:
     return not np.any(table.numbers(place) < 0)
 
 
-def _remedy(table: Table, place: int, inputs: Sequence[int]) -> str:
+def _remedy(table: Table, place: int, is_input: bool) -> str:
     name = shlex.quote(table.names[place])
-    return f"fix it or pass --ignore {name}" if place in inputs else "make it a plain number"
+    return f"fix it or pass --ignore {name}" if is_input else "make it a plain number"
 
 
 def _complete_rows(

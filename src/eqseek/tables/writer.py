@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import csv
-import math
-from collections.abc import Iterable, Iterator, Mapping
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from eqseek.tables.cells import is_number
 from eqseek.tables.table import Table
@@ -12,25 +16,36 @@ from eqseek.tables.table import Table
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def csv_lines(table: Table, added: Mapping[str, Iterable[float]]) -> Iterator[str]:
+def csv_pages(table: Table, added: Mapping[str, NDArray[np.float64]]) -> Iterator[str]:
     """The table's cells as they were, then the added columns. What is not finite is left empty."""
-    header = [*(table.layout.header if any(table.layout.header) else table.names)]
+    header = [*(table.header if any(table.header) else table.names)]
     for name in added:
         while name in (*table.names, *header):
             name += "_"
         header.append(name)
-    writer = csv.writer(_Echo(), lineterminator="\n")
-    yield writer.writerow(map(_inert, header))
-    for (_, cells), *values in zip(table.records, *added.values(), strict=True):
-        numbers = [repr(value) if math.isfinite(value) else "" for value in values]
-        yield writer.writerow([*map(_inert, cells), *numbers])
+    yield _to_csv([[_inert(name)] for name in header])
+    start = 0
+    for block in table.blocks:
+        columns = block.written(range(len(table.header)))
+        for place in block.texts:
+            columns[place] = list(map(_inert, columns[place]))
+        rows = slice(start, start := start + len(block))
+        yield _to_csv([*columns, *(_spell(values[rows]) for values in added.values())])
 
 
-class _Echo:
-    """A file for `csv.writer` that hands each line back."""
+def _to_csv(columns: Sequence[Sequence[str]]) -> str:
+    rows: Iterable[Sequence[str]] = zip(*columns, strict=True)
+    whole = "".join(map("".join, columns))
+    if not any(sign in whole for sign in ',"\n\r'):  # with nothing to quote, joining is quicker
+        return "\n".join(map(",".join, rows)) + "\n"
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
-    def write(self, line: str) -> str:
-        return line
+
+def _spell(values: NDArray[np.float64]) -> list[str]:
+    """The shortest digits that read back exactly, as `repr` gives them but sooner."""
+    return msgspec.json.encode(values.tolist()).decode()[1:-1].replace("null", "").split(",")
 
 
 def _inert(cell: str) -> str:

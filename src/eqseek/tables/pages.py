@@ -1,0 +1,76 @@
+"""Cuts a text into pages of whole rows, so that a long one is never held as lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from eqseek.tables.cells import SPREADSHEET_ERRORS
+from eqseek.tables.lines import Line
+
+# Characters. One odd line slows the reading of its whole page, and each page has an overhead.
+PAGE_SIZE = 1 << 20
+_TALLEST_CELL = 100  # lines that a page may grow by, so as not to end inside quotation marks
+
+_ERRORS = "|".join(map(re.escape, SPREADSHEET_ERRORS))
+# A comment; a Markdown fence; or a rule, such as `-----` or `|:--|--:|`.
+_ASIDE = re.compile(
+    rf"\n[^\S\n]*+(?:(?!{_ERRORS})(#.*)|```.*|(?=.*(?:---|===|:-|-:))[-=+|:,; \t]++$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ASIDE_SIGNS = ("#", "`", "=", "---", "|")  # far quicker to look for than the pattern
+
+
+class Page(NamedTuple):
+    first_line: int
+    text: str  # with comments, fences and rules blanked
+
+    def lines(self) -> Iterator[Line]:
+        """Those with content."""
+        numbered = enumerate(self.text.split("\n"), self.first_line)
+        return ((number, text + "\n") for number, text in numbered if text.strip())
+
+    def starting_at(self, line: int) -> Page:
+        skipped = max(line - self.first_line, 0)
+        return Page(self.first_line + skipped, "".join(self.text.split("\n", skipped)[skipped:]))
+
+
+def paginate(text: str) -> tuple[list[Page], list[Line]]:
+    """The pages, and the comment lines."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    pages: list[Page] = []
+    comments: list[Line] = []
+    start, line = 0, 1
+    while start < len(text):
+        end = _page_end(text, start)
+        pages.append(_without_asides(Page(line, text[start:end]), comments))
+        start, line = end, line + text.count("\n", start, end)
+    return pages, comments
+
+
+def _page_end(text: str, start: int) -> int:
+    first = end = text.find("\n", start + PAGE_SIZE) + 1 or len(text)
+    quotes = text.count('"', start, end) if text.find('"', start, end) >= 0 else 0
+    for _ in range(_TALLEST_CELL):
+        if quotes % 2 == 0:
+            return end
+        start, end = end, text.find("\n", end) + 1 or len(text)
+        quotes += text.count('"', start, end)
+    return first
+
+
+def _without_asides(page: Page, comments: list[Line]) -> Page:
+    if not any(sign in page.text for sign in _ASIDE_SIGNS):
+        return page
+    text, seen, line = "\n" + page.text, 0, page.first_line
+
+    def blank(match: re.Match[str]) -> str:
+        nonlocal seen, line
+        seen, line = match.start(), line + text.count("\n", seen, match.start())
+        if match[1]:
+            comments.append((line, match[1]))
+        return "\n"
+
+    return Page(page.first_line, _ASIDE.sub(blank, text)[1:])

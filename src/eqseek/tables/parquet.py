@@ -1,0 +1,73 @@
+"""Parquet files, through Arrow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet, types
+
+from eqseek.errors import InputError
+from eqseek.tables import limits
+from eqseek.tables.block import Block
+from eqseek.tables.cells import tidy_name
+from eqseek.tables.source import Source
+from eqseek.tables.table import Table
+
+_BLOCK_CELLS = 1 << 18
+
+
+def read_parquet(data: bytes, source: Source) -> Table:
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(data))
+        schema, facts = file.schema_arrow, file.metadata
+        limits.check_shape(facts.num_rows, len(schema))
+        groups = map(facts.row_group, range(facts.num_row_groups))
+        limits.check_bytes(sum(group.total_byte_size for group in groups))
+        if not facts.num_rows or not len(schema):
+            raise InputError(f"{source.name} has no rows; give one row for each measurement")
+        # pandas stores its index last, where it would pass for the target; in a CSV it is first.
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        order = sorted(range(len(schema)), key=lambda place: schema.field(place).name not in index)
+        batches = file.iter_batches(_BLOCK_CELLS // len(schema), use_threads=False)
+        blocks = [_ArrowBlock([batch.column(place) for place in order]) for batch in batches]
+        names = [schema.field(place).name for place in order]
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise source.damaged(error) from None
+    header = ("" if name.startswith("__index_level_") else tidy_name(name) for name in names)
+    return Table(tuple(header), blocks)
+
+
+class _ArrowBlock(Block):
+    def __init__(self, columns: Sequence[Any]) -> None:
+        super().__init__(np.zeros((len(columns[0]), len(columns))))
+        self.columns = columns
+        for place, column in enumerate(columns):
+            kind = column.type
+            if types.is_floating(kind) or types.is_integer(kind):
+                self.values[:, place] = _to_numpy(column.cast(pa.float64(), safe=False))
+            else:
+                self.fill(place, _to_cells(column), None)
+
+    def written(self, places: Sequence[int]) -> list[list[str]]:
+        return [_to_cells(self.columns[place]) for place in places]
+
+
+def _to_numpy(column: Any) -> Any:
+    """Arrow's own `to_numpy` imports pandas, which takes longer than reading most files."""
+    if column.null_count:
+        return np.array(column.to_pylist(), float)
+    return np.from_dlpack(column)
+
+
+def _to_cells(column: Any) -> list[str]:
+    is_worded = types.is_duration(column.type)  # Arrow would spell it as a number, with no unit
+    try:
+        cells = (column if is_worded else column.cast(pa.string())).to_pylist()
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and raw bytes
+        cells = [None if cell is None else f"<{column.type}>" for cell in column.to_pylist()]
+    return ["" if cell is None else str(cell).strip() for cell in cells]

@@ -1,0 +1,96 @@
+"""A sheet of an Excel or OpenDocument workbook, as the text that a spreadsheet would export."""
+
+from __future__ import annotations
+
+import csv
+import datetime
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+from xlsxwriter.utility import xl_cell_to_rowcol
+
+from eqseek.errors import InputError
+from eqseek.tables import limits
+from eqseek.tables.source import Source
+
+_EXTENT = re.compile(rb'<dimension ref="([A-Z]{1,3}\d{1,7}):([A-Z]{1,3}\d{1,7})"')
+_SHEET_CELLS = 100_000_000  # the reader takes 32 bytes for each cell in the used range
+
+
+def read_sheets(data: bytes, source: Source) -> Iterator[tuple[str, list[str]]]:
+    """The chosen sheet, or else each visible one: its CSV, and notes on the choice."""
+    try:
+        if data.startswith(b"PK"):
+            _check_archive(data, source)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        if source.sheet is not None:
+            name = _find(source.sheet, [sheet.name for sheet in sheets])
+            yield _to_csv(book.get_sheet_by_name(name)), []
+            return
+        names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        for name in names:
+            others = ", ".join(repr(other) for other in names if other != name)
+            notes = [f"read sheet {name!r}; --sheet chooses another: {others}"] if others else []
+            yield _to_csv(book.get_sheet_by_name(name)), notes
+    except PasswordError:
+        raise InputError(f"{source.name} has a password; save a copy without one") from None
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise source.damaged(error) from None
+
+
+def _check_archive(data: bytes, source: Source) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = archive.namelist()
+        if not any(name.startswith("xl/") or name == "content.xml" for name in names):
+            raise InputError(f"{source.name} is an archive but not a workbook; unpack its table")
+        limits.check_bytes(sum(part.file_size for part in archive.infolist()))
+        for name in (name for name in names if name.startswith("xl/worksheets/sheet")):
+            with archive.open(name) as part:
+                extent = _EXTENT.search(part.read(4096))
+            if extent:
+                first, last = (corner.decode() for corner in extent.groups())
+                (top, left), (bottom, right) = xl_cell_to_rowcol(first), xl_cell_to_rowcol(last)
+                if (bottom - top + 1) * (right - left + 1) > _SHEET_CELLS:
+                    raise InputError(
+                        f"a sheet of {source.name} spans {first}:{last}, which is more than "
+                        f"{_SHEET_CELLS:,} cells; copy the table to a new workbook"
+                    )
+
+
+def _find(wanted: str, names: list[str]) -> str:
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    folded = {name.strip().casefold(): name for name in names}
+    if name := (numbered | folded).get(wanted.strip().casefold()):
+        return name
+    raise InputError(f"there is no sheet {wanted!r}; the sheets are {', '.join(map(repr, names))}")
+
+
+def _to_csv(sheet: Any) -> str:
+    """One line for each row, so that messages give the sheet's own row numbers."""
+    limits.check_shape(sheet.height, sheet.width)
+    text = io.StringIO()
+    text.write("\n" * (sheet.start or (0, 0))[0])
+    rows = ([_spell(cell) for cell in row] for row in sheet.to_python())
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def _spell(cell: object) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, datetime.timedelta):
+        minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return " ".join(str(cell).split())
