@@ -37,6 +37,19 @@ def test_format_1_is_what_is_written(tmp_path):
     assert json.loads((tmp_path / "model.json").read_text()) == expected
 
 
+def test_the_optional_keys_of_format_1_still_load():
+    grouped = load_result(FORMAT_1.with_name("format-1-groups.json"))
+    pick = Front.of(grouped).choose()
+    assert pick.predict(np.array([[2.0], [2.0]]), ["A", "B"]) == pytest.approx(
+        [8.5025, 12.4909], 1e-4
+    )
+    assert (pick.constants["k[B]"].unit, pick.degrees_of_freedom) == ("m/s^3", 19)
+    assert (grouped.roles["sigma"], grouped.knowledge.shared) == ("dv", ("b",))
+    searched = load_result(FORMAT_1.with_name("format-1-search.json"))
+    assert (searched.outliers.rows, searched.stability.wins) == ((7,), 2)
+    assert (searched.ranges, searched.front[searched.pick].held_back.rows) == (((1, 6),), 8)
+
+
 def test_a_round_trip_changes_nothing(tmp_path):
     result = replace(load_result(FORMAT_1), columns=("c1", "pi", "温度"))
     constants = {"a": -1 / 3, "b": 6.62607015e-34}

@@ -27,6 +27,12 @@ def assign(tmp_path):
         ("a,b,c", {"ignore": ("c",)}, ["a", "b"]),
         ("a,b,c", {"sigma": "c"}, ["a", "b"]),
         ("x,y,yerr", {"target": "yerr"}, ["x", "y", "yerr"]),
+        ("a,b,c", {"inputs": ("b",)}, ["b", "c"]),
+        ("a,b,c", {"inputs": ("c,a",)}, ["a", "c", "b"]),
+        ("a,b,c", {"inputs": ("c",), "target": "a"}, ["c", "a"]),
+        ("index,b,c", {"inputs": ("index", "b")}, ["index", "b", "c"]),
+        ("a,index,c", {}, ["a", "index", "c"]),
+        ("date,b,c", {}, ["date", "b", "c"]),
         ("n,b,c", {}, ["n", "b", "c"]),
         ("a,index,c", {"ignore": ("a",)}, ["index", "c"]),
         ("a,strain,sigma", {"ignore": ("a",)}, ["strain", "sigma"]),
@@ -37,7 +43,7 @@ def test_inputs_then_target(assign, header, roles, names):
     assert assign(f"{header}\n{ROWS}", **roles) == (names, "")
 
 
-@pytest.mark.parametrize("name", ["", "Unnamed: 0", "index"])
+@pytest.mark.parametrize("name", ["", "Unnamed: 0", "index", "#", "Row no."])
 def test_an_index_is_left_out_and_told(assign, name):
     names, notes = assign(f"{name},x,y\n{ROWS}")
     assert names == ["x", "y"]
@@ -52,8 +58,23 @@ def test_labels_and_dates_are_left_out_and_told(assign):
     rows = "".join(f"2024-01-0{k},{k},{k * k},run {k}\n" for k in range(1, 5))
     names, notes = assign("day,x,y,remark\n" + rows)
     assert names == ["x", "y"]
-    assert "'day'" in notes
-    assert "'remark'" in notes
+    assert "'day', which holds dates" in notes
+    assert "'remark', which holds labels" in notes
+
+
+def test_a_spreadsheets_serial_dates_are_left_out_unless_they_are_the_only_input(assign):
+    text = "Date,x,y\n" + "".join(f"{45300 + k},{k},{k * k}\n" for k in range(4))
+    names, notes = assign(text)
+    assert (names, "dates" in notes) == (["x", "y"], True)
+    assert assign(text, ignore=("x",)) == (["Date", "y"], "")
+
+
+def test_an_index_in_the_last_column_is_not_the_target(assign):
+    assert assign(f"x,y,index\n{ROWS}")[0] == ["x", "y"]
+
+
+def test_x_as_the_target_is_told(assign):
+    assert "--target y" in assign(f"y,a,x\n{ROWS}")[1]
 
 
 def test_dropped_rows_are_counted(assign):
@@ -89,6 +110,9 @@ def test_an_error_bar_is_not_taken_for_the_target(assign, name):
         (f"a,Period,c\n{ROWS}", {"target": "period"}, "did you mean 'Period'"),
         (f"a,b,c\n{ROWS}", {"ignore": ("z",)}, "the columns are 'a', 'b', 'c'"),
         (f"a,b,c\n{ROWS}", {"target": "b", "sigma": "b"}, "two roles"),
+        (f"a,b,c\n{ROWS}", {"inputs": ("a",), "ignore": ("a",)}, "two roles"),
+        (f"a,b,c\n{ROWS}", {"inputs": ("a,b,c",)}, "leave the target out of --inputs"),
+        ("day,y\n2024-01-01,1\n2024-01-02,3\n", {}, "'day' holds dates, so convert"),
         ("y\n1\n2\n3\n", {}, "two columns of numbers"),
         ("x,y\n1,2\n3,4\n", {}, "rows"),
     ],

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eqseek.errors import InputError
+from eqseek.tables import delimited, pages
 from eqseek.tables.reader import read_table
 from eqseek.tables.source import Source
 
@@ -57,6 +58,14 @@ SPELLINGS = {
     "title with a comma": "Pendulum, second attempt\n" + CLEAN,
     "padded title": "Report,\n,\n" + CLEAN,
     "settings above": "operator,Kim\ntemperature,25\n\n" + CLEAN,
+    "markdown fence": f"```csv\n{CLEAN}```\n",
+    "markdown table": "x | y\n:--|--:\n" + CLEAN[4:].replace(",", " | "),
+    "underlined header": CLEAN.replace("y\n", "y\n------ ----\n").replace(",", " "),
+    "caption": "Data:  " + CLEAN.replace(",", "  "),
+    "units": CLEAN.replace("y\n", "y\nkg,m/s\n"),
+    "units in brackets": CLEAN.replace("y\n", "y\n[m],\n"),
+    "units with a dash": CLEAN.replace("y\n", "y\n-,m\n"),
+    "units, all dashes": CLEAN.replace("y\n", "y\n-,-\n"),
     "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
 }
 
@@ -84,6 +93,7 @@ def test_names_survive_each_encoding(read, encoding):
         ('"length\n(m)",y\n1,2\n3,4\n', ("length (m)", "y")),
         ('"x" "y"\n"1" 1.5 2\n"2" 3.5 4\n', ("x0", "x", "y")),
         ("0,1,2\n1.5,2.0,3.0\n2.5,1.0,4.0\n", ("0", "1", "2")),
+        ("Gas, second run\nPa,kg\n1,2\n3,4\n", ("Pa", "kg")),
         ("x\n1.5\n2.5\n", ("x",)),
         ("1,5;2,5\n3,5;4\n", ("x0", "x1")),
         ("0,1\n0.5,1.6\n", ("x0", "x1")),
@@ -104,6 +114,7 @@ def test_what_was_skipped_or_assumed_is_told(read):
     assert read(CLEAN).notes == ()
     assert "no header" in read(CLEAN[4:]).notes[0]
     assert "above the header" in read("Title\n" + CLEAN).notes[0]
+    assert "units in line 2" in read(SPELLINGS["units"]).notes[0]
     assert "from line 5" in read(CLEAN + "#3,4\n").notes[0]
 
 
@@ -173,6 +184,43 @@ def test_any_text_gives_a_table_or_our_error(tmp_path_factory, text):
         assert {len(column) for column in columns(table)} == {len(table)}
     except InputError as error:
         assert "\n" not in str(error)
+
+
+def outcome(path):
+    """All that can be learnt from a file, or the refusal."""
+    try:
+        table = read_table(Source(path))
+        places = range(len(table.names))
+        rows = [table.locate(row, 0) for row in range(len(table))]
+        numbers = [table.wording(k) or repr(table.numbers(k).tolist()) for k in places]
+        return rows, numbers, [list(table.cells(k)) for k in places], table.notes
+    except InputError as error:
+        return str(error)
+
+
+NUMBERS = st.sampled_from(["1", "-2.5", "3e2", " 4 ", '"5"', "", "NA", "1D1", "0.125"])
+LABELS = st.sampled_from(["a", '"b c"', ' "d"', '"e,;f"', '"g\nh"', '"i ""j"""', "1.2.2024", "k#"])
+ROWS = st.tuples(NUMBERS, LABELS, NUMBERS) | st.sampled_from([(), ("", "", ""), ("# remark",)])
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(ROWS, max_size=12), st.sampled_from(",;\t "), st.integers(1, 30))
+def test_short_pages_and_numpy_agree_with_csv_on_the_whole(tmp_path_factory, rows, delimiter, size):
+    path = tmp_path_factory.getbasetemp() / "paged.csv"
+    text = "\n".join(map(delimiter.join, ["xny", ("1.5", "a", "2"), *rows]))
+    path.write_text(text.replace(".", ",") if delimiter == ";" else text)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited._PageBlock, "_load", lambda *_: None)
+        expected = outcome(path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pages, "PAGE_SIZE", size)
+        assert outcome(path) == expected
+
+
+def test_a_decimal_mark_that_changes_on_a_later_page_is_refused(read, monkeypatch):
+    monkeypatch.setattr(pages, "PAGE_SIZE", 100)
+    with pytest.raises(InputError, match=r"row 301 \(line 302: '2,5'\)"):
+        columns(read("x;y\n" + "1.5;2\n" * 300 + "2,5;3\n" * 50))
 
 
 def test_truth_values_are_numbers(read):

@@ -21,6 +21,7 @@ from eqseek.expression.operators import CONSTANT
 from eqseek.expression.parser import parse
 
 LONGEST_UNIT = 200  # characters
+_MOST_POWER, _MOST_LOG_SIZE = 100, 230  # beyond these, the units of constants would overflow
 # fmt: off
 _BASE = {
     "[mass]": "kg", "[length]": "m", "[time]": "s", "[current]": "A", "[temperature]": "K",
@@ -77,6 +78,9 @@ def read_unit(text: str) -> dict[str, float]:
     powers = dict.fromkeys(names, 0.0)
     for name, power in zip(names, found.constants[0].tolist(), strict=True):
         powers[name] += power
+    size = sum(power * _look_up(name)[-1] for name, power in powers.items())
+    if not (abs(size) < _MOST_LOG_SIZE and all(abs(p) <= _MOST_POWER for p in powers.values())):
+        raise InputError(f"absurdly large or small unit {text[:40]!r}")
     return powers
 
 

@@ -38,7 +38,7 @@ _DATE_OR_TIME = re.compile(
     r"\d+([-/.])\d+\1\d+|\d+:\d\d|\d+[ -][^\W\d]{3,}\.?[ -]\d+|\d{4}-\d\d$|\d+ days?\W+\d+:"
     r"|[^\W\d]{3,}\.? \d\d?, \d{4}"
 )
-# Whatever is a number matches this, which can sift a whole column at once.
+# The lines that may be numbers. It sifts a whole column at once.
 _LIKE_NUMBER = re.compile(
     r"\n([^\w\n]?[\d.,'\u2019\u00a0\u202f\u2009]++(?:[ed].?\d+)?|.?inf.*|.?∞|true|false)(?=\n)",
     re.IGNORECASE,

@@ -19,7 +19,8 @@ STANDARD_INPUT = Path("-")
 # A file's kind is told by its first bytes, since a pipe has no name and a name may be wrong.
 PARQUET = b"PAR1\x15"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PACKERS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}
+_PACKERS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ": "lzma"}
+_PACKERS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from typing import Any
 
 from python_calamine import (
     CalamineError,
@@ -37,13 +36,13 @@ def read_sheets(data: bytes, source: Source) -> Iterator[tuple[str, list[str]]]:
         sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         if source.sheet is not None:
             name = _find(source.sheet, [sheet.name for sheet in sheets])
-            yield _to_csv(book.get_sheet_by_name(name)), []
+            yield _to_csv(book, name), []
             return
         names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         for name in names:
             others = ", ".join(repr(other) for other in names if other != name)
             notes = [f"read sheet {name!r}; --sheet chooses another: {others}"] if others else []
-            yield _to_csv(book.get_sheet_by_name(name)), notes
+            yield _to_csv(book, name), notes
     except PasswordError:
         raise InputError(f"{source.name} has a password; save a copy without one") from None
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
@@ -77,8 +76,9 @@ def _find(wanted: str, names: list[str]) -> str:
     raise InputError(f"there is no sheet {wanted!r}; the sheets are {', '.join(map(repr, names))}")
 
 
-def _to_csv(sheet: Any) -> str:
+def _to_csv(book: CalamineWorkbook, name: str) -> str:
     """One line for each row, so that messages give the sheet's own row numbers."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     limits.check_shape(sheet.height, sheet.width)
     text = io.StringIO()
     text.write("\n" * (sheet.start or (0, 0))[0])
