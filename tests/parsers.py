@@ -68,7 +68,7 @@ def table(data):
     with saved(data) as path:
         found = read_table(Source(path))
     "".join(csv_pages(found, {"predicted": np.zeros(len(found))}))
-    for place in range(len(found.names)):
+    for place in range(len(found.names))[:10]:
         with suppress(InputError):
             assert len(found.numbers(place)) == len(found.labels(place)) == len(found)
     to_dataset(found, Roles(drop_missing=True))

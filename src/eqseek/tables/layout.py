@@ -76,7 +76,8 @@ def _sample(lines: Iterable[Line]) -> list[Line]:
     size = 0
     for line in lines:
         # No column has more than three of these: its delimiter, and commas in its number.
-        limits.check_shape(columns=max(len(line[1].split()), *map(line[1].count, ",;|")) // 3)
+        signs = max(map(line[1].count, ",;|\t")) or len(line[1].split())
+        limits.check_shape(columns=signs // 3)
         sample.append(line)
         size += len(line[1])
         if len(sample) == SAMPLE_LINES or (size > _SAMPLE_SIZE and len(sample) >= _LEAST_LINES):

@@ -33,6 +33,8 @@ def read_parquet(data: bytes, source: Source) -> Table:
         order = sorted(range(len(schema)), key=lambda place: schema.field(place).name not in index)
         batches = file.iter_batches(_BLOCK_CELLS // len(schema), use_threads=False)
         blocks = [_ArrowBlock([batch.column(place) for place in order]) for batch in batches]
+        if sum(map(len, blocks)) != facts.num_rows:
+            raise ValueError("rows are missing")
         names = [schema.field(place).name for place in order]
     except InputError:
         raise

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -91,11 +91,13 @@ class Table:
 
     def wording(self, place: int) -> Literal["labels", "dates"] | None:
         """What the column holds, if that is words or dates and not one number."""
-        for block in self.blocks:
-            is_text = place in block.texts
-            if has_number(block.cells(place)) if is_text else not _is_void(block, place):
-                return None
-        cells = list(islice(filterfalse(is_missing, self.cells(place)), _CELLS_JUDGED))
+        if not all(place in block.texts or _is_void(block, place) for block in self.blocks):
+            return None
+        worded = [block for block in self.blocks if place in block.texts]
+        if any(has_number(block.cells(place)) for block in worded):
+            return None
+        present = (cell for block in worded for cell in block.cells(place) if not is_missing(cell))
+        cells = list(islice(present, _CELLS_JUDGED))
         if 2 * sum(map(is_label, cells)) <= len(cells):
             return None
         return "dates" if 2 * sum(map(is_date, cells)) > len(cells) else "labels"
