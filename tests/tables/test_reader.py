@@ -121,6 +121,7 @@ def test_a_sheets_name_prevails_over_its_number(read):
         (workbook((4, 1), Run=[*ROWS, [7, "hot"]]), None, r"row 4 \(line 9: 'hot'\)"),
         (workbook(Run=[*ROWS, [7, datetime.date(2024, 1, 5)]]), None, "has text in row 4"),
         (workbook(Run=[*ROWS, ["1,234", 8]]), None, "ambiguous number"),
+        (workbook(Run=[*ROWS, ["1.200", "0,5"]]), None, "'x' has an ambiguous number"),
         (TEXT, "Run", "not a workbook"),
         (archive("table.csv", TEXT), None, "unpack its table"),
         (FRAME[:0].to_parquet(), None, "has no rows"),

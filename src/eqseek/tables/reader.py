@@ -40,7 +40,8 @@ def read_table(source: Source) -> Table:
 def _from_pages(pages: list[Page], comments: list[Line], is_sheet: bool = False) -> Table:
     lines = chain.from_iterable(page.lines() for page in pages)
     layout = find_layout(lines, comments, "," if is_sheet else None)
-    if is_sheet:  # its numbers have points, which say nothing of a text such as `1,234`
+    # A sheet's numbers were given their points here, so these say nothing of a text like `1,234`.
+    if is_sheet and layout.mark == ".":
         layout = replace(layout, mark=None)
     return Table(layout.header, list(read_blocks(pages, layout)), layout.mark, layout.notes)
 

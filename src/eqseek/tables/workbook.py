@@ -93,4 +93,4 @@ def _spell(cell: object) -> str:
     if isinstance(cell, datetime.timedelta):
         minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return " ".join(str(cell).split())
+    return " ".join(str(cell).splitlines())
