@@ -27,34 +27,26 @@ def read_blocks(pages: Sequence[Page], layout: Layout) -> Iterator[Block]:
 class _PageBlock(Block):
     def __init__(self, page: Page, layout: Layout, loose: set[int]) -> None:
         self.page, self.layout, self.width = page, layout, len(layout.header)
-        self.is_regular = self._read_quickly(loose)
-        if not self.is_regular:
+        respell = _swap_marks if layout.mark == "," else str
+        kinds = [("", object if place in loose else float) for place in range(self.width)]
+        grid = None
+        if len(loose) < self.width:  # or a row of bare delimiters would pass for a row
+            grid = self._load(respell(page.text), respell(layout.delimiter), kinds)
+        self.is_regular = grid is not None
+        if grid is None:
             columns = self.written(range(self.width))
             super().__init__(np.zeros((len(columns[0]), self.width)))
             for place, cells in enumerate(columns):
                 self.fill(place, cells, layout.mark)
             loose.update(self.texts, np.flatnonzero(np.isnan(self.values).any(axis=0)).tolist())
-
-    def _read_quickly(self, loose: set[int]) -> bool:
-        # With a column of numbers, a row of bare delimiters cannot pass for a row.
-        if len(loose) == self.width:
-            return False
-        respell = _swap_marks if self.layout.mark == "," else str
-        kinds = [("", object if place in loose else float) for place in range(self.width)]
-        grid = self._load(respell(self.page.text), respell(self.layout.delimiter), kinds)
-        if grid is None:
-            return False
-        if not loose:
-            super().__init__(grid.view(float).reshape(-1, self.width))
-            return True
+            return
         super().__init__(np.zeros((len(grid), self.width)))
         for place, field in enumerate(grid.dtype.names or ()):
             if place in loose:
                 cells = respell("\n".join(grid[field].tolist())).split("\n")
-                self.fill(place, list(map(str.strip, cells)), self.layout.mark)
+                self.fill(place, list(map(str.strip, cells)), layout.mark)
             else:
                 self.values[:, place] = grid[field]
-        return True
 
     def _load(self, text: str, delimiter: str, kinds: list[Any]) -> NDArray[Any] | None:
         """A record for each line; None if NumPy might not read the page as `csv` does."""
