@@ -11,8 +11,11 @@ from pathlib import Path
 
 import atheris
 
-# Numba cannot compile instrumented functions, so the kernels' packages are left as they are.
-with atheris.instrument_imports(include=["eqseek"], exclude=["eqseek.jit", "eqseek.kernels"]):
+# Imported first, since Numba cannot compile a function that is instrumented.
+import eqseek.kernels.evaluate
+import eqseek.kernels.least_squares  # noqa: F401
+
+with atheris.instrument_imports(include=["eqseek"]):
     import parsers
 
 _TESTS = Path(__file__).parent
