@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eqseek.errors import InputError
+from eqseek.scoring import ordering
 from eqseek.scoring.labels import number_labels
 from eqseek.scoring.rules import Rules
 
 Array = NDArray[Any]
 
 MIN_ROWS = 3
+MOST_ROWS, MOST_COLUMNS = 50_000_000, 10_000
 SPARE_ROWS = 2  # beyond one for each constant
 SIZES = (1e-120, 1e120)  # of the target and its error bars; beyond them, squares overflow
 # Rows recur by themselves, and so are evidence, where the target has this few digits and they
@@ -63,45 +65,37 @@ class Dataset:
         groups: ArrayLike | None = None,
     ) -> Dataset:
         """Check a user's arrays, and put them in order. `origins` is for a table with gaps."""
-        inputs = np.asarray(X, float)
+        inputs = np.asarray(X)
+        inputs = inputs if inputs.dtype.kind in "fiub" else np.asarray(X, float)
         if inputs.ndim != 2 or inputs.shape[1] == 0:
             raise InputError("the inputs must be a table with at least one column")
+        check_shape(*inputs.shape)
         count = len(inputs)
         names = tuple(columns or (f"x{j}" for j in range(inputs.shape[1])))
         for name, uses in Counter(names).items():
             if uses > 1:
                 raise InputError(f"{uses} columns are named {name!r}; give each its own name")
-        for name, column in zip(names, inputs.T, strict=True):
-            _as_column(column, count, f"column {name!r}")
         values = _as_column(y, count, f"the target {target!r}")
-        repeats = _as_column(1 if sample_weight is None else sample_weight, count, "sample_weight")
-        _refuse(repeats < 0, "sample_weight is negative", "use zero to leave a row out")
         errors = error_bars(sigma, weights, count)
-        if weights is not None and errors is not None:
-            repeats = np.where(errors < np.inf, repeats, 0)
-        kept = np.flatnonzero(repeats)
-        if count and not len(kept):
-            raise InputError("the weight is zero for every row; give some rows a weight")
-        if len(kept) < MIN_ROWS:
-            raise InputError(f"too few rows ({len(kept)}): a formula needs at least {MIN_ROWS}")
-        _check_size(np.abs(values).max() or 1, f"the target {target!r}")
+        repeats = _repeats(sample_weight, None if weights is None else errors, count)
+        kept = repeats > 0
+        _check_size(max(values.max(), -values.min()) or 1, f"the target {target!r}")
         for size in () if errors is None else (errors[kept].min(), errors[kept].max()):
             _check_size(size, "sigma")
-        lines = [*inputs.T, values, *([] if errors is None else [errors])]
-        codes, labels = (None, ()) if groups is None else number_labels(groups, repeats > 0)
-        order, firsts = _distinct(lines if codes is None else [*lines, codes * 1.0], kept)
-        origins = np.arange(count) if origins is None else origins
-        copies = origins[order[_copies(firsts, len(order))]]
-        noise = "auto" if weights is None else "weighted"
-        ordered = Dataset(
-            inputs, values, repeats, errors, names, target, len(kept), origins, copies,
-            noise=noise, groups=codes, labels=labels,
+        codes, labels = (None, ()) if groups is None else number_labels(groups, kept)
+        others = [np.asarray(each, float) for each in (values, errors, codes) if each is not None]
+        order, twins = _sort(inputs, names, others, kept)
+        rows, repeats, copies = _merge(order, twins, repeats)
+        values = values[rows]
+        is_coarse = all(float(f"{v:.{COARSE_DIGITS}g}") == v for v in values[:200])
+        return Dataset(
+            ordering.gather(inputs, rows), values, repeats, None if errors is None else errors[rows],
+            names, target, len(order), rows if origins is None else origins[rows],
+            copies if origins is None else origins[copies],
+            recurring=is_coarse and repeats.mean() >= RECURRENCE,
+            noise="auto" if weights is None else "weighted",
+            groups=None if codes is None else codes[rows], labels=labels,
         )  # fmt: skip
-        distinct, repeats = ordered.take(order[firsts]), np.add.reduceat(repeats[order], firsts)
-        is_coarse = all(float(f"{v:.{COARSE_DIGITS}g}") == v for v in distinct.y[:200])
-        return replace(
-            distinct, repeats=repeats, recurring=is_coarse and repeats.mean() >= RECURRENCE
-        )
 
     def __len__(self) -> int:
         return len(self.y)
@@ -140,6 +134,8 @@ class Dataset:
     @cached_property
     def shares(self) -> Array:
         """Weights that add up to `count`."""
+        if not self.repeats.strides[0] and self.repeats[:1].sum() == 1:
+            return self.repeats  # ones, which take no memory
         return np.asarray(self.repeats / (1 if self.recurring else self.repeats.mean()))
 
     @property
@@ -148,20 +144,44 @@ class Dataset:
         return int(max(min(len(self), self.count - SPARE_ROWS), 1))
 
     @cached_property
+    def _extremes(self) -> Array:
+        return ordering.extremes(self.X)
+
+    @cached_property
     def lowest(self) -> Array:
-        return np.asarray(self.X.min(axis=0))
+        return np.asarray(self.X[self._extremes[0], np.arange(self.X.shape[1])])
 
     @cached_property
     def highest(self) -> Array:
-        return np.asarray(self.X.max(axis=0))
+        return np.asarray(self.X[self._extremes[1], np.arange(self.X.shape[1])])
+
+    @cached_property
+    def _landmarks(self) -> Array:
+        """The rows that every sample has."""
+        firsts = [rows[:GROUP_ROWS] for rows in self.members] if self.labels else []
+        return np.concatenate([*self._extremes, [self.y.argmin(), self.y.argmax()], *firsts])
 
     def sample(self, count: int, wanted: Sequence[int] | Array = ()) -> Dataset:
         """About `count` rows, with the wanted ones and the extremes, where formulas fail first."""
+        return self if len(self) <= count else self.take(self.sample_rows(count, wanted))
+
+    def sample_rows(self, count: int, wanted: Sequence[int] | Array = ()) -> Array:
+        """The places of a sample's rows, in order."""
         if len(self) <= count:
-            return self
-        extremes = [find(line) for line in (*self.X.T, self.y) for find in (np.argmin, np.argmax)]
-        firsts = [row for rows in self.members for row in rows[:GROUP_ROWS]] if self.labels else []
-        return self.take(np.union1d(np.arange(count), [*extremes, *wanted, *firsts]))
+            return np.arange(len(self))
+        others = np.union1d(self._landmarks, np.asarray(wanted, int))
+        return np.concatenate([np.arange(count), others[others >= count]])
+
+
+def check_shape(rows: int, columns: int) -> None:
+    """Refuse a table that is too large, before anything is done with it."""
+    if rows > MOST_ROWS:
+        raise InputError(f"too many rows ({rows:,}): the limit is {MOST_ROWS:,}; fit a sample")
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"too many columns ({columns:,}): the limit is {MOST_COLUMNS:,}; "
+            "leave some out, or transpose the table if its rows are the variables"
+        )
 
 
 def error_bars(sigma: ArrayLike | None, weights: ArrayLike | None, count: int) -> Array | None:
@@ -206,22 +226,34 @@ def _refuse(faulty: Array, cause: str, remedy: str) -> None:
         raise InputError(f"{cause} in row {faulty.argmax() + 1}; {remedy}")
 
 
-def _copies(firsts: Array, count: int) -> Array:
-    """For each place that does not start a new row, the place that does, and itself."""
-    others = np.delete(np.arange(count), firsts)
-    return np.column_stack([firsts[np.searchsorted(firsts, others) - 1], others])
+def _repeats(sample_weight: ArrayLike | None, errors: Array | None, count: int) -> Array:
+    """How often each row counts. One with an infinite error does not."""
+    repeats: Array = np.broadcast_to(1.0, count)
+    if sample_weight is not None:
+        repeats = _as_column(sample_weight, count, "sample_weight")
+        _refuse(repeats < 0, "sample_weight is negative", "use zero to leave a row out")
+    if errors is not None:
+        repeats = np.where(errors < np.inf, repeats, 0)
+    kept = np.count_nonzero(repeats)
+    if count and not kept:
+        raise InputError("the weight is zero for every row; give some rows a weight")
+    if kept < MIN_ROWS:
+        raise InputError(f"too few rows ({kept}): a formula needs at least {MIN_ROWS}")
+    return repeats
 
 
-def _distinct(lines: list[Array], kept: Array) -> tuple[Array, Array]:
-    """Sort rows by a hash of their values. Return the order, and where each new row starts."""
-    keys = np.zeros(len(lines[0]), np.uint64)
-    for line in lines:
-        keys ^= line.view(np.uint64)
-        keys ^= keys >> np.uint64(32)
-        keys *= np.uint64(0x9E3779B97F4A7C15)
-    order = kept[np.argsort(keys[kept])]
-    keys = keys[order]
-    twins = np.flatnonzero(keys[1:] == keys[:-1])
-    for line in lines:
-        twins = twins[line[order[twins]] == line[order[twins + 1]]]
-    return order, np.delete(np.arange(len(order)), twins + 1)
+def _sort(X: Array, names: Sequence[str], others: list[Array], kept: Array) -> tuple[Array, Array]:
+    keys, is_finite = ordering.hash_rows(X, others)
+    for name, column in () if is_finite else zip(names, X.T, strict=True):
+        _as_column(column, len(X), f"column {name!r}")
+    return ordering.distinct(keys, [*X.T, *others], kept)
+
+
+def _merge(order: Array, twins: Array, repeats: Array) -> tuple[Array, Array, Array]:
+    """The distinct rows, how often each counts, and the pairs for `Dataset.copies`."""
+    if not len(twins):
+        own = repeats[order] if repeats.strides[0] else repeats[: len(order)]
+        return order, own, np.zeros((0, 2), order.dtype)
+    firsts = np.delete(np.arange(len(order), dtype=order.dtype), twins)
+    copies = np.column_stack([firsts[twins - np.arange(len(twins)) - 1], twins])
+    return order[firsts], np.add.reduceat(repeats[order], firsts), order[copies]
