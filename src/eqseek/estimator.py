@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from collections.abc import Iterable, Mapping
 from numbers import Integral
@@ -13,18 +14,29 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+from sklearn.utils.validation import (
+    assert_all_finite,
+    check_is_fitted,
+    check_random_state,
+    validate_data,
+)
 
+from eqseek.errors import InputError
 from eqseek.export.equations import Equation, Front, undefined_notice
 from eqseek.export.model_file import load_result, save_result
 from eqseek.frames import refuse_non_numbers, target_name, to_dataset, unnamed
+from eqseek.kernels.evaluate import evaluate_checking
 from eqseek.outputs import Outputs
-from eqseek.run import refitting
+from eqseek.run import clock, refitting
+from eqseek.run.memory import Memory
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
-from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.dataset import Dataset, check_shape
 from eqseek.scoring.knowledge import Knowledge
 from eqseek.scoring.result import DEFAULT_ENGINE, Result
+
+# In a larger table, `predict` looks for NaN only in the columns that it reads.
+CHECKED_CELLS = 100_000
 
 
 class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -75,6 +87,14 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         The share of rows to keep unseen, and test on.
     bootstrap : int
         Resamples on which to search again, counting how often the form wins.
+    warm_start : bool
+        Start each `fit` from the formulas of the last. The rows may differ.
+    checkpoint : path, optional
+        A file in which to keep what the search has found, as it runs.
+    resume : bool
+        Go on from the checkpoint, if there is one yet.
+    cluster : str, Client or cluster, optional
+        A Dask scheduler to search on, with the cluster extra.
 
     Attributes
     ----------
@@ -129,6 +149,10 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         loss: str = "squares",
         holdout: float = 0.0,
         bootstrap: int = 0,
+        warm_start: bool = False,
+        checkpoint: str | PathLike[str] | None = None,
+        resume: bool = False,
+        cluster: Any = None,
     ) -> None:
         self.time_limit = time_limit
         self.max_evaluations = max_evaluations
@@ -153,6 +177,25 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         self.loss = loss
         self.holdout = holdout
         self.bootstrap = bootstrap
+        self.warm_start = warm_start
+        self.checkpoint = checkpoint
+        self.resume = resume
+        self.cluster = cluster
+
+    def __sklearn_clone__(self) -> Self:
+        """Clones share a Dask client, which cannot be copied."""
+        bare = copy.copy(self).set_params(cluster=None)
+        return BaseEstimator.__sklearn_clone__(bare).set_params(cluster=self.cluster)  # type: ignore[no-any-return]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A client or a cluster is pickled as its scheduler's address."""
+        if self.cluster is None or isinstance(self.cluster, str):
+            return dict(super().__getstate__())
+        address = getattr(getattr(self.cluster, "scheduler", None), "address", None)
+        return {
+            **super().__getstate__(),
+            "cluster": getattr(self.cluster, "scheduler_address", address),
+        }
 
     def fit(
         self,
@@ -168,6 +211,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         `sample_weight` counts repeats of a row. `sigma` is its error bar; `weights` are in
         proportion to 1/sigma², where only that is known. `groups` labels its experiment.
         """
+        began = clock.now()
         settings = Settings(
             time_limit=self.time_limit,
             max_evaluations=self.max_evaluations,
@@ -179,7 +223,12 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
             keep_outliers=bool(self.keep_outliers),
             guide=bool(self.guide),
             knowledge=Knowledge.of(vars(self)),
+            checkpoint=self.checkpoint,  # type: ignore[arg-type]
+            resume=bool(self.resume),
+            cluster=self.cluster,
         )
+        past = self._past()
+        check_shape(*(*getattr(X, "shape", ()), 0, 0)[:2])
         refuse_non_numbers(X, "X")
         refuse_non_numbers(y, "y")
         # The dataset names the row and column of a value that is not finite.
@@ -187,7 +236,8 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
             self,
             X,
             y,
-            dtype=np.float64,
+            reset=past is None,
+            dtype=[np.float64, np.float32],
             y_numeric=True,
             ensure_min_samples=3,
             ensure_all_finite=False,
@@ -200,7 +250,12 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
             "weights": weights,
         }
         dataset = to_dataset(inputs, values, columns, target_name(y, columns), rows)
-        return self._adopt(study(dataset, settings), dataset)
+        return self._adopt(study(dataset, settings, None, past, clock.now() - began), dataset)
+
+    def _past(self) -> Memory | None:
+        if self.warm_start and self.template is not None:
+            raise InputError("a template takes no warm start; give start values, or a checkpoint")
+        return Memory.of(self.result_) if self.warm_start and hasattr(self, "result_") else None
 
     def refit(
         self, X: ArrayLike, y: ArrayLike, size: int | None = None, **rows: ArrayLike | None
@@ -239,7 +294,11 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         self, X: ArrayLike, size: int | None = None, groups: ArrayLike | None = None
     ) -> NDArray[np.float64]:
         """The formula on each row. Rows where it is undefined get NaN or inf, and a warning."""
-        predictions = self.equation(size).predict(self._inputs(X), groups)
+        equation, inputs = self.equation(size), self._inputs(X, is_checked=False)
+        formula, table = equation.member.curve.spread(inputs, equation.places(groups, len(inputs)))
+        predictions, is_finite = evaluate_checking(formula, table)
+        if not is_finite or inputs.size <= CHECKED_CELLS:
+            assert_all_finite(inputs, estimator_name=type(self).__name__, input_name="X")
         if notice := undefined_notice(predictions):
             warnings.warn(notice, RuntimeWarning, stacklevel=2)
         return predictions
@@ -254,13 +313,14 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         """R² of the predictions."""
         return float(r2_score(y, self.predict(X, groups=groups), sample_weight=sample_weight))
 
-    def _inputs(self, X: Any) -> NDArray[np.float64]:
+    def _inputs(self, X: Any, is_checked: bool = True) -> NDArray[np.float64]:
         columns = list(self.result_.columns)
         refuse_non_numbers(X, "X")
         given = set(getattr(X, "columns", ()))
         if not hasattr(self, "feature_names_in_") and given == set(columns):
             X = np.asarray(X[columns])  # scikit-learn would take a frame of x1, x0 by position
-        return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
+        options = {"dtype": np.float64, "reset": False, "ensure_all_finite": is_checked}
+        return np.asarray(validate_data(self, X, **options))
 
     def sympy(self, size: int | None = None) -> Any:
         """The formula as a SymPy expression."""

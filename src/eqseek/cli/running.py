@@ -6,6 +6,6 @@ import typer
 
 from eqseek.cli.options import option
 
-CHECKPOINT = option("FILE", "Keep the state of the search here, as it runs.")
-RESUME = typer.Option("--resume", help="Go on from the checkpoint.")
-CLUSTER = option("ADDRESS", "A Dask scheduler to search on, with the cluster extra.")
+CHECKPOINT = option("FILE", "Keep what the search has found here, as it runs.")
+RESUME = typer.Option("--resume", help="Go on from the checkpoint, if there is one yet.")
+CLUSTER = option("ADDRESS", "A Dask scheduler to search on. It needs the cluster extra.")

@@ -225,5 +225,5 @@ def format_r2(r2: float) -> str:
 
 def undefined_notice(predictions: NDArray[np.float64]) -> str | None:
     """What to tell a user if the formula has no value on some rows."""
-    count = np.count_nonzero(~np.isfinite(predictions))
+    count = len(predictions) - np.count_nonzero(np.isfinite(predictions))
     return f"the formula is undefined on {count} of {len(predictions)} rows" if count else None

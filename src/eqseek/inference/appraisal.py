@@ -12,8 +12,9 @@ from eqseek.inference.forms import Form
 from eqseek.inference.likelihood import WILD
 from eqseek.scoring.curve import Curve
 from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.finish import EXACT_SHIFT, NOISY_SHIFT, closeness, uncertainty
+from eqseek.scoring.finish import closeness
 from eqseek.scoring.regression import round_within, standard_errors
+from eqseek.scoring.reporting import EXACT_SHIFT, NOISY_SHIFT, uncertainty
 from eqseek.scoring.result import Evidence, Member, Verdict
 from eqseek.scoring.rounding import Format
 from eqseek.scoring.rules import Rules

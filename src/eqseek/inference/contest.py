@@ -20,9 +20,9 @@ from eqseek.inference.appraisal import (
 from eqseek.inference.estimation import Estimate, Fitter
 from eqseek.inference.forms import Form
 from eqseek.scoring.dataset import SPARE_ROWS, Dataset
-from eqseek.scoring.finish import LEAST_DIGITS
 from eqseek.scoring.front import shortest, undominated
 from eqseek.scoring.noise import Noise
+from eqseek.scoring.reporting import LEAST_DIGITS
 from eqseek.scoring.result import Member, Verdict
 from eqseek.scoring.rivals import LONGER, find_rivals
 from eqseek.scoring.verdict import gain

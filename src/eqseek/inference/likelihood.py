@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.finish import LEAST_DEVIATION
 from eqseek.scoring.noise import LEAST_RATE, Noise
+from eqseek.scoring.reporting import LEAST_DEVIATION
 from eqseek.scoring.uncertainty import chi_square_tail
 
 # Residuals at which a robust loss bends. Each keeps 95% of the precision under Gaussian noise.

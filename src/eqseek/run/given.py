@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,11 +14,13 @@ from eqseek.inference.appraisal import appraise, as_member, with_exactness, with
 from eqseek.inference.contest import Contest
 from eqseek.inference.estimation import Fitter
 from eqseek.inference.templates import Template
-from eqseek.run.driver import Observer
+from eqseek.run import clock
 from eqseek.run.indirect import search_indirectly
 from eqseek.run.indirect.experiments import Experiments
 from eqseek.run.indirect.functions import Functions
 from eqseek.run.indirect.views import Angle, Reweighting
+from eqseek.run.memory import Journal
+from eqseek.run.progress import Observer
 from eqseek.run.sample import SCORED_ROWS
 from eqseek.run.settings import DEFAULT_MAX_SIZE, Settings
 from eqseek.scoring.dataset import Dataset
@@ -39,23 +40,23 @@ def solve_given(
     template: Template | None,
     guesses: Sequence[Formula],
     observe: Observer | None,
+    journal: Journal,
 ) -> Result:
-    began, loss = time.perf_counter(), settings.knowledge.loss
+    began, loss, past = clock.now(), settings.knowledge.loss, journal.past
     stop: Stop = "fitted"
     if template and not template.calls:
         outcome, work = _fit_template(data, template, loss), 0
     else:
-        contest, angle = _open(data, settings, template, guesses)
-        left = settings.seconds - (time.perf_counter() - began)
-        remaining = replace(settings, time_limit=max(left, settings.seconds / 5))
+        contest, angle = _open(data, settings, template, [*guesses, *past.front, *past.leads])
+        remaining = clock.less(settings, clock.now() - began)
         try:
-            stop, work = search_indirectly(contest, angle, remaining, settings.draw_seed(), observe)
+            stop, work = search_indirectly(contest, angle, remaining, observe, journal)
         except KeyboardInterrupt:
             stop, work = "interrupted", 0
         outcome = contest.conclude(data)
     return Result(
         data.columns, data.target, *outcome, data.rows, settings.draw_seed(), work,
-        time.perf_counter() - began, stop, select_operators(settings.operators),
+        past.seconds + clock.now() - began, stop, select_operators(settings.operators),
         int(settings.max_size or DEFAULT_MAX_SIZE), settings.engine,
     )  # fmt: skip
 

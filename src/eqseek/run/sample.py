@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from eqseek.expression.formula import Formula
+from eqseek.run.memory import Rows
 from eqseek.scoring.dataset import Array, Dataset
+from eqseek.scoring.faint import rows_to_see
 from eqseek.scoring.finish import failing_rows
 from eqseek.scoring.front import Front
 from eqseek.scoring.outliers import NONE, Suspicion, are_at_edges, find_outliers, suspect
@@ -12,16 +15,31 @@ from eqseek.scoring.proposer import Standing
 from eqseek.scoring.scorer import Scorer
 
 SCORED_ROWS = 2000  # while searching; the result is refitted on every row
+MOST_ROWS = 16_000  # that it grows to; each candidate is screened on them all
+GROWING_WORK = 8000  # evaluations before a sample grows, unless the search would end
 ADDED_ROWS = 200  # at a time, of those on which a law that seemed exact fails
 MOST_REVIEWS = 12  # that change the hidden rows; each starts the search's episodes afresh
 EDGE_WORK = 10_000  # evaluations that go into explaining a row at the range's edge
 
 
 class Sample:
-    def __init__(self, data: Dataset, keep_outliers: bool) -> None:
-        self._data, self._keep_outliers = data, keep_outliers
-        self._added, self._hidden, self._reviews = NONE, NONE, 0
-        self._whole = Scorer(data.sample(SCORED_ROWS))
+    def __init__(self, data: Dataset, keep_outliers: bool, rows: Rows) -> None:
+        self._data, self._keep_outliers, self._reviews = data, keep_outliers, 0
+        self._examined: set[Formula] = set()
+        added = np.array([row for row in rows.added if row < len(data)], int)
+        self._draw(max(rows.count, SCORED_ROWS), added, np.array(rows.hidden, int))
+
+    def _draw(self, count: int, added: Array, hidden: Array) -> None:
+        """`added` and `hidden` are places in the table."""
+        self._count, self._added = count, added
+        self._places = self._data.sample_rows(count, added)
+        self._hidden = np.flatnonzero(np.isin(self._places, hidden))
+        self._whole = Scorer(self._data.sample(count, added))
+
+    @property
+    def rows(self) -> Rows:
+        hidden = self._places[self._hidden]
+        return Rows(self._count, tuple(self._added.tolist()), tuple(hidden.tolist()))
 
     @property
     def is_hiding(self) -> bool:
@@ -49,17 +67,32 @@ class Sample:
     def widen(self, front: Front) -> bool:
         """If a law that is exact on the sample fails on other rows, add the worst of them."""
         data, sample, pick = self._data, self._whole.data, front.pick
-        if len(sample) == len(data) or len(sample) > 2 * SCORED_ROWS:
+        if len(sample) == len(data) or len(sample) > self._count + SCORED_ROWS:
             return False
         failures = failing_rows(pick, data, front.scorer)
         if len(failures) and not self._keep_outliers:
             failures = failures[~np.isin(failures, suspect(pick.formula, pick.noise, data).rows)]
-        self._added = np.union1d(self._added, failures[:ADDED_ROWS])
-        wider = data.sample(SCORED_ROWS, self._added) if len(failures) else sample
-        if len(wider) == len(sample):
+        added = np.union1d(self._added, failures[:ADDED_ROWS])
+        if len(data.sample_rows(self._count, added)) == len(sample):
             return False
-        self._hidden = np.flatnonzero(np.isin(wider.origins, sample.origins[self._hidden]))
-        self._whole = Scorer(wider)
+        self._draw(self._count, added, self._places[self._hidden])
+        return True
+
+    def grow(self, standing: Standing, is_ending: bool) -> bool:
+        """If the rest of the table shows a pattern in what looks like noise here, take more rows."""
+        pick, data = standing.pick, self._data
+        is_due = is_ending or standing.evaluations >= GROWING_WORK
+        is_noise = standing.verdict in ("noise-level", "nothing-found")
+        has_room = 2 * self._count <= min(MOST_ROWS, len(data))
+        if not (is_due and is_noise and has_room) or pick.formula.skeleton in self._examined:
+            return False
+        self._examined.add(pick.formula.skeleton)
+        needed = rows_to_see(pick, data)
+        if not self._count < needed <= 3 * MOST_ROWS:
+            return False
+        self._draw(int(min(max(needed, 2 * self._count), MOST_ROWS)), self._added, NONE)
+        if not self._keep_outliers:
+            self._hide(suspect(pick.formula, pick.noise, self._whole.data).rows)
         return True
 
     def conclude(self, front: Front) -> tuple[Array, bool]:
@@ -69,7 +102,7 @@ class Sample:
         if len(sample) == len(data) or self._keep_outliers:
             return rows, self._hide(rows)
         rows = suspect(formula, front.pick.noise, data).rows
-        return rows, self._hide(np.flatnonzero(np.isin(sample.origins, data.origins[rows])))
+        return rows, self._hide(np.flatnonzero(np.isin(self._places, rows)))
 
     def _suspicion(self, front: Front, strict: bool) -> Suspicion:
         pick = front.pick

@@ -12,7 +12,6 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -25,6 +24,9 @@ ADVANCE = 300.0  # effort charged when a chain begins, so that one proposer does
 MEMORY = 40_000.0  # effort after which a gain counts for 1/e
 PRIOR_GAINS = 2.0  # at the average rate, with which each proposer is credited
 MOST_BOOST = 1.6  # closer fits are only a hint of who will find the law, so none is starved
+
+# Starts a task of the kth proposer, and returns a way to wait for its proposal.
+Submit = Callable[[int, Task], Callable[[], Proposal]]
 
 
 @dataclass
@@ -52,21 +54,20 @@ class Schedule:
         proposers: Sequence[Proposer],
         standing: Callable[[], Standing],
         budget: float,
-        executor: Executor | None,
+        submit: Submit | None,
     ) -> Generator[Proposal, None, None]:
-        """Yield until `budget` evaluations are spent. Without an executor, work in place."""
+        """Yield until `budget` evaluations are spent. Without `submit`, work in place."""
         results: deque[Callable[[], Proposal]] = deque()
         while budget > 0:
             self._hand_out(proposers, standing())
             if not self._pending:
                 return
             for k, task in list(self._pending)[len(results) :]:
-                job = partial(_work, proposers[k], task)
-                results.append(executor.submit(job).result if executor else job)
+                results.append(submit(k, task) if submit else partial(work, proposers[k], task))
             (k, task), proposal = self._pending[0], results.popleft()()
             # Quotas ignore the budget, or a replay would differ from its run. The last is redone.
             if proposal.work > budget:
-                proposal = _work(proposers[k], replace(task, quota=int(budget)))
+                proposal = work(proposers[k], replace(task, quota=int(budget)))
             budget -= proposal.work
             self._close(proposal)
             yield proposal
@@ -118,6 +119,6 @@ class Schedule:
         self._unfinished = None if is_over else (self._last, proposal.state)
 
 
-def _work(proposer: Proposer, task: Task) -> Proposal:
+def work(proposer: Proposer, task: Task) -> Proposal:
     with np.errstate(all="ignore"):  # wild candidates overflow, and are then rejected
         return proposer.propose(task)

@@ -37,7 +37,7 @@ class Settings:
     knowledge: Knowledge = field(default_factory=Knowledge)
     checkpoint: Path | None = None
     resume: bool = False
-    cluster: object = None
+    cluster: object = None  # a Dask scheduler's address, a cluster or a client
 
     def __post_init__(self) -> None:
         limit = self.time_limit
@@ -50,6 +50,12 @@ class Settings:
             raise InputError(
                 f"the number of jobs is {self.jobs!r}; give 1 or more, or -1 for all cores"
             )
+        if self.checkpoint is not None:
+            if not isinstance(self.checkpoint, str | os.PathLike) or self.checkpoint == "":
+                raise InputError(f"the checkpoint is {self.checkpoint!r}; give a file's path")
+            object.__setattr__(self, "checkpoint", Path(self.checkpoint))
+        elif self.resume:
+            raise InputError("there is nothing to resume from; name the checkpoint too")
         find_engine(self.engine)
         object.__setattr__(self, "operators", select_operators(self.operators))
 

@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.jit.compiler import on_compile
-from eqseek.run.driver import Observer, discover, load_kernels, one_blas_thread
+from eqseek.run import clock
+from eqseek.run.driver import discover, load_kernels
+from eqseek.run.memory import Journal, Memory
 from eqseek.run.preparation import prepare, read_guesses
+from eqseek.run.progress import Observer
 from eqseek.run.settings import Settings
+from eqseek.run.workers import one_blas_thread
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import Member, Result
 
@@ -22,32 +29,74 @@ if TYPE_CHECKING:
 
 
 @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
-def study(data: Dataset, settings: Settings, observe: Observer | None = None) -> Result:
-    """Fit the template or search for the formula, and then test the result."""
-    known, settings = settings.knowledge, replace(settings, seed=settings.draw_seed())
-    ranges = tuple(zip(data.lowest.tolist(), data.highest.tolist(), strict=True))
-    data, template = prepare(data, known)
+def study(
+    data: Dataset,
+    settings: Settings,
+    observe: Observer | None = None,
+    past: Memory | None = None,
+    spent: float = 0.0,
+) -> Result:
+    """Fit the template or search for the formula, and then test the result.
+
+    `past` is for a warm start. `spent` is the seconds of the time limit that have already gone.
+    """
+    began, known, given = clock.now(), settings.knowledge, data
+    data, template = prepare(given, known)
+    is_search = template is None or bool(template.calls)
+    if not is_search and (settings.checkpoint or settings.cluster is not None):
+        what = "checkpoint" if settings.checkpoint else "cluster"
+        raise InputError(f"a {what} is for a search, and this template needs none; leave it out")
+    journal, settings = _open_journal(given, settings, past)
+    table = data if data.X is given.X else given  # so that its extremes are found only once
+    ranges = tuple(zip(table.lowest.tolist(), table.highest.tolist(), strict=True))
     if known.holdout or known.bootstrap:
         from eqseek.run import validation
     if known.holdout:
         data, unseen = validation.hold_back(data, known.holdout, settings.draw_seed())
+    spent += clock.now() - began
     guesses = read_guesses(data, settings) if known.guesses else []
-    if template is None or template.calls:
+    if is_search:
         load_kernels(settings.engine)
-    note = "Compiling for this machine, once."
-    with one_blas_thread(), on_compile(lambda: logging.getLogger("eqseek").warning(note)):
-        result = _solve(data, settings, template, guesses, observe)
+    with _equipped(clock.less(settings, spent)) as settings:
+        result = _solve(data, settings, template, guesses, observe, journal)
         if known.holdout:
             result = validation.score_held_back(replace(result, knowledge=known), unseen)
         if known.bootstrap and result.stop != "interrupted":
-            stability = validation.bootstrap(
-                result, data, settings, lambda d, s, guesses: _solve(d, s, template, guesses, None)
-            )
-            result = replace(result, stability=stability)
+
+            def again(rows: Dataset, own: Settings, guesses: Sequence[Formula]) -> Result:
+                return _solve(rows, own, template, guesses, None, Journal())
+
+            result = replace(result, stability=validation.bootstrap(result, data, settings, again))
     if units := data.rules.units:
         front = tuple(_with_units(member, data) for member in result.front)
         result = replace(result, front=front, units=units.texts)
     return replace(result, knowledge=known, roles=data.roles, labels=data.labels, ranges=ranges)
+
+
+def _open_journal(
+    data: Dataset, settings: Settings, past: Memory | None
+) -> tuple[Journal, Settings]:
+    """It also settles the seed, which a checkpoint may hold."""
+    if settings.checkpoint is None:
+        return Journal(past), replace(settings, seed=settings.draw_seed())
+    from eqseek.run.checkpoints import Checkpoints
+
+    journal = Checkpoints(settings.checkpoint, data, settings, past)
+    return journal, replace(settings, seed=journal.seed)
+
+
+@contextmanager
+def _equipped(settings: Settings) -> Iterator[Settings]:
+    """With a client in place of the cluster's address: every search of a study shares it."""
+    note = "Compiling for this machine, once."
+    with one_blas_thread(), on_compile(lambda: logging.getLogger("eqseek").warning(note)):
+        if settings.cluster is None:
+            yield settings
+            return
+        from eqseek.run.cluster import connect
+
+        with connect(settings.cluster, partial(load_kernels, settings.engine)) as client:
+            yield replace(settings, cluster=client)
 
 
 def _solve(
@@ -56,13 +105,14 @@ def _solve(
     template: Template | None,
     guesses: Sequence[Formula],
     observe: Observer | None,
+    journal: Journal,
 ) -> Result:
     is_plain = data.noise != "poisson" and settings.knowledge.loss == "squares"
     if is_plain and template is None and len(data.labels) < 2:
-        return discover(data, settings, observe, guesses)
+        return discover(data, settings, observe, guesses, journal)
     from eqseek.run.given import solve_given  # the plain search does not pay for its imports
 
-    return solve_given(data, settings, template, guesses, observe)
+    return solve_given(data, settings, template, guesses, observe, journal)
 
 
 def _with_units(member: Member, data: Dataset) -> Member:

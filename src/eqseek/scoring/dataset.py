@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -25,6 +25,7 @@ SIZES = (1e-120, 1e120)  # of the target and its error bars; beyond them, square
 # Rows recur by themselves, and so are evidence, where the target has this few digits and they
 # recur this often. Otherwise they are copies or weights, and would excuse fitting their noise.
 COARSE_DIGITS, RECURRENCE = 3, 3
+SCANNED_ROWS = 16384  # at a time
 GROUP_ROWS = 30  # that a sample takes from each group, at least
 
 
@@ -105,6 +106,12 @@ class Dataset:
         groups = None if self.groups is None else self.groups[rows]
         X, y, repeats, origins = (a[rows] for a in (self.X, self.y, self.repeats, self.origins))
         return replace(self, X=X, y=y, repeats=repeats, sigma=sigma, origins=origins, groups=groups)
+
+    def find(self, test: Callable[[Dataset], Array]) -> Array:
+        """The rows that pass a test, which sees a run of them at a time."""
+        starts = range(0, len(self), SCANNED_ROWS)
+        found = (k + np.flatnonzero(test(self.take(slice(k, k + SCANNED_ROWS)))) for k in starts)
+        return np.concatenate(list(found))
 
     def without(self, rows: Array) -> Dataset:
         rest = self.take(np.delete(np.arange(len(self)), rows))

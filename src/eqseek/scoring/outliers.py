@@ -32,6 +32,7 @@ GAP, WILD = 3.0, 3.0
 ROW_COST = 3.0  # nats for setting a row aside, besides those for its place and its value
 SMALL_TABLE, SIMPLER_ASKED = 100, 2  # formulas besides the pick; of a small table, all are asked
 BENT, LOCAL = 0.5, 0.99  # one row's share of its own fitted value, and of a constant's effect
+WHOLE_ROWS = 120_000  # of a longer table, the rest count only if they are far off
 NONE: Array = np.zeros(0, int)
 
 
@@ -57,9 +58,12 @@ def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) 
             return nothing
     pull = _leverages(formula, noise, sample)
     formula, level = _trimmed(formula, noise, sample, pull)
+    count, bar = len(data), GROSS * (1 + FEW_ROWS / spare)
+    places = _worth_a_look(formula, noise, data, bar * level, 2 * most)
+    data = data if len(places) == count else data.take(places)
     values = evaluate(formula, data.X)
     z = noise.residuals(data, values) / level
-    rows = np.flatnonzero(np.abs(z) > GROSS * (1 + FEW_ROWS / spare))
+    rows = np.flatnonzero(np.abs(z) > bar)
     rows = _gross(rows, z, values, data, strict) if len(rows) else rows
     if len(data) > SMALL_TABLE:
         z[np.setdiff1d(np.flatnonzero(pull > BENT), rows)] = np.nan
@@ -67,9 +71,25 @@ def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) 
         faint = np.abs(z) < np.abs(z[rows]).min(initial=np.inf) / 2
         z = np.where(faint, z / max(np.abs(z[faint]).max(initial=0) / 2, 1), z)
     rows = isolated(data.X, values, z, rows) if 0 < len(rows) <= most else NONE
-    costs = ROW_COST + np.log(len(data) * np.abs(z[rows]) * level)
+    costs = ROW_COST + np.log(count * np.abs(z[rows]) * level)
     cost = np.sum(costs + np.log(noise.deviations(data, data.y)[rows])) if len(rows) else 0.0
-    return Suspicion(rows, formula, float(cost))
+    return Suspicion(places[rows], formula, float(cost))
+
+
+def _worth_a_look(formula: Formula, noise: Noise, data: Dataset, bar: float, most: int) -> Array:
+    """The first rows; and of the rest, those beyond the bar and a few of the worst within it."""
+
+    def is_far(chunk: Dataset) -> Array:
+        sizes = np.abs(noise.residuals(chunk, evaluate(formula, chunk.X)))
+        beyond = sizes > bar
+        sizes[beyond] = 0
+        beyond[sizes.argmax()] = True
+        return np.asarray(beyond)
+
+    if len(data) <= WHOLE_ROWS:
+        return np.arange(len(data))
+    far = WHOLE_ROWS + data.take(slice(WHOLE_ROWS, None)).find(is_far)
+    return np.concatenate([np.arange(WHOLE_ROWS), far[:most]])
 
 
 def _sizes(formula: Formula, noise: Noise, data: Dataset) -> Array:

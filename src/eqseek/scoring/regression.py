@@ -83,7 +83,7 @@ def descend(
         return None
     while passes and len(values):
         squares, free = np.sum(full[:, -1] ** 2), _free(full, values, bounds)
-        step, gain = _step(full, free)
+        step, gain = newton_step(full, free)
         if gain * rows <= settled**2 * squares:
             break
         # So near the minimum, the squares change by less than their rounding; the slope does not.
@@ -93,7 +93,9 @@ def descend(
             trial = np.clip(values - step / 2**halving, *bounds)
             attempt = triangle_at(trial)
             if np.isfinite(attempt).all() and (
-                _step(attempt, free)[1] < gain if is_fine else np.sum(attempt[:, -1] ** 2) < squares
+                newton_step(attempt, free)[1] < gain
+                if is_fine
+                else np.sum(attempt[:, -1] ** 2) < squares
             ):
                 values, full = trial, attempt
                 break
@@ -110,7 +112,7 @@ def _free(full: Array, values: Array, bounds: tuple[Array | float, Array | float
     return np.asarray(~np.where(slopes > 0, values <= bounds[0], values >= bounds[1]))
 
 
-def _step(full: Array, free: Array) -> tuple[Array, float]:
+def newton_step(full: Array, free: Array) -> tuple[Array, float]:
     """What to subtract from the parameters, and the fall in squares that it promises."""
     step = np.zeros(len(free))
     if not free.any():

@@ -8,19 +8,20 @@ the true model.
 from __future__ import annotations
 
 import math
-import time
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
 from eqseek.inference.appraisal import appraise, as_member
 from eqseek.inference.contest import Contest
-from eqseek.run.driver import Observer, Progress, discover
+from eqseek.run import clock
+from eqseek.run.driver import discover
 from eqseek.run.indirect.views import Angle
+from eqseek.run.memory import Journal, Memory, Turn
+from eqseek.run.progress import Observer, Progress
 from eqseek.run.settings import Settings
-from eqseek.scoring.finish import LEAST_DIGITS
-from eqseek.scoring.result import Stop, Verdict
+from eqseek.scoring.reporting import LEAST_DIGITS
+from eqseek.scoring.result import Result, Stop, Verdict
 
 FIRST_WORK, GROWTH = 1500, 1.5  # evaluations for a turn, and their growth with each cycle of turns
 # A pick stands once it has lasted so many cycles, and as many evaluations as it took to find.
@@ -28,39 +29,81 @@ EXACT_CYCLES, NOISY_CYCLES, NOISY_WORK = 1, 2, 20_000
 RESERVE = 1.5  # times what entering a turn's formulas took: the last turn and the refit need it
 
 
+class _Turns:
+    """The turns so far, and what they have made of the contest."""
+
+    def __init__(self, contest: Contest, angle: Angle, past: Memory) -> None:
+        self.contest, self.angle = contest, angle
+        self.taken: list[Turn] = []
+        self.work = past.evaluations - sum(turn.evaluations for turn in past.turns)
+        self._pick, self._found_at = contest.baseline, (0, 0)
+        self._verdict: Verdict = "nothing-found"
+        for turn in past.turns:  # entering their answers again rebuilds the contest
+            is_same = angle.view(len(self.taken)).data.X.shape[1] == turn.columns
+            self.enter(turn if is_same else turn._replace(formulas=()))
+
+    def enter(self, turn: Turn) -> None:
+        number, contest = len(self.taken), self.contest
+        self.taken.append(turn)
+        self.work += turn.evaluations
+        if turn.formulas:
+            self.angle.enter(number, list(turn.formulas))
+        if contest.pick is not self._pick:
+            if contest.pick.formula.skeleton != self._pick.formula.skeleton:
+                self._found_at = number, self.work
+            self._pick, self._verdict = contest.pick, appraise(contest.pick, contest.fitter)[0]
+
+    @property
+    def finding(self) -> Stop | None:
+        cycles = (len(self.taken) - 1 - self._found_at[0]) / self.angle.cycle
+        return _finding(self._verdict, cycles, self.work, self._found_at[1])
+
+
 def search_indirectly(
-    contest: Contest, angle: Angle, settings: Settings, seed: int, observe: Observer | None
+    contest: Contest, angle: Angle, settings: Settings, observe: Observer | None, journal: Journal
 ) -> tuple[Stop, int]:
     """Fill the contest. Return why it stopped, and the evaluations that were made."""
-    began, work, entering = time.perf_counter(), 0, 0.0
-    budget = settings.max_evaluations or math.inf
-    pick, found_at = contest.baseline, (0, 0)
-    verdict: Verdict = "nothing-found"
-    for turn in count():
-        left = settings.seconds - (time.perf_counter() - began) - RESERVE * entering
-        if work >= budget or (turn and left <= 0):
-            break
-        view = angle.view(turn)
-        quota = int(min(FIRST_WORK * GROWTH ** min(turn // angle.cycle, 30), budget - work))
-        own_seed = int(np.random.SeedSequence([seed, turn]).generate_state(1)[0])
+    began, past, entering = clock.now(), journal.past, 0.0
+    turns, seed = _Turns(contest, angle, past), settings.draw_seed()
+    budget, inherited = past.evaluations + (settings.max_evaluations or math.inf), turns.work
+    inherited -= sum(turn.evaluations for turn in turns.taken)  # by a warm start
+
+    def memory() -> Memory:
+        lengths, seconds = (0.0,) * len(past.front), past.seconds + clock.now() - began
+        return replace(
+            past, evaluations=turns.work, seconds=seconds, lengths=lengths, turns=(*turns.taken,)
+        )
+
+    while turns.work < budget:
+        number = len(turns.taken)
+        left = settings.seconds - (clock.now() - began) - RESERVE * entering
+        if number and left <= 0:
+            return "time-limit", turns.work
+        view = angle.view(number)
+        quota = int(min(FIRST_WORK * GROWTH ** min(number // angle.cycle, 30), budget - turns.work))
+        own_seed = int(np.random.SeedSequence([seed + inherited, number]).generate_state(1)[0])
         part = replace(settings, time_limit=max(left, 1e-3), max_evaluations=quota, seed=own_seed)
         result = discover(view.data, part, guesses=view.guesses)
-        work, before = work + max(result.evaluations, 1), time.perf_counter()
-        evidence = result.front[result.pick].evidence
-        found = [result.front[result.pick], *result.front, *(evidence.rivals if evidence else ())]
-        angle.enter(turn, list(dict.fromkeys(member.formula for member in found)))
-        if contest.pick is not pick:
-            if contest.pick.formula.skeleton != pick.formula.skeleton:
-                found_at = turn, work
-            pick, verdict = contest.pick, appraise(contest.pick, contest.fitter)[0]
-        entering = time.perf_counter() - before
+        before = clock.now()
+        turns.enter(_answers(result))
+        entering = clock.now() - before
+        journal.note(memory, is_urgent=True)
         if observe:
-            observe(_progress(contest, work, time.perf_counter() - began, settings))
+            share = (turns.work - past.evaluations) / (settings.max_evaluations or math.inf)
+            observe(_progress(contest, turns.work, clock.now() - began, settings.seconds, share))
         if result.stop in ("interrupted", "time-limit"):
-            return result.stop, work
-        if stop := _finding(verdict, (turn - found_at[0]) / angle.cycle, work, found_at[1]):
-            return stop, work
-    return "max-evaluations" if work >= budget else "time-limit", work
+            return result.stop, turns.work
+        if stop := turns.finding:
+            return stop, turns.work
+    return "max-evaluations", turns.work
+
+
+def _answers(result: Result) -> Turn:
+    """The pick comes first."""
+    pick = result.front[result.pick]
+    found = [pick, *result.front, *(pick.evidence.rivals if pick.evidence else ())]
+    formulas = tuple(dict.fromkeys(member.formula for member in found))
+    return Turn(max(result.evaluations, 1), len(result.columns), formulas)
 
 
 def _finding(verdict: Verdict, cycles: float, work: int, found_at: int) -> Stop | None:
@@ -70,9 +113,7 @@ def _finding(verdict: Verdict, cycles: float, work: int, found_at: int) -> Stop 
     return "noise-level" if verdict == "noise-level" and has_lasted else None
 
 
-def _progress(contest: Contest, work: int, seconds: float, settings: Settings) -> Progress:
+def _progress(contest: Contest, work: int, seconds: float, limit: float, share: float) -> Progress:
     members = (as_member(m, contest.fitters[m.noise], LEAST_DIGITS, True) for m in contest.members)
-    fraction = max(seconds / settings.seconds, work / (settings.max_evaluations or math.inf))
-    return Progress(
-        tuple(members), contest.members.index(contest.pick), work, seconds, min(fraction, 1)
-    )
+    pick, fraction = contest.members.index(contest.pick), min(max(seconds / limit, share), 1)
+    return Progress(tuple(members), pick, work, seconds, fraction, len(contest.data))

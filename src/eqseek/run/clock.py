@@ -1,0 +1,64 @@
+"""The time limit, and how much of it must be left for what follows the search."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+
+from eqseek.run.sample import SCORED_ROWS
+from eqseek.run.settings import Settings
+from eqseek.scoring import long_tables
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.front import Front
+from eqseek.scoring.outliers import NONE
+from eqseek.scoring.sweep import Sweep
+
+LEAST_SHARE = 0.2  # of the limit, that the search has however slow the rest is
+# Roughly what a short table's refit takes for each row and constant, and its fixed cost in rows.
+FINISH_SECONDS, FINISH_OVERHEAD = 6.5e-8, 8000
+SETTLE_SECONDS = 3e-4  # for each node that waits
+CHECKING_WORK = 30  # for each row of a long table, in the last look for outliers
+
+
+def now() -> float:
+    return time.perf_counter()
+
+
+def less(settings: Settings, spent: float) -> Settings:
+    """With the time limit that remains."""
+    left = max(settings.seconds - spent, LEAST_SHARE * settings.seconds)
+    return replace(settings, time_limit=left)
+
+
+class Clock:
+    def __init__(self, limit: float, data: Dataset) -> None:
+        self._began, self._limit, self._data = now(), limit, data
+        self._pace: float | None = None
+
+    @property
+    def elapsed(self) -> float:
+        return now() - self._began
+
+    def left(self, front: Front, has_outliers: bool) -> float:
+        """The seconds that the search may yet take."""
+        settling = SETTLE_SECONDS * front.backlog * max(len(front.scorer.data) / SCORED_ROWS, 1)
+        reserve = settling + self._finishing(front, has_outliers)
+        return max(self._limit - reserve, LEAST_SHARE * self._limit) - self.elapsed
+
+    def _finishing(self, front: Front, has_outliers: bool) -> float:
+        rows = len(self._data)
+        if rows <= long_tables.LONG_ROWS:
+            constants = sum(len(fit.factor) + 2 for fit in front.members)
+            return FINISH_SECONDS * (rows + FINISH_OVERHEAD) * constants
+        self._pace = self._pace or self._time_a_sweep(front)
+        work = long_tables.expected_work(front.members, front.pick, rows, has_outliers)
+        return self._pace * (work + CHECKING_WORK * rows)
+
+    def _time_a_sweep(self, front: Front) -> float:
+        """This machine's seconds for a unit of work, as busy as it is."""
+        fit, rows = front.members[-1], long_tables.LONG_ROWS
+        sweep = Sweep(self._data.take(slice(rows)), NONE, front.scorer)
+        began = now()
+        sweep.refit([front.baseline, fit])
+        work = long_tables.fitting_work(front.baseline) + long_tables.fitting_work(fit)
+        return (now() - began) / (rows * work)

@@ -1,0 +1,23 @@
+"""What a run shows of itself while it goes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from eqseek.scoring.result import Member
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The state of a run, for display. Scores are on a sample, and constants are not rounded."""
+
+    front: tuple[Member, ...]
+    pick: int
+    evaluations: int
+    seconds: float
+    fraction: float  # of the time limit or the work budget, whichever is nearer its end
+    rows: int  # that the scores are on; they can be compared only while these stay the same
+
+
+Observer = Callable[[Progress], None]

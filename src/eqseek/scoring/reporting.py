@@ -1,0 +1,107 @@
+"""What a reported formula has on a table of any length: its weights, its digits and its errors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.scoring.dataset import Array, Dataset
+from eqseek.scoring.front import shortest, undominated
+from eqseek.scoring.noise import Noise
+from eqseek.scoring.regression import round_within, standard_errors
+from eqseek.scoring.result import Member, NoiseKind, Verdict
+from eqseek.scoring.rivals import find_rivals
+from eqseek.scoring.scorer import Fit, Scorer
+from eqseek.scoring.uncertainty import Uncertainty, chi_square_tail
+from eqseek.scoring.verdict import gain, weigh
+
+# How many standard errors rounding the constants may move a fit. An exact fit's errors are those
+# of the data's last digit, so it can move further: 9.8100003 is 9.81.
+NOISY_SHIFT, EXACT_SHIFT = 0.03, 2.5
+LEAST_DIGITS = 3
+# Relative noise weighs a row by the formula's value. Where a rough formula crosses zero and the
+# data do not, that row would decide the fit, so the measured value sets this floor.
+LEAST_DEVIATION = 0.3
+TYPICAL_ROWS = 1_000_000  # that give the typical error bar
+
+
+class Totals(NamedTuple):
+    """A fit's sums over all rows."""
+
+    count: float  # of the measurements that are evidence
+    repeats: float  # of all measurements
+    squares: float  # of the residuals under its noise
+    r2: float
+    rmse: float
+
+
+def deviations_for(formula: Formula, noise: Noise, data: Dataset, values: Array) -> Array:
+    """Those that the last fit weighs the rows by."""
+    deviations = noise.deviations(data, values)
+    if formula.columns and noise.kind in ("relative", "poisson"):
+        deviations = np.maximum(deviations, LEAST_DEVIATION * noise.deviations(data, data.y))
+    return deviations
+
+
+def roundings_of(fit: Fit) -> list[Formula]:
+    """Its formula with few digits. An exact one has ever more, since it must stay exact."""
+    ways = [(EXACT_SHIFT, 1), (NOISY_SHIFT, 1)] if fit.rounding else [(NOISY_SHIFT, LEAST_DIGITS)]
+    values = np.array(fit.formula.constants)
+    rounded = (round_within(values, fit.factor, *way).tolist() for way in ways)
+    return list(dict.fromkeys(map(fit.formula.with_constants, rounded)))
+
+
+def uncertainty(
+    data: Dataset, noise: Noise, factor: Array, squares: float, freedom: float, level: float
+) -> Uncertainty:
+    """From the squares and the level of residuals that are in the noise model's deviations."""
+    floor, share = level * noise.scale, level * (noise.kind == "relative")
+    if data.sigma is not None:
+        floor = level * float(np.median(data.sigma[:TYPICAL_ROWS]))
+    squares *= noise.scale**2 if noise.kind == "additive" else 1
+    p_value = chi_square_tail(squares, freedom) if noise.kind == "stated" else None
+    return Uncertainty(Uncertainty.pack(factor), squares, freedom, p_value, floor, share)
+
+
+def as_member(fit: Fit, totals: Totals, data: Dataset, stated: Array | None) -> Member:
+    """`stated` is the factor under the error bars as given, which only the score may doubt."""
+    # Even repeats that were no evidence for the form narrow its constants.
+    spare, noise = max(totals.count - len(fit.factor), 1), fit.noise
+    total = spare if fit.rounding else max(totals.repeats - len(fit.factor), spare)
+    factor, level = fit.factor * math.sqrt(total / spare), math.sqrt(totals.squares / spare)
+    if stated is not None:
+        factor, level = stated, 1.0
+    squares = totals.squares * ((total + len(factor)) / (spare + len(factor)))
+    kind: NoiseKind = "rounding" if fit.rounding and noise.kind != "stated" else noise.kind
+    errors = tuple(standard_errors(factor).tolist())
+    doubt = uncertainty(data, noise, factor, squares, float(total), level)
+    return Member(fit.formula, errors, totals.r2, totals.rmse, fit.length, kind, doubt)
+
+
+def present(
+    fits: Sequence[Fit],
+    close: Sequence[Fit],
+    scorer: Scorer,
+    report: Callable[[Fit], Member],
+    is_long: bool = False,
+) -> tuple[tuple[Member, ...], int, Verdict]:
+    """The front, the place of its pick, and the verdict. The pick's rivals are among `close`.
+
+    For a long table, `scorer` has only a sample of the rows.
+    """
+    fits = undominated(fits)
+    pick = shortest(fits)
+    members, place = [report(fit) for fit in fits], fits.index(pick)
+    doubt = members[place].uncertainty
+    verdict, evidence = weigh(pick, fits[0], scorer, doubt.p_value if doubt and is_long else None)
+    if not place and fits[1:]:
+        evidence = gain(min(fits[1:], key=lambda fit: fit.length), pick)
+    rivals = find_rivals(pick, close, scorer.data, int(scorer.data.count))
+    evidence = replace(evidence, rivals=tuple(map(report, rivals)))
+    members[place] = replace(members[place], evidence=evidence)
+    return tuple(members), place, verdict
