@@ -9,6 +9,9 @@ from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import Dataset
 
 NAMES = ("a", "b", "c", "d")
+HARD_X = np.random.default_rng(0).uniform(1, 5, (300, 3))
+_A, _B, _C = HARD_X.T
+HARD = np.sin(_A * _B) ** 3 / (_C + np.cos(3 * _B)) + np.tanh(_A - _C)  # no quick search finds it
 
 
 def search(X, y, sigma=None, **settings):

@@ -2,19 +2,16 @@ import itertools
 import pickle
 from concurrent.futures import Executor, Future
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from laws import picked, search
+from laws import HARD, picked, search
+from laws import HARD_X as X
 
-from eqseek.run import driver
+from eqseek.run import clock, driver, workers
 from eqseek.run.engines import ENGINES
 from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import Dataset
-
-X = np.random.default_rng(0).uniform(1, 5, (300, 3))
-HARD = np.sin(X[:, 0] * X[:, 1]) ** 3 / (X[:, 2] + np.cos(3 * X[:, 1])) + np.tanh(X[:, 0] - X[:, 2])
 
 
 def answer(result):
@@ -26,7 +23,7 @@ def ticking(monkeypatch):
     """A clock that gains a tenth of a second whenever it is read."""
     driver.load_kernels("search")
     ticks = itertools.count(step=0.1)
-    monkeypatch.setattr(driver, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+    monkeypatch.setattr(clock, "now", lambda: next(ticks))
 
 
 @pytest.mark.parametrize("noise", [0, 0.3])
@@ -38,8 +35,12 @@ def test_one_answer_at_any_job_count(noise):
 
 
 def test_another_seed_gives_another_search():
-    one, other = (search(X, HARD, seed=seed, max_evaluations=2000) for seed in (1, 2))
-    assert one.front != other.front
+    """Two searches may well end at one front, but not by the same way."""
+    ways = [], []
+    for seed, way in enumerate(ways):
+        driver.discover(Dataset.build(X, HARD), Settings(None, 2000, seed), way.append)
+    one, other = ([(each.evaluations, each.front) for each in way] for way in ways)
+    assert one != other
 
 
 def test_the_order_of_rows_does_not_matter():
@@ -50,13 +51,14 @@ def test_the_order_of_rows_does_not_matter():
 
 def test_tasks_can_travel(monkeypatch):
     class Elsewhere(Executor):
-        def submit(self, job):
+        def submit(self, *job):
             future = Future()
-            future.set_result(pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(job))())))
+            call, *arguments = pickle.loads(pickle.dumps(job))
+            future.set_result(pickle.loads(pickle.dumps(call(*arguments))))
             return future
 
     here = search(X, HARD, max_evaluations=5000)
-    monkeypatch.setattr(driver, "ThreadPoolExecutor", lambda _: Elsewhere())
+    monkeypatch.setattr(workers, "ThreadPoolExecutor", lambda _: Elsewhere())
     assert answer(search(X, HARD, max_evaluations=5000, jobs=2)) == answer(here)
 
 
@@ -93,5 +95,8 @@ def test_progress_only_improves():
     fractions = [progress.fraction for progress in seen]
     lengths = [progress.front[progress.pick].description_length for progress in seen]
     assert (fractions, fractions[-1]) == (sorted(fractions), 1)
-    assert lengths == sorted(lengths, reverse=True)
+    # Setting a row aside, or taking it back, changes what the lengths describe.
+    for _, run in itertools.groupby(zip(seen, lengths, strict=True), lambda pair: pair[0].rows):
+        own = [length for _, length in run]
+        assert own == sorted(own, reverse=True)
     assert lengths[-1] < lengths[0]

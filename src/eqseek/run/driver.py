@@ -86,7 +86,7 @@ class _Run:
         try:
             self.journal.note(self._memory)
             while (stop := self._search()) is None:
-                ledger.reopen(self.sample.scorer())
+                ledger.reopen(self.sample.scorer(), bool(past.front))
         except KeyboardInterrupt:
             stop = "interrupted"
         self.ledger.front.settle()
@@ -146,7 +146,7 @@ class _Run:
         data, settings, ledger = self.data, self.settings, self.ledger
         aside, is_changed = self.sample.conclude(ledger.front)
         if is_changed:
-            ledger.reopen(self.sample.scorer())
+            ledger.reopen(self.sample.scorer(), inherits=True)
         members, place, verdict = finish(ledger.front, data, aside)
         outliers = report_outliers(members[place], aside, data, ledger.front)
         return Result(

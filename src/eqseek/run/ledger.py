@@ -52,10 +52,11 @@ class Ledger:
         standing = Standing(tuple(front.members), front.pick, verdict, evaluations, front.leads)
         self.front, self.standing, self.found_at = front, standing, evaluations
 
-    def reopen(self, scorer: Scorer) -> None:
+    def reopen(self, scorer: Scorer, inherits: bool) -> None:
         """Score what is known on a sample that has changed."""
-        known = [*(fit.formula for fit in self.front.members), *self.front.leads]
-        self.open(scorer, known, self.standing.evaluations)
+        members = [fit.formula for fit in self.front.members]
+        known = [*members, *self.front.leads]
+        self.open(scorer, known, self.standing.evaluations, members if inherits else ())
 
     def merge(self, proposal: Proposal) -> tuple[bool, bool]:
         """Take in a proposal. Return whether it is the best yet, and whether the front settled."""

@@ -17,7 +17,7 @@ class Progress:
     evaluations: int
     seconds: float
     fraction: float  # of the time limit or the work budget, whichever is nearer its end
-    rows: int  # that the scores are on; they can be compared only while these stay the same
+    rows: int  # that the scores are on; a suspect row is left out, and the sample may grow
 
 
 Observer = Callable[[Progress], None]

@@ -79,7 +79,7 @@ class Sample:
         return True
 
     def grow(self, standing: Standing, is_ending: bool) -> bool:
-        """If the rest of the table shows a pattern in what looks like noise here, take more rows."""
+        """If the whole table shows a pattern in what looks like noise here, take more rows."""
         pick, data = standing.pick, self._data
         is_due = is_ending or standing.evaluations >= GROWING_WORK
         is_noise = standing.verdict in ("noise-level", "nothing-found")

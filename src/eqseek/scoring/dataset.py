@@ -87,10 +87,10 @@ class Dataset:
         others = [np.asarray(each, float) for each in (values, errors, codes) if each is not None]
         order, twins = _sort(inputs, names, others, kept)
         rows, repeats, copies = _merge(order, twins, repeats)
-        values = values[rows]
+        values, errors = values[rows], None if errors is None else errors[rows]
         is_coarse = all(float(f"{v:.{COARSE_DIGITS}g}") == v for v in values[:200])
         return Dataset(
-            ordering.gather(inputs, rows), values, repeats, None if errors is None else errors[rows],
+            ordering.gather(inputs, rows), values, repeats, errors,
             names, target, len(order), rows if origins is None else origins[rows],
             copies if origins is None else origins[copies],
             recurring=is_coarse and repeats.mean() >= RECURRENCE,

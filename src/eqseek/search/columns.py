@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.search.frame import Frame
+from eqseek.search.screening import Screening, screen
 from eqseek.search.tree import WIDTH
 
 NARROW = 0.02  # a range below this share of its distance from zero may have another origin
+FOCUS = 0.6  # of a wide table's episodes, which take hardly any column that may not matter
 
 
 class Columns:
@@ -19,15 +23,17 @@ class Columns:
         distinct = {data.X[:, j].tobytes(): j for j in varying[::-1]}
         self._data, self._usable = data, np.array(sorted(distinct.values()), int)
         self._frames: dict[bool, Frame] = {}
-        if len(self) > WIDTH:
-            self._relevance = _relevance(data.X[:, self._usable], data.y)
+
+    @cached_property
+    def _screening(self) -> Screening:
+        return screen(self._data.X[:, self._usable], self._data.y)
 
     def __len__(self) -> int:
         return len(self._usable)
 
     def relevant(self, count: int) -> list[int]:
         """All the columns, or so many that look most relevant."""
-        order = np.argsort(-self._relevance)[:count] if len(self) > WIDTH else slice(None)
+        order = np.argsort(-self._screening.relevance)[:count] if len(self) > WIDTH else slice(None)
         return [int(j) for j in self._usable[order]]
 
     def frame(self, wanted: list[int], rng: np.random.Generator, shifted: bool) -> Frame:
@@ -36,9 +42,13 @@ class Columns:
             if shifted not in self._frames:
                 self._frames[shifted] = self._frame(self._usable, shifted)
             return self._frames[shifted]
-        priority = self._relevance / rng.exponential(size=len(self))
+        relevance, chosen = self._screening
+        priority = relevance / rng.exponential(size=len(self))
         priority[np.isin(self._usable, wanted) & (rng.random(len(self)) < 0.8)] = np.inf
         count = rng.integers(WIDTH // 2, WIDTH + 1)
+        if chosen and rng.random() < FOCUS:
+            priority[chosen] = np.inf
+            count = min(np.isinf(priority).sum() + rng.geometric(0.7) - 1, WIDTH)
         return self._frame(np.sort(self._usable[np.argsort(-priority)[:count]]), shifted)
 
     def _frame(self, columns: Array, shifted: bool) -> Frame:
@@ -53,16 +63,3 @@ def _origin(low: float, high: float) -> float:
         return 0.0
     decade = int(np.ceil(np.log10(high - low)))
     return float(f"{int(low // 10.0**decade)}e{decade}")
-
-
-def _relevance(X: Array, y: Array) -> Array:
-    """How much each column's rank, or its distance from the middle, says of y's or of |y|'s."""
-
-    def standard_ranks(table: Array) -> Array:
-        ranks = np.argsort(np.argsort(table, axis=0, kind="stable"), axis=0)
-        return np.asarray((ranks - ranks.mean(axis=0)) / ranks.std(axis=0))
-
-    inputs, targets = standard_ranks(X), standard_ranks(np.column_stack([y, np.abs(y)]))
-    shapes = np.stack([inputs, inputs**2 - 1])
-    correlations = targets.T @ shapes / len(y)
-    return np.asarray((correlations**2).max(axis=(0, 1)) + 1 / len(y))
