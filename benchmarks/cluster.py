@@ -80,7 +80,8 @@ def main() -> None:
         f"same answer: {remote == local}; with a worker killed: {survived == local and not living}"
     )
     print(
-        f"CPU ms for a task: {alone:.1f} on one thread; {driver:.1f} in the driver, {scheduler:.1f} in the scheduler, {sum(workers):.1f} in the workers"
+        f"CPU ms for a task: {alone:.1f} on one thread; {driver:.1f} in the driver, "
+        f"{scheduler:.1f} in the scheduler, {sum(workers):.1f} in the workers"
     )
     print(f"overhead: {(driver + scheduler + sum(workers)) / alone - 1:.0%}")
     print(f"most speed-up, with the driver never idle: {alone / max(driver, scheduler):.1f}")

@@ -61,7 +61,8 @@ def kill_and_resume(folder: Path, delay: float) -> bool:
         fits = [scorer.score(f, n) for f in memory.front for n in Noise.candidates(scorer.data)]
     before, after = min(f.length for f in fits if f), result.front[result.pick].description_length
     print(
-        f"killed at {delay:4.1f} s, {memory.evaluations:>7} evaluations: {before:8.1f} nats, then {after:8.1f}",
+        f"killed at {delay:4.1f} s, {memory.evaluations:>7} evaluations: "
+        f"{before:8.1f} nats, then {after:8.1f}",
         flush=True,
     )
     return after <= before + SLACK and result.evaluations == memory.evaluations + 100

@@ -27,7 +27,7 @@ def make_target(case: str, X: np.ndarray, rng: np.random.Generator) -> np.ndarra
     if case == "relative":
         return y * rng.normal(1, 0.03, len(y))
     y += rng.normal(0, 0.3, len(y)) if case != "exact" else 0
-    y += 0.012 * X[:, 9] if case == "faint" else 0
+    y += 0.03 * X[:, 9] if case == "faint" else 0
     if case == "outliers":
         y[rng.integers(len(y), size=len(y) // 100)] += 100
     return y
@@ -75,9 +75,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.here:
         return run(options.cases[0], options.rows[0], options.jobs, options.cpu)
-    print(
-        f"At 10 million rows, the targets are {MAX_OVERRUN * LIMIT:g} s, {MAX_MEMORY} times X, and a NumPy/predict of 1."
-    )
+    print(f"Targets at 10 million rows: {MAX_OVERRUN * LIMIT:g} s, {MAX_MEMORY} times X, NumPy/p 1")
     print("case            rows      fit      peak    /X NumPy/p front outliers", flush=True)
     for case in options.cases:
         for rows in options.rows:

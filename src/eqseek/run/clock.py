@@ -17,7 +17,8 @@ LEAST_SHARE = 0.2  # of the limit, that the search has however slow the rest is
 # Roughly what a short table's refit takes for each row and constant, and its fixed cost in rows.
 FINISH_SECONDS, FINISH_OVERHEAD = 6.5e-8, 8000
 SETTLE_SECONDS = 3e-4  # for each node that waits
-CHECKING_WORK = 30  # for each row of a long table, in the last look for outliers
+# For each row of a long table: reading it in each pass, and looking for outliers; and leaving out.
+READING_WORK, OUTLIER_WORK = 110, 70
 
 
 def now() -> float:
@@ -52,7 +53,7 @@ class Clock:
             return FINISH_SECONDS * (rows + FINISH_OVERHEAD) * constants
         self._pace = self._pace or self._time_a_sweep(front)
         work = long_tables.expected_work(front.members, front.pick, rows, has_outliers)
-        return self._pace * (work + CHECKING_WORK * rows)
+        return self._pace * (work + (READING_WORK + OUTLIER_WORK * has_outliers) * rows)
 
     def _time_a_sweep(self, front: Front) -> float:
         """This machine's seconds for a unit of work, as busy as it is."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -9,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from eqseek.scoring.dataset import Array, Dataset
+from eqseek.scoring.faint import rows_to_see
 from eqseek.scoring.front import shortest, undominated
 from eqseek.scoring.reporting import as_member, present
 from eqseek.scoring.result import Member, Verdict
@@ -19,7 +21,7 @@ from eqseek.scoring.sweep import Scored, Sweep
 LONG_ROWS = 100_000  # beyond these, a pass over the rows is too dear to repeat freely
 STAGES = (25_000, 25_000, 250_000)  # rows for the steps that every member takes
 # What a row costs, in units of about a nanosecond. They are counts, so a replay does the same.
-SCORING, NODE, FITTING, CONSTANT, RELATIVE, EXACT = 8, 0.5, 10, 10, 25, 130
+SCORING, NODE, FITTING, CONSTANT, RELATIVE, EXACT = 8, 0.5, 10, 10, 25, 250
 SPARE_WORK = 1.2e9  # for the members besides the pick and the constant
 
 
@@ -63,7 +65,12 @@ def conclude(
             scored[k] = whole.score(whole.refit([pick]))[0] or each
     totals = {each.fit: each for each in scored if each}
     fits, close = _fits(scored[:members]), _fits(scored[members:])
-    return present(fits, close, whole.standin, lambda fit: _member(totals[fit], whole), True)
+    front, place, verdict = present(
+        fits, close, whole.standin, lambda fit: _member(totals[fit], whole), is_long=True
+    )
+    pick = shortest(undominated(fits))
+    is_faint = verdict == "noise-level" and rows_to_see(pick, data) < math.inf
+    return front, place, "approximate" if is_faint else verdict
 
 
 def _fits(scored: Sequence[Scored | None]) -> list[Fit]:

@@ -14,6 +14,7 @@ from eqseek.kernels.evaluate import Reader, differentiate, evaluate_blocks
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.regression import HALVINGS, newton_step, triangle, upper
 from eqseek.scoring.reporting import Totals, deviations_for, roundings_of
+from eqseek.scoring.rounding import ARITHMETIC_ERROR
 from eqseek.scoring.scorer import WORST_ROUNDED, Fit, Scorer
 
 SWEPT_ROWS = 8192  # at a time
@@ -49,6 +50,7 @@ class Sweep:
         self.rows = len(data) - len(self._aside)
         self.repeats = float(data.repeats.sum() - data.repeats[self._aside].sum())
         self.count = self.repeats if data.recurring else float(self.rows)
+        self._unit = float(np.abs(sample.data.y).max()) or 1.0  # keeps squares within range
         self.standin = _Standin(sample, self.count)
 
     def _chunks(self, fits: Sequence[Fit]) -> Iterator[tuple[Dataset, Array, Array]]:
@@ -81,20 +83,19 @@ class Sweep:
 
     def refit(self, fits: Sequence[Fit]) -> list[Fit]:
         """One Gauss-Newton step each. From a fit to a tenth of the rows, that is all it takes."""
-        moved = []
-        for fit, full in zip(fits, self._triangles(fits), strict=True):
-            if not np.isfinite(full).all():
-                moved.append(fit)  # it is undefined on a row, so `score` drops it
-                continue
-            step, gain = newton_step(full, np.ones(len(full) - 1, bool))
-            squares = max(np.sum(full[:, -1] ** 2) - gain, 0)
-            level = math.sqrt(squares / max(self.count - len(step), 1))
-            level = 1 if fit.rounding else max(level, 1 if fit.noise.kind == "stated" else 1e-300)
-            # The last bits of arithmetic are not noise, and do not average out over more rows.
-            is_whole = fit.rounding is self._sample.roundings[0]
-            formula = fit.formula if is_whole else self._stepped(fit, step)
-            moved.append(replace(fit, formula=formula, factor=full[:-1, :-1] / level))
-        return moved
+        # The last bits of arithmetic are not noise: more rows cannot better so close a fit.
+        loose = [fit for fit in fits if fit.rounding is not self._sample.roundings[0]]
+        moved = dict(zip(loose, map(self._move, loose, self._triangles(loose)), strict=True))
+        return [moved.get(fit, fit) for fit in fits]
+
+    def _move(self, fit: Fit, full: Array) -> Fit:
+        if not np.isfinite(full).all():
+            return fit  # it is undefined on a row, so `score` drops it
+        step, gain = newton_step(full, np.ones(len(full) - 1, bool))
+        squares = max(np.sum(full[:, -1] ** 2) - gain, 0)
+        level = math.sqrt(squares / max(self.count - len(step), 1))
+        level = 1 if fit.rounding else max(level, 1 if fit.noise.kind == "stated" else 1e-300)
+        return replace(fit, formula=self._stepped(fit, step), factor=full[:-1, :-1] / level)
 
     def _stepped(self, fit: Fit, step: Array) -> Formula:
         """Redundant constants can ask for a step far beyond where the slopes hold."""
@@ -113,7 +114,7 @@ class Sweep:
     def score(self, fits: Sequence[Fit]) -> list[Scored | None]:
         """Each with its constants rounded. An exact fit that fails on a row is scored as noisy."""
         options = [[replace(fit, formula=f) for f in roundings_of(fit)] for fit in fits]
-        sums, unit = self._sums(options), self._unit
+        (sums, spread), unit = self._sums(options), self._unit
         scored: list[Scored | None] = []
         for own, lines in zip(options, sums, strict=True):
             best = int((lines[:, 2] == 0).argmax())
@@ -121,36 +122,30 @@ class Sweep:
             if failures:
                 scored += self.score(self.refit([replace(fit, rounding=None)]))
                 continue
-            r2 = 1 - missed / self._spread if self._spread else 1.0
+            r2 = 1 - missed / spread if spread else 1.0
             totals = Totals(self.count, self.repeats, squares, r2, unit * math.sqrt(missed))
             found = self.standin.rescore(fit, squares) if math.isfinite(squares + missed) else None
             scored.append(found and Scored(found, totals))
         return scored
 
-    @property
-    def _unit(self) -> float:
-        """Of the target, so that squares neither overflow nor vanish."""
-        return float(np.abs(self._sample.data.y).max()) or 1.0
+    def _sums(self, options: Sequence[Sequence[Fit]]) -> tuple[list[Array], float]:
+        """For each fit: its squares, its plain mean square, and the rows where it is not exact.
 
-    def _sums(self, options: Sequence[Sequence[Fit]]) -> list[Array]:
-        """For each fit: its squares, its plain mean square, and the rows where it is not exact."""
+        And the variance of the target.
+        """
         sums, unit = [np.zeros((len(own), 3)) for own in options], self._unit
         centre, moments = float(np.median(self._sample.data.y)), np.zeros(2)
         for chunk, blocks, shares in self._chunks([own[0] for own in options]):
             offsets = (chunk.y - centre) / unit
             moments += shares @ offsets / self.count, shares @ offsets**2 / self.count
             for lines, own in zip(sums, options, strict=True):
-                rounding = own[0].rounding
-                reach = rounding and rounding.tolerances(own[0].formula, chunk, blocks)[1]
                 for line, fit in zip(lines, own, strict=True):
                     values = _values(fit.formula, chunk, blocks)
                     misses = values - chunk.y
                     line[0] += shares @ np.square(fit.noise.residuals(chunk, values))
                     line[1] += shares @ np.square(misses * (1 / unit)) / self.count
-                    if reach is not None:
-                        line[2] += np.count_nonzero(~(np.abs(misses) <= WORST_ROUNDED * reach))
-        self._spread = float(moments[1] - moments[0] ** 2)
-        return sums
+                    line[2] += _failures(fit, chunk, np.abs(misses)) if fit.rounding else 0
+        return sums, float(moments[1] - moments[0] ** 2)
 
     def stated_factor(self, scored: Scored) -> Array:
         """The factor under the error bars as they were given, which the score may doubt."""
@@ -160,6 +155,17 @@ class Sweep:
             return scale * self._triangles([replace(fit, rounding=None)])[0][:-1, :-1]
         level = math.sqrt(scored.totals.squares / max(self.count - len(fit.factor), 1))
         return scale * max(level, 1) * fit.factor
+
+
+def _failures(fit: Fit, chunk: Dataset, misses: Array) -> int:
+    """The rows on which it is not exact. Tolerances are dear, so a floor to them comes first."""
+    doubtful = ~(misses <= WORST_ROUNDED * ARITHMETIC_ERROR * np.abs(chunk.y))
+    if not (fit.rounding and doubtful.any()):
+        return 0
+    rows = chunk.take(doubtful)
+    blocks = Reader(rows.X, fit.formula.columns, len(rows)).read(0)
+    reach = WORST_ROUNDED * fit.rounding.tolerances(fit.formula, rows, blocks)[1]
+    return int(np.count_nonzero(~(misses[doubtful] <= reach)))
 
 
 def _values(formula: Formula, chunk: Dataset, blocks: Array) -> Array:

@@ -96,7 +96,7 @@ def _fit(X: Array, target: Array) -> tuple[float, Array]:
 
 
 def _length(residuals: Array, terms: int) -> float:
-    """In nats, by generalised cross-validation, which allows for what so many terms fit by chance."""
+    """In nats, by generalised cross-validation, which allows for what terms fit by chance."""
     count = len(residuals)
     squares = max(float(np.mean(residuals**2)), 1e-14)
     return count / 2 * math.log(squares / max(1 - terms / count, 1e-3) ** 2)
