@@ -101,7 +101,10 @@ class Sample:
         rows, formula, _ = self._suspicion(front, strict=True)
         if len(sample) == len(data) or self._keep_outliers:
             return rows, self._hide(rows)
-        rows = suspect(formula, front.pick.noise, data).rows
+        noise = front.pick.noise
+        if len(np.setdiff1d(rows, self._hidden)):  # mistakes can make any noise look relative
+            _, formula, noise = Scorer(sample.without(rows)).screen([formula], 10)[0]
+        rows = suspect(formula, noise, data).rows
         return rows, self._hide(np.flatnonzero(np.isin(self._places, rows)))
 
     def _suspicion(self, front: Front, strict: bool) -> Suspicion:
