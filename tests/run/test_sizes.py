@@ -47,7 +47,7 @@ def test_sweeps_agree_with_the_plain_refit(y, sigma, monkeypatch):
 
 
 def test_the_sample_grows_until_a_faint_term_shows():
-    result = search(X, 3 * X[:, 0] + 0.03 * X[:, 1] + 0.5 * NOISE, max_evaluations=20_000)
+    result = search(X, 3 * X[:, 0] + 0.03 * X[:, 1] + 0.5 * NOISE, max_evaluations=12_000)
     assert picked(result).formula.columns == [0, 1], text_of(result)
 
 

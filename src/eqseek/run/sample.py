@@ -10,6 +10,7 @@ from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.faint import rows_to_see
 from eqseek.scoring.finish import failing_rows
 from eqseek.scoring.front import Front
+from eqseek.scoring.noise import Noise
 from eqseek.scoring.outliers import NONE, Suspicion, are_at_edges, find_outliers, suspect
 from eqseek.scoring.proposer import Standing
 from eqseek.scoring.scorer import Scorer
@@ -102,7 +103,10 @@ class Sample:
         if len(sample) == len(data) or self._keep_outliers:
             return rows, self._hide(rows)
         noise = front.pick.noise
-        if len(np.setdiff1d(rows, self._hidden)):  # mistakes can make any noise look relative
+        if not front.pick.rounding:  # mistakes can make any noise look relative
+            found = [suspect(formula, each, sample).rows for each in Noise.candidates(sample)]
+            rows = np.concatenate([rows, *found])
+        if len(np.setdiff1d(rows, self._hidden)):
             _, formula, noise = Scorer(sample.without(rows)).screen([formula], 10)[0]
         rows = suspect(formula, noise, data).rows
         return rows, self._hide(np.flatnonzero(np.isin(self._places, rows)))
