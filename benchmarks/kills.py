@@ -8,19 +8,22 @@ It needs a Unix.
 from __future__ import annotations
 
 import argparse
+import io
 import json
+import multiprocessing
 import random
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from eqseek.cli import main as run_command
 from eqseek.export.model_file import load_result
 from eqseek.run.checkpoint_file import decode
 from eqseek.scoring.dataset import Dataset
@@ -32,28 +35,34 @@ X = np.random.default_rng(0).uniform(1, 5, (300, 3))
 Y = np.sin(X[:, 0] * X[:, 1]) ** 3 / (X[:, 2] + np.cos(3 * X[:, 1])) + np.tanh(X[:, 0] - X[:, 2])
 
 
-def command(folder: Path, checkpoint: Path, *options: str) -> list[str]:
-    own = [
+def arguments(folder: Path, checkpoint: Path, *options: str) -> list[str]:
+    files = [
         folder / "table.csv",
         "--checkpoint",
         checkpoint,
         "--out",
         checkpoint.parent / "model.json",
     ]
-    return [sys.executable, "-m", "eqseek", "fit", *map(str, own), "--resume", "--json", *options]
+    return ["fit", *map(str, files), "--resume", "--json", *options]
+
+
+def quietly(words: list[str]) -> None:
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        assert run_command(words) == 0
 
 
 def kill_and_resume(folder: Path, delay: float) -> bool:
     """Each run goes on from the one before, so later kills meet a longer front."""
-    checkpoint, quiet = folder / "run.json", subprocess.DEVNULL
-    with subprocess.Popen(
-        command(folder, checkpoint, "--time-limit", "600"), stdout=quiet, stderr=quiet
-    ) as run:
-        time.sleep(delay)
-        run.kill()
+    checkpoint = folder / "run.json"
+    words = arguments(folder, checkpoint, "--time-limit", "600", "--jobs", "1")
+    # Forked, so that the kill falls in the run, and not while Python starts.
+    run = multiprocessing.get_context("fork").Process(target=quietly, args=(words,))
+    run.start()
+    time.sleep(delay)
+    run.kill()
+    run.join()
     memory = decode(checkpoint.read_bytes(), "it")[2]
-    again = command(folder, checkpoint, "--max-evaluations", "100")
-    subprocess.run(again, check=True, capture_output=True)
+    quietly(arguments(folder, checkpoint, "--max-evaluations", "100", "--jobs", "1"))
     result = load_result(folder / "model.json")
     kept = np.delete(np.arange(len(Y)), result.outliers.rows if result.outliers else [])
     scorer = Scorer(Dataset.build(X[kept], Y[kept]))
@@ -76,7 +85,8 @@ def fill_disk(folder: Path, full: Path | None) -> bool:
         with suppress(OSError):
             while full:
                 ballast.write(bytes(4096))
-        own = command(folder, checkpoint, "--max-evaluations", "3000")
+        words = arguments(folder, checkpoint, "--max-evaluations", "3000")
+        own = [sys.executable, "-m", "eqseek", *words]
         run = subprocess.run(
             own, capture_output=True, text=True, preexec_fn=None if full else limit
         )
@@ -92,17 +102,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         np.savetxt(folder / "table.csv", np.column_stack([X, Y]), delimiter=",")
-        for _ in range(2):  # the first may compile; the second shows how long starting takes
-            began, first = (
-                time.perf_counter(),
-                command(folder, folder / "run.json", "--max-evaluations", "1"),
-            )
-            subprocess.run(first, check=True, capture_output=True)
-        start = time.perf_counter() - began
-        sound = sum(
-            kill_and_resume(folder, rng.uniform(0.6 * start, start + 3))
-            for _ in range(options.kills)
-        )
+        quietly(arguments(folder, folder / "run.json", "--max-evaluations", "1", "--jobs", "1"))
+        sound = sum(kill_and_resume(folder, rng.uniform(0, 4)) for _ in range(options.kills))
         is_safe = fill_disk(folder, options.full)
     print(f"{sound} of {options.kills} resumed no worse than their checkpoints")
     print(f"a full disk {'kept' if is_safe else 'LOST'} the checkpoint and the printed result")

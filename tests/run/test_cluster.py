@@ -39,7 +39,6 @@ def client(here):
             dashboard_address="127.0.0.1:0",
             worker_dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
-            dashboard=False,
         ) as local,
         distributed.Client(local, set_as_default=False) as own,
     ):

@@ -22,6 +22,7 @@ LONG_ROWS = 100_000  # beyond these, a pass over the rows is too dear to repeat 
 STAGES = (25_000, 25_000, 250_000)  # rows for the steps that every member takes
 # What a row costs, in units of about a nanosecond. They are counts, so a replay does the same.
 SCORING, NODE, FITTING, CONSTANT, RELATIVE, EXACT = 8, 0.5, 10, 10, 25, 250
+UNSEEN = 1.5  # outliers mean a second fit of the pick, and a sample may have missed them
 SPARE_WORK = 1.2e9  # for the members besides the pick and the constant
 
 
@@ -38,7 +39,10 @@ def expected_work(fits: Sequence[Fit], pick: Fit, rows: int, has_outliers: bool)
     """About what `conclude` will do. More rows favour the largest member, unless it fits noise."""
     fits = [replace(fit, noise=pick.noise) for fit in fits]
     each = [fitting_work(fit) + scoring_work(fit) for fit in fits]
-    own = max(fitting_work(pick) + scoring_work(pick), each[-1]) * (1 + has_outliers) + each[0]
+    own = (
+        max(fitting_work(pick) + scoring_work(pick), each[-1]) * (2 if has_outliers else UNSEEN)
+        + each[0]
+    )
     return sum(each) * sum(_stages(rows)) + rows * own + min(rows * sum(each), SPARE_WORK)
 
 
