@@ -101,8 +101,9 @@ def _identity(data: Dataset, settings: Settings) -> Identity:
     own.pop("bootstrap", None)
     own = msgspec.json.decode(msgspec.json.encode(own, enc_hook=lambda number: number.item()))
     digest = hashlib.sha256(data.noise.encode())
-    for array in (data.X, data.y, data.repeats, data.sigma, data.groups):
-        for start in () if array is None else range(0, len(array), HASHED_ROWS):
+    for given in (data.X, data.y, data.repeats, data.sigma, data.groups):
+        array = np.zeros(0) if given is None else given
+        for start in range(0, len(array), HASHED_ROWS):
             digest.update(np.ascontiguousarray(array[start : start + HASHED_ROWS], "<f8").data)
         digest.update(b";")
     return Identity(data.target, list(data.columns), data.rows, digest.hexdigest(), own)

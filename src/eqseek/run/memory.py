@@ -13,7 +13,7 @@ from eqseek.scoring.result import Result
 class Rows(NamedTuple):
     """The search's sample, by places in the dataset."""
 
-    count: int = 0  # of the first rows; zero for the usual number
+    first: int = 0  # how many of the first rows; zero for the usual number
     added: tuple[int, ...] = ()
     hidden: tuple[int, ...] = ()
 

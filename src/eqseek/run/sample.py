@@ -28,7 +28,7 @@ class Sample:
         self._data, self._keep_outliers, self._reviews = data, keep_outliers, 0
         self._examined: set[Formula] = set()
         added = np.array([row for row in rows.added if row < len(data)], int)
-        self._draw(max(rows.count, SCORED_ROWS), added, np.array(rows.hidden, int))
+        self._draw(max(rows.first, SCORED_ROWS), added, np.array(rows.hidden, int))
 
     def _draw(self, count: int, added: Array, hidden: Array) -> None:
         """`added` and `hidden` are places in the table."""

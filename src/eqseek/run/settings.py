@@ -51,7 +51,7 @@ class Settings:
                 f"the number of jobs is {self.jobs!r}; give 1 or more, or -1 for all cores"
             )
         if self.checkpoint is not None:
-            if not isinstance(self.checkpoint, str | os.PathLike) or self.checkpoint == "":
+            if not isinstance(self.checkpoint, str | os.PathLike) or not self.checkpoint:
                 raise InputError(f"the checkpoint is {self.checkpoint!r}; give a file's path")
             object.__setattr__(self, "checkpoint", Path(self.checkpoint))
         elif self.resume:
