@@ -220,11 +220,11 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
             operators=self.operators,
             max_size=self.max_size,
             engine=self.engine,
-            keep_outliers=bool(self.keep_outliers),
-            guide=bool(self.guide),
+            keep_outliers=self.keep_outliers,
+            guide=self.guide,
             knowledge=Knowledge.of(vars(self)),
             checkpoint=self.checkpoint,  # type: ignore[arg-type]
-            resume=bool(self.resume),
+            resume=self.resume,
             cluster=self.cluster,
         )
         past = self._past()

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from laws import assert_law, picked, search, text_of
 
+from eqseek import SymbolicRegressor
 from eqseek.export.model_file import load_result, save_result
 
 
@@ -60,3 +61,23 @@ def test_plain_noise_loses_no_row(seed):
     x = np.exp(rng.uniform(0, 5, (8, 12, 30, 100, 400, 1500)[seed]))
     result = search(x, x**1.5 * rng.lognormal(0, 0.05, len(x)), max_evaluations=4000)
     assert result.outliers is None, text_of(result)
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_a_typo_among_small_values_does_not_buy_a_pole(seed):
+    x = np.linspace(0, 10, 30)
+    y = 100 * np.exp(-x) * np.random.default_rng(seed).normal(1, 0.02, 30)
+    y[22] *= 10
+    result = search(x, y, max_evaluations=20_000)
+    assert result.outliers and result.outliers.rows == (22,), text_of(result)
+
+
+def test_refit_and_check_agree_with_a_fit_that_set_a_row_aside():
+    x = np.linspace(1, 10, 30)[:, None]
+    y = 3 * x[:, 0] + 2 + np.random.default_rng(2).normal(0, 0.1, 30)
+    y[11] *= 10
+    model = SymbolicRegressor(max_evaluations=5000, random_state=0, n_jobs=1).fit(x, y)
+    again = model.refit(x, y)
+    assert model.outliers_.tolist() == again.outliers_.tolist() == [11]
+    np.testing.assert_allclose(again.predict(x), model.predict(x), rtol=2e-3)
+    assert not model.check(x, y).idle_terms

@@ -37,6 +37,11 @@ def test_sound_formulas_have_none(text):
     assert poles(text) == []
 
 
+@pytest.mark.parametrize("text", ["1/(1 - cos(a - 0.7))", "b/(a**2 - 1.4*a + 0.49)"])
+def test_a_divisor_that_only_touches_zero(text):
+    assert poles(text)[0].point[0] == pytest.approx(0.7, abs=1e-4)
+
+
 def test_a_corner_that_the_rows_avoid():
     rows = X[X[:, 1] > X[:, 0] + 0.1]
     (pole,), (gap,) = poles("1/(b - a)", rows), poles("sqrt(b - a)", rows)

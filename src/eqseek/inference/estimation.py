@@ -14,6 +14,7 @@ from eqseek.inference.forms import Form
 from eqseek.inference.groups import Groups
 from eqseek.inference.likelihood import Likelihood, Scatter
 from eqseek.jit.blocks import to_blocks
+from eqseek.scoring.aliases import slowest_alias
 from eqseek.scoring.curve import Curve
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.description import CONSTANT_COST, constants_cost, structure_cost
@@ -79,7 +80,10 @@ class Fitter:
             near = self.settle(form.with_table(explorer.oriented(values[0], loss, given[0])[None]))
             if not rounds or (near and loss < POOR_FIT * explorer.spread and _is_fixed(near)):
                 return near
-        far = self.settle(form.with_table(explorer.explore(rounds)[0][None]))
+        found = explorer.explore(rounds)[0]
+        slowed = np.array(slowest_alias(form.formula.with_constants(found), data.X).constants)
+        is_allowed = np.array_equal(slowed, slowed.clip(*form.limits))
+        far = self.settle(form.with_table((slowed if is_allowed else found)[None]))
         return _better(near, far, CLEARLY_BETTER if near and _is_fixed(near) else 0)
 
     def share(self, estimate: Estimate, local: Collection[int]) -> Estimate | None:

@@ -74,6 +74,7 @@ def examine(
         places, own = sound.as_given(np.array(rows, int))
         return list(map(Miss, places.tolist(), sound.y[own].tolist(), values[own].tolist()))
 
+    outlying = outlying_rows(curve, sound, values) if is_enough else np.zeros(0, int)
     shares = np.where(sound.y != 0, errors / np.abs(sound.y), 0)
     worst, relative = (
         misses([int(each.argmax())])[0] if len(sound) else None for each in (errors, shares)
@@ -82,9 +83,9 @@ def examine(
         data.rows, *(closeness(sound, values) if len(sound) else (np.nan, np.nan)), worst, relative,
         data.as_given(np.flatnonzero(~defined))[0].tolist(),
         [each for each in hazards if each.divisor], [each for each in hazards if not each.divisor],
-        list(_idle_terms(curve, sound.sample(TESTED_ROWS))) if is_enough else [],
+        list(_idle_terms(curve, sound.without(outlying).sample(TESTED_ROWS))) if is_enough else [],
         unit_faults(curve.formula, data) if data.rules.units else None,
-        misses(_outlying(curve, sound, values)) if is_enough else [],
+        misses(outlying),
     )  # fmt: skip
 
 
@@ -142,7 +143,7 @@ def _idle_terms(curve: Curve, data: Dataset) -> Iterator[str]:
             yield to_text(term, symbols)
 
 
-def _outlying(curve: Curve, data: Dataset, values: Array) -> Array:
+def outlying_rows(curve: Curve, data: Dataset, values: Array) -> Array:
     formula, X = curve.spread(data.X, data.groups)
     if data.noise == "poisson":
         data = replace(data, sigma=np.sqrt(np.maximum(values, 1)))

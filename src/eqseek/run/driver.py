@@ -132,7 +132,7 @@ class _Run:
     def _doubts(self) -> bool:
         """Test a finding on the rows that the search did not see. Return whether it now does."""
         sample, front, standing = self.sample, self.ledger.front, self.ledger.standing
-        if sample.is_hiding and sample.review(front, standing):
+        if (sample.is_hiding or standing.verdict != "exact") and sample.review(front, standing):
             return True
         if standing.verdict == "exact":
             return sample.widen(front)

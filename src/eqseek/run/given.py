@@ -58,6 +58,7 @@ def solve_given(
         data.columns, data.target, *outcome, data.rows, settings.draw_seed(), work,
         past.seconds + clock.now() - began, stop, select_operators(settings.operators),
         int(settings.max_size or DEFAULT_MAX_SIZE), settings.engine,
+        keep_outliers=settings.keep_outliers, guide=settings.guide,
     )  # fmt: skip
 
 

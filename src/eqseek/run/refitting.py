@@ -9,17 +9,41 @@ import numpy as np
 
 from eqseek.export.equations import Equation
 from eqseek.expression.loosening import loosen
+from eqseek.inference.examination import outlying_rows
+from eqseek.kernels.evaluate import evaluate
 from eqseek.run.indirect.views import simplest
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.knowledge import Knowledge
-from eqseek.scoring.result import Result
+from eqseek.scoring.result import Outliers, Result
 
 CLEAR_GAIN = 5.0  # nats by which freeing a formula's exact numbers must shorten its description
 
 
 def refit(old: Result, equation: Equation, data: Dataset) -> Result:
+    """Outliers are set aside if the search that found the formula would have done so."""
+    result, known = _refit(old, equation, data), old.knowledge
+    if (
+        old.keep_outliers
+        or known.template
+        or known.loss != "squares"
+        or data.labels
+        or known.noise == "poisson"
+    ):
+        return result
+    curve = result.front[0].curve
+    with np.errstate(all="ignore"):
+        rows = outlying_rows(curve, data, curve.values(data.X, data.groups))
+    if not len(rows):
+        return result
+    rest, (places, own) = _refit(old, equation, data.without(rows)), data.as_given(rows)
+    lines = places, data.y[own], evaluate(rest.front[0].formula, data.X[own])
+    numbers, measured, predicted = (tuple(line.tolist()) for line in lines)
+    return replace(rest, outliers=Outliers(numbers, measured, predicted, result.front[0]))
+
+
+def _refit(old: Result, equation: Equation, data: Dataset) -> Result:
     """As a template that starts from the old constants, with the old bounds, noise and loss."""
     if equation.member.by_group:
         equation.places(None if data.groups is None else [], 0)

@@ -11,7 +11,7 @@ from eqseek.scoring.faint import rows_to_see
 from eqseek.scoring.finish import failing_rows
 from eqseek.scoring.front import Front
 from eqseek.scoring.noise import Noise
-from eqseek.scoring.outliers import NONE, Suspicion, are_at_edges, find_outliers, suspect
+from eqseek.scoring.outliers import NONE, Suspicion, are_at_edges, find_outliers, met_rows, suspect
 from eqseek.scoring.proposer import Standing
 from eqseek.scoring.scorer import Scorer
 
@@ -27,6 +27,7 @@ class Sample:
     def __init__(self, data: Dataset, keep_outliers: bool, rows: Rows) -> None:
         self._data, self._keep_outliers, self._reviews = data, keep_outliers, 0
         self._examined: set[Formula] = set()
+        self._tried = NONE  # rows that were hidden because the pick had bent to them
         added = np.array([row for row in rows.added if row < len(data)], int)
         self._draw(max(rows.first, SCORED_ROWS), added, np.array(rows.hidden, int))
 
@@ -61,6 +62,10 @@ class Sample:
             and are_at_edges(rows, self._whole.data)
         ):
             rows = NONE
+        if not (len(rows) or self.is_hiding or self._keep_outliers or front.pick.rounding):
+            # Only a search without such a row can tell whether the formula has bent to a mistake.
+            rows = np.setdiff1d(met_rows(front.pick, self._whole.data), self._tried)[:1]
+            self._tried = np.append(self._tried, rows)
         changed = self._hide(rows)
         self._reviews += changed
         return changed

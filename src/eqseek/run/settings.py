@@ -56,6 +56,10 @@ class Settings:
             object.__setattr__(self, "checkpoint", Path(self.checkpoint))
         elif self.resume:
             raise InputError("there is nothing to resume from; name the checkpoint too")
+        for name in ("keep_outliers", "guide", "resume"):
+            if (value := getattr(self, name)) not in (True, False):
+                raise InputError(f"{name} is {value!r}; give True or False")
+            object.__setattr__(self, name, bool(value))
         find_engine(self.engine)
         object.__setattr__(self, "operators", select_operators(self.operators))
 

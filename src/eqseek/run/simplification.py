@@ -32,6 +32,7 @@ from eqseek.scoring.result import Member, Result
 WORK = 10_000  # evaluations, by default; three times as many within a tolerance
 NEARLY_WHOLE = 0.01
 SEARCHED_POINTS, FITTED_POINTS, TESTED_POINTS = 500, 2000, 50_000
+LEAST_POINTS, WIDER_RANGES = 100, 4  # on which a formula must agree; and ranges beyond ANYWHERE
 EQUAL = 1e-11  # of a value, plus a typical one
 ANYWHERE, NEARBY = 8.0, (0.4, 2.5)  # with no range: where equality is tested, and searched for
 LAWSON_STEPS, HOPE = 25, 5.0  # a fit within this many tolerances may meet one by minimax
@@ -76,7 +77,7 @@ def _simplify(
     goal: Goal,
     settings: Settings,
 ) -> Simplified:
-    ranges, tolerance, relative = goal
+    ranges, tolerance, _ = goal
     given, symbols = fitted | read_ranges(ranges, columns), symbols_for(columns)
     _check(tolerance, [symbols[k] for k in original.columns if k not in given])
     limits = np.array([given.get(k, (-ANYWHERE, ANYWHERE)) for k in range(len(columns))])
@@ -91,7 +92,14 @@ def _simplify(
     method = "algebra" if len(best) < len(original) else "none"
     if best.columns and len(best) > (1 if tolerance else 2 * len(best.columns) + 1):
         near = np.array([given.get(k, NEARBY) for k in range(len(columns))])
-        target = _Target(original, limits, near, tolerance, relative)
+        # With no range, equal means equal wherever the formula's own numbers could matter.
+        sizes = {abs(node.value) for node in original if abs(node.value) > ANYWHERE / 2}
+        reaches = sorted(sizes)[-WIDER_RANGES:] if set(original.columns) - set(given) else []
+        wider = [
+            np.array([given.get(k, (-3 * size, 3 * size)) for k in range(len(columns))])
+            for size in reaches
+        ]
+        target = _Target(original, limits, near, wider, goal)
         settings = replace(settings, operators=operators, keep_outliers=True)
         for found in sorted(map(tidy, target.candidates(best, settings)), key=len):
             if len(found) < len(best) and (met := target.meet(found)):
@@ -119,14 +127,19 @@ class _Target:
     """The original's values, wherever it has any, and how far each may be missed."""
 
     def __init__(
-        self, original: Formula, limits: Array, near: Array, tolerance: float | None, relative: bool
+        self, original: Formula, limits: Array, near: Array, wider: Sequence[Array], goal: Goal
     ) -> None:
-        self.original, self.tolerance, self.relative = original, tolerance, relative
+        self.original, self.tolerance, self.relative = original, goal.tolerance, goal.relative
         self.fitted = self._points(near, FITTED_POINTS)
         if len(self.fitted[0]) < SEARCHED_POINTS / 10:
             self.fitted = self._points(limits, TESTED_POINTS)
         tested = zip(self.fitted, self._points(limits, TESTED_POINTS), strict=True)
         self.tested = [np.concatenate(pair) for pair in tested]
+        if len(wider):
+            further = zip(
+                self.tested, *(self._points(each, FITTED_POINTS) for each in wider), strict=True
+            )
+            self.tested = [np.concatenate(parts) for parts in further]
 
     def _points(self, limits: Array, count: int) -> tuple[Array, Array, Array]:
         X = points_within(limits, count, count)
@@ -158,7 +171,7 @@ class _Target:
         """The formula with the fewest digits that meet the goal, and its worst error."""
         formula = self._minimax(formula) if self.tolerance and formula.constants else formula
         X, y, allowed = self.tested
-        if not np.all(np.abs(evaluate(formula, X) - y) <= allowed):
+        if len(y) < LEAST_POINTS or not np.all(np.abs(evaluate(formula, X) - y) <= allowed):
             return None
         for digits in range(3, 18):
             rounded = formula.with_constants(float(f"{v:.{digits}g}") for v in formula.constants)

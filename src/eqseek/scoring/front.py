@@ -11,6 +11,7 @@ import numpy as np
 from eqseek.errors import InputError
 from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
+from eqseek.scoring.aliases import is_too_fast, slowest_alias
 from eqseek.scoring.description import structure_cost
 from eqseek.scoring.noise import Noise
 from eqseek.scoring.scorer import Fit, Scorer
@@ -157,7 +158,10 @@ class Front:
         return simple if np.isfinite(self.scorer.values(simple)).all() else formula
 
     def _consider(self, screened: _Screened) -> None:
-        formula, noise = self._simplify(screened.formula), screened.noise
+        X, noise = self.scorer.data.X, screened.noise
+        formula = slowest_alias(self._simplify(screened.formula), X)
+        if is_too_fast(formula, X):
+            return
         if screened.misfit > self._misfits.get(formula.skeleton, math.inf) - 0.5:
             return
         self._misfits[formula.skeleton] = screened.misfit

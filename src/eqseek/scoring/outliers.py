@@ -27,6 +27,7 @@ GROSS, FEW_ROWS = 6.0, 8.0  # standard deviations, and twice as many with so few
 SUSPECT = 4.0  # times the median residual, before trimming: a quick test
 PRECISE, SLIGHT = 1e-6, 1e-3  # relative errors: of a fit that is all but exact, and of no mistake
 LIGHT_TAILS = 4.5  # the 97th percentile of residuals over their median; normal noise has 3.2
+FEW_TAILS = 25  # rows at which chance may double that
 # Beside a rough formula, a mistake is off by so many times any other row, and the spread of all.
 GAP, WILD = 3.0, 3.0
 ROW_COST = 3.0  # nats for setting a row aside, besides those for its place and its value
@@ -65,8 +66,7 @@ def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) 
     z = noise.residuals(data, values) / level
     rows = np.flatnonzero(np.abs(z) > bar)
     rows = _gross(rows, z, values, data, strict) if len(rows) else rows
-    if len(data) > SMALL_TABLE:
-        z[np.setdiff1d(np.flatnonzero(pull > BENT), rows)] = np.nan
+    z[np.setdiff1d(np.flatnonzero(pull > (BENT if count > SMALL_TABLE else LOCAL)), rows)] = np.nan
     if not strict:  # a rough formula's own errors would pass for a mistake's companions
         faint = np.abs(z) < np.abs(z[rows]).min(initial=np.inf) / 2
         z = np.where(faint, z / max(np.abs(z[faint]).max(initial=0) / 2, 1), z)
@@ -120,7 +120,7 @@ def _gross(rows: Array, z: Array, values: Array, data: Dataset, strict: bool) ->
     is_gross = misses[rows] > SLIGHT * (signals + spread)
     others = np.delete(np.arange(min(len(z), SMOOTHED_ROWS)), rows[rows < SMOOTHED_ROWS])
     middle, tail = np.quantile(np.abs(z[others]), [0.5, 0.97]) if len(others) else (0, np.inf)
-    is_noise = tail <= LIGHT_TAILS * middle
+    is_noise = tail <= LIGHT_TAILS * (1 + FEW_TAILS / len(z)) * middle
     if is_noise and strict:
         is_noise = (
             structure(np.column_stack([data.X[others], values[others]]), z[others]) < SIGNIFICANCE
@@ -141,6 +141,9 @@ def find_outliers(fits: Sequence[Fit], pick: Fit, scorer: Scorer, strict: bool) 
     simpler = [fit for fit in fits if fit.cost < pick.cost]
     simpler = simpler if len(data) <= SMALL_TABLE else simpler[-SIMPLER_ASKED:]
     options = [suspect(fit.formula, fit.noise, data, strict) for fit in [pick, *simpler]]
+    if len(data) <= SMALL_TABLE:  # one mistake can change the kind of noise that seems to suit
+        others = [each for each in Noise.candidates(data) if each.kind != pick.noise.kind]
+        options += [suspect(pick.formula, noise, data, strict) for noise in others]
     options += [suspect(formula, pick.noise, data, strict) for formula in _unbent(pick, scorer)]
     options = [option for option in options if len(option.rows)]
 
@@ -153,13 +156,20 @@ def find_outliers(fits: Sequence[Fit], pick: Fit, scorer: Scorer, strict: bool) 
 
 
 def _unbent(fit: Fit, scorer: Scorer) -> list[Formula]:
-    """The formula without the constants that only one row feels, if it has any."""
+    """The formula without each constant that only one row feels."""
     data = scorer.data
     values, slopes = differentiate(fit.formula, scorer.blocks, len(data))
     pulls = np.square(slopes / fit.noise.deviations(data, values))
     local = np.flatnonzero(pulls.max(axis=1, initial=0) > LOCAL * pulls.sum(axis=1))
-    zeros = dict.fromkeys(local.tolist(), Formula.number(0))
-    return [canonical(fit.formula.substitute(zeros))] if zeros else []
+    rests = (fit.formula.substitute({slot: Formula.number(0)}) for slot in local[:3].tolist())
+    return [canonical(rest) for rest in rests if np.isfinite(scorer.values(rest)).all()]
+
+
+def met_rows(fit: Fit, data: Dataset) -> Array:
+    """The rows that a formula would pass through whatever their values were."""
+    if len(data) < len(fit.factor) + LEAST_SPARE + 1 or data.recurring:
+        return NONE
+    return np.flatnonzero(_leverages(fit.formula, fit.noise, data) > LOCAL)
 
 
 def are_at_edges(rows: Array, data: Dataset) -> bool:

@@ -1,6 +1,6 @@
 """Finds where a formula blows up, or has no value, within the range of a table's columns.
 
-It tries the rows and a few hundred other points. A divisor that changes sign between two of them
+It tries the rows and a few hundred other points. A divisor that changes sign, or comes near zero,
 is followed to its zero, where the formula may yet stay finite, as sin(x)/x does.
 """
 
@@ -19,6 +19,7 @@ from eqseek.scoring.dataset import Array, Dataset
 
 PROBES = 256  # of each kind: rows, corners of the range, and points within it
 ZOOMS = 5  # each brings a zero 31 times nearer
+TOUCHING, TOUCHED_COLUMNS = 0.003, 3  # a divisor this near zero, for its size, may touch it
 JUMP = 0.5  # of the target's range: what a formula gains, over the last zooms, at a true pole
 
 
@@ -56,6 +57,10 @@ class Range:
                 point = self._follow(formula, divisor, *self._points[ends])
                 if point is not None:
                     yield Pole(point, divisor, max(ends) < self._rows)
+            elif (sizes := np.abs(line)).min() < TOUCHING * np.median(sizes):
+                point = self._approach(formula, divisor, self._points[sizes.argmin()])
+                if point is not None:
+                    yield Pole(point, divisor, bool(sizes[: self._rows].min() < 30 * sizes.min()))
         if not np.isfinite(values).all():
             yield Pole(self._points[np.isfinite(values).argmin()], None, False)
 
@@ -71,6 +76,24 @@ class Range:
             ends.append([above, below])
         near, nearest = evaluate(formula, np.vstack([ends[1], ends[-1]])).reshape(2, 2)
         return (above + below) / 2 if np.any(np.abs(nearest - near) > JUMP * self._span) else None
+
+    def _approach(self, formula: Formula, divisor: Formula, point: Array) -> Array | None:
+        """The zero that a divisor touches near a point, if the formula blows up there."""
+        steps = np.linspace(-1, 1, lane_count() - 1)[:, None]
+        low, high = self._points.min(axis=0), self._points.max(axis=0)
+        for column in divisor.columns[:TOUCHED_COLUMNS]:
+            reach, trail = (high - low) / 16 * (np.arange(len(low)) == column), [point]
+            for _ in range(ZOOMS):
+                line = (trail[-1] + steps * reach).clip(low, high)
+                trail.append(
+                    line[np.nan_to_num(np.abs(evaluate(divisor, line)), nan=np.inf).argmin()]
+                )
+                reach = reach / 15
+            aside = (trail[-1] + np.outer([-1, 1], reach * 15**3)).clip(low, high)
+            nearest, *near = np.abs(evaluate(formula, np.vstack([trail[-1], aside])))
+            if nearest > 10 * min(near) + JUMP * self._span:
+                return np.asarray(trail[-1])
+        return None
 
 
 def _divisors(formula: Formula) -> list[Formula]:

@@ -19,7 +19,7 @@ from eqseek.scoring.regression import standard_errors
 from eqseek.scoring.scorer import Fit
 
 REACH = 6.0  # standard errors within which a number is worth a trial fit
-EXPONENT_DENOMINATORS = (1, 2, 3, 4, 5)
+EXPONENT_DENOMINATORS, FINE_ERROR = (1, 2, 3, 4, 5), 0.003  # fifths need an error below this
 LONGEST_TERM = 200  # of a fraction; past it, a decimal reads better
 # A fraction f may stand in these forms. Each gives the f that would make a value, and its cost.
 _FORMS: tuple[tuple[str, Callable[[float], float], float], ...] = (
@@ -67,7 +67,7 @@ def _exact_number(value: float, error: float) -> Formula | None:
 
 def _exponent(value: float, error: float) -> Formula | None:
     """The small fraction that is cheapest, counting what its distance would add to the misfit."""
-    nearest = [round(value * q) / q for q in EXPONENT_DENOMINATORS]
+    nearest = [round(value * q) / q for q in EXPONENT_DENOMINATORS if q < 5 or error < FINE_ERROR]
     best = min(nearest, key=lambda n: number_cost(n) + ((n - value) / (error + 1e-14)) ** 2 / 2)
     return Formula.number(best) if abs(best - value) <= REACH * error + 1e-13 else None
 

@@ -45,6 +45,7 @@ def weigh(
     data, found = scorer.data, gain(fit, baseline)
     if not fit.formula.columns:
         is_constant = np.ptp(data.y) == 0 or fit.rounding is scorer.roundings[0]
+        is_constant = is_constant and (len(fit.factor) < data.count or np.ptp(data.y) == 0)
         return "exact" if is_constant else "nothing-found", found
     if _is_exact(fit, baseline, scorer):
         return "exact", found

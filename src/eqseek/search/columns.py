@@ -20,7 +20,8 @@ class Columns:
 
     def __init__(self, data: Dataset) -> None:
         varying = np.flatnonzero(data.lowest < data.highest)
-        distinct = {data.X[:, j].tobytes(): j for j in varying[::-1]}
+        last = sorted(varying, key=lambda j: (j in data.rules.required, -j))  # the last twin stays
+        distinct = {data.X[:, j].tobytes(): j for j in last}
         self._data, self._usable = data, np.array(sorted(distinct.values()), int)
         self._frames: dict[bool, Frame] = {}
 

@@ -17,6 +17,7 @@ from eqseek.kernels.evaluate import evaluate
 from eqseek.scoring.dataset import Array, Dataset
 
 DESCENT = 0.85  # the chance of going on into the one operand that reads the column
+NARROWING = 0.35  # the chance of taking only the longest, where several read it
 TRIED_COLUMNS = 3
 LENIENCE, SEPARATION = 3.0, 0.05  # what a split may miss: of the fit's own error, and of its spread
 _CHAINS = {"+": ("+", "-"), "-": ("+", "-"), "*": ("*", "/"), "/": ("*", "/")}
@@ -85,6 +86,10 @@ def _cut(formula: Formula, column: int, hole: Formula, rng: np.random.Generator)
     read = [set(operand.columns) for _, operand in links]
     reading = [k for k, own in enumerate(read) if column in own]
     columns = set().union(*(read[k] for k in reading))
+    if len(reading) > 1 and rng.random() < NARROWING:  # the others may be right as they are
+        reading = [max(reading, key=lambda k: len(links[k][1]))]
+        columns = read[reading[0]]
+        read = [own if k in reading or not own else {-1} for k, own in enumerate(read)]
     if len(reading) == 1 and len(columns) > 1 and rng.random() < DESCENT:
         (k,) = reading
         context, part = _cut(links[k][1], column, hole, rng)

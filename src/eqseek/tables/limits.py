@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from eqseek.errors import InputError
+from eqseek.scoring.dataset import MOST_COLUMNS, MOST_ROWS
 
-MOST_ROWS, MOST_COLUMNS = 50_000_000, 10_000
 MOST_BYTES = 4 * 10**9  # after decompression
 MOST_CELLS = 500_000_000  # of a workbook or a Parquet file, where a cell may take no bytes
 LONGEST_LINE = 1_000_000  # bytes

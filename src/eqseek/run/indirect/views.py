@@ -15,7 +15,7 @@ from eqseek.inference.contest import Contest
 from eqseek.inference.estimation import FIRST_RATE
 from eqseek.inference.forms import Form
 from eqseek.inference.likelihood import WILD
-from eqseek.scoring.dataset import MIN_ROWS, Array, Dataset
+from eqseek.scoring.dataset import MIN_ROWS, SIZES, Array, Dataset
 from eqseek.scoring.rules import Rules
 
 MOST_ENTERED = 8  # of one turn's formulas: each must be fitted under the true model
@@ -68,6 +68,7 @@ def plain(
     """
     sigma, repeats = working.sigma, np.resize(data.repeats, len(y))
     kept = working.kept & np.isfinite(y + (0 if sigma is None else sigma))
+    kept &= (np.abs(y) < SIZES[1]) & (sigma is None or (sigma > SIZES[0]) & (sigma < SIZES[1]))
     if kept.sum() < MIN_ROWS:
         return plain(data, X, np.zeros(len(y)), Working(None, kept | True), rules)
     sigma = None if sigma is None else sigma[kept]
