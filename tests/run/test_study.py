@@ -121,6 +121,11 @@ def test_refit_keeps_the_form_and_frees_numbers_only_if_it_must():
     assert constant.value == pytest.approx(2.3, abs=4 * constant.stderr)
 
 
+@pytest.mark.parametrize("text", ["2*log(x - 10)", "abs(x - 10) + x", "3*sqrt(x - 20) + 1"])
+def test_simplify_looks_beyond_small_values(text):
+    assert "x" in simplify(text, max_evaluations=300).formula
+
+
 def test_simplify():
     assert simplify("sin(x)**2 + cos(x)**2 + x", max_evaluations=50).formula == "x + 1"
     assert simplify("(x**2 - 1)/(x - 1)").formula == "x + 1"

@@ -19,6 +19,7 @@ SCORED_ROWS = 2000  # while searching; the result is refitted on every row
 MOST_ROWS = 16_000  # that it grows to; each candidate is screened on them all
 GROWING_WORK = 8000  # evaluations before a sample grows, unless the search would end
 ADDED_ROWS = 200  # at a time, of those on which a law that seemed exact fails
+WIDER_ROWS = 100_000
 MOST_REVIEWS = 12  # that change the hidden rows; each starts the search's episodes afresh
 EDGE_WORK = 10_000  # evaluations that go into explaining a row at the range's edge
 
@@ -55,7 +56,12 @@ class Sample:
         """Hide the rows that now look like mistakes. Return whether they are other rows."""
         if self._reviews == MOST_REVIEWS:
             return False
-        rows = self._suspicion(front, strict=standing.verdict in ("exact", "noise-level")).rows
+        strict = standing.verdict in ("exact", "noise-level")
+        rows, formula, _, together = self._suspicion(front, strict)
+        if len(rows) and len(together) and len(self._places) < len(self._data):
+            # Neighbours in the sample may be far apart in the table.
+            wider = suspect(formula, front.pick.noise, self._data.take(slice(WIDER_ROWS)), strict)
+            rows = np.union1d(rows, together[np.isin(self._places[together], wider.rows)])
         if (
             standing.evaluations < EDGE_WORK
             and not self.is_hiding
@@ -104,7 +110,7 @@ class Sample:
     def conclude(self, front: Front) -> tuple[Array, bool]:
         """The table's rows to set aside for good, and whether the sample has changed with them."""
         data, sample = self._data, self._whole.data
-        rows, formula, _ = self._suspicion(front, strict=True)
+        rows, formula, *_ = self._suspicion(front, strict=True)
         if len(sample) == len(data) or self._keep_outliers:
             return rows, self._hide(rows)
         noise = front.pick.noise

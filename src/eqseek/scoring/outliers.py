@@ -41,6 +41,7 @@ class Suspicion(NamedTuple):
     rows: Array
     formula: Formula  # fitted to the other rows
     cost: float  # nats to send these rows by themselves
+    together: Array = NONE  # rows as far off, which are kept because they are neighbours
 
 
 def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) -> Suspicion:
@@ -70,10 +71,10 @@ def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) 
     if not strict:  # a rough formula's own errors would pass for a mistake's companions
         faint = np.abs(z) < np.abs(z[rows]).min(initial=np.inf) / 2
         z = np.where(faint, z / max(np.abs(z[faint]).max(initial=0) / 2, 1), z)
-    rows = isolated(data.X, values, z, rows) if 0 < len(rows) <= most else NONE
+    gross, rows = rows, isolated(data.X, values, z, rows) if 0 < len(rows) <= most else NONE
     costs = ROW_COST + np.log(count * np.abs(z[rows]) * level)
     cost = np.sum(costs + np.log(noise.deviations(data, data.y)[rows])) if len(rows) else 0.0
-    return Suspicion(places[rows], formula, float(cost))
+    return Suspicion(places[rows], formula, float(cost), places[np.setdiff1d(gross, rows)])
 
 
 def _worth_a_look(formula: Formula, noise: Noise, data: Dataset, bar: float, most: int) -> Array:
@@ -145,6 +146,9 @@ def find_outliers(fits: Sequence[Fit], pick: Fit, scorer: Scorer, strict: bool) 
         others = [each for each in Noise.candidates(data) if each.kind != pick.noise.kind]
         options += [suspect(pick.formula, noise, data, strict) for noise in others]
     options += [suspect(formula, pick.noise, data, strict) for formula in _unbent(pick, scorer)]
+    if strict and not pick.rounding:  # a formula may fit part of a peak, and leave the rest alone
+        runs = [option.together for option in options if not len(option.rows)]
+        options = [each for each in options if not any(_is_within(each.rows, run) for run in runs)]
     options = [option for option in options if len(option.rows)]
 
     def length(option: Suspicion) -> float:
@@ -153,6 +157,10 @@ def find_outliers(fits: Sequence[Fit], pick: Fit, scorer: Scorer, strict: bool) 
         return fit.length + option.cost if fit else math.inf
 
     return min([nothing, *options], key=length) if options else nothing
+
+
+def _is_within(rows: Array, run: Array) -> bool:
+    return len(rows) < len(run) and bool(np.isin(rows, run).all())
 
 
 def _unbent(fit: Fit, scorer: Scorer) -> list[Formula]:
