@@ -39,7 +39,7 @@ def find_rate(atoms: Array, exponents: Array, u: Array, y: Array) -> float | Non
     def mismatch(span: float) -> float:
         return _mismatch(fixed * np.exp(-np.exp(span) * np.outer(exponents[:, -1], z)), y)
 
-    spans = np.linspace(*SPANS, GRID)
+    spans = np.linspace(SPANS[0], SPANS[1], GRID)
     logs = np.log([mismatch(span) + 1e-40 for span in spans])
     k = 1 + int(np.diff(logs, 2).argmax())  # the sharpest dip, since the mismatch also drifts
     span, least = _descend(

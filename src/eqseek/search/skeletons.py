@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -150,9 +150,9 @@ class _Grammar:
             if item.cost + least > most:
                 return
             tail = first[k:] if any(other is first for other in others) else first
-            rest: list[list[T]] = [tail if other is first else other for other in others]
-            for chosen in self._choices(rest, most - item.cost):
-                yield (item, *chosen)
+            rest: list[Any] = [tail if other is first else other for other in others]
+            later: Iterator[tuple[Any, ...]] = self._choices(rest, most - item.cost)
+            yield from ((item, *chosen) for chosen in later)
 
 
 @cache
