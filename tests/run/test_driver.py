@@ -35,12 +35,8 @@ def test_one_answer_at_any_job_count(noise):
 
 
 def test_another_seed_gives_another_search():
-    """Two searches may well end at one front, but not by the same way."""
-    ways = [], []
-    for seed, way in enumerate(ways):
-        driver.discover(Dataset.build(X, HARD), Settings(None, 2000, seed), way.append)
-    one, other = ([(each.evaluations, each.front) for each in way] for way in ways)
-    assert one != other
+    """Two short searches may well end at one front, but not every one."""
+    assert len({search(X, HARD, seed=seed, max_evaluations=3500).front for seed in range(4)}) > 1
 
 
 def test_the_order_of_rows_does_not_matter():
