@@ -121,8 +121,9 @@ def test_format_1_is_read(tmp_path):
     "route", [{"loss": "huber"}, {"groups": np.arange(300) % 2}, {"template": "f(x0) + a*x2"}]
 )
 def test_an_indirect_search_goes_on_from_its_last_turn(tmp_path, route):
+    route = route | {"operators": "+ - * /", "max_size": 11, "max_evaluations": 60}
     before = fit(tmp_path / "run.json", random_state=0, **route)
-    again = fit(tmp_path / "run.json", resume=True, max_evaluations=1, **route)
+    again = fit(tmp_path / "run.json", resume=True, **route | {"max_evaluations": 1})
     assert again.result_.evaluations == before.result_.evaluations + 1
     assert (
         length(again) <= length(before) + 0.1
