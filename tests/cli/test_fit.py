@@ -82,6 +82,7 @@ def test_error_bars_set_the_standard_errors(eqseek):
         ("law.csv --out absent/model.json", "cannot write"),
         ("law.csv --out .", "not a plain file"),
         ("law.csv --out ./law.csv", "would overwrite the table"),
+        ("law.csv --out a.json --checkpoint ./a.json", "would overwrite the checkpoint"),
         ("law.csv --targt y", "--target"),
         ("", "TABLE"),
     ],

@@ -11,6 +11,7 @@ import typer
 from eqseek.cli import knowledge, options, running
 from eqseek.cli.options import option
 from eqseek.cli.streams import logs_as_notes
+from eqseek.errors import InputError
 
 _TIME_LIMIT = option("SECONDS", "Default: 10, or no limit if --max-evaluations is given.")
 _MAX_SIZE = option("N", "The most numbers, variables and operators in a formula.")
@@ -80,6 +81,8 @@ def fit(
         checkpoint=checkpoint, resume=resume, cluster=cluster,
     )  # fmt: skip
     check_out(out, table)
+    if out and checkpoint and out.resolve() == checkpoint.resolve():
+        raise InputError("--out would overwrite the checkpoint; give each its own path")
     left_out, chosen = tuple(ignore or ()), tuple(inputs or ())
     roles = Roles(target, sigma, left_out, drop_missing, weights, sample_weight, groups, chosen)
     dataset = from_table(Source(table, sheet), roles)

@@ -106,11 +106,11 @@ def _front(baseline: Estimate, entries: Collection[Estimate]) -> list[Estimate]:
 
 
 def _refit(estimate: Estimate, fitter: Fitter) -> Estimate | None:
-    curve = estimate.form.curve
+    curve, fine = estimate.form.curve, fitter.likelihood.loss != "squares"
     if curve.local and len(curve.places) < len(fitter.data.labels):  # it saw only some groups
-        refitted = fitter.fit(estimate.form, curve.local, 0)
+        refitted = fitter.fit(estimate.form, curve.local, 0, fine)
     else:
-        refitted = fitter.settle(estimate.form, reweigh_first=True)
+        refitted = fitter.settle(estimate.form, fine, reweigh_first=True)
     if refitted is None or (fitter.noise.kind == "poisson" and np.min(refitted.values) < -1e-3):
         return None
     return with_exactness(refitted, fitter)

@@ -24,6 +24,7 @@ from eqseek.scoring.scorer import Fit
 
 EXPLORED_ROWS = 400
 FINE = 1e-8  # standard errors: reported constants are this near the minimum
+COARSE = 0.1  # and a robust fit that only competes, since reweighting converges slowly
 REWEIGHTINGS = 60
 # Weights trust no rate below a floor, which falls by this much each time, to let rates reach zero.
 FIRST_RATE, RATE_FALL = 0.5, 0.2
@@ -102,6 +103,7 @@ class Fitter:
                 weights = likelihood.weights(self.values(form.curve), count, least_rate)
                 least_rate = max(least_rate * RATE_FALL, LEAST_RATE)
             settled = FINE if fine and likelihood.is_fixed else SETTLED / 10
+            settled = settled if fine or likelihood.loss == "squares" else COARSE
             found = self.descend(form, weights, settled)
             if found is None:
                 return None

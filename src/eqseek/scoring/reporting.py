@@ -33,7 +33,7 @@ TYPICAL_ROWS = 1_000_000  # that give the typical error bar
 class Totals(NamedTuple):
     """A fit's sums over all rows."""
 
-    count: float  # of the measurements that are evidence
+    evidence: float  # the measurements that count as such
     repeats: float  # of all measurements
     squares: float  # of the residuals under its noise
     r2: float
@@ -71,7 +71,7 @@ def uncertainty(
 def as_member(fit: Fit, totals: Totals, data: Dataset, stated: Array | None) -> Member:
     """`stated` is the factor under the error bars as given, which only the score may doubt."""
     # Even repeats that were no evidence for the form narrow its constants.
-    spare, noise = max(totals.count - len(fit.factor), 1), fit.noise
+    spare, noise = max(totals.evidence - len(fit.factor), 1), fit.noise
     total = spare if fit.rounding else max(totals.repeats - len(fit.factor), spare)
     factor, level = fit.factor * math.sqrt(total / spare), math.sqrt(totals.squares / spare)
     if stated is not None:

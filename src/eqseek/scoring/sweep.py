@@ -125,7 +125,7 @@ class Sweep:
             r2 = 1 - missed / spread if spread else 1.0
             totals = Totals(self.count, self.repeats, squares, r2, unit * math.sqrt(missed))
             found = self.standin.rescore(fit, squares) if math.isfinite(squares + missed) else None
-            scored.append(found and Scored(found, totals))
+            scored.append(Scored(found, totals) if found else None)
         return scored
 
     def _sums(self, options: Sequence[Sequence[Fit]]) -> tuple[list[Array], float]:

@@ -46,7 +46,7 @@ class Columns:
         relevance, chosen = self._screening
         priority = relevance / rng.exponential(size=len(self))
         priority[np.isin(self._usable, wanted) & (rng.random(len(self)) < 0.8)] = np.inf
-        count = rng.integers(WIDTH // 2, WIDTH + 1)
+        count = int(rng.integers(WIDTH // 2, WIDTH + 1))
         if chosen and rng.random() < FOCUS:
             priority[chosen] = np.inf
             count = min(np.isinf(priority).sum() + rng.geometric(0.7) - 1, WIDTH)
