@@ -4,6 +4,10 @@ from laws import assert_law, picked, search, text_of
 
 from eqseek import SymbolicRegressor
 from eqseek.export.model_file import load_result, save_result
+from eqseek.expression.parser import parse
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.noise import Noise
+from eqseek.scoring.outliers import suspect
 
 
 def spoiled(rows, count, noise=0.0):
@@ -81,3 +85,18 @@ def test_refit_and_check_agree_with_a_fit_that_set_a_row_aside():
     assert model.outliers_.tolist() == again.outliers_.tolist() == [11]
     np.testing.assert_allclose(again.predict(x), model.predict(x), rtol=2e-3)
     assert not model.check(x, y).idle_terms
+
+
+def test_the_far_end_of_six_close_rows_is_no_outlier():
+    a = np.array([0.5, 0.8, 1.2, 1.7, 6, 11])
+    y = np.round(240 * a**1.5 + [-0.4, -0.3, 0.1, -0.2, 0.3, 35], 2)
+    result = search(a, y, max_evaluations=15_000)
+    assert result.outliers is None, text_of(result)
+
+
+def test_the_long_tail_of_a_rough_formula_is_no_set_of_outliers():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 4, (20_000, 2))
+    y = 3 * X[:, 0] + rng.normal(size=20_000) + 0.2 * rng.standard_cauchy(20_000)
+    data = Dataset.build(X, y)
+    assert len(suspect(parse("3.0*a", "ab"), Noise.candidates(data)[0], data).rows) < 5

@@ -27,6 +27,9 @@ GROSS, FEW_ROWS = 6.0, 8.0  # standard deviations, and twice as many with so few
 SUSPECT = 4.0  # times the median residual, before trimming: a quick test
 PRECISE, SLIGHT = 1e-6, 1e-3  # relative errors: of a fit that is all but exact, and of no mistake
 LIGHT_TAILS = 4.5  # the 97th percentile of residuals over their median; normal noise has 3.2
+NORMAL_TAIL = 1e-4  # a little over the share of normal noise that is beyond four deviations
+TAIL_SHARE = 0.2  # rows just short of the least outlier, for each outlier; a long tail has more
+PLAIN_MISS = 0.05  # of the value: among very few rows, less is no mistake
 FEW_TAILS = 25  # rows at which chance may double that
 # Beside a rough formula, a mistake is off by so many times any other row, and the spread of all.
 GAP, WILD = 3.0, 3.0
@@ -66,6 +69,10 @@ def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) 
     values = evaluate(formula, data.X)
     z = noise.residuals(data, values) / level
     rows = np.flatnonzero(np.abs(z) > bar)
+    if count <= SMALL_TABLE:  # the others say less of a row that lies far from them
+        is_clear = np.abs(z[rows]) * np.sqrt(np.maximum(1 - pull[rows], 0)) > bar
+        is_plain = (np.abs(values - data.y) > PLAIN_MISS * np.abs(values))[rows]
+        rows = rows[is_clear & (is_plain | (spare >= FEW_ROWS))]
     rows = _gross(rows, z, values, data, strict) if len(rows) else rows
     z[np.setdiff1d(np.flatnonzero(pull > (BENT if count > SMALL_TABLE else LOCAL)), rows)] = np.nan
     if not strict:  # a rough formula's own errors would pass for a mistake's companions
@@ -122,6 +129,10 @@ def _gross(rows: Array, z: Array, values: Array, data: Dataset, strict: bool) ->
     others = np.delete(np.arange(min(len(z), SMOOTHED_ROWS)), rows[rows < SMOOTHED_ROWS])
     middle, tail = np.quantile(np.abs(z[others]), [0.5, 0.97]) if len(others) else (0, np.inf)
     is_noise = tail <= LIGHT_TAILS * (1 + FEW_TAILS / len(z)) * middle
+    if is_noise and strict:  # and where the tail runs on past the bar, it is the formula's fault
+        sizes, bar = np.abs(z[:WHOLE_ROWS]), np.abs(z[rows]).min()
+        beyond, below = np.sum(sizes >= bar), np.sum((sizes > bar / 1.5) & (sizes < bar))
+        is_noise = below <= TAIL_SHARE * beyond + 2 + NORMAL_TAIL * len(sizes)
     if is_noise and strict:
         is_noise = (
             structure(np.column_stack([data.X[others], values[others]]), z[others]) < SIGNIFICANCE
