@@ -142,7 +142,9 @@ def _gross(rows: Array, z: Array, values: Array, data: Dataset, strict: bool) ->
     least = values[first].std() * (WILD if strict else 1)
     rows = rows[misses[rows] > np.maximum(least, signals / 2)]
     if strict and len(rows):
-        return np.asarray(rows[np.abs(z[rows]) > GAP * np.delete(np.abs(z), rows).max(initial=0)])
+        sizes = np.sort(np.append(np.abs(z[rows]), np.delete(np.abs(z), rows).max(initial=0)))
+        gaps = np.flatnonzero(sizes[1:] > GAP * sizes[:-1])
+        return np.asarray(rows[np.abs(z[rows]) > sizes[gaps[0]]]) if len(gaps) else NONE
     return np.asarray(rows)
 
 
