@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,9 +46,6 @@ class _Factor(NamedTuple):
     op: int
     power: float
     terms: tuple[_Term, ...]
-
-
-T = TypeVar("T", _Term, _Factor)
 
 
 class Skeletons(NamedTuple):
@@ -139,7 +136,7 @@ class _Grammar:
                 if cost <= most and not (op == EXP and has_constant):
                     yield _Factor(cost, op, power, terms)
 
-    def _choices(self, lists: list[list[T]], most: float) -> Iterator[tuple[T, ...]]:
+    def _choices(self, lists: list[list[Any]], most: float) -> Iterator[tuple[Any, ...]]:
         """One from each list, and in order where a list is repeated."""
         if not lists:
             yield ()
@@ -150,9 +147,9 @@ class _Grammar:
             if item.cost + least > most:
                 return
             tail = first[k:] if any(other is first for other in others) else first
-            rest: list[Any] = [tail if other is first else other for other in others]
-            later: Iterator[tuple[Any, ...]] = self._choices(rest, most - item.cost)
-            yield from ((item, *chosen) for chosen in later)
+            rest = [tail if other is first else other for other in others]
+            for chosen in self._choices(rest, most - item.cost):
+                yield (item, *chosen)
 
 
 @cache
