@@ -50,7 +50,7 @@ def load_kernels(engine: str) -> None:
     """Load or compile every kernel, by making a tiny run, so that no clock counts it."""
 
     def announce() -> None:
-        logging.getLogger("eqseek").warning("Compiling for this machine, once: about 25 seconds.")
+        logging.getLogger("eqseek").warning("Compiling for this machine, once: about 35 seconds.")
 
     x = np.arange(1.0, 5.0)
     with on_compile(announce):
