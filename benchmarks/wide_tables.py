@@ -11,6 +11,7 @@ from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
 from eqseek.kernels.evaluate import evaluate
 from eqseek.run.driver import discover
+from eqseek.run.job import Job
 from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import Dataset
 from eqseek.search.columns import Columns
@@ -38,7 +39,7 @@ def attempt(law: str, rows: int, noise: float, options: argparse.Namespace) -> b
     if options.screen:
         is_found, text = set(Columns(data).relevant(3)) == set(used), ""
     else:
-        result = discover(data, Settings(max_evaluations=options.work, seed=0, jobs=1))
+        result = discover(Job(data, Settings(max_evaluations=options.work, seed=0, jobs=1)))
         pick = result.front[result.pick].formula
         miss = np.std(evaluate(pick, fresh) - evaluate(truth, fresh)) / y.std()
         is_close = miss < CLOSE and len(pick) <= len(truth) + 8

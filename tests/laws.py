@@ -5,6 +5,7 @@ import sympy
 
 from eqseek.expression.text import to_text
 from eqseek.run.driver import discover
+from eqseek.run.job import Job
 from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import Dataset
 
@@ -18,7 +19,7 @@ def search(X, y, sigma=None, **settings):
     X = np.asarray(X).reshape(len(y), -1)
     names = NAMES[: X.shape[1]] if X.shape[1] <= len(NAMES) else None
     defaults = {"max_evaluations": 30_000, "seed": 0, "jobs": 1}
-    return discover(Dataset.build(X, y, names, sigma=sigma), Settings(**defaults | settings))
+    return discover(Job(Dataset.build(X, y, names, sigma=sigma), Settings(**defaults | settings)))
 
 
 def picked(result):

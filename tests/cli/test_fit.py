@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -88,7 +89,7 @@ def test_error_bars_set_the_standard_errors(eqseek):
     ],
 )
 def test_bad_input_is_one_line_before_the_search(eqseek, monkeypatch, arguments, message):
-    monkeypatch.setattr(driver, "discover", lambda *_: pytest.fail("the search started"))
+    monkeypatch.setattr(study, "discover", lambda *_: pytest.fail("the search started"))
     write_law("a,b,y")
     status, out, err = eqseek("fit", *arguments.split())
     assert (status, out, err.count("\n")) == (2, "", 1)
@@ -112,7 +113,7 @@ def test_ctrl_c_prints_and_saves_the_best_so_far(eqseek, monkeypatch):
             raise KeyboardInterrupt
 
     discover = driver.discover
-    monkeypatch.setattr(study, "discover", lambda data, rules, *_: discover(data, rules, press))
+    monkeypatch.setattr(study, "discover", lambda job: discover(replace(job, observe=press)))
     status, out, _ = eqseek("fit", PENDULUM, *QUICK, "--out", "model.json")
     assert status == 0
     assert "Interrupted" in out

@@ -10,6 +10,7 @@ from laws import HARD_X as X
 
 from eqseek.run import clock, driver, workers
 from eqseek.run.engines import ENGINES
+from eqseek.run.job import Job
 from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import Dataset
 
@@ -87,7 +88,8 @@ def test_a_long_table_is_searched_on_a_sample_and_reported_on_all_rows(ticking, 
 
 def test_progress_only_improves():
     seen = []
-    driver.discover(Dataset.build(X, HARD), Settings(max_evaluations=18_000, seed=0), seen.append)
+    settings = Settings(max_evaluations=18_000, seed=0)
+    driver.discover(Job(Dataset.build(X, HARD), settings, observe=seen.append))
     fractions = [progress.fraction for progress in seen]
     lengths = [progress.front[progress.pick].description_length for progress in seen]
     assert (fractions, fractions[-1]) == (sorted(fractions), 1)

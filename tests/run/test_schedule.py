@@ -1,5 +1,4 @@
 import math
-import pickle
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
@@ -61,10 +60,3 @@ def test_work_goes_to_whichever_pays_but_none_is_starved():
         if proposal.candidates[0] == "b":
             schedule.reward()
     assert 2 * tasks["a"] < tasks["b"] < 7 * tasks["a"]
-
-
-def test_a_stored_schedule_goes_on_where_it_was():
-    proposers, schedule = [Idler("a", 2), Idler("b")], Schedule(2, 0)
-    first = list(islice(run(proposers=proposers, schedule=schedule), 10))
-    rest = run(proposers=proposers, schedule=pickle.loads(pickle.dumps(schedule)))
-    assert first + list(islice(rest, 10)) == list(islice(run(proposers=proposers), 20))

@@ -93,7 +93,7 @@ def test_units_give_groups_and_come_back_on_constants():
 
 def test_held_back_rows_are_never_seen(monkeypatch):
     seen, discover = [], study.discover
-    monkeypatch.setattr(study, "discover", lambda d, *rest: seen.append(d) or discover(d, *rest))
+    monkeypatch.setattr(study, "discover", lambda job: seen.append(job.data) or discover(job))
     y = 2.7 * A + 0.1 * NOISE
     model = fit(y, holdout=0.2, max_evaluations=300)
     unseen = ~np.isin(y, seen[0].y)

@@ -15,7 +15,7 @@ from eqseek.scoring.result import Member
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from eqseek.run.driver import Progress
+    from eqseek.run.progress import Progress
 
 # Seconds between frames. Drawing holds the GIL, which the search's threads need too.
 FRAME_SECONDS = 0.125

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from eqseek.expression.assembly import times, variables
 from eqseek.expression.formula import FIXED, FREE, Formula
 from eqseek.expression.operators import CODES, CONSTANT, Operator
 
@@ -33,12 +34,10 @@ def free_decimals(formula: Formula) -> Formula:
 
 def loosen(formula: Formula, exponents: bool = False) -> Formula:
     """The same values, with a constant wherever one could stand. Many are redundant."""
-    one = Formula.constant(1.0)
-    columns = [Formula.variable(k) for k in range(max(formula.columns, default=0) + 1)]
+    columns = variables(max(formula.columns, default=0) + 1)
     if exponents:
-        columns = [Formula.apply("**", column, one) for column in columns]
-    scaled = free_numbers(formula).compose(*(Formula.apply("*", one, each) for each in columns))
-    return Formula.apply("*", one, scaled)
+        columns = [Formula.apply("**", column, Formula.constant(1.0)) for column in columns]
+    return times(1.0, free_numbers(formula).compose(*(times(1.0, each) for each in columns)))
 
 
 _Pruned = tuple[Formula, list[tuple[Formula, Formula]]]

@@ -8,11 +8,11 @@ coefficients: whoever fits or samples a formula gives each its own.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import reduce
 from itertools import accumulate
 from random import Random
 from typing import Generic, TypeVar
 
+from eqseek.expression.assembly import chain, product, times, total
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import CODES, CONSTANT
 
@@ -59,7 +59,7 @@ def random_formula(chance: Random, columns: int, max_size: int = MAX_SIZE) -> Fo
         max_size = min(max_size, 6 + 2 * columns)
     while True:
         writer = _Writer(chance, columns)
-        formula = _chain("+", writer.terms(_TERMS(chance), 0))
+        formula = total(writer.terms(_TERMS(chance), 0))
         fits = len(formula) <= max_size and writer.dealt >= needed
         usable = fits and len(formula.columns) >= needed
         if usable and (len(formula) > TINY or writer.happens(TINY_KEPT)):
@@ -68,10 +68,6 @@ def random_formula(chance: Random, columns: int, max_size: int = MAX_SIZE) -> Fo
 
 def _in_order(parts: Iterable[Formula]) -> list[Formula]:
     return sorted(parts, key=lambda part: (part.columns[:1], len(part), part.code))
-
-
-def _chain(name: str, parts: Iterable[Formula]) -> Formula:
-    return reduce(lambda left, right: Formula.apply(name, left, right), parts)
 
 
 class _Writer:
@@ -113,7 +109,7 @@ class _Writer:
             factors.setdefault(base, (factor, divides))
         above = _in_order(factor for factor, divides in factors.values() if not divides)
         below = _in_order(factor for factor, divides in factors.values() if divides)
-        return _chain("/", [_chain("*", above or [_ONE]), *below])
+        return chain("/", [product(above or [_ONE]), *below])
 
     def compound(self, kind: str, depth: int) -> Formula:
         if kind == "**":
@@ -140,7 +136,7 @@ class _Writer:
         if nodes[-1].op == CONSTANT:
             return Formula.constant(sign * nodes[-1].value)
         if self.happens(COEFFICIENT):
-            return Formula.apply("*", Formula.constant(sign * _COEFFICIENTS(self.chance)), term)
+            return times(sign * _COEFFICIENTS(self.chance), term)
         return term if sign > 0 else Formula.apply("neg", term)
 
 

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from eqseek.expression.formula import Formula
-from eqseek.inference.estimation import FINE, Estimate, Fitter, digits_cost
+from eqseek.inference.estimation import FINE, Estimate, Fitter
 from eqseek.inference.forms import Form
 from eqseek.inference.likelihood import WILD
 from eqseek.scoring.curve import Curve
 from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.description import digits_cost
 from eqseek.scoring.finish import closeness
 from eqseek.scoring.regression import round_within, standard_errors
 from eqseek.scoring.reporting import EXACT_SHIFT, NOISY_SHIFT, uncertainty

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -20,12 +19,11 @@ from eqseek.inference.appraisal import (
 from eqseek.inference.estimation import Estimate, Fitter
 from eqseek.inference.forms import Form
 from eqseek.scoring.dataset import SPARE_ROWS, Dataset
-from eqseek.scoring.front import shortest, undominated
+from eqseek.scoring.front import OVERFLOW, shortest, undominated
 from eqseek.scoring.noise import Noise
-from eqseek.scoring.reporting import LEAST_DIGITS
-from eqseek.scoring.result import Member, Verdict
+from eqseek.scoring.reporting import LEAST_DIGITS, outcome_of
+from eqseek.scoring.result import Evidence, Member, Outcome, Verdict
 from eqseek.scoring.rivals import LONGER, find_rivals
-from eqseek.scoring.verdict import gain
 
 SHARED_COST = 3.0  # the least that a constant costs, once its groups share it
 
@@ -38,14 +36,14 @@ class Contest:
         self.fitters = {noise: Fitter(data, noise, loss) for noise in Noise.candidates(data)}
         constants = list(filter(None, map(fit_constant, self.fitters.values())))
         if not constants:
-            raise InputError("the residuals overflow; bring the target and sigma nearer one size")
+            raise InputError(OVERFLOW)
         self.baseline = min(constants, key=lambda estimate: estimate.length)
         self.entries: dict[Formula, Estimate] = {}  # by skeleton
         self.members = [self.baseline]
 
     @property
     def pick(self) -> Estimate:
-        return cast(Estimate, shortest(self.members))
+        return shortest(self.members)
 
     @property
     def fitter(self) -> Fitter:
@@ -78,31 +76,27 @@ class Contest:
             self.entries[estimate.formula.skeleton] = estimate
             self.members = _front(self.baseline, self.entries.values())
 
-    def conclude(self, data: Dataset) -> tuple[tuple[Member, ...], int, Verdict]:
-        """The members, the place of the pick, and the verdict."""
+    def conclude(self, data: Dataset) -> Outcome:
         pick = self.pick
         fitter = Fitter(data, pick.noise, self.loss)
         close = find_rivals(pick, self.entries.values(), self.data, len(data))
         refits = [_refit(each, fitter) for each in dict.fromkeys([*self.members[1:], *close])]
         baseline, others = fit_constant(fitter) or self.baseline, list(filter(None, refits))
-        front = _front(with_exactness(baseline, fitter), others)
-        pick = cast(Estimate, shortest(front))
-        verdict, evidence = appraise(pick, fitter)
-        if pick is front[0] and others:
-            evidence = gain(min(others, key=lambda each: each.length), pick)
 
-        def member(estimate: Estimate) -> Member:
+        def report(estimate: Estimate) -> Member:
             return as_member(estimate, fitter, LEAST_DIGITS, True)
 
-        rivals = tuple(map(member, find_rivals(pick, others, self.data, len(data))))
-        members, place = list(map(member, front)), front.index(pick)
-        members[place] = replace(members[place], evidence=replace(evidence, rivals=rivals))
-        return tuple(members), place, verdict
+        def judge(pick: Estimate, _: Member) -> tuple[Verdict, Evidence]:
+            verdict, evidence = appraise(pick, fitter)
+            rivals = find_rivals(pick, others, self.data, len(data))
+            return verdict, replace(evidence, rivals=tuple(map(report, rivals)))
+
+        return outcome_of(_front(with_exactness(baseline, fitter), others), report, judge)
 
 
 def _front(baseline: Estimate, entries: Collection[Estimate]) -> list[Estimate]:
     by_size = {len(each.formula): each for each in sorted(entries, key=lambda each: -each.length)}
-    return cast(list[Estimate], undominated([baseline, *by_size.values()]))
+    return undominated([baseline, *by_size.values()])
 
 
 def _refit(estimate: Estimate, fitter: Fitter) -> Estimate | None:

@@ -17,7 +17,7 @@ from eqseek.jit.blocks import to_blocks
 from eqseek.scoring.aliases import slowest_alias
 from eqseek.scoring.curve import Curve
 from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.description import CONSTANT_COST, constants_cost, structure_cost
+from eqseek.scoring.description import constants_cost, digits_cost, structure_cost
 from eqseek.scoring.noise import LEAST_RATE, Noise
 from eqseek.scoring.regression import PASSES, SETTLED, descend, standard_errors, triangle, upper
 from eqseek.scoring.scorer import Fit
@@ -149,7 +149,7 @@ class Fitter:
             return None
         cost = structure_cost(formula, self.data.X.shape[1]) + self.data.rules.cost(formula)
         counted = factor / scatter.level / math.sqrt(self.likelihood.counts.sum() / self.data.count)
-        if form.curve.local:
+        if form.curve.local:  # a group's own constants are seldom plain numbers
             cost += digits_cost(form.curve.parameters, counted)
         else:
             cost += constants_cost(formula, counted)
@@ -165,11 +165,6 @@ class Fitter:
         scatter = self.likelihood.scatter(values, len(parameters))
         rounded = replace(estimate, formula=form.formula, form=form, values=values, scatter=scatter)
         return rounded if math.isfinite(scatter.misfit) else estimate
-
-
-def digits_cost(values: Array, factor: Array) -> float:
-    """Of sending each value to within its error. A group's own constants are seldom plain."""
-    return float(np.sum(CONSTANT_COST + np.log1p(np.abs(values * np.diag(factor)))))
 
 
 def _is_fixed(estimate: Estimate) -> bool:

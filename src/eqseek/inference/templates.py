@@ -12,10 +12,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from eqseek.errors import InputError
+from eqseek.expression.assembly import variables
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import FUNCTIONS, split_unit, symbols_for
 from eqseek.expression.parser import Calls, names_in, parse
 from eqseek.inference.forms import Form, Unknown, roles, tagged
+from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.knowledge import Knowledge
 
 MOST_CONSTANTS = 100
@@ -42,15 +44,29 @@ class Template:
         """The number of arguments of each unknown function."""
         return {call.function: len(call.arguments) for call in self.calls}
 
-    def fill(self, bodies: Mapping[str, Formula]) -> Form:
-        """With a formula over its arguments in place of each unknown function."""
-        first = len(self.form.unknowns) + 1
-        own = {}
+    @property
+    def parts(self) -> list[Formula]:
+        """All that the user wrote: the form, and the arguments of its calls."""
+        return [self.form.formula, *(each for call in self.calls for each in call.arguments)]
+
+    def local_slots(self, data: Dataset) -> list[int]:
+        """The places of the constants that each group has for itself."""
+        slots = range(len(self.form.unknowns) * (len(data.labels) > 1))
+        return [slot for slot in slots if slot not in (self.shared or ())]
+
+    def tag(self, bodies: Mapping[str, Formula]) -> dict[str, Formula]:
+        """The functions' formulas, with roles that follow on from the template's own."""
+        first, own = len(self.form.unknowns) + 1, {}
         for function in self.functions:
             own[function] = tagged(bodies[function], first)
             first += len(bodies[function].constants)
+        return own
+
+    def fill(self, bodies: Mapping[str, Formula]) -> Form:
+        """With a formula over its arguments in place of each unknown function."""
+        own = self.tag(bodies)
         parts = [own[call.function].compose(*call.arguments) for call in self.calls]
-        whole = self.form.formula.compose(*map(Formula.variable, range(self.width)), *parts)
+        whole = self.form.formula.compose(*variables(self.width), *parts)
         return Form.of(whole, dict(enumerate(self.form.unknowns, 1)))
 
 

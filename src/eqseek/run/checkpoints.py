@@ -17,7 +17,7 @@ from eqseek.files import check_writable, write_atomically
 from eqseek.run import clock
 from eqseek.run.checkpoint_file import Identity, decode, encode
 from eqseek.run.memory import Journal, Memory
-from eqseek.run.settings import DEFAULT_MAX_SIZE, Settings
+from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import Dataset
 
 # Seconds between checkpoints. They grow with the run, to spare a shared disk.
@@ -92,8 +92,8 @@ class Checkpoints(Journal):
 def _identity(data: Dataset, settings: Settings) -> Identity:
     """Limits, jobs, the cluster and the bootstrap may change: they do not bear on any score."""
     own: dict[str, Any] = {
-        "operators": sorted(settings.operators or ()),
-        "max_size": int(settings.max_size or DEFAULT_MAX_SIZE),
+        "operators": sorted(settings.allowed_operators),
+        "max_size": settings.size_limit,
         "engine": settings.engine,
         "keep_outliers": settings.keep_outliers,
         **settings.knowledge.given(),

@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import combinations, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from eqseek.expression.assembly import Lift, monomial, variables
 from eqseek.expression.dimensions import ZERO
 from eqseek.expression.formula import Formula
 from eqseek.expression.units import Units
@@ -66,8 +66,8 @@ def find_bases(units: Units, usable: Array) -> list[Basis]:
     return sorted(found, key=cost)
 
 
-def with_units(make: Make, brief: Brief) -> Sequence[Proposer]:
-    """The proposers for a table."""
+def with_twins(make: Make, brief: Brief) -> Sequence[Proposer]:
+    """The proposers for a table. Where it has units, each has its twin."""
     units, plain = brief.data.rules.units, make(brief)
     if units is None or not units.texts[-1]:
         return plain
@@ -80,26 +80,16 @@ def with_units(make: Make, brief: Brief) -> Sequence[Proposer]:
     return [each for k, own in enumerate(plain) for each in (Twin(views, k, brief.data.rules), own)]
 
 
-def _product(exponents: Array) -> Formula:
-    factors = [
-        Formula.apply("**", Formula.variable(column), Formula.number(exponent))
-        for column, exponent in enumerate(exponents.tolist())
-        if exponent
-    ]
-    return reduce(lambda a, b: Formula.apply("*", a, b), factors or [Formula.number(1)])
-
-
 class _View(NamedTuple):
     proposers: Sequence[Proposer]
-    groups: list[Formula]
-    scale: Formula
+    lift: Lift
     inverse: list[Formula]  # each column over the groups, where the repeating ones are one
     noises: tuple[Noise, ...]
 
     @staticmethod
     def of(basis: Basis, brief: Brief, make: Make) -> _View | None:
-        data = brief.data
-        groups, scale = list(map(_product, basis.groups)), _product(basis.scale)
+        data, columns = brief.data, variables(len(basis.scale))
+        scale, *groups = (monomial(columns, line.tolist()) for line in (basis.scale, *basis.groups))
         scales = evaluate(scale, data.X)
         # With no group, the law is the scale itself, and any column serves to find its factor.
         X = np.column_stack([evaluate(each, data.X) for each in groups or [Formula.variable(0)]])
@@ -112,17 +102,12 @@ class _View(NamedTuple):
             Formula.variable(basis.own.index(k)) if k in basis.own else Formula.number(1)
             for k in range(len(basis.scale))
         ]
-        groups = groups or [Formula.number(1)]
-        return _View(
-            make(replace(brief, data=reduced)), groups, scale, inverse, Noise.candidates(reduced)
-        )
+        lift = Lift.scaling(scale, len(columns), groups or [Formula.number(1)])
+        return _View(make(replace(brief, data=reduced)), lift, inverse, Noise.candidates(reduced))
 
     def reduce(self, fit: Fit) -> Fit:
         noise = next((each for each in self.noises if each.kind == fit.noise.kind), self.noises[0])
         return replace(fit, formula=fit.formula.compose(*self.inverse), noise=noise)
-
-    def restore(self, formula: Formula) -> Formula:
-        return Formula.apply("*", self.scale, formula.compose(*self.groups))
 
 
 class Twin:
@@ -156,6 +141,4 @@ class Twin:
             replace(task, state=state, standing=now, turn=turn)
         )
         state = None if proposal.state is None else (place, proposal.state)
-        return replace(
-            proposal, state=state, candidates=tuple(map(view.restore, proposal.candidates))
-        )
+        return replace(proposal, state=state, candidates=tuple(map(view.lift, proposal.candidates)))

@@ -1,26 +1,26 @@
-"""One run, from a dataset to a result. Both interfaces call this."""
+"""The plain search, from a dataset to a result."""
 
 from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Sequence
-from functools import cache
+from contextlib import AbstractContextManager
+from functools import cache, partial
 
 import numpy as np
 
 from eqseek.expression.formula import Formula
-from eqseek.expression.operators import select_operators
 from eqseek.jit.compiler import on_compile
 from eqseek.kernels.evaluate import evaluate
 from eqseek.run.clock import Clock
 from eqseek.run.engines import find_engine
+from eqseek.run.job import Job
 from eqseek.run.ledger import Ledger
-from eqseek.run.memory import Journal, Memory
-from eqseek.run.progress import Observer, Progress
+from eqseek.run.memory import Memory
+from eqseek.run.progress import Progress
 from eqseek.run.sample import Sample
 from eqseek.run.schedule import Schedule
-from eqseek.run.settings import DEFAULT_MAX_SIZE, Settings
+from eqseek.run.settings import Settings
 from eqseek.run.stopping import reason_to_stop
 from eqseek.run.workers import hire, make_proposers, one_blas_thread
 from eqseek.scoring.dataset import Dataset
@@ -29,33 +29,26 @@ from eqseek.scoring.proposer import Brief
 from eqseek.scoring.result import Member, Result, Stop
 from eqseek.scoring.scorer import Fit
 
-__all__ = ["Observer", "Progress", "discover", "load_kernels"]
 
-
-def discover(
-    data: Dataset,
-    settings: Settings,
-    observe: Observer | None = None,
-    guesses: Sequence[Formula] = (),
-    journal: Journal | None = None,
-) -> Result:
+def discover(job: Job) -> Result:
     """Search for the formula behind the data. Ctrl-C returns the best so far."""
-    load_kernels(settings.engine)
+    load_kernels(job.settings.engine)
     with one_blas_thread():
-        return _Run(data, settings, observe, journal or Journal()).complete(guesses)
+        return _Run(job).complete()
+
+
+def announcing_compiles(duration: str = "") -> AbstractContextManager[None]:
+    log = logging.getLogger("eqseek")
+    return on_compile(partial(log.warning, "Compiling for this machine, once%s.", duration))
 
 
 @cache
 def load_kernels(engine: str) -> None:
     """Load or compile every kernel, by making a tiny run, so that no clock counts it."""
-
-    def announce() -> None:
-        logging.getLogger("eqseek").warning("Compiling for this machine, once: about 35 seconds.")
-
     x = np.arange(1.0, 5.0)
-    with on_compile(announce):
+    with announcing_compiles(": about 35 seconds"):
         settings = Settings(max_evaluations=1, seed=0, jobs=1, engine=engine)
-        run = _Run(Dataset.build(x[:, None], x), settings, None, Journal())
+        run = _Run(Job(Dataset.build(x[:, None], x), settings))
         evaluate(Formula.variable(0), x[:, None])
         if run.complete().stop == "interrupted":
             raise KeyboardInterrupt
@@ -64,33 +57,30 @@ def load_kernels(engine: str) -> None:
 class _Run:
     """A run is a series of searches. Each ends for good, or because the sample has changed."""
 
-    def __init__(
-        self, data: Dataset, settings: Settings, observe: Observer | None, journal: Journal
-    ) -> None:
+    def __init__(self, job: Job) -> None:
+        data, settings = job.data, job.settings
+        self.job, self.data, self.settings, self.past = job, data, settings, job.journal.past
         self.clock = Clock(settings.seconds, data)
-        self.data, self.settings, self.observe, self.journal = data, settings, observe, journal
-        self.seed, self.past = settings.draw_seed(), journal.past
-        self.operators = select_operators(settings.operators)
-        self.max_size = int(settings.max_size or DEFAULT_MAX_SIZE)
+        self.operators, self.max_size = settings.allowed_operators, settings.size_limit
         self.budget = settings.max_evaluations or math.inf
         self.ledger = Ledger(self.operators, self.max_size)
         self.schedule: Schedule | None = None
         self.shown: dict[Fit, Member] = {}
 
     @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
-    def complete(self, guesses: Sequence[Formula] = ()) -> Result:
-        past, ledger = self.past, self.ledger
+    def complete(self) -> Result:
+        past, ledger, guesses = self.past, self.ledger, self.job.guesses
         self.sample = Sample(self.data, self.settings.keep_outliers, past.rows)
         ledger.open(self.sample.scorer(), [*guesses, *past.leads], past.evaluations, past.front)
         ledger.found_at = min(past.found_at, past.evaluations)
         try:
-            self.journal.note(self._memory)
+            self.job.journal.note(self._memory)
             while (stop := self._search()) is None:
                 ledger.reopen(self.sample.scorer(), bool(past.front))
         except KeyboardInterrupt:
             stop = "interrupted"
         self.ledger.front.settle()
-        self.journal.note(self._memory, is_urgent=True)
+        self.job.journal.note(self._memory, is_urgent=True)
         return self._conclude(stop)
 
     def _search(self) -> Stop | None:
@@ -99,10 +89,8 @@ class _Run:
         if ledger.standing.verdict == "exact" and len(ledger.standing.pick.formula) == 1:
             return None if self.sample.widen(ledger.front) else "exact"
         brief = Brief(ledger.front.scorer.data, self.operators, self.max_size, settings.guide)
-        proposers, stops = (
-            make_proposers(settings.engine, brief),
-            find_engine(settings.engine).stops,
-        )
+        proposers = make_proposers(settings.engine, brief)
+        stops = find_engine(settings.engine).stops
         schedule, budget = self._new_schedule(len(proposers)), self.budget - self._work
         with hire(settings, brief, proposers, self._seconds_left) as submit:
             for proposal in schedule.proposals(proposers, lambda: ledger.standing, budget, submit):
@@ -110,7 +98,7 @@ class _Run:
                 if is_best:
                     schedule.reward()
                 self._show()
-                self.journal.note(self._memory)
+                self.job.journal.note(self._memory)
                 finding = reason_to_stop(ledger.standing, ledger.found_at, self.operators)
                 if finding in stops:
                     return None if self._doubts() else finding
@@ -122,7 +110,7 @@ class _Run:
 
     def _new_schedule(self, count: int) -> Schedule:
         """The first takes up where an earlier run's proposers were, if they are the same ones."""
-        schedule = Schedule(count, self.seed + self.ledger.standing.evaluations)
+        schedule = Schedule(count, self.job.seed + self.ledger.standing.evaluations)
         if self.schedule is None and len(self.past.chains) == count:
             for account, chains in zip(schedule.accounts, self.past.chains, strict=True):
                 account.turns = chains
@@ -143,19 +131,14 @@ class _Run:
         return sample.review(self.ledger.front, standing) or sample.grow(standing, is_ending=False)
 
     def _conclude(self, stop: Stop) -> Result:
-        data, settings, ledger = self.data, self.settings, self.ledger
+        data, ledger = self.data, self.ledger
         aside, is_changed = self.sample.conclude(ledger.front)
         if is_changed:
             ledger.reopen(self.sample.scorer(), inherits=True)
-        members, place, verdict = finish(ledger.front, data, aside)
-        outliers = report_outliers(members[place], aside, data, ledger.front)
-        return Result(
-            data.columns, data.target, members, place, verdict,
-            data.rows - len(outliers.rows if outliers else ()), self.seed,
-            ledger.standing.evaluations, self.past.seconds + self.clock.elapsed, stop,
-            self.operators, self.max_size, settings.engine, outliers=outliers,
-            keep_outliers=settings.keep_outliers, guide=settings.guide,
-        )  # fmt: skip
+        outcome = finish(ledger.front, data, aside)
+        outliers = report_outliers(outcome.front[outcome.pick], aside, data, ledger.front)
+        work, seconds = ledger.standing.evaluations, self.clock.elapsed
+        return self.job.result(outcome, stop, work, seconds, outliers)
 
     @property
     def _work(self) -> int:
@@ -175,14 +158,10 @@ class _Run:
         )  # fmt: skip
 
     def _show(self) -> None:
-        if self.observe:
-            now, seconds, scorer = (
-                self.ledger.standing,
-                self.clock.elapsed,
-                self.ledger.front.scorer,
-            )
+        if observe := self.job.observe:
+            now, scorer = self.ledger.standing, self.ledger.front.scorer
             self.shown = {fit: self.shown.get(fit) or report(fit, scorer) for fit in now.front}
+            seconds, members = self.clock.elapsed, tuple(self.shown.values())
             fraction = min(max(seconds / self.settings.seconds, self._work / self.budget), 1)
-            members, pick = tuple(self.shown.values()), now.front.index(now.pick)
-            rows = len(scorer.data)
-            self.observe(Progress(members, pick, now.evaluations, seconds, fraction, rows))
+            pick, rows = now.front.index(now.pick), len(scorer.data)
+            observe(Progress(members, pick, now.evaluations, seconds, fraction, rows))

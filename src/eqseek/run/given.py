@@ -9,7 +9,6 @@ import numpy as np
 
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
-from eqseek.expression.operators import select_operators
 from eqseek.inference.appraisal import appraise, as_member, with_exactness, with_sharing
 from eqseek.inference.contest import Contest
 from eqseek.inference.estimation import Fitter
@@ -18,55 +17,40 @@ from eqseek.run import clock
 from eqseek.run.indirect import search_indirectly
 from eqseek.run.indirect.experiments import Experiments
 from eqseek.run.indirect.functions import Functions
-from eqseek.run.indirect.views import Angle, Reweighting
-from eqseek.run.memory import Journal
-from eqseek.run.progress import Observer
+from eqseek.run.indirect.reweighting import Reweighting
+from eqseek.run.indirect.views import Angle
+from eqseek.run.job import Job
 from eqseek.run.sample import SCORED_ROWS
-from eqseek.run.settings import DEFAULT_MAX_SIZE, Settings
+from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.noise import Noise
-from eqseek.scoring.result import Member, Result, Stop, Verdict
+from eqseek.scoring.result import Outcome, Result, Stop
 
 TEMPLATE_DIGITS = 10  # at least, for a constant that the user asked for by name
 MOST_PARAMETERS = 2000
 SEARCHED_GROUPS = 12
 
-_Outcome = tuple[tuple[Member, ...], int, Verdict]
 
-
-def solve_given(
-    data: Dataset,
-    settings: Settings,
-    template: Template | None,
-    guesses: Sequence[Formula],
-    observe: Observer | None,
-    journal: Journal,
-) -> Result:
-    began, loss, past = clock.now(), settings.knowledge.loss, journal.past
+def solve_given(job: Job, template: Template | None) -> Result:
+    began, data, settings, past = clock.now(), job.data, job.settings, job.journal.past
     stop: Stop = "fitted"
     if template and not template.calls:
-        outcome, work = _fit_template(data, template, loss), 0
+        outcome, work = _fit_template(data, template, settings.knowledge.loss), 0
     else:
-        contest, angle = _open(data, settings, template, [*guesses, *past.front, *past.leads])
-        remaining = clock.less(settings, clock.now() - began)
+        contest, angle = _open(data, settings, template, [*job.guesses, *past.front, *past.leads])
+        remaining = replace(job, settings=clock.less(settings, clock.now() - began))
         try:
-            stop, work = search_indirectly(contest, angle, remaining, observe, journal)
+            stop, work = search_indirectly(contest, angle, remaining)
         except KeyboardInterrupt:
             stop, work = "interrupted", 0
         outcome = contest.conclude(data)
-    return Result(
-        data.columns, data.target, *outcome, data.rows, settings.draw_seed(), work,
-        past.seconds + clock.now() - began, stop, select_operators(settings.operators),
-        int(settings.max_size or DEFAULT_MAX_SIZE), settings.engine,
-        keep_outliers=settings.keep_outliers, guide=settings.guide,
-    )  # fmt: skip
+    return job.result(outcome, stop, work, clock.now() - began)
 
 
-def _fit_template(data: Dataset, template: Template, loss: str) -> _Outcome:
+def _fit_template(data: Dataset, template: Template, loss: str) -> Outcome:
     """Plain least squares on every row, unless the user has said otherwise."""
     form, fitter = template.form, Fitter(data, Noise.candidates(data)[0], loss)
-    slots = range(len(form.unknowns) * (len(data.labels) > 1))
-    local = [slot for slot in slots if slot not in (template.shared or ())]
+    local = template.local_slots(data)
     count = len(form.unknowns) + len(local) * (len(data.labels) - 1)
     if count > min(fitter.likelihood.counts.sum(), MOST_PARAMETERS):
         raise InputError(
@@ -84,18 +68,17 @@ def _fit_template(data: Dataset, template: Template, loss: str) -> _Outcome:
         estimate = fitter.settle(shared.form, fine=True) or estimate
     verdict, evidence = appraise(estimate, fitter)
     member = as_member(estimate, fitter, TEMPLATE_DIGITS, is_law=False)
-    return (replace(member, evidence=evidence),), 0, verdict
+    return Outcome((replace(member, evidence=evidence),), 0, verdict)
 
 
 def _open(
     data: Dataset, settings: Settings, template: Template | None, guesses: Sequence[Formula]
 ) -> tuple[Contest, Angle]:
-    operators, size = select_operators(settings.operators), settings.max_size or DEFAULT_MAX_SIZE
+    operators, size = settings.allowed_operators, settings.size_limit
     usable = operators
     if template:
-        parts = [template.form.formula, *(a for call in template.calls for a in call.arguments)]
-        usable = operators.union(*(part.operators for part in parts))
-        if (least := len(template.form.formula) + sum(map(len, parts[1:]))) > size:
+        usable = operators.union(*(part.operators for part in template.parts))
+        if (least := sum(map(len, template.parts))) > size:
             raise InputError(f"the template alone has size {least}; raise the largest size past it")
 
     def allows(formula: Formula) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from eqseek.expression.formula import Formula
 from eqseek.scoring.front import Front
-from eqseek.scoring.noise import Noise
 from eqseek.scoring.proposer import Proposal, Standing
 from eqseek.scoring.scorer import Scorer
 from eqseek.scoring.verdict import judge
@@ -15,17 +14,6 @@ from eqseek.scoring.verdict import judge
 # Evaluations before the front is first settled; then at least this many, or this share of all.
 FIRST_SETTLING, SETTLE_WORK, SETTLE_SHARE = 3000, 6000, 0.6
 RIVAL_WORK, MOST_RIVALS = 1500, 20  # at the noise floor, a settling hears a rival for each so many
-
-
-class _InheritingFront(Front):
-    def inherit(self, members: Sequence[Formula]) -> None:
-        """Admit an earlier front as it is. Screening and snapping it again could make it worse."""
-        scorer = self.scorer
-        for formula in filter(self._allows, members):
-            noises = Noise.candidates(scorer.data)
-            fits = [way(formula, noise) for noise in noises for way in (scorer.score, scorer.fit)]
-            if best := min(filter(None, fits), key=lambda fit: fit.length, default=None):
-                self._admit(best)
 
 
 class Ledger:
@@ -44,7 +32,7 @@ class Ledger:
         evaluations: int,
         members: Sequence[Formula] = (),
     ) -> None:
-        front = _InheritingFront(scorer, self._operators, self._max_size)
+        front = Front(scorer, self._operators, self._max_size)
         front.inherit(members)
         front.offer(candidates)
         front.settle()

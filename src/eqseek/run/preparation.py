@@ -80,8 +80,7 @@ def _template(text: str, data: Dataset, known: Knowledge, forbidden: set[int]) -
     from eqseek.inference.templates import read_template
 
     template = read_template(text, data.columns, data.target, known)
-    parts = [template.form.formula, *(a for call in template.calls for a in call.arguments)]
-    used = {column for part in parts for column in part.columns}
+    used = {column for part in template.parts for column in part.columns}
     for wrong, what in ((used & forbidden, "forbidden"), (data.rules.required - used, "required")):
         if wrong:
             name = data.columns[min(wrong)]
@@ -110,7 +109,7 @@ def read_guesses(data: Dataset, settings: Settings) -> list[Formula]:
         formula = template.form.formula
         if template.calls:
             raise InputError(f"the guess {text!r} has an unknown function; give it as the template")
-        if lacking := formula.operators - set(settings.operators or ()):
+        if lacking := formula.operators - settings.allowed_operators:
             raise InputError(f"the guess {text!r} uses {min(lacking)}; add that to the operators")
         sample = data.sample(GUESS_ROWS)
         fitter = Fitter(sample, Noise.candidates(sample)[0], "squares")

@@ -10,13 +10,13 @@ import numpy as np
 from eqseek.export.equations import Equation
 from eqseek.expression.loosening import loosen
 from eqseek.inference.examination import outlying_rows
-from eqseek.kernels.evaluate import evaluate
-from eqseek.run.indirect.views import simplest
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.knowledge import Knowledge
-from eqseek.scoring.result import Outliers, Result
+from eqseek.scoring.outliers import name_outliers
+from eqseek.scoring.result import Result
+from eqseek.scoring.simplifier import Simplifier
 
 CLEAR_GAIN = 5.0  # nats by which freeing a formula's exact numbers must shorten its description
 
@@ -24,23 +24,16 @@ CLEAR_GAIN = 5.0  # nats by which freeing a formula's exact numbers must shorten
 def refit(old: Result, equation: Equation, data: Dataset) -> Result:
     """Outliers are set aside if the search that found the formula would have done so."""
     result, known = _refit(old, equation, data), old.knowledge
-    if (
-        old.keep_outliers
-        or known.template
-        or known.loss != "squares"
-        or data.labels
-        or known.noise == "poisson"
-    ):
+    is_plain = known.loss == "squares" and known.noise != "poisson"
+    if old.keep_outliers or known.template or data.labels or not is_plain:
         return result
     curve = result.front[0].curve
     with np.errstate(all="ignore"):
         rows = outlying_rows(curve, data, curve.values(data.X, data.groups))
     if not len(rows):
         return result
-    rest, (places, own) = _refit(old, equation, data.without(rows)), data.as_given(rows)
-    lines = places, data.y[own], evaluate(rest.front[0].formula, data.X[own])
-    numbers, measured, predicted = (tuple(line.tolist()) for line in lines)
-    return replace(rest, outliers=Outliers(numbers, measured, predicted, result.front[0]))
+    rest = _refit(old, equation, data.without(rows))
+    return replace(rest, outliers=name_outliers(rows, data, rest.front[0], result.front[0]))
 
 
 def _refit(old: Result, equation: Equation, data: Dataset) -> Result:
@@ -49,7 +42,7 @@ def _refit(old: Result, equation: Equation, data: Dataset) -> Result:
         equation.places(None if data.groups is None else [], 0)
     result = _fit(old, equation, data)
     # The search writes 2*x for an exact law, but in new data the factor may be 2.3.
-    formula = simplest(loosen(equation.member.formula), data.X, old.operators)
+    formula = Simplifier(data.X, old.operators)(loosen(equation.member.formula))
     is_looser = len(formula.constants) > len(equation.names)
     if is_looser and result.verdict != "exact" and not (old.knowledge.template or old.labels):
         errors = (np.inf,) * len(formula.constants)

@@ -41,7 +41,7 @@ class Account:
 
 
 class Schedule:
-    """The tasks in hand, and the accounts. It can be pickled between tasks."""
+    """The tasks in hand, and the accounts."""
 
     def __init__(self, count: int, seed: int) -> None:
         self.accounts = [Account() for _ in range(count)]

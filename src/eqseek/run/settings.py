@@ -61,7 +61,15 @@ class Settings:
                 raise InputError(f"{name} is {value!r}; give True or False")
             object.__setattr__(self, name, bool(value))
         find_engine(self.engine)
-        object.__setattr__(self, "operators", select_operators(self.operators))
+        object.__setattr__(self, "operators", self.allowed_operators)
+
+    @property
+    def allowed_operators(self) -> frozenset[str]:
+        return select_operators(self.operators)
+
+    @property
+    def size_limit(self) -> int:
+        return int(self.max_size or DEFAULT_MAX_SIZE)
 
     def draw_seed(self) -> int:
         """The one that was given, or else a fresh one."""

@@ -24,6 +24,7 @@ from eqseek.inference.templates import read_formula, right_side
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import evaluate
 from eqseek.run.driver import discover
+from eqseek.run.job import Job
 from eqseek.run.settings import LARGEST_SIZE, Settings
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.regression import regress
@@ -164,7 +165,7 @@ class _Target:
             own = replace(settings, max_size=min(len(best) - 1, LARGEST_SIZE))
             if settings.time_limit is None and settings.max_evaluations is None:
                 own = replace(own, max_evaluations=WORK * (3 if self.tolerance else 1))
-            for member in discover(data, own, None, [*map(loosen, shorter)]).front:
+            for member in discover(Job(data, own, [*map(loosen, shorter)])).front:
                 yield from (member.formula, _with_whole_numbers(member.formula))
 
     def meet(self, formula: Formula) -> tuple[Formula, float] | None:

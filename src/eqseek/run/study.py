@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,10 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eqseek.errors import InputError
-from eqseek.expression.formula import Formula
-from eqseek.jit.compiler import on_compile
 from eqseek.run import clock
-from eqseek.run.driver import discover, load_kernels
+from eqseek.run.driver import announcing_compiles, discover, load_kernels
+from eqseek.run.job import Job
 from eqseek.run.memory import Journal, Memory
 from eqseek.run.preparation import prepare, read_guesses
 from eqseek.run.progress import Observer
@@ -58,14 +56,11 @@ def study(
     if is_search:
         load_kernels(settings.engine)
     with _equipped(clock.less(settings, spent)) as settings:
-        result = _solve(data, settings, template, guesses, observe, journal)
+        result = _solve(Job(data, settings, guesses, observe, journal), template)
         if known.holdout:
             result = validation.score_held_back(replace(result, knowledge=known), unseen)
         if known.bootstrap and result.stop != "interrupted":
-
-            def again(rows: Dataset, own: Settings, guesses: Sequence[Formula]) -> Result:
-                return _solve(rows, own, template, guesses, None, Journal())
-
+            again = partial(_solve, template=template)
             result = replace(result, stability=validation.bootstrap(result, data, settings, again))
     if units := data.rules.units:
         front = tuple(_with_units(member, data) for member in result.front)
@@ -88,8 +83,7 @@ def _open_journal(
 @contextmanager
 def _equipped(settings: Settings) -> Iterator[Settings]:
     """With a client in place of the cluster's address: every search of a study shares it."""
-    note = "Compiling for this machine, once."
-    with one_blas_thread(), on_compile(lambda: logging.getLogger("eqseek").warning(note)):
+    with one_blas_thread(), announcing_compiles():
         if settings.cluster is None:
             yield settings
             return
@@ -99,20 +93,13 @@ def _equipped(settings: Settings) -> Iterator[Settings]:
             yield replace(settings, cluster=client)
 
 
-def _solve(
-    data: Dataset,
-    settings: Settings,
-    template: Template | None,
-    guesses: Sequence[Formula],
-    observe: Observer | None,
-    journal: Journal,
-) -> Result:
-    is_plain = data.noise != "poisson" and settings.knowledge.loss == "squares"
-    if is_plain and template is None and len(data.labels) < 2:
-        return discover(data, settings, observe, guesses, journal)
+def _solve(job: Job, template: Template | None) -> Result:
+    is_plain = job.data.noise != "poisson" and job.settings.knowledge.loss == "squares"
+    if is_plain and template is None and len(job.data.labels) < 2:
+        return discover(job)
     from eqseek.run.given import solve_given  # the plain search does not pay for its imports
 
-    return solve_given(data, settings, template, guesses, observe, journal)
+    return solve_given(job, template)
 
 
 def _with_units(member: Member, data: Dataset) -> Member:

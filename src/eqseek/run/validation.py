@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,6 +16,7 @@ from eqseek.expression.formula import Formula
 from eqseek.inference.bands import band
 from eqseek.inference.estimation import Fitter
 from eqseek.inference.forms import Form
+from eqseek.run.job import Job
 from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import MIN_ROWS, Array, Dataset
 from eqseek.scoring.finish import closeness
@@ -23,7 +24,7 @@ from eqseek.scoring.noise import Noise
 from eqseek.scoring.result import HeldBack, Member, Result, Stability
 from eqseek.scoring.rivals import is_same
 
-Solve = Callable[[Dataset, Settings, Sequence[Formula]], Result]
+Solve = Callable[[Job], Result]
 
 # A verdict falls if the held-back rows miss their band more often than this share of them, by so
 # many standard deviations. The share is above 5%, since noise is seldom quite Gaussian.
@@ -82,10 +83,8 @@ def bootstrap(result: Result, data: Dataset, settings: Settings, solve: Solve) -
     """
     pick, rng = result.front[result.pick], np.random.default_rng(result.seed)
     known = [m.formula for m in (*result.front, *(pick.evidence.rivals if pick.evidence else ()))]
-    work, total = (
-        int(np.clip(result.evaluations // 4, *RESAMPLE_WORK)),
-        settings.knowledge.bootstrap,
-    )
+    work = int(np.clip(result.evaluations // 4, *RESAMPLE_WORK))
+    total = settings.knowledge.bootstrap
     logging.getLogger("eqseek").info("Searching again on each of %d resamples.", total)
     tally = _Tally(data.sample(COMPARED_ROWS), pick)
     with suppress(KeyboardInterrupt):
@@ -93,7 +92,7 @@ def bootstrap(result: Result, data: Dataset, settings: Settings, solve: Solve) -
             own = replace(
                 settings, time_limit=None, max_evaluations=work, seed=int(rng.integers(2**31))
             )
-            again = solve(_resampled(data, rng), own, known)
+            again = solve(Job(_resampled(data, rng), own, known))
             if again.stop == "interrupted":
                 break
             tally.count(again.front[again.pick])

@@ -9,7 +9,7 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-from eqseek.run.dimensionless import with_units
+from eqseek.run.dimensionless import with_twins
 from eqseek.run.engines import find_engine
 from eqseek.run.schedule import Submit, work
 from eqseek.run.settings import Settings
@@ -17,7 +17,7 @@ from eqseek.scoring.proposer import Brief, Proposer
 
 
 def make_proposers(engine: str, brief: Brief) -> Sequence[Proposer]:
-    return with_units(find_engine(engine).proposers, brief)
+    return with_twins(find_engine(engine).proposers, brief)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ import numpy as np
 from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.operators import BY_CODE, CODES, CONSTANT, VARIABLE
 from eqseek.scoring.dataset import Array
-from eqseek.scoring.regression import standard_errors
+from eqseek.scoring.regression import standard_errors, upper
 
 LEAF_COST = 0.7
 PI_COST = 2.0
@@ -73,6 +73,11 @@ def exponent_slots(formula: Formula) -> list[int]:
     return [slot for slot, op in pairs if slot != FIXED and op == CODES["**"]]
 
 
+def digits_cost(values: Array, factor: Array) -> float:
+    """Of sending each value to within its error, given those that follow it."""
+    return float(np.sum(CONSTANT_COST + np.log1p(np.abs(values * np.diag(factor)))))
+
+
 def constants_cost(formula: Formula, factor: Array) -> float:
     """The cost of sending each constant to within its error. `factor` is a `Fit`'s.
 
@@ -82,7 +87,7 @@ def constants_cost(formula: Formula, factor: Array) -> float:
     values = np.array(formula.constants)
     sizes, exponents = np.abs(values), exponent_slots(formula)
     sizes[exponents] = np.maximum(sizes[exponents], 1)
-    least = np.sum(CONSTANT_COST + np.log1p(sizes * np.abs(np.diag(factor))))
+    least = digits_cost(sizes, factor)
     errors, spans = standard_errors(factor), np.abs(np.log(sizes[:, None] / _PLAIN + 1e-300))
     is_arbitrary = np.any(np.delete(spans[:, 0], exponents) > math.log(ARBITRARY))
     costs = _PLAIN_COSTS + ARBITRARY_COST * is_arbitrary
@@ -94,8 +99,8 @@ def constants_cost(formula: Formula, factor: Array) -> float:
     misses = values - np.sign(values) * _PLAIN[nearest]
     for count in range(1, len(plain) + 1):  # the others move to make up for them
         fixed, others = plain[:count], np.delete(np.arange(len(values)), plain[:count])
-        upper = np.asarray(np.linalg.qr(factor[:, [*others, *fixed]], "r"))
-        digits = CONSTANT_COST + np.log1p(sizes[others] * np.abs(np.diag(upper)[:-count]))
-        moved = np.sum((upper[-count:, -count:] @ misses[fixed]) ** 2) / 2
-        least = min(least, digits.sum() + costs[nearest[fixed]].sum() + moved)
+        ordered = upper(factor[:, [*others, *fixed]])
+        digits = digits_cost(sizes[others], ordered[:-count, :-count])
+        moved = np.sum((ordered[-count:, -count:] @ misses[fixed]) ** 2) / 2
+        least = min(least, digits + costs[nearest[fixed]].sum() + moved)
     return float(least + LARGE_EXPONENT_COST * np.sum(sizes[exponents] - 1))

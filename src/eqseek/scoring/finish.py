@@ -13,10 +13,10 @@ from eqseek.scoring import long_tables
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.front import Front
 from eqseek.scoring.noise import Noise
-from eqseek.scoring.outliers import NONE
+from eqseek.scoring.outliers import NONE, name_outliers
 from eqseek.scoring.regression import PASSES, regress, triangle
 from eqseek.scoring.reporting import Totals, as_member, deviations_for, present, roundings_of
-from eqseek.scoring.result import Member, Outliers, Verdict
+from eqseek.scoring.result import Member, Outcome, Outliers
 from eqseek.scoring.rivals import find_rivals
 from eqseek.scoring.scorer import Fit, Scorer
 
@@ -26,10 +26,8 @@ FAILURE = 30.0  # times the sample's worst error: rounding alone does not reach 
 PASSED_ROWS, LEAST_PASSES = 1_000_000, 3
 
 
-def finish(
-    front: Front, data: Dataset, aside: Array = NONE
-) -> tuple[tuple[Member, ...], int, Verdict]:
-    """The members, the place of the pick, and the verdict, on all rows but those `aside`."""
+def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
+    """On all rows but those `aside`."""
     _polish_pick(front)
     pick, sample, is_long = front.pick, front.scorer, len(data) > long_tables.LONG_ROWS
     # One noise model serves every member. Beside an exact law the others have no noise to model,
@@ -61,10 +59,7 @@ def report_outliers(pick: Member, rows: Array, data: Dataset, front: Front) -> O
     else:
         scorer = _scorer(data, sample)
         included = report(_refit(start, noise, sample, scorer, _passes(data)) or start, scorer)
-    places, own = data.as_given(rows)
-    lines = places, data.y[own], evaluate(pick.formula, data.X[own])
-    numbers, measured, predicted = (tuple(line.tolist()) for line in lines)
-    return Outliers(numbers, measured, predicted, included)
+    return name_outliers(rows, data, pick, included)
 
 
 def _scorer(data: Dataset, sample: Scorer) -> Scorer:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.errors import InputError
-from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
 from eqseek.scoring.aliases import is_too_fast, slowest_alias
 from eqseek.scoring.description import structure_cost
 from eqseek.scoring.noise import Noise
-from eqseek.scoring.scorer import Fit, Scorer
+from eqseek.scoring.scorer import F, Fit, Scorer
+from eqseek.scoring.simplifier import Simplifier
 from eqseek.scoring.snapping import snap
 
 SCREEN_STEPS = 6
@@ -29,18 +29,19 @@ SHRINKAGE = 1.25  # how much longer a candidate typically is than its canonical 
 RIVAL_MISFIT, RIVAL_COST_SHARE = 6.0, 0.4
 # A formula must beat the constant by so many nats, unless it is this short and gives every digit.
 CHANCE_MARGIN, TINY_SIZE = 3.0, 7
+OVERFLOW = "the residuals overflow; bring the target and sigma nearer one size"
 
 
-def shortest(fits: Sequence[Fit]) -> Fit:
+def shortest(fits: Sequence[F]) -> F:
     """The pick among fits of growing size, of which the first is the constant."""
     best = min(fits, key=lambda fit: fit.length)
     is_chance = not fits[0].formula.columns and best.length > fits[0].length - CHANCE_MARGIN
     return fits[0] if is_chance and not (best.rounding and len(best.formula) <= TINY_SIZE) else best
 
 
-def undominated(fits: Iterable[Fit]) -> list[Fit]:
+def undominated(fits: Iterable[F]) -> list[F]:
     """By growing size, the fits that miss less or describe better than every smaller one."""
-    kept: list[Fit] = []
+    kept: list[F] = []
     for fit in sorted(fits, key=lambda fit: (len(fit.formula), bool(fit.formula.columns))):
         closer = all(fit.misfit < other.misfit - 0.5 and not other.rounding for other in kept)
         if closer or all(fit.length < other.length for other in kept):
@@ -64,12 +65,11 @@ class Front:
 
     def __init__(self, scorer: Scorer, operators: frozenset[str], max_size: int) -> None:
         self.scorer, self.operators, self.max_size = scorer, operators, max_size
-        self._positive = frozenset(np.flatnonzero(scorer.data.lowest >= 0).tolist())
-        self._nonzero = frozenset(np.flatnonzero(scorer.data.X.all(axis=0)).tolist())
+        self._simplifier = Simplifier(scorer.data.X, operators)
         _, mean, noise = scorer.screen([Formula.constant(float(np.median(scorer.data.y)))], 30)[0]
         baseline = scorer.fit(mean, noise)
         if baseline is None:
-            raise InputError("the residuals overflow; bring the target and sigma nearer one size")
+            raise InputError(OVERFLOW)
         self.baseline, self.members = baseline, [baseline]
         self.admitted: dict[Formula, Fit] = {}  # by skeleton; the pick's rivals are among them
         self._by_size: dict[int, Fit] = {}
@@ -89,6 +89,15 @@ class Front:
     def leads(self) -> tuple[Formula, ...]:
         """The candidates that no cheaper one beats, settled or not, from the cheapest."""
         return tuple(screened.formula for screened in self._leads)
+
+    def inherit(self, members: Sequence[Formula]) -> None:
+        """Admit an earlier front as it is. Screening and snapping it again could make it worse."""
+        scorer = self.scorer
+        for formula in filter(self._allows, members):
+            noises = Noise.candidates(scorer.data)
+            fits = [way(formula, noise) for noise in noises for way in (scorer.score, scorer.fit)]
+            if best := min(filter(None, fits), key=lambda fit: fit.length, default=None):
+                self._admit(best)
 
     def offer(self, candidates: Sequence[Formula]) -> bool:
         """Shortlist candidates, and return whether one is the best yet.
@@ -151,11 +160,8 @@ class Front:
                 self._rivals[skeleton] = screened
 
     def _simplify(self, formula: Formula) -> Formula:
-        passes = 1 if len(formula) > PLAUSIBLE_SIZE else 4  # a long one is slow, and seldom a law
-        facts = {"positive": self._positive, "nonzero": self._nonzero}
-        simple = canonical(formula, self.operators, **facts, passes=passes)
-        # A shorter writing may overflow, as log(exp(u) - 1) does where u + log(1 - exp(-u)) holds.
-        return simple if np.isfinite(self.scorer.values(simple)).all() else formula
+        is_long = len(formula) > PLAUSIBLE_SIZE  # which is slow, and seldom a law
+        return self._simplifier(formula, 1) if is_long else self._simplifier(formula)
 
     def _consider(self, screened: _Screened) -> None:
         X, noise = self.scorer.data.X, screened.noise

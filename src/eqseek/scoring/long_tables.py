@@ -13,7 +13,7 @@ from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.faint import rows_to_see
 from eqseek.scoring.front import shortest, undominated
 from eqseek.scoring.reporting import as_member, present
-from eqseek.scoring.result import Member, Verdict
+from eqseek.scoring.result import Member, Outcome
 from eqseek.scoring.rivals import find_rivals
 from eqseek.scoring.scorer import Fit, Scorer
 from eqseek.scoring.sweep import Scored, Sweep
@@ -52,7 +52,7 @@ def _stages(rows: int) -> list[int]:
 
 def conclude(
     fits: Sequence[Fit], close: Sequence[Fit], data: Dataset, aside: Array, sample: Scorer
-) -> tuple[tuple[Member, ...], int, Verdict]:
+) -> Outcome:
     """From the front and the pick's rivals, as fitted to the sample."""
     stage, climbed = _climb([*fits, *close], data, aside, sample)
     fits, close = (
@@ -69,12 +69,10 @@ def conclude(
             scored[k] = whole.score(whole.refit([pick]))[0] or each
     totals = {each.fit: each for each in scored if each}
     fits, close = _fits(scored[:members]), _fits(scored[members:])
-    front, place, verdict = present(
-        fits, close, whole.standin, lambda fit: _member(totals[fit], whole), is_long=True
-    )
+    outcome = present(fits, close, whole.standin, lambda fit: _member(totals[fit], whole), True)
     pick = shortest(undominated(fits))
-    is_faint = verdict == "noise-level" and rows_to_see(pick, data) < math.inf
-    return front, place, "approximate" if is_faint else verdict
+    is_faint = outcome.verdict == "noise-level" and rows_to_see(pick, data) < math.inf
+    return outcome._replace(verdict="approximate") if is_faint else outcome
 
 
 def _fits(scored: Sequence[Scored | None]) -> list[Fit]:

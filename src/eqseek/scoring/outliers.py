@@ -17,6 +17,7 @@ from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.isolation import isolated
 from eqseek.scoring.noise import Noise
 from eqseek.scoring.regression import leverages
+from eqseek.scoring.result import Member, Outliers
 from eqseek.scoring.scorer import Fit, Scorer
 from eqseek.scoring.verdict import SIGNIFICANCE, SMOOTHED_ROWS, structure
 
@@ -184,6 +185,14 @@ def _unbent(fit: Fit, scorer: Scorer) -> list[Formula]:
     local = np.flatnonzero(pulls.max(axis=1, initial=0) > LOCAL * pulls.sum(axis=1))
     rests = (fit.formula.substitute({slot: Formula.number(0)}) for slot in local[:3].tolist())
     return [canonical(rest) for rest in rests if np.isfinite(scorer.values(rest)).all()]
+
+
+def name_outliers(rows: Array, data: Dataset, without: Member, included: Member) -> Outliers:
+    """From one form as fitted without these rows, and with them."""
+    places, own = data.as_given(rows)
+    lines = places, data.y[own], evaluate(without.formula, data.X[own])
+    numbers, measured, predicted = (tuple(line.tolist()) for line in lines)
+    return Outliers(numbers, measured, predicted, included)
 
 
 def met_rows(fit: Fit, data: Dataset) -> Array:

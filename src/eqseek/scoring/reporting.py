@@ -14,9 +14,9 @@ from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.front import shortest, undominated
 from eqseek.scoring.noise import Noise
 from eqseek.scoring.regression import round_within, standard_errors
-from eqseek.scoring.result import Member, NoiseKind, Verdict
+from eqseek.scoring.result import Evidence, Member, NoiseKind, Outcome, Verdict
 from eqseek.scoring.rivals import find_rivals
-from eqseek.scoring.scorer import Fit, Scorer
+from eqseek.scoring.scorer import F, Fit, Scorer
 from eqseek.scoring.uncertainty import Uncertainty, chi_square_tail
 from eqseek.scoring.verdict import gain, weigh
 
@@ -89,19 +89,30 @@ def present(
     scorer: Scorer,
     report: Callable[[Fit], Member],
     is_long: bool = False,
-) -> tuple[tuple[Member, ...], int, Verdict]:
-    """The front, the place of its pick, and the verdict. The pick's rivals are among `close`.
+) -> Outcome:
+    """The pick's rivals are among `close`. For a long table, `scorer` has only a sample."""
 
-    For a long table, `scorer` has only a sample of the rows.
-    """
-    fits = undominated(fits)
-    pick = shortest(fits)
-    members, place = [report(fit) for fit in fits], fits.index(pick)
-    doubt = members[place].uncertainty
-    verdict, evidence = weigh(pick, fits[0], scorer, doubt.p_value if doubt and is_long else None)
-    if not place and fits[1:]:
-        evidence = gain(min(fits[1:], key=lambda fit: fit.length), pick)
-    rivals = find_rivals(pick, close, scorer.data, int(scorer.data.count))
-    evidence = replace(evidence, rivals=tuple(map(report, rivals)))
+    def judge(pick: Fit, member: Member) -> tuple[Verdict, Evidence]:
+        p_value = member.uncertainty.p_value if member.uncertainty and is_long else None
+        verdict, evidence = weigh(pick, front[0], scorer, p_value)
+        rivals = find_rivals(pick, close, scorer.data, int(scorer.data.count))
+        return verdict, replace(evidence, rivals=tuple(map(report, rivals)))
+
+    front = undominated(fits)
+    return outcome_of(front, report, judge)
+
+
+def outcome_of(
+    front: Sequence[F],
+    report: Callable[[F], Member],
+    judge: Callable[[F, Member], tuple[Verdict, Evidence]],
+) -> Outcome:
+    """Choose the pick, and give it its evidence: for a constant, that of the best that lost."""
+    pick, members = shortest(front), list(map(report, front))
+    place = front.index(pick)
+    verdict, evidence = judge(pick, members[place])
+    if not place and front[1:]:
+        loser = min(front[1:], key=lambda fit: fit.length)
+        evidence = replace(gain(loser, pick), rivals=evidence.rivals)
     members[place] = replace(members[place], evidence=evidence)
-    return tuple(members), place, verdict
+    return Outcome(tuple(members), place, verdict)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from eqseek.expression.formula import Formula
 from eqseek.scoring.curve import Curve
@@ -80,6 +80,12 @@ class Member:
     @property
     def size(self) -> int:
         return len(self.formula)
+
+
+class Outcome(NamedTuple):
+    front: tuple[Member, ...]  # by growing size
+    pick: int  # a place in `front`
+    verdict: Verdict
 
 
 @dataclass(frozen=True)

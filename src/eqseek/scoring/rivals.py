@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,9 +10,7 @@ from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.regression import standard_errors
-from eqseek.scoring.scorer import Fit
-
-F = TypeVar("F", bound=Fit)
+from eqseek.scoring.scorer import F, Fit
 
 MOST_RIVALS, LONG_TABLE = 5, 200_000  # each must be refitted, so a long table gets two
 # A rival misses at most so many more nats, which is three standard deviations. It may cost more,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from eqseek.expression.assembly import product, times, total
 from eqseek.expression.dimensions import balance
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import loosen
@@ -49,9 +50,8 @@ class Rules:
         for formula in candidates:
             summed = raised = formula
             for column in map(Formula.variable, sorted(self.required - set(formula.columns))):
-                term = Formula.apply("*", Formula.constant(1e-30), column)
                 power = Formula.apply("**", column, Formula.constant(1e-3))
-                summed, raised = Formula.apply("+", summed, term), Formula.apply("*", raised, power)
+                summed, raised = total([summed, times(1e-30, column)]), product([raised, power])
             mended += dict.fromkeys([summed, raised])
         return mended
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -51,6 +52,9 @@ class Fit:
     @property
     def length(self) -> float:
         return self.misfit + self.cost
+
+
+F = TypeVar("F", bound=Fit)
 
 
 class Scorer:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from eqseek.expression.assembly import step, times
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array, to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
-from eqseek.search.parts import inner_parts, plainer, step, times
+from eqseek.search.parts import inner_parts, plainer
 from eqseek.search.rates import find_plain_rate, find_rate
 from eqseek.search.relations import cheapest_products
 from eqseek.search.situation import Situation

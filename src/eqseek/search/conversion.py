@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from eqseek.expression.assembly import product, total
 from eqseek.expression.formula import FIXED, Formula, Node
 from eqseek.expression.operators import BY_CODE, CODES, VARIABLE, Operator
 from eqseek.jit.blocks import Array
 from eqseek.search.frame import Frame
-from eqseek.search.parts import product, total
 from eqseek.search.tree import BRACKET, EXP, LOG, TERM, WIDTH, make_trees
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from eqseek.expression.assembly import Lift
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import CODES, OPERATORS
 from eqseek.jit.chance import make_state
@@ -31,19 +32,6 @@ DEPTH = 0.05  # what a closer approximation earns below the floor, against above
 SMOOTHED_LENGTH = 0.5  # what survives at the noise floor is short, and soon found
 SLACK = 3.0  # units of cost that rounding may save a tree, on smoothed data
 RIVALS, RIVAL_COST = 12, 5.0  # the most that a noisy episode hands over, and how far behind
-
-
-@dataclass(frozen=True)
-class Lift:
-    """Makes a formula for a reduced problem into one for the table."""
-
-    outer: Formula  # over the table's columns, and one more that stands for the reduced target
-    width: int  # of the table
-    inputs: tuple[Formula, ...]  # the reduced problem's columns
-
-    def __call__(self, formula: Formula) -> Formula:
-        columns = map(Formula.variable, range(self.width))
-        return self.outer.compose(*columns, formula.compose(*self.inputs))
 
 
 @dataclass(frozen=True)

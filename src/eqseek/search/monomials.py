@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.expression.assembly import product
 from eqseek.expression.formula import Formula
 from eqseek.scoring.dataset import Array
 from eqseek.search.frame import Frame
-from eqseek.search.parts import product
 
 NEAR_WHOLE = 0.02  # a fitted exponent this close to a whole number is written as it
 

@@ -3,46 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from functools import cache, reduce
+from collections.abc import Sequence
 
 import numpy as np
 
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import Operator
-from eqseek.expression.parser import parse
 from eqseek.jit.blocks import Array, to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
 
 LONGEST_PART = 14
-
-
-@cache
-def step(text: str) -> Formula:
-    """A formula over the operands `u`, `v` and `w`."""
-    return parse(text, ["u", "v", "w"])
-
-
-def total(terms: Iterable[Formula]) -> Formula:
-    return reduce(lambda left, right: Formula.apply("+", left, right), terms)
-
-
-def product(factors: Iterable[Formula]) -> Formula:
-    return reduce(lambda left, right: Formula.apply("*", left, right), factors)
-
-
-def times(coefficient: float, *factors: Formula) -> Formula:
-    """A product with a coefficient to fit."""
-    return product([Formula.constant(coefficient), *factors])
-
-
-def powers(bases: Sequence[Formula], exponents: Iterable[float]) -> list[Formula]:
-    """The factors of a monomial in these bases."""
-    return [
-        base if exponent == 1 else Formula.apply("**", base, Formula.number(exponent))
-        for base, exponent in zip(bases, exponents, strict=True)
-        if exponent
-    ]
 
 
 def inner_parts(formulas: Sequence[Formula]) -> tuple[list[Formula], list[Formula]]:

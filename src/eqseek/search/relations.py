@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from eqseek.jit.blocks import Array
+from eqseek.scoring.regression import upper
 
 INDEPENDENCE = 1e-11  # the least share of a line that must be new, for it to be worth having
 EXACT = 3e-14  # a line with less that is new depends on the others
@@ -38,7 +39,7 @@ def _triangle(lines: Array) -> tuple[Array, Array]:
     lines = lines / (np.abs(lines).mean(axis=1, keepdims=True) + 1e-300)
     lines /= np.abs(lines).max(axis=0) + 1e-300
     sizes = np.linalg.norm(lines, axis=1) + 1e-300
-    return np.asarray(np.linalg.qr(lines.T / sizes, "r")), sizes
+    return upper(lines.T / sizes), sizes
 
 
 def independent(lines: Array) -> Array:
@@ -77,7 +78,7 @@ def _needed(factor: Array, tolerance: float) -> tuple[Array, Array]:
         order, count = np.argsort(losses), min(int(np.sum(losses < tolerance)), len(losses) - 1)
         while count:
             kept = np.delete(np.arange(len(places)), order[:count])
-            smaller = np.asarray(np.linalg.qr(factor[:, kept], "r"))
+            smaller = upper(factor[:, kept])
             if abs(smaller[-1, -1]) < tolerance:
                 factor, places = smaller, places[kept]
                 break

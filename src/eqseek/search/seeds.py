@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from eqseek.expression.assembly import times, total
 from eqseek.expression.formula import Formula
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.search.frame import Frame
 from eqseek.search.monomials import Monomial, fit_monomial, fit_plane, write_monomial
-from eqseek.search.parts import times
 from eqseek.search.situation import Setting
 from eqseek.search.sketches import FREE, STEP
 from eqseek.search.tree import TERM, WIDTH, make_trees
@@ -33,18 +33,12 @@ def fit_growth(data: Dataset, frame: Frame) -> Formula:
     usable = data.y != 0
     X = data.X[usable][:, frame.columns] - frame.shifts
     *slopes, offset = fit_plane(X / frame.units, np.log(np.abs(data.y[usable])))
-    plane = Formula.constant(offset)
-    for slope, column, shift, unit in zip(
-        slopes, frame.columns, frame.shifts, frame.units, strict=True
-    ):
-        counted = Formula.apply("-", Formula.variable(column), Formula.number(shift))
-        term = Formula.apply(
-            "*", Formula.constant(slope / unit), counted if shift else Formula.variable(column)
-        )
-        plane = Formula.apply("+", plane, term)
-    return Formula.apply(
-        "*", Formula.constant(np.copysign(1, np.median(data.y))), Formula.apply("exp", plane)
-    )
+    terms, lines = [times(offset)], (slopes, frame.columns, frame.shifts, frame.units)
+    for slope, place, shift, unit in zip(*lines, strict=True):
+        column = Formula.variable(place)
+        counted = Formula.apply("-", column, Formula.number(shift)) if shift else column
+        terms.append(times(slope / unit, counted))
+    return times(np.copysign(1, np.median(data.y)), Formula.apply("exp", total(terms)))
 
 
 def fit_logarithm(data: Dataset, frame: Frame) -> Formula:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.expression.assembly import powers, product, step
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
-from eqseek.search.parts import powers, product, step
 
 # Slopes come from an approximation. What a symmetry leaves out must be within a few times its
 # error, by a factor that each attempt draws; and be small beside what is kept.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.expression.assembly import step
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
 from eqseek.kernels.evaluate import gradient
-from eqseek.search.parts import step
 
 
 class View(NamedTuple):

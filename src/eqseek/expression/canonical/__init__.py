@@ -13,10 +13,11 @@ from eqseek.expression.canonical.code import Coder
 from eqseek.expression.canonical.reader import Reader
 from eqseek.expression.canonical.writer import Writer
 from eqseek.expression.formula import FREE, Formula
-from eqseek.expression.operators import BY_CODE, DEFAULT_OPERATORS
+from eqseek.expression.operators import DEFAULT_OPERATORS
 
-__all__ = ["canonical"]
+__all__ = ["PASSES", "canonical"]
 
+PASSES = 4
 MAX_SIZE = 1000  # nodes; a longer formula is returned as it is
 _DRIFT = 1e-12  # how far rounding may move a constant that was multiplied out and back
 
@@ -27,7 +28,7 @@ def canonical(
     *,
     positive: frozenset[int] = frozenset(),
     nonzero: frozenset[int] = frozenset(),
-    passes: int = 4,
+    passes: int = PASSES,
 ) -> Formula:
     """The shortest writing found, with no redundant constant, within `operators` if possible.
 
@@ -62,8 +63,7 @@ def _rewritten(
 
 
 def _is_within(formula: Formula, operators: frozenset[str]) -> bool:
-    used = {BY_CODE[code].name for code in set(formula.nodes["op"].tolist()) if code in BY_CODE}
-    return used - {"neg"} <= operators
+    return formula.operators - {"neg"} <= operators
 
 
 def _renumbered(formula: Formula) -> Formula:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from functools import reduce
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.expression.assembly import powers, product, times, total
 from eqseek.expression.formula import Formula
 from eqseek.expression.random_formulas import Odds
 from eqseek.jit.blocks import Array, to_blocks
@@ -66,7 +66,7 @@ class _Drawing:
         has_constant = count > 1 and head != "exp" and chance.random() < 0.65
         terms = [self._term(depth, head) for _ in range(count - has_constant)]
         terms = [(Term({}, []), Formula.constant(1))] * has_constant + terms
-        formula = reduce(lambda a, b: Formula.apply("+", a, b), (each for _, each in terms))
+        formula = total(each for _, each in terms)
         formula = Formula.apply(head, formula) if is_function else formula
         formula = formula if power == 1 else Formula.apply("**", formula, Formula.number(power))
         return Factor(head, power, [term for term, _ in terms]), formula
@@ -77,14 +77,9 @@ class _Drawing:
         factors = [self.factor(depth + 1, kind < shares[0])] if kind < shares[1] else []
         exponents = {} if factors and chance.random() < 0.55 else self._monomial()
         size = 1.0 if not exponents and chance.random() < 0.6 else math.exp(chance.gauss(-0.3, 0.9))
-        formula = Formula.constant(
-            size * (-1 if chance.random() < (0.7 if head == "exp" else 0.4) else 1)
-        )
-        for column, exponent in exponents.items():
-            power = Formula.apply("**", Formula.variable(column), Formula.number(exponent))
-            formula = Formula.apply("*", formula, power)
-        for _, own in factors:
-            formula = Formula.apply("*", formula, own)
+        sign = -1 if chance.random() < (0.7 if head == "exp" else 0.4) else 1
+        raised = powers(list(map(Formula.variable, exponents)), exponents.values())
+        formula = times(size * sign, *raised, *(own for _, own in factors))
         return Term(exponents, [factor for factor, _ in factors]), formula
 
     def _monomial(self) -> dict[int, float]:
@@ -113,10 +108,7 @@ class Laws:
             tokens = [SOS, *spell([factor for factor, _ in drawn]), EOS]
             if len(tokens) <= LONGEST:
                 spellings[width].append(tokens + [PAD] * (LONGEST - len(tokens)))
-                formulas = (formula for _, formula in drawn)
-                self._formulas[width].append(
-                    reduce(lambda a, b: Formula.apply("*", a, b), formulas)
-                )
+                self._formulas[width].append(product(formula for _, formula in drawn))
         self._tokens = [np.array(own, np.int8) for own in spellings]
 
     @np.errstate(all="ignore")  # laws that are undefined on their table are dropped

@@ -17,9 +17,9 @@ from eqseek.inference.contest import Contest
 from eqseek.run import clock
 from eqseek.run.driver import discover
 from eqseek.run.indirect.views import Angle
-from eqseek.run.memory import Journal, Memory, Turn
-from eqseek.run.progress import Observer, Progress
-from eqseek.run.settings import Settings
+from eqseek.run.job import Job
+from eqseek.run.memory import Memory, Turn
+from eqseek.run.progress import Progress
 from eqseek.scoring.reporting import LEAST_DIGITS
 from eqseek.scoring.result import Result, Stop, Verdict
 
@@ -59,12 +59,11 @@ class _Turns:
         return _finding(self._verdict, cycles, self.work, self._found_at[1])
 
 
-def search_indirectly(
-    contest: Contest, angle: Angle, settings: Settings, observe: Observer | None, journal: Journal
-) -> tuple[Stop, int]:
+def search_indirectly(contest: Contest, angle: Angle, job: Job) -> tuple[Stop, int]:
     """Fill the contest. Return why it stopped, and the evaluations that were made."""
+    settings, journal, observe = job.settings, job.journal, job.observe
     began, past, entering = clock.now(), journal.past, 0.0
-    turns, seed = _Turns(contest, angle, past), settings.draw_seed()
+    turns, seed = _Turns(contest, angle, past), job.seed
     budget, inherited = past.evaluations + (settings.max_evaluations or math.inf), turns.work
     inherited -= sum(turn.evaluations for turn in turns.taken)  # by a warm start
 
@@ -83,7 +82,7 @@ def search_indirectly(
         quota = int(min(FIRST_WORK * GROWTH ** min(number // angle.cycle, 30), budget - turns.work))
         own_seed = int(np.random.SeedSequence([seed + inherited, number]).generate_state(1)[0])
         part = replace(settings, time_limit=max(left, 1e-3), max_evaluations=quota, seed=own_seed)
-        result = discover(view.data, part, guesses=view.guesses)
+        result = discover(Job(view.data, part, view.guesses))
         before = clock.now()
         turns.enter(_answers(result))
         entering = clock.now() - before

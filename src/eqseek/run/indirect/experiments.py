@@ -7,13 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.expression.assembly import variables
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import loosen
 from eqseek.inference.contest import Contest
 from eqseek.inference.forms import Form
-from eqseek.run.indirect.views import View, Working, nearest, plain, simplest
+from eqseek.run.indirect.views import View, Working, nearest, plain
 from eqseek.scoring.dataset import Array
 from eqseek.scoring.description import exponent_slots
+from eqseek.scoring.simplifier import Simplifier
 
 ALONE, POOLED, RESCALED, WIDENED = range(4)
 TURNS = (ALONE, POOLED, ALONE, RESCALED, WIDENED)
@@ -25,7 +27,8 @@ class Experiments:
     def __init__(
         self, contest: Contest, operators: frozenset[str], guesses: Sequence[Formula]
     ) -> None:
-        self.contest, self.operators, self.tried = contest, operators, set[Formula]()
+        self.contest, self.tried = contest, set[Formula]()
+        self.simplest = Simplifier(contest.data.X, operators)
         self.largest = sorted(contest.data.members, key=len, reverse=True)
         self.stand_ins: Array = np.zeros(0)  # for the further columns of a widened view
         self.enter(0, list(guesses))
@@ -59,8 +62,7 @@ class Experiments:
         return scales
 
     def enter(self, turn: int, formulas: list[Formula]) -> None:
-        data = self.contest.data
-        columns = [*map(Formula.variable, range(data.X.shape[1]))]
+        columns = variables(self.contest.data.X.shape[1])
         columns += [Formula.constant(v, 1000 + k) for k, v in enumerate(self.stand_ins.tolist())]
         for place, found in enumerate(nearest(formulas)):
             formula = found.compose(*columns)
@@ -76,8 +78,7 @@ class Experiments:
                 self._try(formula)
 
     def _try(self, formula: Formula) -> None:
-        contest = self.contest
-        formula = simplest(formula, contest.data.X, self.operators)
+        contest, formula = self.contest, self.simplest(formula)
         if formula.columns and formula.skeleton not in self.tried and contest.allows(formula):
             self.tried.add(formula.skeleton)
             contest.enter(contest.assess(Form.of(formula), range(len(formula.constants)), True))

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
 from eqseek.errors import InputError
+from eqseek.expression.assembly import chain
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import loosen
 from eqseek.inference.contest import Contest
 from eqseek.inference.estimation import Estimate
-from eqseek.inference.forms import roles, tagged
+from eqseek.inference.forms import roles
 from eqseek.inference.pilot import (
     State,
     arguments,
@@ -24,13 +24,14 @@ from eqseek.inference.pilot import (
 )
 from eqseek.inference.templates import Template
 from eqseek.kernels.evaluate import evaluate
-from eqseek.run.indirect.views import View, Working, nearest, plain, simplest
+from eqseek.run.indirect.views import View, Working, nearest, plain
 from eqseek.scoring.curve import Curve
 from eqseek.scoring.dataset import Array
 from eqseek.scoring.regression import upper
 from eqseek.scoring.rivals import LONGER
 from eqseek.scoring.rules import Rules
 from eqseek.scoring.scorer import Fit
+from eqseek.scoring.simplifier import Simplifier
 from eqseek.scoring.snapping import snap
 
 Bodies = dict[str, Formula]
@@ -43,13 +44,13 @@ class Functions:
     """Even cycles take the other functions from the pilot, and odd ones from the pick."""
 
     def __init__(self, contest: Contest, template: Template, operators: frozenset[str]) -> None:
-        self.contest, self.template, self.operators = contest, template, operators
+        self.contest, self.template = contest, template
         self.names, self.cycle = list(template.functions), len(template.functions)
         self.tables = arguments(template, contest.data.X)
         if not all(np.isfinite(table).all() for table in self.tables):
             raise InputError("an argument in the template is undefined on some rows; remove them")
-        slots = range(len(template.form.unknowns) * bool(contest.data.labels))
-        self.local = [slot for slot in slots if slot not in (template.shared or ())]
+        self.simplest = {name: Simplifier(self._arguments(name), operators) for name in self.names}
+        self.local = template.local_slots(contest.data)
         first = first_state(template, self.local, contest.fitter, START_ROUNDS)
         if first is None:
             raise InputError("the template is undefined on some rows; give starts, or remove them")
@@ -68,7 +69,7 @@ class Functions:
             pairs = zip(self.template.calls, self.tables, strict=True)
             calls = np.array([evaluate(self.held[call.function], table) for call, table in pairs])
             self.state = State(outer_curve(contest.pick.form, self.template), calls)
-        own = [k for k, call in enumerate(self.template.calls) if call.function == name]
+        own = self._calls(name)
         targets, slopes = self._targets(own)
         working, pick = Working.of(contest), contest.pick
         sigma = working.sigma if working.sigma is not None else pick.noise.deviations(data, data.y)
@@ -77,8 +78,15 @@ class Functions:
         working = Working(
             None if is_alone else (sigma / np.abs(slopes)).ravel(), np.tile(working.kept, len(own))
         )
-        X, rules = np.vstack([self.tables[k] for k in own]), Rules(nesting=data.rules.nesting)
+        X, rules = self._arguments(name), Rules(nesting=data.rules.nesting)
         return View(plain(data, X, targets.ravel(), working, rules, True), [self.held[name]])
+
+    def _calls(self, name: str) -> list[int]:
+        return [k for k, call in enumerate(self.template.calls) if call.function == name]
+
+    def _arguments(self, name: str) -> Array:
+        """The rows of all its calls, one call after another."""
+        return np.vstack([self.tables[k] for k in self._calls(name)])
 
     def _targets(self, own: list[int]) -> tuple[Array, Array]:
         """The values of these calls that would fit each row, by Newton's method; and the slopes."""
@@ -107,9 +115,7 @@ class Functions:
         self.tried.add(whole.skeleton)
         if is_promising or not contest.allows(whole):
             # A number that was exact for a rough target may be a constant under the true one.
-            self._consider(
-                {n: self._simplest(n, loosen(b)) for n, b in bodies.items()}, curve, True
-            )
+            self._consider({n: self.simplest[n](loosen(b)) for n, b in bodies.items()}, curve, True)
         self._consider(bodies, curve, is_promising)
 
     def _consider(self, bodies: Bodies, curve: Curve, is_promising: bool) -> None:
@@ -117,7 +123,7 @@ class Functions:
         found: dict[Fit, Estimate] = {}
 
         def refit(bundle: Formula) -> Fit | None:
-            split = {name: self._simplest(name, body) for name, body in self._split(bundle).items()}
+            split = {name: self.simplest[name](body) for name, body in self._split(bundle).items()}
             is_void = self.cycle == 1 and Formula.number(0) in split.values()
             estimate = None if is_void else self._assess(split, curve)
             if estimate is None or not self.contest.allows(estimate.formula):
@@ -160,11 +166,7 @@ class Functions:
 
     def _bundle(self, bodies: Bodies) -> Formula:
         """One formula, whose constants have the roles that `Template.fill` gives them."""
-        first, parts = len(self.template.form.unknowns) + 1, []
-        for name in self.names:
-            parts.append(tagged(bodies[name], first))
-            first += len(bodies[name].constants)
-        return reduce(lambda left, right: Formula.apply(_JOIN, left, right), parts)
+        return chain(_JOIN, self.template.tag(bodies).values())
 
     def _split(self, bundle: Formula) -> Bodies:
         bodies, nodes = {}, list(bundle)
@@ -172,8 +174,3 @@ class Functions:
             cut = len(nodes) - 1 - nodes[-1].link
             bodies[name], nodes = Formula.of(nodes[cut:-1]), nodes[:cut]
         return bodies | {self.names[0]: Formula.of(nodes)}
-
-    def _simplest(self, name: str, body: Formula) -> Formula:
-        pairs = zip(self.template.calls, self.tables, strict=True)
-        X = np.vstack([table for call, table in pairs if call.function == name])
-        return simplest(body, X, self.operators)

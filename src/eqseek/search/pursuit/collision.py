@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eqseek.scoring.dataset import Array
+from eqseek.scoring.regression import upper
 
 PROJECTIONS = 4
 SPARE_ROWS = 12  # beyond the lines in use, so that chance cannot give an exact fit
@@ -69,7 +70,7 @@ def _needed(lines: Array, chosen: list[int]) -> list[int] | None:
     """Drop the lines that an exact sum does not need. The last of `lines` is the target."""
     lines = lines / np.linalg.norm(lines, axis=1, keepdims=True)
     while chosen and np.isfinite(lines).all():
-        factor = np.asarray(np.linalg.qr(lines.T, "r"))
+        factor = upper(lines.T)
         residual = abs(factor[-1, -1])
         if residual > CLOSE or not np.diag(factor)[:-1].all():
             return None

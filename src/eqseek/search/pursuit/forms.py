@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.expression.assembly import product, step, times, total
 from eqseek.expression.formula import Formula
 from eqseek.scoring.dataset import Array
 from eqseek.search.frame import Frame
 from eqseek.search.monomials import fit_monomial, write_monomial
-from eqseek.search.parts import product, step, times, total
 from eqseek.search.pursuit.pool import Pool, Ranking
 from eqseek.search.pursuit.selection import Goal, select
 

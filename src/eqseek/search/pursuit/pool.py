@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from eqseek.expression.assembly import step
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array, allocate, lane_count
 from eqseek.kernels.evaluate import evaluate_each
-from eqseek.search.parts import step
 
 Ranking = Array
 NOTHING: Ranking = np.zeros(0, int)

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from eqseek.expression.assembly import step, times, total
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array, to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.proposer import Standing
-from eqseek.search.parts import step, times, total
 from eqseek.search.situation import Situation, is_rough
 from eqseek.search.stepwise import Stepwise
 from eqseek.search.strategy import Opening, Strategy

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from eqseek.expression.formula import Formula
+from eqseek.expression.assembly import Lift, variables
 from eqseek.expression.operators import CODES
 from eqseek.kernels.evaluate import evaluate
 from eqseek.language.guide import tokens
 from eqseek.language.guide.features import ROWS, see
 from eqseek.scoring.proposer import Standing
-from eqseek.search.episodes import Episode, Lift
+from eqseek.search.episodes import Episode
 from eqseek.search.guide_network import write
 from eqseek.search.seeds import lead
 from eqseek.search.situation import Situation
@@ -42,8 +42,7 @@ class Guide(Strategy):
                 episode = _episode(
                     situation.reduced(replace(data, y=data.y / values, sigma=errors))
                 )
-                outer = Formula.apply("*", partial, Formula.variable(width))
-                lift = Lift(outer, width, tuple(map(Formula.variable, range(width))))
+                lift = Lift.scaling(partial, width, variables(width))
                 return Opening(replace(episode, lift=lift), effort=EFFORT)
         return Opening(_episode(situation), effort=EFFORT)
 

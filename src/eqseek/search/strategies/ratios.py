@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.expression.assembly import powers, times, total
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array, to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
 from eqseek.search import views
 from eqseek.search.atoms import HIGHEST_POWER, SPARE_ROWS, draw_atoms, draw_costs, with_exponential
-from eqseek.search.parts import powers, times, total
 from eqseek.search.relations import cheapest_products, first_relation, independent, products
 from eqseek.search.situation import Situation
 from eqseek.search.strategy import Opening, Strategy

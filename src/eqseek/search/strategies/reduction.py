@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.expression.assembly import Lift, step, times
 from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate, gradient
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.proposer import Standing
 from eqseek.search import views
-from eqseek.search.episodes import Lift
 from eqseek.search.holes import cut, separate
-from eqseek.search.parts import plainer, step, times
+from eqseek.search.parts import plainer
 from eqseek.search.situation import Situation
 from eqseek.search.strategies.enumeration import Enumeration
 from eqseek.search.strategies.fresh import Fresh
@@ -33,6 +33,7 @@ CUT_SHARE, SURFACE_SHARE, VIEW_SHARE = 0.47, 0.17, 0.14  # the rest take a good 
 UNREDUCED_SHARE = 0.25  # of cuts and views that keep their columns, since slopes can mislead
 LONE_SHARE = 0.2  # of its effort, on one column, where only cuts and views are left
 SEPARATED_SHARE = 0.6  # of cuts, where the values allow it
+USABLE_SHARE = 0.8  # of the rows, on which the smaller problem must be defined
 CLOSEST = 4  # good formulas to choose among
 PLAIN_REACH = 2e-3  # a constant outside the cut that is this near a plain number is taken to be it
 VIEWS = {
@@ -74,28 +75,9 @@ class Reduction(Strategy):
         sample = data.take(rng.permutation(len(data))[:ROWS])
         for attempt in range(1, ATTEMPTS + 1):
             question = _ask(situation, sample)
-            context, target, errors, values, slopes = question
-            usable = np.isfinite(target + values + 1 / errors + errors + slopes.sum(axis=0))
-            rows = np.flatnonzero(usable)[:SLOPED_ROWS]
-            if usable.mean() > 0.8:
-                lines = (
-                    sample.X[rows],
-                    values[rows],
-                    slopes[:, rows],
-                    target[rows],
-                    1 / errors[rows],
-                )
-                if len(context) > 1 and rng.random() < UNREDUCED_SHARE:
-                    used = np.flatnonzero(slopes[:, rows].any(axis=1)).tolist()
-                    inputs = Inputs(list(map(Formula.variable, used)), Formula.number(1))
-                else:
-                    inputs = find_inputs(*lines, rng)
-                is_smaller = len(context) > 1 or len(inputs.formulas) < len(
-                    situation.problem.columns
-                )
-                if is_smaller and len(inputs.formulas) <= WIDTH:
-                    opening = _search(situation, sample, question, inputs)
-                    return opening._replace(effort=opening.effort + attempt * ATTEMPT_EFFORT)
+            if inputs := _fewer_inputs(situation, sample, question):
+                opening = _search(situation, sample, question, inputs)
+                return opening._replace(effort=opening.effort + attempt * ATTEMPT_EFFORT)
         return Opening(effort=2 * ATTEMPTS * ATTEMPT_EFFORT)  # so that it is not soon asked again
 
 
@@ -130,17 +112,32 @@ def _ask(situation: Situation, sample: Dataset) -> _Question:
     return _Question(view.wrap(hole), target, errors * np.abs(by), values, slopes)
 
 
+def _fewer_inputs(situation: Situation, sample: Dataset, question: _Question) -> Inputs | None:
+    """What the answer depends on, if that makes the problem smaller."""
+    (context, target, errors, values, slopes), rng = question, situation.rng
+    usable = np.isfinite(target + values + 1 / errors + errors + slopes.sum(axis=0))
+    if usable.mean() <= USABLE_SHARE:
+        return None
+    rows, is_part = np.flatnonzero(usable)[:SLOPED_ROWS], len(context) > 1
+    if is_part and rng.random() < UNREDUCED_SHARE:
+        used = np.flatnonzero(slopes[:, rows].any(axis=1)).tolist()
+        inputs = Inputs(list(map(Formula.variable, used)), Formula.number(1))
+    else:
+        lines = sample.X[rows], values[rows], slopes[:, rows], target[rows], 1 / errors[rows]
+        inputs = find_inputs(*lines, rng)
+    is_smaller = is_part or len(inputs.formulas) < len(situation.problem.columns)
+    return inputs if is_smaller and len(inputs.formulas) <= WIDTH else None
+
+
 def _search(situation: Situation, sample: Dataset, question: _Question, inputs: Inputs) -> Opening:
     width, scales = sample.X.shape[1], evaluate(inputs.prefactor, sample.X)
-    hole = Formula.apply("*", inputs.prefactor, Formula.variable(width))
-    outer = question.context.compose(*map(Formula.variable, range(width)), hole)
-    lift = Lift(outer, width, tuple(inputs.formulas))
+    lift = Lift.scaling(inputs.prefactor, width, inputs.formulas).within(question.context)
     y, errors = question.target / scales, question.errors / np.abs(scales)
     if not inputs.formulas:
         return Opening(candidates=(lift(times(float(np.nanmedian(y)))),))
     X = np.column_stack([evaluate(formula, sample.X) for formula in inputs.formulas])
     usable = (np.abs(np.column_stack([X, y, errors, 1 / errors])) < 1e100).all(axis=1)
-    if usable.mean() < 0.8 or not np.ptp(X[usable], axis=0).all() or not y[usable].any():
+    if usable.mean() < USABLE_SHARE or not np.ptp(X[usable], axis=0).all() or not y[usable].any():
         return Opening()
     smaller = situation.reduced(replace(sample, X=X, y=y, sigma=errors).take(usable))
     shares = [

@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.expression.assembly import powers, product, step, times, total
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array, to_blocks
 from eqseek.kernels.evaluate import evaluate, evaluate_blocks
 from eqseek.scoring.dataset import Dataset
 from eqseek.search.episodes import Episode, count_terms
 from eqseek.search.monomials import fit_monomial, fit_plane, write_monomial
-from eqseek.search.parts import known_motifs, powers, product, step, times, total
+from eqseek.search.parts import known_motifs
 from eqseek.search.signals import Wave, find_features, find_waves
 from eqseek.search.situation import Setting, Situation
 from eqseek.search.strategy import Opening, Strategy

@@ -1,0 +1,42 @@
+"""One problem to solve, as every route takes it, and the record of what came of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from eqseek.expression.formula import Formula
+from eqseek.run.memory import Journal
+from eqseek.run.progress import Observer
+from eqseek.run.settings import Settings
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.result import Outcome, Outliers, Result, Stop
+
+
+@dataclass
+class Job:
+    data: Dataset
+    settings: Settings
+    guesses: Sequence[Formula] = ()
+    observe: Observer | None = None
+    journal: Journal = field(default_factory=Journal)
+
+    def __post_init__(self) -> None:
+        self.seed = self.settings.draw_seed()
+
+    def result(
+        self,
+        outcome: Outcome,
+        stop: Stop,
+        evaluations: int,
+        seconds: float,
+        outliers: Outliers | None = None,
+    ) -> Result:
+        """`evaluations` count those of the run that it goes on from, and `seconds` do not."""
+        data, settings = self.data, self.settings
+        return Result(
+            data.columns, data.target, *outcome, data.rows - len(outliers.rows if outliers else ()),
+            self.seed, evaluations, self.journal.past.seconds + seconds, stop,
+            settings.allowed_operators, settings.size_limit, settings.engine, outliers,
+            settings.keep_outliers, settings.guide,
+        )  # fmt: skip
