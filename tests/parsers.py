@@ -20,8 +20,9 @@ from eqseek.expression.text import to_text
 from eqseek.expression.units import Units
 from eqseek.inference.templates import read_template
 from eqseek.scoring.knowledge import Knowledge
+from eqseek.tables.datasets import to_dataset
 from eqseek.tables.reader import read_table
-from eqseek.tables.roles import Roles, to_dataset
+from eqseek.tables.roles import Roles
 from eqseek.tables.source import Source
 from eqseek.tables.writer import csv_pages
 

@@ -184,3 +184,19 @@ def test_a_column_that_is_not_numbers_is_named(column, message):
 def test_a_mask_is_not_ignored():
     with pytest.raises(ValueError, match="y has masked values"):
         SymbolicRegressor().fit(np.eye(4), np.ma.masked_equal([1, 2, -999, 4], -999))
+
+
+def test_a_fit_that_fails_leaves_the_model_as_it_was():
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    model = regressor(template="k*a**2/b").fit(frame, Y)
+    with pytest.raises(InputError, match="NaN"):
+        model.fit(frame[["b", "a"]].where(frame > 1.5), Y)
+    assert model.predict(frame) == pytest.approx(Y)
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame[["b", "a"]])
+
+
+def test_a_template_names_a_row_on_which_it_is_undefined():
+    rows = np.where(np.arange(60)[:, None] == 16, -X, X)
+    with pytest.raises(InputError, match="such as row 17,"):
+        regressor(template="k*log(x0)").fit(rows, Y)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -24,21 +25,23 @@ from sklearn.utils.validation import (
 from eqseek.errors import InputError
 from eqseek.export.equations import Equation, Front, undefined_notice
 from eqseek.export.model_file import load_result, save_result
-from eqseek.frames import refuse_non_numbers, target_name, to_dataset, unnamed
+from eqseek.expression.names import unnamed
+from eqseek.frames import refuse_non_numbers, target_name, to_dataset
 from eqseek.kernels.evaluate import evaluate_checking
 from eqseek.outputs import Outputs
 from eqseek.run import clock, refitting
 from eqseek.run.memory import Memory
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
-from eqseek.scoring.dataset import Dataset, check_shape
+from eqseek.scoring.dataset import MIN_ROWS, Dataset, check_shape
 from eqseek.scoring.knowledge import Knowledge
-from eqseek.scoring.result import DEFAULT_ENGINE, Result
+from eqseek.scoring.result import DEFAULT_ENGINE, ROW_ROLES, Result
 
 # In a larger table, `predict` looks for NaN only in the columns that it reads.
 CHECKED_CELLS = 100_000
 
 
+@dataclass(eq=False, repr=False)
 class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Finds the formula behind a table.
 
@@ -124,63 +127,33 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         The record of the run, with the `seed` and `evaluations` that replay it.
     """
 
-    def __init__(
-        self,
-        time_limit: float | None = None,
-        max_evaluations: int | None = None,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        operators: str | Iterable[str] | None = None,
-        max_size: int | None = None,
-        engine: str = DEFAULT_ENGINE,
-        keep_outliers: bool = False,
-        guide: bool = False,
-        template: str | None = None,
-        start: Mapping[str, float] | None = None,
-        bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
-        shared: str | Iterable[str] | None = None,
-        guesses: str | Iterable[str] | None = None,
-        require: str | Iterable[str] | None = None,
-        forbid: str | Iterable[str] | None = None,
-        max_nesting: int | Mapping[str, int] | None = None,
-        units: Mapping[str, str] | None = None,
-        pure_constants: bool = False,
-        noise: str = "auto",
-        loss: str = "squares",
-        holdout: float = 0.0,
-        bootstrap: int = 0,
-        warm_start: bool = False,
-        checkpoint: str | PathLike[str] | None = None,
-        resume: bool = False,
-        cluster: Any = None,
-    ) -> None:
-        self.time_limit = time_limit
-        self.max_evaluations = max_evaluations
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.operators = operators
-        self.max_size = max_size
-        self.engine = engine
-        self.keep_outliers = keep_outliers
-        self.guide = guide
-        self.template = template
-        self.start = start
-        self.bounds = bounds
-        self.shared = shared
-        self.guesses = guesses
-        self.require = require
-        self.forbid = forbid
-        self.max_nesting = max_nesting
-        self.units = units
-        self.pure_constants = pure_constants
-        self.noise = noise
-        self.loss = loss
-        self.holdout = holdout
-        self.bootstrap = bootstrap
-        self.warm_start = warm_start
-        self.checkpoint = checkpoint
-        self.resume = resume
-        self.cluster = cluster
+    time_limit: float | None = None
+    max_evaluations: int | None = None
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = None
+    operators: str | Iterable[str] | None = None
+    max_size: int | None = None
+    engine: str = DEFAULT_ENGINE
+    keep_outliers: bool = False
+    guide: bool = False
+    template: str | None = None
+    start: Mapping[str, float] | None = None
+    bounds: Mapping[str, tuple[float | None, float | None]] | None = None
+    shared: str | Iterable[str] | None = None
+    guesses: str | Iterable[str] | None = None
+    require: str | Iterable[str] | None = None
+    forbid: str | Iterable[str] | None = None
+    max_nesting: int | Mapping[str, int] | None = None
+    units: Mapping[str, str] | None = None
+    pure_constants: bool = False
+    noise: str = "auto"
+    loss: str = "squares"
+    holdout: float = 0.0
+    bootstrap: int = 0
+    warm_start: bool = False
+    checkpoint: str | PathLike[str] | None = None
+    resume: bool = False
+    cluster: Any = None
 
     def __sklearn_clone__(self) -> Self:
         """Clones share a Dask client, which cannot be copied."""
@@ -211,46 +184,28 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         `sample_weight` counts repeats of a row. `sigma` is its error bar; `weights` are in
         proportion to 1/sigma², where only that is known. `groups` labels its experiment.
         """
-        began = clock.now()
-        settings = Settings(
-            time_limit=self.time_limit,
-            max_evaluations=self.max_evaluations,
-            seed=_seed(self.random_state),
-            jobs=self.n_jobs,
-            operators=self.operators,
-            max_size=self.max_size,
-            engine=self.engine,
-            keep_outliers=self.keep_outliers,
-            guide=self.guide,
-            knowledge=Knowledge.of(vars(self)),
-            checkpoint=self.checkpoint,  # type: ignore[arg-type]
-            resume=self.resume,
-            cluster=self.cluster,
-        )
-        past = self._past()
+        began, past = clock.now(), self._past()
+        renamed = {"seed": _seed(self.random_state), "jobs": self.n_jobs}
+        settings = Settings.of(vars(self) | renamed | {"knowledge": Knowledge.of(vars(self))})
+        inputs, values, names = self._validated(X, y, is_new=past is None)
+        columns = names or unnamed(inputs.shape[1])
+        rows = dict(zip(ROW_ROLES, (sigma, weights, sample_weight, groups), strict=True))
+        dataset = to_dataset(inputs, values, columns, target_name(y, columns), rows)
+        result = study(dataset, settings, None, past, clock.now() - began)
+        return self._adopt(result, dataset, bool(names))
+
+    def _validated(self, X: Any, y: Any, is_new: bool) -> tuple[Any, Any, tuple[str, ...]]:
+        """As arrays, and the columns' names. A fit that fails must leave the model as it was."""
         check_shape(*(*getattr(X, "shape", ()), 0, 0)[:2])
         refuse_non_numbers(X, "X")
         refuse_non_numbers(y, "y")
+        twin = SymbolicRegressor() if is_new else self
         # The dataset names the row and column of a value that is not finite.
         inputs, values = validate_data(
-            self,
-            X,
-            y,
-            reset=past is None,
-            dtype=[np.float64, np.float32],
-            y_numeric=True,
-            ensure_min_samples=3,
-            ensure_all_finite=False,
-        )
-        columns = list(getattr(self, "feature_names_in_", unnamed(inputs.shape[1])))
-        rows = {
-            "sample_weight": sample_weight,
-            "sigma": sigma,
-            "groups": groups,
-            "weights": weights,
-        }
-        dataset = to_dataset(inputs, values, columns, target_name(y, columns), rows)
-        return self._adopt(study(dataset, settings, None, past, clock.now() - began), dataset)
+            twin, X, y, reset=is_new, dtype=[np.float64, np.float32], y_numeric=True,
+            ensure_min_samples=MIN_ROWS, ensure_all_finite=False,
+        )  # fmt: skip
+        return inputs, values, tuple(getattr(twin, "feature_names_in_", ()))
 
     def _past(self) -> Memory | None:
         if self.warm_start and self.template is not None:
@@ -264,8 +219,12 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         equation, dataset = self.equation(size), self._dataset(X, y, rows)
         return _from_result(refitting.refit(self.result_, equation, dataset), dataset)
 
-    def _adopt(self, result: Result, dataset: Dataset | None) -> Self:
+    def _adopt(self, result: Result, dataset: Dataset | None, is_named: bool) -> Self:
         self._keep(dataset)
+        self.n_features_in_ = len(result.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if is_named:
+            self.feature_names_in_ = np.array(result.columns, dtype=object)
         self.result_ = result
         self.front_ = Front.of(result)
         self.verdict_ = result.verdict
@@ -352,10 +311,7 @@ def _from_result(result: Result, dataset: Dataset | None) -> SymbolicRegressor:
         guide=result.guide,
         **result.knowledge.given(),
     )
-    model.n_features_in_ = len(result.columns)
-    if list(result.columns) != unnamed(len(result.columns)):
-        model.feature_names_in_ = np.array(result.columns, dtype=object)
-    return model._adopt(result, dataset)
+    return model._adopt(result, dataset, result.columns != unnamed(len(result.columns)))
 
 
 def _seed(random_state: Any) -> int | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -40,6 +41,8 @@ def write_atomically(path: Path, data: bytes) -> None:
     draft = real.with_name(f".eqseek-{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:
+            if real.exists():  # one that was made private stays so
+                shutil.copymode(real, draft)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -41,11 +41,7 @@ def refuse_non_numbers(given: Any, what: str) -> None:
             raise InputError(f"{what} holds text; convert it to numbers or leave it out") from None
 
 
-def unnamed(count: int) -> list[str]:
-    return [f"x{place}" for place in range(count)]
-
-
-def target_name(y: Any, columns: list[str]) -> str:
+def target_name(y: Any, columns: Sequence[str]) -> str:
     given = next(iter(y.columns)) if hasattr(y, "columns") else getattr(y, "name", None)
     name = given if isinstance(given, str) and given else "y"
     while name in columns:

@@ -18,11 +18,10 @@ from eqseek.export.checks import Check
 from eqseek.export.equations import Equation
 from eqseek.export.findings import aligned, sections
 from eqseek.export.listing import DEFAULT_NAME, Listing
-from eqseek.files import check_writable, write_atomically
-from eqseek.frames import refuse_non_numbers, target_name, to_dataset, unnamed
+from eqseek.expression.names import unnamed
+from eqseek.files import check_writable
+from eqseek.frames import refuse_non_numbers, target_name, to_dataset
 from eqseek.inference.alignment import align, with_units
-from eqseek.inference.examination import examine
-from eqseek.inference.ranges import read_ranges
 from eqseek.inference.templates import read_formula
 from eqseek.run.settings import Settings
 from eqseek.run.simplification import Goal, Simplified, simplify_member, simplify_text
@@ -87,9 +86,7 @@ class Outputs(ABC):
     ) -> Check:
         """The worst error, poles, undefined regions, idle terms, wrong units and outlying rows."""
         equation, data = self._aligned(X, y, size, rows)
-        return Check(
-            **vars(examine(equation.member.curve, data, read_ranges(ranges, data.columns)))
-        )
+        return Check.of(equation.member.curve, data, ranges)
 
     def simplify(
         self,
@@ -101,7 +98,7 @@ class Outputs(ABC):
     ) -> Simplified:
         """A shorter formula that is equal, or within the tolerance, over the fitted ranges."""
         member, goal = self.equation(size).member, Goal(ranges, tolerance, relative)
-        return simplify_member(member, self.result_, goal, Settings(time_limit, seed=0))
+        return simplify_member(member, self.result_, goal, Settings(time_limit=time_limit, seed=0))
 
     def summary(self) -> str:
         """The result in words, as `eqseek fit` prints it."""
@@ -128,12 +125,10 @@ class Outputs(ABC):
         **rows: Any,
     ) -> None:
         """Write one HTML page, which works offline. By default, on the rows it was fitted to."""
-        from eqseek.report.page import render
+        from eqseek.report import page
 
         check_writable(Path(path))
-        equation, data = self._aligned(X, y, size, rows)
-        found = Check(**vars(examine(equation.member.curve, data)))
-        write_atomically(Path(path), render(self.result_, equation, data, found).encode())
+        page.write(Path(path), self.result_, *self._aligned(X, y, size, rows))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """Once fitted, a notebook shows the report's findings and figures."""
@@ -188,8 +183,7 @@ def check(
     columns = [str(name) for name in getattr(X, "columns", unnamed(np.shape(X)[-1]))]
     data = to_dataset(X, y, columns, target_name(y, columns), rows)
     data = with_units(data, Knowledge.of({"units": units}).units)
-    curve = Curve(read_formula(formula, columns))
-    return Check(**vars(examine(curve, data, read_ranges(ranges, columns))))
+    return Check.of(Curve(read_formula(formula, columns)), data, ranges)
 
 
 def simplify(
@@ -201,5 +195,5 @@ def simplify(
     max_evaluations: int | None = None,
 ) -> Simplified:
     """A shorter formula that is equal, or within the tolerance over the ranges."""
-    settings = Settings(time_limit, max_evaluations, seed=0)
+    settings = Settings(time_limit=time_limit, max_evaluations=max_evaluations, seed=0)
     return simplify_text(formula, Goal(ranges, tolerance, relative), settings)

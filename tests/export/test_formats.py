@@ -131,6 +131,22 @@ def test_python(cases, grouped, tmp_path):
     assert imported(tmp_path / "one.py").predict(0.5) == pytest.approx(expected[2])
 
 
+def test_python_takes_numbers_as_labels(tmp_path):
+    groups = np.array([1.0, 2.5, 1.0, 2.5])
+    model = SymbolicRegressor(template="k*x0").fit(X[:, :1], groups * X[:, 0], groups=groups)
+    model.export("python", tmp_path / "numbered.py")
+    predict = imported(tmp_path / "numbered.py").predict
+    np.testing.assert_allclose([*predict(2, groups), predict(2, 1)], [*2 * groups, 2])
+
+
+def test_c_renames_only_what_its_headers_define():
+    result = replace(BASE, columns=("M_sun", "M_PI", *NAMES[2:]))
+    member = Member(parse("a*b", "ab"), (), 0.5, 1.0, 1.0, "additive")
+    result = replace(result, front=(member,))
+    source = export(Listing(result, Front.of(result).choose()), "c")
+    assert re.search(r"\(double M_sun, double (?!M_PI\b)\w+\)", source)
+
+
 def test_sympy(cases):
     for each, values in cases[:30]:
         expression = sympy.sympify(export(each, "sympy"))

@@ -50,6 +50,13 @@ def test_the_optional_keys_of_format_1_still_load():
     assert (searched.ranges, searched.front[searched.pick].held_back.rows) == (((1, 6),), 8)
 
 
+def test_the_rivals_of_format_1_still_load():
+    front = Front.of(load_result(FORMAT_1.with_name("format-1-rivals.json")))
+    assert front.choose(rival=1).text == "1.01925*exp(0.98422*x0)"
+    with pytest.raises(InputError, match="1 rivals"):
+        front.choose(rival=2)
+
+
 def test_a_round_trip_changes_nothing(tmp_path):
     result = replace(load_result(FORMAT_1), columns=("c1", "pi", "温度"))
     constants = {"a": -1 / 3, "b": 6.62607015e-34}

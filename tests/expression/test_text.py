@@ -61,3 +61,17 @@ def test_python_evaluates_the_text_to_the_same_values():
 
 def test_a_large_constant_has_no_zeros_to_count():
     assert to_text(Formula.constant(9.98e12), []) == "9.98e+12"
+
+
+@pytest.mark.parametrize(
+    ("form", "text"),
+    [
+        ("x + c*x/y", "x - 2.5*x/y"),
+        ("x - c", "x + 2.5"),
+        ("c + x*c", "-2.5 + x*-2.5"),
+        ("x + c**2", "x + (-2.5)**2"),
+        ("x - (c + y)", "x - (-2.5 + y)"),
+    ],
+)
+def test_a_negative_coefficient_turns_the_sign_before_it(form, text):
+    assert to_text(parse(form, "xy", {"c": -2.5}), "xy") == text

@@ -140,3 +140,20 @@ def test_simplify():
 def test_settings_can_be_pickled():
     settings = Settings(knowledge=Knowledge(template="a*x", start={"a": 1}, units={"x": "m"}))
     assert pickle.loads(pickle.dumps(settings)) == settings
+
+
+def test_a_constant_column_can_carry_a_unit():
+    frame = X[["A"]].assign(g=9.81)
+    units = {"A": "m", "g": "m/s^2", "y": "s"}
+    model = fit(2 * np.pi * np.sqrt(A / 9.81), X=frame, units=units, pure_constants=True)
+    assert model.formula_ == "2*pi*sqrt(A/g)"
+
+
+def test_a_required_copy_of_a_column_is_the_one_used():
+    model = fit(3 * A**2, X=X[["A"]].assign(twin=A), require="twin")
+    assert model.formula_ == "3*twin**2"
+
+
+def test_one_row_in_each_group_is_no_exact_law():
+    model = fit(NOISE[:8], {"groups": np.arange(8)}, X[["A"]][:8], max_evaluations=300)
+    assert model.verdict_ == "nothing-found"

@@ -11,8 +11,9 @@ import xlsxwriter
 
 from eqseek.errors import InputError
 from eqseek.tables import limits
+from eqseek.tables.datasets import to_dataset
 from eqseek.tables.reader import read_table
-from eqseek.tables.roles import Roles, to_dataset
+from eqseek.tables.roles import Roles
 from eqseek.tables.source import STANDARD_INPUT, Source
 from eqseek.tables.writer import csv_pages
 

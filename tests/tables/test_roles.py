@@ -1,8 +1,9 @@
 import pytest
 
 from eqseek.errors import InputError
+from eqseek.tables.datasets import to_dataset
 from eqseek.tables.reader import read_table
-from eqseek.tables.roles import Roles, to_dataset
+from eqseek.tables.roles import Roles
 from eqseek.tables.source import Source
 
 ROWS = "1,2.5,3\n2,3.5,5\n3,1.5,4\n4,0.5,9\n"

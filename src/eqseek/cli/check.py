@@ -5,12 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from eqseek.cli import options
-from eqseek.cli.options import is_model, pairs, spans
-from eqseek.cli.streams import logs_as_notes, printable
+from eqseek.cli.options import pairs, spans
+from eqseek.cli.streams import logs_as_notes, printable_lines
 
 
 def check(
+    context: typer.Context,
     formula: Annotated[str, options.FORMULA],
     table: Annotated[Path, options.TABLE],
     sheet: Annotated[str | None, options.SHEET] = None,
@@ -27,37 +30,25 @@ def check(
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
     """Examine a formula against a table: worst error, poles, idle terms, units and outliers."""
+    from eqseek.cli.models import open_if_model
     from eqseek.cli.rows import for_model, from_table
+    from eqseek.documents import as_ascii
     from eqseek.export.checks import Check
-    from eqseek.export.equations import Front
-    from eqseek.export.model_file import load_result
-    from eqseek.export.summary import strict_json
     from eqseek.inference.alignment import align, with_units
-    from eqseek.inference.examination import examine
-    from eqseek.inference.ranges import read_ranges
     from eqseek.inference.templates import read_formula
     from eqseek.scoring.curve import Curve
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 
-    source, left_out, chosen = Source(table, sheet), tuple(ignore or ()), tuple(inputs or ())
-    roles = Roles(target, sigma, left_out, drop_missing, groups=groups, inputs=chosen)
+    source, roles, given = Source(table, sheet), Roles.of(context.params), pairs("--units", units)
     with logs_as_notes():
-        if is_model(formula):
-            result = load_result(Path(formula))
-            member = Front.of(result).choose(size, rival).member
+        if model := open_if_model(formula, size, rival):
+            result, member = model[0], model[1].member
             data = align(for_model(source, result, member, roles)[0], result, member)
-            data = (
-                with_units(data, result.knowledge.units | pairs("--units", units))
-                if units
-                else data
-            )
+            data = with_units(data, result.knowledge.units | given) if given else data
             curve = member.curve
         else:
-            data = with_units(from_table(source, roles), pairs("--units", units))
+            data = with_units(from_table(source, roles), given)
             curve = Curve(read_formula(formula, data.columns))
-        found = Check(
-            **vars(examine(curve, data, read_ranges(spans("--range", ranges), data.columns)))
-        )
-    text = strict_json(found.to_dict()) if as_json else repr(found)
-    print("\n".join(map(printable, text.split("\n"))), flush=True)
+        found = Check.of(curve, data, spans("--range", ranges))
+    print(as_ascii(found.to_dict()) if as_json else printable_lines(repr(found)), flush=True)

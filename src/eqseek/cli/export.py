@@ -24,16 +24,13 @@ def export(
     out: Annotated[Path | None, _OUT] = None,
 ) -> None:
     """Write a model's formula in another language."""
+    from eqseek.cli.models import open_model
     from eqseek.cli.outcome import check_out
-    from eqseek.cli.streams import printable
+    from eqseek.cli.streams import printable_lines
     from eqseek.export import formats
-    from eqseek.export.equations import Front
     from eqseek.export.listing import Listing
-    from eqseek.export.model_file import load_result
 
     check_out(out, None, model)
-    result = load_result(model)
-    listing = Listing(result, Front.of(result).choose(size, rival), name, group)
-    text = formats.export(listing, to, out)
+    text = formats.export(Listing(*open_model(model, size, rival), name, group), to, out)
     if out is None:
-        print("\n".join(map(printable, text.split("\n"))), end="", flush=True)
+        print(printable_lines(text), end="", flush=True)

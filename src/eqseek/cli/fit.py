@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from eqseek.cli import knowledge, options, running
+from eqseek.cli import knowledge, options
 from eqseek.cli.options import option
 from eqseek.cli.streams import logs_as_notes
 from eqseek.errors import InputError
@@ -22,6 +22,9 @@ _ENGINE = option(
 )
 _KEEP_OUTLIERS = typer.Option("--keep-outliers", help="Set no row aside, however far off it is.")
 _GUIDE = typer.Option("--guide/--no-guide", help="Let a network suggest formulas to the search.")
+_CHECKPOINT = option("FILE", "Keep what the search has found here, as it runs.")
+_RESUME = typer.Option("--resume", help="Go on from the checkpoint, if there is one yet.")
+_CLUSTER = option("ADDRESS", "A Dask scheduler to search on. It needs the cluster extra.")
 _VERBOSE = typer.Option("--verbose", help="Log each round of PPO on standard error.")
 
 
@@ -46,9 +49,9 @@ def fit(
     max_size: Annotated[int | None, _MAX_SIZE] = None,
     engine: Annotated[str, _ENGINE] = "search",
     guide: Annotated[bool, _GUIDE] = False,
-    checkpoint: Annotated[Path | None, running.CHECKPOINT] = None,
-    resume: Annotated[bool, running.RESUME] = False,
-    cluster: Annotated[str | None, running.CLUSTER] = None,
+    checkpoint: Annotated[Path | None, _CHECKPOINT] = None,
+    resume: Annotated[bool, _RESUME] = False,
+    cluster: Annotated[str | None, _CLUSTER] = None,
     template: Annotated[str | None, knowledge.TEMPLATE] = None,
     start: Annotated[list[str] | None, knowledge.START] = None,
     bounds: Annotated[list[str] | None, knowledge.BOUNDS] = None,
@@ -73,20 +76,17 @@ def fit(
     from eqseek.cli.rows import from_table
     from eqseek.run.settings import Settings
     from eqseek.run.study import study
+    from eqseek.scoring.result import Reading
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 
-    settings = Settings(
-        time_limit, max_evaluations, seed, jobs, operators, max_size, engine, keep_outliers, guide,
-        checkpoint=checkpoint, resume=resume, cluster=cluster,
-    )  # fmt: skip
+    settings, roles = Settings.of(context.params), Roles.of(context.params)
     check_out(out, table)
     if out and checkpoint and out.resolve() == checkpoint.resolve():
         raise InputError("--out would overwrite the checkpoint; give each its own path")
-    left_out, chosen = tuple(ignore or ()), tuple(inputs or ())
-    roles = Roles(target, sigma, left_out, drop_missing, weights, sample_weight, groups, chosen)
     dataset = from_table(Source(table, sheet), roles)
     settings = replace(settings, knowledge=knowledge.read(context.params, dataset.columns))
     with logs_as_notes(verbose), watch(dataset.columns) as observe:
         result = study(dataset, settings, observe)
-    deliver(result, out, as_json)
+    reading = Reading(sheet, dataset.columns if inputs else (), drop_missing)
+    deliver(replace(result, reading=reading), out, as_json)

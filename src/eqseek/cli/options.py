@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,11 +40,6 @@ RANGE = typer.Option(
 )
 MAX_EVALUATIONS = option("N", "Candidates to fit. With --seed, a repeatable budget.")
 JOBS = option("N", "Cores to use. Default: all.")
-
-
-def is_model(text: str) -> bool:
-    """Whether an argument names a file, rather than being a formula."""
-    return text.lower().endswith(".json") or os.path.isfile(text)
 
 
 def pairs(flag: str, entries: Sequence[str] | None) -> dict[str, str]:

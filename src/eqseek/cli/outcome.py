@@ -51,6 +51,8 @@ def _save(result: Result, out: Path) -> bool:
 
 
 def _replay(result: Result) -> str:
+    if result.stop == "fitted" or not result.replayable:
+        return ""
     engine = "" if result.engine == DEFAULT_ENGINE else f"--engine {result.engine} "
     return f"{engine}--seed {result.seed} --max-evaluations {max(result.evaluations, 1)}"
 
@@ -71,6 +73,6 @@ def _lines(result: Result, replay: str) -> Iterator[tuple[str, bool]]:
         yield "", False
     yield f"{result.target} = {pick.text}", True
     yield "", False
-    last = ("Replay", [replay] * (result.stop != "fitted"))
+    last = ("Replay", [replay] * bool(replay))
     for line in aligned(iter([*sections(result), last])):
         yield line, False

@@ -6,15 +6,18 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from eqseek.cli import options
 from eqseek.cli.options import option
-from eqseek.cli.streams import note, printable
+from eqseek.cli.streams import note, printable_lines
 
 _BAND = option("KIND", "Add the edges of the confidence or the prediction band.")
 _LEVEL = option("FRACTION", "The band's coverage. Default: 0.95.")
 
 
 def predict(
+    context: typer.Context,
     model: Annotated[Path, options.MODEL],
     table: Annotated[Path, options.TABLE],
     sheet: Annotated[str | None, options.SHEET] = None,
@@ -28,26 +31,18 @@ def predict(
     """Print a table as CSV, with the model's prediction last."""
     import numpy as np
 
-    from eqseek.export.equations import Front, undefined_notice
-    from eqseek.export.model_file import load_result
+    from eqseek.cli.models import open_model
+    from eqseek.export.equations import undefined_notice
+    from eqseek.tables.datasets import to_query
     from eqseek.tables.reader import read_table
+    from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
     from eqseek.tables.writer import csv_pages
 
-    result = load_result(model)
-    equation = Front.of(result).choose(size, rival)
-    rows = read_table(Source(table, sheet))
-    X = np.zeros((len(rows), len(result.columns)))
-    for column in equation.member.formula.columns:
-        X[:, column] = rows.numbers(rows.place(result.columns[column]))
-    groups = groups or (result.roles.get("groups") if equation.member.by_group else None)
-    labels = None if groups is None else rows.labels(rows.place(groups))
-    added = {}
+    result, equation = open_model(model, size, rival)
+    rows, roles, added = read_table(Source(table, sheet)), Roles.of(context.params), {}
+    X, labels, errors = to_query(rows, roles, result, equation.member, band == "prediction")
     if band is not None:
-        sigma = sigma or (
-            result.roles["sigma"] if result.roles.get("sigma") in rows.names else None
-        )
-        errors = rows.numbers(rows.place(sigma)) if sigma and band == "prediction" else None
         added["low"], added["high"] = equation.band(X, band, level, labels, errors)
     added["predicted"] = equation.predict(X, labels)
 
@@ -60,6 +55,5 @@ def predict(
         note(f"{notice}, which are left empty")
     columns = {f"{result.target}_{k}": np.where(complete, v, np.nan) for k, v in added.items()}
     for page in csv_pages(rows, columns):
-        is_shown = sys.stdout.isatty()
-        sys.stdout.write("\n".join(map(printable, page.split("\n"))) if is_shown else page)
+        sys.stdout.write(printable_lines(page) if sys.stdout.isatty() else page)
     sys.stdout.flush()  # here, where a closed pipe ends the command quietly

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
+
+import typer
 
 from eqseek.cli import options
 from eqseek.cli.streams import logs_as_notes
 
 
 def refit(
+    context: typer.Context,
     model: Annotated[Path, options.MODEL],
     table: Annotated[Path, options.TABLE],
     sheet: Annotated[str | None, options.SHEET] = None,
@@ -25,19 +29,17 @@ def refit(
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
     """Fit a model's form to a new table, with no search."""
+    from eqseek.cli.models import open_model
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.rows import for_model
-    from eqseek.export.equations import Front
-    from eqseek.export.model_file import load_result
     from eqseek.run import refitting
+    from eqseek.scoring.result import Reading
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 
     check_out(out, table, model)
-    old = load_result(model)
-    equation = Front.of(old).choose(size, rival)
-    roles = Roles(target, sigma, (), drop_missing, weights, sample_weight, groups)
+    old, equation = open_model(model, size, rival)
     with logs_as_notes():
-        data, _ = for_model(Source(table, sheet), old, equation.member, roles)
+        data, _ = for_model(Source(table, sheet), old, equation.member, Roles.of(context.params))
         result = refitting.refit(old, equation, data)
-    deliver(result, out, as_json)
+    deliver(replace(result, reading=Reading(sheet, drop_missing=drop_missing)), out, as_json)

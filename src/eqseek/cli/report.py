@@ -5,6 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from eqseek.cli import options
 from eqseek.cli.options import option
 from eqseek.cli.streams import logs_as_notes, note
@@ -14,6 +16,7 @@ _DEFAULT = Path("report.html")
 
 
 def report(
+    context: typer.Context,
     model: Annotated[Path, options.MODEL],
     table: Annotated[Path, options.TABLE],
     sheet: Annotated[str | None, options.SHEET] = None,
@@ -26,16 +29,12 @@ def report(
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
 ) -> None:
     """Write one HTML page on a model and a table, which works offline."""
+    from eqseek.cli.models import open_model
     from eqseek.cli.outcome import check_out
     from eqseek.cli.rows import for_model
     from eqseek.errors import InputError
-    from eqseek.export.checks import Check
-    from eqseek.export.equations import Front
-    from eqseek.export.model_file import load_result
-    from eqseek.files import write_atomically
     from eqseek.inference.alignment import align
-    from eqseek.inference.examination import examine
-    from eqseek.report.page import render
+    from eqseek.report import page
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import STANDARD_INPUT, Source
 
@@ -43,14 +42,9 @@ def report(
         raise InputError("report.html exists, and is not eqseek's; name a file with --out")
     out = out or _DEFAULT
     check_out(out, table, model)
-    result = load_result(model)
-    equation = Front.of(result).choose(size, rival)
-    roles = Roles(target, sigma, drop_missing=drop_missing, groups=groups)
+    (result, equation), roles = open_model(model, size, rival), Roles.of(context.params)
+    title = "standard input" if table == STANDARD_INPUT else table.name
     with logs_as_notes():
         data, others = for_model(Source(table, sheet), result, equation.member, roles)
-        data = align(data, result, equation.member)
-        check = Check(**vars(examine(equation.member.curve, data)))
-        title = "standard input" if table == STANDARD_INPUT else table.name
-        page = render(result, equation, data, check, title, others)
-    write_atomically(out, page.encode())
+        page.write(out, result, equation, align(data, result, equation.member), title, others)
     note(f"wrote {out}")

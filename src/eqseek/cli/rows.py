@@ -11,8 +11,9 @@ from eqseek.errors import InputError
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import Member, Result
 from eqseek.tables.cells import to_number
+from eqseek.tables.datasets import to_dataset, to_model_dataset
 from eqseek.tables.reader import read_table
-from eqseek.tables.roles import Roles, to_dataset, to_model_dataset
+from eqseek.tables.roles import Roles
 from eqseek.tables.source import Source
 
 

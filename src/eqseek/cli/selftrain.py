@@ -14,6 +14,8 @@ from eqseek.errors import InputError
 
 if TYPE_CHECKING:
     from eqseek.neural.set_lstm.self_training import Round
+    from eqseek.scoring.dataset import Dataset
+    from eqseek.tables.roles import Roles
 
 _TABLE = typer.Argument(metavar="[TABLE]", help="A table, in place of --x and --y.")
 _X = typer.Option("--x", metavar="NUMBERS", help='Inputs, as "1,2,3". Repeat it for each variable.')
@@ -27,6 +29,7 @@ _SAVE = option("FOLDER", "Save the adapted network here.")
 
 
 def selftrain(
+    context: typer.Context,
     table: Annotated[Path | None, _TABLE] = None,
     x: Annotated[list[str] | None, _X] = None,
     y: Annotated[list[str] | None, _Y] = None,
@@ -50,24 +53,10 @@ def selftrain(
 ) -> None:
     """Train the network on your points, a round at a time. Ctrl-C gives the best so far."""
     from eqseek.cli.outcome import check_out, deliver
-    from eqseek.cli.rows import from_lists, from_table
     from eqseek.expression.operators import select_operators
     from eqseek.tables.roles import Roles
-    from eqseek.tables.source import Source
 
-    roles = Roles(target, sigma, tuple(ignore or ()), drop_missing, inputs=tuple(inputs or ()))
-    if table is not None and x is None and y is None:
-        data = from_table(Source(table, sheet), roles)
-    elif table is not None or not x or y is None:
-        raise InputError("give either a table, or both --x and --y")
-    elif roles != Roles() or sheet is not None:
-        raise InputError(
-            "--target, --inputs, --ignore, --sheet, --sigma and --drop-missing are for a table"
-        )
-    elif len(y) > 1:
-        raise InputError("--y is given twice; there is one target")
-    else:
-        data = from_lists(x, y[0])
+    data = _rows(table, sheet, Roles.of(context.params), x, y)
 
     from eqseek.neural.set_lstm.adaptation import adapt
     from eqseek.neural.set_lstm.model import FILES, SymbolicRegressionModel, claim
@@ -80,11 +69,8 @@ def selftrain(
     if save is not None:
         claim(save)
     check_out(out, table)
-    if (
-        out
-        and out.name in FILES
-        and out.resolve().parent in {Path(f).resolve() for f in (save, model) if f}
-    ):
+    folders = {Path(folder).resolve() for folder in (save, model) if folder}
+    if out and out.name in FILES and out.resolve().parent in folders:
         raise InputError(f"--out {str(out)!r} would overwrite the network; choose another name")
     with compiling_as_note():
         adapted = adapt(data, settings, network, seed, _report)
@@ -96,6 +82,25 @@ def selftrain(
             note(f"saved the adapted network in {str(save)!r}")
     finally:
         deliver(adapted.result, out, as_json, replay=f"--seed {adapted.result.seed}")
+
+
+def _rows(
+    table: Path | None, sheet: str | None, roles: Roles, x: list[str] | None, y: list[str] | None
+) -> Dataset:
+    from eqseek.cli.rows import from_lists, from_table
+    from eqseek.tables.source import Source
+
+    if table is not None and x is None and y is None:
+        return from_table(Source(table, sheet), roles)
+    if table is not None or not x or y is None:
+        raise InputError("give either a table, or both --x and --y")
+    if any(vars(roles).values()) or sheet is not None:
+        raise InputError(
+            "--target, --inputs, --ignore, --sheet, --sigma and --drop-missing are for a table"
+        )
+    if len(y) > 1:
+        raise InputError("--y is given twice; there is one target")
+    return from_lists(x, y[0])
 
 
 def _report(last: Round) -> None:

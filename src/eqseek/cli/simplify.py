@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from eqseek.cli import options
-from eqseek.cli.options import is_model, option, spans
+from eqseek.cli.options import option, spans
 from eqseek.cli.streams import logs_as_notes, note, printable
 
 _TOLERANCE = option("ERROR", "The most error allowed over the range. Default: none.")
@@ -17,6 +16,7 @@ _TIME_LIMIT = option("SECONDS", "Default: none, but a budget of a second or a fe
 
 
 def simplify(
+    context: typer.Context,
     formula: Annotated[str, options.FORMULA],
     ranges: Annotated[list[str] | None, options.RANGE] = None,
     tolerance: Annotated[float | None, _TOLERANCE] = None,
@@ -30,22 +30,19 @@ def simplify(
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
     """Find a shorter formula that is equal, or is within a tolerance over a range."""
-    from eqseek.export.equations import Front
-    from eqseek.export.model_file import load_result
-    from eqseek.export.summary import strict_json
+    from eqseek.cli.models import open_if_model
+    from eqseek.documents import as_ascii
     from eqseek.run.settings import Settings
     from eqseek.run.simplification import Goal, simplify_member, simplify_text
 
-    settings = Settings(time_limit, max_evaluations, seed, jobs)
+    settings = Settings.of(context.params)
     goal = Goal(spans("--range", ranges), tolerance, relative)
     with logs_as_notes():
-        if is_model(formula):
-            result = load_result(Path(formula))
-            member = Front.of(result).choose(size, rival).member
-            found = simplify_member(member, result, goal, settings)
+        if model := open_if_model(formula, size, rival):
+            found = simplify_member(model[1].member, model[0], goal, settings)
         else:
             found = simplify_text(formula, goal, settings)
-    print(strict_json(vars(found)) if as_json else printable(found.formula), flush=True)
+    print(as_ascii(vars(found)) if as_json else printable(found.formula), flush=True)
     sizes, kind = f"size {found.original_size} became {found.size}", "relative " * relative
     remarks = {
         "none": "no shorter formula was found",

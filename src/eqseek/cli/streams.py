@@ -16,6 +16,10 @@ def printable(text: str) -> str:
     )
 
 
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def tell(message: str) -> None:
     """One line on standard error."""
     print(printable(message), file=sys.stderr)

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from eqseek.export.equations import format_r2
 from eqseek.export.findings import LISTED, Section, aligned
-from eqseek.inference.examination import Examination, Hazard, Miss
+from eqseek.inference.examination import Examination, Hazard, Miss, examine
+from eqseek.inference.ranges import read_ranges
+from eqseek.scoring.curve import Curve
+from eqseek.scoring.dataset import Dataset
 
 
 @dataclass(frozen=True, repr=False)
 class Check(Examination):
     """It prints as the command does. Rows count from zero here, and from one in the text."""
+
+    @staticmethod
+    def of(curve: Curve, data: Dataset, ranges: Mapping[str, Any] | None = None) -> Check:
+        return Check(**vars(examine(curve, data, read_ranges(ranges, data.columns))))
 
     @property
     def worst_error(self) -> float:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from itertools import repeat
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
-import msgspec
 from msgspec import Meta, Struct, field
 
+from eqseek.documents import Kind, Label, as_json
 from eqseek.errors import InputError
 from eqseek.export.equations import Equation, Front
 from eqseek.export.stored_member import (
@@ -27,13 +27,15 @@ from eqseek.scoring.result import (
     DEFAULT_ENGINE,
     ROW_ROLES,
     Outliers,
+    Reading,
     Result,
+    RoundsStop,
     Stability,
     Stop,
     Verdict,
 )
 
-KIND, FORMAT = "eqseek-model", 1
+MODEL = Kind("model", 1, "make one with `eqseek fit --out`", "restore it or fit again")
 
 
 class _Outliers(Struct):
@@ -49,12 +51,7 @@ class _Column(Struct, omit_defaults=True):
     range: tuple[float, float] | None = None
 
 
-class _Label(Struct):
-    kind: str
-    format: int
-
-
-class _Model(_Label, omit_defaults=True):
+class _Model(Label, omit_defaults=True):
     target: str
     columns: Annotated[list[_Column], Meta(min_length=1)]
     verdict: Verdict
@@ -76,17 +73,17 @@ class _Model(_Label, omit_defaults=True):
     groups: tuple[str, ...] = ()
     units: tuple[str, ...] = ()
     bootstrap: Stability | None = None
+    reading: Reading | None = None
+    replayable: bool = True
 
 
 def save_result(result: Result, path: Path) -> None:
     front = Front.of(result)
+    symbols = front.choose().symbols
     model = _Model(
-        kind=KIND,
-        format=FORMAT,
+        *MODEL.label,
         target=result.target,
-        columns=list(
-            map(_Column, result.columns, front.choose().symbols, [*result.ranges] or repeat(None))
-        ),
+        columns=list(map(_Column, result.columns, symbols, [*result.ranges] or repeat(None))),
         verdict=result.verdict,
         pick=result.pick,
         front=[store_member(equation) for equation in front],
@@ -98,9 +95,7 @@ def save_result(result: Result, path: Path) -> None:
         operators=sorted(result.operators),
         max_size=result.max_size,
         engine=result.engine,
-        outliers=_store_outliers(result.outliers, front.choose().symbols)
-        if result.outliers
-        else None,
+        outliers=_store_outliers(result.outliers, symbols) if result.outliers else None,
         keep_outliers=result.keep_outliers,
         guide=result.guide,
         knowledge=result.knowledge.given(),
@@ -108,13 +103,10 @@ def save_result(result: Result, path: Path) -> None:
         groups=result.labels,
         units=result.units,
         bootstrap=result.stability,
+        reading=None if result.reading == Reading() else result.reading,
+        replayable=result.replayable,
     )
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(model, enc_hook=_plain)) + b"\n")
-
-
-def _plain(scalar: object) -> object:
-    """NumPy's scalars, which pass for Python's everywhere else."""
-    return scalar.item()  # type: ignore[attr-defined]
+    write_atomically(path, as_json(model))
 
 
 def _store_outliers(outliers: Outliers, symbols: tuple[str, ...]) -> _Outliers:
@@ -125,25 +117,15 @@ def _store_outliers(outliers: Outliers, symbols: tuple[str, ...]) -> _Outliers:
 def load_result(path: Path) -> Result:
     name = repr(str(path))
     try:
-        data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+        data = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}; check the path") from None
-    if KIND.encode() not in data:
-        raise InputError(f"{name} is not an eqseek model; make one with `eqseek fit --out`")
-    try:
-        label = msgspec.json.decode(data, type=_Label)
-        if label.format <= FORMAT:
-            return _restore(msgspec.json.decode(data, type=_Model))
-    except (msgspec.DecodeError, ValueError, RecursionError) as error:
-        raise InputError(f"{name} is damaged ({error}); restore it or fit again") from None
-    raise InputError(f"{name} has model format {label.format}, which is newer; upgrade eqseek")
+    return MODEL.decode(data, name, _Model, _restore)
 
 
 def _restore(model: _Model) -> Result:
     columns = tuple(column.name for column in model.columns)
     symbols = [column.symbol for column in model.columns]
-    if (model.kind, model.format) != (KIND, FORMAT):
-        raise InputError("its kind or format is unknown")
     if len(set(columns)) < len(columns) or len(set(symbols)) < len(symbols):
         raise InputError("two columns have one name")
     if model.pick >= len(model.front):
@@ -176,6 +158,8 @@ def _restore(model: _Model) -> Result:
         ranges=ranges,
         units=model.units,
         stability=model.bootstrap,
+        reading=model.reading or Reading(),
+        replayable=model.replayable and model.stop not in get_args(RoundsStop),
     )
 
 

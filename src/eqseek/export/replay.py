@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from eqseek.expression.operators import DEFAULT_OPERATORS
@@ -27,9 +27,11 @@ def parameters(result: Result) -> dict[str, Any]:
     return given | {name: True for name in ("keep_outliers", "guide") if getattr(result, name)}
 
 
-def command(result: Result, table: str, ignored: list[str]) -> str:
+def command(result: Result, table: str, ignored: Sequence[str]) -> str:
     words = ["eqseek", "fit", table, f"--target={result.target}"]
-    options = {**result.roles, "ignore": tuple(ignored), **parameters(result)}
+    reading = {name: value for name, value in vars(result.reading).items() if value}
+    columns = {} if result.reading.inputs else {"ignore": tuple(ignored)}
+    options = {**reading, **result.roles, **columns, **parameters(result)}
     for name, value in options.items():
         flag = "--" + _FLAGS.get(name, name).replace("_", "-")
         words += [flag] if value is True else [f"{flag}={text}" for text in _values(value)]
@@ -38,11 +40,8 @@ def command(result: Result, table: str, ignored: list[str]) -> str:
 
 def _quoted(word: str) -> str:
     flag, equals, value = word.partition("=") if word.startswith("--") else ("", "", word)
-    return (
-        flag
-        + (equals if value.startswith("-") else " " * bool(equals))
-        + (value and shlex.quote(value))
-    )
+    joint = equals if value.startswith("-") else " " * bool(equals)
+    return flag + joint + (value and shlex.quote(value))
 
 
 def _values(value: Any) -> Iterator[str]:
@@ -58,7 +57,10 @@ def _values(value: Any) -> Iterator[str]:
 def script(result: Result) -> str:
     arguments = "".join(f"    {name}={value!r},\n" for name, value in parameters(result).items())
     rows = "".join(f", {role}=table[{name!r}]" for role, name in result.roles.items())
+    used = [*result.columns, result.target, *result.roles.values()]
+    complete = f"table = table.dropna(subset={used!r})\n" * result.reading.drop_missing
     return (
-        f"from eqseek import SymbolicRegressor\n\nmodel = SymbolicRegressor(\n{arguments})\n"
+        f"from eqseek import SymbolicRegressor\n\n{complete}"
+        f"model = SymbolicRegressor(\n{arguments})\n"
         f"model.fit(table[{list(result.columns)!r}], table[{result.target!r}]{rows})"
     )

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
-import math
 from typing import Any
 
+from eqseek.documents import as_ascii
 from eqseek.export.equations import Equation, Front
 from eqseek.scoring.result import Outliers, Result, Stability
 
@@ -32,20 +31,7 @@ def to_json(result: Result) -> str:
         "rivals": [_describe(equation) for equation in front.rivals],
         "front": [_describe(equation) for equation in front],
     }
-    return strict_json(summary)
-
-
-def strict_json(value: Any) -> str:
-    """A number that is not finite becomes null."""
-
-    def strict(each: Any) -> Any:
-        if isinstance(each, dict):
-            return {key: strict(inner) for key, inner in each.items()}
-        if isinstance(each, list | tuple):
-            return list(map(strict, each))
-        return None if isinstance(each, float) and not math.isfinite(each) else each
-
-    return json.dumps(strict(value), indent=2, allow_nan=False)
+    return as_ascii(summary)
 
 
 def _describe_doubts(pick: Equation) -> dict[str, Any]:

@@ -22,6 +22,11 @@ def split_unit(name: str) -> tuple[str, str]:
     return (match[1], match[2].strip()) if match else (name, "")
 
 
+def unnamed(count: int) -> tuple[str, ...]:
+    """The names of an array's columns."""
+    return tuple(f"x{place}" for place in range(count))
+
+
 def symbols_for(columns: Sequence[str]) -> tuple[str, ...]:
     """A distinct Python identifier for each column. A name that is one already is kept."""
     wanted = [_identifier(split_unit(name)[0]) or f"x{place}" for place, name in enumerate(columns)]

@@ -17,6 +17,7 @@ from eqseek.expression.precedence import ATOM, INFIX, PRODUCT, SIGNED, SUM
 class _Piece(NamedTuple):
     text: str
     level: int
+    is_negative: bool = False  # whether it begins with the sign of a fitted constant
 
     def within(self, least: int) -> str:
         return self.text if self.level >= least else f"({self.text})"
@@ -35,7 +36,9 @@ def to_text(
             return _Piece(symbols[node.link], ATOM)
         if slot == FIXED:
             return _numeral(_exact(node.value, pi_is_free))
-        return _numeral(_decimal(node.value) if constant_names is None else constant_names[slot])
+        if constant_names is not None:
+            return _numeral(constant_names[slot])
+        return _numeral(_decimal(node.value))._replace(is_negative=node.value < 0)
 
     return formula.fold(leaf, _branch).text
 
@@ -64,5 +67,9 @@ def _branch(row: Operator, *operands: _Piece) -> _Piece:
     if row.name not in INFIX:
         return _Piece(f"{row.name}({', '.join(operand.text for operand in operands)})", ATOM)
     level, left, right = INFIX[row.name]
-    sign = f" {row.name} " if level == SUM else row.name
-    return _Piece(operands[0].within(left) + sign + operands[1].within(right), level)
+    first, second = operands[0].within(left), operands[1].within(right)
+    if level != SUM:
+        return _Piece(first + row.name + second, level, operands[0].is_negative and first[0] == "-")
+    if operands[1].is_negative:  # a + -2*x is a - 2*x, to the last bit
+        return _Piece(f"{first} {'-' if row.name == '+' else '+'} {second[1:]}", level)
+    return _Piece(f"{first} {row.name} {second}", level)

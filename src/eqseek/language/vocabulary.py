@@ -10,6 +10,7 @@ import numpy as np
 
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
+from eqseek.expression.names import unnamed
 from eqseek.expression.operators import BY_NAME
 from eqseek.expression.text import to_text
 
@@ -56,7 +57,7 @@ class Vocabulary:
 
     def spell(self, formula: Formula) -> list[int]:
         """Encode a formula, with its constants to two digits: they are only starting values."""
-        symbols = [f"x{column}" for column in range(max(formula.columns, default=0) + 1)]
+        symbols = unnamed(max(formula.columns, default=0) + 1)
         numerals = [
             np.format_float_positional(value, 2, fractional=False, trim="-")
             for value in formula.constants

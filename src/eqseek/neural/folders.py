@@ -27,10 +27,6 @@ def write_files(folder: Place, files: Mapping[str, bytes]) -> None:
         write_atomically(prepare(folder, name) / name, data)
 
 
-def as_json(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
-
-
 def read_file(path: Path, decode: Callable[[bytes], T], if_absent: str = NO_MODEL) -> T:
     try:
         data = path.read_bytes()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from importlib import metadata, resources
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,14 +15,29 @@ from eqseek.export.checks import Check
 from eqseek.export.equations import Equation, Front, format_r2
 from eqseek.export.formats import latex
 from eqseek.export.listing import Listing
+from eqseek.files import write_atomically
 from eqseek.report.figures import panels
 from eqseek.report.images import draw, typeset
 from eqseek.report.scene import DRAWN_ROWS, Scene
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import Result
 
+TABLE = "table.csv"  # stands for rows that came from Python
 MOST_CORRELATED = 12  # constants in the table of correlations
 _EVIDENCE = ("R²", "Residuals", "Evidence", "Held back", "Bootstrap", "Set aside", "With them")
+
+
+def write(
+    path: Path,
+    result: Result,
+    equation: Equation,
+    data: Dataset,
+    table: str = TABLE,
+    ignored: Sequence[str] = (),
+) -> None:
+    """`data` is aligned with the model. `ignored` are the table's columns that had no part."""
+    check = Check.of(equation.member.curve, data)
+    write_atomically(path, render(result, equation, data, check, table, ignored).encode())
 
 
 def render(
@@ -28,10 +45,10 @@ def render(
     equation: Equation,
     data: Dataset | None,
     check: Check | None,
-    table: str = "table.csv",
-    ignored: list[str] | None = None,
+    table: str = TABLE,
+    ignored: Sequence[str] = (),
 ) -> str:
-    """`data` is aligned with the model. With no `check`, only a fragment for a notebook."""
+    """With no `check`, only a fragment for a notebook."""
     scene, front = data and Scene(result, equation, data.sample(DRAWN_ROWS)), Front.of(result)
     is_pick = equation.member is result.front[result.pick]
     own = [("R²", [format_r2(equation.r2)]), ("Residuals", list(findings.goodness(equation)))]
@@ -56,7 +73,7 @@ def render(
         drawn=len(scene.data) if scene and data and len(scene.data) < len(data) else None,
         check=check,
         latex=latex.write(Listing(result, equation)),
-        command=replay.command(result, table, ignored or []),
+        command=replay.command(result, table, ignored),
         script=replay.script(result),
         version=metadata.version("eqseek"),
     )

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Any
 
-import msgspec
 from msgspec import Meta, Struct
 
+from eqseek.documents import Kind, Label, as_json
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
-from eqseek.expression.names import constant_names, symbols_for
+from eqseek.expression.names import constant_names, symbols_for, unnamed
 from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
 from eqseek.run.memory import Memory, Rows, Turn
 from eqseek.scoring.dataset import MOST_COLUMNS
 
-KIND, FORMAT = "eqseek-checkpoint", 1
+CHECKPOINT = Kind("checkpoint", 1, "choose another path", "delete it to start afresh")
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 
@@ -50,12 +50,7 @@ class _Sample(Struct):
     hidden: tuple[Count, ...]
 
 
-class _Label(Struct):
-    kind: str
-    format: int
-
-
-class _Checkpoint(_Label):
+class _Checkpoint(Label):
     run: Identity
     seed: Annotated[int, Meta(ge=0)]
     evaluations: Count
@@ -73,28 +68,19 @@ def encode(run: Identity, seed: int, memory: Memory) -> bytes:
     front = [_store(f, symbols, n) for f, n in zip(memory.front, memory.lengths, strict=True)]
     leads = [_store(formula, symbols) for formula in memory.leads]
     turns = [
-        _Turn(work, width, [_store(f, _numbered(width)) for f in found])
+        _Turn(work, width, [_store(f, unnamed(width)) for f in found])
         for work, width, found in memory.turns
     ]
     stored = _Checkpoint(
-        KIND, FORMAT, run, seed, memory.evaluations, memory.seconds, memory.found_at, front, leads,
-        _Sample(*memory.rows), memory.chains, turns,
+        *CHECKPOINT.label, run, seed, memory.evaluations, memory.seconds, memory.found_at,
+        front, leads, _Sample(*memory.rows), memory.chains, turns,
     )  # fmt: skip
-    return msgspec.json.format(msgspec.json.encode(stored, enc_hook=lambda n: n.item())) + b"\n"
+    return as_json(stored)
 
 
 def decode(content: bytes, name: str) -> tuple[Identity, int, Memory]:
     """The run that it belongs to, its seed, and what it had found."""
-    if KIND.encode() not in content:
-        raise InputError(f"{name} is not an eqseek checkpoint; choose another path")
-    try:
-        label = msgspec.json.decode(content, type=_Label)
-        if (label.kind, label.format) == (KIND, FORMAT):
-            stored = msgspec.json.decode(content, type=_Checkpoint)
-            return stored.run, stored.seed, _memory(stored)
-    except (msgspec.DecodeError, ValueError, RecursionError) as error:
-        raise InputError(f"{name} is damaged ({error}); delete it to start afresh") from None
-    raise InputError(f"{name} has checkpoint format {label.format}, which is new; upgrade eqseek")
+    return CHECKPOINT.decode(content, name, _Checkpoint, lambda s: (s.run, s.seed, _memory(s)))
 
 
 def _memory(stored: _Checkpoint) -> Memory:
@@ -112,13 +98,9 @@ def _memory(stored: _Checkpoint) -> Memory:
 
 
 def _turn(stored: _Turn) -> Turn:
-    symbols = _numbered(stored.columns)
+    symbols = unnamed(stored.columns)
     formulas = tuple(_restore(each, symbols) for each in stored.formulas)
     return Turn(stored.evaluations, stored.columns, formulas)
-
-
-def _numbered(count: int) -> list[str]:
-    return [f"x{k}" for k in range(count)]
 
 
 def _store(formula: Formula, symbols: Sequence[str], length: float | None = None) -> _Formula:

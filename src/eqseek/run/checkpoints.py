@@ -9,9 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 
+from eqseek.documents import plain
 from eqseek.errors import InputError
 from eqseek.files import check_writable, write_atomically
 from eqseek.run import clock
@@ -64,10 +64,7 @@ class Checkpoints(Journal):
                 f"{self._name} holds an earlier run; resume it (--resume, or resume=True), "
                 "or delete it to start afresh"
             )
-        _log.warning(
-            "Going on from %s evaluations. A seed alone does not replay a resumed run.",
-            f"{self.past.evaluations:,}",
-        )
+        _log.warning("Going on from %s evaluations.", f"{self.past.evaluations:,}")
 
     def note(self, memory: Callable[[], Memory], is_urgent: bool = False) -> None:
         """A checkpoint that cannot be written does not stop the run, whose result matters more."""
@@ -99,7 +96,7 @@ def _identity(data: Dataset, settings: Settings) -> Identity:
         **settings.knowledge.given(),
     }
     own.pop("bootstrap", None)
-    own = msgspec.json.decode(msgspec.json.encode(own, enc_hook=lambda number: number.item()))
+    own = plain(own)
     digest = hashlib.sha256(data.noise.encode())
     for given in (data.X, data.y, data.repeats, data.sigma, data.groups):
         array = np.zeros(0) if given is None else given

@@ -17,14 +17,14 @@ from importlib import metadata
 from typing import Any, Self
 
 from eqseek.errors import InputError
+from eqseek.extras import require
 from eqseek.run.schedule import work
 from eqseek.run.workers import make_proposers, one_blas_thread
 from eqseek.scoring.proposer import Brief, Proposal, Proposer, Task
 
-try:
-    import distributed
-except ImportError:
-    raise InputError('a cluster needs Dask; run: pip install "eqseek[cluster]"') from None
+require("cluster")
+
+import distributed  # noqa: E402
 
 CONNECT_SECONDS = 10
 PATIENCE = 10.0  # seconds for a task, after which it is done here

@@ -17,6 +17,7 @@ import numpy as np
 from eqseek.expression.assembly import Lift, monomial, variables
 from eqseek.expression.dimensions import ZERO
 from eqseek.expression.formula import Formula
+from eqseek.expression.names import unnamed
 from eqseek.expression.units import Units
 from eqseek.kernels.evaluate import evaluate
 from eqseek.scoring.dataset import SIZES, Array
@@ -96,8 +97,7 @@ class _View(NamedTuple):
         y, sigma = data.y / scales, None if data.sigma is None else data.sigma / np.abs(scales)
         if not (np.isfinite(X).all() and SIZES[0] < np.abs(y).max() < SIZES[1]):
             return None
-        names = tuple(f"x{k}" for k in range(X.shape[1]))
-        reduced = replace(data, X=X, y=y, sigma=sigma, columns=names, rules=Rules())
+        reduced = replace(data, X=X, y=y, sigma=sigma, columns=unnamed(X.shape[1]), rules=Rules())
         inverse = [
             Formula.variable(basis.own.index(k)) if k in basis.own else Formula.number(1)
             for k in range(len(basis.scale))

@@ -59,9 +59,11 @@ def _fit_template(data: Dataset, template: Template, loss: str) -> Outcome:
         )
     estimate = fitter.fit(form, local, fine=True)
     if estimate is None:
+        lost = data.as_given(np.flatnonzero(~np.isfinite(form.curve.values(data.X))))[0]
+        example = f", such as row {lost[0] + 1}," if 0 < len(lost) < data.rows else ""
         raise InputError(
-            "the template is undefined on some rows at every start that was tried; give "
-            "starting values, or remove the rows outside its domain"
+            f"the template is undefined on some rows{example} at every start that was tried; "
+            "give starting values, or remove the rows outside its domain"
         )
     if template.shared is None:
         shared = with_sharing(with_exactness(estimate, fitter), fitter)

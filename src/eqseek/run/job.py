@@ -33,10 +33,10 @@ class Job:
         outliers: Outliers | None = None,
     ) -> Result:
         """`evaluations` count those of the run that it goes on from, and `seconds` do not."""
-        data, settings = self.data, self.settings
+        data, settings, past = self.data, self.settings, self.journal.past
         return Result(
             data.columns, data.target, *outcome, data.rows - len(outliers.rows if outliers else ()),
-            self.seed, evaluations, self.journal.past.seconds + seconds, stop,
+            self.seed, evaluations, past.seconds + seconds, stop,
             settings.allowed_operators, settings.size_limit, settings.engine, outliers,
-            settings.keep_outliers, settings.guide,
+            settings.keep_outliers, settings.guide, replayable=not past.evaluations,
         )  # fmt: skip

@@ -71,4 +71,9 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
         loss=known.loss,
     )
     settings = Settings(seed=old.seed, operators=old.operators, knowledge=knowledge)
-    return study(data, settings)
+    result = study(data, settings)
+    if not old.ranges:
+        return result
+    # A table need not have the columns that the formula does not read.
+    pairs = enumerate(zip(result.ranges, old.ranges, strict=True))
+    return replace(result, ranges=tuple(pair[k not in member.formula.columns] for k, pair in pairs))

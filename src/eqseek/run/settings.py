@@ -5,15 +5,17 @@ from __future__ import annotations
 import math
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
 
 from eqseek.errors import InputError, check_whole
 from eqseek.expression.operators import select_operators
 from eqseek.run.engines import find_engine
-from eqseek.scoring.knowledge import Knowledge
+from eqseek.scoring.knowledge import Knowledge, pick_fields
 from eqseek.scoring.result import DEFAULT_ENGINE
 
 DEFAULT_SECONDS = 10.0
@@ -21,7 +23,7 @@ DEFAULT_MAX_SIZE = 50
 LARGEST_SIZE = 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     """None stands for the default. Anything unusable is refused here, before the search."""
 
@@ -38,6 +40,11 @@ class Settings:
     checkpoint: Path | None = None
     resume: bool = False
     cluster: object = None  # a Dask scheduler's address, a cluster or a client
+
+    @staticmethod
+    def of(given: Mapping[str, Any]) -> Settings:
+        """From an interface's arguments, by name."""
+        return Settings(**pick_fields(Settings, given))
 
     def __post_init__(self) -> None:
         limit = self.time_limit
@@ -86,4 +93,12 @@ class Settings:
     def threads(self) -> int:
         """Negative counts go back from all cores, as in scikit-learn."""
         jobs = -1 if self.jobs is None else int(self.jobs)
-        return jobs if jobs > 0 else max((os.cpu_count() or 1) + 1 + jobs, 1)
+        return jobs if jobs > 0 else max(_cores() + 1 + jobs, 1)
+
+
+@cache
+def _cores() -> int:
+    """Those that this process may use, which in a batch job or a container are not all."""
+    from joblib import cpu_count
+
+    return int(cpu_count())

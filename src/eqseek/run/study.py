@@ -45,8 +45,7 @@ def study(
         what = "checkpoint" if settings.checkpoint else "cluster"
         raise InputError(f"a {what} is for a search, and this template needs none; leave it out")
     journal, settings = _open_journal(given, settings, past)
-    table = data if data.X is given.X else given  # so that its extremes are found only once
-    ranges = tuple(zip(table.lowest.tolist(), table.highest.tolist(), strict=True))
+    ranges = (data if data.X is given.X else given).ranges  # so that they are found only once
     if known.holdout or known.bootstrap:
         from eqseek.run import validation
     if known.holdout:

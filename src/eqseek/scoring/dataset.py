@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eqseek.errors import InputError
+from eqseek.expression.names import unnamed
 from eqseek.scoring import ordering
 from eqseek.scoring.labels import number_labels
 from eqseek.scoring.rules import Rules
@@ -72,7 +73,7 @@ class Dataset:
             raise InputError("the inputs must be a table with at least one column")
         check_shape(*inputs.shape)
         count = len(inputs)
-        names = tuple(columns or (f"x{j}" for j in range(inputs.shape[1])))
+        names = tuple(columns or unnamed(inputs.shape[1]))
         for name, uses in Counter(names).items():
             if uses > 1:
                 raise InputError(f"{uses} columns are named {name!r}; give each its own name")
@@ -161,6 +162,10 @@ class Dataset:
     @cached_property
     def highest(self) -> Array:
         return np.asarray(self.X[self._extremes[1], np.arange(self.X.shape[1])])
+
+    @property
+    def ranges(self) -> tuple[tuple[float, float], ...]:
+        return tuple(zip(self.lowest.tolist(), self.highest.tolist(), strict=True))
 
     @cached_property
     def _landmarks(self) -> Array:

@@ -40,13 +40,12 @@ class Knowledge:
 
     @staticmethod
     def of(given: Mapping[str, Any]) -> Knowledge:
-        """From an interface's arguments, among which None stands for the default."""
-        names = (each.name for each in fields(Knowledge))
-        return Knowledge(**{name: given[name] for name in names if given.get(name) is not None})
+        """From an interface's arguments, by name."""
+        return Knowledge(**pick_fields(Knowledge, given))
 
     def __post_init__(self) -> None:
         nesting: Any = self.max_nesting
-        plain = {
+        plain: dict[str, Any] = {
             "start": _mapping("start", self.start, _start),
             "bounds": _mapping("bounds", self.bounds, _bounds),
             "units": _mapping("units", self.units, lambda _, unit: str(unit).strip() or "1"),
@@ -56,10 +55,9 @@ class Knowledge:
                 _nesting,
             ),
         }
-        lists = ("shared", "guesses", "require", "forbid")
-        for name, value in (
-            plain | {name: _texts(name, vars(self)[name]) for name in lists}
-        ).items():
+        for name in ("shared", "guesses", "require", "forbid"):
+            plain[name] = _texts(name, vars(self)[name])
+        for name, value in plain.items():
             object.__setattr__(self, name, value)
         self._check()
 
@@ -82,6 +80,11 @@ class Knowledge:
         """The entries that are not at their defaults."""
         defaults = vars(Knowledge())
         return {name: value for name, value in vars(self).items() if value != defaults[name]}
+
+
+def pick_fields(record: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments that a dataclass takes. None stands for the default."""
+    return {f.name: given[f.name] for f in fields(record) if given.get(f.name) is not None}
 
 
 def _mapping(what: str, given: Any, read: Callable[[str, Any], T]) -> dict[str, T]:

@@ -66,7 +66,7 @@ class Member:
     rmse: float
     description_length: float  # in nats; the pick has the least
     noise: NoiseKind  # the noise model that it was fitted under
-    uncertainty: Uncertainty | None = None  # older model files have none
+    uncertainty: Uncertainty | None = None  # optional in a model file
     by_group: tuple[tuple[float, ...], ...] = ()  # see `Curve`
     names: tuple[str, ...] = ()  # of the constants, if the user named any; others are empty
     units: tuple[str, ...] = ()  # of the parameters, if the columns have any
@@ -99,6 +99,15 @@ class Outliers:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """The options with which a command read the table, besides those that name the roles."""
+
+    sheet: str | None = None
+    inputs: tuple[str, ...] = ()
+    drop_missing: bool = False
+
+
+@dataclass(frozen=True)
 class Result:
     """The front, the pick, and what is needed to replay the run."""
 
@@ -124,3 +133,5 @@ class Result:
     ranges: tuple[tuple[float, float], ...] = ()  # of each input
     units: tuple[str, ...] = ()  # of each input and then the target, if any has one
     stability: Stability | None = None
+    reading: Reading = Reading()
+    replayable: bool = True  # by `fit`: not if it went on from another run, or was self-trained

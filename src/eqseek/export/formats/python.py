@@ -20,7 +20,8 @@ def write(listing: Listing) -> str:
     body = [f"{name} = np.asarray({name}, float)" for name in names.inputs]
     if listing.labels:
         lines += [f"GROUPS = {dict(zip(listing.labels, range(10**6), strict=False))!r}", ""]
-        body.append("group = np.vectorize(lambda label: GROUPS[str(label)], 'i')(group)")
+        place = "GROUPS[k if k in GROUPS else k.removesuffix('.0')]"  # 1.0 stands for 1
+        body.append(f"group = np.vectorize(lambda k: {place}, 'i')(np.asarray(group, str))")
     for name, entry in zip(names.constants, listing.entries, strict=True):
         values = [constant.value for constant in entry.values]
         value = f"np.take({values!r}, group)" if values[1:] else repr(values[0])

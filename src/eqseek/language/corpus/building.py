@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from eqseek.documents import as_json
 from eqseek.errors import InputError
 from eqseek.files import prepare, write_atomically
 from eqseek.language.corpus.drawing import Drawer
@@ -66,7 +67,7 @@ def build_corpus(
         "families": len(families),
         **{name: dict(sorted(counts.items())) for name, counts in tallies.items()},
     }
-    write_atomically(summary_path, msgspec.json.format(msgspec.json.encode(summary)))
+    write_atomically(summary_path, as_json(summary))
     return summary
 
 

@@ -14,8 +14,9 @@ import torch
 from transformers import AutoTokenizer, GPT2Config, GPT2LMHeadModel
 from transformers.utils import logging
 
+from eqseek.documents import as_json
 from eqseek.errors import InputError
-from eqseek.neural.folders import Place, as_json, blaming, read_file, write_files
+from eqseek.neural.folders import Place, blaming, read_file, write_files
 from eqseek.neural.gpt2.model import (
     USUAL_RANK,
     ExpressionModel,

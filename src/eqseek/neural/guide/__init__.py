@@ -1,5 +1,5 @@
 """Trains the search's guide, and exports it so that the search needs no torch."""
 
-from eqseek.neural.extras import require
+from eqseek.extras import require
 
 require("guide-training")

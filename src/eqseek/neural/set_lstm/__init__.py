@@ -1,6 +1,6 @@
 """A DeepSets encoder that reads points, and an LSTM that writes their formula."""
 
-from eqseek.neural.extras import require
+from eqseek.extras import require
 
 require("neural")
 

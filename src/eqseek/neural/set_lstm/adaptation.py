@@ -20,7 +20,7 @@ from eqseek.neural.set_lstm.self_training import Round, SelfTrainer, SelfTrainin
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.finish import finish
 from eqseek.scoring.front import Front
-from eqseek.scoring.result import Member, Result, Verdict
+from eqseek.scoring.result import Outcome, Result
 from eqseek.scoring.scorer import Scorer
 
 # On a handful of rows hardly any formula repays its description. One that predicts left-out rows
@@ -86,22 +86,20 @@ def adapt(
         data.columns, data.target, *_conclude(trainer, data, largest), data.rows, seed,
         len(rounds) * settings.candidates, time.perf_counter() - began,
         trainer.last.stop or "interrupted", settings.operators, largest, "selftrain",
+        roles=data.roles, ranges=data.ranges, replayable=False,
     )  # fmt: skip
     trainer.model.history.append(f"# then {len(rounds)} rounds of self-training, with seed {seed}")
     return Adapted(result, trainer.model, rounds)
 
 
-def _conclude(
-    trainer: SelfTrainer, data: Dataset, max_size: int
-) -> tuple[tuple[Member, ...], int, Verdict]:
-    """The front, the place of the pick, and the verdict."""
+def _conclude(trainer: SelfTrainer, data: Dataset, max_size: int) -> Outcome:
     last, settings = trainer.last, trainer.settings
     front = Front(Scorer(data.sample(settings.max_rows)), settings.operators, max_size)
     by_validation = len(data) in HANDFUL and last.validation_r2 > PREDICTIVE
     elites = [last.best] if by_validation else [last.best, *trainer.leaders]
     front.offer([trainer.judge.in_given_units(elite.formula) for elite in elites if elite])
     front.settle()
-    members, pick, verdict = finish(front, data)
-    if by_validation and verdict == "nothing-found" and len(members) > 1:
-        return members, len(members) - 1, "approximate"
-    return members, pick, verdict
+    outcome = finish(front, data)
+    if by_validation and outcome.verdict == "nothing-found" and len(outcome.front) > 1:
+        return Outcome(outcome.front, len(outcome.front) - 1, "approximate")
+    return outcome

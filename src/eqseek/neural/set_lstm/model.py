@@ -15,11 +15,12 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
+from eqseek.documents import as_json
 from eqseek.errors import InputError, check_whole
 from eqseek.files import prepare
 from eqseek.language.features import describe
 from eqseek.language.grammar import Grammar, make_grammar
-from eqseek.neural.folders import Place, as_json, blaming, read_file, write_files
+from eqseek.neural.folders import Place, blaming, read_file, write_files
 from eqseek.neural.hub import locate
 from eqseek.neural.set_lstm.card import model_card
 from eqseek.neural.set_lstm.config import SymbolicRegressionConfig

@@ -7,9 +7,10 @@ from typing import Self
 
 import msgspec
 
+from eqseek.documents import as_json
 from eqseek.errors import InputError
 from eqseek.language.vocabulary import EOS, PAD, SOS, SPECIALS, UNK, Vocabulary
-from eqseek.neural.folders import Place, as_json, read_file, write_files
+from eqseek.neural.folders import Place, read_file, write_files
 from eqseek.neural.hub import locate
 
 TOKENIZER_FILE = "tokenizer.json"

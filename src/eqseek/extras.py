@@ -9,6 +9,7 @@ from eqseek.errors import InputError
 EXTRAS: dict[str, tuple[str, ...]] = {"neural": ("torch", "safetensors", "huggingface_hub")}
 EXTRAS["llm"] = ("transformers", "peft", *EXTRAS["neural"])
 EXTRAS["guide-training"] = ("onnx", *EXTRAS["neural"])
+EXTRAS["cluster"] = ("distributed",)
 
 
 def require(extra: str) -> None:

@@ -1,0 +1,141 @@
+"""Takes the numbers that a fit or a saved model needs out of a table."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eqseek.errors import InputError
+from eqseek.scoring.dataset import Dataset
+from eqseek.scoring.result import Member, Result
+from eqseek.tables.roles import Roles, assign, remedy
+from eqseek.tables.table import Table
+
+
+def to_dataset(table: Table, roles: Roles) -> tuple[Dataset, list[str]]:
+    """The rows and columns to fit, and notes on all that was left out."""
+    table.check_no_summary()
+    notes = list(table.notes)
+    inputs, target = assign(table, roles, notes.append)
+    return _build(table, inputs, target, roles, notes.append), notes
+
+
+def to_model_dataset(
+    table: Table, roles: Roles, result: Result, needed: Sequence[int]
+) -> tuple[Dataset, list[str]]:
+    """With a model's columns, of which those that are not needed are zero.
+
+    The model's own roles serve where none are given, and the table has those columns.
+    """
+    table.check_no_summary()
+    notes = list(table.notes)
+    saved = {role: name for role, name in result.roles.items() if vars(roles)[role] is None}
+    if roles.sigma or roles.weights:
+        saved = {role: name for role, name in saved.items() if role not in ("sigma", "weights")}
+    for role in [role for role, name in saved.items() if name not in table.names]:
+        notes.append(f"the table lacks the model's column {saved.pop(role)!r}, its {role}")
+    roles = replace(roles, **cast(dict[str, Any], saved))
+    target = table.place(roles.target or result.target)
+    inputs = [table.place(result.columns[k]) for k in needed]
+    data = _build(table, inputs or [target], target, roles, notes.append)
+    X = np.zeros((len(data), len(result.columns)))
+    X[:, list(needed)] = data.X[:, : len(needed)]
+    return replace(data, X=X, columns=result.columns), notes
+
+
+class Query(NamedTuple):
+    """The rows to predict. Missing inputs are NaN."""
+
+    X: NDArray[np.float64]
+    groups: NDArray[np.str_] | None
+    sigma: NDArray[np.float64] | None
+
+
+def to_query(table: Table, roles: Roles, result: Result, member: Member, has_errors: bool) -> Query:
+    """In a model's columns. The error bars are read only if `has_errors`."""
+    X = np.zeros((len(table), len(result.columns)))
+    for column in member.formula.columns:
+        X[:, column] = table.numbers(table.place(result.columns[column]))
+    groups = roles.groups or (result.roles.get("groups") if member.by_group else None)
+    saved = result.roles.get("sigma")
+    sigma = roles.sigma or (saved if saved in table.names else None)
+    return Query(
+        X,
+        None if groups is None else table.labels(table.place(groups)),
+        table.numbers(table.place(sigma)) if sigma and has_errors else None,
+    )
+
+
+def _build(
+    table: Table, inputs: list[int], target: int, roles: Roles, tell: Callable[[str], None]
+) -> Dataset:
+    described = roles.places(table)
+    numeric = {role: place for role, place in described.items() if role != "groups"}
+    places = [*inputs, target, *numeric.values()]
+    for place in places:
+        table.place(table.names[place])  # refuses a duplicate name
+    values = np.empty((len(table), len(places) + ("groups" in described)))
+    for column, place in enumerate(places):
+        values[:, column] = table.numbers(place, remedy(table, place, column < len(inputs)))
+    if "groups" in described:
+        labels = table.labels(described["groups"])
+        places.append(described["groups"])
+        values[:, -1] = np.where(labels == "", np.nan, 0)
+    complete = _complete_rows(table, places, values, roles.drop_missing, tell)
+    rows = slice(None) if complete is None else complete
+    if "sigma" in numeric:
+        _check_positive(table, numeric["sigma"])
+    lines: dict[str, Any] = dict(zip(numeric, values[rows, len(inputs) + 1 :].T, strict=False))
+    dataset = Dataset.build(
+        values[rows, : len(inputs)],
+        values[rows, len(inputs)],
+        columns=[table.names[place] for place in inputs],
+        target=table.names[target],
+        origins=complete,
+        groups=labels[rows] if "groups" in described else None,
+        **lines,
+    )
+    return replace(dataset, roles={role: table.names[place] for role, place in described.items()})
+
+
+def _check_positive(table: Table, place: int) -> None:
+    if (faulty := table.numbers(place) <= 0).any():
+        raise InputError(
+            f"sigma, in column {table.names[place]!r}, is zero or negative in "
+            f"{table.locate(int(faulty.argmax()), place)}; error bars must be positive, and counts "
+            "can take --noise poisson instead"
+        )
+
+
+def _complete_rows(
+    table: Table,
+    places: Sequence[int],
+    values: NDArray[np.float64],
+    may_drop: bool,
+    tell: Callable[[str], None],
+) -> NDArray[np.intp] | None:
+    """The rows that lack no value; None if that is all of them."""
+    lacking = ~np.isfinite(values)
+    if not lacking.any():
+        return None
+    for place, gaps in zip(places, lacking.T, strict=True):
+        if gaps.all():
+            name = table.names[place]
+            raise InputError(f"column {name!r} has no values; pass --ignore {shlex.quote(name)}")
+    incomplete = lacking.any(axis=1)
+    if not may_drop:
+        row, column = np.argwhere(lacking)[0]
+        name = table.names[places[column]]
+        kind = "an infinite" if np.isinf(values[row, column]) else "a missing"
+        raise InputError(
+            f"column {name!r} has {kind} value in {table.locate(row, places[column])}; "
+            f"pass --drop-missing to leave out {incomplete.sum()} such row(s), "
+            f"or --ignore {shlex.quote(name)}"
+        )
+    tell(f"dropped {incomplete.sum()} of {len(values)} rows for missing or infinite values")
+    return np.flatnonzero(~incomplete)
