@@ -2,6 +2,7 @@ import io
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -107,10 +108,11 @@ def test_a_failed_save_still_prints_the_result(eqseek, monkeypatch):
     assert "not saved" in err
 
 
-def test_ctrl_c_prints_and_saves_the_best_so_far(eqseek, monkeypatch):
+@pytest.mark.parametrize("request_", [signal.SIGINT, signal.SIGTERM])
+def test_a_request_to_end_prints_and_saves_the_best_so_far(eqseek, monkeypatch, request_):
     def press(progress):
         if progress.evaluations:
-            raise KeyboardInterrupt
+            signal.raise_signal(request_)
 
     discover = driver.discover
     monkeypatch.setattr(study, "discover", lambda job: discover(replace(job, observe=press)))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -86,7 +89,17 @@ def fit(
         raise InputError("--out would overwrite the checkpoint; give each its own path")
     dataset = from_table(Source(table, sheet), roles)
     settings = replace(settings, knowledge=knowledge.read(context.params, dataset.columns))
-    with logs_as_notes(verbose), watch(dataset.columns) as observe:
+    with logs_as_notes(verbose), _interruptible(), watch(dataset.columns) as observe:
         result = study(dataset, settings, observe)
     reading = Reading(sheet, dataset.columns if inputs else (), drop_missing)
     deliver(replace(result, reading=reading), out, as_json)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """A batch system's request to end is taken as Ctrl-C, so the best so far is not lost."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

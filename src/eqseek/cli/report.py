@@ -43,7 +43,7 @@ def report(
     out = out or _DEFAULT
     check_out(out, table, model)
     (result, equation), roles = open_model(model, size, rival), Roles.of(context.params)
-    title = "standard input" if table == STANDARD_INPUT else table.name
+    title = page.TABLE if table == STANDARD_INPUT else table.name
     with logs_as_notes():
         data, others = for_model(Source(table, sheet), result, equation.member, roles)
         page.write(out, result, equation, align(data, result, equation.member), title, others)

@@ -129,7 +129,9 @@ class Formula:
     def with_constants(self, values: Iterable[float]) -> Formula:
         nodes, slots = np.frombuffer(bytearray(self.code), NODE), np.array(self.slots)
         nodes["value"][slots != FIXED] = np.fromiter(values, float)[slots[slots != FIXED]]
-        return Formula(nodes.tobytes())
+        refitted = Formula(nodes.tobytes())
+        vars(refitted)["slots"] = self.slots  # fits call this in their inner loops
+        return refitted
 
     def with_columns(self, places: Mapping[int, int]) -> Formula:
         """The same formula over renumbered columns."""

@@ -1,4 +1,4 @@
-"""What an estimate amounts to: whether it is exact, what its groups share, and its verdict."""
+"""What an estimate amounts to: whether it is exact, and its verdict."""
 
 from __future__ import annotations
 
@@ -52,21 +52,6 @@ def with_exactness(estimate: Estimate, fitter: Fitter) -> Estimate:
     return replace(estimate, rounding=exact.rounding, misfit=exact.misfit, cost=cost)
 
 
-def with_sharing(estimate: Estimate, fitter: Fitter) -> Estimate:
-    """Share each constant that the groups agree on, where that shortens the description."""
-    curve, errors = estimate.form.curve, standard_errors(estimate.factor)
-
-    def disagreement(slot: int) -> float:
-        values, own = curve.table[:, slot], errors[curve.places[:, slot]]
-        return float(np.mean(((values - np.median(values)) / own) ** 2))
-
-    for slot in sorted(curve.local, key=disagreement):
-        trial = fitter.share(estimate, [k for k in estimate.form.curve.local if k != slot])
-        if trial and (trial := with_exactness(trial, fitter)).length < estimate.length:
-            estimate = trial
-    return estimate
-
-
 def fit_constant(fitter: Fitter) -> Estimate | None:
     """What any formula must beat: a constant, in each group."""
     data = fitter.data
@@ -89,7 +74,8 @@ def appraise(estimate: Estimate, fitter: Fitter) -> tuple[Verdict, Evidence]:
     p_value = fitter.likelihood.p_value(estimate.values, estimate.scatter.chi_square, count)
     if not estimate.formula.columns:
         is_exact = estimate.rounding and estimate.scatter.level <= fitter.likelihood.least_level
-        return "exact" if is_exact else "nothing-found", found
+        is_tested = fitter.likelihood.freedom(count) > 0  # not with one row in each group
+        return "exact" if is_exact and is_tested else "nothing-found", found
     verdict, found = weigh(replace(estimate, formula=formula), baseline, scorer, p_value)
     chance = max(count - len(baseline.factor), 1) / 2
     is_chance = found.explained < LEAST_GAIN + BEYOND_CHANCE * np.sqrt(chance)

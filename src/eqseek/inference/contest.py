@@ -14,10 +14,10 @@ from eqseek.inference.appraisal import (
     as_member,
     fit_constant,
     with_exactness,
-    with_sharing,
 )
 from eqseek.inference.estimation import Estimate, Fitter
 from eqseek.inference.forms import Form
+from eqseek.inference.sharing import with_sharing
 from eqseek.scoring.dataset import SPARE_ROWS, Dataset
 from eqseek.scoring.front import OVERFLOW, shortest, undominated
 from eqseek.scoring.noise import Noise
@@ -28,18 +28,23 @@ from eqseek.scoring.rivals import LONGER, find_rivals
 SHARED_COST = 3.0  # the least that a constant costs, once its groups share it
 
 
+class OverdueError(Exception):
+    """The time ran out while a contest's candidates were being fitted."""
+
+
 class Contest:
     """Candidates are fitted to `data`. `conclude` refits the best to a table that it samples."""
 
     def __init__(self, data: Dataset, loss: str, allows: Callable[[Formula], bool]) -> None:
         self.data, self.loss, self.allows = data, loss, allows
-        self.fitters = {noise: Fitter(data, noise, loss) for noise in Noise.candidates(data)}
+        self.fitters = {n: Fitter(data, n, loss, is_hasty=True) for n in Noise.candidates(data)}
         constants = list(filter(None, map(fit_constant, self.fitters.values())))
         if not constants:
             raise InputError(OVERFLOW)
         self.baseline = min(constants, key=lambda estimate: estimate.length)
         self.entries: dict[Formula, Estimate] = {}  # by skeleton
         self.members = [self.baseline]
+        self.is_overdue: Callable[[], bool] = lambda: False
 
     @property
     def pick(self) -> Estimate:
@@ -53,6 +58,8 @@ class Contest:
         self, form: Form, local: Collection[int] = (), sharing: bool = False, rounds: int = 0
     ) -> Estimate | None:
         """Fit under the pick's noise and, if it comes near the pick, under any other too."""
+        if self.entries and self.is_overdue():
+            raise OverdueError
         count = len(form.unknowns) + len(local) * max(len(self.data.labels) - 1, 0)
         if count > max(self.data.count - SPARE_ROWS, 1):
             return None
@@ -80,7 +87,11 @@ class Contest:
         pick = self.pick
         fitter = Fitter(data, pick.noise, self.loss)
         close = find_rivals(pick, self.entries.values(), self.data, len(data))
-        refits = [_refit(each, fitter) for each in dict.fromkeys([*self.members[1:], *close])]
+        hasty = Fitter(data, pick.noise, self.loss, is_hasty=True)
+        refits = [
+            _refit(each, fitter if each.length < pick.length + LONGER else hasty)
+            for each in dict.fromkeys([*self.members[1:], *close])
+        ]
         baseline, others = fit_constant(fitter) or self.baseline, list(filter(None, refits))
 
         def report(estimate: Estimate) -> Member:

@@ -24,8 +24,10 @@ from eqseek.scoring.scorer import Fit
 
 EXPLORED_ROWS = 400
 FINE = 1e-8  # standard errors: reported constants are this near the minimum
-COARSE = 0.1  # and a robust fit that only competes, since reweighting converges slowly
+COARSE = 0.1  # and those that only compete
 REWEIGHTINGS = 60
+# A sound form settles in a few passes over the rows. One with idle constants would crawl on.
+FEW_PASSES, HASTY_REWEIGHTINGS = 6, 6
 # Weights trust no rate below a floor, which falls by this much each time, to let rates reach zero.
 FIRST_RATE, RATE_FALL = 0.5, 0.2
 POOR_FIT = 0.1  # of a constant's loss: a start that ends above this is given rivals
@@ -44,8 +46,9 @@ class Estimate(Fit):
 class Fitter:
     """Fits forms to one set of rows."""
 
-    def __init__(self, data: Dataset, noise: Noise, loss: str) -> None:
-        self.data, self.noise = data, noise
+    def __init__(self, data: Dataset, noise: Noise, loss: str, is_hasty: bool = False) -> None:
+        """A hasty fit is close enough to compete, but not to be reported."""
+        self.data, self.noise, self.is_hasty = data, noise, is_hasty
         self.likelihood = Likelihood(data, noise, loss)
         self._rows: list[Array | slice] = [*data.members] if data.labels else [slice(None)]
         self._blocks = [to_blocks(data.X[rows]) for rows in self._rows]
@@ -53,7 +56,9 @@ class Fitter:
     @cached_property
     def _sample(self) -> Fitter:
         sample = self.data.sample(EXPLORED_ROWS)
-        return self if sample is self.data else Fitter(sample, self.noise, self.likelihood.loss)
+        if sample is self.data:
+            return self
+        return Fitter(sample, self.noise, self.likelihood.loss, self.is_hasty)
 
     def fit(
         self, form: Form, local: Collection[int] = (), rounds: int = MOST_ROUNDS, fine: bool = False
@@ -98,13 +103,16 @@ class Fitter:
         """Descend to the nearest minimum. Weights that depend on the fit follow it."""
         likelihood, count = self.likelihood, len(form.curve.parameters)
         weights, least_rate = likelihood.first_weights, FIRST_RATE
-        for turn in range(1 if likelihood.is_fixed else REWEIGHTINGS):
+        settled = FINE if fine and likelihood.is_fixed else SETTLED / 10
+        if self.is_hasty or not (fine or likelihood.loss == "squares"):
+            settled = COARSE
+        turns = HASTY_REWEIGHTINGS if self.is_hasty else REWEIGHTINGS
+        for turn in range(1 if likelihood.is_fixed else turns):
             if turn or reweigh_first or (fine and not likelihood.is_fixed):
                 weights = likelihood.weights(self.values(form.curve), count, least_rate)
                 least_rate = max(least_rate * RATE_FALL, LEAST_RATE)
-            settled = FINE if fine and likelihood.is_fixed else SETTLED / 10
-            settled = settled if fine or likelihood.loss == "squares" else COARSE
-            found = self.descend(form, weights, settled)
+            passes = FEW_PASSES if self.is_hasty or turn > 1 else PASSES
+            found = self.descend(form, weights, settled, passes)
             if found is None:
                 return None
             before, (form, full) = form.curve.parameters, found
@@ -114,14 +122,16 @@ class Fitter:
                     break
         return self.score(form, full[:-1, :-1])
 
-    def descend(self, form: Form, weights: Array, settled: float) -> tuple[Form, Array] | None:
+    def descend(
+        self, form: Form, weights: Array, settled: float, passes: int = PASSES
+    ) -> tuple[Form, Array] | None:
         curve, (low, high) = form.curve, form.limits
 
         def triangle_at(values: Array) -> Array:
             return self._triangle(curve.with_parameters(values), weights)
 
         bounds = low[curve.slots], high[curve.slots]
-        found = descend(triangle_at, curve.parameters, len(self.data), PASSES, settled, bounds)
+        found = descend(triangle_at, curve.parameters, len(self.data), passes, settled, bounds)
         return found and (form.with_parameters(found[0]), found[1])
 
     def _triangle(self, curve: Curve, weights: Array) -> Array:

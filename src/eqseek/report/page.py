@@ -22,7 +22,7 @@ from eqseek.report.scene import DRAWN_ROWS, Scene
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import Result
 
-TABLE = "table.csv"  # stands for rows that came from Python
+TABLE = "table.csv"  # stands for rows that came from Python, or through a pipe
 MOST_CORRELATED = 12  # constants in the table of correlations
 _EVIDENCE = ("R²", "Residuals", "Evidence", "Held back", "Bootstrap", "Set aside", "With them")
 

@@ -37,7 +37,9 @@ _dask: Any = distributed  # much of it has no annotations
 def connect(given: Any, warm_up: Callable[[], None]) -> Iterator[Any]:
     """A client for an address, a cluster or a client, once its workers have run `warm_up`."""
     with ExitStack() as stack:
-        client = given if isinstance(given, _dask.Client) else stack.enter_context(_open(given))
+        client = given
+        if not isinstance(given, _dask.Client):
+            stack.callback(_close, client := _open(given))
         if client.status != "running" or client.asynchronous:
             raise InputError("the Dask client is closed or asynchronous; give a plain, open one")
         if not client.nthreads():
@@ -61,6 +63,16 @@ def _open(given: Any) -> Any:
         raise InputError(
             f"cannot reach a Dask scheduler at {address!r} ({cause}); check the address"
         ) from None
+
+
+def _close(client: Any) -> None:
+    """Quietly: one that is still seeking a lost scheduler would log a traceback."""
+    log = logging.getLogger("distributed.client")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        client.close()
+    finally:
+        log.disabled = was_disabled
 
 
 def _prepare(client: Any, warm_up: Callable[[], None]) -> None:

@@ -9,9 +9,10 @@ import numpy as np
 
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
-from eqseek.inference.appraisal import appraise, as_member, with_exactness, with_sharing
+from eqseek.inference.appraisal import appraise, as_member, with_exactness
 from eqseek.inference.contest import Contest
 from eqseek.inference.estimation import Fitter
+from eqseek.inference.sharing import with_sharing
 from eqseek.inference.templates import Template
 from eqseek.run import clock
 from eqseek.run.indirect import search_indirectly
@@ -24,7 +25,7 @@ from eqseek.run.sample import SCORED_ROWS
 from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.noise import Noise
-from eqseek.scoring.result import Outcome, Result, Stop
+from eqseek.scoring.result import Outcome, Result
 
 TEMPLATE_DIGITS = 10  # at least, for a constant that the user asked for by name
 MOST_PARAMETERS = 2000
@@ -33,18 +34,17 @@ SEARCHED_GROUPS = 12
 
 def solve_given(job: Job, template: Template | None) -> Result:
     began, data, settings, past = clock.now(), job.data, job.settings, job.journal.past
-    stop: Stop = "fitted"
     if template and not template.calls:
-        outcome, work = _fit_template(data, template, settings.knowledge.loss), 0
-    else:
-        contest, angle = _open(data, settings, template, [*job.guesses, *past.front, *past.leads])
-        remaining = replace(job, settings=clock.less(settings, clock.now() - began))
-        try:
-            stop, work = search_indirectly(contest, angle, remaining)
-        except KeyboardInterrupt:
-            stop, work = "interrupted", 0
-        outcome = contest.conclude(data)
-    return job.result(outcome, stop, work, clock.now() - began)
+        outcome = _fit_template(data, template, settings.knowledge.loss)
+        return job.result(outcome, "fitted", 0, clock.now() - began)
+    contest, angle = _open(data, settings, template, [*job.guesses, *past.front, *past.leads])
+    remaining = replace(job, settings=clock.less(settings, clock.now() - began))
+    try:
+        stop, work, is_whole = search_indirectly(contest, angle, remaining)
+    except KeyboardInterrupt:
+        stop, work, is_whole = "interrupted", 0, False
+    result = job.result(contest.conclude(data), stop, work, clock.now() - began)
+    return result if is_whole else replace(result, replayable=False)
 
 
 def _fit_template(data: Dataset, template: Template, loss: str) -> Outcome:

@@ -134,4 +134,4 @@ class Result:
     units: tuple[str, ...] = ()  # of each input and then the target, if any has one
     stability: Stability | None = None
     reading: Reading = Reading()
-    replayable: bool = True  # by `fit`: not if it went on from another run, or was self-trained
+    replayable: bool = True  # whether `fit` repeats it, given its seed and evaluations

@@ -20,6 +20,7 @@ FLEXIBLE, FINE = 4, 7.0
 SMOOTHED_ROWS = 1000
 NEIGHBOURS = (2, 10)
 BINS = 12
+FEW_COLUMNS = 12  # that SIGNIFICANCE allows for
 
 
 def evidence(fit: Fit, baseline: Fit) -> float:
@@ -99,17 +100,10 @@ def structure(points: Array, residuals: Array) -> float:
     z -= z.mean()
     z /= z.std() or 1
     ranks = np.column_stack([np.searchsorted(np.sort(line), line) for line in points.T]) / count
-    scores = [0.0]
-    for line in ranks.T:
-        bins = (line * min(BINS, count // 4)).astype(int)
-        sizes = np.bincount(bins)
-        if freedom := int(np.count_nonzero(sizes)) - 1:
-            between = np.sum(np.bincount(bins, z) ** 2 / np.maximum(sizes, 1))
-            scores.append(_deviations(between, freedom))
-        if count > 2 and z.any() and len(np.unique(line)) == count:
-            # Von Neumann's ratio, which alone has any power on a dozen rows.
-            likeness = 1 - np.sum(np.diff(z[np.argsort(line)]) ** 2) / (2 * count)
-            scores.append(math.atanh(likeness) * math.sqrt(count - 2))
+    *inputs, last = (_along(line, z) for line in ranks.T)
+    # Chance gives the best of many columns a higher score, so that is taken off.
+    chance = 2 * math.log(max(len(inputs) / FEW_COLUMNS, 1))
+    scores = [math.sqrt(max(max(inputs, default=0) ** 2 - chance, 0)), last]
     ranks = ranks.astype(np.float32)
     distances = ranks @ (-2 * ranks.T) + np.sum(ranks**2, axis=1)
     np.fill_diagonal(distances, np.inf)
@@ -122,3 +116,18 @@ def structure(points: Array, residuals: Array) -> float:
         # Most pairs of neighbours are counted twice, which doubles the variance.
         scores.append(np.sum(z[:, None] * z[nearest]) / math.sqrt(2 * k * count))
     return float(max(scores))
+
+
+def _along(ranks: Array, z: Array) -> float:
+    """The more telling of bins and steps along one coordinate."""
+    count, scores = len(z), [0.0]
+    bins = (ranks * min(BINS, count // 4)).astype(int)
+    sizes = np.bincount(bins)
+    if freedom := int(np.count_nonzero(sizes)) - 1:
+        between = np.sum(np.bincount(bins, z) ** 2 / np.maximum(sizes, 1))
+        scores.append(_deviations(between, freedom))
+    if count > 2 and z.any() and len(np.unique(ranks)) == count:
+        # Von Neumann's ratio, which alone has any power on a dozen rows.
+        likeness = 1 - np.sum(np.diff(z[np.argsort(ranks)]) ** 2) / (2 * count)
+        scores.append(math.atanh(likeness) * math.sqrt(count - 2))
+    return max(scores)

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from eqseek.inference.appraisal import appraise, as_member
-from eqseek.inference.contest import Contest
+from eqseek.inference.contest import Contest, OverdueError
 from eqseek.run import clock
 from eqseek.run.driver import discover
 from eqseek.run.indirect.views import Angle
@@ -26,7 +27,14 @@ from eqseek.scoring.result import Result, Stop, Verdict
 FIRST_WORK, GROWTH = 1500, 1.5  # evaluations for a turn, and their growth with each cycle of turns
 # A pick stands once it has lasted so many cycles, and as many evaluations as it took to find.
 EXACT_CYCLES, NOISY_CYCLES, NOISY_WORK = 1, 2, 20_000
+GRACE = 1.05  # times the limit, after which the formulas of a turn are no longer entered
 RESERVE = 1.5  # times what entering a turn's formulas took: the last turn and the refit need it
+
+
+class Ending(NamedTuple):
+    stop: Stop
+    evaluations: int
+    is_whole: bool = True  # whether its last turn was entered in full, as a replay would
 
 
 class _Turns:
@@ -59,8 +67,8 @@ class _Turns:
         return _finding(self._verdict, cycles, self.work, self._found_at[1])
 
 
-def search_indirectly(contest: Contest, angle: Angle, job: Job) -> tuple[Stop, int]:
-    """Fill the contest. Return why it stopped, and the evaluations that were made."""
+def search_indirectly(contest: Contest, angle: Angle, job: Job) -> Ending:
+    """Fill the contest."""
     settings, journal, observe = job.settings, job.journal, job.observe
     began, past, entering = clock.now(), journal.past, 0.0
     turns, seed = _Turns(contest, angle, past), job.seed
@@ -73,28 +81,34 @@ def search_indirectly(contest: Contest, angle: Angle, job: Job) -> tuple[Stop, i
             past, evaluations=turns.work, seconds=seconds, lengths=lengths, turns=(*turns.taken,)
         )
 
+    contest.is_overdue = lambda: clock.now() - began > GRACE * settings.seconds
     while turns.work < budget:
         number = len(turns.taken)
         left = settings.seconds - (clock.now() - began) - RESERVE * entering
         if number and left <= 0:
-            return "time-limit", turns.work
+            return Ending("time-limit", turns.work)
         view = angle.view(number)
         quota = int(min(FIRST_WORK * GROWTH ** min(number // angle.cycle, 30), budget - turns.work))
         own_seed = int(np.random.SeedSequence([seed + inherited, number]).generate_state(1)[0])
         part = replace(settings, time_limit=max(left, 1e-3), max_evaluations=quota, seed=own_seed)
         result = discover(Job(view.data, part, view.guesses))
         before = clock.now()
-        turns.enter(_answers(result))
+        try:
+            turns.enter(_answers(result))
+        except (OverdueError, KeyboardInterrupt) as error:
+            is_late = isinstance(error, OverdueError)
+            return Ending("time-limit" if is_late else "interrupted", turns.work, is_whole=False)
+        finally:
+            journal.note(memory, is_urgent=True)
         entering = clock.now() - before
-        journal.note(memory, is_urgent=True)
         if observe:
             share = (turns.work - past.evaluations) / (settings.max_evaluations or math.inf)
             observe(_progress(contest, turns.work, clock.now() - began, settings.seconds, share))
         if result.stop in ("interrupted", "time-limit"):
-            return result.stop, turns.work
+            return Ending(result.stop, turns.work)
         if stop := turns.finding:
-            return stop, turns.work
-    return "max-evaluations", turns.work
+            return Ending(stop, turns.work)
+    return Ending("max-evaluations", turns.work)
 
 
 def _answers(result: Result) -> Turn:

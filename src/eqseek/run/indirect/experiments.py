@@ -11,14 +11,18 @@ from eqseek.expression.assembly import variables
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import loosen
 from eqseek.inference.contest import Contest
+from eqseek.inference.estimation import Estimate
 from eqseek.inference.forms import Form
 from eqseek.run.indirect.views import View, Working, nearest, plain
 from eqseek.scoring.dataset import Array
 from eqseek.scoring.description import exponent_slots
+from eqseek.scoring.regression import standard_errors
 from eqseek.scoring.simplifier import Simplifier
+from eqseek.scoring.snapping import REACH
 
 ALONE, POOLED, RESCALED, WIDENED = range(4)
 TURNS = (ALONE, POOLED, ALONE, RESCALED, WIDENED)
+NEIGHBOURS = 4  # of the pick, that a turn tries: each takes as long as a thousand evaluations
 
 
 class Experiments:
@@ -50,7 +54,8 @@ class Experiments:
             return View(plain(data, X, data.y, working, rules), [formula])
         scales = self._scales() if kind == RESCALED else np.ones(len(data))
         sigma = None if working.sigma is None else working.sigma / np.abs(scales)
-        return View(plain(data, data.X, data.y / scales, Working(sigma, working.kept), data.rules))
+        problem = plain(data, data.X, data.y / scales, Working(sigma, working.kept), data.rules)
+        return View(problem, [member.formula for member in contest.members[1:]])
 
     def _scales(self) -> Array:
         """Each group's size beside the first, by the pick: often that is all the difference."""
@@ -72,21 +77,29 @@ class Experiments:
             if not place:
                 self._try(loosen(formula, exponents=True))
         before = None
-        while before is not self.contest.pick:
-            before = self.contest.pick
-            for formula in _neighbours(before.form):
-                self._try(formula)
+        for _ in range(NEIGHBOURS):
+            if before is not self.contest.pick:
+                before, neighbours = self.contest.pick, _neighbours(self.contest.pick)
+            if not any(map(self._try, neighbours)):
+                break
 
-    def _try(self, formula: Formula) -> None:
+    def _try(self, formula: Formula) -> bool:
+        """Return whether it was new."""
         contest, formula = self.contest, self.simplest(formula)
-        if formula.columns and formula.skeleton not in self.tried and contest.allows(formula):
-            self.tried.add(formula.skeleton)
-            contest.enter(contest.assess(Form.of(formula), range(len(formula.constants)), True))
+        if not formula.columns or formula.skeleton in self.tried or not contest.allows(formula):
+            return False
+        self.tried.add(formula.skeleton)
+        contest.enter(contest.assess(Form.of(formula), range(len(formula.constants)), True))
+        return True
 
 
-def _neighbours(form: Form) -> Iterator[Formula]:
-    """Simpler forms that only all the groups together can confirm."""
-    formula, exponents = form.formula, exponent_slots(form.formula)
-    for slot, typical in enumerate(np.median(form.curve.table, axis=0).tolist()):
-        number = round(2 * typical) / 2 if slot in exponents else 0
-        yield formula.substitute({slot: Formula.number(number)})
+def _neighbours(estimate: Estimate) -> Iterator[Formula]:
+    """Simpler forms that only all the groups together can confirm, from the likeliest."""
+    curve, exponents = estimate.form.curve, exponent_slots(estimate.formula)
+    typical = np.median(curve.table, axis=0)
+    numbers = np.where(np.isin(range(len(typical)), exponents), np.rint(2 * typical) / 2, 0)
+    errors = np.median(standard_errors(estimate.factor)[curve.places], axis=0)
+    misses = np.abs(typical - numbers) / errors
+    near = {k: Formula.number(numbers[k]) for k in np.argsort(misses).tolist() if misses[k] < REACH}
+    yield curve.formula.substitute({slot: near[slot] for slot in near if slot in exponents})
+    yield from (curve.formula.substitute({slot: number}) for slot, number in near.items())

@@ -1,0 +1,62 @@
+"""Finds the constants that groups agree on."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+
+from eqseek.inference.appraisal import with_exactness
+from eqseek.inference.estimation import Estimate, Fitter
+from eqseek.scoring.curve import Curve
+from eqseek.scoring.description import digits_cost
+from eqseek.scoring.regression import newton_step, standard_errors, upper
+
+DOUBT = 3.0  # nats by which a forecast may overstate the price of sharing one constant
+
+
+def with_sharing(estimate: Estimate, fitter: Fitter) -> Estimate:
+    """Share each constant for which that shortens the description.
+
+    A refit is dear, so the covariance forecasts which to try: first together, then one by one.
+    """
+    if len(slots := _promising(estimate, 0)) > 1:
+        estimate = _shorter(estimate, slots, fitter)
+    for slot in _promising(estimate, DOUBT):
+        estimate = _shorter(estimate, [slot], fitter)
+    return estimate
+
+
+def _shorter(estimate: Estimate, slots: Collection[int], fitter: Fitter) -> Estimate:
+    trial = fitter.share(estimate, [k for k in estimate.form.curve.local if k not in slots])
+    trial = trial and with_exactness(trial, fitter)
+    return trial if trial and trial.length < estimate.length else estimate
+
+
+def _promising(estimate: Estimate, margin: float) -> list[int]:
+    """From the constant that the groups agree on best."""
+    curve, errors = estimate.form.curve, standard_errors(estimate.factor)
+
+    def disagreement(slot: int) -> float:
+        values, own = curve.table[:, slot], errors[curve.places[:, slot]]
+        return float(np.mean(((values - np.median(values)) / own) ** 2))
+
+    chosen: list[int] = []
+    length = digits_cost(curve.parameters, estimate.factor)
+    for slot in sorted(curve.local, key=disagreement):
+        trial = _forecast(estimate, [k for k in curve.local if k not in (*chosen, slot)])
+        if trial < length + margin:
+            chosen, length = [*chosen, slot], trial
+    return chosen
+
+
+def _forecast(estimate: Estimate, local: Collection[int]) -> float:
+    """The constants' cost and the added misfit with fewer local ones, if the fit were linear."""
+    old, factor = estimate.form.curve, estimate.factor
+    new = Curve.of(old.formula, old.table, local)
+    merging = np.zeros((len(old.parameters), len(new.parameters)))
+    merging[old.places, new.places] = 1
+    full = upper(factor @ np.column_stack([merging, merging @ new.parameters - old.parameters]))
+    step, gain = newton_step(full, np.ones(len(new.parameters), bool))
+    added = (np.sum(full[:, -1] ** 2) - gain) / 2
+    return float(added + digits_cost(new.parameters - step, full[:-1, :-1]))
