@@ -25,6 +25,7 @@ from eqseek.neural.threads import torch_threads
 from eqseek.scoring.dataset import Dataset
 
 GAIN = 0.004  # in the best reward; a smaller rise does not end a plateau
+PATIENCE = 8  # rounds without a gain that end an engine's episode
 
 
 @dataclass(frozen=True)
@@ -102,10 +103,22 @@ class Episode:
     def elites(self) -> tuple[Elite, ...]:
         return self.grader.elites
 
+    @property
+    def judge(self) -> Judge:
+        return self.grader.judge
+
+    @property
+    def round_size(self) -> int:
+        return self.settings.batch_size
+
+    @property
+    def is_over(self) -> bool:
+        return self.idle_rounds >= PATIENCE
+
     @np.errstate(all="ignore")  # wild candidates overflow, and then earn nothing
     def run_round(self, count: int | None = None) -> Round:
         settings, sampler, model = self.settings, self.sampler, self.model
-        count, change = count or settings.batch_size, Change()
+        count, change = count or self.round_size, Change()
         with torch_threads(1):
             samples = sampler.sample(model, count, settings.spread, self.chance)
             texts = sampler.texts(model, samples)

@@ -13,7 +13,7 @@ from eqseek.language.notation import Notation, from_prefix, to_infix
 from eqseek.language.prompts import CONSTANT_NAME, FUNCTIONS
 from eqseek.language.reading import Candidates, read, stack
 from eqseek.language.vocabulary import SPECIALS, SYMBOLS, Vocabulary
-from eqseek.neural.elites import Elite, best_of
+from eqseek.neural.elites import Elite, admit
 from eqseek.neural.rewards import Judge, reward
 from eqseek.scoring.dataset import Array
 
@@ -23,6 +23,7 @@ STARTS = np.array([[1.0, 2.0, 1.5, 3.0], [2.5, 0.5, 4.0, 1.2], [-0.7, 1.1, -2.0,
 # What a node and a C count for in a reward's size. Each C buys nearly any formula a closer fit, so
 # if it is cheap, PPO climbs towards ever finer approximations. If nodes are dear, it adds no term.
 NODE_PRICE, CONSTANT_PRICE = 0.4, 7
+CONTENDERS_A_PLACE = 2  # among the elites, since many turn out to be writings of one function
 _VOCABULARY = Vocabulary((*SPECIALS, *SYMBOLS, *FUNCTIONS))
 
 
@@ -80,12 +81,15 @@ class Grader:
             for formula, blank in zip(formulas, blanks, strict=True)
         ]
         rewards = reward(graded.r2, np.array(sizes)[owners])
-        bar = self.elites[-1].reward if len(self.elites) == self.room else 0
-        newcomers: list[Elite] = []
+        best_starts = []
         for k in np.argsort(-rewards, kind="stable").tolist():
-            mark, text = Mark(float(rewards[k]), float(graded.r2[k])), texts[owners[k]]
-            is_best_start = self.marks.setdefault(text, mark) is mark
-            if is_best_start and mark.reward > bar and len(newcomers) < 2 * self.room:
-                spelling = tuple(tokens[owners[k]].tolist())
-                newcomers.append(Elite(spelling, graded.fitted(k), mark.r2, mark.reward))
-        self.elites = best_of([*self.elites, *newcomers], self.room)
+            if (text := texts[owners[k]]) not in self.marks:
+                self.marks[text] = Mark(float(rewards[k]), float(graded.r2[k]))
+                best_starts.append(k)
+
+        def elite(k: int) -> Elite:
+            spelling = tuple(tokens[owners[k]].tolist())
+            return Elite(spelling, graded.fitted(k), float(graded.r2[k]), float(rewards[k]))
+
+        contenders = map(elite, best_starts[: CONTENDERS_A_PLACE * self.room])
+        self.elites = admit(self.elites, contenders, self.room)

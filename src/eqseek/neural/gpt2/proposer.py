@@ -8,7 +8,6 @@ the rest the same approximations cannot win every time.
 
 from __future__ import annotations
 
-import copy
 import logging
 import math
 from dataclasses import dataclass, replace
@@ -21,16 +20,15 @@ import numpy as np
 from eqseek.expression.operators import BY_NAME, DEFAULT_OPERATORS
 from eqseek.expression.random_formulas import Odds
 from eqseek.language.prompts import FUNCTIONS
-from eqseek.neural.gpt2.episode import PPO, Episode, prompt_for
+from eqseek.neural.episodes import advance
+from eqseek.neural.gpt2.episode import PPO, Episode, Round, prompt_for
 from eqseek.neural.gpt2.model import ExpressionModel
 from eqseek.neural.gpt2.storage import COMPACT, LABEL_FILE, load_model, ready_for_ppo
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.proposer import Proposal, Standing, Task
 
 LOG = logging.getLogger("eqseek.ppo")
-PATIENCE = 8  # rounds without a gain that end an episode
 ROUNDS_A_TASK = 2  # more would hide the cost of copying the episode, and overrun the clock
-OFFERED = 3  # elites a round; the front spends milliseconds on each
 STREAMS, LONE_WORK = 2, 8000  # easy laws are found by one stream, without waiting for others
 TRIAL_ROWS = 4  # in the driver's first tiny run, on which a whole round would be wasted
 NOISY_ROWS = 384  # once the noise floor is in sight, it takes more rows to tell rivals apart
@@ -77,20 +75,7 @@ class PPOProposer:
         return rounds * PPO.suiting(self.model).batch_size
 
     def propose(self, task: Task) -> Proposal:
-        episode: Episode = copy.deepcopy(task.state) or self._begin(task)
-        seen, found, log, work = set(episode.elites), [], [], 0
-        while work < task.quota and episode.idle_rounds < PATIENCE:
-            count = min(episode.settings.batch_size, task.quota - work)
-            last = episode.run_round(count)
-            if count > 1 and LOG.isEnabledFor(logging.INFO):
-                fields = {"name": LOG.name, "levelno": logging.INFO, "levelname": "INFO"}
-                log.append(logging.makeLogRecord(fields | {"msg": str(last), "round": last}))
-            found += [elite for elite in episode.elites[:OFFERED] if elite not in seen]
-            seen.update(found)
-            work += count
-        formulas = tuple(episode.grader.judge.in_given_units(elite.formula) for elite in found)
-        state = episode if episode.idle_rounds < PATIENCE else None
-        return Proposal(state, formulas, work, tuple(log))
+        return advance(task, self._begin, _record if LOG.isEnabledFor(logging.INFO) else None)
 
     def _begin(self, task: Task) -> Episode:
         settings = PPO.suiting(self.model)
@@ -101,6 +86,11 @@ class PPOProposer:
         if task.standing.evaluations:
             operators = _narrowed(operators, Random(task.seed))
         return Episode(self.model, self.data, settings, task.seed, operators)
+
+
+def _record(last: Round) -> logging.LogRecord:
+    fields = {"name": LOG.name, "levelno": logging.INFO, "levelname": "INFO"}
+    return logging.makeLogRecord(fields | {"msg": str(last), "round": last})
 
 
 def _narrowed(operators: set[str], chance: Random) -> set[str]:

@@ -6,12 +6,12 @@ writes little but its own elites, so the stream starts again with a fresh copy a
 
 from __future__ import annotations
 
-import copy
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
+from eqseek.neural.episodes import advance
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.self_training import SelfTrainer, SelfTraining
 from eqseek.scoring.dataset import Dataset
@@ -27,7 +27,6 @@ EPISODE = SelfTraining(
 )
 NOISY_ROWS = 366  # once the noise floor is in sight, it takes more rows to tell rivals apart
 ROUNDS_A_TASK = 3  # more would hide the cost of copying the trainer, and overrun the clock
-OFFERED = 3  # elites a round; the front spends milliseconds on each
 STREAMS, LONE_WORK = 4, 4000  # easy laws are found by one stream, without waiting for others
 
 
@@ -60,16 +59,7 @@ class SelfTrainingProposer:
         return EPISODE.candidates * (ROUNDS_A_TASK if evaluations else 1)
 
     def propose(self, task: Task) -> Proposal:
-        trainer: SelfTrainer = copy.deepcopy(task.state) or self._begin(task)
-        seen, found, work = set(trainer.elites), [], 0
-        while work < task.quota and trainer.last.stop is None:
-            count = min(EPISODE.candidates, task.quota - work)
-            trainer.run_round(count)
-            found += [elite for elite in trainer.elites[:OFFERED] if elite not in seen]
-            seen.update(found)
-            work += count
-        formulas = tuple(trainer.judge.in_given_units(elite.formula) for elite in found)
-        return Proposal(None if trainer.last.stop else trainer, formulas, work)
+        return advance(task, self._begin)
 
     def _begin(self, task: Task) -> SelfTrainer:
         settings = replace(EPISODE, operators=self.operators)

@@ -22,7 +22,7 @@ from eqseek.expression.operators import DEFAULT_OPERATORS, select_operators
 from eqseek.language.problems import random_tokens
 from eqseek.language.reading import read
 from eqseek.neural.descent import descend
-from eqseek.neural.elites import Elite, best_of
+from eqseek.neural.elites import Elite, admit
 from eqseek.neural.rewards import Judge, reward
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.sampling import log_probabilities, write
@@ -101,13 +101,21 @@ class SelfTrainer:
         """The elites, and the best formula of each small size, which they may have crowded out."""
         return [*self.elites, *self._by_size.values()]
 
+    @property
+    def round_size(self) -> int:
+        return self.settings.candidates
+
+    @property
+    def is_over(self) -> bool:
+        return self.last.stop is not None
+
     def __iter__(self) -> Iterator[Round]:
-        while self.last.stop is None:
+        while not self.is_over:
             yield self.run_round()
 
     @np.errstate(all="ignore")  # wild candidates overflow, and then earn nothing
     def run_round(self, candidates: int | None = None) -> Round:
-        settings, count = self.settings, candidates or self.settings.candidates
+        settings, count = self.settings, candidates or self.round_size
         with torch_threads(1):
             strangers = self._random_tokens(int(settings.random_share * count))
             code, codes, samples = self._sample(count - len(strangers))
@@ -144,18 +152,13 @@ class SelfTrainer:
         lines = tokens.view(f"V{tokens.strides[0]}")[:, 0]
         _, firsts, places = np.unique(lines, return_index=True, return_inverse=True)
         graded = self.judge.grade(read(self.model.tokenizer, tokens[firsts]))
-        bar = self.elites[-1].reward if len(self.elites) == ELITES else 0
-        known = {elite.tokens for elite in self.elites}
 
         def elite(k: int) -> Elite:
             spelling, scores = tuple(tokens[firsts[k]].tolist()), (graded.r2[k], graded.rewards[k])
             return Elite(spelling, graded.fitted(k), *map(float, scores))
 
         order = np.argsort(-graded.rewards, kind="stable").tolist()
-        newcomers = [elite(k) for k in order[:ELITES] if graded.rewards[k] > bar]
-        self.elites = best_of(
-            [*self.elites, *(e for e in newcomers if e.tokens not in known)], ELITES
-        )
+        self.elites = admit(self.elites, map(elite, order[:ELITES]), ELITES)
         for k in order:
             rival = self._by_size.get(size := len(graded.formulas[k]))
             if size <= SHORT and graded.rewards[k] > (rival.reward if rival else 0):
