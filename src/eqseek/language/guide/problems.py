@@ -36,8 +36,36 @@ BRACKET_POWERS = Odds({1.0: 7, -1.0: 8, 0.5: 2.5, -0.5: 2, 2.0: 2.5, -2.0: 1.5, 
 EXPONENTS = Odds({1.0: 12, -1.0: 7, 2.0: 3, -2.0: 1.5, 0.5: 0.4, 3.0: 0.4, 4.0: 0.15, 0.0: 0.5})
 MOTIF_POWERS = Odds({1: 7, 2: 2, -1: 1})
 MONOMIAL_COLUMNS = Odds({1: 10, 2: 7, 3: 2.5, 4: 1})
-MOTIF_SHARE, SIGNED_SHARE, NOISY_SHARE = 0.45, 0.15, 0.35
-TABLES = 6  # in a batch; each serves many laws
+
+# A law. Each share trades practice on one kind of law against practice on the rest.
+FUNCTION_SHARE = 0.42  # of its outer factors; the others are brackets
+SECOND_TERM, SECOND_TERM_IN_LOG = 0.17, 0.45  # in a function; the log of one term only splits up
+MORE_TERMS = (0.25, 0.04)  # two chances for a bracket to gain a term beyond its two
+CONSTANT_SHARE = 0.65  # of sums, as in 1 + x
+# The shares of terms that hold a function, and that hold any factor, at the top level.
+NESTED_IN_BRACKET, NESTED_IN_FUNCTION = (0.33, 0.43), (0.05, 0.17)
+RARITY_A_LEVEL = 2  # by which those shares thin out below; with less, more laws overrun LONGEST
+BARE_SHARE, UNIT_SHARE = 0.55, 0.6  # of nested terms, with no monomial; of those, no coefficient
+LOG_COEFFICIENT = (-0.3, 0.9)  # its mean and spread; with more spread, one term hides the others
+NEGATIVE_SHARE, NEGATIVE_SHARE_IN_EXP = 0.4, 0.7  # of terms; more laws decay than grow
+MOTIF_SHARE = 0.45  # of monomials, which are powers of one that recurs in the law
+ODD_POWERS, ODD_EXPONENTS = (-3, 3), (0.3, 3)  # the ranges for which a zero in the odds stands
+LEAST_LAWS = 20  # drawn for each width, so that a small pool lacks none
+
+# A table.
+LOG_SPAN, SPAN_SPREAD = (0.4, 0.6), 0.4  # normal: a table's log(log(high/low)), and a column's
+LOG_UNIFORM_SHARE, FROM_ZERO_SHARE, SIGNED_SHARE = 0.3, 0.2, 0.15  # of columns; the rest are linear
+FROM_ZERO = (0.003, 2.5)  # the start and the length; at zero itself many laws are undefined
+SIGNED_LENGTH, BELOW_ZERO = 4, (1, 2)  # a signed column's range, and how much of it is negative
+SCALE_SPREAD = 0.3  # of a column's log-size; more shows more regimes, and more that are flat
+
+# A batch.
+TABLES = 6  # each serves many laws; more are more varied, and slower to draw
+SPARE_LAWS = 2  # tried for each that is wanted, since some are undefined, huge or flat
+MOST_LOG_SIZE, LEAST_VARIATION = 50, 1e-4  # beyond these, a law's values show little of its form
+OUTER_EXPONENTS = (0, 0, 0, 0, 1, 1, 1, -1, -1, 2, -2)  # of the monomial that is left to the fitter
+NOISY_SHARE, NOISE_DECADES = 0.35, (-4, -1)  # noise makes the guide robust, and hides fine detail
+RELATIVE_SHARE = 0.5  # of noisy sets, whose noise grows with y
 
 
 class Batch(NamedTuple):
@@ -55,15 +83,14 @@ class _Drawing:
     def factor(self, depth: int, is_function: bool) -> tuple[Factor, Formula]:
         chance = self._chance
         head = FUNCTIONS(chance) if is_function else BRACKET
-        power = (FUNCTION_POWERS if is_function else BRACKET_POWERS)(chance) or chance.uniform(
-            -3, 3
-        )
+        power = (FUNCTION_POWERS if is_function else BRACKET_POWERS)(chance)
+        power = power or chance.uniform(*ODD_POWERS)
         power = 1.0 if head == "exp" else power
         if is_function:
-            count = 1 + (chance.random() < (0.45 if head == "log" else 0.17))
+            count = 1 + (chance.random() < (SECOND_TERM_IN_LOG if head == "log" else SECOND_TERM))
         else:
-            count = 2 + (chance.random() < 0.25) + (chance.random() < 0.04)
-        has_constant = count > 1 and head != "exp" and chance.random() < 0.65
+            count = 2 + sum(chance.random() < share for share in MORE_TERMS)
+        has_constant = count > 1 and head != "exp" and chance.random() < CONSTANT_SHARE
         terms = [self._term(depth, head) for _ in range(count - has_constant)]
         terms = [(Term({}, []), Formula.constant(1))] * has_constant + terms
         formula = total(each for _, each in terms)
@@ -72,12 +99,14 @@ class _Drawing:
         return Factor(head, power, [term for term, _ in terms]), formula
 
     def _term(self, depth: int, head: str) -> tuple[Term, Formula]:
-        chance, kind = self._chance, self._chance.random() * (1 + 2 * depth)
-        shares = (0.33, 0.43) if head == BRACKET else (0.05, 0.17)
+        chance, kind = self._chance, self._chance.random() * (1 + RARITY_A_LEVEL * depth)
+        shares = NESTED_IN_BRACKET if head == BRACKET else NESTED_IN_FUNCTION
         factors = [self.factor(depth + 1, kind < shares[0])] if kind < shares[1] else []
-        exponents = {} if factors and chance.random() < 0.55 else self._monomial()
-        size = 1.0 if not exponents and chance.random() < 0.6 else math.exp(chance.gauss(-0.3, 0.9))
-        sign = -1 if chance.random() < (0.7 if head == "exp" else 0.4) else 1
+        exponents = {} if factors and chance.random() < BARE_SHARE else self._monomial()
+        is_unit = not exponents and chance.random() < UNIT_SHARE
+        size = 1.0 if is_unit else math.exp(chance.gauss(*LOG_COEFFICIENT))
+        negative_share = NEGATIVE_SHARE_IN_EXP if head == "exp" else NEGATIVE_SHARE
+        sign = -1 if chance.random() < negative_share else 1
         raised = powers(list(map(Formula.variable, exponents)), exponents.values())
         formula = times(size * sign, *raised, *(own for _, own in factors))
         return Term(exponents, [factor for factor, _ in factors]), formula
@@ -91,7 +120,7 @@ class _Drawing:
     def _fresh_monomial(self) -> dict[int, float]:
         chance = self._chance
         columns = chance.sample(range(self._width), min(MONOMIAL_COLUMNS(chance), self._width))
-        return {column: EXPONENTS(chance) or chance.uniform(0.3, 3) for column in columns}
+        return {column: EXPONENTS(chance) or chance.uniform(*ODD_EXPONENTS) for column in columns}
 
 
 class Laws:
@@ -101,9 +130,11 @@ class Laws:
         chance = Random(seed)
         self._formulas: list[list[Formula]] = [[] for _ in range(COLUMNS + 1)]
         spellings: list[list[list[int]]] = [[] for _ in range(COLUMNS + 1)]
-        for width in [*range(1, COLUMNS + 1)] * 20 + [WIDTHS(chance) for _ in range(count)]:
+        for width in [*range(1, COLUMNS + 1)] * LEAST_LAWS + [WIDTHS(chance) for _ in range(count)]:
             drawing = _Drawing(width, chance)
-            drawn = [drawing.factor(0, chance.random() < 0.42) for _ in range(FACTORS(chance))]
+            drawn = [
+                drawing.factor(0, chance.random() < FUNCTION_SHARE) for _ in range(FACTORS(chance))
+            ]
             drawn.sort(key=lambda pair: (pair[0].head, pair[0].power))
             tokens = [SOS, *spell([factor for factor, _ in drawn]), EOS]
             if len(tokens) <= LONGEST:
@@ -122,20 +153,22 @@ class Laws:
 
     def _on_one_table(self, width: int, count: int, rng: np.random.Generator) -> Batch:
         X = _table(width, rng)
-        places = rng.integers(len(self._tokens[width]), size=2 * count)
+        places = rng.integers(len(self._tokens[width]), size=SPARE_LAWS * count)
         y = evaluate_blocks([self._formulas[width][k] for k in places], to_blocks(X))[:, :ROWS]
         kept = np.flatnonzero(
-            (np.abs(np.log(np.abs(y).max(axis=1))) < 50)
-            & (y.std(axis=1) > 1e-4 * np.abs(y).mean(axis=1))
+            (np.abs(np.log(np.abs(y).max(axis=1))) < MOST_LOG_SIZE)
+            & (y.std(axis=1) > LEAST_VARIATION * np.abs(y).mean(axis=1))
         )[:count]
-        exponents = rng.choice([0, 0, 0, 0, 1, 1, 1, -1, -1, 2, -2], (len(kept), width))
+        exponents = rng.choice(OUTER_EXPONENTS, (len(kept), width))
         y = (
             y[kept]
             * (1 - 2 * (exponents @ (X.T < 0) % 2))
             * np.exp(exponents @ np.log(np.abs(X.T)))
         )
-        levels = 10 ** rng.uniform(-4, -1, (len(y), 1)) * (rng.random((len(y), 1)) < NOISY_SHARE)
-        scales = np.where(rng.random((len(y), 1)) < 0.5, y, np.median(np.abs(y), 1, keepdims=True))
+        levels = 10 ** rng.uniform(*NOISE_DECADES, (len(y), 1))
+        levels *= rng.random((len(y), 1)) < NOISY_SHARE
+        is_relative = rng.random((len(y), 1)) < RELATIVE_SHARE
+        scales = np.where(is_relative, y, np.median(np.abs(y), 1, keepdims=True))
         y = y + levels * scales * rng.standard_normal(y.shape)
         points, order = see(np.broadcast_to(X, (len(y), *X.shape)), y)
         names = np.tile(np.arange(SIZE), (len(y), 1))
@@ -147,11 +180,11 @@ class Laws:
 
 def _table(width: int, rng: np.random.Generator) -> Array:
     """Columns of size one, over ranges from a few per cent to several decades."""
-    spans = np.exp(rng.normal(0.4, 0.6) + rng.normal(0, 0.4, width))
+    spans = np.exp(rng.normal(*LOG_SPAN) + rng.normal(0, SPAN_SPREAD, width))
     u, (low, high) = rng.random((ROWS, width)), np.exp([-spans / 2, spans / 2])
-    X = np.where(
-        rng.random(width) < 0.3, low * (high / low) ** u, (low + (high - low) * u) / np.sqrt(high)
-    )
-    X = np.where(rng.random(width) < 0.2, 2.5 * u + 0.003, X)
+    linear = (low + (high - low) * u) / np.sqrt(high)
+    X = np.where(rng.random(width) < LOG_UNIFORM_SHARE, low * (high / low) ** u, linear)
+    X = np.where(rng.random(width) < FROM_ZERO_SHARE, FROM_ZERO[0] + FROM_ZERO[1] * u, X)
     is_signed = rng.random(width) < SIGNED_SHARE * 2 * rng.random()
-    return np.where(is_signed, 4 * u - rng.uniform(1, 2, width), X) * rng.lognormal(0, 0.3, width)
+    X = np.where(is_signed, SIGNED_LENGTH * u - rng.uniform(*BELOW_ZERO, width), X)
+    return X * rng.lognormal(0, SCALE_SPREAD, width)
