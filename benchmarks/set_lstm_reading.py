@@ -6,11 +6,16 @@ python benchmarks/set_lstm_reading.py
 from __future__ import annotations
 
 import argparse
+import sys
+from pathlib import Path
 
 from eqseek.language.problems import FormulaPool
 from eqseek.neural.set_lstm import SymbolicRegressionModel
-from eqseek.neural.set_lstm.assessment import SOLVED, assess, solved_by
+from eqseek.neural.set_lstm.assessment import SOLVED, assess
 from eqseek.neural.set_lstm.pretraining import POINTS, Pretraining, unseen_problems
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from controls import solved_by
 
 
 def main() -> None:

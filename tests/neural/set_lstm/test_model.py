@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from controls import solved_by
 
 from eqseek.expression.parser import parse
 from eqseek.language.problems import FormulaPool
@@ -14,7 +15,6 @@ from eqseek.neural.set_lstm import (
     SymbolicRegressionModel,
     SymbolicRegressionTokenizer,
 )
-from eqseek.neural.set_lstm.assessment import solved_by
 from eqseek.neural.set_lstm.loss import teacher_forced
 from eqseek.neural.set_lstm.model import SHIPPED
 from eqseek.neural.set_lstm.pretraining import Pretraining
