@@ -107,3 +107,10 @@ def test_bad_options_get_one_line(eqseek, arguments, message):
     Path("typo.json").write_text('{"hiden_size": 8}')
     status, _, err = eqseek("train", "set-lstm", *arguments)
     assert (status, err.count("\n")) == (2, 1) and message in err
+
+
+def test_a_released_checkpoint_converts(eqseek):
+    stored = Path(__file__).parents[1] / "neural" / "set_lstm" / "checkpoint-1.pt"
+    assert eqseek("convert", stored, "folder").status == 0
+    converted = SymbolicRegressionModel.from_pretrained("folder").state_dict()
+    torch.testing.assert_close(converted, torch.load(stored)["model"], rtol=0, atol=0)

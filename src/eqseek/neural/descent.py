@@ -17,3 +17,13 @@ def descend(
     weights = optimiser.param_groups[0]["params"]
     torch.nn.utils.clip_grad_norm_(weights, max_norm, foreach=True)
     optimiser.step()
+
+
+def set_rate(
+    optimiser: torch.optim.Optimizer, peak: float, done: float, decay: float, warmth: float = 1
+) -> None:
+    """Level at `peak`, and then falling to zero over the last share `decay` of the run.
+
+    `done` is the share that has passed, and `warmth` is below 1 while the rate still rises.
+    """
+    optimiser.param_groups[0]["lr"] = peak * min(warmth, 1, (1 - done) / decay)

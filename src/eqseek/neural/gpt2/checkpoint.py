@@ -8,13 +8,11 @@ from typing import Any
 import msgspec
 import safetensors.torch
 import torch
-from torch import Tensor
 
-from eqseek.errors import InputError
 from eqseek.files import write_atomically
+from eqseek.neural.checkpoints import another_run, restore_training, training_state
 from eqseek.neural.folders import blaming, read_file
 from eqseek.neural.gpt2.model import ExpressionModel
-from eqseek.neural.gpt2.storage import restore
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 _PROGRESS = "progress"
@@ -38,7 +36,8 @@ class Progress(msgspec.Struct):
 def suspend(
     path: Path, progress: Progress, model: ExpressionModel, optimiser: torch.optim.Optimizer
 ) -> None:
-    tensors = {name: each.detach().cpu() for name, each in _tensors(model, optimiser).items()}
+    state = training_state(model.trainable, optimiser)
+    tensors = {name: each.detach().cpu() for name, each in state.items()}
     tensors[_PROGRESS] = torch.tensor(list(msgspec.json.encode(progress)), dtype=torch.uint8)
     write_atomically(path, safetensors.torch.save(tensors))
 
@@ -55,22 +54,7 @@ def resume(
     for name in plan:
         if (earlier := progress.plan.get(name)) != plan[name]:
             earlier = "another" if name == "corpus" else earlier
-            raise InputError(
-                f"{str(path)!r} is from a run whose {name} was {earlier}; repeat its options, "
-                "or choose another folder"
-            )
-    for weight in model.trainable.values():
-        moments = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
-        optimiser.state[weight] = {"step": weight.new_zeros(()), **moments}
+            raise another_run(path, f"one whose {name} was {earlier}")
     with blaming(path):
-        restore(_tensors(model, optimiser), saved)
+        restore_training(model.trainable, optimiser, saved)
     return progress
-
-
-def _tensors(model: ExpressionModel, optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
-    weights = model.trainable
-    return weights | {
-        f"{name}/{kind}": moment
-        for name, weight in weights.items()
-        for kind, moment in optimiser.state[weight].items()
-    }

@@ -16,7 +16,7 @@ from eqseek.errors import InputError, check_whole
 from eqseek.files import prepare
 from eqseek.language.corpus.records import Split
 from eqseek.language.notation import NOTATIONS, Notation
-from eqseek.neural.descent import descend
+from eqseek.neural.descent import descend, set_rate
 from eqseek.neural.folders import Place
 from eqseek.neural.gpt2.checkpoint import CHECKPOINT_FILE, Progress, Validation, resume, suspend
 from eqseek.neural.gpt2.compact import compact_network, compact_tokenizer
@@ -30,11 +30,19 @@ from eqseek.neural.gpt2.model import (
     best_device,
 )
 from eqseek.neural.gpt2.storage import COMPACT, FULL, full_name, load_base, save_model
+from eqseek.neural.seeding import seeded
 from eqseek.neural.threads import torch_threads
 
 WARM_UP, DECAY = 0.02, 0.6  # the shares of a run over which the rate rises, and falls to zero
+FIRST_WARMTH = 0.02  # the share of the rate to begin with; at zero the first step would be wasted
+BETAS = (0.9, 0.98)  # a shorter memory than Adam's usual 0.999 is noisier, but follows a short run
+WEIGHT_DECAY = 0.01  # more keeps the weights smaller, and fits the corpus less closely
+# Larger batches are steadier, but take memory, of which a full GPT-2 leaves little.
+COMPACT_BATCH, FULL_BATCH = 64, 8
+# Higher rates learn sooner, but undo what the weights knew. The compact preset knows nothing yet.
+COMPACT_RATE, ADAPTER_RATE, ALL_WEIGHTS_RATE = 4e-3, 6e-4, 5e-5
 SORTED_BATCHES = 16  # are sorted by length together, so that there is little padding
-VALIDATION_BATCHES = 8
+VALIDATION_BATCHES = 8  # more give a steadier figure, and a longer pause at each checkpoint
 SURVEYED = 2000  # prompts that are read to learn which operators a corpus has
 
 
@@ -66,11 +74,12 @@ class FineTuning:
         if is_compact and self.rank:
             raise InputError("the compact preset starts untrained, so it takes no adapter's rank")
         rank = self.rank if self.rank is not None else 0 if is_compact else USUAL_RANK
+        rate = COMPACT_RATE if is_compact else ADAPTER_RATE if rank else ALL_WEIGHTS_RATE
         for name, value in {
             "base": COMPACT if is_compact else full_name(self.base),
             "rank": rank,
-            "batch_size": self.batch_size or (64 if is_compact else 8),
-            "learning_rate": self.learning_rate or (4e-3 if is_compact else 6e-4 if rank else 5e-5),
+            "batch_size": self.batch_size or (COMPACT_BATCH if is_compact else FULL_BATCH),
+            "learning_rate": self.learning_rate or rate,
         }.items():
             object.__setattr__(self, name, value)
 
@@ -107,7 +116,7 @@ class FineTuner:
         self.samples = plan.samples or (math.inf if plan.minutes else len(self.training))
         self.model = self._untrained()
         self.optimiser = torch.optim.AdamW(
-            self.model.trainable.values(), betas=(0.9, 0.98), weight_decay=0.01, fused=True
+            self.model.trainable.values(), betas=BETAS, weight_decay=WEIGHT_DECAY, fused=True
         )
         self.progress = Progress({**asdict(plan), "corpus": self.training.fingerprint})
         if self.checkpoint.exists():
@@ -115,8 +124,7 @@ class FineTuner:
 
     def _untrained(self) -> ExpressionModel:
         plan, rank = self.plan, self.plan.rank or 0
-        with torch.random.fork_rng([]):
-            torch.manual_seed(plan.seed)
+        with seeded(plan.seed):
             if plan.base == COMPACT:
                 model = ExpressionModel(
                     compact_network(tokenizer := compact_tokenizer()), tokenizer
@@ -173,8 +181,8 @@ class FineTuner:
 
     def _step(self, batch: list[Lesson]) -> float:
         done, model, fraction = self.progress, self.model, self.fraction
-        share = min(max(fraction / WARM_UP, 0.02), (1 - fraction) / DECAY, 1)
-        self.optimiser.param_groups[0]["lr"] = (self.plan.learning_rate or 0) * share
+        warmth = max(fraction / WARM_UP, FIRST_WARMTH)
+        set_rate(self.optimiser, self.plan.learning_rate or 0, fraction, DECAY, warmth)
         is_full = done.steps % FULL_EVERY == 0 or len(model.outputs) <= RIVALS
         rivals = None if is_full else torch.tensor(done.rivals, device=model.device)
         found = losses(model, batch, rivals)

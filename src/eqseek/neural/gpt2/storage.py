@@ -15,6 +15,7 @@ from transformers import AutoTokenizer, GPT2Config, GPT2LMHeadModel
 from transformers.utils import logging
 
 from eqseek.errors import InputError
+from eqseek.neural.checkpoints import restore
 from eqseek.neural.folders import Place, as_json, blaming, read_file, write_files
 from eqseek.neural.gpt2.model import (
     USUAL_RANK,
@@ -25,6 +26,7 @@ from eqseek.neural.gpt2.model import (
     lora_config,
 )
 from eqseek.neural.hub import SCHEME, locate
+from eqseek.neural.seeding import seeded
 
 COMPACT, FULL = "compact", "gpt2"
 SHIPPED = Path(__file__).with_name("pretrained")
@@ -107,8 +109,7 @@ def ready_for_ppo(model: ExpressionModel) -> ExpressionModel:
     """A large model goes to a GPU if there is one, and learns through an adapter alone."""
     if model.is_large:
         if not model.label.rank:
-            with torch.random.fork_rng([]):
-                torch.manual_seed(0)
+            with seeded(0):
                 add_adapter(model.network, USUAL_RANK)
         model.network.to(best_device())
     return model
@@ -128,16 +129,6 @@ def save_model(model: ExpressionModel, folder: Place) -> None:
             model.tokenizer.save_pretrained(draft)
         files = {path.name: path.read_bytes() for path in Path(draft).iterdir()}
     write_files(folder, {**files, LABEL_FILE: as_json(label)})
-
-
-@torch.no_grad()
-def restore(tensors: dict[str, torch.Tensor], saved: dict[str, torch.Tensor]) -> None:
-    if {k: v.shape for k, v in tensors.items()} != {k: v.shape for k, v in saved.items()}:
-        raise ValueError("its tensors do not match the network")
-    if not all(tensor.isfinite().all() for tensor in saved.values()):
-        raise ValueError("it holds numbers that are not finite")
-    for name, tensor in tensors.items():
-        tensor.copy_(saved[name])
 
 
 def _peft_name(name: str) -> str:

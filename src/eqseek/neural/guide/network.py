@@ -13,6 +13,7 @@ from eqseek.language.guide.tokens import SIZE
 from eqseek.neural.set_lstm.network import SetEncoder, TokenDecoder
 
 PHI, RHO, EMBEDDING, HIDDEN = (128, 96, 128), (320, 256), 48, 128
+FILES = ENCODER_FILE, DECODER_FILE = "encoder.onnx", "decoder.onnx"
 
 
 class GuideNetwork(nn.Module):
@@ -31,8 +32,8 @@ class GuideNetwork(nn.Module):
         state = torch.zeros(2, HIDDEN)
         step = {"tokens": torch.zeros(2, dtype=torch.int64), "hidden": state, "cell": state + 0}
         return {
-            "encoder.onnx": _export(self, {"points": torch.zeros(1, POINTS, WIDTH)}, False),
-            "decoder.onnx": _export(_Step(self.decoder), step, True),
+            ENCODER_FILE: _export(self, {"points": torch.zeros(1, POINTS, WIDTH)}, False),
+            DECODER_FILE: _export(_Step(self.decoder), step, True),
         }
 
 

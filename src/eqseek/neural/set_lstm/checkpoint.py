@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +10,7 @@ import msgspec
 import torch
 
 from eqseek.errors import InputError
-from eqseek.files import write_atomically
+from eqseek.neural.checkpoints import unpack, write_torch_file
 from eqseek.neural.folders import blaming, read_file
 from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
 from eqseek.neural.set_lstm.model import CONFIG_FILE, SymbolicRegressionModel, read_config
@@ -24,10 +22,9 @@ class Checkpoint(NamedTuple):
 
 
 def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
-    model, buffer = checkpoint.model, io.BytesIO()
+    model, training = checkpoint
     parts = {"config": asdict(model.config), "history": model.history}
-    torch.save({**parts, "model": model.state_dict(), "training": checkpoint.training}, buffer)
-    write_atomically(path, buffer.getvalue())
+    write_torch_file(path, {**parts, "model": model.state_dict(), "training": training})
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
@@ -46,12 +43,3 @@ def load_checkpoint(path: Path) -> Checkpoint:
         config, history = read_config(path.with_name(CONFIG_FILE))
     with blaming(path):
         return Checkpoint(SymbolicRegressionModel.from_weights(config, weights, history), training)
-
-
-def unpack(data: bytes) -> dict[str, Any]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            content = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
-    except Exception:  # what torch raises depends on where the damage is
-        raise ValueError("it is not a torch file of tensors and plain values") from None
-    return msgspec.convert(content, dict[str, Any])

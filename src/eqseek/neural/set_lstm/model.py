@@ -19,6 +19,7 @@ from eqseek.errors import InputError, check_whole
 from eqseek.files import prepare
 from eqseek.language.features import describe
 from eqseek.language.grammar import Grammar, make_grammar
+from eqseek.neural.claims import check_free
 from eqseek.neural.folders import Place, as_json, blaming, read_file, write_files
 from eqseek.neural.hub import locate
 from eqseek.neural.set_lstm.card import model_card
@@ -176,8 +177,7 @@ def claim(folder: Place, replace: bool = False) -> Path:
             card = SymbolicRegressionModel.from_pretrained(path)._files()[CARD_FILE]
             is_edited = CARD_FILE in taken and read_file(path / CARD_FILE, bytes) != card
             taken = [CARD_FILE] * is_edited
-    if taken:
-        raise InputError(f"saving would overwrite {str(path / taken[0])!r}; choose another folder")
+    check_free(path, taken)
     return path
 
 

@@ -12,10 +12,12 @@ import msgspec
 import numpy as np
 import torch
 
-from eqseek.errors import InputError, check_whole
+from eqseek.errors import check_whole
 from eqseek.language.problems import FormulaPool, Problems
-from eqseek.neural.descent import descend
+from eqseek.neural.checkpoints import Moments, another_run, check_step, restore_state_dicts
+from eqseek.neural.descent import descend, set_rate
 from eqseek.neural.folders import Place, blaming
+from eqseek.neural.seeding import seeded
 from eqseek.neural.set_lstm.assessment import Assessment, assess
 from eqseek.neural.set_lstm.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
@@ -86,8 +88,7 @@ class Pretrainer:
         check_whole("the number of sets between checkpoints", checkpoint_sets, 1)
         self.interval = max(checkpoint_sets // plan.batch_size, 1)
         self.plan, self.folder, self.done = plan, Path(folder), 0
-        with torch.random.fork_rng([]):
-            torch.manual_seed(plan.seed)
+        with seeded(plan.seed):
             self.model = SymbolicRegressionModel(config)
         self.optimiser = torch.optim.Adam(self.model.parameters(), LEARNING_RATE, fused=True)
         if (path := self.folder / CHECKPOINT_FILE).exists():
@@ -99,20 +100,12 @@ class Pretrainer:
     def _resume(self, path: Path) -> None:
         model, training = load_checkpoint(path)
         if model.config != self.model.config or training.get("plan") != asdict(self.plan):
-            began = model.history[0] if model.history else "other settings"
-            raise InputError(
-                f"{str(path)!r} is from another run ({began}); repeat its options, "
-                "or choose another folder"
-            )
+            raise another_run(path, model.history[0] if model.history else "other settings")
         with blaming(path):
             self.done = msgspec.convert(training.get("step"), int)
-            moments = msgspec.convert(training.get("moments"), dict[int, dict[str, torch.Tensor]])
-            shapes = [{k: v.shape for k, v in own.items()} for own in moments.values()]
-            sizes = [weight.shape for weight in model.parameters()]
-            if shapes != [{"step": (), "exp_avg": size, "exp_avg_sq": size} for size in sizes]:
-                raise ValueError("the optimiser's state does not match the weights")
-        self.model.load_state_dict(model.state_dict())
-        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
+            check_step(self.done, self.plan.steps)
+            moments = msgspec.convert(training.get("moments"), Moments)
+            restore_state_dicts(self.model, self.optimiser, model.state_dict(), moments)
 
     def run(self) -> Iterator[Step]:
         """Train to the end, yielding after each step. The folder then holds the finished model."""
@@ -133,9 +126,7 @@ class Pretrainer:
         plan, model, step = self.plan, self.model, self.done
         seed = int(np.random.SeedSequence([plan.seed, step]).generate_state(1, np.uint64)[0]) >> 2
         batch = pool.draw(plan.batch_size, POINTS[step % len(POINTS)], seed, NOISY)
-        self.optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(
-            1, (1 - step / plan.steps) / DECAY
-        )
+        set_rate(self.optimiser, LEARNING_RATE, step / plan.steps, DECAY)
         code, answers = model.encode(batch.X, batch.y), torch.from_numpy(batch.tokens)
         loss = teacher_forced(model.decoder, code, answers, model.config.max_length).total
         descend(self.optimiser, loss)

@@ -7,8 +7,8 @@ from typing import Self
 
 import msgspec
 
-from eqseek.errors import InputError
 from eqseek.language.vocabulary import EOS, PAD, SOS, SPECIALS, UNK, Vocabulary
+from eqseek.neural.claims import check_free
 from eqseek.neural.folders import Place, as_json, read_file, write_files
 from eqseek.neural.hub import locate
 
@@ -27,7 +27,7 @@ class _File(msgspec.Struct):
 
 
 class SymbolicRegressionTokenizer(Vocabulary):
-    pad_token_id, bos_token_id, eos_token_id, unk_token_id = PAD, SOS, EOS, UNK
+    pad_token_id, bos_token_id, eos_token_id = PAD, SOS, EOS
 
     @classmethod
     def from_pretrained(cls, folder: Place) -> Self:
@@ -46,5 +46,5 @@ class SymbolicRegressionTokenizer(Vocabulary):
         """It replaces no other tokenizer, since a model beside that would no longer load."""
         path = Path(folder, TOKENIZER_FILE)
         if path.exists() and read_file(path, bytes) != self.to_json():
-            raise InputError(f"saving would overwrite {str(path)!r}; choose another folder")
+            check_free(path.parent, [TOKENIZER_FILE])
         write_files(folder, {TOKENIZER_FILE: self.to_json()})
