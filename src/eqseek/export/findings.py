@@ -139,7 +139,7 @@ def stability(result: Result) -> Iterator[str]:
 def set_aside(outliers: Outliers, target: str) -> Iterator[str]:
     count = len(outliers.rows)
     rows = "1 isolated outlier" if count == 1 else f"{count:,} isolated outliers"
-    yield f"{rows}, counting rows from 1 below the header; --keep-outliers fits all"
+    yield f"{rows}, counting rows from 1 below the header; fit --keep-outliers keeps all"
     listed = zip(outliers.rows[:LISTED], outliers.measured, outliers.predicted, strict=False)
     for row, measured, predicted in listed:
         yield f"row {row + 1}: {target} is {measured:.6g}, where the formula gives {predicted:.6g}"

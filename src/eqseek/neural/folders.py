@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -20,6 +20,13 @@ Place = str | PathLike[str]
 NO_MODEL = (
     "give a model's folder or hf://owner/name, or make one from a checkpoint with `eqseek convert`"
 )
+
+
+def check_free(folder: Path, names: Iterable[str]) -> None:
+    """A network took work to make, so no command writes over one."""
+    for name in names:
+        if (path := folder / name).exists():
+            raise InputError(f"saving would overwrite {str(path)!r}; choose another folder")
 
 
 def write_files(folder: Place, files: Mapping[str, bytes]) -> None:
