@@ -67,8 +67,9 @@ def model(data):
 
 def table(data):
     with saved(data) as path:
-        found = read_table(Source(path))
-    "".join(csv_pages(found, {"predicted": np.zeros(len(found))}))
+        found, whole = (read_table(Source(path), keep_empty) for keep_empty in (False, True))
+    assert len(whole) >= len(found)
+    "".join(csv_pages(whole, {"predicted": np.zeros(len(whole))}))
     for place in range(len(found.names))[:10]:
         with suppress(InputError):
             assert len(found.numbers(place)) == len(found.labels(place)) == len(found)

@@ -15,6 +15,7 @@ SEEDED = settings(max_examples=100, derandomize=True, deadline=None, database=No
 MODELS = sorted((Path(__file__).parent / "export").glob("format-1*.json"))
 TOKENS = [*"xyaTk()+-*/^,.= 0", "**", "sin(", "f(", "max(", "pi", "1e308", "2.5", "é", "\n", "\0"]
 CELLS = ["1", "-2.5", "1,5", "1.234", "1D3", "NA", "", "x", "m/s", "-", '"', "#", "2024-01-02", "∞"]
+CELLS += ["0", "#1", "950", "Total"]
 VALUES = [None, True, -1, 0, 3, 1e308, -1e-308, 10**30, "", "x", "k[A]", "c1*", [], {}, [[]], [0]]
 
 formulas = st.recursive(

@@ -42,6 +42,28 @@ def test_rows_without_a_value_are_kept_and_counted(predict):
     assert "missing or infinite on 1 of 4" in err
 
 
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("a,b\n,\n1,2\n,\n3,4\n,\n\n", ["", "1", "", "3", ""]),
+        ("a\tb\n1\t2\n\t\n3\t4\n", ["1", "", "3"]),
+        ('a\n\n1\n""\n# remark\n3\n\n4\n\n\n', ["", "1", "", "3", "", "4"]),
+    ],
+)
+def test_an_empty_row_keeps_its_place(predict, text, column):
+    assert [row[0] for row in predict(text, "--size", 1)[1][1:]] == column
+
+
+def test_blank_lines_are_told(predict):
+    _, rows, err = predict("a,b\n1,2\n\n3,4\n", "--size", 1)
+    assert (len(rows), "skipped the blank lines" in err) == (3, True)
+
+
+def test_decimal_commas_become_points_beside_the_prediction(predict):
+    _, rows, _ = predict("x;w;day\n1,250;1.500,5;1.2.2024\n2,125;2.000;a, b\n", "--size", 1)
+    assert rows[1:] == [["1.250", "1500.5", "1.2.2024", "4.2"], ["2.125", "2000", "a, b", "4.2"]]
+
+
 def test_text_stays_text_in_a_spreadsheet(predict):
     _, rows, _ = predict("=1+1,x\n@SUM(A1),-2.5\n-a,+3\n", "--size", 1)
     assert [row[:2] for row in rows] == [["'=1+1", "x"], ["'@SUM(A1)", "-2.5"], ["'-a", "+3"]]

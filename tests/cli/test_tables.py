@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -30,6 +31,35 @@ def test_a_sheet_serves_each_command(eqseek, book):
     assert json.loads(eqseek("check", "2*x", *book, "--inputs", "x", "--json").out)["r2"] == 1
     assert "no sheet" in eqseek("report", "model.json", *book[:2], "Ran").err
     assert "no sheet" in eqseek("selftrain", *book[:2], "Ran").err
+
+
+def test_an_error_says_which_sheet_was_read(eqseek, book):
+    eqseek("fit", *book, *FIT, "--out", "model.json")
+    for command in (["fit"], ["refit", "model.json"]):
+        assert "read sheet 'Other'" in eqseek(*command, "book.xlsx", "--target", "z").err
+    assert "read sheet 'Other'" in eqseek("predict", "model.json", book[0], "--groups", "z").err
+
+
+@pytest.mark.parametrize("fault", ["1,,2", "1,hot,2"])
+@pytest.mark.parametrize("command", ["refit", "report", "predict"])
+def test_advice_names_only_the_commands_own_flags(eqseek, book, command, fault):
+    eqseek("fit", *book, *FIT, "--out", "model.json")
+    Path("new.csv").write_text(f"idle,x,y\n[m],[m],[m]\n1,1,2\n1,2,4\n{fault}\n")
+    err = eqseek(command, "model.json", "new.csv").err
+    flags = re.findall(r"(?<!`fit )--[a-z-]+", err)
+    assert err and all(flag in eqseek(command, "--help").out for flag in flags)
+
+
+def test_none_is_a_group_and_a_missing_group_is_not(eqseek):
+    slopes = {"None": 1, "Pt": 2, "NA": 3, "#N/A": 4}
+    rows = "".join(f"{x},{g},{k * x}\n" for g, k in slopes.items() for x in (1, 2, 3, 4))
+    Path("t.csv").write_text("x,g,y\n" + rows + ",,\n")
+    fit = ("fit", "t.csv", *FIT, "--groups", "g")
+    assert "'g' has a missing value in row 9" in eqseek(*fit).err
+    found = json.loads(eqseek(*fit, "--drop-missing", "--out", "model.json").out)
+    assert list(found["constants"]) == ["a[None]", "a[Pt]"]
+    lines = eqseek("predict", "model.json", "t.csv").out.splitlines()[1:]
+    assert [line.endswith(",") for line in lines] == [False] * 8 + [True] * 9
 
 
 def test_a_dash_is_standard_input(eqseek, monkeypatch):

@@ -48,15 +48,6 @@ def archive(name, content):
     return file.getvalue()
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(data, sheet=None):
-        (tmp_path / "table").write_bytes(data)
-        return read_table(Source(tmp_path / "table", sheet))
-
-    return read
-
-
 def fitted(table):
     data, notes = to_dataset(table, Roles())
     return data.columns, data.target, data.X.tolist(), data.y.tolist(), notes
@@ -93,6 +84,41 @@ def test_the_index_that_pandas_stores_last_is_not_the_target(read):
     assert (target, "index column" in " ".join(notes)) == ("y", True)
 
 
+@pytest.mark.parametrize("index", [range(4), range(20, 0, -5), [3, 1, 4, 7]])
+def test_a_named_index_is_a_column_however_pandas_keeps_it(read, index, monkeypatch):
+    monkeypatch.setattr("eqseek.tables.parquet._BLOCK_CELLS", 15)
+    frame = FRAME.set_axis(pd.Index(index, name="step"))
+    assert fitted(read(frame.to_parquet())) == fitted(read(frame.to_csv().encode()))
+
+
+def test_a_sheets_labels_and_durations_are_written_back(read):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["sample", "time", "y"])
+        sheet.write_row(1, 0, ["#1", 0, 2])
+        sheet.write(1, 1, 1.5 / 86400, book.add_format({"num_format": "[h]:mm:ss"}))
+    assert "".join(csv_pages(read(file.getvalue()), {})) == "sample,time,y\n#1,0:00:01.5,2\n"
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(read):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("B2:C2", "Title")
+        sheet.merge_range("B3:B4", "T")
+        sheet.merge_range("B5:B7", "")
+        sheet.write("B5", 300)
+        sheet.write_column("C3", ["y", "[m]", 1, 2, 3])
+    assert fitted(read(file.getvalue()))[:3] == (("T",), "y", [[300]] * 3)
+
+
+def test_closed_standard_input(monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    with pytest.raises(InputError, match="standard input is closed"):
+        read_table(Source(STANDARD_INPUT))
+
+
 def test_parquet_gaps_durations_and_lists(read):
     frame = FRAME.assign(n=[1, None, 3, 4], day=FRAME["day"] - FRAME["day"][0], site=[[1]] * 4)
     table = read(frame.to_parquet())
@@ -123,6 +149,7 @@ def test_a_sheets_name_prevails_over_its_number(read):
         (workbook(Run=[*ROWS, [7, datetime.date(2024, 1, 5)]]), None, "has text in row 4"),
         (workbook(Run=[*ROWS, ["1,234", 8]]), None, "ambiguous number"),
         (workbook(Run=[*ROWS, ["1.200", "0,5"]]), None, "'x' has an ambiguous number"),
+        (workbook(Run=[["x", "y"], [1], [2], [3]]), None, "open the workbook and save it[^-]*$"),
         (TEXT, "Run", "not a workbook"),
         (archive("table.csv", TEXT), None, "unpack its table"),
         (FRAME[:0].to_parquet(), None, "has no rows"),

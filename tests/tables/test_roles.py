@@ -94,6 +94,20 @@ def test_an_error_bar_is_not_taken_for_the_target(assign, name):
         assign(f"x,y,{name}\n{ROWS}")
 
 
+@pytest.mark.parametrize("names", ["dx,dy", "dy,dx", "x_err,y_err"])
+def test_an_error_bar_for_each_column_is_seen(assign, names):
+    text = f"x,y,{names}\n" + ROWS.replace("\n", ",0.1\n")
+    other, sigma = sorted(names.split(","))
+    with pytest.raises(InputError, match=f"--target y --sigma {sigma} --ignore {other},"):
+        assign(text)
+    assert assign(text, target="y", sigma=sigma, ignore=(other,)) == (["x", "y"], "")
+    assert f"{sigma!r} is an input; if it is an error bar" in assign(text, target="y")[1]
+
+
+def test_a_constant_last_column_is_told(assign):
+    assert "'valid', is constant" in assign("a,b,y,valid\n" + ROWS.replace("\n", ",TRUE\n"))[1]
+
+
 @pytest.mark.parametrize(
     ("text", "roles", "message"),
     [
@@ -106,7 +120,6 @@ def test_an_error_bar_is_not_taken_for_the_target(assign, name):
         (f"a,b,c\n{ROWS}5,hot,1\n", {"drop_missing": True}, "'b' has text in row 5.*--ignore b"),
         ("a,b,c\n1,2,3 m\n2,3,4 m\n3,4,5 m\n", {}, "'c' has text in row 1"),
         ("a,b,c\n1,2,\n2,3,\n3,4,\n", {}, "'c' has no values"),
-        ("n,x,y\na,1,2\nb,2,3\nc,3,4\nTotal,6,9\n", {}, "line 5 is a summary"),
         (f"x,x,y\n{ROWS}", {}, "duplicate column name 'x'"),
         (f"a,Period,c\n{ROWS}", {"target": "period"}, "did you mean 'Period'"),
         (f"a,b,c\n{ROWS}", {"ignore": ("z",)}, "the columns are 'a', 'b', 'c'"),

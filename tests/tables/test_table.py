@@ -14,16 +14,6 @@ CLEAN = "x,y\n0.5,-2.25\n1500.5,4\n3,0.001\n"
 VALUES = [[0.5, 1500.5, 3], [-2.25, 4, 0.001]]
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="table.csv"):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(Source(path))
-
-    return read
-
-
 def columns(table):
     return [table.numbers(place).tolist() for place in range(len(table.names))]
 
@@ -66,6 +56,10 @@ SPELLINGS = {
     "units in brackets": CLEAN.replace("y\n", "y\n[m],\n"),
     "units with a dash": CLEAN.replace("y\n", "y\n-,m\n"),
     "units, all dashes": CLEAN.replace("y\n", "y\n-,-\n"),
+    "units with a gap": CLEAN.replace("y\n", "y\n,mV\n"),
+    "units with a pure number": CLEAN.replace("y\n", "y\n1,MPa\n"),
+    "commented units": "# x y\n# kg m/s\n" + CLEAN[4:],
+    "a row commented out": CLEAN + "#3,4\n",
     "excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
 }
 
@@ -97,12 +91,41 @@ def test_names_survive_each_encoding(read, encoding):
         ("x\n1.5\n2.5\n", ("x",)),
         ("1,5;2,5\n3,5;4\n", ("x0", "x1")),
         ("0,1\n0.5,1.6\n", ("x0", "x1")),
+        ("0,1\n6.1,23.3\n3.0,14.0\n", ("0", "1")),
+        (",0,1\n0,6,23\n1,3,14\n", ("x0", "0", "1")),
+        ("a,b,c\n0,1,2\n1.5,2.5,3.5\n", ("a", "b", "c")),
+        ("t,inf\n1,2\n3,4\n", ("t", "inf")),
+        ("pred,true\n1,2\n3,4\n", ("pred", "true")),
+        ("dose,25\n1,2\n3,4\n", ("dose", "25")),
+        ("north,25\nsouth,2\n", ("x0", "x1")),
+        ("     a    y\n0  1.5  2.5\n1  3.5  4.5\n", ("x0", "a", "y")),
     ],
 )
 def test_headers(read, text, names):
     table = read(text)
     assert table.names == names
     assert len(table) == 2
+
+
+@pytest.mark.parametrize("law", [np.exp, np.cos, lambda x: np.exp(-x), lambda x: 2 * x + 1])
+@pytest.mark.parametrize("step", [1, 0.1])
+def test_a_curve_through_0_1_keeps_its_first_row(read, law, step):
+    assert len(read("".join(f"{x:g},{law(x):g}\n" for x in np.arange(9) * step))) == 9
+
+
+@pytest.mark.parametrize(
+    ("rows", "labels"),
+    [
+        ("#1,1,2\n#2,3,4\n", ["#1", "#2"]),
+        ("#1,1,2\nblank,3,4\n#Total,4,6\n#2 was spilt\n#3,5,6\n", ["#1", "blank", "#3"]),
+        ("#ff0000,1,2\n#00ff00,3,4\n", ["#ff0000", "#00ff00"]),
+        ("1,1,2\n#2,3,4\n3,5,6\n", ["1", "3"]),
+        ('a,1,2\n"b\n\n# c\n---\nd",3,4\n# e\n', ["a", "b\n\n# c\n---\nd"]),
+    ],
+)
+def test_a_label_may_begin_with_a_hash(read, rows, labels):
+    table = read("# run 3\nsample,x,y\n" + rows)
+    assert (table.names, list(table.cells(0))) == (("sample", "x", "y"), labels)
 
 
 def test_a_label_may_span_lines(read):
@@ -115,6 +138,7 @@ def test_what_was_skipped_or_assumed_is_told(read):
     assert "no header" in read(CLEAN[4:]).notes[0]
     assert "above the header" in read("Title\n" + CLEAN).notes[0]
     assert "units in line 2" in read(SPELLINGS["units"]).notes[0]
+    assert "took line 1 for the header" in read("0,1,2\n1.5,2.0,3.0\n").notes[0]
     assert "from line 5" in read(CLEAN + "#3,4\n").notes[0]
 
 
@@ -131,7 +155,7 @@ def test_a_missing_value_keeps_its_row(read, gap):
         ("", "is empty"),
         ("x,y\n", "no rows of numbers"),
         (b"\x89HDF\x00\x00\x00", "not a table"),
-        ("x,y\n1,2\n3,4,5\n5,6,7\n7,8,9\n", "line 1 does not name each of the 3"),
+        ("x,y\n1,2\n3,4,5\n5,6,7\n7,8,9\n", r"line 1 has 2 name\(s\), but line 3 has 3 cell"),
         ("x,y\n1,2,3\n3,4\n5,6\n", "line 2 has 3 cell"),
         ("x,y,z\n1,2\n3,4,5\n5,6,7\n", "line 2 has 2 cell"),
         ("x,y\nabout 1,2\n3,4\n5,6\n", r"'x' has text in row 1 \(line 2: 'about 1'\)"),
@@ -144,7 +168,15 @@ def test_a_missing_value_keeps_its_row(read, gap):
         ("x\ty\n1,234\t2\n5,678\t4\n", "ambiguous number in row 1"),
         ("x;y\n1.234;0,5\n5.678;4\n", "ambiguous number in row 1"),
         ("x;y\n1,5;2\n2.5;4\n3,5;1\n", "has text in row 2"),
-        ("x\n1,5\n2,5\n", "line 1 does not name"),
+        ("x\n1,5\n2,5\n", "'1', '5'; .* if commas mark decimals"),
+        ("t y\n1.1.2024 10:00 2\n2.1.2024 10:00 3\n", "if a date or a number has a space"),
+        ("x,y,note\n1,2\n3,4\n", "give each row a cell for each name"),
+        ("x,y\n1,2\n3,4\n5,6\nSource: book,\n", "line 5: .* begin the line with #"),
+        ("x,y\n1,K\n3,4\n5,6\n", "line 2: .* begin the line with #"),
+        ("dose,0.5\n1,2\n3,4\n", "if the line is the header"),
+        ("x,y\n,V\n1,2\n3,4\n", "lines 1 and 2 both look like column names"),
+        ("0,1\n1,8\n2,11\n3,14\n4,17\n", "line 1 counts 0, 1, ..., so may be a header"),
+        ("0,1,2\n1,1,6\n2,7,9\n3,3,14\n", "line 1 counts 0, 1, ..., so may be a header"),
     ],
 )
 def test_what_is_unclear_is_refused_with_its_place(read, content, message):
@@ -158,8 +190,8 @@ def test_a_fault_far_below_the_sample_is_found(read):
 
 
 def test_a_path_is_never_a_pattern(read):
-    read("x,y\n1,2\n", "a.csv")
-    assert columns(read(CLEAN, "[a].csv")) == VALUES
+    read("x,y\n1,2\n", name="a.csv")
+    assert columns(read(CLEAN, name="[a].csv")) == VALUES
 
 
 @settings(max_examples=50, derandomize=True, deadline=None)

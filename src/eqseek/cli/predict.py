@@ -34,14 +34,15 @@ def predict(
     from eqseek.cli.models import open_model
     from eqseek.export.equations import undefined_notice
     from eqseek.tables.datasets import to_query
-    from eqseek.tables.reader import read_table
+    from eqseek.tables.reader import open_table
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
     from eqseek.tables.writer import csv_pages
 
     result, equation = open_model(model, size, rival)
-    rows, roles, added = read_table(Source(table, sheet)), Roles.of(context.params), {}
-    X, labels, errors = to_query(rows, roles, result, equation.member, band == "prediction")
+    roles, added = Roles.of(context.params), {}
+    with open_table(Source(table, sheet), keep_empty=True) as rows:
+        X, labels, errors = to_query(rows, roles, result, equation.member, band == "prediction")
     if band is not None:
         added["low"], added["high"] = equation.band(X, band, level, labels, errors)
     added["predicted"] = equation.predict(X, labels)

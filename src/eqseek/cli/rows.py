@@ -12,13 +12,14 @@ from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import Member, Result
 from eqseek.tables.cells import to_number
 from eqseek.tables.datasets import to_dataset, to_model_dataset
-from eqseek.tables.reader import read_table
+from eqseek.tables.reader import open_table
 from eqseek.tables.roles import Roles
 from eqseek.tables.source import Source
 
 
 def from_table(source: Source, roles: Roles) -> Dataset:
-    dataset, notes = to_dataset(read_table(source), roles)
+    with open_table(source) as rows:
+        dataset, notes = to_dataset(rows, roles)
     for message in notes:
         note(message)
     return dataset
@@ -28,8 +29,8 @@ def for_model(
     source: Source, result: Result, member: Member, roles: Roles
 ) -> tuple[Dataset, list[str]]:
     """A table's rows in a model's columns; and the columns that had no part in its fit."""
-    rows = read_table(source)
-    dataset, notes = to_model_dataset(rows, roles, result, member.formula.columns)
+    with open_table(source) as rows:
+        dataset, notes = to_model_dataset(rows, roles, result, member.formula.columns)
     for message in notes:
         note(message)
     used = {*result.columns, result.target, *result.roles.values()}

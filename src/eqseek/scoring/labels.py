@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from eqseek.errors import InputError
 
 MOST_GROUPS = 1000
-_MISSING = ("", "nan", "None", "<NA>", "NaT")
+_MISSING = ("", "nan", "<NA>", "NaT")
 
 
 def _distinct(groups: ArrayLike, count: int) -> tuple[list[str], NDArray[Any]]:
@@ -21,7 +21,9 @@ def _distinct(groups: ArrayLike, count: int) -> tuple[list[str], NDArray[Any]]:
     if given.ndim and given.shape not in ((count,), (count, 1)):
         raise InputError(f"groups has shape {given.shape}; give one label for each of {count} rows")
     given = np.broadcast_to(given.reshape(-1), count)
-    found, places = np.unique(given.astype(str) if given.dtype == object else given, False, True)
+    if given.dtype == object:  # the text "None" may name a control, but the object is a gap
+        given = np.array(["" if label is None else str(label) for label in given], str)
+    found, places = np.unique(given, False, True)
     labels = [str(label).removesuffix(".0" * (found.dtype.kind == "f")) for label in found]
     if missing := [k for k, label in enumerate(labels) if label in _MISSING]:
         row = np.isin(places, missing).argmax() + 1

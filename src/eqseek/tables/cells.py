@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 Mark = Literal[".", ","]  # the decimal mark
 
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
-_MISSING = {"", "-", "--", "\u2013", "\u2014", "?", ".", "na", "n/a", "nan", "-nan", "null", "none"}
+DASHES = {"", "-", "\u2013", "\u2014"}
+_MISSING = {*DASHES, "--", "?", ".", "na", "n/a", "nan", "-nan", "null", "none"}
 _MISSING.update(SPREADSHEET_ERRORS)
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _WORDS = {
@@ -35,7 +36,7 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _TO_PYTHON = {".": str.maketrans("dD", "ee", ",'"), ",": str.maketrans("dD,", "ee.", ".'")}
 _DATE_OR_TIME = re.compile(
-    r"\d+([-/.])\d+\1\d+|\d+:\d\d|\d+[ -][^\W\d]{3,}\.?[ -]\d+|\d{4}-\d\d$|\d+ days?\W+\d+:"
+    r"\d+([-/.])\d+\1\d+|-?\d+:\d\d|\d+[ -][^\W\d]{3,}\.?[ -]\d+|\d{4}-\d\d$|\d+ days?\W+\d+:"
     r"|[^\W\d]{3,}\.? \d\d?, \d{4}"
 )
 # The lines that may be numbers. It sifts a whole column at once.

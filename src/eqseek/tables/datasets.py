@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
@@ -13,16 +12,21 @@ from numpy.typing import NDArray
 from eqseek.errors import InputError
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import Member, Result
-from eqseek.tables.roles import Roles, assign, remedy
+from eqseek.tables import summaries
+from eqseek.tables.roles import Roles, assign, ignoring
 from eqseek.tables.table import Table
+
+_UNSAVED = "if it holds formulas, open the workbook and save it, which stores their results"
 
 
 def to_dataset(table: Table, roles: Roles) -> tuple[Dataset, list[str]]:
     """The rows and columns to fit, and notes on all that was left out."""
-    table.check_no_summary()
+    summaries.check_labels(table)
     notes = list(table.notes)
     inputs, target = assign(table, roles, notes.append)
-    return _build(table, inputs, target, roles, notes.append), notes
+    unnamed = inputs if roles.target else [*inputs, target]
+    spare = unnamed if len(inputs) > 1 and not roles.inputs else []
+    return _build(table, inputs, target, roles, notes.append, spare), notes
 
 
 def to_model_dataset(
@@ -32,7 +36,7 @@ def to_model_dataset(
 
     The model's own roles serve where none are given, and the table has those columns.
     """
-    table.check_no_summary()
+    summaries.check_labels(table)
     notes = list(table.notes)
     saved = {role: name for role, name in result.roles.items() if vars(roles)[role] is None}
     if roles.sigma or roles.weights:
@@ -42,14 +46,14 @@ def to_model_dataset(
     roles = replace(roles, **cast(dict[str, Any], saved))
     target = table.place(roles.target or result.target)
     inputs = [table.place(result.columns[k]) for k in needed]
-    data = _build(table, inputs or [target], target, roles, notes.append)
+    data = _build(table, inputs or [target], target, roles, notes.append, known=result.labels)
     X = np.zeros((len(data), len(result.columns)))
     X[:, list(needed)] = data.X[:, : len(needed)]
     return replace(data, X=X, columns=result.columns), notes
 
 
 class Query(NamedTuple):
-    """The rows to predict. Missing inputs are NaN."""
+    """The rows to predict. One that lacks an input or its group has NaN."""
 
     X: NDArray[np.float64]
     groups: NDArray[np.str_] | None
@@ -64,16 +68,28 @@ def to_query(table: Table, roles: Roles, result: Result, member: Member, has_err
     groups = roles.groups or (result.roles.get("groups") if member.by_group else None)
     saved = result.roles.get("sigma")
     sigma = roles.sigma or (saved if saved in table.names else None)
-    return Query(
-        X,
-        None if groups is None else table.labels(table.place(groups)),
-        table.numbers(table.place(sigma)) if sigma and has_errors else None,
-    )
+    labels = None if groups is None else table.labels(table.place(groups), result.labels)
+    errors = table.numbers(table.place(sigma)) if sigma and has_errors else None
+    # Rows that get no prediction are given any group and error bar, and so keep their numbers.
+    if labels is not None and result.labels:
+        X[labels == ""] = np.nan
+        labels = np.where(labels == "", result.labels[0], labels)
+    if errors is not None:
+        errors = np.where(np.isfinite(X).all(axis=1), errors, 1.0)
+    return Query(X, labels, errors)
 
 
 def _build(
-    table: Table, inputs: list[int], target: int, roles: Roles, tell: Callable[[str], None]
+    table: Table,
+    inputs: list[int],
+    target: int,
+    roles: Roles,
+    tell: Callable[[str], None],
+    spare: Sequence[int] = (),
+    known: Sequence[str] = (),
 ) -> Dataset:
+    """`spare` are the columns that --ignore could leave out, and `known` a model's groups."""
+    ways_out = {place: f", or pass {ignoring(table, place)} if it is not needed" for place in spare}
     described = roles.places(table)
     numeric = {role: place for role, place in described.items() if role != "groups"}
     places = [*inputs, target, *numeric.values()]
@@ -81,12 +97,14 @@ def _build(
         table.place(table.names[place])  # refuses a duplicate name
     values = np.empty((len(table), len(places) + ("groups" in described)))
     for column, place in enumerate(places):
-        values[:, column] = table.numbers(place, remedy(table, place, column < len(inputs)))
+        values[:, column] = table.numbers(place, "make it a plain number" + ways_out.get(place, ""))
+    summaries.check_numbers(table, values[:, : len(inputs) + 1])
     if "groups" in described:
-        labels = table.labels(described["groups"])
+        labels = table.labels(described["groups"], known)
+        ways_out[described["groups"]] = ", or rename it if it is a group"
         places.append(described["groups"])
         values[:, -1] = np.where(labels == "", np.nan, 0)
-    complete = _complete_rows(table, places, values, roles.drop_missing, tell)
+    complete = _complete_rows(table, places, values, roles.drop_missing, ways_out, tell)
     rows = slice(None) if complete is None else complete
     if "sigma" in numeric:
         _check_positive(table, numeric["sigma"])
@@ -108,7 +126,7 @@ def _check_positive(table: Table, place: int) -> None:
         raise InputError(
             f"sigma, in column {table.names[place]!r}, is zero or negative in "
             f"{table.locate(int(faulty.argmax()), place)}; error bars must be positive, and counts "
-            "can take --noise poisson instead"
+            "can take `fit --noise poisson` instead"
         )
 
 
@@ -117,6 +135,7 @@ def _complete_rows(
     places: Sequence[int],
     values: NDArray[np.float64],
     may_drop: bool,
+    ways_out: Mapping[int, str],
     tell: Callable[[str], None],
 ) -> NDArray[np.intp] | None:
     """The rows that lack no value; None if that is all of them."""
@@ -125,8 +144,10 @@ def _complete_rows(
         return None
     for place, gaps in zip(places, lacking.T, strict=True):
         if gaps.all():
-            name = table.names[place]
-            raise InputError(f"column {name!r} has no values; pass --ignore {shlex.quote(name)}")
+            advice = _UNSAVED if table.is_sheet else "fill it in"
+            raise InputError(
+                f"column {table.names[place]!r} has no values; {advice}{ways_out.get(place, '')}"
+            )
     incomplete = lacking.any(axis=1)
     if not may_drop:
         row, column = np.argwhere(lacking)[0]
@@ -134,8 +155,8 @@ def _complete_rows(
         kind = "an infinite" if np.isinf(values[row, column]) else "a missing"
         raise InputError(
             f"column {name!r} has {kind} value in {table.locate(row, places[column])}; "
-            f"pass --drop-missing to leave out {incomplete.sum()} such row(s), "
-            f"or --ignore {shlex.quote(name)}"
+            f"pass --drop-missing to leave out {incomplete.sum()} such row(s)"
+            + ways_out.get(places[column], "")
         )
     tell(f"dropped {incomplete.sum()} of {len(values)} rows for missing or infinite values")
     return np.flatnonzero(~incomplete)

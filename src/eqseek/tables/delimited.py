@@ -16,21 +16,24 @@ from eqseek.tables.lines import SPACES, Line, Record, filled_width, split
 from eqseek.tables.pages import Page
 
 
-def read_blocks(pages: Sequence[Page], layout: Layout) -> Iterator[Block]:
+def read_blocks(pages: Sequence[Page], layout: Layout, keep_empty: bool) -> Iterator[Block]:
     loose: set[int] = set()  # the columns that have had text or gaps, which NumPy would refuse
     for whole in pages:
         page = whole.starting_at(layout.first_line)
-        if page.text.strip() and len(block := _PageBlock(page, layout, loose)):
+        if page.text and len(block := _PageBlock(page, layout, loose, keep_empty)):
             yield block
 
 
 class _PageBlock(Block):
-    def __init__(self, page: Page, layout: Layout, loose: set[int]) -> None:
+    def __init__(self, page: Page, layout: Layout, loose: set[int], keep_empty: bool) -> None:
         self.page, self.layout, self.width = page, layout, len(layout.header)
+        self.keep_empty = keep_empty
         respell = _swap_marks if layout.mark == "," else str
         kinds = [("", object if place in loose else float) for place in range(self.width)]
         grid = None
-        if len(loose) < self.width:  # or a row of bare delimiters would pass for a row
+        has_blank_rows = keep_empty and self.width == 1 and page.has_blank()
+        # If all were loose, NumPy would take bare delimiters for a row.
+        if len(loose) < self.width and not has_blank_rows and not page.text.isspace():
             grid = self._load(respell(page.text), respell(layout.delimiter), kinds)
         self.is_regular = grid is not None
         if grid is None:
@@ -77,8 +80,10 @@ class _PageBlock(Block):
 
     def _records(self) -> list[Record]:
         """The rows, each with a cell for each column."""
-        lines, width = list(self.page.lines()), self.width
-        records = list(split(lines, self.layout.delimiter))
+        lines, width = list(self.page.lines(with_blank=True)), self.width
+        records = list(split(lines, self.layout.delimiter, self.keep_empty))
+        if self.keep_empty:
+            records = [row for record in records if (row := self._as_row(record))]
         for line, cells in records:
             if len(cells) != width and not filled_width(cells) <= width < len(cells):
                 raise InputError(
@@ -88,6 +93,13 @@ class _PageBlock(Block):
         if len(records) < len(lines):
             self._check_quotes(lines, records)
         return records
+
+    def _as_row(self, record: Record) -> Record | None:
+        """Bare delimiters are a row of missing values, as a blank line is in a single column."""
+        if any(record.cells):
+            return record
+        is_row = (len(record.cells) > 1 or self.width == 1) and record.line not in self.page.asides
+        return Record(record.line, [""] * self.width) if is_row else None
 
     def _check_quotes(self, lines: Sequence[Line], records: Sequence[Record]) -> None:
         """A stray quotation mark makes one cell of the rows after it."""

@@ -23,8 +23,8 @@ class Record(NamedTuple):
     cells: list[str]
 
 
-def split(lines: Sequence[Line], delimiter: str) -> Iterator[Record]:
-    """The records that hold anything, with their cells stripped."""
+def split(lines: Sequence[Line], delimiter: str, with_empty: bool = False) -> Iterator[Record]:
+    """The records, with their cells stripped."""
     texts = (text for _, text in lines)
     if delimiter == SPACES:
         texts = (text.replace("\t", " ").strip() + "\n" for text in texts)
@@ -32,7 +32,7 @@ def split(lines: Sequence[Line], delimiter: str) -> Iterator[Record]:
     start = 0
     try:
         for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
+            if any(cells := [cell.strip() for cell in row]) or with_empty:
                 yield Record(lines[start][0], cells)
             start = reader.line_num
     except csv.Error:

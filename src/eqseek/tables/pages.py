@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from eqseek.tables.cells import SPREADSHEET_ERRORS
@@ -19,21 +19,33 @@ _ASIDE = re.compile(
     rf"\n[^\S\n]*+(?:(?!{_ERRORS})(#.*)|```.*|(?=.*(?:---|===|:-|-:))[-=+|:,; \t]++$)",
     re.IGNORECASE | re.MULTILINE,
 )
+# A quoted cell of several lines, none of which is an aside.
+_TALL_CELL = r'"(?<=[\s,;|]")(?:[^"\n]|"")*+\n(?:[^"]|"")*+"(?![^\s,;|])'
+_ASIDE_OR_CELL = re.compile(f"{_ASIDE.pattern}|{_TALL_CELL}", _ASIDE.flags)
 _ASIDE_SIGNS = ("#", "`", "=", "---", "|")  # far quicker to look for than the pattern
 
 
 class Page(NamedTuple):
     first_line: int
     text: str  # with comments, fences and rules blanked
+    asides: frozenset[int] = frozenset()  # the lines that were blanked
 
-    def lines(self) -> Iterator[Line]:
-        """Those with content."""
-        numbered = enumerate(self.text.split("\n"), self.first_line)
-        return ((number, text + "\n") for number, text in numbered if text.strip())
+    def lines(self, with_blank: bool = False) -> Iterator[Line]:
+        numbered = enumerate(self.text.removesuffix("\n").split("\n"), self.first_line)
+        return ((number, text + "\n") for number, text in numbered if with_blank or text.strip())
+
+    def has_blank(self) -> bool:
+        return "\n\n" in f"\n{self.text}"
 
     def starting_at(self, line: int) -> Page:
         skipped = max(line - self.first_line, 0)
-        return Page(self.first_line + skipped, "".join(self.text.split("\n", skipped)[skipped:]))
+        text = "".join(self.text.split("\n", skipped)[skipped:])
+        return Page(self.first_line + skipped, text, self.asides)
+
+    def restoring(self, comments: Mapping[int, str]) -> Page:
+        """With these lines, by their numbers, put back."""
+        numbered = enumerate(self.text.split("\n"), self.first_line)
+        return self._replace(text="\n".join(comments.get(k, text) for k, text in numbered))
 
 
 def paginate(text: str) -> tuple[list[Page], list[Line]]:
@@ -65,12 +77,17 @@ def _without_asides(page: Page, comments: list[Line]) -> Page:
     if not any(sign in page.text for sign in _ASIDE_SIGNS):
         return page
     text, seen, line = "\n" + page.text, 0, page.first_line
+    asides = set()
 
     def blank(match: re.Match[str]) -> str:
         nonlocal seen, line
+        if match[0].startswith('"'):
+            return match[0]
         seen, line = match.start(), line + text.count("\n", seen, match.start())
+        asides.add(line)
         if match[1]:
             comments.append((line, match[1]))
         return "\n"
 
-    return Page(page.first_line, _ASIDE.sub(blank, text)[1:])
+    blanked = (_ASIDE_OR_CELL if '"' in text else _ASIDE).sub(blank, text)[1:]
+    return Page(page.first_line, blanked, frozenset(asides))

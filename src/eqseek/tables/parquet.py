@@ -17,6 +17,7 @@ from eqseek.tables.source import Source
 from eqseek.tables.table import Table
 
 _BLOCK_CELLS = 1 << 18
+_BAD_METADATA = (AttributeError, KeyError, TypeError)  # pandas' JSON, in another shape
 
 
 def read_parquet(data: bytes, source: Source) -> Table:
@@ -31,17 +32,32 @@ def read_parquet(data: bytes, source: Source) -> Table:
         # pandas stores its index last, where it would pass for the target; in a CSV it is first.
         index = (schema.pandas_metadata or {}).get("index_columns", [])
         order = sorted(range(len(schema)), key=lambda place: schema.field(place).name not in index)
-        batches = file.iter_batches(_BLOCK_CELLS // len(schema), use_threads=False)
-        blocks = [_ArrowBlock([batch.column(place) for place in order]) for batch in batches]
-        if sum(map(len, blocks)) != facts.num_rows:
+        counters = _counters(index, schema.names, facts.num_rows)
+        blocks, start = [], 0
+        for batch in file.iter_batches(_BLOCK_CELLS // len(schema), use_threads=False):
+            rows = slice(start, start := start + len(batch))
+            counts = [pa.array(counter[rows], pa.int64()) for counter in counters.values()]
+            blocks.append(_ArrowBlock([*counts, *map(batch.column, order)]))
+        if start != facts.num_rows:
             raise ValueError("rows are missing")
-        names = [schema.field(place).name for place in order]
+        names = [*counters, *(schema.field(place).name for place in order)]
     except InputError:
         raise
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+    except (pa.ArrowException, OSError, ValueError, OverflowError, *_BAD_METADATA) as error:
         raise source.damaged(error) from None
     header = ("" if name.startswith("__index_level_") else tidy_name(name) for name in names)
     return Table(tuple(header), blocks)
+
+
+def _counters(index: Sequence[Any], columns: Sequence[str], count: int) -> dict[str, range]:
+    """A named index of evenly spaced whole numbers, which pandas describes and does not store."""
+    ranges = {
+        str(level["name"]): range(level["start"], level["stop"], level["step"])
+        for level in index
+        if isinstance(level, dict) and level["name"] not in (None, *columns)
+    }
+    # Another program may have taken rows out, and kept the description.
+    return {name: values for name, values in ranges.items() if len(values) == count}
 
 
 class _ArrowBlock(Block):

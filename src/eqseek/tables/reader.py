@@ -2,24 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
 
 from bs4 import UnicodeDammit
 
 from eqseek.errors import InputError
+from eqseek.tables.block import Block
 from eqseek.tables.delimited import read_blocks
-from eqseek.tables.layout import NoRowsError, find_layout
+from eqseek.tables.layout import Layout, NoRowsError, find_layout, tagged_rows
 from eqseek.tables.lines import Line
+from eqseek.tables.marks import find_doubts
 from eqseek.tables.pages import Page, paginate
 from eqseek.tables.source import PARQUET, WORKBOOKS, Source
 from eqseek.tables.table import Table
 
 
-def read_table(source: Source) -> Table:
+@contextmanager
+def open_table(source: Source, keep_empty: bool = False) -> Iterator[Table]:
+    """As `read_table`. An error in using the table says which sheet it is from."""
+    table = read_table(source, keep_empty)
+    with _blaming(table.origin):
+        yield table
+
+
+@contextmanager
+def _blaming(origin: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{error} ({origin})" if origin else str(error)) from None
+
+
+def read_table(source: Source, keep_empty: bool = False) -> Table:
+    """With `keep_empty`, a row whose cells are all empty is still a row."""
     data = source.read()
     if data.startswith(WORKBOOKS):
-        return _from_workbook(data, source)
+        return _from_workbook(data, source, keep_empty)
     if source.sheet is not None:
         raise InputError(f"{source.name} is not a workbook, so has no sheets; leave out --sheet")
     if data.startswith(PARQUET):
@@ -34,30 +55,50 @@ def read_table(source: Source) -> Table:
         raise InputError(f"{source.name} is not a table; save it as CSV in UTF-8, Excel or Parquet")
     pages, comments = paginate(text)
     del text
-    return _from_pages(pages, comments)
+    return _from_pages(pages, comments, keep_empty)
 
 
-def _from_pages(pages: list[Page], comments: list[Line], is_sheet: bool = False) -> Table:
-    lines = chain.from_iterable(page.lines() for page in pages)
-    layout = find_layout(lines, comments, "," if is_sheet else None)
+def _from_pages(
+    pages: list[Page], comments: list[Line], keep_empty: bool, is_sheet: bool = False
+) -> Table:
+    delimiter = "," if is_sheet else None
+    if rows := dict(tagged_rows(_lines(pages), comments, delimiter)):
+        pages = [page.restoring(rows) for page in pages]
+        comments = [comment for comment in comments if comment[0] not in rows]
+    layout = find_layout(_lines(pages), comments, delimiter)
+    # Blank lines at the end are no rows, even of a single column.
+    pages[-1] = pages[-1]._replace(text=pages[-1].text.rstrip("\n") + "\n")
     # A sheet's numbers were given their points here, so these say nothing of a text like `1,234`.
     if is_sheet and layout.mark == ".":
         layout = replace(layout, mark=None)
-    return Table(layout.header, list(read_blocks(pages, layout)), layout.mark, layout.notes)
+    blocks, notes = list(read_blocks(pages, layout, keep_empty)), layout.notes
+    has_blank = (page.starting_at(layout.first_line).has_blank() for page in pages)
+    if keep_empty and len(layout.header) > 1 and any(has_blank):
+        notes += ("skipped the blank lines among the rows",)
+    doubts = _doubts(pages, blocks, layout)
+    return Table(layout.header, blocks, layout.mark, notes, doubts, is_sheet)
 
 
-def _from_workbook(data: bytes, source: Source) -> Table:
+def _doubts(pages: list[Page], blocks: list[Block], layout: Layout) -> frozenset[int]:
+    mark = layout.mark or "."
+    if layout.is_mark_proven or layout.delimiter == "," or all(mark not in p.text for p in pages):
+        return frozenset()
+    return find_doubts(blocks, len(layout.header), (layout.delimiter == ";") == (mark == ","))
+
+
+def _lines(pages: list[Page]) -> Iterator[Line]:
+    return chain.from_iterable(page.lines() for page in pages)
+
+
+def _from_workbook(data: bytes, source: Source, keep_empty: bool) -> Table:
     """The first sheet that has rows of numbers."""
     from eqseek.tables.workbook import read_sheets
 
-    for text, notes in read_sheets(data, source):
-        try:
-            table = _from_pages(*paginate(text), is_sheet=True)
-        except NoRowsError:
-            continue
-        except InputError as error:
-            raise InputError(" ".join([str(error), *(f"({note})" for note in notes)])) from None
-        return replace(table, notes=(*notes, *table.notes))
+    for text, origin in read_sheets(data, source):
+        with suppress(NoRowsError), _blaming(origin):
+            table = _from_pages(*paginate(text), keep_empty, is_sheet=True)
+            notes = (origin, *table.notes) if origin else table.notes
+            return replace(table, notes=notes, origin=origin)
     where = "any sheet" if source.sheet is None else f"sheet {source.sheet!r}"
     raise InputError(
         f"{source.name} has no rows of numbers in {where}; choose a sheet with --sheet, or give "

@@ -21,7 +21,7 @@ _INDEX_NAME = re.compile(r"#|index|idx|row([ _.]?(index|id|no\.?|num(ber)?|names
 _DATE_NAME = re.compile(r"(.*[ _])?(date|datum|fecha)", re.IGNORECASE)
 _SERIAL_DATES = (20_000, 60_000)  # a spreadsheet's count of days, from 1954 to 2064
 _WORDING_ADVICE = {
-    "labels": "--groups {} fits constants for each",
+    "labels": "`fit --groups {}` fits constants for each",
     "dates": "to use them, convert them to elapsed time",
 }
 _ERROR_WORD = re.compile(
@@ -76,17 +76,18 @@ def assign(table: Table, roles: Roles, tell: Callable[[str], None]) -> tuple[lis
     if target is None:
         target = inputs.pop()
         others = sorted([*inputs, *chosen])
-        if not has_errors and len(others) > 1 and _is_error_bar(table, target, others[-1]):
-            last, before = (shlex.quote(table.names[place]) for place in (target, others[-1]))
-            raise InputError(
-                f"the last column, {table.names[target]!r}, looks like an error bar; pass "
-                f"--target {before} --sigma {last}, or --target {last} to fit it"
-            )
+        if not has_errors and len(others) > 1:
+            _check_not_error_bar(table, [*others, target], can_ignore=not chosen)
+        if len(others) > 1 and _is_constant(table, target):
+            tell(f"the target, {table.names[target]!r}, is constant; --target chooses another")
         name = table.header[target]
         if re.fullmatch(r"x\d*", name) and "y" in (table.header[place] for place in inputs):
             tell(f"the target is the last column, {name!r}; to explain 'y', pass --target y")
-    elif not has_errors and target + 1 in inputs and _is_error_bar(table, target + 1, target):
-        tell(f"column {table.names[target + 1]!r} is an input; if it is an error bar, use --sigma")
+    elif not has_errors:
+        for place in inputs:
+            if place > target and _is_error_bar(table, place, target, is_next=place == target + 1):
+                name = table.names[place]
+                tell(f"column {name!r} is an input; if it is an error bar, use --sigma")
     return sorted(chosen) or inputs, target
 
 
@@ -127,7 +128,7 @@ def _bookkeeping(table: Table, place: int, is_first: bool) -> str | None:
     is_unnamed = bool(_NO_NAME.fullmatch(name)) and is_first and any(table.header)
     if not (is_unnamed or _INDEX_NAME.fullmatch(name) or _DATE_NAME.fullmatch(name)):
         return None
-    values = table.numbers(place, remedy(table, place, True))
+    values = table.numbers(place, f"fix it or pass {ignoring(table, place)}")
     if _DATE_NAME.fullmatch(name):
         is_serial = _SERIAL_DATES[0] < values.min() and values.max() < _SERIAL_DATES[1]
         return f"column {name!r}, which holds a spreadsheet's dates" if is_serial else None
@@ -139,16 +140,41 @@ def _bookkeeping(table: Table, place: int, is_first: bool) -> str | None:
     return f"the index column {name!r}" if name else f"the unnamed index column, x{place}"
 
 
-def _is_error_bar(table: Table, place: int, measured: int) -> bool:
+def _check_not_error_bar(table: Table, places: Sequence[int], can_ignore: bool) -> None:
+    """Refuse to take the last column for the target in `x,y,dy` or `x,y,dx,dy`."""
+    *measured, last = places
+    bars = [last]
+    while len(measured) > 2 and any(_is_error_bar(table, measured[-1], k) for k in measured[:-1]):
+        bars.insert(0, measured.pop())
+    target = measured[-1]
+    owners = measured if len(bars) > 1 else [target]
+    if not any(_is_error_bar(table, last, place) for place in owners):
+        return
+    sigma = next((bar for bar in bars if _is_error_bar(table, bar, target, is_next=False)), last)
+    names = {place: shlex.quote(table.names[place]) for place in (target, *bars)}
+    ignored = "".join(f" --ignore {names[bar]}" for bar in bars if bar != sigma and can_ignore)
+    raise InputError(
+        f"the last column, {table.names[last]!r}, looks like an error bar; pass --target "
+        f"{names[target]} --sigma {names[sigma]}{ignored}, or --target {names[last]} to fit it"
+    )
+
+
+def _is_error_bar(table: Table, place: int, measured: int, is_next: bool = True) -> bool:
+    """A name such as `error`, which does not say whose, counts only if the column `is_next`."""
     name, other = (
         re.sub(r"\s*[(\[].*|\s+(?=\S$)", "", table.names[each].lower())
         for each in (place, measured)
     )
-    if not (_ERROR_WORD.search(name) or re.fullmatch(_ERROR_OF.format(re.escape(other)), name)):
+    is_named = re.fullmatch(_ERROR_OF.format(re.escape(other)), name)
+    if not (is_named or (is_next and _ERROR_WORD.search(name))):
         return False
     return not np.any(table.numbers(place) < 0)
 
 
-def remedy(table: Table, place: int, is_input: bool) -> str:
-    name = shlex.quote(table.names[place])
-    return f"fix it or pass --ignore {name}" if is_input else "make it a plain number"
+def _is_constant(table: Table, place: int) -> bool:
+    first = table.blocks[0].values[0, place]
+    return all(place not in b.texts and np.all(b.values[:, place] == first) for b in table.blocks)
+
+
+def ignoring(table: Table, place: int) -> str:
+    return f"--ignore {shlex.quote(table.names[place])}"

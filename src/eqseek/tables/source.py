@@ -37,11 +37,15 @@ class Source:
         """The content, decompressed."""
         try:
             if self.path == STANDARD_INPUT:
+                if sys.stdin is None:
+                    raise InputError("standard input is closed; pipe a table in, or name a file")
                 data = _gather(sys.stdin.buffer)
             else:
                 with self.path.open("rb") as file:
                     limits.check_bytes(os.fstat(file.fileno()).st_size)
                     data = _gather(file)
+        except IsADirectoryError:
+            raise InputError(f"{self.name} is a folder; give the table as one file") from None
         except OSError as error:
             raise InputError(f"cannot read {self.name}: {error.strerror}; check the path") from None
         for start, packer in _PACKERS.items():

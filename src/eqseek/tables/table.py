@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,7 +27,6 @@ from eqseek.tables.cells import (
     to_number,
 )
 
-_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average):?", re.IGNORECASE)
 _NAMES_LISTED = 12  # in a message about an unknown column
 _CELLS_JUDGED = 1000  # to tell labels from numbers with units, in a column with no plain number
 
@@ -39,6 +37,9 @@ class Table:
     blocks: Sequence[Block]
     mark: Mark | None = None  # the decimal mark, if the first rows show it
     notes: tuple[str, ...] = ()  # what was decided that the user should know
+    doubts: frozenset[int] = frozenset()  # the columns whose decimal marks may separate thousands
+    is_sheet: bool = False
+    origin: str = ""  # a note on which sheet this is, if there are others
 
     def __len__(self) -> int:
         return sum(map(len, self.blocks))
@@ -82,9 +83,13 @@ class Table:
         for block in self.blocks:
             yield from block.cells(place)
 
-    def labels(self, place: int) -> NDArray[np.str_]:
-        """The column as the labels of groups. A missing one is empty."""
-        return np.concatenate([np.array(block.cells(place)) for block in self.blocks])
+    def labels(self, place: int, known: Sequence[str] = ()) -> NDArray[np.str_]:
+        """The column as the labels of groups. A missing one is empty, unless it is `known`."""
+        labels = np.concatenate([np.array(block.cells(place)) for block in self.blocks])
+        found = set(np.unique(labels).tolist())
+        # A control is often called `none`, or `-` beside `+`.
+        names = {*known, "none", "None", "NONE", *("-" if "+" in found else "")}
+        return np.where(np.isin(labels, list(filter(is_missing, found - names))), "", labels)
 
     def is_blank(self, place: int) -> bool:
         return all(place not in block.texts and _is_void(block, place) for block in self.blocks)
@@ -102,38 +107,66 @@ class Table:
             return None
         return "dates" if 2 * sum(map(is_date, cells)) > len(cells) else "labels"
 
-    def check_no_summary(self) -> None:
-        """Refuse a row of totals, which would pass for a measurement under a column of labels."""
-        last = self.blocks[-1]
-        for cells in last.texts.values():
-            for row in range(len(last))[-3:]:
-                if _SUMMARY.fullmatch(cells[row]) and np.count_nonzero(cells == cells[row]) == 1:
-                    line = last.line(row)
-                    where = f"line {line}" if line else f"row {len(self) - len(last) + row + 1}"
-                    raise InputError(
-                        f"{where} is a summary ({cells[row]!r}) and not a measurement; "
-                        "delete it, or begin it with #"
-                    )
+    def _find_row(self, row: int) -> tuple[Block, int]:
+        for block in self.blocks:
+            if row < len(block):
+                break
+            row -= len(block)
+        return block, row
+
+    def line(self, row: int) -> int | None:
+        """Where the row is in the file, if that has lines."""
+        block, within = self._find_row(row)
+        return block.line(within)
+
+    def where(self, row: int) -> str:
+        return f"line {line}" if (line := self.line(row)) else f"row {row + 1}"
 
     def locate(self, row: int, place: int) -> str:
         """A cell's position and content, for a message."""
-        within = row
-        for block in self.blocks:
-            if within < len(block):
-                break
-            within -= len(block)
+        block, within = self._find_row(row)
         line, content = block.line(within), repr(block.cells(place)[within][:40])
         return f"row {row + 1} ({f'line {line}: ' if line else ''}{content})"
 
     def numbers(self, place: int, remedy: str = "fix it") -> NDArray[np.float64]:
         """The column's values, with NaN for missing ones."""
         if not any(place in block.texts for block in self.blocks):
+            if place in self.doubts:
+                self._refuse_mark(place, self.mark or ".")
             return np.concatenate([block.values[:, place] for block in self.blocks])
         values = self._spelled_numbers(place, list(self.cells(place)))
         if None in values:
-            where = self.locate(values.index(None), place)
+            row = values.index(None)
+            where, remedy = self.locate(row, place), self._line_remedy(row) or remedy
             raise InputError(f"column {self.names[place]!r} has text in {where}; {remedy}")
         return np.array(values)
+
+    def _line_remedy(self, row: int) -> str | None:
+        """The way out where the fault is a whole line, and not the column."""
+        block, within = self._find_row(row)
+        if not block.line(within):
+            return None
+        cells = {column[within] for column in block.written(range(len(self.header)))}
+        if len(self.header) > 1 and not any(map(is_number, cells - {"1"})):  # 1 is also a unit
+            return "fix it, or begin the line with # if it is a remark, a header or units"
+        if row == 0 and not any(self.header):
+            return "fix it; if the line is the header, give no column a number for a name"
+        return None
+
+    def _refuse_mark(self, place: int, mark: str) -> None:
+        """Refuse a number with this mark, which three digits follow."""
+        for row, cell in enumerate(self.cells(place)):
+            if mark in cell and is_number(cell):
+                whole = f"{cell}{'.' if mark == ',' else ','}0"
+                advice = (
+                    f"write this one as {cell + '0'!r} for decimals or {whole!r} for thousands, "
+                    "and the column will be read likewise"
+                )
+                raise InputError(
+                    f"column {self.names[place]!r} has an ambiguous number in "
+                    f"{self.locate(row, place)}, where {mark!r} may mark decimals or thousands; "
+                    + ("convert the column from text to numbers" if self.is_sheet else advice)
+                )
 
     def _spelled_numbers(self, place: int, cells: Sequence[str]) -> list[float | None]:
         """Read with the decimal mark that fits this column, or else with the table's."""
@@ -144,14 +177,8 @@ class Table:
         if by_point.count(None) != by_comma.count(None) or None in by_point:
             return min(by_point, by_comma, key=lambda values: values.count(None))
         # Now any mark in a number is followed by three digits, and may separate thousands.
-        doubtful = {None: ",", ",": ".", ".": None}[self.mark]
-        for row, cell in enumerate(cells):
-            if doubtful and doubtful in cell and is_number(cell):
-                raise InputError(
-                    f"column {self.names[place]!r} has an ambiguous number in "
-                    f"{self.locate(row, place)}, where {doubtful!r} may mark decimals or "
-                    "thousands; save all numbers with decimal points and no thousands marks"
-                )
+        if self.mark != ".":
+            self._refuse_mark(place, "." if self.mark else ",")
         return by_comma if self.mark == "," else by_point
 
 

@@ -9,10 +9,12 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from typing import Any
 
 from python_calamine import (
     CalamineError,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
@@ -27,8 +29,8 @@ _EXTENT = re.compile(rb'<dimension ref="([A-Z]{1,3}\d{1,7}):([A-Z]{1,3}\d{1,7})"
 _SHEET_CELLS = 100_000_000  # the reader takes 32 bytes for each cell in the used range
 
 
-def read_sheets(data: bytes, source: Source) -> Iterator[tuple[str, list[str]]]:
-    """The chosen sheet, or else each visible one: its CSV, and notes on the choice."""
+def read_sheets(data: bytes, source: Source) -> Iterator[tuple[str, str]]:
+    """The chosen sheet, or else each visible one: its CSV, and a note if there are others."""
     try:
         if data.startswith(b"PK"):
             _check_archive(data, source)
@@ -36,13 +38,15 @@ def read_sheets(data: bytes, source: Source) -> Iterator[tuple[str, list[str]]]:
         sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         if source.sheet is not None:
             name = _find(source.sheet, [sheet.name for sheet in sheets])
-            yield _to_csv(book, name), []
+            yield _to_csv(book, name), ""
             return
         names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         for name in names:
             others = ", ".join(repr(other) for other in names if other != name)
-            notes = [f"read sheet {name!r}; --sheet chooses another: {others}"] if others else []
-            yield _to_csv(book, name), notes
+            yield (
+                _to_csv(book, name),
+                others and f"read sheet {name!r}; --sheet chooses another: {others}",
+            )
     except PasswordError:
         raise InputError(f"{source.name} has a password; save a copy without one") from None
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
@@ -78,19 +82,35 @@ def _find(wanted: str, names: list[str]) -> str:
 
 def _to_csv(book: CalamineWorkbook, name: str) -> str:
     """One line for each row, so that messages give the sheet's own row numbers."""
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # in OpenDocument
+        sheet, merges = book.get_sheet_by_name(name, load_merged_cells=False), []
     limits.check_shape(sheet.height, sheet.width)
     text = io.StringIO()
-    text.write("\n" * (sheet.start or (0, 0))[0])
-    rows = ([_spell(cell) for cell in row] for row in sheet.to_python())
-    csv.writer(text, lineterminator="\n").writerows(rows)
+    top, left = sheet.start or (0, 0)
+    text.write("\n" * top)
+    rows = sheet.to_python()
+    for (first, column), (last, _) in merges:
+        if first >= top and 0 <= column - left < sheet.width:
+            _fill_down(rows[first - top : last - top + 1], column - left)
+    csv.writer(text, lineterminator="\n").writerows([*map(_spell, row)] for row in rows)
     return text.getvalue()
+
+
+def _fill_down(rows: list[list[Any]], column: int) -> None:
+    """A merged cell holds for each measurement beside it. In a header it stays one name."""
+    for row in rows[1:]:
+        if any(isinstance(cell, float | int) for cell in row):
+            row[column] = rows[0][column]
 
 
 def _spell(cell: object) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     if isinstance(cell, datetime.timedelta):
-        minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        minutes, rest = divmod(abs(cell), datetime.timedelta(minutes=1))
+        seconds = f"{rest.total_seconds():09.6f}".rstrip("0").rstrip(".")
+        return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds}"
     return " ".join(str(cell).splitlines())

@@ -1,0 +1,130 @@
+"""Refuses rows of totals, means and the like, which would pass for measurements."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from eqseek.errors import InputError
+from eqseek.scoring.dataset import Array
+from eqseek.tables.table import Table
+
+_TOTAL = r"(grand|sub)?[ -]?total(s|e|es)?|sum(me|ma|a)?|somm[ae]|gesamt(summe)?|totaal"
+_MEAN = r"mean|average|avg|mittelwert|durchschnitt|moyenne|promedio"
+# Alone, one of these may be a name: Max, or SD for South Dakota.
+_OTHER = r"median|min(imum)?|max(imum)?|s\.?d|se|sem|st(d|andard)?\.? ?(dev|err)\w*|std|var(iance)?"
+_SUMMARY = re.compile(
+    rf"(?:(?P<total>{_TOTAL})|(?P<mean>{_MEAN})|{_OTHER}|count|n|range|cv)\.?( ?\(.*\))?:?",
+    re.IGNORECASE,
+)
+_LAST_ROWS = 5  # whose numbers are tested. Each is one more chance of a coincidence
+_LEAST_ROWS = 3  # that a sum or a mean is of
+# The odds against a match by chance that are needed. Measurements often lie near their mean.
+_SUM_ODDS, _MEAN_ODDS = 20, 1000
+_DOUBLING = 0.1  # leeway in the ratio of 1, 2, 4, 8, ..., where each term is nearly a sum
+_DIGITS = 12  # that are searched for a column's last
+_PRECISION = 1e-9  # of a spreadsheet's sum, as it exports it
+_ROWS_FOR_DIGITS = 100  # from which to tell how a column was rounded
+_LISTED = 8  # rows, in a message
+
+
+def check_labels(table: Table) -> None:
+    for rows, what in _labelled(table):
+        places = ", ".join(map(table.where, rows[:_LISTED])) + ", ..." * (len(rows) > _LISTED)
+        raise InputError(
+            f"{places} {'is a summary' if len(rows) == 1 else 'are summaries'} ({what!r}) and not "
+            "measured; delete such a row, or begin it with #; if it is measured, rename it"
+        )
+
+
+def check_numbers(table: Table, values: Array) -> None:
+    """`values` are the columns that take part in the fit."""
+    with np.errstate(all="ignore"):
+        for row, what in _computed(table, values):
+            raise InputError(
+                f"{table.where(row)} is a summary: it holds the {what} of the rows "
+                f"{'above' if row else 'below'} it; delete it, or begin it with #; if it is "
+                "measured, move it among the other rows"
+            )
+
+
+def _labelled(table: Table) -> Iterator[tuple[list[int], str]]:
+    """The rows that a column of labels calls summaries, and one such label."""
+    first, last = table.blocks[0], table.blocks[-1]
+    for place in first.texts:
+        cells = first.cells(place)
+        if _kind(cells[0]) == "total" and cells.count(cells[0]) == 1:
+            yield [0], cells[0]
+    for place in last.texts:
+        cells = last.cells(place)
+        uses = Counter(cells)
+        found: list[int] = []
+        # A label that recurs is a category, such as an `average` rating.
+        for row in reversed(range(len(cells))):
+            if _kind(cells[row]) and (uses[cells[row]] == 1 or "sub" in cells[row].lower()):
+                found.insert(0, row)
+            elif row < len(cells) - _LAST_ROWS:
+                break
+        is_run = len(found) > 1 and found[-2] == len(cells) - 2
+        if is_run or any(_kind(cells[row]) != "other" for row in found if row >= len(cells) - 3):
+            yield [len(table) - len(last) + row for row in found], cells[found[0]]
+
+
+def _kind(label: str) -> str | None:
+    if not (match := _SUMMARY.fullmatch(label)):
+        return None
+    return "total" if match["total"] else "mean" if match["mean"] else "other"
+
+
+def _computed(table: Table, values: Array) -> Iterator[tuple[int, str]]:
+    """The first and last rows that hold, in every column, the sum or the mean of the others."""
+    sums, counts = np.einsum("ij->j", values), np.full(values.shape[1], len(values))
+    if np.isnan(sums).any():
+        sums, counts = np.nansum(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0)
+    for row in [*range(_LEAST_ROWS, len(values))[-_LAST_ROWS:], 0]:
+        rest, others = (values[row:], values[:row]) if row else (values[:1], values[1:])
+        total, count = sums - np.nansum(rest, axis=0), counts - (~np.isnan(rest)).sum(axis=0)
+        if count.min() < _LEAST_ROWS or not np.isfinite(values[row]).all():
+            continue
+        if what := _statistic(table, row, values[row], others, total, count):
+            yield row, what
+
+
+def _statistic(
+    table: Table, row: int, cells: Array, others: Array, total: Array, count: Array
+) -> str | None:
+    """What the cells are to the others, unless chance may be the cause."""
+    near = np.nan_to_num(np.vstack([others[-_ROWS_FOR_DIGITS:], cells]), posinf=0, neginf=0)
+    step, digit = _resolution(near)
+    # Cells may have been rounded for display, after they were summed.
+    slack = np.where(digit < 1, digit * np.sqrt(count), 0) / 2 + abs(total) * _PRECISION
+    is_sum = abs(cells - total) <= slack
+    is_mean = abs(cells - total / count) <= np.minimum(digit, 1) / 2 + slack / count
+    if not (is_sum | is_mean).all():
+        return None
+    # A law ties one column to the others, so one match is no evidence.
+    odds = np.sort(np.maximum(np.ptp(near, axis=0) / step, 1))[:-1].prod()
+    odds = np.inf if _is_set_apart(table, row) else odds
+    leap = abs(cells) / np.nanmax(abs(others), axis=0)
+    if (is_sum & (leap > 1) & (abs(leap - 2) > _DOUBLING)).any():
+        return "sums" if odds >= _SUM_ODDS else None
+    return "means" if is_mean.all() and odds >= _MEAN_ODDS else None
+
+
+def _resolution(values: Array) -> tuple[Array, Array]:
+    """For each column, the step that all values are multiples of, and the last digit's worth."""
+    sizes = np.maximum(abs(values).max(axis=0), np.finfo(float).tiny * 10.0**_DIGITS)
+    finest = 10 ** (np.ceil(np.log10(sizes)) - _DIGITS)
+    steps = np.maximum(np.gcd.reduce(np.round(values / finest).astype(np.int64)), 1)
+    zeros = (steps[:, None] % 10 ** np.arange(1, _DIGITS + 1) == 0).sum(axis=1)
+    return steps * finest, 10 ** np.round(zeros + np.log10(finest))
+
+
+def _is_set_apart(table: Table, row: int) -> bool:
+    """Whether an empty line stands above the row, as none does above the two before it."""
+    lines = [table.line(each) or 0 for each in range(max(row - 3, 0), row + 1)]
+    gaps = np.diff(lines).tolist()
+    return gaps[:2] == [1, 1] and gaps[-1] > 1
