@@ -24,7 +24,7 @@ SUMS, MEANS = ("{:.2f},{:.2f}\n".format(*row) for row in (VALUES.sum(0), VALUES.
         (ROWS + "\n," + MEANS + ",1,2\n", "line 15 .* means"),
         (ROWS + f",{X.mean()},{VALUES[:, 1].round(2).mean()}\n", "line 14 .* means"),
         ("," + SUMS + ROWS, "line 2 .* sums of the rows below"),
-        ("a,1,1\nb,2,4\nc,3,9\n,,\n,6,14\n", "line 6 .* sums"),
+        ("a,1,1\nb,2,4\nc,3,9\nd,4,16\n,,\n,10,30\n", "line 7 .* sums"),
     ],
     ids=lambda text: text[-20:],
 )

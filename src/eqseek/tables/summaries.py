@@ -21,12 +21,13 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _LAST_ROWS = 5  # whose numbers are tested. Each is one more chance of a coincidence
-_LEAST_ROWS = 3  # that a sum or a mean is of
-# The odds against a match by chance that are needed. Measurements often lie near their mean.
-_SUM_ODDS, _MEAN_ODDS = 20, 1000
+_LEAST_ROWS = 4  # that a sum or a mean is of
+# The odds against a match by chance that are needed: of a row beyond the others, or among them.
+_OUTER_ODDS, _INNER_ODDS = 100, 1000
+_APART_ODDS = 20  # that an empty row above adds to them
 _DOUBLING = 0.1  # leeway in the ratio of 1, 2, 4, 8, ..., where each term is nearly a sum
 _DIGITS = 12  # that are searched for a column's last
-_PRECISION = 1e-9  # of a spreadsheet's sum, as it exports it
+_PRECISION = 5e-4  # of a sum that is shown to four digits
 _ROWS_FOR_DIGITS = 100  # from which to tell how a column was rounded
 _LISTED = 8  # rows, in a message
 
@@ -41,7 +42,7 @@ def check_labels(table: Table) -> None:
 
 
 def check_numbers(table: Table, values: Array) -> None:
-    """`values` are the columns that take part in the fit."""
+    """`values` are the inputs, and then the target."""
     with np.errstate(all="ignore"):
         for row, what in _computed(table, values):
             raise InputError(
@@ -100,18 +101,27 @@ def _statistic(
     near = np.nan_to_num(np.vstack([others[-_ROWS_FOR_DIGITS:], cells]), posinf=0, neginf=0)
     step, digit = _resolution(near)
     # Cells may have been rounded for display, after they were summed.
-    slack = np.where(digit < 1, digit * np.sqrt(count), 0) / 2 + abs(total) * _PRECISION
-    is_sum = abs(cells - total) <= slack
-    is_mean = abs(cells - total / count) <= np.minimum(digit, 1) / 2 + slack / count
+    slack = np.where(digit < 1, digit * np.sqrt(count), 0) + abs(total) * _PRECISION
+    off_sum, off_mean = abs(cells - total), abs(cells - total / count)
+    is_sum, is_mean = off_sum <= slack, off_mean <= np.minimum(digit, 1) / 2 + slack / count
     if not (is_sum | is_mean).all():
         return None
-    # A law ties one column to the others, so one match is no evidence.
-    odds = np.sort(np.maximum(np.ptp(near, axis=0) / step, 1))[:-1].prod()
-    odds = np.inf if _is_set_apart(table, row) else odds
+    odds = np.maximum(
+        _freedom(near) / np.maximum(step, 2 * np.minimum(off_sum, off_mean)), 1
+    ).prod()
+    odds *= _APART_ODDS if _is_set_apart(table, row) else 1
     leap = abs(cells) / np.nanmax(abs(others), axis=0)
-    if (is_sum & (leap > 1) & (abs(leap - 2) > _DOUBLING)).any():
-        return "sums" if odds >= _SUM_ODDS else None
-    return "means" if is_mean.all() and odds >= _MEAN_ODDS else None
+    if np.all(abs(leap - 2) < _DOUBLING) or odds < (_OUTER_ODDS if leap.max() > 1 else _INNER_ODDS):
+        return None
+    return "means" if is_mean.all() else "sums"
+
+
+def _freedom(values: Array) -> Array:
+    """How far each column ranges. Under a linear law the target would match whenever inputs do."""
+    centred = values - values.mean(axis=0)
+    scaled = np.nan_to_num(centred[:, :-1] / np.ptp(values[:, :-1], axis=0), posinf=0, neginf=0)
+    centred[:, -1] -= scaled @ np.linalg.pinv(scaled) @ centred[:, -1]
+    return np.asarray(np.ptp(centred, axis=0))
 
 
 def _resolution(values: Array) -> tuple[Array, Array]:
