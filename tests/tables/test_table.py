@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eqseek.errors import InputError
+from eqseek.scoring.labels import number_labels
 from eqseek.tables import delimited, pages
 from eqseek.tables.reader import read_table
 from eqseek.tables.source import Source
@@ -257,3 +258,12 @@ def test_a_decimal_mark_that_changes_on_a_later_page_is_refused(read, monkeypatc
 
 def test_truth_values_are_numbers(read):
     assert list(read("x,on\n1,TRUE\n2,false\n3,True\n").numbers(1)) == [1, 0, 1]
+
+
+def test_which_labels_are_missing(read):
+    table = read("a,b,y\nNone,+,1\nNA,-,2\n-,?,3\n")
+    assert [table.labels(k).tolist() for k in (0, 1)] == [["None", "", ""], ["+", "-", ""]]
+    assert table.labels(0, known=["NA"])[1] == "NA"
+    assert number_labels(np.array(["None", "a"], object), np.ones(2, bool))[1] == ("None", "a")
+    with pytest.raises(InputError, match="missing in row 2"):
+        number_labels(np.array(["None", None]), np.ones(2, bool))

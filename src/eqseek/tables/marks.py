@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from eqseek.tables.block import Block
 from eqseek.tables.cells import Mark, to_number
 
@@ -27,12 +29,18 @@ def proven_mark(cells: Iterable[str]) -> Mark | None:
     return "," if (False, True) in readings else "." if (True, False) in readings else None
 
 
-def find_doubts(blocks: Sequence[Block], width: int, is_customary: bool) -> frozenset[int]:
+def find_doubts(blocks: Sequence[Block], marks: int, is_customary: bool) -> frozenset[int]:
     """The columns that were read as decimals, but look like whole numbers in thousands.
 
     That is where `950` stands beside `1.080`, as no program writes decimals. Where the mark is not
-    the custom with the file's delimiter, a whole number in any column is enough.
+    the custom with the file's delimiter, a whole number in any column is enough. `marks` is
+    how many the rows have in all.
     """
+    width = blocks[0].values.shape[1]
+    fractional = np.count_nonzero((abs(np.modf(blocks[0].values)[0]) > 0).any(axis=0))
+    # If each column has the mark in every cell or in none, the cells need not be read again.
+    if marks == fractional * sum(map(len, blocks)) and (is_customary or fractional in (0, width)):
+        return frozenset()
     seen: list[set[str]] = [set() for _ in range(width)]
     for block in blocks:
         places = [place for place in range(width) if place not in block.texts]

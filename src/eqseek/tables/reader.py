@@ -10,9 +10,8 @@ from itertools import chain
 from bs4 import UnicodeDammit
 
 from eqseek.errors import InputError
-from eqseek.tables.block import Block
 from eqseek.tables.delimited import read_blocks
-from eqseek.tables.layout import Layout, NoRowsError, find_layout, tagged_rows
+from eqseek.tables.layout import NoRowsError, find_layout, tagged_rows
 from eqseek.tables.lines import Line
 from eqseek.tables.marks import find_doubts
 from eqseek.tables.pages import Page, paginate
@@ -75,15 +74,12 @@ def _from_pages(
     has_blank = (page.starting_at(layout.first_line).has_blank() for page in pages)
     if keep_empty and len(layout.header) > 1 and any(has_blank):
         notes += ("skipped the blank lines among the rows",)
-    doubts = _doubts(pages, blocks, layout)
+    doubts: frozenset[int] = frozenset()
+    if not layout.is_mark_proven and layout.delimiter != ",":
+        mark = layout.mark or "."
+        count = sum(page.starting_at(layout.first_line).text.count(mark) for page in pages)
+        doubts = find_doubts(blocks, count, is_customary=(layout.delimiter == ";") == (mark == ","))
     return Table(layout.header, blocks, layout.mark, notes, doubts, is_sheet)
-
-
-def _doubts(pages: list[Page], blocks: list[Block], layout: Layout) -> frozenset[int]:
-    mark = layout.mark or "."
-    if layout.is_mark_proven or layout.delimiter == "," or all(mark not in p.text for p in pages):
-        return frozenset()
-    return find_doubts(blocks, len(layout.header), (layout.delimiter == ";") == (mark == ","))
 
 
 def _lines(pages: list[Page]) -> Iterator[Line]:

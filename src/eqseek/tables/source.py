@@ -45,7 +45,7 @@ class Source:
                     limits.check_bytes(os.fstat(file.fileno()).st_size)
                     data = _gather(file)
         except IsADirectoryError:
-            raise InputError(f"{self.name} is a folder; give the table as one file") from None
+            raise InputError(f"cannot read {self.name}, a folder; give one file") from None
         except OSError as error:
             raise InputError(f"cannot read {self.name}: {error.strerror}; check the path") from None
         for start, packer in _PACKERS.items():
