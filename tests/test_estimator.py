@@ -200,3 +200,13 @@ def test_a_template_names_a_row_on_which_it_is_undefined():
     rows = np.where(np.arange(60)[:, None] == 16, -X, X)
     with pytest.raises(InputError, match="such as row 17,"):
         regressor(template="k*log(x0)").fit(rows, Y)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_long_table_is_predicted_in_parts(order):
+    model = regressor(template="k*x0**2/x1", n_jobs=3).fit(X, Y)
+    rows = np.asarray(np.random.default_rng(1).uniform(1, 5, (750_003, 2)), order=order)
+    np.testing.assert_allclose(model.predict(rows), 2.7 * rows[:, 0] ** 2 / rows[:, 1])
+    rows[-1, 1] = np.inf
+    with pytest.raises(ValueError, match="infinity"):
+        model.predict(rows)

@@ -27,7 +27,7 @@ from eqseek.export.equations import Equation, Front, undefined_notice
 from eqseek.export.model_file import load_result, save_result
 from eqseek.expression.names import unnamed
 from eqseek.frames import refuse_non_numbers, target_name, to_dataset
-from eqseek.kernels.evaluate import evaluate_checking
+from eqseek.kernels.evaluate import THREAD_ROWS, evaluate_checking
 from eqseek.outputs import Outputs
 from eqseek.run import clock, refitting
 from eqseek.run.memory import Memory
@@ -255,10 +255,11 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         """The formula on each row. Rows where it is undefined get NaN or inf, and a warning."""
         equation, inputs = self.equation(size), self._inputs(X, is_checked=False)
         formula, table = equation.member.curve.spread(inputs, equation.places(groups, len(inputs)))
-        predictions, is_finite = evaluate_checking(formula, table)
+        threads = Settings(jobs=self.n_jobs).threads if len(table) > THREAD_ROWS else 1
+        predictions, is_finite = evaluate_checking(formula, table, threads)
         if not is_finite or inputs.size <= CHECKED_CELLS:
             assert_all_finite(inputs, estimator_name=type(self).__name__, input_name="X")
-        if notice := undefined_notice(predictions):
+        if not is_finite and (notice := undefined_notice(predictions)):
             warnings.warn(notice, RuntimeWarning, stacklevel=2)
         return predictions
 

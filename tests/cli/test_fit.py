@@ -108,11 +108,13 @@ def test_a_failed_save_still_prints_the_result(eqseek, monkeypatch):
     assert "not saved" in err
 
 
-@pytest.mark.parametrize("request_", [signal.SIGINT, signal.SIGTERM])
-def test_a_request_to_end_prints_and_saves_the_best_so_far(eqseek, monkeypatch, request_):
+@pytest.mark.parametrize("is_batch", [False, True])
+def test_a_request_to_end_prints_and_saves_the_best_so_far(eqseek, monkeypatch, is_batch):
     def press(progress):
-        if progress.evaluations:
-            signal.raise_signal(request_)
+        if progress.evaluations and is_batch:
+            signal.raise_signal(signal.SIGTERM)
+        elif progress.evaluations:
+            raise KeyboardInterrupt
 
     discover = driver.discover
     monkeypatch.setattr(study, "discover", lambda job: discover(replace(job, observe=press)))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from tiny_gpt2 import save_tiny_gpt2
 
-from eqseek.neural import extras
+from eqseek import extras
 
 
 @pytest.fixture

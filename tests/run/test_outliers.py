@@ -100,3 +100,10 @@ def test_the_long_tail_of_a_rough_formula_is_no_set_of_outliers():
     y = 3 * X[:, 0] + rng.normal(size=20_000) + 0.2 * rng.standard_cauchy(20_000)
     data = Dataset.build(X, y)
     assert len(suspect(parse("3.0*a", "ab"), Noise.candidates(data)[0], data).rows) < 5
+
+
+@pytest.mark.parametrize("rows", [8, 40])
+def test_a_round_mistake_in_the_first_row_gets_no_term_of_its_own(rows):
+    x = np.linspace(1, 10, rows)
+    result = search(x[:, None], 2.5 * x**1.5 * np.where(x == 1, 10, 1), max_evaluations=30_000)
+    assert (text_of(result), result.outliers.rows) == ("5/2*a**(3/2)", (0,))

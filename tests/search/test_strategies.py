@@ -203,3 +203,10 @@ def test_every_strategy_opens_awkward_tables_and_can_travel(inputs):
                 each.propose(task) for each in (strategy, pickle.loads(pickle.dumps(strategy)))
             )
             assert 1 <= here.work <= 20 and here.candidates == there.candidates
+
+
+def test_a_jump_is_placed_between_its_rows(only):
+    only("Scans")
+    a = np.linspace(-3, 3, 50)
+    y = a + 3 * (a > 1.3)
+    assert "sign(a - 1.3)" in text_of(search(a[:, None], y, max_evaluations=1000))

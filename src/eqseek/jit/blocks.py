@@ -121,6 +121,13 @@ def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
+def _load_run(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kinds, vector = signature.args, context.get_value_type(signature.return_type)
+    first = context.cast(builder, values[1], kinds[1], types.intp)
+    start = builder.gep(context.make_array(kinds[0])(context, builder, values[0]).data, [first])
+    return builder.load(builder.bitcast(start, vector.as_pointer()), align=1)
+
+
 def _fill(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _as_lanes(context, builder, signature.return_type, signature.args[1], values[1]).value
 
@@ -134,6 +141,8 @@ load = _define(_name(), lambda array, *_: _Block(array.dtype), _load)
 store = _define(_name(), lambda *_: types.none, _store)
 fill = _define(_name(), lambda array, _: _Block(array.dtype), _fill)
 total = _define(_name(), lambda _: types.float64, _total)
+# load_run(flat array, first) takes a block of neighbouring cells, from anywhere.
+load_run = _define(_name(), lambda array, _: _Block(array.dtype), _load_run)
 
 
 def _emit_choice(recipes: Sequence[Callable[..., Any]], outputs: int, chosen: bool) -> Any:

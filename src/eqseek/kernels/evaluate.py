@@ -3,19 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from eqseek.expression.formula import FIXED, NODE, Formula
 from eqseek.expression.operators import VARIABLE
-from eqseek.jit.blocks import Array, allocate, from_blocks, lane_count, load, store, to_blocks
-from eqseek.jit.compiler import kernel
+from eqseek.jit.blocks import (
+    Array,
+    allocate,
+    fill,
+    from_blocks,
+    lane_count,
+    load,
+    load_run,
+    store,
+    to_blocks,
+    total,
+)
+from eqseek.jit.compiler import kernel, subroutine
 from eqseek.kernels.machine import backward, forward
 
 # Rows laid out at a time: the copy stays in cache, and memory does not grow with the table.
 CHUNK_ROWS = 16384
-PREDICTED_ROWS = 4096  # values alone need so little Python that a nearer cache pays
+THREAD_ROWS = 250_000  # fewer do not repay starting a thread
 
 
 def concatenate(formulas: Sequence[Formula]) -> tuple[Array, Array]:
@@ -53,46 +66,71 @@ def evaluate_each(formula: Formula, choices: Array, data: Array) -> Array:
     return _evaluate_nodes(nodes, size * np.arange(len(choices) + 1), size, data)
 
 
-@kernel
-def _gather(
-    cells: Array, step: int, start: int, end: int, offsets: Array, places: Array, blocks: Array
-) -> int:
-    lanes, faults = blocks.shape[2], 0
-    for block in range((end - start + lanes - 1) // lanes):
-        first = start + block * lanes
-        for k in range(len(places)):
-            place, offset = np.uint64(places[k]), offsets[k]
-            for lane in range(lanes):
-                value = cells[np.uint64(min(first + lane, end - 1) * step + offset)]
-                blocks[np.uint64(block), place, np.uint64(lane)] = value
-                faults += value - value != 0
-    return faults
+class _Cells(NamedTuple):
+    """Some columns of a table. One flat view serves every layout, so one kernel does."""
 
+    flat: Array
+    step: int  # from a row to the next
+    rows: int
+    offsets: Array  # of each column's first cell
+    places: Array  # of each column in a shelf of blocks
 
-class Reader:
-    """Lays out some columns of a table by blocks, a run of rows at a time, in one buffer."""
-
-    def __init__(self, X: Array, columns: Sequence[int], most_rows: int) -> None:
-        self._places = np.array(columns, np.int64)
+    @staticmethod
+    def of(X: Array, columns: Sequence[int]) -> _Cells:
+        sources = places = np.array(columns, np.int64)
         if columns and max(columns) >= X.shape[1]:
             raise IndexError(f"the table has no column {max(columns)}")
-        self._blocks = allocate(-(-min(len(X), most_rows) // lane_count()), X.shape[1])
-        sources = self._places
         if X.dtype != float or any(stride < 0 or stride % 8 for stride in X.strides):
             X, sources = np.array(X[:, columns], float), np.arange(len(columns))
-        self._step, across = (stride // 8 for stride in X.strides)
-        span = X.size and (len(X) - 1) * self._step + (X.shape[1] - 1) * across + 1
-        # One flat view serves every layout, so one kernel does.
-        self._cells = as_strided(X, (span,), (8,), writeable=False)
-        self._offsets, self._rows, self.faults = sources * across, len(X), 0
+        step, across = (stride // 8 for stride in X.strides)
+        span = X.size and (len(X) - 1) * step + (X.shape[1] - 1) * across + 1
+        flat = as_strided(X, (span,), (8,), writeable=False)
+        return _Cells(flat, step, len(X), sources * across, places)
 
-    def read(self, start: int) -> Array:
-        """The next read overwrites it. `faults` counts up values that are not finite."""
-        end = min(start + len(self._blocks) * lane_count(), self._rows)
-        self.faults += _gather(
-            self._cells, self._step, start, end, self._offsets, self._places, self._blocks
-        )
-        return self._blocks[: -((start - end) // lane_count())]
+
+@subroutine
+def _shelve(cells: _Cells, block: int, blocks: Array, shelf: int) -> None:
+    """Copy one block of rows. Lanes past the last row repeat it."""
+    flat, step, rows, offsets, places = cells
+    lanes = blocks.shape[2]
+    first = block * lanes
+    for k in range(len(places)):
+        if step == 1 and first + lanes <= rows:
+            store(blocks, shelf, places[k], load_run(flat, first + offsets[k]))
+            continue
+        for lane in range(lanes):
+            value = flat[np.uint64(min(first + lane, rows - 1) * step + offsets[k])]
+            blocks[np.uint64(shelf), np.uint64(places[k]), np.uint64(lane)] = value
+
+
+@kernel
+def _gather(cells: _Cells, blocks: Array) -> None:
+    for block in range(len(blocks)):
+        _shelve(cells, block, blocks, block)
+
+
+def gather(X: Array, columns: Sequence[int]) -> Array:
+    """As `to_blocks`, but only these columns are filled in."""
+    blocks = allocate(-(-len(X) // lane_count()), X.shape[1])
+    _gather(_Cells.of(X, columns), blocks)
+    return blocks
+
+
+@kernel
+def _predict(
+    nodes: Array, cells: _Cells, first: int, end: int, inputs: Array, tape: Array, out: Array
+) -> bool:
+    """A block at a time, so that reading the table overlaps the arithmetic."""
+    faults = fill(tape, 0.0)
+    for block in range(first, end):
+        _shelve(cells, block, inputs, 0)
+        forward(nodes, inputs, 0, tape, 0)
+        values = load(tape, 0, len(nodes) - 1)
+        store(out, 0, block, values)
+        faults += values - values
+        for place in cells.places:
+            faults += load(inputs, 0, place) - load(inputs, 0, place)
+    return bool(total(faults) == 0)
 
 
 def evaluate(formula: Formula, X: Array) -> Array:
@@ -100,14 +138,23 @@ def evaluate(formula: Formula, X: Array) -> Array:
     return evaluate_checking(formula, X)[0]
 
 
-def evaluate_checking(formula: Formula, X: Array) -> tuple[Array, bool]:
-    """The values, and whether every input that the formula read was finite."""
-    reader, lanes = Reader(X, formula.columns, PREDICTED_ROWS), lane_count()
-    (nodes, bounds), tape = concatenate([formula]), allocate(1, len(formula))
-    out = allocate(1, -(-len(X) // lanes))
-    for start in range(0, len(X), PREDICTED_ROWS):
-        _evaluate(nodes, bounds, reader.read(start), tape, out[:, start // lanes :])
-    return out.reshape(-1)[: len(X)], not reader.faults
+def evaluate_checking(formula: Formula, X: Array, threads: int = 1) -> tuple[Array, bool]:
+    """The values; and whether they, and every input that the formula read, are all finite."""
+    nodes, cells = concatenate([formula])[0], _Cells.of(X, formula.columns)
+    count = -(-len(X) // lane_count())
+    out, threads = allocate(1, count), min(threads, len(X) // THREAD_ROWS)
+
+    def predict(first: int, end: int) -> bool:
+        inputs, tape = allocate(1, X.shape[1]), allocate(1, len(nodes))
+        return _predict(nodes, cells, first, end, inputs, tape, out)
+
+    if threads > 1:
+        ends = [count * k // threads for k in range(threads + 1)]
+        with ThreadPoolExecutor(threads) as pool:
+            is_finite = all(list(pool.map(predict, ends, ends[1:])))
+    else:
+        is_finite = predict(0, count)
+    return out.reshape(-1)[: len(X)], is_finite
 
 
 @kernel

@@ -123,12 +123,9 @@ class Sample:
         return rows, self._hide(np.flatnonzero(np.isin(self._places, rows)))
 
     def _suspicion(self, front: Front, strict: bool) -> Suspicion:
-        pick = front.pick
-        if self._keep_outliers or (
-            pick.rounding and not (pick.formula.constants or self.is_hiding)
-        ):
-            return Suspicion(NONE, pick.formula, 0.0)
-        return find_outliers(front.members, pick, self._whole, strict)
+        if self._keep_outliers:
+            return Suspicion(NONE, front.pick.formula, 0.0)
+        return find_outliers(front.members, front.pick, self._whole, strict, not self.is_hiding)
 
     def _hide(self, rows: Array) -> bool:
         before, self._hidden = self._hidden, np.sort(rows)

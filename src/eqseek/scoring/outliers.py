@@ -10,8 +10,9 @@ import numpy as np
 
 from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
+from eqseek.expression.loosening import pruned
 from eqseek.jit.blocks import to_blocks
-from eqseek.kernels.evaluate import differentiate, evaluate
+from eqseek.kernels.evaluate import differentiate, evaluate, evaluate_blocks
 from eqseek.kernels.least_squares import fit_formulas
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.isolation import isolated
@@ -37,6 +38,7 @@ GAP, WILD = 3.0, 3.0
 ROW_COST = 3.0  # nats for setting a row aside, besides those for its place and its value
 SMALL_TABLE, SIMPLER_ASKED = 100, 2  # formulas besides the pick; of a small table, all are asked
 BENT, LOCAL = 0.5, 0.99  # one row's share of its own fitted value, and of a constant's effect
+MOST_UNBENT = 3
 WHOLE_ROWS = 120_000  # of a longer table, the rest count only if they are far off
 NONE: Array = np.zeros(0, int)
 
@@ -149,9 +151,29 @@ def _gross(rows: Array, z: Array, values: Array, data: Dataset, strict: bool) ->
     return np.asarray(rows)
 
 
-def find_outliers(fits: Sequence[Fit], pick: Fit, scorer: Scorer, strict: bool) -> Suspicion:
-    """The rows whose setting aside most shortens the description of the scorer's data."""
+def find_outliers(
+    fits: Sequence[Fit], pick: Fit, scorer: Scorer, strict: bool, is_whole: bool
+) -> Suspicion:
+    """The rows whose setting aside most shortens the description of the scorer's data.
+
+    `is_whole` says whether the fits were made on all of those rows.
+    """
     data, nothing = scorer.data, Suspicion(NONE, pick.formula, 0.0)
+
+    def fit_without(option: Suspicion) -> Fit | None:
+        rest = Scorer(data.without(option.rows), scorer.roundings) if len(option.rows) else scorer
+        return rest.fit(*rest.screen([option.formula], 10)[0][1:])
+
+    def length(option: Suspicion) -> float:
+        return fit.length + option.cost if (fit := fit_without(option)) else math.inf
+
+    unbent = [suspect(formula, pick.noise, data, strict) for formula in _unbent(pick, scorer)]
+    # A round mistake is cheap to write as a term, but what only one row shows is no part of a law.
+    for option in unbent if pick.rounding else ():
+        if len(option.rows) == 1 and (fit := fit_without(option)) and fit.rounding:
+            return option
+    if is_whole and pick.rounding and not pick.formula.constants:
+        return nothing
     # The pick may have bent to meet a mistake.
     simpler = [fit for fit in fits if fit.cost < pick.cost]
     simpler = simpler if len(data) <= SMALL_TABLE else simpler[-SIMPLER_ASKED:]
@@ -159,17 +181,11 @@ def find_outliers(fits: Sequence[Fit], pick: Fit, scorer: Scorer, strict: bool) 
     if len(data) <= SMALL_TABLE:  # one mistake can change the kind of noise that seems to suit
         others = [each for each in Noise.candidates(data) if each.kind != pick.noise.kind]
         options += [suspect(pick.formula, noise, data, strict) for noise in others]
-    options += [suspect(formula, pick.noise, data, strict) for formula in _unbent(pick, scorer)]
+    options += unbent
     if strict and not pick.rounding:  # a formula may fit part of a peak, and leave the rest alone
         runs = [option.together for option in options if not len(option.rows)]
         options = [each for each in options if not any(_is_within(each.rows, run) for run in runs)]
     options = [option for option in options if len(option.rows)]
-
-    def length(option: Suspicion) -> float:
-        rest = Scorer(data.without(option.rows), scorer.roundings) if len(option.rows) else scorer
-        fit = rest.fit(*rest.screen([option.formula], 10)[0][1:])
-        return fit.length + option.cost if fit else math.inf
-
     return min([nothing, *options], key=length) if options else nothing
 
 
@@ -178,13 +194,22 @@ def _is_within(rows: Array, run: Array) -> bool:
 
 
 def _unbent(fit: Fit, scorer: Scorer) -> list[Formula]:
-    """The formula without each constant that only one row feels."""
-    data = scorer.data
-    values, slopes = differentiate(fit.formula, scorer.blocks, len(data))
-    pulls = np.square(slopes / fit.noise.deviations(data, values))
-    local = np.flatnonzero(pulls.max(axis=1, initial=0) > LOCAL * pulls.sum(axis=1))
-    rests = (fit.formula.substitute({slot: Formula.number(0)}) for slot in local[:3].tolist())
+    """The formula without each constant, term or factor that only one row feels."""
+    data, formula = scorer.data, fit.formula
+    values, slopes = differentiate(formula, scorer.blocks, len(data))
+    deviations = fit.noise.deviations(data, values)
+    slots = np.flatnonzero(_is_local(slopes / deviations))[:MOST_UNBENT].tolist()
+    rests = [formula.substitute({slot: Formula.number(0)}) for slot in slots]
+    if fit.rounding and (shorter := [rest for _, rest in pruned(formula)]):
+        changes = evaluate_blocks(shorter, scorer.blocks)[:, : len(data)] - values
+        alone = np.sum(np.abs(changes) > PRECISE * np.abs(values), axis=1) == 1
+        rests += [shorter[k] for k in np.flatnonzero(alone)[:MOST_UNBENT]]
     return [canonical(rest) for rest in rests if np.isfinite(scorer.values(rest)).all()]
+
+
+def _is_local(effects: Array) -> Array:
+    squares = np.square(effects)
+    return np.asarray(squares.max(axis=1, initial=0) > LOCAL * squares.sum(axis=1))
 
 
 def name_outliers(rows: Array, data: Dataset, without: Member, included: Member) -> Outliers:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.expression.formula import Formula
-from eqseek.kernels.evaluate import Reader, differentiate, evaluate_blocks
+from eqseek.kernels.evaluate import differentiate, evaluate_blocks, gather
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.regression import HALVINGS, newton_step, triangle, upper
 from eqseek.scoring.reporting import Totals, deviations_for, roundings_of
@@ -64,7 +64,7 @@ class Sweep:
                     np.delete(np.arange(len(chunk)), self._aside[first:last] - start)
                 )
             if len(chunk):
-                blocks = Reader(chunk.X, columns, len(chunk)).read(0)
+                blocks = gather(chunk.X, columns)
                 yield chunk, blocks, chunk.repeats * (self.count / self.repeats)
 
     def _triangles(self, fits: Sequence[Fit]) -> list[Array]:
@@ -163,7 +163,7 @@ def _failures(fit: Fit, chunk: Dataset, misses: Array) -> int:
     if not (fit.rounding and doubtful.any()):
         return 0
     rows = chunk.take(doubtful)
-    blocks = Reader(rows.X, fit.formula.columns, len(rows)).read(0)
+    blocks = gather(rows.X, fit.formula.columns)
     reach = WORST_ROUNDED * fit.rounding.tolerances(fit.formula, rows, blocks)[1]
     return int(np.count_nonzero(~(misses[doubtful] <= reach)))
 

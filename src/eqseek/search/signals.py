@@ -14,6 +14,7 @@ LEAST_CYCLES = 1.2  # slower waves are found by fitting
 CHANCE = 3.0  # nats by which a find must beat the best that noise would give
 MOST_FOUND = 3
 PEAK_BINS = 256
+JUMP_ROWS, JUMP_SHARE = 3, 0.8  # on each side, and of the squares: less may be a mere bend
 
 
 class Wave(NamedTuple):
@@ -100,3 +101,19 @@ def find_features(lines: Array, residuals: Array) -> list[Feature]:
                 Feature(int(line), float(places[line, k]), np.ptp(ends) / 2, bool(is_step))
             )
     return found
+
+
+def find_jump(lines: Array, background: Array, y: Array) -> tuple[int, float] | None:
+    """The line and the place of a jump that explains most of what the `background` lines leave."""
+    basis = np.linalg.qr(np.vstack([np.ones(len(y)), background]).T)[0]
+    left, order = y - basis @ (basis.T @ y), np.argsort(lines, axis=1)
+    places, counts = np.take_along_axis(lines, order, axis=1), np.arange(1, len(y))
+    new = counts - np.sum(np.cumsum(basis[order], axis=1)[:, :-1] ** 2, axis=2)
+    gains = np.cumsum(left[order], axis=1)[:, :-1] ** 2 / np.maximum(new, 1e-6)
+    gains *= (np.diff(places) > 0) & (np.minimum(counts, counts[::-1]) >= JUMP_ROWS)
+    line, k = np.unravel_index(gains.argmax(), gains.shape)
+    if not gains[line, k] > JUMP_SHARE * (left @ left):
+        return None
+    low, high = places[line, k : k + 2].tolist()
+    middles = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 18))
+    return int(line), next((each for each in (0.0, *middles) if low < each < high), low)

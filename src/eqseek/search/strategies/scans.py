@@ -1,11 +1,11 @@
-"""Scans what a formula leaves unexplained for waves, peaks and steps.
+"""Scans what a formula leaves unexplained for waves, peaks, steps and jumps.
 
 A fit only finds these from a start within a cycle or a width of the truth.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from eqseek.scoring.dataset import Dataset
 from eqseek.search.episodes import Episode, count_terms
 from eqseek.search.monomials import fit_monomial, fit_plane, write_monomial
 from eqseek.search.parts import known_motifs
-from eqseek.search.signals import Wave, find_features, find_waves
+from eqseek.search.signals import Wave, find_features, find_jump, find_waves
 from eqseek.search.situation import Setting, Situation
 from eqseek.search.strategy import Opening, Strategy
 from eqseek.search.surfaces import smooth
@@ -69,8 +69,9 @@ class Scans(Strategy):
             sets = [own for own in sets if total(own).operators <= situation.problem.operators]
             if guesses := _best(sets, base, sample.take(rows)):
                 finds.append((guesses, rows))
+        jumps = tuple(_jumps(situation, setting, sample, other))
         if not finds:
-            return Opening(effort=EFFORT)
+            return Opening(None, jumps, EFFORT)
         guesses, rows = min(finds, key=lambda find: find[0][0].left * rng.lognormal(0, 0.3))
         setting = Setting(
             setting.frame, sample.take(rows[:FITTED_ROWS]), situation.problem.noises[0]
@@ -78,7 +79,7 @@ class Scans(Strategy):
         formulas = [guess.formula for guess in guesses]
         terms = max(map(count_terms, formulas)) + 2
         episode = Episode.begin(situation, setting, formulas, terms, FITS_PER_TERM)
-        return Opening(episode, tuple(formulas[:1]), EFFORT)
+        return Opening(episode, (*jumps, formulas[0]), EFFORT)
 
 
 def _arguments(situation: Situation, setting: Setting, is_fine: bool) -> list[Formula]:
@@ -150,6 +151,19 @@ def _features(
     sets += [[product([base, shape])] for (shape,) in sets[:2] if base.columns]
     firsts = np.flatnonzero(near)[: FITTED_ROWS // 3]
     return sets, np.append(firsts, np.delete(np.arange(len(sample)), firsts))
+
+
+def _jumps(
+    situation: Situation, setting: Setting, sample: Dataset, base: Formula
+) -> Iterator[Formula]:
+    """A jump has no slope for a fit to follow, so its place is found here and stays fixed."""
+    columns = list(map(Formula.variable, setting.frame.columns))
+    for terms in ([], columns, [base]) if "sign" in situation.problem.operators else ():
+        lines = evaluate_blocks([*columns, *terms], to_blocks(sample.X))[:, : len(sample)]
+        inputs, background = np.split(lines, [len(columns)])
+        if np.isfinite(lines).all() and (jump := find_jump(inputs, background, sample.y)):
+            shape = step("sign(u - v)").compose(columns[jump[0]], Formula.number(jump[1]))
+            yield from (guess.formula for guess in _best([[*terms, shape]], times(0), sample))
 
 
 def _best(sets: list[list[Formula]], base: Formula, sample: Dataset) -> list[_Guess]:
