@@ -53,7 +53,7 @@ class _System:
         self.units, self.count = units, len(formula.constants)
         self.vague = np.flatnonzero(np.isnan(units).any(axis=1)).tolist()
         self.size = self.count + len(self.vague)
-        self.slots = (s for s, n in zip(formula.slots, formula, strict=True) if n.op <= VARIABLE)
+        self.slots = formula.leaf_slots()
         self.none = np.zeros(self.size + units.shape[1])
         self.pivots: dict[int, Array] = {}
         self.clashes: list[Clash] = []

@@ -116,6 +116,10 @@ class Formula:
         keys = [-k if role == FREE else role for k, role in roles]
         return tuple(FIXED if key == FIXED else places.setdefault(key, len(places)) for key in keys)
 
+    def leaf_slots(self) -> Iterator[int]:
+        """The same for each leaf, in the order in which `fold` meets them."""
+        return (slot for slot, node in zip(self.slots, self, strict=True) if node.op <= VARIABLE)
+
     @property
     def constants(self) -> list[float]:
         """The values of the constants to fit, from left to right. Tied ones count once."""
@@ -141,7 +145,7 @@ class Formula:
 
     def substitute(self, replacements: Mapping[int, Formula]) -> Formula:
         """Put formulas in place of some constants, given by their places among `constants`."""
-        slots = (slot for slot, node in zip(self.slots, self, strict=True) if node.op <= VARIABLE)
+        slots = self.leaf_slots()
         return self._with_leaves(lambda node: replacements.get(next(slots)))
 
     def compose(self, *inputs: Formula) -> Formula:

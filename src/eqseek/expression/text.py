@@ -27,7 +27,7 @@ def to_text(
     formula: Formula, symbols: Sequence[str], constant_names: Sequence[str] | None = None
 ) -> str:
     """Print with the fewest brackets. Fitted constants appear by name, or with every digit."""
-    slots = (slot for slot, node in zip(formula.slots, formula, strict=True) if node.op <= VARIABLE)
+    slots = formula.leaf_slots()
     pi_is_free = "pi" not in symbols and "pi" not in (constant_names or ())
 
     def leaf(node: Node) -> _Piece:

@@ -57,6 +57,11 @@ def evaluate_blocks(formulas: Sequence[Formula], data: Array) -> Array:
     return _evaluate_nodes(*concatenate(formulas), max(map(len, formulas)), data)
 
 
+def evaluate_all(formulas: Sequence[Formula], X: Array) -> Array:
+    """One line of values for each formula, on each row of X."""
+    return evaluate_blocks(formulas, to_blocks(X))[:, : len(X)]
+
+
 def evaluate_each(formula: Formula, choices: Array, data: Array) -> Array:
     """One line of values for each line of `choices`, which says what column each variable reads."""
     own, size = formula.nodes, len(formula)

@@ -44,6 +44,18 @@ def upper(matrix: Array) -> Array:
     return np.asarray(np.linalg.qr(matrix, "r"))
 
 
+def upper_if_finite(matrix: Array) -> Array:
+    """Or else infinite, which `descend` takes for a step too far."""
+    return upper(matrix) if np.isfinite(matrix).all() else np.full([len(matrix.T)] * 2, np.inf)
+
+
+def losses_without(full: Array) -> tuple[Array, Array]:
+    """From R of [lines, target]: the lines' coefficients, and the residual that each saves."""
+    inverse = np.linalg.inv(full[:-1, :-1])
+    solution = inverse @ full[:-1, -1]
+    return solution, np.abs(solution) / np.linalg.norm(inverse, axis=1)
+
+
 def _decompose(factor: Array) -> tuple[Array, Array, Array, Array]:
     """The SVD with columns scaled to one, so that the constants' units do not matter."""
     norms = np.maximum(np.abs(factor).max(axis=0, initial=0), 1e-300)

@@ -6,8 +6,8 @@ import numpy as np
 
 from eqseek.expression.assembly import step, times
 from eqseek.expression.formula import Formula
-from eqseek.jit.blocks import Array, to_blocks
-from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.jit.blocks import Array
+from eqseek.kernels.evaluate import evaluate_all
 from eqseek.search.parts import inner_parts, plainer
 from eqseek.search.rates import find_plain_rate, find_rate
 from eqseek.search.relations import cheapest_products
@@ -38,11 +38,15 @@ def draw_costs(count: int, is_first: bool, rng: np.random.Generator) -> Array:
     return np.vstack([slopes * (exponents + entry * (exponents > 0)), last])
 
 
+def _known_functions(situation: Situation) -> list[Formula]:
+    return [part for part in inner_parts(situation.known[-4:])[0] if len(part.split()[1]) == 1]
+
+
 def draw_atoms(situation: Situation, is_first: bool) -> list[Formula]:
     """The columns, with some of them replaced or joined by functions."""
     rng, problem = situation.rng, situation.problem
-    columns = list(problem.columns.frame(situation.pick.columns, rng, False).columns)
-    parts = [part for part in inner_parts(situation.known[-4:])[0] if len(part.split()[1]) == 1]
+    columns = situation.some_columns()
+    parts = _known_functions(situation)
     kind = rng.random()
     if is_first or kind < PLAIN_SHARE:
         chosen = []
@@ -68,8 +72,8 @@ def draw_atoms(situation: Situation, is_first: bool) -> list[Formula]:
 def with_exponential(situation: Situation) -> list[Formula] | None:
     """The columns, and an exponential of something that known formulas bend, if one fits."""
     rng, problem = situation.rng, situation.problem
-    columns = list(problem.columns.frame(situation.pick.columns, rng, False).columns)
-    parts = [part for part in inner_parts(situation.known[-4:])[0] if len(part.split()[1]) == 1]
+    columns = situation.some_columns()
+    parts = _known_functions(situation)
     bent = [j for part in parts for j in part.columns if j in columns] + columns
     texts = rng.choice(list(ARGUMENTS), PLAIN_ARGUMENTS, p=list(ARGUMENTS.values())).tolist()
     pairs = rng.choice(bent, (PLAIN_ARGUMENTS, 2)).tolist()
@@ -81,12 +85,12 @@ def with_exponential(situation: Situation) -> list[Formula] | None:
     is_plain, count = len(columns) > 1 and rng.random() < 0.4, rng.choice(RATE_LINES)
     columns = [j for j in columns if j != pairs[0][0] or rng.random() < (0.7 if is_plain else 0.25)]
     atoms = list(map(Formula.variable, columns))
-    sample = situation.data.take(rng.permutation(len(situation.data))[: 3 * count + 10])
+    sample = situation.some_rows(3 * count + 10)
     costs = draw_costs(len(atoms) + 1, False, rng)[:-1, : 3 + (count > 8)]
     exponents = cheapest_products(costs, min(count, (len(sample) - SPARE_ROWS) // 2))
     if not (arguments and exponents[:, -1].any()):
         return None
-    values = evaluate_blocks([*atoms, *arguments], to_blocks(sample.X))[:, : len(sample)]
+    values = evaluate_all([*atoms, *arguments], sample.X)
     values, lines = np.split(values, [len(atoms)])
     if is_plain:
         place = find_plain_rate(values, exponents, lines, sample.y)

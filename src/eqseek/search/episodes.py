@@ -13,12 +13,13 @@ from eqseek.expression.operators import CODES, OPERATORS
 from eqseek.jit.chance import make_state
 from eqseek.kernels.least_squares import TARGET, WEIGHT, Rows
 from eqseek.scoring.dataset import Array
-from eqseek.search.conversion import to_formula, to_tree
 from eqseek.search.evolution import CELL, HELD, Population, evolve, make_bench, make_population
 from eqseek.search.frame import Frame
+from eqseek.search.reading import to_tree
 from eqseek.search.seeds import make_seeds
 from eqseek.search.situation import Setting, Situation
 from eqseek.search.sketches import NO_SKETCHES, Sketches, aim_at
+from eqseek.search.writing import to_formula
 
 FLOORS = (1e-3, 1e-4, 1e-5, 1e-7)  # an episode draws one
 MOST_FITS = 2400  # many short episodes beat a few long ones

@@ -9,8 +9,8 @@ import numpy as np
 
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import Operator
-from eqseek.jit.blocks import Array, to_blocks
-from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.jit.blocks import Array
+from eqseek.kernels.evaluate import evaluate_all
 
 LONGEST_PART = 14
 
@@ -36,7 +36,7 @@ def known_motifs(known: Sequence[Formula], table: Array, columns: Sequence[int])
     groups, X = inner_parts(known)[1], table[:, columns]
     if not groups:
         return np.zeros((0, len(columns)))
-    logs = np.log(np.abs(evaluate_blocks(groups, to_blocks(table))[:, : len(X)]) + 1e-300)
+    logs = np.log(np.abs(evaluate_all(groups, table)) + 1e-300)
     logs, inputs = logs[np.isfinite(logs).all(axis=1)], np.log(np.abs(X) + 1e-300)
     slopes = np.linalg.lstsq(inputs - inputs.mean(axis=0), logs.T, rcond=None)[0].T
     slopes = slopes[np.abs(slopes).max(axis=1) > 0.05]

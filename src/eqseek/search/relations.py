@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from eqseek.jit.blocks import Array
-from eqseek.scoring.regression import upper
+from eqseek.scoring.regression import losses_without, upper
 
 INDEPENDENCE = 1e-11  # the least share of a line that must be new, for it to be worth having
 EXACT = 3e-14  # a line with less that is new depends on the others
@@ -72,9 +72,7 @@ def _needed(factor: Array, tolerance: float) -> tuple[Array, Array]:
     """Drop lines, many at a time, for as long as the last stays within tolerance of the rest."""
     places = np.arange(len(factor))
     while True:
-        inverse = np.linalg.inv(factor[:-1, :-1])
-        solution = inverse @ factor[:-1, -1]
-        losses = np.abs(solution) / np.linalg.norm(inverse, axis=1)
+        solution, losses = losses_without(factor)
         order, count = np.argsort(losses), min(int(np.sum(losses < tolerance)), len(losses) - 1)
         while count:
             kept = np.delete(np.arange(len(places)), order[:count])

@@ -81,17 +81,9 @@ class Situation:
             terms, known = min(terms, max(2, len(pick.formula) // 3)), (*known, pick.formula)
         is_noisy = standing.verdict == "noise-level"
         return Situation(
-            problem,
-            problem.data,
-            front,
-            known,
-            pick.formula,
-            pick.noise,
-            is_noisy,
-            terms,
-            turn,
-            rng,
-        )
+            problem, problem.data, front, known, pick.formula, pick.noise, is_noisy, terms,
+            turn, rng,
+        )  # fmt: skip
 
     def smoothed(self) -> Situation:
         """With the noise taken out of the target, a few rows say what all the noisy ones do.
@@ -133,15 +125,23 @@ class Situation:
     def some_known(self, count: int) -> list[Formula]:
         return [self.known[k] for k in self.rng.integers(len(self.known), size=count)]
 
+    def some_rows(self, count: int) -> Dataset:
+        return self.data.take(self.rng.permutation(len(self.data))[:count])
+
+    def some_columns(self) -> list[int]:
+        """All of them, unless the table is wide."""
+        return list(self.problem.columns.frame(self.pick.columns, self.rng, False).columns)
+
     def draw(self, rows: int | None = None, shifts: bool = True) -> Setting:
         """Each episode has its own setting, so that what traps one does not trap the next."""
-        data, rng = self.data, self.rng
+        rng = self.rng
         frame = self.problem.columns.frame(self.pick.columns, rng, shifts and rng.random() < 0.5)
         if self.removed:
             return Setting(frame, self._telling_rows(), self.noise)
         count = rows or rng.choice(NOISY_ROWS if self.is_noisy else ROWS)
-        sample = data.take(rng.permutation(len(data))[:count])
-        return Setting(frame, sample, self.noise if self.is_noisy else self._some_noise())
+        return Setting(
+            frame, self.some_rows(count), self.noise if self.is_noisy else self._some_noise()
+        )
 
     def _telling_rows(self) -> Dataset:
         """Those with a strong signal come more often, and weigh less for it."""

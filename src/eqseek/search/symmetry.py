@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqseek.expression.assembly import powers, product, step
+from eqseek.expression.assembly import monomial, step
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
 
@@ -55,8 +55,7 @@ def find_inputs(
         return Inputs([], Formula.number(1))
     groups, outside = _scalings(columns, values, leeway, rng)
     bases = [column.formula for column in columns]
-    factors = powers(bases, outside) or [Formula.number(1)]
-    return Inputs([product(powers(bases, group)) for group in groups], product(factors))
+    return Inputs([monomial(bases, group) for group in groups], monomial(bases, outside))
 
 
 def _spreads(lines: Array) -> Array:

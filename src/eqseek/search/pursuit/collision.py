@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eqseek.scoring.dataset import Array
-from eqseek.scoring.regression import upper
+from eqseek.scoring.regression import losses_without, upper
 
 PROJECTIONS = 4
 SPARE_ROWS = 12  # beyond the lines in use, so that chance cannot give an exact fit
@@ -74,8 +74,7 @@ def _needed(lines: Array, chosen: list[int]) -> list[int] | None:
         residual = abs(factor[-1, -1])
         if residual > CLOSE or not np.diag(factor)[:-1].all():
             return None
-        inverse = np.linalg.inv(factor[:-1, :-1])
-        losses = np.abs(inverse @ factor[:-1, -1]) / np.linalg.norm(inverse, axis=1)
+        losses = losses_without(factor)[1]
         weakest = int(losses.argmin())
         if losses[weakest] > SIGNIFICANCE * max(residual, 1e-14):
             return chosen if len(chosen) <= LONGEST else None

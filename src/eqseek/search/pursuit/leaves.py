@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.expression.formula import Formula
-from eqseek.jit.blocks import Array, to_blocks
-from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.jit.blocks import Array
+from eqseek.kernels.evaluate import evaluate_all
 from eqseek.search.frame import Frame
 from eqseek.search.monomials import Monomial, monomial_values, write_monomial
 from eqseek.search.parts import inner_parts, known_motifs
@@ -49,7 +49,7 @@ def plant(
     slopes = known_motifs(known, table, frame.columns)
     bent = np.concatenate([np.rint(power * slopes) for power in (1, -1, 2, -2)])
     if parts:
-        values = evaluate_blocks(parts, to_blocks(table))[:, : len(X)]
+        values = evaluate_all(parts, table)
         planted = rng.permutation(pool.add(values, parts.__getitem__))
     uses = np.count_nonzero(bent, axis=0) + 0.1 * len(bent) + 1
     column_costs = np.log(2 * uses.sum() / uses) + JITTER * rng.gumbel(size=width)

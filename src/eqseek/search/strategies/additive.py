@@ -12,8 +12,8 @@ import numpy as np
 
 from eqseek.expression.assembly import step, times, total
 from eqseek.expression.formula import Formula
-from eqseek.jit.blocks import Array, to_blocks
-from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.jit.blocks import Array
+from eqseek.kernels.evaluate import evaluate_all
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.proposer import Standing
 from eqseek.search.situation import Situation, is_rough
@@ -37,11 +37,11 @@ class Additive(Strategy):
 
     def open(self, situation: Situation) -> Opening:
         problem, rng = situation.problem, situation.rng
-        sample = situation.data.take(rng.permutation(len(situation.data))[:ROWS])
+        sample = situation.some_rows(ROWS)
         columns = problem.columns.relevant(MOST_COLUMNS)
         atoms = [atom for j in columns for atom in _atoms(problem.data, j, rng)]
         atoms = [atom for atom in atoms if atom.operators <= problem.operators]
-        values = evaluate_blocks(atoms, to_blocks(sample.X))[:, : len(sample)]
+        values = evaluate_all(atoms, sample.X)
         noise = situation.noise if rng.random() < 0.5 else problem.noises[0]
         weights = np.sqrt(sample.shares) / noise.deviations(sample, sample.y)
         found = list(_sums(atoms, values, sample.y, weights, problem.brief.max_size, rng))

@@ -49,7 +49,7 @@ class Guide(Strategy):
 
 def _episode(situation: Situation) -> Episode:
     rng, setting = situation.rng, situation.draw()
-    sample = situation.data.take(rng.permutation(len(situation.data))[:ROWS])
+    sample = situation.some_rows(ROWS)
     places = rng.permutation(len(setting.frame.columns))[: tokens.COLUMNS]
     points, order = see(setting.frame.features(sample.X)[None, :, places], sample.y[None])
     lines = dict.fromkeys(map(tuple, write(points, len(places), rng).tolist()))

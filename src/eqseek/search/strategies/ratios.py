@@ -13,8 +13,8 @@ import numpy as np
 
 from eqseek.expression.assembly import powers, times, total
 from eqseek.expression.formula import Formula
-from eqseek.jit.blocks import Array, to_blocks
-from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.jit.blocks import Array
+from eqseek.kernels.evaluate import evaluate_all
 from eqseek.search import views
 from eqseek.search.atoms import HIGHEST_POWER, SPARE_ROWS, draw_atoms, draw_costs, with_exponential
 from eqseek.search.relations import cheapest_products, first_relation, independent, products
@@ -55,7 +55,7 @@ class Ratios(Strategy):
         count = min(
             len(atoms) * (LINES_PER_ATOM[1] if is_first else rng.choice(LINES_PER_ATOM)), MOST_LINES
         )
-        sample = situation.data.take(rng.permutation(len(situation.data))[: count * 5 // 4 + 20])
+        sample = situation.some_rows(count * 5 // 4 + 20)
         count = min(count, len(sample) - SPARE_ROWS)
         dictionary = _dictionary(atoms, sample.X, draw_costs(len(atoms), is_first, rng), count)
         if dictionary is None:
@@ -70,7 +70,7 @@ class Ratios(Strategy):
 
 
 def _dictionary(atoms: list[Formula], X: Array, costs: Array, count: int) -> _Dictionary | None:
-    values = evaluate_blocks(atoms, to_blocks(X))[:, : len(X)]
+    values = evaluate_all(atoms, X)
     sizes = np.abs(values).max(axis=1)
     costs[:-1][~((sizes > 1e-35) & (sizes < 1e35)), 1:] = np.inf
     exponents = cheapest_products(costs, count)

@@ -71,8 +71,7 @@ class Reduction(Strategy):
         )
 
     def open(self, situation: Situation) -> Opening:
-        data, rng = situation.data, situation.rng
-        sample = data.take(rng.permutation(len(data))[:ROWS])
+        sample = situation.some_rows(ROWS)
         for attempt in range(1, ATTEMPTS + 1):
             question = _ask(situation, sample)
             if inputs := _fewer_inputs(situation, sample, question):
@@ -87,7 +86,7 @@ def _ask(situation: Situation, sample: Dataset) -> _Question:
     closest = [formula for formula in situation.known[-CLOSEST:] if formula.columns]
     kind = rng.random()
     if not closest or kind < SURFACE_SHARE:
-        columns = list(situation.problem.columns.frame(situation.pick.columns, rng, False).columns)
+        columns = situation.some_columns()
         slopes = np.zeros(X.T.shape)
         values, slopes[columns] = fit_surface(X[:, columns], y, 1 / errors, rng.random() < 0.75)
         return _Question(hole, y, errors, values, slopes)

@@ -14,8 +14,8 @@ import numpy as np
 
 from eqseek.expression.assembly import powers, product, step, times, total
 from eqseek.expression.formula import Formula
-from eqseek.jit.blocks import Array, to_blocks
-from eqseek.kernels.evaluate import evaluate, evaluate_blocks
+from eqseek.jit.blocks import Array
+from eqseek.kernels.evaluate import evaluate, evaluate_all
 from eqseek.scoring.dataset import Dataset
 from eqseek.search.episodes import Episode, count_terms
 from eqseek.search.monomials import fit_monomial, fit_plane, write_monomial
@@ -46,9 +46,9 @@ class Scans(Strategy):
     SMOOTHED_SHARE = 0.0
 
     def open(self, situation: Situation) -> Opening:
-        rng, data = situation.rng, situation.data
+        rng = situation.rng
         setting = situation.draw(FITTED_ROWS, shifts=False)
-        sample = data.take(rng.permutation(len(data))[:SCANNED_ROWS])
+        sample = situation.some_rows(SCANNED_ROWS)
         level = times(float(np.median(sample.y)))
         (other,) = situation.some_known(1) if rng.random() < 0.7 else [level]
         best = (
@@ -111,7 +111,7 @@ def _waves(
 ) -> tuple[list[list[Formula]], Array]:
     """Sets of terms to add to the base, and the rows to fit them on."""
     arguments = _arguments(situation, setting, is_fine)
-    values = evaluate_blocks(arguments, to_blocks(sample.X))[:, : len(sample)]
+    values = evaluate_all(arguments, sample.X)
     share = NARROWED if is_fine and situation.rng.random() < NARROWED_SHARE else 1.0
     if len(sample) > 4 * TREND_TERMS:  # a trend would ring at the lowest rates of every argument
         X = sample.X[:, setting.frame.columns]
@@ -159,7 +159,7 @@ def _jumps(
     """A jump has no slope for a fit to follow, so its place is found here and stays fixed."""
     columns = list(map(Formula.variable, setting.frame.columns))
     for terms in ([], columns, [base]) if "sign" in situation.problem.operators else ():
-        lines = evaluate_blocks([*columns, *terms], to_blocks(sample.X))[:, : len(sample)]
+        lines = evaluate_all([*columns, *terms], sample.X)
         inputs, background = np.split(lines, [len(columns)])
         if np.isfinite(lines).all() and (jump := find_jump(inputs, background, sample.y)):
             shape = step("sign(u - v)").compose(columns[jump[0]], Formula.number(jump[1]))
@@ -171,7 +171,7 @@ def _best(sets: list[list[Formula]], base: Formula, sample: Dataset) -> list[_Gu
     guesses, y = [], sample.y
     for terms in sets:
         terms = [base, *terms] if base.columns else terms
-        lines = evaluate_blocks(terms, to_blocks(sample.X))[:, : len(y)]
+        lines = evaluate_all(terms, sample.X)
         sizes = np.abs(lines).max(axis=1) + 1e-300
         if np.isfinite(sizes).all():
             *slopes, offset = fit_plane(lines.T / sizes, y)

@@ -1,96 +1,17 @@
-"""Between trees, which are in an episode's frame, and formulas over the table's own columns."""
+"""From a formula over the table's own columns to a tree in an episode's frame."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
-from eqseek.expression.assembly import product, total
 from eqseek.expression.formula import FIXED, Formula, Node
-from eqseek.expression.operators import BY_CODE, CODES, VARIABLE, Operator
+from eqseek.expression.operators import CODES, VARIABLE, Operator
 from eqseek.jit.blocks import Array
 from eqseek.search.frame import Frame
 from eqseek.search.tree import BRACKET, EXP, LOG, TERM, WIDTH, make_trees
-
-
-def _power(base: Formula, exponent: float, free: int) -> Formula:
-    if exponent == 1 and not free:
-        return base
-    if not free:  # thirds have drifted in the arithmetic of edits
-        near = round(exponent * 60) / 60
-        exponent = near if abs(exponent - near) < 1e-11 else exponent
-    return Formula.apply("**", base, (Formula.constant if free else Formula.number)(exponent))
-
-
-def _coefficient(term: tuple[Any, ...], frame: Frame) -> float:
-    """In the table's own units."""
-    logs = np.log(np.abs(frame.units))
-    return float(term[0] * np.exp(-term[1][: len(logs)] @ logs))
-
-
-def _fix_gauges(parts: list[tuple[Any, ...]], scales: list[float], frame: Frame) -> set[int]:
-    """Move each bracket's scale outside it. Return the terms whose coefficients become one."""
-    units: dict[int, int] = {}
-    for k in range(len(parts) - 1, 0, -1):
-        power, _, free, _, op, parent, _ = parts[k]
-        if op == BRACKET and not free:
-            terms = [place for place, part in enumerate(parts) if part[5] == k]
-            unit = min(terms, key=lambda place: np.count_nonzero(parts[place][1]))
-            size = abs(_coefficient(parts[unit], frame) * scales[unit])
-            if 1e-60 < size < 1e60 and abs(power) < 4:
-                units[k], scales[parent] = unit, scales[parent] * size**power
-                for place in terms:
-                    scales[place] /= size
-    return set(units.values())
-
-
-def _monomial(term: tuple[Any, ...], frame: Frame, scale: float, is_unit: bool) -> Formula:
-    coefficient, exponents, frees, odds = (
-        scale * _coefficient(term, frame),
-        term[1].tolist(),
-        *term[2:4],
-    )
-    factors = [
-        Formula.number(math.copysign(1, coefficient)) if is_unit else Formula.constant(coefficient)
-    ]
-    for j, (column, shift, unit) in enumerate(
-        zip(frame.columns, frame.shifts, frame.units, strict=True)
-    ):
-        exponent, free, odd = exponents[j], frees >> j & 1, odds >> j & 1
-        if not (exponent or free or odd):
-            continue
-        base = Formula.variable(column)
-        base = Formula.apply("-", base, Formula.number(shift)) if shift else base
-        if frame.signed >> j & 1 and (free or exponent % 2 != odd):
-            factors += [Formula.apply("sign", base)] * odd
-            base = Formula.apply("abs", base)
-        elif unit < 0:
-            base = Formula.apply("neg", base)
-        factors += [_power(base, exponent, free)] * bool(exponent or free)
-    return product(factors)
-
-
-def to_formula(tree: Array, frame: Frame) -> Formula:
-    """The formula of a tidy tree."""
-    parts = tree[: tree[0]["end"]][
-        ["value", "exponents", "free", "odd", "op", "parent", "side"]
-    ].tolist()
-    scales = [1.0 if parent else frame.unit for *_, parent, _ in parts]
-    units = _fix_gauges(parts, scales, frame)
-    below: list[tuple[list[Formula], list[Formula]]] = [([], []) for _ in parts]
-    for k in range(len(parts) - 1, 0, -1):
-        value, _, free, _, op, parent, side = parts[k]
-        if op == TERM:
-            monomial = _monomial(parts[k], frame, scales[k], k in units)
-            below[parent][side].append(product([monomial, *below[k][0]]))
-        else:
-            sums = [total(terms) for terms in below[k] if terms]
-            base = sums[0] if op == BRACKET else Formula.apply(BY_CODE[op].name, *sums)
-            below[parent][0].append(_power(base, value, free))
-    return total(below[0][0])
 
 
 @dataclass(frozen=True)
@@ -194,12 +115,8 @@ def to_tree(formula: Formula, frame: Frame) -> Array | None:
         part = tree[k]
         part["parent"], part["side"] = parent, side
         if isinstance(item, _Term):
-            part["op"], part["value"], part["exponents"], part["odd"] = (
-                TERM,
-                item.value,
-                item.exponents,
-                item.odd,
-            )
+            part["op"], part["value"] = TERM, item.value
+            part["exponents"], part["odd"] = item.exponents, item.odd
             waiting += [(factor, k, 0) for factor in item.factors]
         else:
             part["op"], part["value"], part["free"] = item.op, item.power, item.free
