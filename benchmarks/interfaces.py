@@ -74,6 +74,8 @@ def calls(rows: int, work: int) -> dict[str, Callable[[], object]]:
         "fit": lambda: model.fit(X, y),
         "fit(groups=)": lambda: new().fit(X, y, groups=groups),
         'loss="huber"': lambda: new(loss="huber").fit(X, y),
+        "template=": lambda: new(template=TEMPLATE).fit(X, y),
+        "template=, groups=": lambda: new(template=TEMPLATE, shared="n").fit(X, y, groups=groups),
         "predict": lambda: model.predict(X),
         "score": lambda: model.score(X, y),
         "band": lambda: model.band(X, "prediction"),

@@ -176,3 +176,12 @@ def test_groups_match_one_joint_linear_fit(tmp_path):
 def test_a_mistake_is_named(parameters, message):
     with pytest.raises(InputError, match=message):
         SymbolicRegressor(**parameters).fit(X.assign(time=x**2), x)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_many_small_groups_share_what_is_common(seed):
+    rng, groups = np.random.default_rng(seed), np.arange(600) % 40
+    x = rng.uniform(1, 3, 600)
+    y = rng.uniform(1, 3, 40)[groups] * np.exp(-0.7 * x) + 0.6 + rng.normal(0, 0.01, 600)
+    model = SymbolicRegressor(template="k*exp(-E*x0) + d", shared="auto")
+    assert list(model.fit(x[:, None], y, groups=groups).constants_)[40:] == ["E", "d"]

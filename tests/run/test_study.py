@@ -8,7 +8,8 @@ import pytest
 
 from eqseek import SymbolicRegressor, load, simplify
 from eqseek.expression.units import Units
-from eqseek.run import study
+from eqseek.inference.contest import Contest
+from eqseek.run import clock, study
 from eqseek.run.dimensionless import find_bases
 from eqseek.run.settings import Settings
 from eqseek.scoring.knowledge import Knowledge
@@ -157,3 +158,13 @@ def test_a_required_copy_of_a_column_is_the_one_used():
 def test_one_row_in_each_group_is_no_exact_law():
     model = fit(NOISE[:8], {"groups": np.arange(8)}, X[["A"]][:8], max_evaluations=300)
     assert model.verdict_ == "nothing-found"
+
+
+def test_a_search_with_groups_stops_fitting_when_its_time_is_up(monkeypatch):
+    """Only the contest's fits move this clock, by a second each."""
+    fits, assess = [], Contest.assess
+    monkeypatch.setattr(clock, "now", lambda: float(len(fits)))
+    monkeypatch.setattr(Contest, "assess", lambda *a: [assess(*a), fits.append(a)][0])
+    y = np.sin(3 * A * B + np.exp(T)) + A * (np.arange(150) % 3)
+    model = fit(y, {"groups": np.arange(150) % 3}, time_limit=2, max_evaluations=30_000)
+    assert (len(fits), model.result_.stop, model.result_.replayable) == (3, "time-limit", False)

@@ -267,3 +267,7 @@ def test_which_labels_are_missing(read):
     assert number_labels(np.array(["None", "a"], object), np.ones(2, bool))[1] == ("None", "a")
     with pytest.raises(InputError, match="missing in row 2"):
         number_labels(np.array(["None", None]), np.ones(2, bool))
+
+
+def test_a_comment_that_begins_with_a_number_is_no_label(read):
+    assert len(read("id,x,y\nA,1,2\n#2 bad,6,70\nB,2,3\n#4,3,4\n")) == 3

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +26,7 @@ from eqseek.scoring.result import Evidence, Member, Outcome, Verdict
 from eqseek.scoring.rivals import LONGER, find_rivals
 
 SHARED_COST = 3.0  # the least that a constant costs, once its groups share it
+DEAR_PARAMETERS = 250  # a fit takes their cube, so only a form near the pick may have more
 
 
 class OverdueError(Exception):
@@ -45,6 +46,7 @@ class Contest:
         self.entries: dict[Formula, Estimate] = {}  # by skeleton
         self.members = [self.baseline]
         self.is_overdue: Callable[[], bool] = lambda: False
+        self.is_whole = True  # whether it has done all that a run with no clock would
 
     @property
     def pick(self) -> Estimate:
@@ -84,15 +86,8 @@ class Contest:
             self.members = _front(self.baseline, self.entries.values())
 
     def conclude(self, data: Dataset) -> Outcome:
-        pick = self.pick
-        fitter = Fitter(data, pick.noise, self.loss)
-        close = find_rivals(pick, self.entries.values(), self.data, len(data))
-        hasty = Fitter(data, pick.noise, self.loss, is_hasty=True)
-        refits = [
-            _refit(each, fitter if each.length < pick.length + LONGER else hasty)
-            for each in dict.fromkeys([*self.members[1:], *close])
-        ]
-        baseline, others = fit_constant(fitter) or self.baseline, list(filter(None, refits))
+        fitter = Fitter(data, self.pick.noise, self.loss)
+        baseline, others = fit_constant(fitter) or self.baseline, list(self._refits(fitter))
 
         def report(estimate: Estimate) -> Member:
             return as_member(estimate, fitter, LEAST_DIGITS, True)
@@ -103,6 +98,21 @@ class Contest:
             return verdict, replace(evidence, rivals=tuple(map(report, rivals)))
 
         return outcome_of(_front(with_exactness(baseline, fitter), others), report, judge)
+
+    def _refits(self, fitter: Fitter) -> Iterator[Estimate]:
+        """Of the front and the pick's rivals, from the best, for as long as there is time."""
+        pick, data, has_one = self.pick, fitter.data, False
+        hasty = Fitter(data, pick.noise, self.loss, is_hasty=True)
+        close = find_rivals(pick, self.entries.values(), self.data, len(data))
+        for each in sorted(dict.fromkeys([*self.members[1:], *close]), key=lambda e: e.length):
+            if has_one and self.is_overdue():
+                self.is_whole = False
+                return
+            is_near = each.length < pick.length + LONGER
+            is_dear = len(each.form.curve.local) * len(data.labels) > DEAR_PARAMETERS
+            if (is_near or not is_dear) and (found := _refit(each, fitter if is_near else hasty)):
+                has_one = True
+                yield found
 
 
 def _front(baseline: Estimate, entries: Collection[Estimate]) -> list[Estimate]:

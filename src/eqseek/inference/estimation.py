@@ -19,7 +19,14 @@ from eqseek.scoring.curve import Curve
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.description import constants_cost, digits_cost, structure_cost
 from eqseek.scoring.noise import LEAST_RATE, Noise
-from eqseek.scoring.regression import PASSES, SETTLED, descend, standard_errors, triangle, upper
+from eqseek.scoring.regression import (
+    PASSES,
+    SETTLED,
+    descend,
+    standard_errors,
+    triangle,
+    upper_if_finite,
+)
 from eqseek.scoring.scorer import Fit
 
 EXPLORED_ROWS = 400
@@ -145,8 +152,7 @@ class Fitter:
         stacked = np.zeros((len(parts), len(parts[0]), len(curve.parameters) + 1))
         for group, part in enumerate(parts):
             stacked[group][:, [*curve.places[group % len(curve.places)], -1]] = part
-        lines = stacked.reshape(-1, stacked.shape[2])
-        return upper(lines) if np.isfinite(lines).all() else np.full([lines.shape[1]] * 2, np.inf)
+        return upper_if_finite(stacked.reshape(-1, stacked.shape[2]))
 
     def values(self, curve: Curve) -> Array:
         return curve.values(self.data.X, self.data.groups)

@@ -23,7 +23,7 @@ from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate
 from eqseek.scoring.curve import Curve
 from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.regression import descend, upper
+from eqseek.scoring.regression import descend, upper_if_finite
 
 DEGREES = (1, 2, 3, 4, 6, 8, 10, 13, 16)
 MOST_TERMS, ROWS_PER_TERM = 200, 2.5
@@ -108,7 +108,7 @@ def _bases(template: Template, tables: list[Array], degree: int, most: float) ->
         return None
     bases = np.zeros((len(tables), len(tables[0]), sum(sizes)))
     for (function, count), end in zip(template.functions.items(), np.cumsum(sizes), strict=True):
-        own = [k for k, call in enumerate(template.calls) if call.function == function]
+        own = template.calls_of(function)
         lines = [_unit_range(line) for line in np.vstack([tables[k] for k in own]).T]
         powers = [chebvander(line, degree) for line in lines]
         terms = [
@@ -132,9 +132,8 @@ def _fit(
     curve, count, terms = state.curve, len(state.curve.parameters), bases.shape[2]
     places = curve.places[data.groups if curve.local else np.zeros(len(data), int)]
     start = np.linalg.lstsq(bases.reshape(-1, terms), state.calls.ravel())[0]
-    effects = np.linalg.norm(linearise(state, data)[2] * weights, axis=1) @ np.abs(bases).max(
-        axis=1
-    )
+    pulls = np.linalg.norm(linearise(state, data)[2] * weights, axis=1)
+    effects = pulls @ np.abs(bases).max(axis=1)
     ridge = np.diag(np.concatenate([np.zeros(count), RIDGE * effects]))
 
     def state_at(values: Array) -> State:
@@ -146,7 +145,7 @@ def _fit(
         np.put_along_axis(lines, places, by_constant.T, axis=1)
         lines[:, count:-1], lines[:, -1] = np.einsum("cn,cnt->nt", by_call, bases), fitted - data.y
         lines = np.vstack([lines * weights[:, None], np.column_stack([ridge, ridge @ values])])
-        return upper(lines) if np.isfinite(lines).all() else np.full([len(lines.T)] * 2, np.inf)
+        return upper_if_finite(lines)
 
     low, high = (np.full(count + terms, side * np.inf) for side in (-1, 1))
     low[:count], high[:count] = (limit[curve.slots] for limit in template.form.limits)

@@ -12,18 +12,20 @@ from eqseek.scoring.curve import Curve
 from eqseek.scoring.description import digits_cost
 from eqseek.scoring.regression import newton_step, standard_errors, upper
 
-DOUBT = 3.0  # nats by which a forecast may overstate the price of sharing one constant
+HOPELESS = 6.0  # standard errors by which the typical group differs, where no hasty fit tries
 
 
 def with_sharing(estimate: Estimate, fitter: Fitter) -> Estimate:
     """Share each constant for which that shortens the description.
 
-    A refit is dear, so the covariance forecasts which to try: first together, then one by one.
+    A refit is dear, so those that the covariance favours are first tried together. Where groups
+    are small, that forecast can be far too gloomy, so the rest are then tried one by one.
     """
-    if len(slots := _promising(estimate, 0)) > 1:
+    if len(slots := _promising(estimate)) > 1:
         estimate = _shorter(estimate, slots, fitter)
-    for slot in _promising(estimate, DOUBT):
-        estimate = _shorter(estimate, [slot], fitter)
+    for slot, disagreement in _disagreements(estimate).items():
+        if disagreement < HOPELESS or not fitter.is_hasty:
+            estimate = _shorter(estimate, [slot], fitter)
     return estimate
 
 
@@ -33,19 +35,20 @@ def _shorter(estimate: Estimate, slots: Collection[int], fitter: Fitter) -> Esti
     return trial if trial and trial.length < estimate.length else estimate
 
 
-def _promising(estimate: Estimate, margin: float) -> list[int]:
-    """From the constant that the groups agree on best."""
+def _disagreements(estimate: Estimate) -> dict[int, float]:
+    """For each local constant, in standard errors, from the one that the groups agree on best."""
     curve, errors = estimate.form.curve, standard_errors(estimate.factor)
+    misses = np.abs(curve.table - np.median(curve.table, axis=0)) / errors[curve.places]
+    typical = np.median(misses, axis=0).tolist()
+    return {slot: typical[slot] for slot in sorted(curve.local, key=typical.__getitem__)}
 
-    def disagreement(slot: int) -> float:
-        values, own = curve.table[:, slot], errors[curve.places[:, slot]]
-        return float(np.mean(((values - np.median(values)) / own) ** 2))
 
-    chosen: list[int] = []
+def _promising(estimate: Estimate) -> list[int]:
+    curve, chosen = estimate.form.curve, list[int]()
     length = digits_cost(curve.parameters, estimate.factor)
-    for slot in sorted(curve.local, key=disagreement):
+    for slot in _disagreements(estimate):
         trial = _forecast(estimate, [k for k in curve.local if k not in (*chosen, slot)])
-        if trial < length + margin:
+        if trial < length:
             chosen, length = [*chosen, slot], trial
     return chosen
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from eqseek.expression.dimensions import balance
 from eqseek.expression.formula import FIXED, Formula, Node
-from eqseek.expression.operators import VARIABLE, Operator
+from eqseek.expression.operators import Operator
 from eqseek.inference.forms import Form
 from eqseek.scoring.dataset import Array
 
@@ -66,7 +66,7 @@ def linear_slots(formula: Formula) -> list[int]:
 
 
 def _degree(formula: Formula, chosen: list[int]) -> float:
-    slots = (slot for slot, node in zip(formula.slots, formula, strict=True) if node.op <= VARIABLE)
+    slots = formula.leaf_slots()
 
     def leaf(_: Node) -> float:
         return float((slot := next(slots)) != FIXED and slot in chosen)

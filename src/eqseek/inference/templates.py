@@ -49,6 +49,9 @@ class Template:
         """All that the user wrote: the form, and the arguments of its calls."""
         return [self.form.formula, *(each for call in self.calls for each in call.arguments)]
 
+    def calls_of(self, function: str) -> list[int]:
+        return [k for k, call in enumerate(self.calls) if call.function == function]
+
     def local_slots(self, data: Dataset) -> list[int]:
         """The places of the constants that each group has for itself."""
         slots = range(len(self.form.unknowns) * (len(data.labels) > 1))

@@ -28,6 +28,8 @@ import distributed  # noqa: E402
 
 CONNECT_SECONDS = 10
 PATIENCE = 10.0  # seconds for a task, after which it is done here
+# They print tracebacks for a lost scheduler, of which the run gives its own note.
+_NOISY_LOGS = ("distributed.client", "distributed.batched")
 
 _log = logging.getLogger("eqseek")
 _dask: Any = distributed  # much of it has no annotations
@@ -39,7 +41,9 @@ def connect(given: Any, warm_up: Callable[[], None]) -> Iterator[Any]:
     with ExitStack() as stack:
         client = given
         if not isinstance(given, _dask.Client):
-            stack.callback(_close, client := _open(given))
+            for name in _NOISY_LOGS:
+                stack.enter_context(_silenced(logging.getLogger(name)))
+            client = stack.enter_context(_open(given))
         if client.status != "running" or client.asynchronous:
             raise InputError("the Dask client is closed or asynchronous; give a plain, open one")
         if not client.nthreads():
@@ -65,12 +69,11 @@ def _open(given: Any) -> Any:
         ) from None
 
 
-def _close(client: Any) -> None:
-    """Quietly: one that is still seeking a lost scheduler would log a traceback."""
-    log = logging.getLogger("distributed.client")
+@contextmanager
+def _silenced(log: logging.Logger) -> Iterator[None]:
     was_disabled, log.disabled = log.disabled, True
     try:
-        client.close()
+        yield
     finally:
         log.disabled = was_disabled
 

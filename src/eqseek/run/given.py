@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from eqseek.inference.estimation import Fitter
 from eqseek.inference.sharing import with_sharing
 from eqseek.inference.templates import Template
 from eqseek.run import clock
-from eqseek.run.indirect import search_indirectly
+from eqseek.run.indirect import GRACE, search_indirectly
 from eqseek.run.indirect.experiments import Experiments
 from eqseek.run.indirect.functions import Functions
 from eqseek.run.indirect.reweighting import Reweighting
@@ -30,6 +31,8 @@ from eqseek.scoring.result import Outcome, Result
 TEMPLATE_DIGITS = 10  # at least, for a constant that the user asked for by name
 MOST_PARAMETERS = 2000
 SEARCHED_GROUPS = 12
+# Of the time, that is kept for the refit: for each time that the table outgrows the contest's rows.
+REFIT_SHARE, MOST_REFIT_SHARE = 0.02, 0.5
 
 
 def solve_given(job: Job, template: Template | None) -> Result:
@@ -38,13 +41,16 @@ def solve_given(job: Job, template: Template | None) -> Result:
         outcome = _fit_template(data, template, settings.knowledge.loss)
         return job.result(outcome, "fitted", 0, clock.now() - began)
     contest, angle = _open(data, settings, template, [*job.guesses, *past.front, *past.leads])
-    remaining = replace(job, settings=clock.less(settings, clock.now() - began))
+    reserve = min(REFIT_SHARE * (len(data) / len(contest.data) - 1), MOST_REFIT_SHARE)
+    spent = clock.now() - began + (reserve * settings.seconds if settings.seconds < inf else 0)
+    remaining = replace(job, settings=clock.less(settings, spent))
     try:
-        stop, work, is_whole = search_indirectly(contest, angle, remaining)
+        stop, work = search_indirectly(contest, angle, remaining)
     except KeyboardInterrupt:
-        stop, work, is_whole = "interrupted", 0, False
+        stop, work, contest.is_whole = "interrupted", 0, False
+    contest.is_overdue = lambda: clock.now() - began > GRACE * settings.seconds
     result = job.result(contest.conclude(data), stop, work, clock.now() - began)
-    return result if is_whole else replace(result, replayable=False)
+    return result if contest.is_whole else replace(result, replayable=False)
 
 
 def _fit_template(data: Dataset, template: Template, loss: str) -> Outcome:

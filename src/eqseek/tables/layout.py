@@ -22,7 +22,7 @@ from eqseek.tables.marks import proven_mark
 SAMPLE_LINES = 200
 # Of a very wide table fewer are read: this many characters, or else this many lines.
 _SAMPLE_SIZE, _LEAST_LINES = 100_000, 8
-_TAG = re.compile(r"\s*#(\d+|[0-9A-Fa-f]{6})[,;|\s]")  # a sample's number, or a colour
+_TAG = re.compile(r"\s*#(\d+|[0-9A-Fa-f]{6})\s*([,;|\s]|$)")  # a sample's number, or a colour
 
 
 class NoRowsError(InputError):
@@ -78,7 +78,7 @@ def tagged_rows(
         line
         for line in tagged
         for _, cells in split([line], top.delimiter)
-        if len(cells) == top.width and line[0] >= top.rows[0].line
+        if _TAG.fullmatch(cells[0]) and len(cells) == top.width and line[0] >= top.rows[0].line
     ]
 
 

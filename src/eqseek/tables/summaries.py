@@ -70,6 +70,7 @@ def _labelled(table: Table) -> Iterator[tuple[list[int], str]]:
             elif row < len(cells) - _LAST_ROWS:
                 break
         is_run = len(found) > 1 and found[-2] == len(cells) - 2
+        is_run = is_run and any(len(cells[row]) > 2 for row in found)  # N and Se are elements
         if is_run or any(_kind(cells[row]) != "other" for row in found if row >= len(cells) - 3):
             yield [len(table) - len(last) + row for row in found], cells[found[0]]
 
@@ -106,14 +107,19 @@ def _statistic(
     is_sum, is_mean = off_sum <= slack, off_mean <= np.minimum(digit, 1) / 2 + slack / count
     if not (is_sum | is_mean).all():
         return None
-    odds = np.maximum(
-        _freedom(near) / np.maximum(step, 2 * np.minimum(off_sum, off_mean)), 1
-    ).prod()
+    each = np.maximum(_freedom(near) / np.maximum(step, 2 * np.minimum(off_sum, off_mean)), 1)
+    odds = each[~(is_mean & _is_centre(cells, others, digit))].prod()
     odds *= _APART_ODDS if _is_set_apart(table, row) else 1
     leap = abs(cells) / np.nanmax(abs(others), axis=0)
     if np.all(abs(leap - 2) < _DOUBLING) or odds < (_OUTER_ODDS if leap.max() > 1 else _INNER_ODDS):
         return None
     return "means" if is_mean.all() else "sums"
+
+
+def _is_centre(cells: Array, others: Array, digit: Array) -> Array:
+    """Where a column is symmetric about its cell, as in a designed experiment: no coincidence."""
+    ordered = np.sort(others, axis=0)
+    return np.asarray(np.all(abs(ordered + ordered[::-1] - 2 * cells) <= 1.5 * digit, axis=0))
 
 
 def _freedom(values: Array) -> Array:

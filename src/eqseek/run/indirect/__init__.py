@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -29,12 +28,6 @@ FIRST_WORK, GROWTH = 1500, 1.5  # evaluations for a turn, and their growth with 
 EXACT_CYCLES, NOISY_CYCLES, NOISY_WORK = 1, 2, 20_000
 GRACE = 1.05  # times the limit, after which the formulas of a turn are no longer entered
 RESERVE = 1.5  # times what entering a turn's formulas took: the last turn and the refit need it
-
-
-class Ending(NamedTuple):
-    stop: Stop
-    evaluations: int
-    is_whole: bool = True  # whether its last turn was entered in full, as a replay would
 
 
 class _Turns:
@@ -67,8 +60,8 @@ class _Turns:
         return _finding(self._verdict, cycles, self.work, self._found_at[1])
 
 
-def search_indirectly(contest: Contest, angle: Angle, job: Job) -> Ending:
-    """Fill the contest."""
+def search_indirectly(contest: Contest, angle: Angle, job: Job) -> tuple[Stop, int]:
+    """Fill the contest. Return why it stopped, and the evaluations that were made."""
     settings, journal, observe = job.settings, job.journal, job.observe
     began, past, entering = clock.now(), journal.past, 0.0
     turns, seed = _Turns(contest, angle, past), job.seed
@@ -86,7 +79,7 @@ def search_indirectly(contest: Contest, angle: Angle, job: Job) -> Ending:
         number = len(turns.taken)
         left = settings.seconds - (clock.now() - began) - RESERVE * entering
         if number and left <= 0:
-            return Ending("time-limit", turns.work)
+            return "time-limit", turns.work
         view = angle.view(number)
         quota = int(min(FIRST_WORK * GROWTH ** min(number // angle.cycle, 30), budget - turns.work))
         own_seed = int(np.random.SeedSequence([seed + inherited, number]).generate_state(1)[0])
@@ -96,8 +89,8 @@ def search_indirectly(contest: Contest, angle: Angle, job: Job) -> Ending:
         try:
             turns.enter(_answers(result))
         except (OverdueError, KeyboardInterrupt) as error:
-            is_late = isinstance(error, OverdueError)
-            return Ending("time-limit" if is_late else "interrupted", turns.work, is_whole=False)
+            contest.is_whole = False
+            return "time-limit" if isinstance(error, OverdueError) else "interrupted", turns.work
         finally:
             journal.note(memory, is_urgent=True)
         entering = clock.now() - before
@@ -105,10 +98,10 @@ def search_indirectly(contest: Contest, angle: Angle, job: Job) -> Ending:
             share = (turns.work - past.evaluations) / (settings.max_evaluations or math.inf)
             observe(_progress(contest, turns.work, clock.now() - began, settings.seconds, share))
         if result.stop in ("interrupted", "time-limit"):
-            return Ending(result.stop, turns.work)
+            return result.stop, turns.work
         if stop := turns.finding:
-            return Ending(stop, turns.work)
-    return Ending("max-evaluations", turns.work)
+            return stop, turns.work
+    return "max-evaluations", turns.work
 
 
 def _answers(result: Result) -> Turn:

@@ -69,7 +69,7 @@ class Functions:
             pairs = zip(self.template.calls, self.tables, strict=True)
             calls = np.array([evaluate(self.held[call.function], table) for call, table in pairs])
             self.state = State(outer_curve(contest.pick.form, self.template), calls)
-        own = self._calls(name)
+        own = self.template.calls_of(name)
         targets, slopes = self._targets(own)
         working, pick = Working.of(contest), contest.pick
         sigma = working.sigma if working.sigma is not None else pick.noise.deviations(data, data.y)
@@ -81,12 +81,9 @@ class Functions:
         X, rules = self._arguments(name), Rules(nesting=data.rules.nesting)
         return View(plain(data, X, targets.ravel(), working, rules, True), [self.held[name]])
 
-    def _calls(self, name: str) -> list[int]:
-        return [k for k, call in enumerate(self.template.calls) if call.function == name]
-
     def _arguments(self, name: str) -> Array:
         """The rows of all its calls, one call after another."""
-        return np.vstack([self.tables[k] for k in self._calls(name)])
+        return np.vstack([self.tables[k] for k in self.template.calls_of(name)])
 
     def _targets(self, own: list[int]) -> tuple[Array, Array]:
         """The values of these calls that would fit each row, by Newton's method; and the slopes."""
