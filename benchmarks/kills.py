@@ -1,6 +1,7 @@
 """Kills `eqseek fit` at random moments and resumes it; then gives it a disk that takes no more.
 
-A resumed result must describe its rows as briefly as the best formula of the checkpoint does.
+A resumed result must describe its rows as briefly as the checkpoint's best formula does, when
+fitted to those rows: its own constants may have been fitted without some suspected outliers.
 The full disk is a limit on the size of files, unless --full names a small file system to fill.
 It needs a Unix.
 """
@@ -67,7 +68,7 @@ def kill_and_resume(folder: Path, delay: float) -> bool:
     kept = np.delete(np.arange(len(Y)), result.outliers.rows if result.outliers else [])
     scorer = Scorer(Dataset.build(X[kept], Y[kept]))
     with np.errstate(all="ignore"):
-        fits = [scorer.score(f, n) for f in memory.front for n in Noise.candidates(scorer.data)]
+        fits = [scorer.fit(f, n) for f in memory.front for n in Noise.candidates(scorer.data)]
     before, after = min(f.length for f in fits if f), result.front[result.pick].description_length
     print(
         f"killed at {delay:4.1f} s, {memory.evaluations:>7} evaluations: "

@@ -63,7 +63,7 @@ class _Run:
         self.clock = Clock(settings.seconds, data)
         self.operators, self.max_size = settings.allowed_operators, settings.size_limit
         self.budget = settings.max_evaluations or math.inf
-        self.ledger = Ledger(self.operators, self.max_size)
+        self.ledger = Ledger(self.operators, self.max_size, self.past.front)
         self.schedule: Schedule | None = None
         self.shown: dict[Fit, Member] = {}
 
@@ -71,7 +71,7 @@ class _Run:
     def complete(self) -> Result:
         past, ledger, guesses = self.past, self.ledger, self.job.guesses
         self.sample = Sample(self.data, self.settings.keep_outliers, past.rows)
-        ledger.open(self.sample.scorer(), [*guesses, *past.leads], past.evaluations, past.front)
+        ledger.open(self.sample.scorer(), [*guesses, *past.leads], past.evaluations)
         ledger.found_at = min(past.found_at, past.evaluations)
         try:
             self.job.journal.note(self._memory)

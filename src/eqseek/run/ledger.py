@@ -22,8 +22,9 @@ class Ledger:
     standing: Standing
     found_at: int  # the work that had been done when the pick last changed its form
 
-    def __init__(self, operators: frozenset[str], max_size: int) -> None:
-        self._operators, self._max_size = operators, max_size
+    def __init__(self, operators: frozenset[str], max_size: int, past: Sequence[Formula]) -> None:
+        """`past` is an earlier run's front. What lost on one sample may win on the next."""
+        self._operators, self._max_size, self._past = operators, max_size, past
         self._settle_at = float(FIRST_SETTLING)
 
     def open(
@@ -34,7 +35,7 @@ class Ledger:
         members: Sequence[Formula] = (),
     ) -> None:
         front = Front(scorer, self._operators, self._max_size)
-        front.inherit(members)
+        front.inherit([*self._past, *members])
         front.offer(candidates)
         front.settle()
         verdict = judge(front.pick, front.baseline, scorer)
