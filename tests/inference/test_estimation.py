@@ -178,6 +178,17 @@ def test_a_mistake_is_named(parameters, message):
         SymbolicRegressor(**parameters).fit(X.assign(time=x**2), x)
 
 
+@pytest.mark.parametrize(("seed", "shared"), [(1, ["E", "d"]), (5, "auto")])
+def test_one_wild_row_in_a_small_group_misleads_no_robust_fit(seed, shared):
+    rng, groups = np.random.default_rng(seed), np.arange(180) % 12
+    x = rng.uniform(1, 3, 180)
+    y = rng.uniform(1, 3, 12)[groups] * np.exp(-0.7 * x) + 0.6 + rng.normal(0, 0.01, 180)
+    y[::23] += 3
+    model = SymbolicRegressor(template="k*exp(-E*x0) + d", shared=shared, loss="huber")
+    constants = model.fit(x[:, None], y, groups=groups).constants_
+    assert [constants[name].value for name in "Ed"] == pytest.approx([0.7, 0.6], abs=0.04)
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_many_small_groups_share_what_is_common(seed):
     rng, groups = np.random.default_rng(seed), np.arange(600) % 40

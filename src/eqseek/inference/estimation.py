@@ -76,7 +76,7 @@ class Fitter:
         if best and self.likelihood.loss != "squares":  # wild rows may have misled the start
             weights = sample.likelihood.weights(best.values, len(best.factor))
             best = _better(best, sample._start(best.form, local, weights, rounds), 0)
-            best = _better(best, None if local else sample.settle(form, reweigh_first=True), 0)
+            best = _better(best, sample._restart(form, local, rounds), 0)
         return self.settle(best.form, fine) if best and (fine or sample is not self) else best
 
     def _start(
@@ -99,10 +99,34 @@ class Fitter:
         far = self.settle(form.with_table((slowed if is_allowed else found)[None]))
         return _better(near, far, CLEARLY_BETTER if near and _is_fixed(near) else 0)
 
+    def _restart(self, form: Form, local: Collection[int], rounds: int) -> Estimate | None:
+        """With robust weights from the first step."""
+        if not local or len(self.data.labels) < 2:
+            return self.settle(form, reweigh_first=True)
+        groups = Groups(self.data, self.likelihood.first_weights)
+        return self._settle_alike(groups.start(form, range(len(form.unknowns)), rounds), local)
+
+    def _settle_alike(self, form: Form, local: Collection[int]) -> Estimate | None:
+        """With one start for all groups, since a wild row can lead a small group astray.
+
+        It tries the typical group's values, and those of the group that is fitted best.
+        """
+        table, misses = form.curve.table, np.abs(self.values(form.curve) - self.data.y)
+        misses *= self.likelihood.first_weights
+        worst = [misses[rows].max() if len(rows) else np.inf for rows in self.data.members]
+        typical, soundest = (
+            self.settle(form.with_table(line + 0 * table, local), reweigh_first=True)
+            for line in (np.median(table, axis=0), table[np.argmin(worst) % len(table)])
+        )
+        return _better(typical, soundest, 0)
+
     def share(self, estimate: Estimate, local: Collection[int]) -> Estimate | None:
         """The same form with fewer local constants."""
         weights = self.likelihood.weights(estimate.values, len(estimate.factor), FIRST_RATE)
-        return self.settle(Groups(self.data, weights).share(estimate.form, local))
+        shared = self.settle(Groups(self.data, weights).share(estimate.form, local))
+        if self.likelihood.loss == "squares":
+            return shared
+        return _better(shared, self._settle_alike(estimate.form, local), 0)
 
     def settle(
         self, form: Form, fine: bool = False, reweigh_first: bool = False
