@@ -210,3 +210,14 @@ def test_a_long_table_is_predicted_in_parts(order):
     rows[-1, 1] = np.inf
     with pytest.raises(ValueError, match="infinity"):
         model.predict(rows)
+
+
+def test_rows_that_are_set_aside_get_a_warning():
+    x = np.linspace(1, 10, 30)[:, None]
+    y = 3 * x[:, 0] + 2 + np.random.default_rng(2).normal(0, 0.1, 30)
+    y[11] *= 10
+    warning = "without 1 of the rows.*`outliers_`.*keep_outliers=True"
+    with pytest.warns(UserWarning, match=warning):
+        model = SymbolicRegressor(max_evaluations=5000, random_state=0, n_jobs=1).fit(x, y)
+    with pytest.warns(UserWarning, match=warning):
+        model.refit(x, y)

@@ -192,6 +192,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         rows = dict(zip(ROW_ROLES, (sigma, weights, sample_weight, groups), strict=True))
         dataset = to_dataset(inputs, values, columns, target_name(y, columns), rows)
         result = study(dataset, settings, None, past, clock.now() - began)
+        _warn_of_outliers(result)
         return self._adopt(result, dataset, bool(names))
 
     def _validated(self, X: Any, y: Any, is_new: bool) -> tuple[Any, Any, tuple[str, ...]]:
@@ -217,7 +218,9 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
     ) -> SymbolicRegressor:
         """A new model, with this one's form fitted to other data. `rows` are as for `fit`."""
         equation, dataset = self.equation(size), self._dataset(X, y, rows)
-        return _from_result(refitting.refit(self.result_, equation, dataset), dataset)
+        result = refitting.refit(self.result_, equation, dataset)
+        _warn_of_outliers(result)
+        return _from_result(result, dataset)
 
     def _adopt(self, result: Result, dataset: Dataset | None, is_named: bool) -> Self:
         self._keep(dataset)
@@ -313,6 +316,16 @@ def _from_result(result: Result, dataset: Dataset | None) -> SymbolicRegressor:
         **result.knowledge.given(),
     )
     return model._adopt(result, dataset, result.columns != unnamed(len(result.columns)))
+
+
+def _warn_of_outliers(result: Result) -> None:
+    if result.outliers:
+        warnings.warn(
+            f"the formula was fitted without {len(result.outliers.rows)} of the rows, which were "
+            "set aside as outliers; `outliers_` lists them, and keep_outliers=True fits every row",
+            UserWarning,
+            stacklevel=3,
+        )
 
 
 def _seed(random_state: Any) -> int | None:

@@ -122,3 +122,10 @@ def test_the_summary_is_strict_json():
     assert summary["constants"]["c2"] == {"value": -0.75, "stderr": None}
     assert summary["symbols"]["flow rate"] == "flow_rate"
     assert [member["size"] for member in summary["front"]] == [1, summary["size"]]
+
+
+def test_the_r2_on_all_rows_is_optional_and_kept(tmp_path):
+    old = load_result(FORMAT_1.with_name("format-1-search.json"))
+    assert old.outliers.r2 is None
+    save_result(replace(old, outliers=replace(old.outliers, r2=0.25)), tmp_path / "model.json")
+    assert load_result(tmp_path / "model.json").outliers.r2 == 0.25

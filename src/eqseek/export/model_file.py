@@ -38,11 +38,12 @@ from eqseek.scoring.result import (
 MODEL = Kind("model", 1, "make one with `eqseek fit --out`", "restore it or fit again")
 
 
-class _Outliers(Struct):
+class _Outliers(Struct, omit_defaults=True):
     rows: list[Count]
     measured: list[float]
     predicted: list[float | None]
     included: StoredMember
+    r2: float | None = None
 
 
 class _Column(Struct, omit_defaults=True):
@@ -111,7 +112,8 @@ def save_result(result: Result, path: Path) -> None:
 
 def _store_outliers(outliers: Outliers, symbols: tuple[str, ...]) -> _Outliers:
     included = store_member(Equation(outliers.included, symbols))
-    return _Outliers([*outliers.rows], [*outliers.measured], [*outliers.predicted], included)
+    rows, measured = [*outliers.rows], [*outliers.measured]
+    return _Outliers(rows, measured, [*outliers.predicted], included, outliers.r2)
 
 
 def load_result(path: Path) -> Result:
@@ -168,4 +170,4 @@ def _restore_outliers(stored: _Outliers, symbols: list[str]) -> Outliers:
         raise InputError("the outliers' rows and values do not match")
     predicted = tuple(unless_null(value, math.nan) for value in stored.predicted)
     included = restore_member(stored.included, symbols, ())
-    return Outliers(tuple(stored.rows), tuple(stored.measured), predicted, included)
+    return Outliers(tuple(stored.rows), tuple(stored.measured), predicted, included, stored.r2)

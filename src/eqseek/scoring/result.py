@@ -96,6 +96,7 @@ class Outliers:
     measured: tuple[float, ...]
     predicted: tuple[float, ...]
     included: Member  # the pick's form, fitted and scored with them
+    r2: float | None = None  # the pick's, on all rows; optional in a model file
 
 
 @dataclass(frozen=True)
