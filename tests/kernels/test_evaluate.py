@@ -48,6 +48,14 @@ def test_functions_match_numpy_to_a_few_last_places(name, dtype):
 
 
 @pytest.mark.parametrize("dtype", PRECISIONS)
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_sines_keep_their_digits_beside_their_zeros(name, dtype):
+    quarter_turns = np.round(10 ** np.random.default_rng(0).uniform(0, 9, 20_000))
+    found, expected = both_ways(name, (quarter_turns * np.pi / 2).astype(dtype)[:, None])
+    np.testing.assert_allclose(found, expected, rtol=16 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
 @pytest.mark.parametrize("name", BINARY)
 def test_binary_operators_match_numpy_on_special_values(name, dtype):
     X = np.array(list(itertools.product(special_values(dtype), repeat=2)))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from reference import random_formula, reference
 
+from eqseek.expression.formula import Formula
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.jit.chance import make_state
@@ -56,6 +57,8 @@ def test_every_filed_tree_has_the_loss_of_its_formula():
         "sqrt(-c)*a**b",
         "(a + b)*(a - c)/(1 + b**2)",
         "min(a, 2*b)",
+        "sqrt((b - 1)**2)",
+        "((a + c)**2)**(1/3)",
     ],
 )
 @np.errstate(all="ignore")
@@ -65,13 +68,38 @@ def test_a_formula_survives_becoming_a_tidy_tree(text):
     np.testing.assert_allclose(reference(formula, X), y, rtol=1e-9)
 
 
+def is_steady(law, y):
+    """Where the last digits of an input decide the value, two right answers can differ."""
+    nudged = reference(law, X * (1 + 1e-12 * np.array([1, -2, 3])))
+    return np.allclose(nudged, y, rtol=1e-7, atol=1e-9)
+
+
+def is_writable(law):
+    """A tree holds f**g as exp(g*log(f)), and sqrt(f*g) as sqrt(f)*sqrt(g): f must be positive."""
+    faults, products_of_negatives = [], set()
+
+    def branch(row, *operands):
+        made, negative = Formula.apply(row.name, *operands), [reference(f, X) < 0 for f in operands]
+        if row.name in ("*", "/") and np.any(negative[0] & negative[1]):
+            products_of_negatives.add(made)
+        if row.name in ("sqrt", "**"):
+            is_varying = row.arity == 2 and operands[1].columns
+            faults.append(
+                operands[0] in products_of_negatives or (is_varying and negative[0].any())
+            )
+        return made
+
+    law.fold(lambda node: Formula.of([node]), branch)
+    return not any(faults)
+
+
 @np.errstate(all="ignore")
 def test_random_formulas_survive_becoming_tidy_trees():
     rng, kept = np.random.default_rng(2), 0
     while kept < 200:
         law = random_formula(rng, 9, operators=DEFAULT_OPERATORS)
         y = reference(law, X, strict=True)
-        if 1e-3 < y.std() < 1e3:
+        if 1e-3 < y.std() < 1e3 and is_steady(law, y) and is_writable(law):
             ((formula, _),) = evolved(y, [law], 1)
             np.testing.assert_allclose(reference(formula, X), y, rtol=1e-5, atol=1e-7)
             kept += 1

@@ -1,20 +1,18 @@
-"""The one compile decorator, and its cache."""
+"""The one compile decorator."""
 
 from __future__ import annotations
 
-import hashlib
-import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
+
+from eqseek.jit.cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -23,24 +21,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-@cache
-def _cache_folder() -> str | None:
-    """A folder named after all kernel sources, since Numba misses changes in other files."""
-    package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for path in sorted(package.rglob("*.py")):
-        source = path.read_bytes()
-        if path.parent.name == "jit" or path.name == "formula.py" or b"eqseek.jit" in source:
-            digest.update(source)
-    root = os.environ.get("EQSEEK_CACHE_DIR") or platformdirs.user_cache_dir("eqseek")
-    folder = Path(root, digest.hexdigest()[:16])
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    return str(folder) if os.access(folder, os.W_OK) else None
-
-
 @contextmanager
 def _configured(**settings: Any) -> Iterator[None]:
-    """Numba's settings are global, so ours hold only while our kernels are defined or compiled."""
+    """Numba's settings are global, so ours hold only while our kernels are compiled."""
     with global_compiler_lock:
         theirs = {name: getattr(numba.config, name) for name in settings}
         vars(numba.config).update(settings)
@@ -52,9 +35,8 @@ def _configured(**settings: Any) -> Iterator[None]:
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    folder = _cache_folder()
-    with _configured(CACHE_DIR=folder):
-        dispatcher = numba.njit(cache=folder is not None, **_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
     # Kernels are vectorised by construction, so higher levels only make the first run longer.
     quickly = _configured(OPT=type(numba.config.OPT)(1), LOOP_VECTORIZE=0)
     dispatcher.compile = quickly(dispatcher.compile)

@@ -15,27 +15,25 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.jit.lanes import Lanes, Mask
+from eqseek.jit.target import processor
 
 _LN2 = Fraction("0.693147180559945309417232121458176568075500134360255254")
 _PI = Fraction("3.141592653589793238462643383279502884197169399375105820974944")
 
 
 class _Format(NamedTuple):
-    scalar: Callable[[float], float]
     mantissa: int
     bias: int
     angle_limit: float  # the largest angle that three parts of pi reduce accurately
+    count_bits: int  # without FMA, the bits that a constant's parts leave for their multiplier
 
 
-_FORMATS = {
-    32: _Format(lambda value: float(np.float32(value)), 23, 127, 1e6),
-    64: _Format(float, 52, 1023, 1e13),
-}
+_FORMATS = {32: _Format(23, 127, 1e6, 11), 64: _Format(52, 1023, 1e13, 26)}
 
 
 def fma(a: Lanes, b: Lanes | float, c: Lanes | float) -> Lanes:
-    """a*b + c, rounded once."""
-    return a.call("fma", b, c)
+    """a*b + c, rounded once if the processor can. Emulating that is hundreds of times slower."""
+    return a.call("fma", b, c) if processor().has_fma else a * b + c
 
 
 def sqrt(x: Lanes) -> Lanes:
@@ -111,9 +109,18 @@ def _rounder(x: Lanes) -> float:
 
 
 def _subtract_multiple(x: Lanes, count: Lanes, constant: Fraction, parts: int) -> Lanes:
-    """x - count*constant, with the constant carried in several floats."""
-    for _ in range(parts):
-        part = _FORMATS[x.width].scalar(float(constant))
+    """x - count*constant, with the constant carried in several floats (Cody and Waite).
+
+    Without FMA, a product is exact only if its factors are short, so there is one part more.
+    """
+    form = _FORMATS[x.width]
+    whole = form.mantissa + 1
+    lengths = (
+        [whole] * parts if processor().has_fma else [whole - form.count_bits] * parts + [whole]
+    )
+    for bits in lengths:
+        fraction, exponent = math.frexp(constant)
+        part = math.ldexp(round(fraction * 2**bits), exponent - bits)
         x, constant = fma(count, -part, x), constant - Fraction(part)
     return x
 
@@ -173,7 +180,9 @@ def _sine(x: Lanes, quarter_turns: int, name: str) -> Lanes:
     square = r * r
     value = fma(r * square, _series(square, _sin_term, 0, 2.8), r)
     value = (value.bits() ^ (shifted.bits() << (x.width - 1))).floats()
-    return value.unless_rare(abs(x) > _FORMATS[x.width].angle_limit, lambda: x.lane_by_lane(name))
+    form = _FORMATS[x.width]
+    limit = form.angle_limit if processor().has_fma else 2.0**form.count_bits
+    return value.unless_rare(abs(x) > limit, lambda: x.lane_by_lane(name))
 
 
 def sin(x: Lanes) -> Lanes:
@@ -205,7 +214,7 @@ def atan(x: Lanes) -> Lanes:
 
 def cathetus(x: Lanes) -> Lanes:
     """sqrt(1 - x*x), without cancellation near one."""
-    return sqrt(fma(-x, x, 1))
+    return sqrt(fma(-x, x, 1) if processor().has_fma else (1 - x) * (1 + x))
 
 
 def asin(x: Lanes) -> Lanes:

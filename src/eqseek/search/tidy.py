@@ -51,6 +51,15 @@ def _raise_factors(tree: Array, term: int, power: float) -> None:
 
 
 @subroutine
+def _hides_a_sign(tree: Array, term: int) -> bool:
+    """Whether a factor has an even power, so that a root of it is a size: sqrt(f**2) is not f."""
+    for part in tree[1 : tree[0].end]:
+        if part.parent == term and part.op != DEAD and part.op != EXP and part.value % 2 == 0:
+            return True
+    return False
+
+
+@subroutine
 def _rewrite_factor(tree: Array, k: int) -> bool:
     """Dissolve or merge a factor that says nothing of its own."""
     part = tree[k]
@@ -65,7 +74,8 @@ def _rewrite_factor(tree: Array, k: int) -> bool:
         _raise_factors(tree, k, power)  # scales the terms' coefficients
         part.value, part.free = 1.0, 0
     elif part.op == BRACKET and part.children == 1:
-        if power != int(power) and only.children and (only.value < 0 or only.odd):
+        is_signed = only.value < 0 or only.odd != 0 or _hides_a_sign(tree, part.slot)
+        if power != int(power) and only.children and is_signed:
             return False
         owner.value *= signed_power(only.value, power)
         multiply_monomial(owner, only, power)

@@ -1,0 +1,85 @@
+"""Compiled kernels on disk. Whatever is wrong with them, the worst outcome is a compilation."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import pickle
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import platformdirs
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+
+from eqseek.jit.target import processor
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+class KernelCache(NullCache):  # type: ignore[misc]
+    """One file for each signature of a kernel: a checksum, and then the compiled code.
+
+    Numba's own cache will not read a folder that it cannot write, raises on a damaged index, and
+    runs damaged code. Here a file that is damaged or half written is simply not a hit.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            stored = self._path(signature).read_bytes()
+        except OSError:
+            return None
+        code = stored[_CHECKSUM_BYTES:]
+        if stored[:_CHECKSUM_BYTES] != hashlib.sha256(code).digest():
+            return None
+        context.refresh()
+        return CompileResult._rebuild(context, *pickle.loads(code))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # addresses, which hold in this process only
+            return
+        path, code = self._path(signature), dumps(compiled._reduce())
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(hashlib.sha256(code).digest() + code)
+
+    def _path(self, signature: Any) -> Path:
+        return _folder() / f"{self._name}-{_digest(str(signature).encode())}.nbc"
+
+
+@cache
+def _folder() -> Path:
+    """Named by all that compiled code depends on, so machines and versions can share a root."""
+    root = os.environ.get("EQSEEK_CACHE_DIR") or platformdirs.user_cache_dir("eqseek")
+    tools = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__)
+    build = _digest(_SOURCES.encode() + repr((processor(), tools)).encode())
+    return Path(root, re.sub(r"\W", "_", processor().name) + "-" + build)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def _kernel_sources() -> bytes:
+    """Every file that a kernel may inline code or constants from."""
+    sources = {path: path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))}
+    return b"".join(
+        source
+        for path, source in sources.items()
+        if path.parent.name == "jit" or path.name == "formula.py" or b"eqseek.jit" in source
+    )
+
+
+# Taken on import: an upgrade under a running process must not file old code under the new name.
+_SOURCES = _digest(_kernel_sources())
