@@ -221,3 +221,9 @@ def test_rows_that_are_set_aside_get_a_warning():
         model = SymbolicRegressor(max_evaluations=5000, random_state=0, n_jobs=1).fit(x, y)
     with pytest.warns(UserWarning, match=warning):
         model.refit(x, y)
+
+
+def test_a_code_for_a_missing_value_gets_a_warning():
+    x = np.array([1, 2, 3, -9999, 5, 6.0])
+    with pytest.warns(UserWarning, match="'x0' holds -9999"):
+        SymbolicRegressor(template="a*x0").fit(x[:, None], np.arange(6))

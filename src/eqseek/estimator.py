@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -24,9 +24,10 @@ from sklearn.utils.validation import (
 
 from eqseek.errors import InputError
 from eqseek.export.equations import Equation, Front, undefined_notice
+from eqseek.export.extrapolation import medians
 from eqseek.export.model_file import load_result, save_result
 from eqseek.expression.names import unnamed
-from eqseek.frames import refuse_non_numbers, target_name, to_dataset
+from eqseek.frames import refuse_non_numbers, target_name, to_dataset, warn_of_codes
 from eqseek.kernels.evaluate import THREAD_ROWS, evaluate_checking
 from eqseek.outputs import Outputs
 from eqseek.run import clock, refitting
@@ -191,6 +192,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         columns = names or unnamed(inputs.shape[1])
         rows = dict(zip(ROW_ROLES, (sigma, weights, sample_weight, groups), strict=True))
         dataset = to_dataset(inputs, values, columns, target_name(y, columns), rows)
+        warn_of_codes(dataset)
         result = study(dataset, settings, None, past, clock.now() - began)
         _warn_of_outliers(result)
         return self._adopt(result, dataset, bool(names))
@@ -218,12 +220,14 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
     ) -> SymbolicRegressor:
         """A new model, with this one's form fitted to other data. `rows` are as for `fit`."""
         equation, dataset = self.equation(size), self._dataset(X, y, rows)
+        warn_of_codes(dataset)
         result = refitting.refit(self.result_, equation, dataset)
         _warn_of_outliers(result)
         return _from_result(result, dataset)
 
     def _adopt(self, result: Result, dataset: Dataset | None, is_named: bool) -> Self:
         self._keep(dataset)
+        result = result if dataset is None else replace(result, medians=medians(dataset))
         self.n_features_in_ = len(result.columns)
         self.__dict__.pop("feature_names_in_", None)
         if is_named:
@@ -264,6 +268,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
             assert_all_finite(inputs, estimator_name=type(self).__name__, input_name="X")
         if not is_finite and (notice := undefined_notice(predictions)):
             warnings.warn(notice, RuntimeWarning, stacklevel=2)
+        self._warn_if_far(equation, inputs)
         return predictions
 
     def score(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from eqseek.errors import InputError
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import ROW_ROLES
+from eqseek.tables.sentinels import find_codes, is_code
 
 
 def to_dataset(
@@ -22,6 +24,20 @@ def to_dataset(
     names = {role: getattr(given, "name", None) for role, given in rows.items()}
     roles = {role: name for role, name in names.items() if isinstance(name, str)}
     return replace(Dataset.build(X, y, columns, target, **rows), roles=roles)
+
+
+def warn_of_codes(data: Dataset) -> None:
+    """An array can hold NaN, so its -9999 is not refused as a file's is."""
+    lines = zip(data.columns, data.X.T, data.ranges, strict=True)
+    suspects = {name: line for name, line, ends in lines if any(map(is_code, ends))}
+    for name, line in (suspects | {data.target: data.y}).items():
+        if codes := find_codes(line):
+            warnings.warn(
+                f"{name!r} holds {codes[0]:.10g}, which looks like a code for a missing value; "
+                "if it is one, remove those rows",
+                UserWarning,
+                stacklevel=3,
+            )
 
 
 def refuse_non_numbers(given: Any, what: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,6 +17,7 @@ from eqseek.errors import InputError
 from eqseek.export import formats
 from eqseek.export.checks import Check
 from eqseek.export.equations import Equation
+from eqseek.export.extrapolation import extrapolation_notice
 from eqseek.export.findings import aligned, sections
 from eqseek.export.listing import DEFAULT_NAME, Listing
 from eqseek.expression.names import unnamed
@@ -60,7 +62,14 @@ class Outputs(ABC):
         sigma: ArrayLike | None = None,
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The edges of the "confidence" band of the curve, or the "prediction" band of new rows."""
-        return self.equation(size).band(self._inputs(X), kind, level, groups, sigma)
+        equation, inputs = self.equation(size), self._inputs(X)
+        edges = equation.band(inputs, kind, level, groups, sigma)
+        self._warn_if_far(equation, inputs)
+        return edges
+
+    def _warn_if_far(self, equation: Equation, inputs: NDArray[np.float64]) -> None:
+        if notice := extrapolation_notice(self.result_, equation.member, inputs):
+            warnings.warn(notice, UserWarning, stacklevel=3)
 
     def export(
         self,

@@ -27,6 +27,7 @@ def check(
     sigma: Annotated[str | None, options.SIGMA] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
+    missing: Annotated[list[str] | None, options.MISSING] = None,
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
     """Examine a formula against a table: worst error, poles, idle terms, units and outliers."""

@@ -43,6 +43,7 @@ def fit(
     sample_weight: Annotated[str | None, options.SAMPLE_WEIGHT] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
+    missing: Annotated[list[str] | None, options.MISSING] = None,
     keep_outliers: Annotated[bool, _KEEP_OUTLIERS] = False,
     time_limit: Annotated[float | None, _TIME_LIMIT] = None,
     max_evaluations: Annotated[int | None, options.MAX_EVALUATIONS] = None,
@@ -77,6 +78,7 @@ def fit(
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.progress import watch
     from eqseek.cli.rows import from_table
+    from eqseek.export.extrapolation import medians
     from eqseek.run.settings import Settings
     from eqseek.run.study import study
     from eqseek.scoring.result import Reading
@@ -91,8 +93,8 @@ def fit(
     settings = replace(settings, knowledge=knowledge.read(context.params, dataset.columns))
     with logs_as_notes(verbose), _interruptible(), watch(dataset.columns) as observe:
         result = study(dataset, settings, observe)
-    reading = Reading(sheet, dataset.columns if inputs else (), drop_missing)
-    deliver(replace(result, reading=reading), out, as_json)
+    reading = Reading(sheet, dataset.columns if inputs else (), drop_missing, roles.missing)
+    deliver(replace(result, reading=reading, medians=medians(dataset)), out, as_json)
 
 
 @contextmanager

@@ -20,6 +20,9 @@ INPUTS = option("COLUMN", "An input to use, leaving out all others. Repeat it, o
 SHEET = option("NAME", "A workbook's sheet, or its number. Default: the first with a table.")
 SIGMA = option("COLUMN", "The column with the target's error bars.")
 DROP_MISSING = typer.Option("--drop-missing", help="Leave out rows with missing values.")
+MISSING = option(
+    "NUMBER", "A code for a missing value, or none. Default: -9999 and its kin, if they lie apart."
+)
 SEED = option("N", "Default: a fresh one, shown with the result.")
 OPERATORS = option("NAMES", 'What formulas may use, such as "+ - * / exp" or "default erf".')
 OUT = option("MODEL", "Save the model in this JSON file.")

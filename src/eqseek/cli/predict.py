@@ -27,12 +27,14 @@ def predict(
     level: Annotated[float, _LEVEL] = 0.95,
     sigma: Annotated[str | None, options.SIGMA] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
+    missing: Annotated[list[str] | None, options.MISSING] = None,
 ) -> None:
     """Print a table as CSV, with the model's prediction last."""
     import numpy as np
 
     from eqseek.cli.models import open_model
     from eqseek.export.equations import undefined_notice
+    from eqseek.export.extrapolation import extrapolation_notice
     from eqseek.tables.datasets import to_query
     from eqseek.tables.reader import open_table
     from eqseek.tables.roles import Roles
@@ -42,18 +44,23 @@ def predict(
     result, equation = open_model(model, size, rival)
     roles, added = Roles.of(context.params), {}
     with open_table(Source(table, sheet), keep_empty=True) as rows:
-        X, labels, errors = to_query(rows, roles, result, equation.member, band == "prediction")
+        X, labels, errors, notes = to_query(
+            rows, roles, result, equation.member, band == "prediction"
+        )
     if band is not None:
         added["low"], added["high"] = equation.band(X, band, level, labels, errors)
     added["predicted"] = equation.predict(X, labels)
 
     complete = np.isfinite(X).all(axis=1)
-    for message in rows.notes:
+    for message in notes:
         note(message)
     if lacking := np.count_nonzero(~complete):
         note(f"an input is missing or infinite on {lacking} of {len(X)} rows, which are left empty")
     if notice := undefined_notice(added["predicted"][complete]):
         note(f"{notice}, which are left empty")
+    X[~complete] = np.nan
+    if notice := extrapolation_notice(result, equation.member, X):
+        note(notice)
     columns = {f"{result.target}_{k}": np.where(complete, v, np.nan) for k, v in added.items()}
     for page in csv_pages(rows, columns):
         sys.stdout.write(printable_lines(page) if sys.stdout.isatty() else page)

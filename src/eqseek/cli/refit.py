@@ -25,6 +25,7 @@ def refit(
     sample_weight: Annotated[str | None, options.SAMPLE_WEIGHT] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
+    missing: Annotated[list[str] | None, options.MISSING] = None,
     out: Annotated[Path | None, options.OUT] = None,
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
@@ -32,6 +33,7 @@ def refit(
     from eqseek.cli.models import open_model
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.rows import for_model
+    from eqseek.export.extrapolation import medians
     from eqseek.run import refitting
     from eqseek.scoring.result import Reading
     from eqseek.tables.roles import Roles
@@ -39,7 +41,9 @@ def refit(
 
     check_out(out, table, model)
     old, equation = open_model(model, size, rival)
+    roles = Roles.of(context.params)
     with logs_as_notes():
-        data, _ = for_model(Source(table, sheet), old, equation.member, Roles.of(context.params))
+        data, _ = for_model(Source(table, sheet), old, equation.member, roles)
         result = refitting.refit(old, equation, data)
-    deliver(replace(result, reading=Reading(sheet, drop_missing=drop_missing)), out, as_json)
+    reading = Reading(sheet, (), drop_missing, roles.missing or old.reading.missing)
+    deliver(replace(result, reading=reading, medians=medians(data)), out, as_json)

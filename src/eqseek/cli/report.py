@@ -27,6 +27,7 @@ def report(
     sigma: Annotated[str | None, options.SIGMA] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
+    missing: Annotated[list[str] | None, options.MISSING] = None,
 ) -> None:
     """Write one HTML page on a model and a table, which works offline."""
     from eqseek.cli.models import open_model

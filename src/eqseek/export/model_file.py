@@ -50,6 +50,7 @@ class _Column(Struct, omit_defaults=True):
     name: str
     symbol: str
     range: tuple[float, float] | None = None
+    median: float | None = None
 
 
 class _Model(Label, omit_defaults=True):
@@ -81,10 +82,11 @@ class _Model(Label, omit_defaults=True):
 def save_result(result: Result, path: Path) -> None:
     front = Front.of(result)
     symbols = front.choose().symbols
+    ranges, medians = result.ranges or repeat(None), result.medians or repeat(None)
     model = _Model(
         *MODEL.label,
         target=result.target,
-        columns=list(map(_Column, result.columns, symbols, [*result.ranges] or repeat(None))),
+        columns=list(map(_Column, result.columns, symbols, ranges, medians)),
         verdict=result.verdict,
         pick=result.pick,
         front=[store_member(equation) for equation in front],
@@ -133,7 +135,11 @@ def _restore(model: _Model) -> Result:
     if model.pick >= len(model.front):
         raise InputError("the pick is not on the front")
     ranges = tuple(column.range for column in model.columns if column.range)
-    if len(ranges) not in (0, len(columns)) or len(model.units) not in (0, len(columns) + 1):
+    medians = tuple(column.median for column in model.columns if column.median is not None)
+    if {len(ranges), len(medians)} - {0, len(columns)} or len(model.units) not in (
+        0,
+        len(columns) + 1,
+    ):
         raise InputError("the ranges or the units do not match the columns")
     if not set(model.roles) <= set(ROW_ROLES) or len(set(model.groups)) < len(model.groups):
         raise InputError("a role is unknown, or two groups have one label")
@@ -158,6 +164,7 @@ def _restore(model: _Model) -> Result:
         roles=model.roles,
         labels=model.groups,
         ranges=ranges,
+        medians=medians,
         units=model.units,
         stability=model.bootstrap,
         reading=model.reading or Reading(),

@@ -106,6 +106,7 @@ class Reading:
     sheet: str | None = None
     inputs: tuple[str, ...] = ()
     drop_missing: bool = False
+    missing: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,7 @@ class Result:
     roles: Mapping[str, str] = field(default_factory=dict)  # the columns behind sigma and the like
     labels: tuple[str, ...] = ()  # of the groups
     ranges: tuple[tuple[float, float], ...] = ()  # of each input
+    medians: tuple[float, ...] = ()  # likewise; optional in a model file
     units: tuple[str, ...] = ()  # of each input and then the target, if any has one
     stability: Stability | None = None
     reading: Reading = Reading()

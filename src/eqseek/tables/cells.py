@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from decimal import Decimal
 from functools import lru_cache
 from typing import Literal
 
@@ -44,18 +45,64 @@ _LIKE_NUMBER = re.compile(
     r"\n([^\w\n]?[\d.,'\u2019\u00a0\u202f\u2009]++(?:[ed].?\d+)?|.?inf.*|.?∞|true|false)(?=\n)",
     re.IGNORECASE,
 )
+_MARKED_NUMBER = re.compile(r"\n([^\n%±]{1,40}(?:%|±|\+/?-)[^\n]{0,40})(?=\n)")
+_WITH_ERROR = re.compile(r"(\()?(.+?)\s*(?:±|\+/?-)\s*([\d.,].*?)(?(1)\)([eE][-+]?\d{1,3}|\s*%)?)")
+_CENSORED = re.compile(
+    r"(?:[<>]=?|[≤≥])\s*(?:[-+]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?\s*%?|l?lo[dq]|m?dl|uloq)"
+    r"|n\.?d\.?|bdl|blq|bql|lo[dq]",
+    re.IGNORECASE,
+)
 _STARTS_AS_NUMBER = re.compile(r"[^\w#]{0,3}\d")
 
 
 def to_number(cell: str, mark: Mark) -> float | None:
-    """The cell's value: NaN if it is missing, and None if it is text."""
+    """The cell's value: NaN if it is missing or only bounded, and None if it is text."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell.translate(_TYPOGRAPHY))
     if _NUMBER[mark].fullmatch(cell) and not cell.endswith(","):
         return float(cell.translate(_TO_PYTHON[mark]))
     if _INFINITE.fullmatch(cell):
         return -math.inf if cell[0] == "-" else math.inf
-    return math.nan if is_missing(cell) else _TRUTHS.get(cell.lower())
+    if is_missing(cell) or is_censored(cell):
+        return math.nan
+    if measured := with_error(cell, mark):
+        return measured[0]
+    if cell.endswith("%") and _NUMBER[mark].fullmatch(bare := cell[:-1].rstrip(" '")):
+        return shifted(float(bare.translate(_TO_PYTHON[mark])), -2)
+    return _TRUTHS.get(cell.lower())
+
+
+def with_error(cell: str, mark: Mark) -> tuple[float, float] | None:
+    """The value and the error bar in `12.3 ± 0.4`, `12.3 ± 2%` or `(1.23+/-0.04)e1`."""
+    if cell.count("±") + cell.count("+-") + cell.count("+/-") != 1:
+        return None
+    if not (match := _WITH_ERROR.fullmatch(cell)):
+        return None
+    value, error = to_number(match[2], mark), to_number(match[3], mark)
+    if value is None or error is None or math.isnan(value + error):
+        return None
+    if match[3].endswith("%") and not match[2].endswith("%"):
+        error *= abs(value)
+    elif match[2].endswith("%") and not match[3].endswith("%"):
+        error = shifted(error, -2)
+    power = -2 if "%" in (match[4] or "") else int((match[4] or "e0")[1:])
+    return shifted(value, power), shifted(error, power)
+
+
+def shifted(value: float, power: int) -> float:
+    """Times a power of ten, with the same digits: they tell how the value was rounded."""
+    return float(Decimal(repr(value)).scaleb(power))
+
+
+def is_percentage(cell: str) -> bool:
+    """Of a number: whether its value is in percent, and not just its error bar."""
+    match = _WITH_ERROR.fullmatch(cell)
+    return "%" in (match[2] + (match[4] or "") if match else cell)
+
+
+def is_censored(cell: str) -> bool:
+    """Whether it gives only a limit, as `<0.01` and `n.d.` do."""
+    return bool(_CENSORED.fullmatch(cell))
 
 
 def plain_numbers(cells: list[str], mark: Mark | None) -> NDArray[np.float64] | None:
@@ -77,11 +124,18 @@ def is_missing(cell: str) -> bool:
 
 @lru_cache(maxsize=1 << 14)  # the search for a layout asks about each cell many times
 def is_number(cell: str) -> bool:
-    return not is_missing(cell) and any(to_number(cell, mark) is not None for mark in (".", ","))
+    if is_missing(cell) or is_censored(cell):
+        return False
+    return any(to_number(cell, mark) is not None for mark in (".", ","))
 
 
 def has_number(cells: Sequence[str]) -> bool:
-    return any(map(is_number, set(_LIKE_NUMBER.findall("\n".join(["", *cells, ""])))))
+    text = "\n".join(["", *cells, ""])
+    sieves = [
+        _LIKE_NUMBER,
+        *[_MARKED_NUMBER] * any(sign in text for sign in ("%", "±", "+-", "+/")),
+    ]
+    return any(any(map(is_number, set(sieve.findall(text)))) for sieve in sieves)
 
 
 def is_date(cell: str) -> bool:

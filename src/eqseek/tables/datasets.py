@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -13,7 +14,9 @@ from eqseek.errors import InputError
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import Member, Result
 from eqseek.tables import summaries
-from eqseek.tables.roles import Roles, assign, ignoring
+from eqseek.tables.cells import is_censored
+from eqseek.tables.columns import Columns
+from eqseek.tables.roles import Roles, assign
 from eqseek.tables.table import Table
 
 _UNSAVED = "if it holds formulas, open the workbook and save it, which stores their results"
@@ -26,7 +29,7 @@ def to_dataset(table: Table, roles: Roles) -> tuple[Dataset, list[str]]:
     inputs, target = assign(table, roles, notes.append)
     unnamed = inputs if roles.target else [*inputs, target]
     spare = unnamed if len(inputs) > 1 and not roles.inputs else []
-    return _build(table, inputs, target, roles, notes.append, spare), notes
+    return _build(Columns(table, roles, notes.append), inputs, target, spare), notes
 
 
 def to_model_dataset(
@@ -43,10 +46,10 @@ def to_model_dataset(
         saved = {role: name for role, name in saved.items() if role not in ("sigma", "weights")}
     for role in [role for role, name in saved.items() if name not in table.names]:
         notes.append(f"the table lacks the model's column {saved.pop(role)!r}, its {role}")
-    roles = replace(roles, **cast(dict[str, Any], saved))
+    roles = replace(roles, noise=result.knowledge.noise, **cast(dict[str, Any], saved))
     target = table.place(roles.target or result.target)
     inputs = [table.place(result.columns[k]) for k in needed]
-    data = _build(table, inputs or [target], target, roles, notes.append, known=result.labels)
+    data = _build(Columns(table, roles, notes.append, result), inputs or [target], target)
     X = np.zeros((len(data), len(result.columns)))
     X[:, list(needed)] = data.X[:, : len(needed)]
     return replace(data, X=X, columns=result.columns), notes
@@ -58,38 +61,37 @@ class Query(NamedTuple):
     X: NDArray[np.float64]
     groups: NDArray[np.str_] | None
     sigma: NDArray[np.float64] | None
+    notes: list[str]
 
 
 def to_query(table: Table, roles: Roles, result: Result, member: Member, has_errors: bool) -> Query:
     """In a model's columns. The error bars are read only if `has_errors`."""
-    X = np.zeros((len(table), len(result.columns)))
+    X, notes = np.zeros((len(table), len(result.columns))), list(table.notes)
+    columns = Columns(table, roles, notes.append, result)
     for column in member.formula.columns:
-        X[:, column] = table.numbers(table.place(result.columns[column]))
+        X[:, column] = columns.values(table.place(result.columns[column]))
+    notes += map(columns.describe_codes, columns.codes)
     groups = roles.groups or (result.roles.get("groups") if member.by_group else None)
     saved = result.roles.get("sigma")
     sigma = roles.sigma or (saved if saved in table.names else None)
     labels = None if groups is None else table.labels(table.place(groups), result.labels)
     errors = table.numbers(table.place(sigma)) if sigma and has_errors else None
+    if has_errors and not sigma and member.noise == "stated" and result.target in table.names:
+        bars = table.error_bars(table.place(result.target))
+        errors = bars if bars is not None and np.all(bars > 0) else None
     # Rows that get no prediction are given any group and error bar, and so keep their numbers.
     if labels is not None and result.labels:
         X[labels == ""] = np.nan
         labels = np.where(labels == "", result.labels[0], labels)
     if errors is not None:
         errors = np.where(np.isfinite(X).all(axis=1), errors, 1.0)
-    return Query(X, labels, errors)
+    return Query(X, labels, errors, notes)
 
 
-def _build(
-    table: Table,
-    inputs: list[int],
-    target: int,
-    roles: Roles,
-    tell: Callable[[str], None],
-    spare: Sequence[int] = (),
-    known: Sequence[str] = (),
-) -> Dataset:
-    """`spare` are the columns that --ignore could leave out, and `known` a model's groups."""
-    ways_out = {place: f", or pass {ignoring(table, place)} if it is not needed" for place in spare}
+def _build(columns: Columns, inputs: list[int], target: int, spare: Sequence[int] = ()) -> Dataset:
+    """`spare` are the columns that --ignore could leave out."""
+    table, roles = columns.table, columns.roles
+    ways_out = {place: f", or pass {table.ignoring(place)} if it is not needed" for place in spare}
     described = roles.places(table)
     numeric = {role: place for role, place in described.items() if role != "groups"}
     places = [*inputs, target, *numeric.values()]
@@ -97,32 +99,36 @@ def _build(
         table.place(table.names[place])  # refuses a duplicate name
     values = np.empty((len(table), len(places) + ("groups" in described)))
     for column, place in enumerate(places):
-        values[:, column] = table.numbers(place, "make it a plain number" + ways_out.get(place, ""))
+        remedy = "make it a plain number" + ways_out.get(place, "")
+        values[:, column] = columns.values(place, remedy)
     summaries.check_numbers(table, values[:, : len(inputs) + 1])
+    lines: dict[str, Any] = dict(zip(numeric, values[:, len(inputs) + 1 :].T, strict=False))
+    if (bars := columns.error_bars(inputs, target)) is not None:
+        lines["sigma"] = bars
+        values[np.isnan(bars), len(inputs)] = np.nan
     if "groups" in described:
-        labels = table.labels(described["groups"], known)
+        known = columns.model.labels if columns.model else ()
+        lines["groups"] = table.labels(described["groups"], known)
         ways_out[described["groups"]] = ", or rename it if it is a group"
         places.append(described["groups"])
-        values[:, -1] = np.where(labels == "", np.nan, 0)
-    complete = _complete_rows(table, places, values, roles.drop_missing, ways_out, tell)
+        values[:, -1] = np.where(lines["groups"] == "", np.nan, 0)
+    complete = _complete_rows(columns, places, values, ways_out)
     rows = slice(None) if complete is None else complete
-    if "sigma" in numeric:
-        _check_positive(table, numeric["sigma"])
-    lines: dict[str, Any] = dict(zip(numeric, values[rows, len(inputs) + 1 :].T, strict=False))
+    if "sigma" in lines:
+        _check_positive(table, numeric.get("sigma", target), lines["sigma"])
     dataset = Dataset.build(
         values[rows, : len(inputs)],
         values[rows, len(inputs)],
         columns=[table.names[place] for place in inputs],
         target=table.names[target],
         origins=complete,
-        groups=labels[rows] if "groups" in described else None,
-        **lines,
+        **{role: line[rows] for role, line in lines.items()},
     )
     return replace(dataset, roles={role: table.names[place] for role, place in described.items()})
 
 
-def _check_positive(table: Table, place: int) -> None:
-    if (faulty := table.numbers(place) <= 0).any():
+def _check_positive(table: Table, place: int, sigma: NDArray[np.float64]) -> None:
+    if (faulty := sigma <= 0).any():
         raise InputError(
             f"sigma, in column {table.names[place]!r}, is zero or negative in "
             f"{table.locate(int(faulty.argmax()), place)}; error bars must be positive, and counts "
@@ -131,15 +137,13 @@ def _check_positive(table: Table, place: int) -> None:
 
 
 def _complete_rows(
-    table: Table,
+    columns: Columns,
     places: Sequence[int],
     values: NDArray[np.float64],
-    may_drop: bool,
     ways_out: Mapping[int, str],
-    tell: Callable[[str], None],
 ) -> NDArray[np.intp] | None:
     """The rows that lack no value; None if that is all of them."""
-    lacking = ~np.isfinite(values)
+    table, lacking = columns.table, ~np.isfinite(values)
     if not lacking.any():
         return None
     for place, gaps in zip(places, lacking.T, strict=True):
@@ -149,14 +153,22 @@ def _complete_rows(
                 f"column {table.names[place]!r} has no values; {advice}{ways_out.get(place, '')}"
             )
     incomplete = lacking.any(axis=1)
-    if not may_drop:
+    if not columns.roles.drop_missing:
         row, column = np.argwhere(lacking)[0]
-        name = table.names[places[column]]
-        kind = "an infinite" if np.isinf(values[row, column]) else "a missing"
+        place = places[column]
+        what, way_out = columns.describe_gap(row, place, values[row, column])
         raise InputError(
-            f"column {name!r} has {kind} value in {table.locate(row, places[column])}; "
+            f"column {table.names[place]!r} has {what} in {table.locate(row, place)}; "
             f"pass --drop-missing to leave out {incomplete.sum()} such row(s)"
-            + ways_out.get(places[column], "")
+            + (way_out or ways_out.get(place, ""))
         )
-    tell(f"dropped {incomplete.sum()} of {len(values)} rows for missing or infinite values")
+    columns.tell(f"dropped {incomplete.sum()} of {len(values)} rows for missing or infinite values")
+    for place in columns.codes:
+        columns.tell(columns.describe_codes(place))
+    for place, gaps in zip(places, lacking.T, strict=True):
+        if gaps.any() and (count := sum(map(is_censored, compress(table.cells(place), gaps)))):
+            columns.tell(
+                f"{count} of them gave only a limit for {table.names[place]!r}; the rows that "
+                "remain near that limit may be a biased sample"
+            )
     return np.flatnonzero(~incomplete)

@@ -14,12 +14,9 @@ import numpy as np
 from eqseek.errors import InputError
 from eqseek.scoring.knowledge import pick_fields
 from eqseek.scoring.result import ROW_ROLES
+from eqseek.tables.counters import counter, has_serial_dates
 from eqseek.tables.table import Table
 
-_NO_NAME = re.compile(r"|unnamed: [\d.]+", re.IGNORECASE)
-_INDEX_NAME = re.compile(r"#|index|idx|row([ _.]?(index|id|no\.?|num(ber)?|names))?", re.IGNORECASE)
-_DATE_NAME = re.compile(r"(.*[ _])?(date|datum|fecha)", re.IGNORECASE)
-_SERIAL_DATES = (20_000, 60_000)  # a spreadsheet's count of days, from 1954 to 2064
 _WORDING_ADVICE = {
     "labels": "`fit --groups {}` fits constants for each",
     "dates": "to use them, convert them to elapsed time",
@@ -43,11 +40,13 @@ class Roles:
     sample_weight: str | None = None
     groups: str | None = None
     inputs: tuple[str, ...] = ()  # if none are named, all columns with no other role
+    missing: tuple[str, ...] = ()  # the numbers that stand for a missing value
+    noise: str = "auto"  # any other kind takes the place of error bars in the target's cells
 
     @staticmethod
     def of(given: Mapping[str, Any]) -> Roles:
         """From a command's arguments, by name."""
-        lists = {name: tuple(given.get(name) or ()) for name in ("ignore", "inputs")}
+        lists = {name: tuple(given.get(name) or ()) for name in ("ignore", "inputs", "missing")}
         return Roles(**pick_fields(Roles, {**given, **lists}))
 
     def places(self, table: Table) -> dict[str, int]:
@@ -76,7 +75,7 @@ def assign(table: Table, roles: Roles, tell: Callable[[str], None]) -> tuple[lis
     if target is None:
         target = inputs.pop()
         others = sorted([*inputs, *chosen])
-        if not has_errors and len(others) > 1:
+        if not has_errors and len(others) > 1 and table.error_bars(target) is None:
             _check_not_error_bar(table, [*others, target], can_ignore=not chosen)
         if len(others) > 1 and _is_constant(table, target):
             tell(f"the target, {table.names[target]!r}, is constant; --target chooses another")
@@ -109,8 +108,8 @@ def _variables(
             tell(f"left out column {table.names[place]!r}, which holds {wording}; {advice}")
         elif table.header[place] or not table.is_blank(place):
             kept.append(place)
-    for place in kept[:]:
-        if len(kept) > needed and (what := _bookkeeping(table, place, place == kept[0])):
+    for place, what in list(_bookkeeping(table, kept)) if len(kept) > needed else ():
+        if _can_spare(table, place, kept, needed):
             kept.remove(place)
             tell(f"left out {what}; --inputs can choose it")
     if len(kept) < needed:
@@ -122,22 +121,21 @@ def _variables(
     return kept
 
 
-def _bookkeeping(table: Table, place: int, is_first: bool) -> str | None:
-    """What to call a column whose header and numbers both say that it is not a measurement."""
-    name = table.header[place]
-    is_unnamed = bool(_NO_NAME.fullmatch(name)) and is_first and any(table.header)
-    if not (is_unnamed or _INDEX_NAME.fullmatch(name) or _DATE_NAME.fullmatch(name)):
-        return None
-    values = table.numbers(place, f"fix it or pass {ignoring(table, place)}")
-    if _DATE_NAME.fullmatch(name):
-        is_serial = _SERIAL_DATES[0] < values.min() and values.max() < _SERIAL_DATES[1]
-        return f"column {name!r}, which holds a spreadsheet's dates" if is_serial else None
-    # An index may be shuffled or have gaps. A named one may be a refractive index, or a seat's row.
-    if not (np.all(values == np.round(values)) and values.min() >= 0):
-        return None
-    if not is_unnamed and len(np.unique(values)) < len(values):
-        return None
-    return f"the index column {name!r}" if name else f"the unnamed index column, x{place}"
+def _bookkeeping(table: Table, places: Sequence[int]) -> Iterator[tuple[int, str]]:
+    """The columns that are not measurements, from the least use as an input; and what each is."""
+    for place in places:
+        if what := counter(table, place, place == places[0], place == places[-1]):
+            yield place, what
+    for place in places:
+        if has_serial_dates(table, place):
+            yield place, f"column {table.names[place]!r}, which holds a spreadsheet's dates"
+
+
+def _can_spare(table: Table, place: int, kept: Sequence[int], needed: int) -> bool:
+    """Whether an input that varies would be left. If a target is needed, it is the last."""
+    others = [other for other in kept if other != place]
+    inputs = others[: len(others) + 1 - needed]
+    return len(others) >= needed and not all(_is_constant(table, other) for other in inputs)
 
 
 def _check_not_error_bar(table: Table, places: Sequence[int], can_ignore: bool) -> None:
@@ -165,7 +163,9 @@ def _is_error_bar(table: Table, place: int, measured: int, is_next: bool = True)
         re.sub(r"\s*[(\[].*|\s+(?=\S$)", "", table.names[each].lower())
         for each in (place, measured)
     )
-    is_named = re.fullmatch(_ERROR_OF.format(re.escape(other)), name)
+    is_named = re.fullmatch(_ERROR_OF.format(re.escape(other)), name) or (
+        place == measured + 2 and table.cell(0, place - 1) in ("±", "+-", "+/-")
+    )
     if not (is_named or (is_next and _ERROR_WORD.search(name))):
         return False
     return not np.any(table.numbers(place) < 0)
@@ -174,7 +174,3 @@ def _is_error_bar(table: Table, place: int, measured: int, is_next: bool = True)
 def _is_constant(table: Table, place: int) -> bool:
     first = table.blocks[0].values[0, place]
     return all(place not in b.texts and np.all(b.values[:, place] == first) for b in table.blocks)
-
-
-def ignoring(table: Table, place: int) -> str:
-    return f"--ignore {shlex.quote(table.names[place])}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,8 +24,11 @@ from eqseek.tables.cells import (
     is_label,
     is_missing,
     is_number,
+    is_percentage,
+    shifted,
     tidy_name,
     to_number,
+    with_error,
 )
 
 _NAMES_LISTED = 12  # in a message about an unknown column
@@ -79,6 +83,10 @@ class Table:
             )
         return first
 
+    def ignoring(self, place: int) -> str:
+        """The option that leaves the column out."""
+        return f"--ignore {shlex.quote(self.names[place])}"
+
     def cells(self, place: int) -> Iterator[str]:
         for block in self.blocks:
             yield from block.cells(place)
@@ -122,10 +130,13 @@ class Table:
     def where(self, row: int) -> str:
         return f"line {line}" if (line := self.line(row)) else f"row {row + 1}"
 
+    def cell(self, row: int, place: int) -> str:
+        block, within = self._find_row(row)
+        return block.cells(place)[within]
+
     def locate(self, row: int, place: int) -> str:
         """A cell's position and content, for a message."""
-        block, within = self._find_row(row)
-        line, content = block.line(within), repr(block.cells(place)[within][:40])
+        line, content = self.line(row), repr(self.cell(row, place)[:40])
         return f"row {row + 1} ({f'line {line}: ' if line else ''}{content})"
 
     def numbers(self, place: int, remedy: str = "fix it") -> NDArray[np.float64]:
@@ -134,12 +145,52 @@ class Table:
             if place in self.doubts:
                 self._refuse_mark(place, self.mark or ".")
             return np.concatenate([block.values[:, place] for block in self.blocks])
-        values = self._spelled_numbers(place, list(self.cells(place)))
+        cells = list(self.cells(place))
+        values = self._spelled_numbers(place, cells)[0]
         if None in values:
             row = values.index(None)
             where, remedy = self.locate(row, place), self._line_remedy(row) or remedy
             raise InputError(f"column {self.names[place]!r} has text in {where}; {remedy}")
-        return np.array(values)
+        if self.has_percentages(place):
+            self._check_percentages(place, cells, np.array(values))
+        return self._in_own_unit(place, np.array(values))
+
+    def error_bars(self, place: int) -> NDArray[np.float64] | None:
+        """Of a column like `12.3 ± 0.4`, with NaN where a cell has none."""
+        if not any(self._contains(place, sign) for sign in ("±", "+-", "+/-")):
+            return None
+        cells = list(self.cells(place))
+        mark = self._spelled_numbers(place, cells)[1]
+        bars = [(with_error(cell, mark) or (np.nan, np.nan))[1] for cell in cells]
+        return self._in_own_unit(place, np.array(bars))
+
+    def has_percentages(self, place: int) -> bool:
+        if not self._contains(place, "%"):
+            return False
+        return any(is_percentage(cell) and is_number(cell) for cell in self.cells(place))
+
+    def is_in_percent(self, place: int) -> bool:
+        """Whether the header has the unit. Then `12%` is 12, and otherwise 0.12."""
+        return split_unit(self.names[place])[1] == "%"
+
+    def _contains(self, place: int, sign: str) -> bool:
+        texts = (block.texts[place] for block in self.blocks if place in block.texts)
+        return any((np.strings.find(cells, sign) >= 0).any() for cells in texts)
+
+    def _in_own_unit(self, place: int, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        if not (self.is_in_percent(place) and self.has_percentages(place)):
+            return values
+        pairs = zip(values.tolist(), self.cells(place), strict=True)
+        return np.array([shifted(value, 2 * is_percentage(cell)) for value, cell in pairs])
+
+    def _check_percentages(self, place: int, cells: list[str], values: NDArray[np.float64]) -> None:
+        """Among percentages, a bare 12 may be 12% or 1200%."""
+        is_bare = ~np.array(list(map(is_percentage, cells))) & (np.nan_to_num(values) != 0)
+        if is_bare.any() and not self.is_in_percent(place):
+            raise InputError(
+                f"column {self.names[place]!r} holds percentages, but has no % in "
+                f"{self.locate(int(is_bare.argmax()), place)}; write every cell alike"
+            )
 
     def _line_remedy(self, row: int) -> str | None:
         """The way out where the fault is a whole line, and not the column."""
@@ -168,18 +219,19 @@ class Table:
                     + ("convert the column from text to numbers" if self.is_sheet else advice)
                 )
 
-    def _spelled_numbers(self, place: int, cells: Sequence[str]) -> list[float | None]:
-        """Read with the decimal mark that fits this column, or else with the table's."""
+    def _spelled_numbers(self, place: int, cells: Sequence[str]) -> tuple[list[float | None], Mark]:
+        """Read with the decimal mark that fits this column, or else the table's; and that mark."""
         by_point = [to_number(cell, ".") for cell in cells]
         if self.mark != "," and not any("," in cell for cell in cells):
-            return by_point
+            return by_point, "."
         by_comma = [to_number(cell, ",") for cell in cells]
         if by_point.count(None) != by_comma.count(None) or None in by_point:
-            return min(by_point, by_comma, key=lambda values: values.count(None))
+            is_comma = by_comma.count(None) < by_point.count(None)
+            return (by_comma, ",") if is_comma else (by_point, ".")
         # Now any mark in a number is followed by three digits, and may separate thousands.
         if self.mark != ".":
             self._refuse_mark(place, "." if self.mark else ",")
-        return by_comma if self.mark == "," else by_point
+        return (by_comma, ",") if self.mark == "," else (by_point, ".")
 
 
 def _is_void(block: Block, place: int) -> bool:

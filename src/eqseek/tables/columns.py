@@ -1,0 +1,82 @@
+"""What a table's columns mean to one command, which may have a saved model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eqseek.scoring.result import Result
+from eqseek.tables import sentinels
+from eqseek.tables.cells import is_censored, is_number
+from eqseek.tables.roles import Roles
+from eqseek.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Gives each column's values, and tells the user whatever it read into them."""
+
+    table: Table
+    roles: Roles
+    tell: Callable[[str], None]
+    model: Result | None = None
+    codes: dict[int, list[float]] = field(default_factory=dict)  # those read as missing, by place
+
+    def values(self, place: int, remedy: str = "fix it") -> NDArray[np.float64]:
+        """With NaN for the missing ones."""
+        table, name = self.table, self.table.names[place]
+        values = table.numbers(place, remedy)
+        if table.has_percentages(place) and not table.is_in_percent(place):
+            self.tell(f"read the percentages in column {name!r} as fractions: 50% is 0.5")
+        if codes := self._find_codes(name, values):
+            self.codes[place] = codes
+            values[np.isin(values, codes)] = np.nan
+        return values
+
+    def _find_codes(self, name: str, values: NDArray[np.float64]) -> list[float]:
+        model = self.model
+        named = sentinels.read_codes(self.roles.missing or (model.reading.missing if model else ()))
+        if named is not None:
+            return [code for code in named if code in values]
+        if not (model and model.ranges and name in model.columns):
+            return sentinels.find_codes(values)
+        # A few new rows say little alone, and what was fitted is no code.
+        low, high = model.ranges[model.columns.index(name)]
+        found = sentinels.find_codes(np.append(values, [low, high]))
+        return [code for code in found if not low <= code <= high]
+
+    def error_bars(self, inputs: Sequence[int], target: int) -> NDArray[np.float64] | None:
+        """Those in the target's cells, unless the user gave the noise in another way."""
+        roles, names = self.roles, self.table.names
+        is_given = roles.sigma or roles.weights or roles.noise != "auto"
+        bars = None if is_given else self.table.error_bars(target)
+        if bars is not None:
+            self.tell(f"read the numbers after ± in column {names[target]!r} as its error bars")
+        for place in {*inputs, target} - ({target} if bars is not None else set()):
+            if self.table.error_bars(place) is not None:
+                self.tell(f"the error bars in column {names[place]!r} have no part in the fit")
+        return bars
+
+    def describe_codes(self, place: int) -> str:
+        listed = " and ".join(f"{code:.10g}" for code in self.codes[place])
+        return (
+            f"read {listed} in column {self.table.names[place]!r} as a code for a missing value; "
+            f"--missing {sentinels.NONE} reads it as measured"
+        )
+
+    def describe_gap(self, row: int, place: int, value: float) -> tuple[str, str]:
+        """Why a cell gives no value; and a way out besides dropping its row, if it has one."""
+        cell = self.table.cell(row, place)
+        if np.isinf(value):
+            return "an infinite value", ""
+        if is_censored(cell):
+            return "only a limit, and no value,", ""
+        if not is_number(cell):
+            return "a missing value", ""
+        if self.table.numbers(place)[row] in self.codes.get(place, ()):
+            way_out = f", or --missing {sentinels.NONE} if it is measured"
+            return "a code for a missing value", way_out
+        return "no error bar", ", or --noise additive to fit without error bars"
