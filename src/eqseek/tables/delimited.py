@@ -85,10 +85,13 @@ class _PageBlock(Block):
         if self.keep_empty:
             records = [row for record in records if (row := self._as_row(record))]
         for line, cells in records:
+            is_remarked = self.layout.has_remarks and len(cells) == width + 1
+            if is_remarked and not is_number(cells[-1]):
+                continue
             if len(cells) != width and not filled_width(cells) <= width < len(cells):
                 raise InputError(
                     f"line {line} has {len(cells)} cell(s) but the table has {width} columns; "
-                    "fix the line, or begin it with # to skip it"
+                    "fix the line, or begin it with # to skip it; keep one table in a file"
                 )
         if len(records) < len(lines):
             self._check_quotes(lines, records)

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import csv
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from eqseek.errors import InputError
-from eqseek.tables.cells import is_number
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
-_DELIMITERS = ("\t", ";", "|", ",", SPACES)  # the first of equals wins
+_QUOTED = 40  # characters of a line, in a note
 
 # Its number in the file, from 1, and its text. A named tuple would triple the time to read.
 Line = tuple[int, str]
@@ -45,22 +42,9 @@ def filled_width(cells: Sequence[str]) -> int:
     return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
 
 
-def choose_delimiter(sample: Sequence[Line]) -> str:
-    """The delimiter that cuts the most lines into equally many cells, and no number in two."""
-
-    def merit(delimiter: str) -> int:
-        rows = [cells for _, cells in split(sample, delimiter) if any(map(is_number, cells))]
-        widths = Counter(width for width in map(filled_width, rows) if width > 1)
-        badly_cut = sum(any(_hides_number(cell, delimiter) for cell in row) for row in rows)
-        return 2 * max(widths.values(), default=0) - badly_cut
-
-    text = "".join(line for _, line in sample).replace("\t", "\t ")
-    return max((each for each in _DELIMITERS if each in text), key=merit, default=",")
-
-
-def _hides_number(cell: str, delimiter: str) -> bool:
-    """Whether another delimiter would free a number: the cell `5;2` of `1,5;2,5` cut at commas."""
-    if not cell or is_number(cell):
-        return False
-    pieces = re.split("[{}]".format(",;|\t".replace(delimiter, "")), cell)
-    return any(is_number(piece.strip()) for piece in pieces) or all(map(is_number, cell.split()))
+def describe(records: Sequence[Record], what: str) -> str:
+    """For a note on lines that were skipped."""
+    line, cells = records[0]
+    text = " ".join(filter(None, cells))
+    shown = text[:_QUOTED] + "..." * (len(text) > _QUOTED)
+    return f"{len(records)} line(s) {what}, from line {line} ({shown!r})"

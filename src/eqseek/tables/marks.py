@@ -33,13 +33,13 @@ def find_doubts(blocks: Sequence[Block], marks: int, is_customary: bool) -> froz
     """The columns that were read as decimals, but look like whole numbers in thousands.
 
     That is where `950` stands beside `1.080`, as no program writes decimals. Where the mark is not
-    the custom with the file's delimiter, a whole number in any column is enough. `marks` is
-    how many the rows have in all.
+    the custom with the file's delimiter, as in `1.100;3.200`, three digits after it are enough.
+    `marks` is how many the rows have in all.
     """
     width = blocks[0].values.shape[1]
     fractional = np.count_nonzero((abs(np.modf(blocks[0].values)[0]) > 0).any(axis=0))
     # If each column has the mark in every cell or in none, the cells need not be read again.
-    if marks == fractional * sum(map(len, blocks)) and (is_customary or fractional in (0, width)):
+    if not marks or (is_customary and marks == fractional * sum(map(len, blocks))):
         return frozenset()
     seen: list[set[str]] = [set() for _ in range(width)]
     for block in blocks:
@@ -51,10 +51,9 @@ def find_doubts(blocks: Sequence[Block], marks: int, is_customary: bool) -> froz
             seen[place].update(
                 [sign for sign in {*_SIGNS} - seen[place] if _SIGNS[sign].search(text)]
             )
-    is_foreign = not is_customary and any("whole" in signs for signs in seen)
     return frozenset(
         place
         for place, signs in enumerate(seen)
         if "doubtful" in signs
-        and (is_foreign or "hundreds" in signs or {"whole", "padded"} <= signs)
+        and (not is_customary or "hundreds" in signs or {"whole", "padded"} <= signs)
     )

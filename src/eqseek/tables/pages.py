@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from eqseek.tables.cells import SPREADSHEET_ERRORS
@@ -16,13 +16,23 @@ _TALLEST_CELL = 100  # lines that a page may grow by, so as not to end inside qu
 _ERRORS = "|".join(map(re.escape, SPREADSHEET_ERRORS))
 # A comment; a Markdown fence; or a rule, such as `-----` or `|:--|--:|`.
 _ASIDE = re.compile(
-    rf"\n[^\S\n]*+(?:(?!{_ERRORS})(#.*)|```.*|(?=.*(?:---|===|:-|-:))[-=+|:,; \t]++$)",
+    rf"\n[^\S\n]*+(?:(?!{_ERRORS})((?:[#%!@]|//).*)|```.*|(?=.*(?:---|===|:-|-:))[-=+|:,; \t]++$)",
     re.IGNORECASE | re.MULTILINE,
 )
 # A quoted cell of several lines, none of which is an aside.
 _TALL_CELL = r'"(?<=[\s,;|]")(?:[^"\n]|"")*+\n(?:[^"]|"")*+"(?![^\s,;|])'
 _ASIDE_OR_CELL = re.compile(f"{_ASIDE.pattern}|{_TALL_CELL}", _ASIDE.flags)
-_ASIDE_SIGNS = ("#", "`", "=", "---", "|")  # far quicker to look for than the pattern
+_ASIDE_SIGNS = (
+    "#",
+    "%",
+    "!",
+    "@",
+    "//",
+    "`",
+    "=",
+    "---",
+    "|",
+)  # far quicker to look for than the pattern
 
 
 class Page(NamedTuple):
@@ -34,6 +44,15 @@ class Page(NamedTuple):
         numbered = enumerate(self.text.removesuffix("\n").split("\n"), self.first_line)
         return ((number, text + "\n") for number, text in numbered if with_blank or text.strip())
 
+    def lines_backwards(self) -> Iterator[Line]:
+        end = len(self.text.removesuffix("\n"))
+        for number in range(self.first_line + self.text.count("\n", 0, end), 0, -1):
+            start = self.text.rfind("\n", 0, end) + 1
+            if self.text[start:end].strip():
+                yield number, self.text[start:end] + "\n"
+            if (end := start - 1) < 0:
+                return
+
     def has_blank(self) -> bool:
         return "\n\n" in f"\n{self.text}"
 
@@ -42,10 +61,19 @@ class Page(NamedTuple):
         text = "".join(self.text.split("\n", skipped)[skipped:])
         return Page(self.first_line + skipped, text, self.asides)
 
+    def ending_before(self, line: int) -> Page:
+        kept = max(line - self.first_line, 0)
+        rest = "".join(self.text.split("\n", kept)[kept:])
+        return self._replace(text=self.text[: len(self.text) - len(rest)])
+
     def restoring(self, comments: Mapping[int, str]) -> Page:
         """With these lines, by their numbers, put back."""
         numbered = enumerate(self.text.split("\n"), self.first_line)
         return self._replace(text="\n".join(comments.get(k, text) for k, text in numbered))
+
+
+def all_lines(pages: Sequence[Page]) -> Iterator[Line]:
+    return (line for page in pages for line in page.lines())
 
 
 def paginate(text: str) -> tuple[list[Page], list[Line]]:

@@ -13,14 +13,9 @@ from pathlib import Path
 from typing import IO
 
 from eqseek.errors import InputError
-from eqseek.tables import limits
+from eqseek.tables import formats, limits
 
 STANDARD_INPUT = Path("-")
-# A file's kind is told by its first bytes, since a pipe has no name and a name may be wrong.
-PARQUET = b"PAR1\x15"
-WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PACKERS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ": "lzma"}
-_PACKERS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
 
 
 @dataclass(frozen=True)
@@ -39,16 +34,16 @@ class Source:
             if self.path == STANDARD_INPUT:
                 if sys.stdin is None:
                     raise InputError("standard input is closed; pipe a table in, or name a file")
-                data = _gather(sys.stdin.buffer)
+                data = _gather(sys.stdin.buffer, self.name)
             else:
                 with self.path.open("rb") as file:
                     limits.check_bytes(os.fstat(file.fileno()).st_size)
-                    data = _gather(file)
+                    data = _gather(file, self.name)
         except IsADirectoryError:
             raise InputError(f"cannot read {self.name}, a folder; give one file") from None
         except OSError as error:
             raise InputError(f"cannot read {self.name}: {error.strerror}; check the path") from None
-        for start, packer in _PACKERS.items():
+        for start, packer in formats.PACKERS.items():
             if data.startswith(start):
                 return self._unpack(data, packer)
         return data
@@ -57,9 +52,9 @@ class Source:
         library = importlib.import_module(packer)
         try:
             # Measured first, so that a small file which swells past the limits takes no memory.
-            for _ in _pieces(library.open(io.BytesIO(data))):
+            for _ in _pieces(library.open(io.BytesIO(data)), self.name):
                 pass
-            return _gather(library.open(io.BytesIO(data)))
+            return _gather(library.open(io.BytesIO(data)), self.name)
         except (OSError, EOFError, zlib.error, getattr(library, "LZMAError", OSError)) as error:
             raise self.damaged(error) from None
 
@@ -68,18 +63,21 @@ class Source:
         return InputError(f"{self.name} is damaged or cut short ({cause}); save or copy it again")
 
 
-def _gather(stream: IO[bytes]) -> bytes:
+def _gather(stream: IO[bytes], name: str) -> bytes:
     whole = io.BytesIO()  # joining a list of pieces would take twice the memory
-    whole.writelines(_pieces(stream))
+    whole.writelines(_pieces(stream, name))
     return whole.getvalue()
 
 
-def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
+def _pieces(stream: IO[bytes], name: str) -> Iterator[bytes]:
     """The stream's bytes, until it ends or passes a limit."""
     size = lines = unbroken = 0
     is_text = True
     while piece := stream.read(limits.LONGEST_LINE):
-        is_text = is_text and not (size == 0 and piece.startswith((PARQUET, *WORKBOOKS, *_PACKERS)))
+        if size == 0:
+            if foreign := formats.describe_foreign(piece):
+                raise InputError(f"{name} is not a table that can be read: it is {foreign}")
+            is_text = formats.has_lines(piece)
         size += len(piece)
         limits.check_bytes(size)
         if is_text:

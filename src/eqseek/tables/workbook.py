@@ -8,8 +8,9 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import (
     CalamineError,
@@ -19,18 +20,26 @@ from python_calamine import (
     SheetTypeEnum,
     SheetVisibleEnum,
 )
-from xlsxwriter.utility import xl_cell_to_rowcol
+from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
 
 from eqseek.errors import InputError
 from eqseek.tables import limits
 from eqseek.tables.source import Source
+from eqseek.tables.uncalculated import Area, find_uncalculated
 
 _EXTENT = re.compile(rb'<dimension ref="([A-Z]{1,3}\d{1,7}):([A-Z]{1,3}\d{1,7})"')
 _SHEET_CELLS = 100_000_000  # the reader takes 32 bytes for each cell in the used range
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ParseError)
 
 
-def read_sheets(data: bytes, source: Source) -> Iterator[tuple[str, str]]:
-    """The chosen sheet, or else each visible one: its CSV, and a note if there are others."""
+class Sheet(NamedTuple):
+    text: str  # as CSV
+    choice: str  # a note on which sheet this is, if there are others
+    uncalculated: str  # a note on the formulas that have no results, whose cells were left empty
+
+
+def read_sheets(data: bytes, source: Source) -> Iterator[Sheet]:
+    """The chosen sheet, or else each visible one."""
     try:
         if data.startswith(b"PK"):
             _check_archive(data, source)
@@ -38,18 +47,16 @@ def read_sheets(data: bytes, source: Source) -> Iterator[tuple[str, str]]:
         sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         if source.sheet is not None:
             name = _find(source.sheet, [sheet.name for sheet in sheets])
-            yield _to_csv(book, name), ""
+            yield _read_sheet(data, book, name, "")
             return
         names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         for name in names:
             others = ", ".join(repr(other) for other in names if other != name)
-            yield (
-                _to_csv(book, name),
-                others and f"read sheet {name!r}; --sheet chooses another: {others}",
-            )
+            choice = others and f"read sheet {name!r}; --sheet chooses another: {others}"
+            yield _read_sheet(data, book, name, choice)
     except PasswordError:
         raise InputError(f"{source.name} has a password; save a copy without one") from None
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except _DAMAGE as error:
         raise source.damaged(error) from None
 
 
@@ -80,7 +87,19 @@ def _find(wanted: str, names: list[str]) -> str:
     raise InputError(f"there is no sheet {wanted!r}; the sheets are {', '.join(map(repr, names))}")
 
 
-def _to_csv(book: CalamineWorkbook, name: str) -> str:
+def _read_sheet(data: bytes, book: CalamineWorkbook, name: str, choice: str) -> Sheet:
+    areas = find_uncalculated(data, name) if data.startswith(b"PK") else []
+    note = ""
+    if areas:
+        first = xl_rowcol_to_cell(areas[0].rows[0], areas[0].columns[0])
+        note = (
+            f"{len(areas)} formula(s), from cell {first}, were never calculated and so have no "
+            "values; recalculate the workbook in a spreadsheet program, and save it"
+        )
+    return Sheet(_to_csv(book, name, areas), choice, note)
+
+
+def _to_csv(book: CalamineWorkbook, name: str, emptied: Sequence[Area]) -> str:
     """One line for each row, so that messages give the sheet's own row numbers."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
@@ -92,6 +111,10 @@ def _to_csv(book: CalamineWorkbook, name: str) -> str:
     top, left = sheet.start or (0, 0)
     text.write("\n" * top)
     rows = sheet.to_python()
+    for area in emptied:
+        for row in rows[max(area.rows.start - top, 0) : max(area.rows.stop - top, 0)]:
+            places = slice(max(area.columns.start - left, 0), max(area.columns.stop - left, 0))
+            row[places] = [""] * len(row[places])
     for (first, column), (last, _) in merges:
         if first >= top and 0 <= column - left < sheet.width:
             _fill_down(rows[first - top : last - top + 1], column - left)
