@@ -39,6 +39,7 @@ class Top:
 
     def take_names(self, comments: Sequence[Line]) -> list[str]:
         """One for each column; empty where there is none. The comments are those above the rows."""
+        self._drop_marker()
         self._drop_annotations()
         self._check_preamble()
         names = self._written_names() or self._commented_names(comments) or self._numeric_names()
@@ -53,6 +54,16 @@ class Top:
 
     def _needed(self) -> int:
         return max(filled_width(row.cells[: self.shape.width]) for row in self.rows)
+
+    def _drop_marker(self) -> None:
+        """A line such as `BEGIN` below the names. Two cells below a title may be a setting."""
+        if len(self.above) < 2 or self.shape.delimiter == SPACES:
+            return
+        *preamble, names, marker = self.above
+        is_names = len(names.cells) == self.shape.width and (len(names.cells) > 2 or not preamble)
+        is_names = is_names and not (self._is_prose(names) or any(map(is_quantity, names.cells)))
+        if is_names and filled_width(marker.cells) == 1 < filled_width(names.cells):
+            self.notes.append(f"skipped {describe([self.above.pop()], 'of text below the header')}")
 
     def _drop_annotations(self) -> None:
         """The lines between the names and the rows: units, and such as `,,Avg,Avg`."""
@@ -99,18 +110,15 @@ class Top:
         # Most single letters are units, and as likely to be names.
         known = [*filter(is_unit, units)]
         is_spelled = any(len(cell) > 1 for cell in known) and 2 * len(known) > len(units)
-        return is_spelled and sum(map(is_unit, upper.cells)) * len(units) < len(known) * len(
-            upper.cells
-        )
+        share_above = sum(map(is_unit, upper.cells)) / len(upper.cells)
+        return is_spelled and share_above < len(known) / len(units)
 
     def _are_both_names(self, upper: Record, lower: Record) -> bool:
         return lower.line == upper.line + 1 and self._are_alike(upper, lower)
 
     def _are_alike(self, upper: Record, lower: Record) -> bool:
-        is_title = [", " in self.texts.get(each.line, "") for each in (upper, lower)] == [
-            True,
-            False,
-        ]
+        upper_text, lower_text = (self.texts.get(each.line, "") for each in (upper, lower))
+        is_title = ", " in upper_text and ", " not in lower_text
         is_as_full = sum(map(bool, upper.cells)) >= max(sum(map(bool, lower.cells)), 2)
         is_alike = len(upper.cells) == len(lower.cells) and not any(map(is_number, upper.cells))
         is_prose = is_title or self._is_prose(upper) or self._is_prose(lower)
@@ -144,7 +152,7 @@ class Top:
             )
 
     def _written_names(self) -> list[str] | None:
-        if not self.above or self.shape.data(self.above[-1].cells):
+        if not self.above:
             return None
         line, cells = record = self.above[-1]
         text, delimiter = self.texts[line], self.shape.delimiter
@@ -152,8 +160,9 @@ class Top:
             names = self._names(cells, text, delimiter) or self._names_before_remarks(cells)
         else:  # only a caption may come before names, as in `Data:  y  x`
             names = self._names(cells[1:], "", ",") if cells[0].endswith(":") else None
-        if names:
-            self.above.pop()
+        if not names or self.shape.data(names):  # a setting, such as `Gain,3`
+            return None
+        self.above.pop()
         return names
 
     def _names_before_remarks(self, cells: list[str]) -> list[str] | None:
@@ -233,12 +242,15 @@ class Top:
             or self.shape.data(self.above[-1].cells)
         ):
             return
-        count, delimiter = filled_width(self.above[-1].cells), self.shape.delimiter
+        cells, delimiter = self.above[-1].cells, self.shape.delimiter
+        count = filled_width(cells)
         if delimiter == SPACES:
             is_names = 1 < count < self.shape.width
         else:  # one name above `1,5` may be for a decimal comma
             has_points = any("." in cell for row in self.rows for cell in row.cells)
             is_names = count > 1 or (delimiter == "," and not has_points)
+            words = re.split(r"[\s,;|]+", cells[0])  # the names may have another delimiter
+            is_names = is_names or (len(self.above) == 1 and len(words) == self.shape.width)
         if is_names:
             raise self._misfit()
 

@@ -26,9 +26,10 @@ _SAMPLE_ROWS = 200  # lines of mostly digits that decide the shape
 # Of a very wide table fewer are read: this many characters, or else this many lines.
 _SAMPLE_SIZE, _LEAST_LINES = 200_000, 8
 _LEAST_VOTE = 0.01  # of a row with no digits, such as `TRUE,inf`
+_FEW_LINES = 3  # fewer than this are no evidence of a block
 _DELIMITERS = ("\t", ";", "|", ",", SPACES)  # the first of equals wins
 _QUALIFIERS = re.compile(r"^[<>≤≥]=?\s*|\s*(±|\+/-|\+-)\s*[\d.].*")
-_SETTING = re.compile(r"\w[^:=]*(:|\s=)(\s|$)")
+_SETTING = re.compile(r"[^\W\d][^:=]*(:|\s=)(\s|$)")
 
 
 class NoRowsError(InputError):
@@ -83,7 +84,7 @@ class Shape:
     def may_be_row(self, cells: Sequence[str]) -> bool:
         """Whether a line, however damaged, starts as rows do or has most of their data."""
         data = self.data(cells)
-        if 0 in data:
+        if 0 in data or self.is_clean(cells):
             return True
         is_full = 2 * len(self.kinds.keys() & data) > len(self.kinds)
         return is_full and not is_setting(cells, self.delimiter)
@@ -113,7 +114,8 @@ def take_sample(lines: Iterable[Line]) -> list[Line]:
 def find_shape(sample: Sequence[Line], delimiter: str | None) -> Shape:
     votes = {number: _digit_share(text) ** 3 + _LEAST_VOTE for number, text in sample}
     delimiter = delimiter or _choose_delimiter(sample, votes)
-    rows = [row for row in split(sample, delimiter) if any(map(kind_of, row.cells))]
+    records = list(split(sample, delimiter))
+    rows = _voters(records, delimiter) or [row for row in records if any(map(kind_of, row.cells))]
     if not rows:
         raise NoRowsError(
             "the table has no rows of numbers; give one row for each measurement, "
@@ -123,6 +125,17 @@ def find_shape(sample: Sequence[Line], delimiter: str | None) -> Shape:
     usual = [row for row in rows if len(row.cells) == width]
     kinds = (_usual_kind(usual, place, votes) for place in range(width))
     return Shape(delimiter, width, {place: kind for place, kind in enumerate(kinds) if kind})
+
+
+def _voters(records: Iterable[Record], delimiter: str) -> list[Record]:
+    """The lines with data. Where they are few, settings and bare dates are titles, and not rows."""
+    found = [row for row in records if any(map(kind_of, row.cells))]
+    plain = [
+        row
+        for row in found
+        if any(map(is_quantity, row.cells)) and not is_setting(row.cells, delimiter)
+    ]
+    return found if len(plain) < _FEW_LINES <= len(found) - len(plain) else plain
 
 
 def _usual_kind(rows: Sequence[Record], place: int, votes: Mapping[int, float]) -> Kind | None:
@@ -146,13 +159,14 @@ def _choose_delimiter(sample: Sequence[Line], votes: Mapping[int, float]) -> str
     """The delimiter that cuts the most lines into equally many cells, and no number in two."""
 
     def merit(delimiter: str) -> float:
-        rows = [row for row in split(sample, delimiter) if any(map(kind_of, row.cells))]
+        rows = _voters(split(sample, delimiter), delimiter)
         widths = ((filled_width(cells), votes[line]) for line, cells in rows)
         _, regular = _elect([(0, 0.0), *(ballot for ballot in widths if ballot[0] > 1)])
         cut = (line for line, cells in rows if any(_hides_number(c, delimiter) for c in cells))
         return round(2 * regular - sum(votes[line] for line in cut), 6)
 
-    if 2 * sum(_is_one_cell(text.strip()) for _, text in sample) >= len(sample):
+    numeric = [text.strip() for _, text in sample if _digit_share(text)]
+    if 2 * sum(map(_is_one_cell, numeric)) > len(numeric):
         return "\t"
     text = "".join(line for _, line in sample).replace("\t", "\t ")
     return max((each for each in _DELIMITERS if each in text), key=merit, default=",")
