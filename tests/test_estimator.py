@@ -170,8 +170,6 @@ def test_importing_the_package_imports_no_library():
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        (pd.date_range("2020", periods=5), "column 'c' holds dates or durations"),
-        (pd.to_timedelta(range(5), "s"), "column 'c' holds dates or durations"),
         (list("abcde"), "column 'c' holds text"),
         ([1, 2, np.nan, 4, 5], "column 'c' is NaN or infinite in row 3"),
     ],

@@ -17,8 +17,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import (
     assert_all_finite,
+    check_array,
     check_is_fitted,
     check_random_state,
+    check_X_y,
     validate_data,
 )
 
@@ -27,10 +29,18 @@ from eqseek.export.equations import Equation, Front, undefined_notice
 from eqseek.export.extrapolation import medians
 from eqseek.export.model_file import load_result, save_result
 from eqseek.expression.names import unnamed
-from eqseek.frames import refuse_non_numbers, target_name, to_dataset, warn_of_codes
+from eqseek.frames import (
+    column_names,
+    count_times,
+    refuse_non_numbers,
+    select,
+    target_name,
+    to_dataset,
+    warn_of_codes,
+)
 from eqseek.kernels.evaluate import THREAD_ROWS, evaluate_checking
 from eqseek.outputs import Outputs
-from eqseek.run import clock, refitting
+from eqseek.run import clock, time_origins
 from eqseek.run.memory import Memory
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
@@ -124,6 +134,8 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         The pick's form, fitted with those rows too.
     symbols_ : dict
         The symbol that stands for each column in formulas.
+    times_ : dict
+        For each column of dates or times, the `origin` and the `unit` in which formulas count it.
     result_ : Result
         The record of the run, with the `seed` and `evaluations` that replay it.
     """
@@ -188,26 +200,36 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         began, past = clock.now(), self._past()
         renamed = {"seed": _seed(self.random_state), "jobs": self.n_jobs}
         settings = Settings.of(vars(self) | renamed | {"knowledge": Knowledge.of(vars(self))})
-        inputs, values, names = self._validated(X, y, is_new=past is None)
+        check_shape(*(*getattr(X, "shape", ()), 0, 0)[:2])
+        old = None if past is None else self.result_
+        numbers, axes = count_times(X, old, settings.knowledge.units)
+        inputs, values, names = self._validated(X, numbers, y, is_new=past is None)
         columns = names or unnamed(inputs.shape[1])
         rows = dict(zip(ROW_ROLES, (sigma, weights, sample_weight, groups), strict=True))
         dataset = to_dataset(inputs, values, columns, target_name(y, columns), rows)
         warn_of_codes(dataset)
         result = study(dataset, settings, None, past, clock.now() - began)
         _warn_of_outliers(result)
-        return self._adopt(result, dataset, bool(names))
+        times = old.times if old else {columns[k]: axis for k, axis in axes.items()}
+        return self._adopt(replace(result, times=times), dataset, bool(names))
 
-    def _validated(self, X: Any, y: Any, is_new: bool) -> tuple[Any, Any, tuple[str, ...]]:
-        """As arrays, and the columns' names. A fit that fails must leave the model as it was."""
-        check_shape(*(*getattr(X, "shape", ()), 0, 0)[:2])
-        refuse_non_numbers(X, "X")
+    def _validated(
+        self, X: Any, numbers: Any, y: Any, is_new: bool
+    ) -> tuple[Any, Any, tuple[str, ...]]:
+        """As arrays, and the columns' names. A fit that fails must leave the model as it was.
+
+        `numbers` is X with its times counted, and so without its names.
+        """
         refuse_non_numbers(y, "y")
         twin = SymbolicRegressor() if is_new else self
         # The dataset names the row and column of a value that is not finite.
-        inputs, values = validate_data(
-            twin, X, y, reset=is_new, dtype=[np.float64, np.float32], y_numeric=True,
-            ensure_min_samples=MIN_ROWS, ensure_all_finite=False,
-        )  # fmt: skip
+        options = {"dtype": [np.float64, np.float32], "y_numeric": True}
+        options |= {"ensure_min_samples": MIN_ROWS, "ensure_all_finite": False}
+        if numbers is X:
+            inputs, values = validate_data(twin, X, y, reset=is_new, **options)
+        else:
+            validate_data(twin, X, y, reset=is_new, skip_check_array=True)
+            inputs, values = check_X_y(numbers, y, **options)
         return inputs, values, tuple(getattr(twin, "feature_names_in_", ()))
 
     def _past(self) -> Memory | None:
@@ -221,7 +243,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         """A new model, with this one's form fitted to other data. `rows` are as for `fit`."""
         equation, dataset = self.equation(size), self._dataset(X, y, rows)
         warn_of_codes(dataset)
-        result = refitting.refit(self.result_, equation, dataset)
+        result, dataset = time_origins.refit(self.result_, equation, dataset)
         _warn_of_outliers(result)
         return _from_result(result, dataset)
 
@@ -248,6 +270,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         aside = result.outliers
         self.outliers_ = np.array(aside.rows if aside else (), int)
         self.with_outliers_ = Equation(aside.included, pick.symbols) if aside else pick
+        self.times_ = dict(result.times)
         self.symbols_ = dict(zip(result.columns, pick.symbols, strict=True))
         return self
 
@@ -283,12 +306,15 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
 
     def _inputs(self, X: Any, is_checked: bool = True) -> NDArray[np.float64]:
         columns = list(self.result_.columns)
-        refuse_non_numbers(X, "X")
-        given = set(getattr(X, "columns", ()))
-        if not hasattr(self, "feature_names_in_") and given == set(columns):
-            X = np.asarray(X[columns])  # scikit-learn would take a frame of x1, x0 by position
-        options = {"dtype": np.float64, "reset": False, "ensure_all_finite": is_checked}
-        return np.asarray(validate_data(self, X, **options))
+        if not hasattr(self, "feature_names_in_") and set(column_names(X) or ()) == set(columns):
+            # scikit-learn would take a frame of x1, x0 by position
+            X = np.asarray(count_times(select(X, columns), self.result_, {})[0], float)
+        numbers = count_times(X, self.result_, {})[0]
+        options = {"dtype": np.float64, "ensure_all_finite": is_checked}
+        if numbers is X:
+            return np.asarray(validate_data(self, X, reset=False, **options))
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return np.asarray(check_array(numbers, input_name="X", **options))
 
     def sympy(self, size: int | None = None) -> Any:
         """The formula as a SymPy expression."""

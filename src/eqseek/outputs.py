@@ -20,9 +20,10 @@ from eqseek.export.equations import Equation
 from eqseek.export.extrapolation import extrapolation_notice
 from eqseek.export.findings import aligned, sections
 from eqseek.export.listing import DEFAULT_NAME, Listing
+from eqseek.export.time_axes import time_section
 from eqseek.expression.names import unnamed
 from eqseek.files import check_writable
-from eqseek.frames import refuse_non_numbers, target_name, to_dataset
+from eqseek.frames import column_names, count_times, refuse_non_numbers, target_name, to_dataset
 from eqseek.inference.alignment import align, with_units
 from eqseek.inference.templates import read_formula
 from eqseek.run.settings import Settings
@@ -112,7 +113,8 @@ class Outputs(ABC):
     def summary(self) -> str:
         """The result in words, as `eqseek fit` prints it."""
         text = self.equation().text
-        return "\n".join([f"{self.result_.target} = {text}", "", *aligned(sections(self.result_))])
+        found = iter([time_section(self.result_), *sections(self.result_)])
+        return "\n".join([f"{self.result_.target} = {text}", "", *aligned(found)])
 
     def plot(self, X: Any = None, y: Any = None, size: int | None = None, **rows: Any) -> Any:
         """The report's figures, as one Matplotlib figure. By default, on the fitted rows."""
@@ -187,11 +189,13 @@ def check(
     **rows: Any,
 ) -> Check:
     """Examine a formula, written in X's columns, against a table."""
-    refuse_non_numbers(X, "X")
     refuse_non_numbers(y, "y")
-    columns = [str(name) for name in getattr(X, "columns", unnamed(np.shape(X)[-1]))]
-    data = to_dataset(X, y, columns, target_name(y, columns), rows)
-    data = with_units(data, Knowledge.of({"units": units}).units)
+    columns = [str(name) for name in column_names(X) or unnamed(np.shape(X)[-1])]
+    known = Knowledge.of({"units": units})
+    data = to_dataset(
+        count_times(X, None, known.units)[0], y, columns, target_name(y, columns), rows
+    )
+    data = with_units(data, known.units)
     return Check.of(Curve(read_formula(formula, columns)), data, ranges)
 
 

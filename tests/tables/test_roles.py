@@ -126,7 +126,7 @@ def test_a_constant_last_column_is_told(assign):
         (f"a,b,c\n{ROWS}", {"target": "b", "sigma": "b"}, "two roles"),
         (f"a,b,c\n{ROWS}", {"inputs": ("a",), "ignore": ("a",)}, "two roles"),
         (f"a,b,c\n{ROWS}", {"inputs": ("a,b,c",)}, "leave the target out of --inputs"),
-        ("day,y\n2024-01-01,1\n2024-01-02,3\n", {}, "'day' holds dates, so convert"),
+        ("day,y\nMonday,1\nFriday,3\n", {}, "'day' holds labels, so convert"),
         ("y\n1\n2\n3\n", {}, "two columns of numbers"),
         ("x,y\n1,2\n3,4\n", {}, "rows"),
     ],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,7 @@ def check(
     groups: Annotated[str | None, options.GROUPS] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
     missing: Annotated[list[str] | None, options.MISSING] = None,
+    date_order: Annotated[str | None, options.DATE_ORDER] = None,
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
     """Examine a formula against a table: worst error, poles, idle terms, units and outliers."""
@@ -49,7 +51,7 @@ def check(
             data = with_units(data, result.knowledge.units | given) if given else data
             curve = member.curve
         else:
-            data = with_units(from_table(source, roles), given)
+            data = with_units(from_table(source, replace(roles, time_units=given)), given)
             curve = Curve(read_formula(formula, data.columns))
         found = Check.of(curve, data, spans("--range", ranges))
     print(as_ascii(found.to_dict()) if as_json else printable_lines(repr(found)), flush=True)

@@ -26,11 +26,15 @@ def export(
     """Write a model's formula in another language."""
     from eqseek.cli.models import open_model
     from eqseek.cli.outcome import check_out
-    from eqseek.cli.streams import printable_lines
+    from eqseek.cli.streams import note, printable_lines
     from eqseek.export import formats
     from eqseek.export.listing import Listing
+    from eqseek.export.time_axes import time_section
 
     check_out(out, None, model)
-    text = formats.export(Listing(*open_model(model, size, rival), name, group), to, out)
+    listing = Listing(*open_model(model, size, rival), name, group)
+    text = formats.export(listing, to, out)
+    for line in time_section(listing.result)[1] if to.lower() == "sympy" else ():
+        note(line)  # an expression has no room for a comment
     if out is None:
         print(printable_lines(text), end="", flush=True)

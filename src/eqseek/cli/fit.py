@@ -44,6 +44,7 @@ def fit(
     groups: Annotated[str | None, options.GROUPS] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
     missing: Annotated[list[str] | None, options.MISSING] = None,
+    date_order: Annotated[str | None, options.DATE_ORDER] = None,
     keep_outliers: Annotated[bool, _KEEP_OUTLIERS] = False,
     time_limit: Annotated[float | None, _TIME_LIMIT] = None,
     max_evaluations: Annotated[int | None, options.MAX_EVALUATIONS] = None,
@@ -77,7 +78,7 @@ def fit(
     """Find the formula for one column of a table. Ctrl-C gives the best so far."""
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.progress import watch
-    from eqseek.cli.rows import from_table
+    from eqseek.cli.rows import for_fit
     from eqseek.export.extrapolation import medians
     from eqseek.run.settings import Settings
     from eqseek.run.study import study
@@ -89,12 +90,13 @@ def fit(
     check_out(out, table)
     if out and checkpoint and out.resolve() == checkpoint.resolve():
         raise InputError("--out would overwrite the checkpoint; give each its own path")
-    dataset = from_table(Source(table, sheet), roles)
+    roles = replace(roles, time_units=options.pairs("--units", units))
+    dataset, times = for_fit(Source(table, sheet), roles)
     settings = replace(settings, knowledge=knowledge.read(context.params, dataset.columns))
     with logs_as_notes(verbose), _interruptible(), watch(dataset.columns) as observe:
         result = study(dataset, settings, observe)
     reading = Reading(sheet, dataset.columns if inputs else (), drop_missing, roles.missing)
-    deliver(replace(result, reading=reading, medians=medians(dataset)), out, as_json)
+    deliver(replace(result, reading=reading, medians=medians(dataset), times=times), out, as_json)
 
 
 @contextmanager

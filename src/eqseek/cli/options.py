@@ -23,6 +23,7 @@ DROP_MISSING = typer.Option("--drop-missing", help="Leave out rows with missing 
 MISSING = option(
     "NUMBER", "A code for a missing value, or none. Default: -9999 and its kin, if they lie apart."
 )
+DATE_ORDER = option("ORDER", "dmy, mdy or ymd, for dates such as 01/02/2024.")
 SEED = option("N", "Default: a fresh one, shown with the result.")
 OPERATORS = option("NAMES", 'What formulas may use, such as "+ - * / exp" or "default erf".')
 OUT = option("MODEL", "Save the model in this JSON file.")

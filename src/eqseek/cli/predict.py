@@ -28,6 +28,7 @@ def predict(
     sigma: Annotated[str | None, options.SIGMA] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
     missing: Annotated[list[str] | None, options.MISSING] = None,
+    date_order: Annotated[str | None, options.DATE_ORDER] = None,
 ) -> None:
     """Print a table as CSV, with the model's prediction last."""
     import numpy as np

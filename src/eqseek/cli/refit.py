@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from eqseek.cli import options
-from eqseek.cli.streams import logs_as_notes
+from eqseek.cli.streams import logs_as_notes, note
 
 
 def refit(
@@ -26,6 +26,7 @@ def refit(
     groups: Annotated[str | None, options.GROUPS] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
     missing: Annotated[list[str] | None, options.MISSING] = None,
+    date_order: Annotated[str | None, options.DATE_ORDER] = None,
     out: Annotated[Path | None, options.OUT] = None,
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
@@ -34,7 +35,8 @@ def refit(
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.rows import for_model
     from eqseek.export.extrapolation import medians
-    from eqseek.run import refitting
+    from eqseek.export.time_axes import time_section
+    from eqseek.run import time_origins
     from eqseek.scoring.result import Reading
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
@@ -44,6 +46,8 @@ def refit(
     roles = Roles.of(context.params)
     with logs_as_notes():
         data, _ = for_model(Source(table, sheet), old, equation.member, roles)
-        result = refitting.refit(old, equation, data)
+        result, data = time_origins.refit(old, equation, data)
+    for line in time_section(result)[1]:
+        note(line)
     reading = Reading(sheet, (), drop_missing, roles.missing or old.reading.missing)
     deliver(replace(result, reading=reading, medians=medians(data)), out, as_json)

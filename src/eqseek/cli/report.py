@@ -28,6 +28,7 @@ def report(
     groups: Annotated[str | None, options.GROUPS] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
     missing: Annotated[list[str] | None, options.MISSING] = None,
+    date_order: Annotated[str | None, options.DATE_ORDER] = None,
 ) -> None:
     """Write one HTML page on a model and a table, which works offline."""
     from eqseek.cli.models import open_model

@@ -10,19 +10,25 @@ from eqseek.cli.streams import note
 from eqseek.errors import InputError
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import Member, Result
+from eqseek.scoring.time_axis import TimeAxis
 from eqseek.tables.cells import to_number
-from eqseek.tables.datasets import to_dataset, to_model_dataset
+from eqseek.tables.datasets import to_model_dataset, to_timed_dataset
 from eqseek.tables.reader import open_table
 from eqseek.tables.roles import Roles
 from eqseek.tables.source import Source
 
 
 def from_table(source: Source, roles: Roles) -> Dataset:
+    return for_fit(source, roles)[0]
+
+
+def for_fit(source: Source, roles: Roles) -> tuple[Dataset, dict[str, TimeAxis]]:
+    """A table's rows; and how those of its inputs that are times became numbers."""
     with open_table(source) as rows:
-        dataset, notes = to_dataset(rows, roles)
+        dataset, times, notes = to_timed_dataset(rows, roles)
     for message in notes:
         note(message)
-    return dataset
+    return dataset, times
 
 
 def for_model(

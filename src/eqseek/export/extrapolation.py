@@ -7,6 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from eqseek.export.time_axes import fitted_range
 from eqseek.scoring.dataset import SCANNED_ROWS, Dataset
 from eqseek.scoring.result import Member, Result
 
@@ -36,7 +37,8 @@ def extrapolation_notice(result: Result, member: Member, X: NDArray[np.float64])
         count += int(np.count_nonzero(is_far))
     if not count:
         return None
-    spans = "; ".join(_span(result, column) for column in sorted(faulty)[:NAMED_COLUMNS])
+    named = sorted(faulty)[:NAMED_COLUMNS]
+    spans = "; ".join(f"{result.columns[k]!r} from {fitted_range(result, k)}" for k in named)
     return (
         f"{count} of {len(X)} rows lie far outside the fitted range ({spans}), where the "
         "formula is an untested extrapolation"
@@ -57,8 +59,3 @@ def _fences(result: Result, column: int) -> tuple[float, float]:
 
 def _skew(own: float, other: float) -> float:
     return max(own / max(other, own / MOST_SKEW), 1) if own > 0 else 1
-
-
-def _span(result: Result, column: int) -> str:
-    low, high = result.ranges[column]
-    return f"{result.columns[column]!r} from {low:g} to {high:g}"

@@ -5,16 +5,18 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from eqseek.errors import InputError
 from eqseek.export.equations import Constant, Equation, format_r2
+from eqseek.export.time_axes import fitted_range
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import symbols_for
 from eqseek.scoring.labels import find_label
 from eqseek.scoring.result import Result
+from eqseek.scoring.time_axis import TimeAxis
 
 DEFAULT_NAME = "predict"
 LONGEST_NAME = 40
@@ -49,6 +51,22 @@ class Listing:
     @property
     def inputs(self) -> list[int]:
         return self.equation.member.formula.columns
+
+    @property
+    def axes(self) -> list[TimeAxis | None]:
+        """One for each of `inputs`; None unless it is a date or a time."""
+        return [self.result.times.get(self.result.columns[k]) for k in self.inputs]
+
+    def elapsed(self, names: Sequence[str], number: Callable[[float], str]) -> list[str]:
+        """The inputs as the formula reads them, from arguments that give times in seconds."""
+
+        def counted(name: str, axis: TimeAxis) -> str:
+            start = axis.origin_seconds
+            shift = f"{'+' if start < 0 else '-'} {number(abs(start))}"
+            return f"(({name} {shift})/{number(axis.unit_seconds)})"
+
+        pairs = zip(names, self.axes, strict=True)
+        return [counted(name, axis) if axis else name for name, axis in pairs]
 
     @property
     def target(self) -> str:
@@ -91,8 +109,13 @@ class Listing:
             names.append(name)
         return Names(names[: len(self.inputs)], names[len(self.inputs) :])
 
-    def comments(self, names: Names, first_group: int | None = None) -> Iterator[str]:
-        """Lines in which a user's text cannot end a comment, in any of the languages."""
+    def comments(
+        self, names: Names, first_group: int | None = None, has_dates: bool = False
+    ) -> Iterator[str]:
+        """Lines in which a user's text cannot end a comment, in any of the languages.
+
+        Unless the language `has_dates`, it takes times in seconds.
+        """
         result, equation = self.result, self.equation
         verdict = (
             f", verdict {result.verdict}" if equation.member is result.front[result.pick] else ""
@@ -100,11 +123,12 @@ class Listing:
         yield f"Written by eqseek. R^2 = {format_r2(equation.r2)} on {result.rows} rows{verdict}."
         yield ""
         yield f"It gives {quoted(result.target)}{_unit(result.units[-1:])}."
-        for name, k in zip(names.inputs, self.inputs, strict=True):
-            line = f"{name} is {quoted(result.columns[k])}{_unit(result.units[k : k + 1])}"
-            yield line + (
-                ", fitted from {:g} to {:g}.".format(*result.ranges[k]) if result.ranges else "."
-            )
+        for name, k, axis in zip(names.inputs, self.inputs, self.axes, strict=True):
+            unit = "" if axis else _unit(result.units[k : k + 1])
+            line = f"{name} is {quoted(result.columns[k])}{unit}"
+            yield line + (f", fitted from {fitted_range(result, k)}." if result.ranges else ".")
+            if axis:
+                yield f"Give it {_time_argument(axis, has_dates)}. The formula counts {axis}."
         for number, label in enumerate(self.labels * (first_group is not None), first_group or 0):
             yield f"group {number} is {quoted(label)}."
 
@@ -113,6 +137,13 @@ def remark(entry: Entry) -> str:
     """The comment on a constant."""
     first, *others = entry.values
     return "by group" if others else f"+- {first.error}{_unit([first.unit])}"
+
+
+def _time_argument(axis: TimeAxis, has_dates: bool) -> str:
+    if not axis.has_dates:
+        return "as a timedelta or HH:MM:SS" if has_dates else "in seconds since 00:00:00"
+    form = "as a datetime or an ISO date" if has_dates else "in seconds since 1970-01-01"
+    return form + ", in UTC" * axis.is_utc
 
 
 def _unit(units: Sequence[str]) -> str:

@@ -34,6 +34,7 @@ from eqseek.scoring.result import (
     Stop,
     Verdict,
 )
+from eqseek.scoring.time_axis import TimeAxis
 
 MODEL = Kind("model", 1, "make one with `eqseek fit --out`", "restore it or fit again")
 
@@ -51,6 +52,7 @@ class _Column(Struct, omit_defaults=True):
     symbol: str
     range: tuple[float, float] | None = None
     median: float | None = None
+    time: TimeAxis | None = None
 
 
 class _Model(Label, omit_defaults=True):
@@ -83,10 +85,11 @@ def save_result(result: Result, path: Path) -> None:
     front = Front.of(result)
     symbols = front.choose().symbols
     ranges, medians = result.ranges or repeat(None), result.medians or repeat(None)
+    times = map(result.times.get, result.columns)
     model = _Model(
         *MODEL.label,
         target=result.target,
-        columns=list(map(_Column, result.columns, symbols, ranges, medians)),
+        columns=list(map(_Column, result.columns, symbols, ranges, medians, times)),
         verdict=result.verdict,
         pick=result.pick,
         front=[store_member(equation) for equation in front],
@@ -165,6 +168,7 @@ def _restore(model: _Model) -> Result:
         labels=model.groups,
         ranges=ranges,
         medians=medians,
+        times={column.name: column.time for column in model.columns if column.time},
         units=model.units,
         stability=model.bootstrap,
         reading=model.reading or Reading(),

@@ -31,6 +31,8 @@ def command(result: Result, table: str, ignored: Sequence[str]) -> str:
     words = ["eqseek", "fit", table, f"--target={result.target}"]
     reading = {name: value for name, value in vars(result.reading).items() if value}
     columns = {} if result.reading.inputs else {"ignore": tuple(ignored)}
+    if orders := {axis.order for axis in result.times.values() if axis.order}:
+        reading["date_order"] = min(orders)
     options = {**reading, **result.roles, **columns, **parameters(result)}
     for name, value in options.items():
         flag = "--" + _FLAGS.get(name, name).replace("_", "-")
@@ -59,8 +61,16 @@ def script(result: Result) -> str:
     rows = "".join(f", {role}=table[{name!r}]" for role, name in result.roles.items())
     used = [*result.columns, result.target, *result.roles.values()]
     complete = f"table = table.dropna(subset={used!r})\n" * result.reading.drop_missing
+    dates = "".join(
+        f"table[{name!r}] = pd.to_datetime(table[{name!r}], dayfirst={axis.order == 'dmy'}, "
+        f"yearfirst={axis.order == 'ymd'})\n"
+        for name, axis in result.times.items()
+        if axis.order
+    )
     return (
-        f"from eqseek import SymbolicRegressor\n\n{complete}"
+        "import pandas as pd\n"
+        * bool(dates)
+        + f"from eqseek import SymbolicRegressor\n\n{dates}{complete}"
         f"model = SymbolicRegressor(\n{arguments})\n"
         f"model.fit(table[{list(result.columns)!r}], table[{result.target!r}]{rows})"
     )

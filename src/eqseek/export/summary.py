@@ -6,6 +6,7 @@ from typing import Any
 
 from eqseek.documents import as_ascii
 from eqseek.export.equations import Equation, Front
+from eqseek.export.time_axes import describe_times
 from eqseek.scoring.result import Outliers, Result, Stability
 
 
@@ -20,6 +21,7 @@ def to_json(result: Result) -> str:
         "rows": result.rows,
         "outliers": result.outliers and _describe_outliers(result.outliers, pick),
         "symbols": dict(zip(result.columns, pick.symbols, strict=True)),
+        "times": describe_times(result),
         "engine": result.engine,
         "seed": result.seed,
         "evaluations": result.evaluations,

@@ -15,6 +15,7 @@ from eqseek.export.checks import Check
 from eqseek.export.equations import Equation, Front, format_r2
 from eqseek.export.formats import latex
 from eqseek.export.listing import Listing
+from eqseek.export.time_axes import fitted_range, time_section
 from eqseek.files import write_atomically
 from eqseek.report.figures import panels
 from eqseek.report.images import draw, typeset
@@ -61,6 +62,8 @@ def render(
         result=result,
         equation=equation,
         front=front,
+        times=time_section(result)[1],
+        fitted_range=fitted_range,
         is_pick=is_pick,
         typeset=typeset(latex.form(Listing(result, equation))),
         meaning=findings.VERDICTS[result.verdict],

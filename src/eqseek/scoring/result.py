@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from eqseek.expression.formula import Formula
 from eqseek.scoring.curve import Curve
 from eqseek.scoring.knowledge import Knowledge
+from eqseek.scoring.time_axis import TimeAxis
 from eqseek.scoring.uncertainty import Uncertainty
 
 Verdict = Literal["exact", "noise-level", "approximate", "nothing-found"]
@@ -134,6 +135,7 @@ class Result:
     labels: tuple[str, ...] = ()  # of the groups
     ranges: tuple[tuple[float, float], ...] = ()  # of each input
     medians: tuple[float, ...] = ()  # likewise; optional in a model file
+    times: Mapping[str, TimeAxis] = field(default_factory=dict)  # of the inputs that are times
     units: tuple[str, ...] = ()  # of each input and then the target, if any has one
     stability: Stability | None = None
     reading: Reading = Reading()

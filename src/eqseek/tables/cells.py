@@ -37,8 +37,11 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _TO_PYTHON = {".": str.maketrans("dD", "ee", ",'"), ",": str.maketrans("dD,", "ee.", ".'")}
 _DATE_OR_TIME = re.compile(
-    r"\d+([-/.])\d+\1\d+|-?\d+:\d\d|\d+[ -][^\W\d]{3,}\.?[ -]\d+|\d{4}-\d\d$|\d+ days?\W+\d+:"
-    r"|[^\W\d]{3,}\.? \d\d?, \d{4}"
+    r"\d+([-/.])\d+\1\d+|-?\d+:\d\d|\d+[ -][^\W\d]{3,}\.?[ -]\d+|\d{4}-\d\d$"
+    r"|[^\W\d]{3,}\.? \d\d?, \d{4}|-?\d+ days?(\W+\d+:|$)|\d{8}[T _]\d\d|\d{4}-?Q[1-4]$"
+    r"|\d\d?/\d{4}$|\d{4}/\d\d$|(?i:(\w+,? )?(\d\d?(st|nd|rd|th)? )?"
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|t?ember|ober)?"
+    r"[ .-].*\d{4})"
 )
 # The lines that may be numbers. It sifts a whole column at once.
 _LIKE_NUMBER = re.compile(

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eqseek.errors import InputError
 from eqseek.scoring.result import Result
+from eqseek.scoring.time_axis import DateOrder, TimeAxis, Times
 from eqseek.tables import sentinels
 from eqseek.tables.cells import is_censored, is_number
-from eqseek.tables.roles import Roles
+from eqseek.tables.dates import DateReader, check_midnight
+from eqseek.tables.roles import Roles, unit_of
 from eqseek.tables.table import Table
 
 
@@ -24,10 +29,52 @@ class Columns:
     tell: Callable[[str], None]
     model: Result | None = None
     codes: dict[int, list[float]] = field(default_factory=dict)  # those read as missing, by place
+    axes: dict[str, TimeAxis] = field(default_factory=dict)  # of the times among the inputs
+
+    def inputs(self, place: int, remedy: str = "fix it") -> NDArray[np.float64]:
+        """As `values`, but dates and times become the time elapsed."""
+        name, model = self.table.names[place], self.model
+        if model is not None:
+            saved = (axis for own, axis in model.times.items() if place in self._places(own))
+            if axis := next(saved, None):
+                return axis.elapsed(self._times(place, axis.order), name)
+        elif self.table.has_times(place):
+            times, unit = self._times(place), unit_of(name, self.roles.time_units)
+            if not any(axis.has_dates for axis in self.axes.values()):
+                check_midnight(times, name, partial(self.table.locate, place=place))
+            self.axes[name] = axis = TimeAxis.of(times, name, unit)
+            self.tell(f"column {name!r} is read as {axis}")
+            return axis.elapsed(times, name)
+        return self.values(place, remedy)
+
+    def _places(self, name: str) -> list[int]:
+        """A table need not have the columns that a model's formula does not read."""
+        try:
+            return self.table.find(name)
+        except InputError:
+            return []
+
+    def _times(self, place: int, usual: DateOrder | None = None) -> Times:
+        table, name = self.table, self.table.names[place]
+        if (compact := table.compact_dates(place)) is not None:
+            return Times(compact, "dates")
+        cells, way_out = list(table.cells(place)), "pass --date-order {} or --date-order {}"
+        locate = partial(table.locate, place=place)
+        times = DateReader(name, locate, way_out, self.roles.date_order, usual).read(cells)
+        if times.order and times.order != self.roles.date_order:
+            self.tell(f"read the dates in column {name!r} in the order {times.order}")
+        if re.fullmatch(r"\d+:\d\d", cells[0]):
+            self.tell(f"read {cells[0]} in column {name!r} as hours and minutes")
+        return times
 
     def values(self, place: int, remedy: str = "fix it") -> NDArray[np.float64]:
         """With NaN for the missing ones."""
         table, name = self.table, self.table.names[place]
+        if table.wording(place) == "dates":
+            raise InputError(
+                f"column {name!r} holds dates or times, where numbers are needed; convert it to "
+                "numbers, in your unit"
+            )
         values = table.numbers(place, remedy)
         if table.has_percentages(place) and not table.is_in_percent(place):
             self.tell(f"read the percentages in column {name!r} as fractions: 50% is 0.5")
@@ -79,4 +126,6 @@ class Columns:
         if self.table.numbers(place)[row] in self.codes.get(place, ()):
             way_out = f", or --missing {sentinels.NONE} if it is measured"
             return "a code for a missing value", way_out
+        if self.table.has_times(place):
+            return "a date that no calendar has", ""
         return "no error bar", ", or --noise additive to fit without error bars"

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from eqseek.errors import InputError
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.result import Member, Result
+from eqseek.scoring.time_axis import TimeAxis
 from eqseek.tables import summaries
 from eqseek.tables.cells import is_censored
 from eqseek.tables.columns import Columns
@@ -24,12 +25,19 @@ _UNSAVED = "if it holds formulas, open the workbook and save it, which stores th
 
 def to_dataset(table: Table, roles: Roles) -> tuple[Dataset, list[str]]:
     """The rows and columns to fit, and notes on all that was left out."""
+    dataset, _, notes = to_timed_dataset(table, roles)
+    return dataset, notes
+
+
+def to_timed_dataset(table: Table, roles: Roles) -> tuple[Dataset, dict[str, TimeAxis], list[str]]:
+    """As `to_dataset`, with the origins and units that a model must keep."""
     summaries.check_labels(table)
     notes = list(table.notes)
     inputs, target = assign(table, roles, notes.append)
     unnamed = inputs if roles.target else [*inputs, target]
     spare = unnamed if len(inputs) > 1 and not roles.inputs else []
-    return _build(Columns(table, roles, notes.append), inputs, target, spare), notes
+    columns = Columns(table, roles, notes.append)
+    return _build(columns, inputs, target, spare), columns.axes, notes
 
 
 def to_model_dataset(
@@ -69,7 +77,7 @@ def to_query(table: Table, roles: Roles, result: Result, member: Member, has_err
     X, notes = np.zeros((len(table), len(result.columns))), list(table.notes)
     columns = Columns(table, roles, notes.append, result)
     for column in member.formula.columns:
-        X[:, column] = columns.values(table.place(result.columns[column]))
+        X[:, column] = columns.inputs(table.place(result.columns[column]))
     notes += map(columns.describe_codes, columns.codes)
     groups = roles.groups or (result.roles.get("groups") if member.by_group else None)
     saved = result.roles.get("sigma")
@@ -100,8 +108,10 @@ def _build(columns: Columns, inputs: list[int], target: int, spare: Sequence[int
     values = np.empty((len(table), len(places) + ("groups" in described)))
     for column, place in enumerate(places):
         remedy = "make it a plain number" + ways_out.get(place, "")
-        values[:, column] = columns.values(place, remedy)
-    summaries.check_numbers(table, values[:, : len(inputs) + 1])
+        read = columns.inputs if column < len(inputs) else columns.values
+        values[:, column] = read(place, remedy)
+    if not any(map(table.has_times, inputs)):  # a row with a date is no summary
+        summaries.check_numbers(table, values[:, : len(inputs) + 1])
     lines: dict[str, Any] = dict(zip(numeric, values[:, len(inputs) + 1 :].T, strict=False))
     if (bars := columns.error_bars(inputs, target)) is not None:
         lines["sigma"] = bars

@@ -17,6 +17,7 @@ from eqseek.tables.source import Source
 from eqseek.tables.table import Table
 
 _BLOCK_CELLS = 1 << 18
+_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _BAD_METADATA = (AttributeError, KeyError, TypeError)  # pandas' JSON, in another shape
 
 
@@ -83,9 +84,19 @@ def _to_numpy(column: Any) -> Any:
 
 
 def _to_cells(column: Any) -> list[str]:
-    is_worded = types.is_duration(column.type)  # Arrow would spell it as a number, with no unit
+    if types.is_duration(column.type):  # Arrow would spell it as a number, with no unit
+        counts, digits = column.cast(pa.int64()).to_pylist(), _DIGITS[column.type.unit]
+        return ["" if count is None else _spell_duration(count, digits) for count in counts]
     try:
-        cells = (column if is_worded else column.cast(pa.string())).to_pylist()
+        cells = column.cast(pa.string()).to_pylist()
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and raw bytes
         cells = [None if cell is None else f"<{column.type}>" for cell in column.to_pylist()]
     return ["" if cell is None else str(cell).strip() for cell in cells]
+
+
+def _spell_duration(count: int, digits: int) -> str:
+    """As pandas does. `count` is in seconds, with this many decimals."""
+    seconds, fraction = divmod(count, 10**digits)
+    days, seconds = divmod(seconds, 86_400)
+    clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return f"{days} days {'+' * (days < 0)}{clock}" + f".{fraction:0{digits}}" * bool(fraction)

@@ -6,21 +6,20 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from eqseek.errors import InputError
+from eqseek.expression.names import split_unit, symbols_for
 from eqseek.scoring.knowledge import pick_fields
 from eqseek.scoring.result import ROW_ROLES
+from eqseek.scoring.time_axis import DateOrder
 from eqseek.tables.counters import counter, has_serial_dates
+from eqseek.tables.dates import ORDERS
 from eqseek.tables.table import Table
 
-_WORDING_ADVICE = {
-    "labels": "`fit --groups {}` fits constants for each",
-    "dates": "to use them, convert them to elapsed time",
-}
 _ERROR_WORD = re.compile(
     r"±|\+/-|(?<![a-z])(err(or)?s?|errorbars?|sig(ma)?|std(ev|dev|err)?|sd|sem|unc(ert(ainty)?)?)"
     r"(?![a-z])"
@@ -42,17 +41,42 @@ class Roles:
     inputs: tuple[str, ...] = ()  # if none are named, all columns with no other role
     missing: tuple[str, ...] = ()  # the numbers that stand for a missing value
     noise: str = "auto"  # any other kind takes the place of error bars in the target's cells
+    date_order: DateOrder | None = None
+    time_units: Mapping[str, str] = field(default_factory=dict)  # in which to count, by column
+    mentioned: frozenset[str] = frozenset()  # the names in a template, a guess and the like
+
+    def __post_init__(self) -> None:
+        if self.date_order not in (None, *ORDERS):
+            raise InputError(
+                f"unknown date order {self.date_order!r}; choose from: {' '.join(ORDERS)}"
+            )
 
     @staticmethod
     def of(given: Mapping[str, Any]) -> Roles:
         """From a command's arguments, by name."""
         lists = {name: tuple(given.get(name) or ()) for name in ("ignore", "inputs", "missing")}
-        return Roles(**pick_fields(Roles, {**given, **lists}))
+        required = [name for entry in given.get("require") or () for name in entry.split(",")]
+        formulas = [given.get("template"), given.get("formula"), *(given.get("guesses") or ())]
+        mentioned = frozenset([*required, *re.findall(r"\w+", " ".join(filter(None, formulas)))])
+        return Roles(**pick_fields(Roles, {**given, **lists, "mentioned": mentioned}))
+
+    def mentions(self, column: str) -> bool:
+        return bool(self.mentioned) and not self.mentioned.isdisjoint(_spellings(column))
 
     def places(self, table: Table) -> dict[str, int]:
         """The columns that describe rows, by their arguments to `Dataset.build`."""
         named = {role: vars(self)[role] for role in ROW_ROLES}
         return {role: table.place(name) for role, name in named.items() if name is not None}
+
+
+def unit_of(column: str, given: Mapping[str, str]) -> str:
+    """As the user or else the header states it; empty if neither does."""
+    stated = (given[name] for name in _spellings(column) if name in given)
+    return next(stated, split_unit(column)[1])
+
+
+def _spellings(column: str) -> tuple[str, ...]:
+    return column, split_unit(column)[0], *symbols_for([column])
 
 
 def assign(table: Table, roles: Roles, tell: Callable[[str], None]) -> tuple[list[int], int]:
@@ -69,8 +93,7 @@ def assign(table: Table, roles: Roles, tell: Callable[[str], None]) -> tuple[lis
     free = sorted(set(range(len(table.names))) - {*ignored, *named})
     if chosen and not free:
         raise InputError("no column is left to be the target; leave the target out of --inputs")
-    needed = (target is None) + (not chosen)
-    inputs = _variables(table, free, needed, (lambda _: None) if chosen else tell)
+    inputs = _variables(table, free, roles, (lambda _: None) if chosen else tell)
     has_errors = "sigma" in described
     if target is None:
         target = inputs.pop()
@@ -97,28 +120,43 @@ def _listed(table: Table, given: Sequence[str]) -> Iterator[int]:
 
 
 def _variables(
-    table: Table, places: Sequence[int], needed: int, tell: Callable[[str], None]
+    table: Table, places: Sequence[int], roles: Roles, tell: Callable[[str], None]
 ) -> list[int]:
-    """Those of the columns that hold measurements."""
-    kept, worded = [], []
+    """Those of the columns that hold measurements. If the target is not named, it is the last."""
+    numbers, times, worded = [], [], []
     for place in places:
-        if wording := table.wording(place):
-            worded.append(f"column {table.names[place]!r} holds {wording}")
-            advice = _WORDING_ADVICE[wording].format(shlex.quote(table.names[place]))
-            tell(f"left out column {table.names[place]!r}, which holds {wording}; {advice}")
+        if table.has_times(place):
+            times.append(place)
+        elif table.wording(place):
+            worded.append(name := table.names[place])
+            advice = f"`fit --groups {shlex.quote(name)}` fits constants for each"
+            tell(f"left out column {name!r}, which holds labels; {advice}")
         elif table.header[place] or not table.is_blank(place):
-            kept.append(place)
-    for place, what in list(_bookkeeping(table, kept)) if len(kept) > needed else ():
-        if _can_spare(table, place, kept, needed):
-            kept.remove(place)
+            numbers.append(place)
+    targets = int(roles.target is None)
+    needed = targets + (not roles.inputs)
+    wanted = {place for place in places if roles.mentions(table.names[place])}
+
+    def has_input(kept: Sequence[int]) -> bool:
+        inputs = kept[: len(kept) - targets]
+        return bool(roles.inputs) or not all(_is_constant(table, place) for place in inputs)
+
+    for place, what in list(_bookkeeping(table, numbers)):
+        others = [other for other in numbers if other != place]
+        if place not in wanted and len(others) >= targets and (times or has_input(others)):
+            numbers = others
             tell(f"left out {what}; --inputs can choose it")
-    if len(kept) < needed:
+    for place in [place for place in times if place not in wanted] * has_input(numbers):
+        times.remove(place)
+        tell(f"left out column {table.names[place]!r}, which holds dates; --inputs can choose it")
+    if len(numbers) < targets or len(numbers) + len(times) < needed:
         advice = "check the columns, and that commas, semicolons, tabs or spaces separate them"
         raise InputError(
             "a fit needs two columns of numbers, an input and a target; "
-            + (f"{worded[0]}, so convert it to numbers" if worded else advice)
+            + (f"column {worded[0]!r} holds labels, so convert it to numbers" if worded else advice)
         )
-    return kept
+    cut = len(numbers) - targets
+    return [*sorted([*times, *numbers[:cut]]), *numbers[cut:]]
 
 
 def _bookkeeping(table: Table, places: Sequence[int]) -> Iterator[tuple[int, str]]:
@@ -129,13 +167,6 @@ def _bookkeeping(table: Table, places: Sequence[int]) -> Iterator[tuple[int, str
     for place in places:
         if has_serial_dates(table, place):
             yield place, f"column {table.names[place]!r}, which holds a spreadsheet's dates"
-
-
-def _can_spare(table: Table, place: int, kept: Sequence[int], needed: int) -> bool:
-    """Whether an input that varies would be left. If a target is needed, it is the last."""
-    others = [other for other in kept if other != place]
-    inputs = others[: len(others) + 1 - needed]
-    return len(others) >= needed and not all(_is_constant(table, other) for other in inputs)
 
 
 def _check_not_error_bar(table: Table, places: Sequence[int], can_ignore: bool) -> None:
@@ -168,7 +199,7 @@ def _is_error_bar(table: Table, place: int, measured: int, is_next: bool = True)
     )
     if not (is_named or (is_next and _ERROR_WORD.search(name))):
         return False
-    return not np.any(table.numbers(place) < 0)
+    return not (table.has_times(place) or np.any(table.numbers(place) < 0))
 
 
 def _is_constant(table: Table, place: int) -> bool:

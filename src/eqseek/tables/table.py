@@ -30,6 +30,7 @@ from eqseek.tables.cells import (
     to_number,
     with_error,
 )
+from eqseek.tables.dates import compact_dates
 
 _NAMES_LISTED = 12  # in a message about an unknown column
 _CELLS_JUDGED = 1000  # to tell labels from numbers with units, in a column with no plain number
@@ -114,6 +115,16 @@ class Table:
         if 2 * sum(map(is_label, cells)) <= len(cells):
             return None
         return "dates" if 2 * sum(map(is_date, cells)) > len(cells) else "labels"
+
+    def has_times(self, place: int) -> bool:
+        """Whether the column holds dates, times or durations, be they words or like 20240120."""
+        return self.wording(place) == "dates" or self.compact_dates(place) is not None
+
+    def compact_dates(self, place: int) -> NDArray[np.datetime64] | None:
+        name, first = self.header[place], self.blocks[0].values[:, place]
+        if any(place in block.texts for block in self.blocks) or compact_dates(first, name) is None:
+            return None
+        return compact_dates(np.concatenate([each.values[:, place] for each in self.blocks]), name)
 
     def _find_row(self, row: int) -> tuple[Block, int]:
         for block in self.blocks:

@@ -24,7 +24,9 @@ _DIALECT = Dialect("c", repr, lambda row: row.name)
 
 def write(listing: Listing) -> str:
     names = listing.names(_RESERVED)
-    source = _DIALECT.write(listing.formula, [*names.inputs, *names.constants])
+    source = _DIALECT.write(
+        listing.formula, [*listing.elapsed(names.inputs, repr), *names.constants]
+    )
     arguments = [f"double {name}" for name in names.inputs] + ["int group"] * bool(listing.labels)
     body = [f"if (group < 0 || group >= {len(listing.labels)}) return NAN;"] * bool(listing.labels)
     for name, entry in zip(names.constants, listing.entries, strict=True):

@@ -17,10 +17,12 @@ from eqseek.errors import InputError
 from eqseek.export.dialect import Dialect
 from eqseek.export.listing import Listing
 from eqseek.kernels.evaluate import evaluate
+from eqseek.scoring.time_axis import TimeAxis
 
 DOCUMENT_SUFFIX = ".xlsx"
 LONGEST_FORMULA = 8192  # Excel's own limit
 EXAMPLE_ROWS = 5
+DAY, SERIAL_OF_1970 = 86_400, 25_569  # a spreadsheet holds a time as a number of days
 
 
 def _number(value: float) -> str:
@@ -30,8 +32,20 @@ def _number(value: float) -> str:
 _DIALECT = Dialect("excel", _number, lambda row: row.name.upper())
 
 
+def _serial(axis: TimeAxis, elapsed: float = 0.0) -> float:
+    seconds = axis.origin_seconds + elapsed * axis.unit_seconds
+    return seconds / DAY + SERIAL_OF_1970 * axis.has_dates
+
+
+def _elapsed(cell: str, axis: TimeAxis) -> str:
+    """Rounded to what a serial number can hold, lest the origin fall just below zero."""
+    seconds = f"ROUND(({cell}-({_number(_serial(axis))}))*{DAY},{5 if axis.has_dates else 9})"
+    return f"({seconds}/{_number(axis.unit_seconds)})"
+
+
 def _formula(listing: Listing, row: int, constants: list[str]) -> str:
     cells = [xl_rowcol_to_cell(row, column) for column in listing.inputs]
+    cells = [_elapsed(c, axis) if axis else c for c, axis in zip(cells, listing.axes, strict=True)]
     text = "=" + _DIALECT.write(listing.formula, [*cells, *constants]).text
     if len(text) > LONGEST_FORMULA:
         raise InputError("the formula is too long for Excel; export one group at a time")
@@ -72,12 +86,19 @@ def document(listing: Listing) -> bytes:
         firsts = [entry.values[0].value for entry in listing.entries]
         values = evaluate(listing.equation.member.formula.with_constants(firsts), X)
         for row, (inputs, value) in enumerate(zip(X.tolist(), values.tolist(), strict=True), 1):
-            _write_line(sheet, row, [*inputs, *labels[:1]])
+            pairs = zip(map(result.times.get, result.columns), inputs, strict=True)
+            given = [_serial(axis, each) if axis else each for axis, each in pairs]
+            _write_line(sheet, row, [*given, *labels[:1]])
             cells = [_by_label(listing, row, *place) for place in places]
             shown = value if math.isfinite(value) else "#NUM!"
             sheet.write_formula(row, len(header) - 1, _formula(listing, row, cells), None, shown)
         for each in book.worksheets():
-            each.set_column(0, max(len(header), 5), 18)
+            for column in range(max(len(header), 5) + 1):
+                each.set_column(column, column, 18)
+        for name, axis in result.times.items():
+            style = {"num_format": "yyyy-mm-dd hh:mm:ss" if axis.has_dates else "[h]:mm:ss"}
+            column = result.columns.index(name)
+            sheet.set_column(column, column, 20, book.add_format(style))
     return file.getvalue()
 
 

@@ -26,7 +26,8 @@ _DIALECT = Dialect("fortran", _number, lambda row: row.name)
 
 def write(listing: Listing) -> str:
     names, function, groups = listing.names(_RESERVED), listing.name, len(listing.labels)
-    source = _DIALECT.write(listing.formula, [*names.inputs, *names.constants])
+    inputs = listing.elapsed(names.inputs, _number)
+    source = _DIALECT.write(listing.formula, [*inputs, *names.constants])
     declared = ["use, intrinsic :: ieee_arithmetic, only: ieee_value, ieee_quiet_nan"] * bool(
         groups
     )

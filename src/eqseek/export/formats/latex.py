@@ -89,5 +89,7 @@ def write(listing: Listing) -> str:
     named = [(listing.target, result.target)]
     named += [(equation.symbols[k], result.columns[k]) for k in listing.inputs]
     legend = [f"${symbol(own)}$ is ``{{}}{escape(name)}''" for own, name in named if own != name]
+    timed = zip(listing.inputs, listing.axes, strict=True)
+    legend += [f"${symbol(equation.symbols[k])}$ is in {axis}" for k, axis in timed if axis]
     text = "\\begin{align*}\n  " + " \\\\\n  ".join(lines) + "\n\\end{align*}\n"
     return text + (f"where {', '.join(legend)}.\n" if legend else "")

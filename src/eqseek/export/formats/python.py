@@ -7,17 +7,52 @@ import re
 
 from eqseek.export.dialect import Dialect
 from eqseek.export.listing import Listing, remark
+from eqseek.scoring.time_axis import UNITS, TimeAxis
 
-_RESERVED = re.compile("|".join([*keyword.kwlist, "np|math|float|str|group|GROUPS|__debug__"]))
+_RESERVED = re.compile(
+    "|".join([*keyword.kwlist, "np|math|float|str|group|GROUPS|_elapsed|_duration|__debug__"])
+)
 _DIALECT = Dialect("python", repr, lambda row: f"np.{row.name}")
+_ELAPSED = '''
+def _elapsed(times, origin, nanoseconds):
+    """The time since the origin, in a unit of this length. Plain numbers are that already."""
+    times = np.asarray(times)
+    if times.dtype.kind in "iuf":
+        return times.astype(float)
+    if times.dtype.kind not in "mM":
+        is_date = origin.dtype.kind == "M"
+        times = times.astype("M8[us]") if is_date else np.vectorize(_duration, ["m8[us]"])(times)
+    return (times - origin) / np.timedelta64(1, "us") * 1000 / nanoseconds
+
+
+def _duration(time):
+    if hasattr(time, "total_seconds"):
+        return np.timedelta64(time, "us")
+    parts = zip(str(time).lstrip("-").split(":"), (3600e6, 60e6, 1e6))
+    sign = -1 if str(time).startswith("-") else 1
+    return np.timedelta64(sign * round(sum(float(part) * size for part, size in parts)), "us")
+
+'''
+
+
+def _argument(name: str, axis: TimeAxis | None) -> str:
+    if axis is None:
+        return f"np.asarray({name}, float)"
+    origin = f"np.timedelta64({axis.origin_seconds:.0f}, 's')"
+    if axis.has_dates:
+        origin = f"np.datetime64({axis.origin.removesuffix('Z')!r})"
+    return f"_elapsed({name}, {origin}, {UNITS[axis.unit]:_})"
 
 
 def write(listing: Listing) -> str:
     names = listing.names(_RESERVED, is_ascii=False)
     text = _DIALECT.write(listing.formula, [*names.inputs, *names.constants]).text
-    lines = [f"# {line}".rstrip() for line in listing.comments(names)]
+    lines = [f"# {line}".rstrip() for line in listing.comments(names, has_dates=True)]
     lines += ["", *["import math", ""] * ("math." in text), "import numpy as np", ""]
-    body = [f"{name} = np.asarray({name}, float)" for name in names.inputs]
+    pairs = zip(names.inputs, listing.axes, strict=True)
+    body = [f"{name} = {_argument(name, axis)}" for name, axis in pairs]
+    if any(listing.axes):
+        lines += _ELAPSED.splitlines()
     if listing.labels:
         lines += [f"GROUPS = {dict(zip(listing.labels, range(10**6), strict=False))!r}", ""]
         place = "GROUPS[k if k in GROUPS else k.removesuffix('.0')]"  # 1.0 stands for 1
