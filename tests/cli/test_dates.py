@@ -39,7 +39,7 @@ def test_the_origin_and_the_unit_are_told_and_stored(fitted):
 
 @pytest.mark.parametrize("cell", ["01/02/2024 06:00", "2024-02-01T06:00", "202402010600"])
 def test_predict_counts_from_the_models_origin(eqseek, fitted, cell):
-    Path("new.csv").write_text(f"when,x\n{cell},1\n")
+    Path("new.csv").write_text(f"when\n{cell}\n")
     status, out, err = eqseek("predict", "model.json", "new.csv", "--band", "confidence")
     assert status == 0, err
     assert out.splitlines()[1].startswith(cell)

@@ -126,10 +126,15 @@ def is_missing(cell: str) -> bool:
 
 
 @lru_cache(maxsize=1 << 14)  # the search for a layout asks about each cell many times
-def is_number(cell: str) -> bool:
+def has_value(cell: str) -> bool:
     if is_missing(cell) or is_censored(cell):
         return False
     return any(to_number(cell, mark) is not None for mark in (".", ","))
+
+
+def is_number(cell: str) -> bool:
+    """A percentage is not one, since it may as well be a column's name."""
+    return not cell.endswith("%") and has_value(cell)
 
 
 def has_number(cells: Sequence[str]) -> bool:
@@ -138,7 +143,7 @@ def has_number(cells: Sequence[str]) -> bool:
         _LIKE_NUMBER,
         *[_MARKED_NUMBER] * any(sign in text for sign in ("%", "±", "+-", "+/")),
     ]
-    return any(any(map(is_number, set(sieve.findall(text)))) for sieve in sieves)
+    return any(any(map(has_value, set(sieve.findall(text)))) for sieve in sieves)
 
 
 def is_date(cell: str) -> bool:
@@ -147,7 +152,7 @@ def is_date(cell: str) -> bool:
 
 def is_label(cell: str) -> bool:
     """A word or a date. A number with a unit or a currency sign is not one: it is a mistake."""
-    if is_missing(cell) or is_number(cell):
+    if is_missing(cell) or has_value(cell):
         return False
     return is_date(cell) or not _STARTS_AS_NUMBER.match(cell)
 

@@ -14,7 +14,7 @@ from eqseek.errors import InputError
 from eqseek.scoring.result import Result
 from eqseek.scoring.time_axis import DateOrder, TimeAxis, Times
 from eqseek.tables import sentinels
-from eqseek.tables.cells import is_censored, is_number
+from eqseek.tables.cells import has_value, is_censored
 from eqseek.tables.dates import DateReader, check_midnight
 from eqseek.tables.roles import Roles, unit_of
 from eqseek.tables.table import Table
@@ -121,7 +121,7 @@ class Columns:
             return "an infinite value", ""
         if is_censored(cell):
             return "only a limit, and no value,", ""
-        if not is_number(cell):
+        if not has_value(cell):
             return "a missing value", ""
         if self.table.numbers(place)[row] in self.codes.get(place, ()):
             way_out = f", or --missing {sentinels.NONE} if it is measured"

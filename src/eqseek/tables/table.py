@@ -20,10 +20,10 @@ from eqseek.tables.block import Block
 from eqseek.tables.cells import (
     Mark,
     has_number,
+    has_value,
     is_date,
     is_label,
     is_missing,
-    is_number,
     is_percentage,
     shifted,
     tidy_name,
@@ -178,7 +178,7 @@ class Table:
     def has_percentages(self, place: int) -> bool:
         if not self._contains(place, "%"):
             return False
-        return any(is_percentage(cell) and is_number(cell) for cell in self.cells(place))
+        return any(is_percentage(cell) and has_value(cell) for cell in self.cells(place))
 
     def is_in_percent(self, place: int) -> bool:
         """Whether the header has the unit. Then `12%` is 12, and otherwise 0.12."""
@@ -209,7 +209,7 @@ class Table:
         if not block.line(within):
             return None
         cells = {column[within] for column in block.written(range(len(self.header)))}
-        if len(self.header) > 1 and not any(map(is_number, cells - {"1"})):  # 1 is also a unit
+        if len(self.header) > 1 and not any(map(has_value, cells - {"1"})):  # 1 is also a unit
             return "fix it, or begin the line with # if it is a remark, a header or units"
         if row == 0 and not any(self.header):
             return "fix it; if the line is the header, give no column a number for a name"
@@ -218,7 +218,7 @@ class Table:
     def _refuse_mark(self, place: int, mark: str) -> None:
         """Refuse a number with this mark, which three digits follow."""
         for row, cell in enumerate(self.cells(place)):
-            if mark in cell and is_number(cell):
+            if mark in cell and has_value(cell):
                 whole = f"{cell}{'.' if mark == ',' else ','}0"
                 advice = (
                     f"write this one as {cell + '0'!r} for decimals or {whole!r} for thousands, "

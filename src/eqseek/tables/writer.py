@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from eqseek.tables.cells import is_number, to_number
+from eqseek.tables.cells import has_value, to_number
 from eqseek.tables.marks import proven_mark
 from eqseek.tables.table import Table
 
@@ -46,7 +46,7 @@ def _has_commas(table: Table, place: int) -> bool:
     if table.wording(place):
         return False
     worded = (cell for block in table.blocks if place in block.texts for cell in block.cells(place))
-    marked = [cell for cell in worded if ("," in cell or "." in cell) and is_number(cell)]
+    marked = [cell for cell in worded if ("," in cell or "." in cell) and has_value(cell)]
     return not marked or proven_mark(marked) == "," or all("," in cell for cell in marked)
 
 
@@ -54,7 +54,7 @@ def _with_points(cells: list[str], is_plain: bool) -> list[str]:
     if is_plain:
         return "\n".join(cells).replace(",", ".").split("\n")
     return [
-        c.translate(_POINTS) if is_number(c) and to_number(c, ",") is not None else c for c in cells
+        c.translate(_POINTS) if has_value(c) and to_number(c, ",") is not None else c for c in cells
     ]
 
 
@@ -75,5 +75,5 @@ def _spell(values: NDArray[np.float64]) -> list[str]:
 
 def _inert(cell: str) -> str:
     """Keep a spreadsheet from running text as a formula."""
-    is_live = cell.startswith(_FORMULA_STARTS) and len(cell) > 1 and not is_number(cell)
+    is_live = cell.startswith(_FORMULA_STARTS) and len(cell) > 1 and not has_value(cell)
     return f"'{cell}" if is_live else cell
