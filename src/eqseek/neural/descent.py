@@ -15,7 +15,7 @@ def descend(
     optimiser.zero_grad()
     loss.backward()  # type: ignore[no-untyped-call]
     weights = optimiser.param_groups[0]["params"]
-    torch.nn.utils.clip_grad_norm_(weights, max_norm, foreach=True)
+    torch.nn.utils.clip_grad_norm_(weights, max_norm)
     optimiser.step()
 
 
