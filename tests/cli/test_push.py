@@ -148,6 +148,32 @@ def test_nothing_goes_to_an_existing_public_repository_without_the_flag(run, ser
 
 
 @pytest.mark.parametrize(
+    "files",
+    [
+        {"config.json": b'{"model_type": "bert"}', "model.safetensors": b"weights"},
+        {"config.json": b"[not json"},
+        {"README.md": b"My thesis", ".gitattributes": b""},
+    ],
+)
+def test_other_work_is_overwritten_only_on_request(run, server, folder, files):
+    name = f"me/other{len(server.held)}"
+    server.held[name] = {"private": True, "files": dict(files)}
+    status, said = run("push", folder, name)
+    assert status == 2 and "pass --overwrite" in said
+    assert server.held[name]["files"] == files
+    assert run("push", folder, name, "--overwrite")[0] == 0
+    assert server.held[name]["files"]["README.md"] == (folder / "README.md").read_bytes()
+
+
+def test_a_fresh_repository_and_an_earlier_network_are_replaced(run, server, folder):
+    server.held["me/own"] = {"private": True, "files": {".gitattributes": b""}}
+    assert run("push", folder, "me/own")[0] == 0
+    server.held["me/own"]["files"]["model.safetensors"] = b"earlier"
+    assert run("push", folder, "me/own")[0] == 0
+    assert server.held["me/own"]["files"]["model.safetensors"] != b"earlier"
+
+
+@pytest.mark.parametrize(
     ("name", "token", "message"),
     [("me/a", "", "no token"), ("me/a", "hf_wrong", "cannot upload"), ("a/b/c", TOKEN, "a/b/c")],
 )
