@@ -2,6 +2,7 @@ import os
 import pickle
 import signal
 import socket
+import threading
 from dataclasses import replace
 
 import pytest
@@ -28,18 +29,22 @@ def here():
     return answer(None)
 
 
+def on_loopback(workers):
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+    )
+
+
 @pytest.fixture(scope="module")
 def client(here):
-    """A scheduler and two worker processes, on loopback."""
+    """A scheduler and two worker processes."""
     with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            worker_dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-        ) as local,
+        on_loopback(2) as local,
         distributed.Client(local, set_as_default=False) as own,
     ):
         yield own
@@ -75,6 +80,17 @@ def test_the_search_goes_on_when_the_scheduler_is_lost(client, here, caplog):
     own = distributed.Client(client.scheduler.address, set_as_default=False)
     assert answer(own, lambda progress: progress.evaluations > 2000 and own.close()) == here
     assert "does not answer" in caplog.text
+
+
+def test_an_adaptive_cluster_is_asked_for_its_first_worker(here, caplog):
+    answers = []
+    with on_loopback(0) as local:
+        local.adapt(minimum=0, maximum=1, interval="100ms", wait_count=50)
+        run = threading.Thread(target=lambda: answers.append(answer(local)), daemon=True)
+        run.start()
+        run.join(120)  # so that a hang is a failure
+    assert answers == [here]
+    assert "Waiting for a worker" in caplog.text
 
 
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch):

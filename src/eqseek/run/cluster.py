@@ -46,9 +46,6 @@ def connect(given: Any, warm_up: Callable[[], None]) -> Iterator[Any]:
             client = stack.enter_context(_open(given))
         if client.status != "running" or client.asynchronous:
             raise InputError("the Dask client is closed or asynchronous; give a plain, open one")
-        if not client.nthreads():
-            _log.warning("Waiting for a worker to join %s.", client.scheduler.address)
-            client.wait_for_workers(1)
         _prepare(client, warm_up)
         yield client
 
@@ -80,21 +77,23 @@ def _silenced(log: logging.Logger) -> Iterator[None]:
 
 def _prepare(client: Any, warm_up: Callable[[], None]) -> None:
     """No clock counts this. A worker that has gone by now is no fault."""
+    submit = partial(client.submit, _warm_up, warm_up, pure=False)
     futures = {
-        worker: client.submit(
-            _warm_up, warm_up, workers=[worker], allow_other_workers=True, pure=False
-        )
+        f"the worker {worker}": submit(workers=[worker], allow_other_workers=True)
         for worker in client.nthreads()
     }
+    if not futures:
+        _log.warning("Waiting for a worker to join %s.", client.scheduler.address)
+        futures["the first worker"] = submit()  # an adaptive cluster starts none until a task waits
     for worker, future in futures.items():
         try:
             theirs = future.result()
         except Exception as error:
             raise InputError(
-                f"the worker {worker} cannot run eqseek ({error}); install it there as it is here"
+                f"{worker} cannot run eqseek ({error}); install it there as it is here"
             ) from None
         if theirs != (ours := metadata.version("eqseek")):
-            raise InputError(f"the worker {worker} has eqseek {theirs}; install {ours} there")
+            raise InputError(f"{worker} has eqseek {theirs}; install {ours} there")
 
 
 def _warm_up(warm_up: Callable[[], None]) -> str:
@@ -152,9 +151,12 @@ class Remote:
 
     def _ask(self, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         """None if the scheduler, or a worker that it had to ask, has gone."""
-        with suppress(OSError, RuntimeError, _dask.client.ClosedClientError):
+        try:
             return call(*arguments, **options) if self._client.status == "running" else None
-        return None
+        except Exception as error:  # what a closed client raises depends on Dask's version
+            if isinstance(error, OSError | RuntimeError) or self._client.status != "running":
+                return None
+            raise
 
     def submit(self, k: int, task: Task) -> Callable[[], Proposal]:
         future = self._ask(
