@@ -161,10 +161,13 @@ def test_one_row_in_each_group_is_no_exact_law():
 
 
 def test_a_search_with_groups_stops_fitting_when_its_time_is_up(monkeypatch):
-    """Only the contest's fits move this clock, by a second each."""
+    """Only the contest's fits move this clock, and the first takes all the time.
+
+    Any search finds this power law, and its exponents would then be freed in a second fit.
+    """
     fits, assess = [], Contest.assess
-    monkeypatch.setattr(clock, "now", lambda: float(len(fits)))
+    monkeypatch.setattr(clock, "now", lambda: 10.0 * len(fits))
     monkeypatch.setattr(Contest, "assess", lambda *a: [assess(*a), fits.append(a)][0])
-    y = np.sin(3 * A * B + np.exp(T)) + A * (np.arange(150) % 3)
-    model = fit(y, {"groups": np.arange(150) % 3}, time_limit=2, max_evaluations=30_000)
-    assert (len(fits), model.result_.stop, model.result_.replayable) == (3, "time-limit", False)
+    groups = np.arange(150) % 3
+    model = fit((2.5 + groups) * A**2 / B, {"groups": groups}, time_limit=2, max_evaluations=30_000)
+    assert (len(fits), model.result_.stop, model.result_.replayable) == (1, "time-limit", False)
