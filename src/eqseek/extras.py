@@ -8,6 +8,7 @@ from eqseek.errors import InputError
 
 EXTRAS: dict[str, tuple[str, ...]] = {"neural": ("torch", "safetensors", "huggingface_hub")}
 EXTRAS["llm"] = ("transformers", "peft", *EXTRAS["neural"])
+EXTRAS["guide"] = ("onnxruntime",)
 EXTRAS["guide-training"] = ("onnx", *EXTRAS["neural"])
 EXTRAS["cluster"] = ("distributed",)
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from eqseek.search.guide_network import write
 from eqseek.search.strategies.guide import Guide
 
 X = np.random.default_rng(0).uniform(1, 4, (128, 4))
+needs_the_extra = pytest.mark.skipif(not find_spec("onnxruntime"), reason="needs the guide extra")
 
 
 def test_every_training_answer_reads_back_as_itself():
@@ -36,6 +38,7 @@ def test_features_ignore_units_and_the_order_of_columns():
     assert plain.order[0].tolist() == (3 - other.order[0]).tolist() and plain.order[0, 0] == 2
 
 
+@needs_the_extra
 def test_the_shipped_guide_reads_its_points():
     def share_of_waves(y):
         lines = write(see(X[None, :, :1], y[None]).points, 1, np.random.default_rng(0))
@@ -45,12 +48,14 @@ def test_the_shipped_guide_reads_its_points():
     assert share_of_waves(np.sin(4 * X[:, 0])) > 0.8 > 0.5 > share_of_waves(1 / (2 + X[:, 0]))
 
 
+@needs_the_extra
 @pytest.mark.parametrize("law", ["a*c**2/(3 + b)", "d*exp(-0.7*a/b)*c"])
 def test_the_guide_alone_finds_simple_laws(monkeypatch, law):
     monkeypatch.setattr(strategies, "STRATEGIES", (Guide,))
     assert_law(search(X, reference(parse(law, NAMES), X), guide=True), law)
 
 
+@needs_the_extra
 def test_a_guided_search_needs_no_torch_and_gives_one_answer_on_any_cores():
     program = """
 import sys, numpy as np
@@ -65,3 +70,11 @@ assert one.formula_ == two.formula_
 assert "onnxruntime" in sys.modules and "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_only_the_guide_needs_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    y = X[:, 0] / (3 + X[:, 1])
+    assert_law(search(X, y), "a/(3 + b)")
+    with pytest.raises(ValueError, match=r'onnxruntime is not installed.*install "\.\[guide\]"'):
+        search(X, y, guide=True)

@@ -1,6 +1,7 @@
 """Each strategy by itself, on made-up laws of the kind that it is for."""
 
 import pickle
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -196,7 +197,10 @@ def test_every_strategy_opens_awkward_tables_and_can_travel(inputs):
     front = Front(Scorer(data), DEFAULT_OPERATORS, 50)
     leads = (parse("1.5*a + 2", NAMES),)
     now = Standing((front.baseline,), front.baseline, "approximate", 0, leads)
-    for strategy in strategies.make_strategies(Brief(data, DEFAULT_OPERATORS, 50, guide=True)):
+    guide = find_spec("onnxruntime") is not None
+    for strategy in strategies.make_strategies(Brief(data, DEFAULT_OPERATORS, 50, guide=guide)):
+        if isinstance(strategy, strategies.Guide) and not guide:
+            continue
         for turn in range(4):
             task = Task(None, turn, 20, now, turn)
             here, there = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from eqseek.extras import require
 from eqseek.scoring.proposer import Brief
 from eqseek.search.situation import Problem
 from eqseek.search.strategies.additive import Additive
@@ -22,5 +23,7 @@ STRATEGIES: tuple[type[Strategy], ...] = (
 
 
 def make_strategies(brief: Brief) -> list[Strategy]:
+    if brief.guide:
+        require("guide")
     problem = Problem(brief)
     return [strategy(problem) for strategy in STRATEGIES]
