@@ -27,7 +27,7 @@ def test_a_pole_between_rows_and_one_in_a_wider_range():
 def test_an_undefined_region():
     found = check("sqrt(d - 2)/t", X, Y)
     assert found.undefined_rows == np.flatnonzero(d < 2).tolist()
-    assert found.undefined_regions[0].where == {"d": pytest.approx((1, 2), abs=0.02)}
+    assert found.undefined_regions[0].where == {"d": pytest.approx((d.min(), 2), abs=0.02)}
 
 
 def test_idle_terms():
@@ -39,6 +39,36 @@ def test_wrong_units():
     assert "target times s^2" in check("d*t", X, Y).unit_faults[0]
     assert "pure number" in check("d/t*exp(t)", X, Y).unit_faults[0]
     assert "1000" in check("d/t", X, Y, units={"d": "km"}).unit_faults[0]
+
+
+def temperature_faults(formula, target):
+    table = pd.DataFrame({"a [°C]": d, "b [°C]": t, "k [K]": 300 + d * t, "dT [°C]": d / t})
+    return check(formula, table, Y.rename(f"y [{target}]")).unit_faults
+
+
+@pytest.mark.parametrize(
+    ("formula", "target"),
+    [("a", "K"), ("k", "°C"), ("k - a", "K"), ("a/k", "1"), ("(a + b)/2", "K"), ("a - 273", "K")],
+)
+def test_scales_of_temperature_are_not_mixed(formula, target):
+    (fault,) = temperature_faults(formula, target)
+    assert "zeros differ" in fault
+
+
+@pytest.mark.parametrize(
+    ("formula", "target"),
+    [
+        *[("a", "°C"), ("a + 273.15", "K"), ("k - 273", "°C"), ("a - b", "K"), ("k + a - b", "K")],
+        *[
+            ("k + dT", "K"),
+            ("(273.15 + a)/k", "1"),
+            ("k - (a + 273.15)", "°C"),
+            ("1.8*a + 32", "°F"),
+        ],
+    ],
+)
+def test_differences_and_conversions_of_temperature_are_consistent(formula, target):
+    assert temperature_faults(formula, target) == []
 
 
 def test_outlying_rows():

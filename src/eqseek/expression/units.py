@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import logging
-import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
@@ -19,53 +17,69 @@ from eqseek.expression.names import find_column, split_unit
 from eqseek.expression.numerals import as_fraction
 from eqseek.expression.operators import CONSTANT
 from eqseek.expression.parser import parse
+from eqseek.expression.unit_names import BASE, for_quantity, look_up, split
 
 LONGEST_UNIT = 200  # characters
 _MOST_POWER, _MOST_LOG_SIZE = 100, 230  # beyond these, the units of constants would overflow
-# fmt: off
-_BASE = {
-    "[mass]": "kg", "[length]": "m", "[time]": "s", "[current]": "A", "[temperature]": "K",
-    "[substance]": "mol", "[luminosity]": "cd", "[printing_unit]": "pixel",
-}
-# fmt: on
-_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻·⋅\u00d7\u2212", "0123456789-***-")
+_SIGNS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻·⋅∙•\u00d7\u2212\u2013º˚", "0123456789-*****--°°")
+# Phrases that stand for one unit, or for two, where their words alone would say something else.
+_PHRASES = (
+    ("℃", "°C"),
+    ("℉", "°F"),
+    ("\u2126", "Ω"),  # the ohm sign, which looks just like omega
+    (r"(?:°|\b[dD]eg(?:rees?)?)[ ._]*([CFK])(?:elsius|ahrenheit|elvin)?\b", r"°\1"),
+    (r"m (Hg|H2O)\b", r"m\1"),
+    (r"\b(?:wt|at|vol|mol|mass|RH)[. -]*%|% *\(?(?:wt|at|vol|mol|RH|w/w|v/v)\b[.)]?", "%"),
+    (r"(W *[/(]+ *)mK\b", r"\1m K"),  # a conductivity, not watts for each millikelvin
+    (r"\bms(?=\^?-[23])", "m s"),
+    (r"\b(ft|in)[- ]?lbf?s?\b|\blbf?[- ]?(ft|in)\b", r"\1\2 lbf"),
+    (r"(?<=[^\W\d])-(?=[^\W\d]|°)", " "),  # N-m
+    (r" per ", "/"),
+)
 # A name, and any exponent that is written straight after it, as in m2 or s-1.
-_NAME = re.compile(r"(%|°[^\W\d]*|[^\W\d](?:\w*[^\W\d])?)(-?\d+)?")
-_ALIASES = {"°": "degree", "dimensionless": "count"}
+_NAME = re.compile(r"(%|‰|Δ?°[^\W\d]*|[^\W\d]+(?:(?<=H)2O|(?<=_)\w+)?)(-?\d+)?")
+_INVERTED = re.compile(r"(?:\^|\*\*)?\(?-")
+_SIGN = re.compile(r"\*\*|[()/]|\*(?! *\(u\d+(?:\*\*|\)\^|\)\*\*)\(?-)")
 
 
-@cache
-def _registry() -> Any:
-    import pint  # with its table of units, it takes 0.4 s
+def _as_formula(text: str) -> tuple[str, list[str]]:
+    """In the parser's syntax, over u0, u1, ..., and the unit that each of those stands for."""
+    plain = "1" if text.strip() == "-" else text[:LONGEST_UNIT].translate(_SIGNS)
+    if re.fullmatch(r"ms\^?-1", plain.strip()):
+        raise InputError(f"unit {text!r}, which may be m/s or 1/ms")
+    for phrase, meaning in _PHRASES:
+        plain = re.sub(phrase, meaning, plain)
+    names: list[str] = []
 
-    return pint.UnitRegistry()
+    def symbols(match: re.Match[str]) -> str:
+        first = len(names)
+        names.extend(split(match[1], bool(_INVERTED.match(plain, match.end(1)))))
+        product = ")(".join(f"u{k}" for k in range(first, len(names)))
+        return f"({product}{f'**{match[2]}' if match[2] else ''})"
+
+    written = re.sub(r"(?<=[)\d])\s*\.?\s*(?=\()", "*", _NAME.sub(symbols, plain))
+    return _with_long_divisors(written), names
 
 
-@cache
-def _look_up(name: str) -> tuple[float, ...]:
-    """A unit's exponents of the base units, then the logarithm of its size in them."""
-    registry = _registry()
-    try:
-        unit = registry.UnitsContainer({registry.get_name(_ALIASES.get(name, name)): 1})
-        size = registry.get_base_units(unit, check_nonmult=False)[0]
-        exponents = registry.get_dimensionality(unit)
-    except (AttributeError, TypeError):  # Pint's errors derive from these
-        raise InputError(f"unknown unit {name!r}") from None
-    return (*(float(exponents.get(base, 0)) for base in _BASE), math.log(abs(size)))
+def _with_long_divisors(written: str) -> str:
+    """All that follows a slash divides, as in J/mol*K, unless its own exponent is negative."""
+    is_below = [False]  # for each open bracket
+
+    def sign(match: re.Match[str]) -> str:
+        if match[0] == "(":
+            is_below.append(False)
+        elif match[0] == ")" and is_below[1:]:
+            is_below.pop()
+        elif match[0] == "/":
+            is_below[-1] = True
+        return "/" if match[0] == "*" and is_below[-1] else match[0]
+
+    return _SIGN.sub(sign, written)
 
 
 def read_unit(text: str) -> dict[str, float]:
-    """The power of each named unit in a text such as `kg*m^2/s^2`, `kg m2 s-2` or `m/s²`."""
-    names: list[str] = []
-
-    def symbol(match: re.Match[str]) -> str:
-        names.append(match[1])
-        return f"(u{len(names) - 1}{f'**{match[2]}' if match[2] else ''})"
-
-    plain = "1" if text.strip() == "-" else text[:LONGEST_UNIT].translate(_SUPERSCRIPTS)
-    written = re.sub(r"(?<=[)\d])\s*\.?\s*(?=\()", "*", _NAME.sub(symbol, plain))
-    for name in names:
-        _look_up(name)
+    """The power of each named unit in a text such as `kg*m^2/s^2`, `kg m2 s-2` or `W/m²K`."""
+    written, names = _as_formula(text)
     try:
         formula = parse(written, [f"u{k}" for k in range(len(names))])
     except InputError:
@@ -78,7 +92,7 @@ def read_unit(text: str) -> dict[str, float]:
     powers = dict.fromkeys(names, 0.0)
     for name, power in zip(names, found.constants[0].tolist(), strict=True):
         powers[name] += power
-    size = sum(power * _look_up(name)[-1] for name, power in powers.items())
+    size = sum(power * look_up(name).line[-1] for name, power in powers.items())
     if not (abs(size) < _MOST_LOG_SIZE and all(abs(p) <= _MOST_POWER for p in powers.values())):
         raise InputError(f"absurdly large or small unit {text[:40]!r}")
     return powers
@@ -121,7 +135,7 @@ def _raised(power: float) -> str:
 
 def spell_base_unit(line: Array) -> str:
     """From exponents of the base units, which the logarithm of a size may follow."""
-    text, size = spell_unit(list(_BASE.values()), line[: len(_BASE)]), line[len(_BASE) :].sum()
+    text, size = spell_unit(list(BASE.values()), line[: len(BASE)]), line[len(BASE) :].sum()
     return text if abs(size) < ZERO else f"{np.exp(size):.12g}*{text}".replace("*1", "")
 
 
@@ -136,7 +150,7 @@ class Units:
         """From the headers and from the user's word, which prevails. None if there are none."""
         names = [*columns, target]
         stated = {_place(name, names): text for name, text in given.items()}
-        texts = [stated.get(k, split_unit(name)[1]) for k, name in enumerate(names)]
+        texts = [stated.get(k, for_quantity(*split_unit(name))) for k, name in enumerate(names)]
         for k, text in enumerate(texts):
             try:
                 read_unit(text or "1")
@@ -147,6 +161,11 @@ class Units:
                 logging.getLogger("eqseek").warning("%s, which is ignored", cause)
                 texts[k] = ""
         return Units(tuple(texts)) if any(texts) else None
+
+    @staticmethod
+    def stored(texts: Sequence[str]) -> Units | None:
+        """From a model's file, where a name may be one that is no longer read as a unit."""
+        return Units(tuple(text if is_unit(text) else "" for text in texts)) if texts else None
 
     def select(self, columns: Sequence[int]) -> Units:
         return Units((*(self.texts[k] for k in columns), self.texts[-1]))
@@ -162,11 +181,28 @@ class Units:
     def sized(self) -> Array:
         """A line for each: exponents of the base units, then the logarithm of its size."""
         names, lines = self._written
-        return np.asarray(lines @ np.array([_look_up(name) for name in names]))
+        return np.asarray(lines @ np.array([look_up(name).line for name in names]))
 
     @property
     def dimensions(self) -> Array:
         return self.sized[:, :-1]
+
+    @property
+    def zeros(self) -> Array:
+        """How far each column of temperatures has its zero above the absolute one, in its own unit.
+
+        It is NaN for any other column. In a product, as in J/°C, a degree is a difference.
+        """
+        zeros = np.full(len(self.texts), np.nan)
+        for k, text in enumerate(self.texts):
+            powers = read_unit(text or "1")
+            if list(powers.values()) == [1] and not (name := min(powers)).startswith(
+                ("Δ", "delta")
+            ):
+                line, zero = look_up(name)
+                if line[:-1] == look_up("K").line[:-1]:
+                    zeros[k] = zero / np.exp(line[-1])
+        return zeros
 
     def of_constants(self, formula: Formula) -> tuple[str, ...]:
         """Each constant's unit, in the table's own units where they serve. Empty if unknown."""

@@ -19,7 +19,7 @@ def with_units(data: Dataset, units: Mapping[str, str]) -> Dataset:
 
 def align(data: Dataset, result: Result, member: Member) -> Dataset:
     """With the model's units and kind of noise, and its numbers for the groups."""
-    data = replace(data, rules=Rules(units=Units(result.units) if result.units else None))
+    data = replace(data, rules=Rules(units=Units.stored(result.units)))
     if data.sigma is None and member.noise in ("additive", "relative", "poisson"):
         data = replace(data, noise=member.noise)
     if not member.by_group:
