@@ -1,13 +1,17 @@
 import math
+import re
 
 import numpy as np
 import pytest
+from hypothesis import given, settings, strategies
 from reference import NUMPY, random_formula, reference
 
 from eqseek.expression.formula import Formula
+from eqseek.expression.latex import to_latex
 from eqseek.expression.names import constant_names
 from eqseek.expression.parser import parse
-from eqseek.expression.text import to_text
+from eqseek.expression.precedence import INFIX
+from eqseek.expression.text import to_form, to_text
 
 XYZ = ("x", "y", "z")
 X = np.random.default_rng(0).uniform(-2, 2, (20, 3))
@@ -75,3 +79,47 @@ def test_a_large_constant_has_no_zeros_to_count():
 )
 def test_a_negative_coefficient_turns_the_sign_before_it(form, text):
     assert to_text(parse(form, "xy", {"c": -2.5}), "xy") == text
+
+
+@pytest.mark.parametrize(
+    ("form", "text"),
+    [
+        ("exp(-c*x)", "exp(0.16*x)"),
+        ("x + -1", "x - 1"),
+        ("x - -3/2*y", "x + 3/2*y"),
+        ("x + -(y - z)", "x - (y - z)"),
+        ("-(c*x)", "0.16*x"),
+        ("y*(x + z)**n", "y*(x + z)"),
+        ("y + (c*x)**n", "y - 0.16*x"),
+    ],
+)
+def test_signs_and_powers_that_cancel_are_left_out(form, text):
+    assert to_text(parse(form, XYZ, {"c": -0.16, "n": 1.0}), XYZ) == text
+
+
+NUMBERS = strategies.sampled_from([-1.0, 1.0, -0.16, -1.5, 2.0, 0.0, 9.9e10, -3e-7, -math.pi])
+FORMULAS = strategies.recursive(
+    strategies.integers(0, 2).map(Formula.variable)
+    | NUMBERS.map(Formula.constant)
+    | NUMBERS.map(Formula.number),
+    lambda parts: (
+        strategies.builds(Formula.apply, strategies.sampled_from(["neg", "neg", "sin"]), parts)
+        | strategies.builds(Formula.apply, strategies.sampled_from(list(INFIX)), parts, parts)
+    ),
+    max_leaves=8,
+)
+
+
+@settings(derandomize=True, max_examples=600, deadline=None)
+@given(FORMULAS)
+def test_no_formula_prints_clumsily_or_changes_its_values(formula):
+    text, latex = to_text(formula, XYZ), to_latex(formula, XYZ)
+    assert not re.search(r"[-+] ?-|\*\*1(\.0)?(?![\d.])|000\.0", text)
+    assert not re.search(r"[-+] ?-|\^\{1(\.0)?\}|000\.0", latex)
+    np.testing.assert_array_equal(reference(parse(text, XYZ), X), reference(formula, X))
+
+
+def test_a_file_gets_every_node_and_a_reader_fewer():
+    formula = parse("c*x + -y + -1", XYZ, {"c": 2.0})
+    assert to_text(formula, XYZ, ["c"]) == "c*x + -y + -1"
+    assert to_form(formula, XYZ, ["c"]) == "c*x - y - 1"

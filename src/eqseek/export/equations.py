@@ -14,7 +14,8 @@ from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.latex import to_latex
 from eqseek.expression.names import constant_names, symbols_for
-from eqseek.expression.text import to_text
+from eqseek.expression.numerals import LONG_NUMBER, decimal, scientific
+from eqseek.expression.text import to_form, to_text
 from eqseek.inference import bands
 from eqseek.scoring.dataset import error_bars
 from eqseek.scoring.labels import find_labels
@@ -34,7 +35,8 @@ class Constant:
 
     @property
     def error(self) -> str:
-        return f"{self.stderr:.2g}" if math.isfinite(self.stderr) else "unknown"
+        """To two digits: 120 rather than 1.2e+02."""
+        return f"{float(f'{self.stderr:.2g}'):g}" if math.isfinite(self.stderr) else "unknown"
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The confidence interval. It is Student's, unless the noise level was given."""
@@ -42,7 +44,14 @@ class Constant:
         return self.value - reach, self.value + reach
 
     def __str__(self) -> str:
-        return f"{self.value!r} ± {self.error}" + f" {self.unit}" * (self.unit not in ("", "1"))
+        """The value and its error, in the same notation."""
+        if abs(self.value) >= LONG_NUMBER and "e+" in self.error:
+            value = scientific(self.value)
+        elif 10 <= self.stderr < math.inf:  # .0 would claim a digit
+            value = decimal(self.value).removesuffix(".0")
+        else:
+            value = decimal(self.value)
+        return f"{value} ± {self.error}" + f" {self.unit}" * (self.unit not in ("", "1"))
 
 
 def constant_key(name: str, group: str | None) -> str:
@@ -79,7 +88,7 @@ class Equation:
     @property
     def form(self) -> str:
         """The text with names in place of the fitted constants."""
-        return to_text(self.member.formula, self.symbols, self.names)
+        return to_form(self.member.formula, self.symbols, self.names)
 
     @property
     def names(self) -> list[str]:

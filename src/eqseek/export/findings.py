@@ -105,16 +105,20 @@ def evidence(result: Result, found: Evidence | None) -> Iterator[str]:
         subject = "the best formula" if not result.front[result.pick].formula.columns else "it"
         tried = f", among {result.evaluations:,} tried" if result.evaluations else ""
         yield (
-            f"{subject} explains {found.explained:,.1f} nats more than a constant, and costs "
-            f"{found.cost:,.1f} more to write down{tried}"
+            f"{subject} explains {_compared(found.explained, 'nats ')} than a constant, and costs "
+            f"{_compared(found.cost)} to write down{tried}"
         )
     if found.excess is not None and result.front[result.pick].noise not in ("stated", "poisson"):
         yield (
-            f"the strongest pattern in the residuals is {found.excess:.1f} sigma; "
+            f"the strongest pattern in the residuals is {max(found.excess, 0):z.1f} sigma; "
             f"{SIGNIFICANCE} would count"
         )
     if found.discounted:
         yield f"the robust loss discounts {found.discounted:,} rows, which the verdict leaves out"
+
+
+def _compared(difference: float, unit: str = "") -> str:
+    return f"{abs(difference):,.1f} {unit}{'less' if round(difference, 1) < 0 else 'more'}"
 
 
 def held_back(equation: Equation) -> Iterator[str]:
@@ -127,7 +131,7 @@ def held_back(equation: Equation) -> Iterator[str]:
 
 def rival(equation: Equation, pick: Equation) -> str:
     longer = equation.member.description_length - pick.member.description_length
-    return f"{equation.text}   ({longer:+.1f} nats)"
+    return f"{equation.text}   ({longer:+z.1f} nats)"
 
 
 def stability(result: Result) -> Iterator[str]:

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from eqseek.errors import InputError
 from eqseek.export.equations import Equation, constant_key
 from eqseek.expression.parser import names_in, parse
+from eqseek.expression.text import to_text
 from eqseek.scoring.curve import Curve
 from eqseek.scoring.regression import upper
 from eqseek.scoring.result import Evidence, HeldBack, Member, NoiseKind
@@ -67,8 +68,9 @@ class StoredMember(Struct, omit_defaults=True):
 def store_member(equation: Equation) -> StoredMember:
     member = equation.member
     constants = {key: _Constant(c.value, c.stderr, c.unit) for key, c in equation.constants.items()}
+    text = to_text(member.formula, equation.symbols, equation.names)
     stored = StoredMember(
-        equation.form, constants, member.r2, member.rmse, member.description_length, member.noise
+        text, constants, member.r2, member.rmse, member.description_length, member.noise
     )
     if (doubt := member.uncertainty) and np.isfinite(doubt.triangle).all():
         stored.uncertainty = _Uncertainty(

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from eqseek.expression.formula import FIXED, Formula, Node
-from eqseek.expression.numerals import as_fraction
+from eqseek.expression.numerals import as_fraction, decimal
 from eqseek.expression.operators import VARIABLE, Operator
 from eqseek.expression.precedence import ATOM, POWER, PRODUCT, SUM
 
@@ -89,6 +89,8 @@ def _branch(row: Operator, *operands: _Piece) -> _Piece:
         term = right._replace(negative=False).close().within(PRODUCT)
         return _Piece((_Factor(f"{left.close().text} {sign} {term}", SUM),))
     if row.name == "**":
+        if right.close().text in ("1", "1.0"):
+            return left
         return _Piece((_power(left.close(), right),))
     text = row.latex.format(*(operand.close().text for operand in operands))
     return _Piece((_Factor(text, ATOM if row.name == "abs" else POWER, row.name),))
@@ -120,7 +122,7 @@ def _product(factors: Sequence[_Factor]) -> _Factor:
 
 
 def _decimal(value: float) -> _Factor:
-    digits, _, exponent = repr(value).partition("e")
+    digits, _, exponent = decimal(value).partition("e")
     if not exponent:
         return _Factor(digits)
     scale = f"10^{{{int(exponent)}}}"

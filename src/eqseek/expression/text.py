@@ -1,4 +1,4 @@
-"""Formulas as Python text, which evaluates in the same order as the formula does."""
+"""Formulas as Python text, which evaluates to the same bits as the formula does."""
 
 from __future__ import annotations
 
@@ -6,10 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from eqseek.expression.formula import FIXED, Formula, Node
-from eqseek.expression.numerals import as_fraction
+from eqseek.expression.numerals import as_fraction, decimal
 from eqseek.expression.operators import VARIABLE, Operator
 from eqseek.expression.precedence import ATOM, INFIX, PRODUCT, SIGNED, SUM
 
@@ -17,7 +15,7 @@ from eqseek.expression.precedence import ATOM, INFIX, PRODUCT, SIGNED, SUM
 class _Piece(NamedTuple):
     text: str
     level: int
-    is_negative: bool = False  # whether it begins with the sign of a fitted constant
+    unsigned: _Piece | None = None  # without its leading minus, if that may cancel or move
 
     def within(self, least: int) -> str:
         return self.text if self.level >= least else f"({self.text})"
@@ -26,7 +24,24 @@ class _Piece(NamedTuple):
 def to_text(
     formula: Formula, symbols: Sequence[str], constant_names: Sequence[str] | None = None
 ) -> str:
-    """Print with the fewest brackets. Fitted constants appear by name, or with every digit."""
+    """Print for a reader, with every digit of the fitted constants, and no sign that cancels.
+
+    With `constant_names`, print for a file: the text reads back as the same formula, node for node.
+    """
+    return _print(formula, symbols, constant_names, is_verbatim=constant_names is not None)
+
+
+def to_form(formula: Formula, symbols: Sequence[str], constant_names: Sequence[str]) -> str:
+    """Print for a reader, with the fitted constants by name."""
+    return _print(formula, symbols, constant_names, is_verbatim=False)
+
+
+def _print(
+    formula: Formula,
+    symbols: Sequence[str],
+    constant_names: Sequence[str] | None,
+    is_verbatim: bool,
+) -> str:
     slots = formula.leaf_slots()
     pi_is_free = "pi" not in symbols and "pi" not in (constant_names or ())
 
@@ -35,18 +50,11 @@ def to_text(
         if node.op == VARIABLE:
             return _Piece(symbols[node.link], ATOM)
         if slot == FIXED:
-            return _numeral(_exact(node.value, pi_is_free))
-        if constant_names is not None:
-            return _numeral(constant_names[slot])
-        return _numeral(_decimal(node.value))._replace(is_negative=node.value < 0)
+            return number(_exact(node.value, pi_is_free))
+        return number(decimal(node.value) if constant_names is None else constant_names[slot])
 
-    return formula.fold(leaf, _branch).text
-
-
-def _decimal(value: float) -> str:
-    """Every digit, but no long run of zeros to count: 9.98e+12."""
-    text = repr(value)
-    return np.format_float_scientific(value, trim="-") if text.endswith("00000.0") else text
+    number, branch = (_numeral, _branch) if is_verbatim else (_signed_numeral, _shortest_branch)
+    return formula.fold(leaf, branch).text
 
 
 def _exact(value: float, pi_is_free: bool) -> str:
@@ -54,22 +62,39 @@ def _exact(value: float, pi_is_free: bool) -> str:
     if abs(value) == math.pi and pi_is_free:
         return f"{sign}pi"
     fraction = as_fraction(abs(value))
-    return repr(value) if fraction is None else f"{sign}{fraction}"
+    return decimal(value) if fraction is None else f"{sign}{fraction}"
 
 
 def _numeral(text: str) -> _Piece:
     return _Piece(text, PRODUCT if "/" in text else SIGNED if text.startswith("-") else ATOM)
 
 
-def _branch(row: Operator, *operands: _Piece) -> _Piece:
+def _signed_numeral(text: str) -> _Piece:
+    return _numeral(text)._replace(unsigned=_numeral(text[1:]) if text[0] == "-" else None)
+
+
+def _shortest_branch(row: Operator, *operands: _Piece) -> _Piece:
+    """It also leaves out the operators that change nothing: x**1.0 is x, and a + -x is a - x."""
+    if row.name == "**" and operands[1].text in ("1", "1.0"):
+        return operands[0]
     if row.name == "neg":
-        return _Piece(f"-{operands[0].within(SIGNED)}", SIGNED)
+        return operands[0].unsigned or _branch(row, *operands)._replace(unsigned=operands[0])
+    return _branch(row, *operands)
+
+
+def _branch(row: Operator, *operands: _Piece) -> _Piece:
+    left, right = operands[0], operands[-1]
+    if row.name == "neg":
+        return _Piece(f"-{left.within(SIGNED)}", SIGNED)
     if row.name not in INFIX:
         return _Piece(f"{row.name}({', '.join(operand.text for operand in operands)})", ATOM)
-    level, left, right = INFIX[row.name]
-    first, second = operands[0].within(left), operands[1].within(right)
-    if level != SUM:
-        return _Piece(first + row.name + second, level, operands[0].is_negative and first[0] == "-")
-    if operands[1].is_negative:  # a + -2*x is a - 2*x, to the last bit
-        return _Piece(f"{first} {'-' if row.name == '+' else '+'} {second[1:]}", level)
-    return _Piece(f"{first} {row.name} {second}", level)
+    level, least_left, least_right = INFIX[row.name]
+    if level == SUM:
+        sign = "+" if (row.name == "+") == (right.unsigned is None) else "-"
+        term = (right.unsigned or right).within(least_right)
+        return _Piece(f"{left.text} {sign} {term}", level)
+    rest = row.name + right.within(least_right)
+    piece = _Piece(left.within(least_left) + rest, level)
+    if level == PRODUCT and left.unsigned:  # -2*x is -(2*x), to the last bit
+        return piece._replace(unsigned=_Piece(left.unsigned.within(least_left) + rest, level))
+    return piece
