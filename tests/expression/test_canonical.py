@@ -194,7 +194,10 @@ def test_random_formulas(operators):
         if np.isfinite(reference(formula, X, strict=True)).any():
             names = constant_names(len(result.constants), XYZ)
             constants = dict(zip(names, result.constants, strict=True))
-            assert parse(to_text(result, XYZ, names), XYZ, constants) == result
+            copy = parse(to_text(result, XYZ, names), XYZ, constants)
+            # The numbers that tie constants together are arbitrary, so compare what they tie.
+            assert [n._replace(role=0) for n in copy] == [n._replace(role=0) for n in result]
+            assert list(copy.leaf_slots()) == list(result.leaf_slots())
 
 
 def rewritten(formula, rng):

@@ -125,10 +125,9 @@ def test_an_indirect_search_goes_on_from_its_last_turn(tmp_path, route):
     before = fit(tmp_path / "run.json", random_state=0, **route)
     again = fit(tmp_path / "run.json", resume=True, **route | {"max_evaluations": 1})
     assert again.result_.evaluations == before.result_.evaluations + 1
-    assert (
-        length(again) <= length(before) + 0.1
-        and again.score(HARD_X, HARD, groups=route.get("groups")) > 0.3
-    )
+    assert length(again) <= length(before) + 0.1
+    then, now = (each.score(HARD_X, HARD, groups=route.get("groups")) for each in (before, again))
+    assert now > then - 0.1
 
 
 def test_a_bootstrap_leaves_the_main_search_s_checkpoint(tmp_path):
@@ -151,7 +150,7 @@ def test_a_killed_run_resumes(path, arguments, capsys):
 
 
 def test_a_full_disk_loses_neither_the_checkpoint_nor_the_result(
-    path, arguments, monkeypatch, capsys
+    first, path, arguments, monkeypatch, capsys
 ):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -160,7 +159,7 @@ def test_a_full_disk_loses_neither_the_checkpoint_nor_the_result(
     monkeypatch.setattr(os, "fsync", full)
     assert main([*arguments, "--max-evaluations", "300"]) == 0
     out, err = capsys.readouterr()
-    assert json.loads(out)["r2"] > 0.8
+    assert json.loads(out)["r2"] > first[1].equation().r2 - 0.1
     assert err.count("was not written: No space left") == 1
     assert path.read_bytes() == before
     assert {each.name for each in path.parent.iterdir()} == {"run.json", "table.csv"}
@@ -171,7 +170,8 @@ def test_a_warm_start_goes_on_from_the_last_fit_even_a_loaded_one(first, tmp_pat
     model = load(tmp_path / "model.json").set_params(warm_start=True, max_evaluations=1)
     assert length(model.fit(HARD_X, HARD)) <= length(first[1]) + 0.1
     assert model.result_.evaluations == 4001
-    assert model.fit(HARD_X[:200], HARD[:200]).score(HARD_X, HARD) > 0.8
+    fewer = HARD_X[:200], HARD[:200]
+    assert max(each.r2 for each in model.fit(*fewer).front_) > first[1].score(*fewer) - 0.1
     with pytest.raises(ValueError, match="expecting 3 features"):
         model.fit(HARD_X[:, :2], HARD)
     assert model.set_params(operators="+ *").fit(

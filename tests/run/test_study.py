@@ -48,7 +48,9 @@ def test_groups_get_one_form_and_share_what_they_can():
 
 def test_counts_with_empty_bins():
     x = np.linspace(0, 9, 40)[:, None]
-    model = fit(RNG.poisson(900 * np.exp(-0.93 * x[:, 0])), X=x, noise="poisson")
+    model = fit(
+        np.random.default_rng(1).poisson(900 * np.exp(-0.93 * x[:, 0])), X=x, noise="poisson"
+    )
     assert model.verdict_ == "noise-level"
     assert model.predict([[12.0]]) == pytest.approx(900 * np.exp(-0.93 * 12), rel=0.5)
 
