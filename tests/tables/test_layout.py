@@ -81,6 +81,8 @@ FILES = {
     "names that end in numbers": (f"Run 1   Run 2\n{SPACED}", ("Run 1", "Run 2")),
     "a date for a title": (f"2024-01-02 10:00\nx\ty\n{TABS}", ("x", "y")),
     "labels like settings": (f"site x y\n{rows('P{k}: {} {}')}", ("x", "y")),
+    "error bars among spaces": (f"x y\n{rows('{}  {} ± 0.5')}", ("x", "y")),
+    "names like limits": (f"Nd,LOD\n{CSV}", ("Nd", "LOD")),
     "a footer": (f"x,y\n{CSV}\nEnd of data\nBench: 2\n", ("x", "y")),
     "a padded footer": (f"x,y\n{CSV},\nMeasured by Kim,\n", ("x", "y")),
     "a count of rows": (f"x | y\n---+---\n{rows('{} | {}')}(6 rows)\n", ("x", "y")),
@@ -144,9 +146,16 @@ def test_no_row_is_lost_above_or_below(read, text, line):
         table.numbers(len(table.names) - 2), table.numbers(len(table.names) - 1)
 
 
-@pytest.mark.parametrize("row", ["NA,NA", "\nNA,NA", "8,", ",8"])
+@pytest.mark.parametrize("row", ["NA,NA", "\nNA,NA", "8,", ",8", "<1,<1", "\nn.d.,n.d."])
 def test_a_last_row_with_missing_values_is_kept(read, row):
     assert len(read(f"x,y\n{CSV}{row}\nEnd\n")) == 7
+
+
+@pytest.mark.parametrize("row", ["<1,<1", "n.d.,n.d.", "8,BDL"])
+@pytest.mark.parametrize("header", ["x,y\n", "Run 3\nx,y\n"])
+def test_a_first_row_of_limits_is_kept(read, header, row):
+    table = read(f"{header}{row}\n{CSV}")
+    assert (table.names, len(table)) == (("x", "y"), 7)
 
 
 @pytest.mark.parametrize("cell", ["{}%", "{} %", "{} ± 0.4", "{}+/-0.4", "<{}", "10:0{k}:00"])

@@ -113,6 +113,10 @@ def test_a_merged_cell_holds_for_each_of_its_rows(read):
     assert fitted(read(file.getvalue()))[:3] == (("T",), "y", [[300]] * 3)
 
 
+def test_a_sheets_names_may_begin_as_comments_do(read):
+    assert read(workbook(Run=[["% yield", "y"], *ROWS[1:]])).names == ("% yield", "y")
+
+
 def test_closed_standard_input(monkeypatch):
     monkeypatch.setattr("sys.stdin", None)
     with pytest.raises(InputError, match="standard input is closed"):

@@ -9,7 +9,7 @@ from itertools import islice
 from eqseek.tables.cells import is_date, is_label, is_missing
 from eqseek.tables.lines import SPACES, Line, Record, filled_width, split
 from eqseek.tables.pages import Page
-from eqseek.tables.shape import MOST_TEXT_LINES, Shape, is_setting
+from eqseek.tables.shape import MOST_TEXT_LINES, Shape, is_gap, is_setting
 
 
 def find_footer(pages: Sequence[Page], shape: Shape) -> list[Record]:
@@ -46,7 +46,7 @@ def _tail(pages: Sequence[Page], shape: Shape) -> list[Line]:
 
 def _is_row(cells: Sequence[str], shape: Shape) -> bool:
     """Wherever it stands. One that has another delimiter, or none, is mostly numbers."""
-    if shape.may_be_row(cells) or all(map(is_missing, cells)):
+    if shape.may_be_row(cells) or all(map(is_gap, cells)):
         return True
     words = re.findall(r"[^\s,;|]+", " ".join(cells))
     numeric = [not (is_label(word) or is_missing(word) or is_date(word)) for word in words]

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 from eqseek.errors import InputError
 from eqseek.expression.units import is_unit
-from eqseek.tables.cells import DASHES, is_label, is_missing, is_number
+from eqseek.tables.cells import DASHES, is_label, is_number
 from eqseek.tables.lines import SPACES, Line, Record, describe, filled_width, split
 from eqseek.tables.numeric_header import is_numeric_header
-from eqseek.tables.shape import Shape, is_quantity, is_setting
+from eqseek.tables.shape import Shape, is_gap, is_quantity, is_setting
 
 NO_HEADER = "the table has no header, so its columns are called x0, x1, ..."
 
@@ -278,7 +278,7 @@ def _has_name(rows: Sequence[Record]) -> bool:
     """Whether the first row has a word above a column of nothing but numbers."""
     for place, cell in enumerate(rows[0].cells):
         below = (each for row in rows[1:] for each in row.cells[place : place + 1])
-        kinds = {is_quantity(each) for each in below if not is_missing(each)}
-        if is_label(cell) and not is_quantity(cell) and kinds == {True}:
+        kinds = {is_quantity(each) for each in below if not is_gap(each)}
+        if is_label(cell) and not is_gap(cell) and kinds == {True}:
             return True
     return False

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from eqseek.errors import InputError
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
+_PLUS_MINUS = re.compile(r"(?<! ) ++(±|\+/-) +")  # joins a value and its error bar in one cell
 _QUOTED = 40  # characters of a line, in a note
 
 # Its number in the file, from 1, and its text. A named tuple would triple the time to read.
@@ -24,7 +26,7 @@ def split(lines: Sequence[Line], delimiter: str, with_empty: bool = False) -> It
     """The records, with their cells stripped."""
     texts = (text for _, text in lines)
     if delimiter == SPACES:
-        texts = (text.replace("\t", " ").strip() + "\n" for text in texts)
+        texts = (_PLUS_MINUS.sub(r"\1", text.replace("\t", " ")).strip() + "\n" for text in texts)
     reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
     start = 0
     try:

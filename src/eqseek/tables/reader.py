@@ -69,7 +69,9 @@ def _from_pages(
     pages: list[Page], comments: list[Line], keep_empty: bool, is_sheet: bool = False
 ) -> Table:
     delimiter = "," if is_sheet else None
-    if rows := dict(tagged_rows(pages, comments, delimiter)):
+    # In a sheet, `% yield` is a name.
+    rows = {number: text for number, text in comments if is_sheet and not text.startswith("#")}
+    if rows := rows | dict(tagged_rows(pages, comments, delimiter)):
         pages = [page.restoring(rows) for page in pages]
         comments = [comment for comment in comments if comment[0] not in rows]
     layout = find_layout(pages, comments, delimiter)

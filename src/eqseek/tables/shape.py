@@ -15,7 +15,7 @@ from typing import Literal, TypeVar
 
 from eqseek.errors import InputError
 from eqseek.tables import limits
-from eqseek.tables.cells import is_date, is_missing, is_number
+from eqseek.tables.cells import is_censored, is_date, is_missing, is_number, is_percentage
 from eqseek.tables.lines import SPACES, Line, Record, filled_width, split
 
 Kind = Literal["number", "percentage", "date"]
@@ -28,7 +28,6 @@ _SAMPLE_SIZE, _LEAST_LINES = 200_000, 8
 _LEAST_VOTE = 0.01  # of a row with no digits, such as `TRUE,inf`
 _FEW_LINES = 3  # fewer than this are no evidence of a block
 _DELIMITERS = ("\t", ";", "|", ",", SPACES)  # the first of equals wins
-_QUALIFIERS = re.compile(r"^[<>≤≥]=?\s*|\s*(±|\+/-|\+-)\s*[\d.].*")
 _SETTING = re.compile(r"[^\W\d][^:=]*(:|\s=)(\s|$)")
 
 
@@ -39,16 +38,19 @@ class NoRowsError(InputError):
 @lru_cache(maxsize=1 << 14)
 def kind_of(cell: str) -> Kind | None:
     """What data a cell holds. A limit, or a value with its error bar, counts as a number."""
-    value = _QUALIFIERS.sub("", cell)
-    if is_number(value):
+    if is_number(cell):
+        return "percentage" if is_percentage(cell) else "number"
+    if is_censored(cell) and not cell[0].isalpha():  # `Nd` or `LOD` may be a name
         return "number"
-    if value.endswith("%") and is_number(value[:-1].rstrip()):
-        return "percentage"
     return "date" if is_date(cell) else None
 
 
 def is_quantity(cell: str) -> bool:
     return kind_of(cell) in ("number", "percentage")
+
+
+def is_gap(cell: str) -> bool:
+    return is_missing(cell) or is_censored(cell)
 
 
 def is_setting(cells: Sequence[str], delimiter: str) -> bool:
@@ -79,7 +81,7 @@ class Shape:
         data = set(self.data(cells))
         if len(cells) != self.width or len(data) < min(len(self.kinds), 2):
             return False
-        return bool(data) and all(k in data or is_missing(cells[k]) for k in self.kinds)
+        return bool(data) and all(k in data or is_gap(cells[k]) for k in self.kinds)
 
     def may_be_row(self, cells: Sequence[str]) -> bool:
         """Whether a line, however damaged, starts as rows do or has most of their data."""
@@ -92,7 +94,7 @@ class Shape:
     def is_void(self, cells: Sequence[str]) -> bool:
         """Whether a line has only missing values where rows have data."""
         found = [cells[place] for place in self.kinds if place < len(cells)]
-        return bool(found) and all(map(is_missing, found))
+        return bool(found) and all(map(is_gap, found))
 
 
 def take_sample(lines: Iterable[Line]) -> list[Line]:
