@@ -27,8 +27,14 @@ def digits(found, certified):
         return float(np.clip(-np.log10(misses.max()), 0, 11))
 
 
-def by_eqseek(problem, X, y, start):
-    model = SymbolicRegressor(template=problem["formula"], start=start).fit(X, y)
+def fitted(problem, start, noise):
+    table, template = pd.DataFrame(problem["data"]), f"{problem['response']} = {problem['formula']}"
+    model = SymbolicRegressor(template=template, start=start, noise=noise)
+    return model.fit(table[problem["variables"]], table["y"])
+
+
+def by_eqseek(problem, start):
+    model = fitted(problem, start, "additive")  # what is certified is plain least squares
     constants = [model.constants_[name] for name in problem["parameters"]]
     return [c.value for c in constants], [c.stderr for c in constants], model.chi_square_
 
@@ -50,12 +56,14 @@ def measure(problem):
     X, y = pd.DataFrame(problem["data"])[problem["variables"]], np.array(problem["data"]["y"])
     y, names = np.log(y) if problem["response"] == "log(y)" else y, problem["parameters"]
     function = sympy.lambdify([problem["variables"], *names], sympy.sympify(problem["formula"]))
-    line = {"name": problem["name"]}
+    start = dict(zip(names, problem["start1"], strict=True))
+    plain, default = (fitted(problem, start, noise).formula_ for noise in ("additive", "auto"))
+    line = {"name": problem["name"], "other noise": plain != default}
     for solver, started, bare in (
         (
             "eqseek",
-            timed(by_eqseek, problem, X, y, dict(zip(names, problem["start1"], strict=True))),
-            timed(by_eqseek, problem, X, y, None),
+            timed(by_eqseek, problem, start),
+            timed(by_eqseek, problem, None),
         ),
         (
             "scipy",
@@ -87,6 +95,7 @@ def main():
             f"and 4 digits, median {table[f'{solver} ms'].median():.1f} ms; with no start "
             f"{table[f'{solver} bare'].sum()}, median {table[f'{solver} bare ms'].median():.0f} ms"
         )
+    print("the default chooses other noise for:", ", ".join(table.index[table["other noise"]]))
 
 
 if __name__ == "__main__":

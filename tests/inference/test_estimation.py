@@ -27,9 +27,8 @@ def values(model, what="value"):
 def test_certified_values(problem):
     table, names = pd.DataFrame(problem["data"]), problem["parameters"]
     start = dict(zip(names, problem["start1"], strict=True))
-    model = SymbolicRegressor(template=problem["formula"], start=start).fit(
-        table[["x"]], table["y"]
-    )
+    model = SymbolicRegressor(template=problem["formula"], start=start, noise="additive")
+    model.fit(table[["x"]], table["y"])
     found = [model.constants_[name] for name in names]
     np.testing.assert_allclose([c.value for c in found], problem["certified"], rtol=1e-7)
     np.testing.assert_allclose([c.stderr for c in found], problem["certified_sd"], rtol=1e-5)

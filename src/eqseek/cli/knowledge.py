@@ -12,7 +12,7 @@ from eqseek.cli.options import number, option, pairs, spans
 if TYPE_CHECKING:
     from eqseek.scoring.knowledge import Knowledge
 
-TEMPLATE = option("FORMULA", "Fit its constants, as in k*exp(-E/T), or find its f, g or h.")
+TEMPLATE = option("FORMULA", "Fit its constants, as in log(k) = a - E/T, or find its f, g or h.")
 START = option("NAME=VALUE", "A starting value for a template's constant.")
 BOUNDS = option("NAME=LOW:HIGH", "Bounds on a template's constant. Either end may be left out.")
 SHARED = option("NAME", "A template's constant that all groups share, or auto to let data decide.")

@@ -7,6 +7,7 @@ from numbers import Real
 import numpy as np
 
 from eqseek.errors import InputError
+from eqseek.inference.forms import arguments_of, roles
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import CHUNK_ROWS, differentiate
 from eqseek.scoring.dataset import Array
@@ -70,18 +71,34 @@ def band(
         raise InputError(f"unknown band {kind!r}; choose from: {' '.join(KINDS)}")
     checked(level)
     values, errors = curve_errors(member, X, groups)
+    reach = known(member.uncertainty).reach(level)
+    low, high = _with_steps_moved(member, X, groups, reach) or (values, values)
     if kind == "prediction" and member.noise == "poisson":
-        return _count_band(np.maximum(values, LEAST_RATE), errors, level)
+        return _count(low, errors, (1 - level) / 2), _count(high, errors, (1 + level) / 2)
     if kind == "prediction":
         errors = np.hypot(errors, deviations(member, values, sigma))
-    reach = known(member.uncertainty).reach(level) * errors
-    return values - reach, values + reach
+    return low - reach * errors, high + reach * errors
 
 
-def _count_band(rates: Array, errors: Array, level: float) -> tuple[Array, Array]:
-    """Counts about an uncertain rate are negative binomial."""
+def _with_steps_moved(
+    member: Member, X: Array, groups: Array | None, reach: float
+) -> tuple[Array, Array] | None:
+    """The least and the greatest value as each step crosses its interval, which no slope shows."""
+    curve, errors = member.curve, np.array(member.stderrs)
+    slots = {role - 1 for _, each in arguments_of(curve.formula, ["sign"]) for role in roles(each)}
+    moves = [reach * np.where((curve.slots == k) & np.isfinite(errors), errors, 0) for k in slots]
+    if not moves:
+        return None
+    shifted = (curve.parameters + move for move in [0, *moves, *np.negative(moves)])
+    lines = [curve.with_parameters(each).values(X, groups) for each in shifted]
+    return np.fmin.reduce(lines), np.fmax.reduce(lines)
+
+
+def _count(rates: Array, errors: Array, share: float) -> Array:
+    """A quantile of counts about an uncertain rate, which are negative binomial."""
     from scipy.stats import nbinom
 
+    rates = np.maximum(rates, LEAST_RATE)
     shape = rates / np.maximum(errors**2 / rates, 1e-6)
     chance = shape / (shape + rates)
-    return nbinom.ppf((1 - level) / 2, shape, chance), nbinom.ppf((1 + level) / 2, shape, chance)
+    return np.asarray(nbinom.ppf(share, shape, chance))

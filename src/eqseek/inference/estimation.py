@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from eqseek.inference.exploration import LONGEST_STEPS, MOST_ROUNDS, Explorer
+from eqseek.inference.exploration import LONG_STEPS, LONGEST_STEPS, MOST_ROUNDS, Explorer
 from eqseek.inference.forms import Form
 from eqseek.inference.groups import Groups
 from eqseek.inference.likelihood import Likelihood, Scatter
@@ -23,6 +23,7 @@ from eqseek.scoring.regression import (
     PASSES,
     SETTLED,
     descend,
+    newton_step,
     standard_errors,
     triangle,
     upper_if_finite,
@@ -144,6 +145,8 @@ class Fitter:
                 least_rate = max(least_rate * RATE_FALL, LEAST_RATE)
             passes = FEW_PASSES if self.is_hasty or turn > 1 else PASSES
             found = self.descend(form, weights, settled, passes)
+            if found and not self.is_hasty and turn < 2 and self._is_stalled(*found):
+                found = self.descend(self._bend(found[0], weights), weights, settled) or found
             if found is None:
                 return None
             before, (form, full) = form.curve.parameters, found
@@ -153,19 +156,34 @@ class Fitter:
                     break
         return self.score(form, full[:-1, :-1])
 
+    def _is_stalled(self, form: Form, full: Array) -> bool:
+        """Whether a descent ended over a standard error short, and not at a bound."""
+        values, (low, high) = form.curve.parameters, form.limits
+        if form.curve.local or np.any((values <= low) | (values >= high)):
+            return False
+        gain, squares = newton_step(full, np.ones(len(values), bool))[1], np.sum(full[:, -1] ** 2)
+        return bool(
+            gain * len(self.data) > squares > len(self.data) * self.likelihood.least_level**2
+        )
+
+    def _bend(self, form: Form, weights: Array) -> Form:
+        """By the quick fitter, whose steps follow a curved valley, like that of a*exp(b*year)."""
+        explorer = Explorer(form, self.data.X, self.data.y, weights)
+        return form.with_table(explorer.fit(form.curve.table, LONG_STEPS)[0])
+
     def descend(
         self, form: Form, weights: Array, settled: float, passes: int = PASSES
     ) -> tuple[Form, Array] | None:
         curve, (low, high) = form.curve, form.limits
 
         def triangle_at(values: Array) -> Array:
-            return self._triangle(curve.with_parameters(values), weights)
+            return self.triangle(curve.with_parameters(values), weights)
 
         bounds = low[curve.slots], high[curve.slots]
         found = descend(triangle_at, curve.parameters, len(self.data), passes, settled, bounds)
         return found and (form.with_parameters(found[0]), found[1])
 
-    def _triangle(self, curve: Curve, weights: Array) -> Array:
+    def triangle(self, curve: Curve, weights: Array) -> Array:
         """Each group's own triangle, put in the places of its parameters."""
         parts = [
             triangle(curve.of_group(group), blocks, self.data.y[rows], weights[rows])

@@ -24,6 +24,7 @@ GOOD_FIT, POOR_PATIENCE = 0.01, 3  # above this share of a constant's loss, so m
 EQUAL = 1e-6  # losses this close are those of one curve, written in two ways
 MOST_FLIPS = 12  # constants whose signs are tried in pairs
 SIGN_DISTANCE = 10.0  # a wrong sign is as far from a start as a factor of e to this power
+EXTREME = 1e100  # the quick fitter squares slopes, which overflows for constants much beyond 1e±100
 
 
 class Explorer:
@@ -41,6 +42,12 @@ class Explorer:
     ) -> tuple[Array, Array]:
         """Fit each line, within the bounds. Return values and losses."""
         values, losses = self._fit(self.form.formula, starts, steps, free)
+        is_extreme = (np.abs(values) > EXTREME) | ((np.abs(values) < 1 / EXTREME) & (values != 0))
+        for k in np.flatnonzero(is_extreme.any(axis=1) & np.isfinite(losses)):
+            units = np.where(is_extreme[k], values[k], 1)
+            scaled = _in_units(self.form.formula, units)
+            (inner,), (losses[k],) = self._fit(scaled, values[k, None] / units, steps, free)
+            values[k] = inner * units
         strays = np.any((values < self.limits[0]) | (values > self.limits[1]), axis=1)
         if strays.any():
             box = _Box(self.form)
@@ -116,6 +123,16 @@ class Explorer:
                 break
             values = lines[counts.argmin()]
         return values
+
+
+def _in_units(formula: Formula, units: Array) -> Formula:
+    """With each constant as a multiple of its unit."""
+    return formula.substitute(
+        {
+            slot: Formula.apply("*", Formula.constant(1.0, slot + 1), Formula.number(unit))
+            for slot, unit in enumerate(units.tolist())
+        }
+    )
 
 
 def _distances(lines: Array, wanted: Array) -> Array:

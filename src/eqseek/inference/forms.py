@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.expression.formula import FIXED, Formula
+from eqseek.expression.operators import Operator
 from eqseek.scoring.curve import Curve
 from eqseek.scoring.dataset import Array
 
@@ -49,6 +50,11 @@ class Form:
     def with_table(self, table: Array, local: Collection[int] = ()) -> Form:
         return replace(self, curve=Curve.of(self.formula, table, local))
 
+    def started_at(self, table: Array, local: Collection[int] = ()) -> Form:
+        """With values that a further fit should start from."""
+        unknowns = tuple(unknown._replace(started=True) for unknown in self.unknowns)
+        return replace(self.with_table(table, local), unknowns=unknowns)
+
 
 def roles(formula: Formula) -> list[int]:
     """The role of each constant."""
@@ -60,3 +66,16 @@ def tagged(formula: Formula, first: int) -> Formula:
     """With roles counted from `first`, so that its constants can be traced through any edit."""
     pairs = zip(formula.slots, formula, strict=True)
     return Formula.of(node if k == FIXED else node._replace(role=first + k) for k, node in pairs)
+
+
+def arguments_of(formula: Formula, names: Collection[str]) -> list[tuple[str, Formula]]:
+    """Each use of these functions on a column. A constant's role is then its place, from one."""
+    found = []
+
+    def branch(row: Operator, *operands: Formula) -> Formula:
+        if row.name in names and operands[0].columns:
+            found.append((row.name, operands[0]))
+        return Formula.apply(row.name, *operands)
+
+    tagged(formula, 1).fold(lambda node: Formula.of([node]), branch)
+    return found

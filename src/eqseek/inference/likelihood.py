@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -122,12 +123,26 @@ def deviance_residuals(rates: Array, counts: Array) -> Array:
 
 
 def _deviance_moments(rates: Array) -> tuple[Array, Array]:
-    """The mean and the variance of each row's deviance."""
-    grid, counts = np.geomspace(LEAST_RATE, LARGE_RATE, 400)[:, None], np.arange(COUNTS)
+    """The mean and the variance of each row's deviance.
+
+    An error in the mean adds up over the rows faster than their scatter does, so large rates take
+    the series in 1/rate, not its limit.
+    """
+    (grid, means, variances), u = _summed_moments(), 1 / np.maximum(rates, LARGE_RATE)
+    mean = 1 + u / 6 + u**2 / 6 + 19 / 60 * u**3
+    variance = 2 + 2 / 3 * u + 4 / 3 * u**2
+    return (
+        np.where(rates < LARGE_RATE, np.interp(rates, grid, means), mean),
+        np.where(rates < LARGE_RATE, np.interp(rates, grid, variances), variance),
+    )
+
+
+@cache
+def _summed_moments() -> tuple[Array, Array, Array]:
+    """A grid of small rates, and the deviance's mean and variance at each."""
+    grid, counts = np.geomspace(LEAST_RATE, LARGE_RATE, 2000)[:, None], np.arange(COUNTS)
     chances = np.exp(counts * np.log(grid) - grid - np.cumsum(np.log(np.maximum(counts, 1))))
     deviances = deviance_residuals(grid, counts) ** 2
     mean = np.sum(chances * deviances, axis=1)
     variance = np.sum(chances * deviances**2, axis=1) - mean**2
-    return np.interp(rates, grid[:, 0], mean, right=1), np.interp(
-        rates, grid[:, 0], variance, right=2
-    )
+    return grid[:, 0], mean, variance

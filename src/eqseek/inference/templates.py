@@ -8,26 +8,36 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from eqseek.errors import InputError
 from eqseek.expression.assembly import variables
-from eqseek.expression.formula import Formula
+from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.names import FUNCTIONS, split_unit, symbols_for
 from eqseek.expression.parser import Calls, names_in, parse
 from eqseek.inference.forms import Form, Unknown, roles, tagged
+from eqseek.inference.left_sides import solve
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.knowledge import Knowledge
 
 MOST_CONSTANTS = 100
 _UNKNOWN_FUNCTION = re.compile(r"[fgh](\d*|_\w+)", re.IGNORECASE)
 _LEFT_SIDE = re.compile(r"[^=]*=(?!=)")
+_HEADING = re.compile(r"([^\s(]+)\s*\(([^()]*)\)")  # as in p(T) = ...
 
 
 class Call(NamedTuple):
     function: str
     arguments: tuple[Formula, ...]
+
+
+class Sides(NamedTuple):
+    """An equation whose left side is more than the target."""
+
+    text: str  # of the left side
+    left: Formula  # over the table's columns, and then the target
+    right: Formula
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,17 @@ class Template:
     calls: tuple[Call, ...]
     width: int  # the table's own columns
     shared: frozenset[int] | None  # the places of those shared by groups; None leaves it open
+    sides: Sides | None = None  # `form` is then left - right, until it is `solved`
+
+    def solved(self, data: Dataset) -> Template:
+        """With a form that gives the target. The rows decide between branches, such as ±sqrt."""
+        if self.sides is None:
+            return self
+        formula = solve(self.sides.left, self.sides.right, data, self.sides.text)
+        unknowns = [self.form.unknowns[role - 1] for role in roles(formula)]
+        shared = self.shared and frozenset(roles(formula).index(k + 1) for k in self.shared)
+        form = Form.of(tagged(formula, 1), dict(enumerate(unknowns, 1)))
+        return replace(self, form=form, shared=shared)
 
     @property
     def functions(self) -> dict[str, int]:
@@ -73,14 +94,21 @@ class Template:
         return Form.of(whole, dict(enumerate(self.form.unknowns, 1)))
 
 
-def read_formula(
+def read_formula(text: str, columns: Sequence[str]) -> Formula:
+    """A formula with nothing to fit. A left side may only give it a name."""
+    places, left = _spellings(columns), left_side(text)
+    if left and not _heading(left, places).isidentifier():
+        raise InputError(f"the left side, {left}, is more than a name; solve the formula for it")
+    return _read(right_side(text), places)
+
+
+def _read(
     text: str,
-    columns: Sequence[str],
+    places: Mapping[str, int],
     constants: Mapping[str, float] | None = None,
     calls: Calls | None = None,
 ) -> Formula:
-    """A user's formula, in which a column goes by its symbol or by its bare name."""
-    places = _spellings(columns)
+    """`places` has each name that a column goes by."""
     spare = len(places) + 1000  # calls are numbered from the width, so clear of the aliases
 
     def shifted(name: str, operands: list[Formula]) -> Formula | None:
@@ -93,7 +121,20 @@ def read_formula(
             {k: order[k] if k < len(order) else k - spare for k in formula.columns}
         )
 
-    return restored(parse(right_side(text), list(places), constants, calls and shifted))
+    return restored(parse(text, list(places), constants, calls and shifted))
+
+
+def left_side(text: str) -> str:
+    left = _LEFT_SIDE.match(text)
+    return " ".join(left[0][:-1].split()) if left else ""
+
+
+def _heading(left: str, places: Mapping[str, int]) -> str:
+    """The p of p(T), which only lists the inputs. Any other left side is returned whole."""
+    match = _HEADING.fullmatch(left := _folded(left))
+    if not match or match[1] in (*FUNCTIONS, "ln"):
+        return left
+    return match[1] if all(name.strip() in places for name in match[2].split(",")) else left
 
 
 def right_side(text: str) -> str:
@@ -115,8 +156,11 @@ def _folded(name: str) -> str:
 
 
 def read_template(text: str, columns: Sequence[str], target: str, known: Knowledge) -> Template:
-    reserved = {"pi", *FUNCTIONS, *_spellings(columns)}
-    names = [name for name in names_in(right_side(text)) if name not in reserved]
+    places, left = _spellings(columns), left_side(text)
+    own = _target_spellings(left, columns, target)
+    reserved = {"pi", *FUNCTIONS, *places}
+    on_left = [name for name in names_in(left) if own and name not in (*reserved, *own)]
+    names = [n for n in dict.fromkeys(on_left + names_in(right_side(text))) if n not in reserved]
     if len(names) > MOST_CONSTANTS:
         raise InputError(f"the template has {len(names)} constants; use at most {MOST_CONSTANTS}")
     calls: list[Call] = []
@@ -129,9 +173,14 @@ def read_template(text: str, columns: Sequence[str], target: str, known: Knowled
         return Formula.variable(len(columns) + len(calls) - 1)
 
     # With its place as each constant's value, the formula tells which is which.
-    formula = read_formula(text, columns, {name: k for k, name in enumerate(names)}, stand_in)
+    numbered = {name: k for k, name in enumerate(names)}
+    formula = _read(right_side(text), places, numbered, stand_in)
+    if own:
+        first = _read_left(text, places | own, {name: numbered[name] for name in on_left})
+        formula = _tied_by_value(Formula.apply("-", first, formula))
     names = [names[int(place)] for place in formula.constants]
-    _check_names(names, [formula, *(a for c in calls for a in c.arguments)], columns, target, known)
+    parts = [formula, *(argument for call in calls for argument in call.arguments)]
+    _check_names(names, parts, columns, target, known)
     start = {_folded(name): value for name, value in known.start.items()}
     bounds = {_folded(name): pair for name, pair in known.bounds.items()}
     unknowns = [_unknown(name, start.get(name), bounds.get(name, (None, None))) for name in names]
@@ -140,7 +189,37 @@ def read_template(text: str, columns: Sequence[str], target: str, known: Knowled
     form = Form.of(formula, dict(zip(roles(formula), unknowns, strict=True)))
     is_open = known.shared == ("auto",) and "auto" not in names
     shared = None if is_open else frozenset(names.index(_folded(name)) for name in known.shared)
-    return Template(form, tuple(calls), len(columns), shared)
+    sides = Sides(left, *formula.split()[1]) if own else None
+    return Template(form, tuple(calls), len(columns), shared, sides)
+
+
+def _target_spellings(left: str, columns: Sequence[str], target: str) -> dict[str, int]:
+    """The names that the target has in a left side, with its place; none if it stands alone."""
+    places = _spellings(columns)
+    names = [name for name in _spellings([target]) if name not in places]
+    names += ["y"] * ("y" not in places and not set(names) & set(names_in(left)))
+    heading = _heading(left, places)
+    if not left or left == target or heading in names or heading == "f" != left:
+        return {}
+    if not set(names) & set(names_in(left)):
+        raise InputError(
+            f"the left side, {left}, does not hold the target, {symbols_for([target])[0]!r}; "
+            "correct it, or choose another target"
+        )
+    return dict.fromkeys(names, len(columns))
+
+
+def _read_left(text: str, places: Mapping[str, int], constants: Mapping[str, float]) -> Formula:
+    try:
+        return _read(text.partition("=")[0], places, constants)
+    except InputError as error:
+        raise InputError(f"in the left side, {left_side(text)}: {error}") from None
+
+
+def _tied_by_value(formula: Formula) -> Formula:
+    return Formula.of(
+        node if node.role == FIXED else node._replace(role=int(node.value) + 1) for node in formula
+    )
 
 
 def _call(name: str, operands: list[Formula], earlier: list[Call], width: int) -> Call:
@@ -181,8 +260,8 @@ def _check_names(
     for name in (name for name in names if name not in (*known.start, *known.bounds)):
         if name == symbols_for([target])[0]:
             raise InputError(
-                f"the template uses the target, {name!r}; give only the right-hand side, or "
-                "choose another target"
+                f"the template uses the target, {name!r}, on its right side; keep it to the left "
+                "of an =, or choose another target"
             )
         for close in difflib.get_close_matches(name.casefold(), idle, n=1, cutoff=0.75):
             doubt = f"{name!r} in the template is not a column; did you mean {idle[close]!r}?"

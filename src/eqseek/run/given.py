@@ -10,10 +10,8 @@ import numpy as np
 
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
-from eqseek.inference.appraisal import appraise, as_member, with_exactness
 from eqseek.inference.contest import Contest
-from eqseek.inference.estimation import Fitter
-from eqseek.inference.sharing import with_sharing
+from eqseek.inference.template_fit import fit_template
 from eqseek.inference.templates import Template
 from eqseek.run import clock
 from eqseek.run.indirect import GRACE, search_indirectly
@@ -25,11 +23,8 @@ from eqseek.run.job import Job
 from eqseek.run.sample import SCORED_ROWS
 from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.noise import Noise
-from eqseek.scoring.result import Outcome, Result
+from eqseek.scoring.result import Result
 
-TEMPLATE_DIGITS = 10  # at least, for a constant that the user asked for by name
-MOST_PARAMETERS = 2000
 SEARCHED_GROUPS = 12
 # Of the time, that is kept for the refit: for each time that the table outgrows the contest's rows.
 REFIT_SHARE, MOST_REFIT_SHARE = 0.02, 0.5
@@ -38,7 +33,7 @@ REFIT_SHARE, MOST_REFIT_SHARE = 0.02, 0.5
 def solve_given(job: Job, template: Template | None) -> Result:
     began, data, settings, past = clock.now(), job.data, job.settings, job.journal.past
     if template and not template.calls:
-        outcome = _fit_template(data, template, settings.knowledge.loss)
+        outcome = fit_template(data, template, settings.knowledge.loss)
         return job.result(outcome, "fitted", 0, clock.now() - began)
     contest, angle = _open(data, settings, template, [*job.guesses, *past.front, *past.leads])
     reserve = min(REFIT_SHARE * (len(data) / len(contest.data) - 1), MOST_REFIT_SHARE)
@@ -51,32 +46,6 @@ def solve_given(job: Job, template: Template | None) -> Result:
     contest.is_overdue = lambda: clock.now() - began > GRACE * settings.seconds
     result = job.result(contest.conclude(data), stop, work, clock.now() - began)
     return result if contest.is_whole else replace(result, replayable=False)
-
-
-def _fit_template(data: Dataset, template: Template, loss: str) -> Outcome:
-    """Plain least squares on every row, unless the user has said otherwise."""
-    form, fitter = template.form, Fitter(data, Noise.candidates(data)[0], loss)
-    local = template.local_slots(data)
-    count = len(form.unknowns) + len(local) * (len(data.labels) - 1)
-    if count > min(fitter.likelihood.counts.sum(), MOST_PARAMETERS):
-        raise InputError(
-            f"the template needs {count} values from {data.rows} rows; it can have one a row, and "
-            f"{MOST_PARAMETERS} in all, so fix or share some constants"
-        )
-    estimate = fitter.fit(form, local, fine=True)
-    if estimate is None:
-        lost = data.as_given(np.flatnonzero(~np.isfinite(form.curve.values(data.X))))[0]
-        example = f", such as row {lost[0] + 1}," if 0 < len(lost) < data.rows else ""
-        raise InputError(
-            f"the template is undefined on some rows{example} at every start that was tried; "
-            "give starting values, or remove the rows outside its domain"
-        )
-    if template.shared is None:
-        shared = with_sharing(with_exactness(estimate, fitter), fitter)
-        estimate = fitter.settle(shared.form, fine=True) or estimate
-    verdict, evidence = appraise(estimate, fitter)
-    member = as_member(estimate, fitter, TEMPLATE_DIGITS, is_law=False)
-    return Outcome((replace(member, evidence=evidence),), 0, verdict)
 
 
 def _open(

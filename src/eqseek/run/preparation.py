@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eqseek.errors import InputError
+from eqseek.expression.assembly import times
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import free_decimals
 from eqseek.expression.names import find_column
@@ -42,7 +43,10 @@ def prepare(data: Dataset, known: Knowledge) -> tuple[Dataset, Template | None]:
     rules = Rules(frozenset(required), known.max_nesting, units, known.pure_constants)
     data = replace(data, rules=rules, noise=_noise(data, known))
     if known.template is not None:
-        return data, _template(known.template, data, known, forbidden)
+        template = _template(known.template, data, known, forbidden)
+        if template.calls and _has_logarithm(template):  # no formula could then be consistent
+            data = replace(data, rules=replace(rules, units=None))
+        return data, template
     _check_reach(data, forbidden)
     if forbidden:  # a column that never varies is never used
         data = replace(data, X=np.where(np.isin(range(len(data.columns)), [*forbidden]), 0, data.X))
@@ -79,7 +83,7 @@ def _template(text: str, data: Dataset, known: Knowledge, forbidden: set[int]) -
     from eqseek.inference.examination import unit_faults
     from eqseek.inference.templates import read_template
 
-    template = read_template(text, data.columns, data.target, known)
+    template = read_template(text, data.columns, data.target, known).solved(data)
     used = {column for part in template.parts for column in part.columns}
     for wrong, what in ((used & forbidden, "forbidden"), (data.rules.required - used, "required")):
         if wrong:
@@ -92,10 +96,17 @@ def _template(text: str, data: Dataset, known: Knowledge, forbidden: set[int]) -
     if known.bootstrap and not template.calls:
         raise InputError("a bootstrap compares forms, and the template fixes one; leave it out")
     if data.rules.units and not template.calls:
-        faults = unit_faults(template.form.formula, data, is_template=True)
+        formula = template.form.formula
+        formula = times(1.0, formula) if _has_logarithm(template) else formula
+        faults = unit_faults(formula, data, is_template=True)
         if faults:
             raise InputError(f"the template's units are wrong: {faults[0]}; add a constant there")
     return template
+
+
+def _has_logarithm(template: Template) -> bool:
+    """On its left side, where log(p) is by custom that of p in the table's unit."""
+    return bool(template.sides and template.sides.left.operators & {"log", "log10"})
 
 
 def read_guesses(data: Dataset, settings: Settings) -> list[Formula]:
@@ -105,7 +116,7 @@ def read_guesses(data: Dataset, settings: Settings) -> list[Formula]:
 
     guesses: list[Formula] = []
     for text in settings.knowledge.guesses:
-        template = read_template(text, data.columns, data.target, Knowledge())
+        template = read_template(text, data.columns, data.target, Knowledge()).solved(data)
         formula = template.form.formula
         if template.calls:
             raise InputError(f"the guess {text!r} has an unknown function; give it as the template")

@@ -7,9 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.errors import InputError
 from eqseek.export.equations import Equation
 from eqseek.expression.loosening import loosen
 from eqseek.inference.examination import outlying_rows
+from eqseek.inference.templates import left_side, read_template
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
 from eqseek.scoring.dataset import Dataset
@@ -60,9 +62,10 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
     known, member, names = old.knowledge, equation.member, equation.names
     middles = np.quantile(member.curve.table, 0.5, axis=0, method="lower").tolist()
     shared = [name for slot, name in enumerate(names) if slot not in member.curve.local]
-    noise = member.noise if member.noise in ("relative", "poisson") else "auto"
+    noise = "relative" if member.noise == "relative" else known.noise
+    written = _with_left_side(old, equation, data)
     knowledge = Knowledge(
-        template=equation.form,
+        template=written or equation.form,
         start=dict(zip(names, middles, strict=True)),
         bounds={name: pair for name, pair in known.bounds.items() if name in names},
         shared=tuple(shared) if data.labels and old.labels else (),
@@ -71,9 +74,23 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
         loss=known.loss,
     )
     settings = Settings(seed=old.seed, operators=old.operators, knowledge=knowledge)
-    result = study(data, settings)
+    result = study(replace(data, target=old.target) if written else data, settings)
     if not old.ranges:
         return result
     # A table need not have the columns that the formula does not read.
     pairs = enumerate(zip(result.ranges, old.ranges, strict=True))
     return replace(result, ranges=tuple(pair[k not in member.formula.columns] for k, pair in pairs))
+
+
+def _with_left_side(old: Result, equation: Equation, data: Dataset) -> str | None:
+    """The template as written, if its left side holds here and leads to the saved formula."""
+    text, formula = old.knowledge.template, equation.member.formula
+    if not (text and left_side(text)):
+        return None
+    try:
+        template = read_template(text, data.columns, old.target, old.knowledge).solved(data)
+    except InputError:
+        return None
+    solved = replace(equation.member, formula=template.form.formula)
+    is_same = len(solved.formula.constants) == len(formula.constants) and not template.calls
+    return text if is_same and replace(equation, member=solved).form == equation.form else None

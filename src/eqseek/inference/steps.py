@@ -1,0 +1,201 @@
+"""The position of a step, as in sign(x - x0), which has no slope for a fit to follow.
+
+The likelihood changes only when the step passes a row. So it is profiled over the gaps between
+rows: the position is the middle of the best gap, and its error is the posterior's spread about it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.inference.estimation import Estimate, Fitter
+from eqseek.inference.forms import Form, arguments_of, roles
+from eqseek.jit.blocks import to_blocks
+from eqseek.kernels.evaluate import differentiate, evaluate
+from eqseek.scoring.curve import Curve
+from eqseek.scoring.dataset import Array
+from eqseek.scoring.regression import newton_step, standard_errors, upper
+
+# All but the first make a step only when they are very steep, or as in abs(u)/u.
+SWITCHES = ("sign", "tanh", "erf", "atan", "exp", "abs")
+PROFILED_GAPS = 100  # at a time; more are thinned, and then filled in where the posterior lies
+NEGLIGIBLE = 1e-3  # of the posterior
+FLAT = 5.0  # the size of argument beyond which a row is no longer on a smooth step's slope
+ON_THE_EDGE = 5.0  # nats by which a step must fit better with a row on it, at half its height
+SECANT_STEPS, SWEEPS = 20, 4
+
+
+class Step(NamedTuple):
+    """A parameter that only a step can fix."""
+
+    place: int
+    edges: Array  # its values at which the step passes a row
+    switches: frozenset[tuple[int, int]]  # those that it moves, by their number and their group
+
+
+def with_steps(estimate: Estimate, fitter: Fitter) -> Estimate:
+    """With each step in its likeliest place, and with an error for it."""
+    steps, errors = list(_steps(estimate, fitter)), dict[int, float]()
+    if not steps:
+        return estimate
+    moves = _moves(steps, estimate.form.curve, fitter.data.X)
+    for _ in range(SWEEPS):  # moving one step may move another
+        values = before = estimate.form.curve.parameters
+        for k, edges, _ in steps:
+            profile = _profile(estimate.form.with_parameters(values), k, moves[k], estimate, fitter)
+            values, errors[k] = _locate(edges, values[k], profile)
+        estimate = fitter.settle(estimate.form.with_parameters(values), fine=True) or estimate
+        if np.allclose(values[[*errors]], before[[*errors]], 1e-12, 0):
+            break
+        steps = list(_steps(estimate, fitter, errors))
+    # A line for each step. In sign(k*x - c) one line fixes only a combination, as it should.
+    kinds = list(dict.fromkeys(step.switches for step in steps))
+    lines = np.zeros((len(kinds), len(moves)))
+    for k, _, switches in steps:
+        lines[kinds.index(switches), k] = 1 / errors[k]
+    precisions = np.linalg.solve(moves, lines.T).T
+    return replace(estimate, factor=upper(np.vstack([estimate.factor, precisions])))
+
+
+def _steps(estimate: Estimate, fitter: Fitter, known: Collection[int] = ()) -> Iterator[Step]:
+    """Of the `known` parameters; or else of those that no slope fixes, or only one row's."""
+    curve, data, (low, high) = estimate.form.curve, fitter.data, estimate.form.limits
+    switches, errors = arguments_of(curve.formula, SWITCHES), standard_errors(estimate.factor)
+    effects = np.abs(estimate.factor).max(axis=0, initial=0)
+    groups = data.groups if curve.local and data.groups is not None else np.zeros(len(data), int)
+    for k in known or range(len(errors) if switches else 0):
+        slot, own = int(curve.slots[k]), np.flatnonzero((curve.places == k).any(axis=1)).tolist()
+        rows = data.members[own[0]] if slot in curve.local else slice(None)
+        found, moved = [], set[tuple[int, int]]()
+        for number, (name, argument) in enumerate(switches):
+            if slot + 1 not in roles(argument):
+                continue
+            at = _by_constant(argument, slot, data.X[rows], curve.table[groups[rows]])
+            values = curve.parameters[[k] * len(groups[rows])]
+            is_loose = errors[k] > abs(curve.parameters[k]) or not effects[k]
+            is_sharp = name not in ("sign", "abs") and _is_sharp(at(values))
+            if is_sharp or ((is_loose or known) and name in ("sign", "abs")):
+                crossings = _crossings(at, values)
+                if len(crossings) > 1 and (name != "abs" or effects[k] * np.ptp(crossings) < 1):
+                    found.append(crossings)
+                    moved |= {(number, group) for group in own}
+        edges = np.unique(np.clip(np.concatenate([[], *found]), low[slot], high[slot]))
+        if len(edges) > 1:
+            yield Step(k, edges, frozenset(moved))
+
+
+def _is_sharp(arguments: Array) -> bool:
+    """Whether the rows lie on both sides of a smooth step, and at most one on its slope."""
+    return bool(arguments.min() < 0 < arguments.max() and np.sum(np.abs(arguments) < FLAT) < 2)
+
+
+def _moves(steps: list[Step], curve: Curve, X: Array) -> Array:
+    """A line for each parameter: how all go with it, so that it moves only its own step.
+
+    A window's width, as in sign(x - k) - sign(x - k - w), must shrink as its start advances.
+    """
+    moves, switches = np.eye(len(curve.parameters)), arguments_of(curve.formula, SWITCHES)
+    for first, second in permutations(steps, 2):
+        if second.switches < first.switches:
+            argument = switches[min(second.switches)[0]][1]
+            slopes = differentiate(argument, to_blocks(X[:1]), 1)[1][:, 0]
+            own = (roles(argument).index(curve.slots[step.place] + 1) for step in (first, second))
+            ratio = np.divide(*slopes[[*own]])
+            moves[first.place, second.place] = -ratio if np.isfinite(ratio) else 0
+    return moves
+
+
+def _by_constant(argument: Formula, slot: int, X: Array, table: Array) -> Callable[[Array], Array]:
+    """The argument on each row, from one constant's value there. `table` has the others'."""
+    width, points = X.shape[1], np.hstack([X, table])
+    formula = argument.substitute(
+        {k: Formula.variable(width + role - 1) for k, role in enumerate(roles(argument))}
+    )
+
+    def at(values: Array) -> Array:
+        points[:, width + slot] = values
+        return evaluate(formula, points)
+
+    return at
+
+
+def _crossings(at: Callable[[Array], Array], old: Array) -> Array:
+    """The values of a constant at which the argument is zero on some row, by the secant method."""
+    new, before = old + 1e-3 * (np.abs(old) + (old == 0)), at(old)
+    for _ in range(SECANT_STEPS):
+        now = at(new)
+        moves = np.where((now == before) | (now == 0), 0, now * (new - old) / (now - before))
+        old, new, before = new, new - moves, now
+        if not np.any(np.abs(moves) > 1e-15 * np.abs(new)):
+            break
+    reach = 1e-9 * (np.abs(new) + np.nanmax(np.abs(new), initial=0, where=np.isfinite(new)))
+    roots = np.sort(new[at(new - reach) * at(new + reach) < 0])
+    return np.asarray(roots[np.diff(roots, prepend=-np.inf) > 1e-14 * np.abs(roots)])
+
+
+Profile = Callable[[float], tuple[float, Array]]
+
+
+def _profile(form: Form, k: int, move: Array, estimate: Estimate, fitter: Fitter) -> Profile:
+    """From a value of parameter k to the least misfit, with the parameters that give it."""
+    curve, data = form.curve, fitter.data
+    slot, places = int(curve.slots[k]), np.arange(len(curve.parameters))
+    free, fitted, own = move == 0, estimate.values, curve
+    if slot in curve.local:  # then the other groups, and what they share, are left alone
+        group = k - curve.places[0, slot]
+        rows, places = data.members[group], curve.places[group]
+        alone = replace(data.take(rows), groups=None, labels=())
+        fitter, fitted = Fitter(alone, fitter.noise, fitter.likelihood.loss), fitted[rows]
+        own, free = Curve(curve.of_group(group)), np.isin(range(len(places)), curve.local)
+        free &= move[places] == 0
+    weights = fitter.likelihood.weights(fitted, len(places), least_rate=1.0)
+    low, high = (limit[curve.slots][places] for limit in form.limits)
+
+    def at(position: float) -> tuple[float, Array]:
+        options = [own.parameters + move[places] * (position - curve.parameters[k])]
+        options[0][places == k] = position
+        full = fitter.triangle(own.with_parameters(options[0]), weights)
+        if np.isfinite(full).all():
+            options.append(np.clip(options[0] - newton_step(full, free)[0], low, high))
+        lines = (fitter.values(own.with_parameters(each)) for each in options)
+        misfits = [fitter.likelihood.scatter(line, len(places)).misfit for line in lines]
+        misfits = [each if math.isfinite(each) else math.inf for each in misfits]
+        values = curve.parameters.copy()
+        values[places] = options[int(np.argmin(misfits))]
+        return min(misfits), values
+
+    return at
+
+
+def _locate(edges: Array, present: float, profile: Profile) -> tuple[Array, float]:
+    """The best parameters, and the position's root mean square error under a flat prior."""
+    middles, tried = (edges[1:] + edges[:-1]) / 2, dict[int, tuple[float, Array]]()
+    first, last = 0, len(middles) - 1
+    while True:
+        wanted = np.unique(np.linspace(first, last, PROFILED_GAPS).round().astype(int)).tolist()
+        tried |= {gap: profile(middles[gap]) for gap in wanted if gap not in tried}
+        gaps = np.array(sorted(tried))
+        misfits = np.array([tried[gap][0] for gap in gaps])
+        # A gap that was tried stands for its neighbours that were not.
+        widths = np.diff(edges[[0, *(gaps[1:] + gaps[:-1] + 1) // 2, len(middles)]])
+        posterior = widths * np.exp(misfits.min() - misfits)
+        posterior /= posterior.sum()
+        low, high = np.searchsorted(np.cumsum(posterior), [NEGLIGIBLE, 1 - NEGLIGIBLE])
+        best, span = int(misfits.argmin()), last - first
+        if gaps[min(high + 1, len(gaps) - 1)] - gaps[max(low - 1, 0)] > span / 2:
+            low = high = best
+        first, last = gaps[max(low - 1, 0)], gaps[min(high + 1, len(gaps) - 1)]
+        if span < PROFILED_GAPS or last - first >= span:
+            break
+    variance = posterior @ ((middles[gaps] - middles[gaps[best]]) ** 2 + widths**2 / 12)
+    misfit, values = tried[gaps[best]]
+    for other, moved in map(profile, [*edges[gaps[best] : gaps[best] + 2], present]):
+        misfit, values = (other, moved) if other < misfit - ON_THE_EDGE else (misfit, values)
+    return values, math.sqrt(variance) if variance > 0 else math.inf
