@@ -65,6 +65,7 @@ def test_python_evaluates_the_text_to_the_same_values():
 
 def test_a_large_constant_has_no_zeros_to_count():
     assert to_text(Formula.constant(9.98e12), []) == "9.98e+12"
+    assert to_text(Formula.constant(100979720600.0), []) == "1.009797206e+11"
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,6 @@ def scientific(value: float) -> str:
 
 
 def decimal(value: float) -> str:
-    """Every digit, but no long run of zeros to count: 9.98e+12."""
+    """Every digit, but no long whole number to count them in: 9.98e+12."""
     text = repr(float(value))
-    return scientific(value) if abs(value) >= LONG_NUMBER and text.endswith("000.0") else text
+    return scientific(value) if abs(value) >= LONG_NUMBER and text.endswith(".0") else text

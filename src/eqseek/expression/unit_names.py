@@ -39,7 +39,7 @@ _FIRST = r"[GMkcmµμu]?(?:N|Pa|J|W|V|A|C|S|Ω|ohm|Ohm|mol|g|m)|lbf|ft|in"
 _LATER = r"[kcm]?m|k?g|m?L|mol|s|h|K|°C|ft|lbf|in"
 _RUN_TOGETHER = re.compile(f"({_FIRST})({_LATER})({_LATER})?")
 # Symbols whose meaning the column's name decides: the name's pattern, and what they then are.
-_TEMPERATURE = r"(?i:.*temp.*)|[Δd]?(?:T|T[_\d ].*|T[a-z]{1,3}|θ|theta)"
+_TEMPERATURE = r"(?i:.*temp.*)|[Δd]?(?:[Tt]|T[_\d ].*|T[a-z]{1,3}|θ|theta)"
 _BY_QUANTITY = {
     "C": (_TEMPERATURE, "°C"),
     "F": (_TEMPERATURE, "°F"),
