@@ -121,9 +121,9 @@ def test_the_targets_error_bars_are_its_sigma(load):
         load("x,y", X, [*cells[:5], "7 ± 0"])
 
 
-def test_an_error_bar_between_spaces_is_not_the_target(load):
+def test_an_error_bar_after_a_column_of_signs_is_not_the_target(load):
     with pytest.raises(InputError, match="--target x1 --sigma x3"):
-        load("", X, X[::-1], ["±"] * 6, [0.1] * 6, delimiter=" ")
+        load("", X, X[::-1], ["±"] * 6, [0.1] * 6, delimiter="\t")
 
 
 @pytest.mark.parametrize(

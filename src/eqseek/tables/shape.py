@@ -15,7 +15,14 @@ from typing import Literal, TypeVar
 
 from eqseek.errors import InputError
 from eqseek.tables import limits
-from eqseek.tables.cells import is_censored, is_date, is_missing, is_number, is_percentage
+from eqseek.tables.cells import (
+    has_value,
+    is_censored,
+    is_date,
+    is_missing,
+    is_number,
+    is_percentage,
+)
 from eqseek.tables.lines import SPACES, Line, Record, filled_width, split
 
 Kind = Literal["number", "percentage", "date"]
@@ -38,7 +45,7 @@ class NoRowsError(InputError):
 @lru_cache(maxsize=1 << 14)
 def kind_of(cell: str) -> Kind | None:
     """What data a cell holds. A limit, or a value with its error bar, counts as a number."""
-    if is_number(cell):
+    if has_value(cell):
         return "percentage" if is_percentage(cell) else "number"
     if is_censored(cell) and not cell[0].isalpha():  # `Nd` or `LOD` may be a name
         return "number"
