@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from laws import assert_law, picked, search, text_of
 
 from eqseek import SymbolicRegressor
 from eqseek.export.model_file import load_result, save_result
+from eqseek.expression.loosening import free_numbers
 from eqseek.expression.parser import parse
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.noise import Noise
@@ -23,7 +26,10 @@ def spoiled(rows, count, noise=0.0):
 def test_outliers_are_named_and_the_law_is_exact_without_them(rows, count):
     X, y, wrong = spoiled(rows, count)
     result = search(X, y)
-    assert_law(result, "2.5*a**2*sqrt(b)/c")
+    assert (result.verdict, picked(result).evidence.others) == ("approximate", "exact")
+    assert_law(replace(result, verdict="exact"), "2.5*a**2*sqrt(b)/c")
+    missed = np.sum((y - 2.5 * X[:, 0] ** 2 * np.sqrt(X[:, 1]) / X[:, 2]) ** 2)
+    assert result.outliers.r2 == pytest.approx(1 - missed / (rows * y.var()))
     assert (result.outliers.rows, result.rows) == (wrong, rows - count)
     assert result.outliers.measured == tuple(y[list(wrong)])
 
@@ -31,7 +37,7 @@ def test_outliers_are_named_and_the_law_is_exact_without_them(rows, count):
 def test_the_fit_with_them_is_least_squares_on_every_row(tmp_path):
     X, y, wrong = spoiled(200, 3, noise=0.3)
     result, basis = search(X, y), X[:, 0] ** 2 * np.sqrt(X[:, 1]) / X[:, 2]
-    assert (result.outliers.rows, result.verdict) == (wrong, "noise-level")
+    assert (result.outliers.rows, picked(result).evidence.others) == (wrong, "noise-level")
     for member, rows in ((result.outliers.included, ()), (picked(result), wrong)):
         line, target = (np.delete(each, np.array(rows, int)) for each in (basis, y))
         assert member.formula.constants == pytest.approx([line @ target / (line @ line)], 3e-3)
@@ -107,3 +113,76 @@ def test_a_round_mistake_in_the_first_row_gets_no_term_of_its_own(rows):
     x = np.linspace(1, 10, rows)
     result = search(x[:, None], 2.5 * x**1.5 * np.where(x == 1, 10, 1), max_evaluations=30_000)
     assert (text_of(result), result.outliers.rows) == ("5/2*a**(3/2)", (0,))
+
+
+def line_with_jumps(rows, places, noise=0.05):
+    rng = np.random.default_rng(rows)
+    x = rng.uniform(1, 10, rows)
+    y = 3 * x + 2 + rng.normal(0, noise, rows)
+    y[list(places)] += 40
+    return x, y
+
+
+def set_aside(X, y, law="3.0*a + 2.0"):
+    data = Dataset.build(np.reshape(X, (len(y), -1)), y)
+    rows = suspect(free_numbers(parse(law, "ab")), Noise.candidates(data)[0], data).rows
+    return sorted(data.origins[rows].tolist())
+
+
+@pytest.mark.parametrize(
+    ("places", "are_mistakes"),
+    [
+        ([17, 40, 133, 171], True),
+        (range(23, 200, 24), False),  # a period
+        ([5, 55, 105, 155], False),
+        (range(60, 64), False),  # a run
+        ([90, 91], False),
+        ([3, 11, 29, 47, 58, 83, 101, 122, 139, 157, 166, 190], False),  # 6% of the rows
+    ],
+)
+def test_rows_are_mistakes_only_if_they_are_few_and_scattered(places, are_mistakes):
+    assert set_aside(*line_with_jumps(200, places)) == list(places) * are_mistakes
+
+
+def test_rows_that_an_input_makes_likely_stay():
+    x, y = line_with_jumps(400, [])
+    load = np.random.default_rng(1).random(400)
+    y[np.argsort(load)[-48::6]] += 40
+    assert set_aside(np.column_stack([x, load]), y) == []
+
+
+def test_a_row_with_its_own_indicator_gets_its_term():
+    x, y = line_with_jumps(80, [31])
+    result = search(np.column_stack([x, np.arange(80) == 31]), y)
+    assert result.outliers is None
+    assert picked(result).formula.columns == [0, 1] and picked(result).rmse < 0.06
+
+
+@pytest.mark.parametrize("kind", ["mostly zeros", "0/1", "counts"])
+def test_rare_events_are_not_outliers(kind):
+    rng = np.random.default_rng(5)
+    x, is_event = rng.uniform(1, 10, 300), rng.random(300) < 0.03
+    y = {
+        "mostly zeros": is_event * rng.lognormal(5, 1, 300),
+        "0/1": 1.0 * is_event,
+        "counts": rng.poisson(x / 2) + 30.0 * is_event,
+    }[kind]
+    result = search(x, y, max_evaluations=4000)
+    assert (result.outliers, result.rows) == (None, 300) and result.verdict != "exact"
+
+
+def test_a_heavy_tail_seldom_loses_a_row():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 10, 150)
+    assert sum(bool(set_aside(x, 3 * x + 2 + rng.standard_t(2, 150))) for _ in range(50)) <= 5
+
+
+def test_a_spike_on_noise_alone_stays():
+    x, y = line_with_jumps(100, [40])
+    assert search(x, y - 3 * x, max_evaluations=4000).outliers is None
+
+
+def test_a_slightly_wrong_row_gets_no_pole():
+    x = np.arange(1.0, 13)
+    result = search(x, 5 / x**2 + 3e-8 * (x == 7))
+    assert picked(result).size <= 5 and result.verdict != "exact", text_of(result)

@@ -44,11 +44,11 @@ def sections(result: Result) -> Iterator[Section]:
     """All that is known of the pick, under titles. A section may be empty."""
     front = Front.of(result)
     pick = front.choose()
-    yield "R²", [f"{format_r2(pick.r2)} on {result.rows:,} rows"]
-    yield "Verdict", [f"{result.verdict}: {VERDICTS[result.verdict]}"]
+    yield "R²", [closeness(result, pick)]
+    yield "Verdict", [f"{result.verdict}: {meaning(result)}"]
     if constants := [f"{name} = {constant}" for name, constant in pick.constants.items()]:
         yield "Form", [pick.form]
-        yield "Constants", [*constants, f"(standard errors, assuming {NOISES[pick.member.noise]})"]
+        yield "Constants", [*constants, f"(standard errors, assuming {assumed_noise(pick)})"]
     yield "Beware", list(cautions(result, pick))
     yield "Residuals", list(goodness(pick))
     yield "Evidence", list(evidence(result, pick.member.evidence))
@@ -62,6 +62,33 @@ def sections(result: Result) -> Iterator[Section]:
     pairs = zip(result.columns, pick.symbols, strict=True)
     yield "Symbols", [f"{symbol} is {name!r}" for name, symbol in pairs if name != symbol]
     yield "Search", [f"{STOPS[result.stop]} after {result.seconds:.2f} s"]
+
+
+def closeness(result: Result, pick: Equation) -> str:
+    own = f"{format_r2(pick.r2)} on {result.rows:,} rows"
+    if not result.outliers or result.outliers.r2 is None:
+        return own
+    count = result.rows + len(result.outliers.rows)
+    return f"{own}, and {format_r2(result.outliers.r2)} on all {count:,}"
+
+
+def meaning(result: Result) -> str:
+    """Of the verdict, with its cause where that is not the formula's fit to the rows."""
+    found = result.front[result.pick].evidence
+    if found and found.others and result.outliers:
+        aside = "one row is" if len(result.outliers.rows) == 1 else "some rows are"
+        return f"{aside} set aside; on the others, {VERDICTS[found.others]}"
+    if found and result.verdict == "approximate" and (found.serial or 0) >= SIGNIFICANCE:
+        return "neighbouring rows miss alike, as from a drift or a missing term"
+    if found and result.verdict == "noise-level" and result.front[result.pick].noise == "rounding":
+        return "it matches the data's digits, but an approximation could do so too"
+    return VERDICTS[result.verdict]
+
+
+def assumed_noise(equation: Equation) -> str:
+    doubt = equation.member.uncertainty
+    correlated = ", correlated from row to row" if doubt and doubt.is_correlated else ""
+    return NOISES[equation.member.noise] + correlated
 
 
 def cautions(result: Result, equation: Equation) -> Iterator[str]:
@@ -113,6 +140,8 @@ def evidence(result: Result, found: Evidence | None) -> Iterator[str]:
             f"the strongest pattern in the residuals is {max(found.excess, 0):z.1f} sigma; "
             f"{SIGNIFICANCE} would count"
         )
+    if found.serial is not None:
+        yield f"in the order of the rows, the residuals are correlated by {found.serial:.1f} sigma"
     if found.discounted:
         yield f"the robust loss discounts {found.discounted:,} rows, which the verdict leaves out"
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from eqseek.errors import InputError
 from eqseek.export.equations import Equation, constant_key
@@ -15,7 +16,7 @@ from eqseek.expression.parser import names_in, parse
 from eqseek.expression.text import to_text
 from eqseek.scoring.curve import Curve
 from eqseek.scoring.regression import upper
-from eqseek.scoring.result import Evidence, HeldBack, Member, NoiseKind
+from eqseek.scoring.result import Evidence, HeldBack, Member, NoiseKind, Verdict
 from eqseek.scoring.uncertainty import Uncertainty
 
 Count = Annotated[int, Meta(ge=0)]
@@ -29,13 +30,14 @@ class _Constant(Struct, omit_defaults=True):
     unit: str = ""
 
 
-class _Uncertainty(Struct):
+class _Uncertainty(Struct, omit_defaults=True):
     factor: tuple[tuple[float, ...], ...]
     chi_square: Spread | None
     freedom: float
     p_value: Spread | None
     floor: Spread
     share: Spread
+    is_correlated: bool = False
 
 
 class _HeldBack(Struct):
@@ -45,12 +47,14 @@ class _HeldBack(Struct):
     inside: Spread
 
 
-class _Evidence(Struct):
+class _Evidence(Struct, omit_defaults=True):
     explained: float
     cost: float
     excess: float | None
     discounted: Count
     rivals: list[StoredMember]
+    serial: float | None = None
+    others: Verdict | None = None
 
 
 class StoredMember(Struct, omit_defaults=True):
@@ -79,9 +83,7 @@ def store_member(equation: Equation) -> StoredMember:
     stored.held_back = _HeldBack(**vars(member.held_back)) if member.held_back else None
     if found := member.evidence:
         rivals = [store_member(replace(equation, member=rival)) for rival in found.rivals]
-        stored.evidence = _Evidence(
-            found.explained, found.cost, found.excess, found.discounted, rivals
-        )
+        stored.evidence = _Evidence(**_fields(vars(found), rivals=rivals))
     return stored
 
 
@@ -115,7 +117,7 @@ def restore_member(stored: StoredMember, symbols: list[str], labels: tuple[str, 
         member = replace(member, names=tuple(names))
     if found := stored.evidence:
         rivals = tuple(restore_member(rival, symbols, labels) for rival in found.rivals)
-        evidence = Evidence(found.explained, found.cost, found.excess, found.discounted, rivals)
+        evidence = Evidence(**_fields(asdict(found), rivals=rivals))
         member = replace(member, evidence=evidence)
     return member
 
@@ -127,11 +129,15 @@ def _uncertainty(stored: StoredMember, keys: list[str]) -> Uncertainty | None:
     if list(map(len, own.factor)) != list(range(len(keys), 0, -1)):
         raise InputError("a covariance and its constants do not match")
     chi_square = unless_null(own.chi_square, math.inf)
-    doubt = Uncertainty(own.factor, chi_square, own.freedom, own.p_value, own.floor, own.share)
+    doubt = Uncertainty(**_fields(asdict(own), chi_square=chi_square))
     if keys == list(stored.constants):
         return doubt
     order = [list(stored.constants).index(key) for key in keys]
     return replace(doubt, factor=Uncertainty.pack(upper(doubt.triangle[:, order])))
+
+
+def _fields(fields: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    return fields | changes
 
 
 def _held_back(stored: _HeldBack) -> HeldBack:

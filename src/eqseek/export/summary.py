@@ -79,5 +79,6 @@ def _describe_outliers(outliers: Outliers, pick: Equation) -> dict[str, Any]:
         "rows": outliers.rows,
         "measured": outliers.measured,
         "predicted": outliers.predicted,
+        "r2": outliers.r2,
         "included": _describe(Equation(outliers.included, pick.symbols)),
     }

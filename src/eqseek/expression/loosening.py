@@ -51,7 +51,8 @@ def pruned(formula: Formula) -> Iterator[tuple[Formula, Formula]]:
         for k, (part, inner) in enumerate(operands):
             root, other = part.nodes["op"][-1], parts[k - 1]
             is_term = row.name in ("+", "-") and root not in (CODES["+"], CODES["-"])
-            is_factor = row.name == "*" and part.columns and root not in (CODES["*"], CODES["/"])
+            is_factor = row.name == "*" or (row.name == "/" and k == 1)
+            is_factor = is_factor and bool(part.columns) and root not in (CODES["*"], CODES["/"])
             if is_term or (is_factor and len(part) > 1):
                 is_negated = row.name == "-" and not k
                 found.append((part, Formula.apply("neg", other) if is_negated else other))

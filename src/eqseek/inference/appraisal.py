@@ -14,8 +14,8 @@ from eqseek.scoring.curve import Curve
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.description import digits_cost
 from eqseek.scoring.finish import closeness
-from eqseek.scoring.regression import round_within, standard_errors
-from eqseek.scoring.reporting import EXACT_SHIFT, NOISY_SHIFT, uncertainty
+from eqseek.scoring.regression import standard_errors
+from eqseek.scoring.reporting import EXACT_SHIFT, NOISY_SHIFT, round_curve, uncertainty
 from eqseek.scoring.result import Evidence, Member, Verdict
 from eqseek.scoring.rounding import Format
 from eqseek.scoring.rules import Rules
@@ -76,7 +76,7 @@ def appraise(estimate: Estimate, fitter: Fitter) -> tuple[Verdict, Evidence]:
         is_exact = estimate.rounding and estimate.scatter.level <= fitter.likelihood.least_level
         is_tested = fitter.likelihood.freedom(count) > 0  # not with one row in each group
         return "exact" if is_exact and is_tested else "nothing-found", found
-    verdict, found = weigh(replace(estimate, formula=formula), baseline, scorer, p_value)
+    verdict, found = weigh(replace(estimate, formula=formula), baseline, scorer, p_value, True)
     chance = max(count - len(baseline.factor), 1) / 2
     is_chance = found.explained < LEAST_GAIN + BEYOND_CHANCE * np.sqrt(chance)
     is_wrong = found.explained < -BEYOND_CHANCE - chance and verdict == "approximate"
@@ -91,7 +91,7 @@ def as_member(estimate: Estimate, fitter: Fitter, least_digits: int, is_law: boo
     values, (low, high) = form.curve.parameters, form.limits
     shift = EXACT_SHIFT if is_exact and not likelihood.is_known else NOISY_SHIFT
     if np.any(estimate.factor):
-        values = round_within(values, estimate.factor, shift, least_digits)
+        values = round_curve(form.curve, estimate.factor, shift, least_digits, data)
     estimate = fitter.rescore(
         estimate, np.clip(values, low[form.curve.slots], high[form.curve.slots])
     )

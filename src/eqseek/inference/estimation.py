@@ -210,7 +210,7 @@ class Fitter:
         if form.curve.local:  # a group's own constants are seldom plain numbers
             cost += digits_cost(form.curve.parameters, counted)
         else:
-            cost += constants_cost(formula, counted)
+            cost += constants_cost(formula, counted, self.data.X)
         return Estimate(
             formula, self.noise, None, scatter.misfit, cost,
             factor / scatter.error_level, form=form, values=values, scatter=scatter,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -24,7 +25,8 @@ from eqseek.run.settings import Settings
 from eqseek.run.stopping import reason_to_stop
 from eqseek.run.workers import hire, make_proposers, one_blas_thread
 from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.finish import finish, report, report_outliers
+from eqseek.scoring.finish import finish, fit_to_all, report
+from eqseek.scoring.outliers import with_outliers
 from eqseek.scoring.proposer import Brief
 from eqseek.scoring.result import Member, Result, Stop
 from eqseek.scoring.scorer import Fit
@@ -135,10 +137,19 @@ class _Run:
         aside, is_changed = self.sample.conclude(ledger.front)
         if is_changed:
             ledger.reopen(self.sample.scorer(), inherits=True)
+        if len(aside) and not ledger.front.pick.formula.columns:  # the others follow no law
+            aside = self.sample.restore()
+            ledger.reopen(self.sample.scorer(), inherits=True)
         outcome = finish(ledger.front, data, aside)
-        outliers = report_outliers(outcome.front[outcome.pick], aside, data, ledger.front)
-        work, seconds = ledger.standing.evaluations, self.clock.elapsed
-        return self.job.result(outcome, stop, work, seconds, outliers)
+        result = self.job.result(outcome, stop, ledger.standing.evaluations, self.clock.elapsed)
+        if not len(aside):
+            return result
+        included = fit_to_all(outcome.front[outcome.pick], data, ledger.front)
+        return replace(with_outliers(result, aside, data, included), seconds=self._seconds)
+
+    @property
+    def _seconds(self) -> float:
+        return self.past.seconds + self.clock.elapsed
 
     @property
     def _work(self) -> int:
@@ -152,7 +163,7 @@ class _Run:
         ledger, fits = self.ledger, self.ledger.front.members
         chains = tuple(each.turns for each in self.schedule.accounts) if self.schedule else None
         return Memory(
-            ledger.standing.evaluations, self.past.seconds + self.clock.elapsed, ledger.found_at,
+            ledger.standing.evaluations, self._seconds, ledger.found_at,
             tuple(fit.formula for fit in fits), tuple(fit.length for fit in fits),
             ledger.front.leads, self.sample.rows, chains or self.past.chains,
         )  # fmt: skip

@@ -10,7 +10,7 @@ from eqseek.run.memory import Journal
 from eqseek.run.progress import Observer
 from eqseek.run.settings import Settings
 from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.result import Outcome, Outliers, Result, Stop
+from eqseek.scoring.result import Outcome, Result, Stop
 
 
 @dataclass
@@ -24,19 +24,12 @@ class Job:
     def __post_init__(self) -> None:
         self.seed = self.settings.draw_seed()
 
-    def result(
-        self,
-        outcome: Outcome,
-        stop: Stop,
-        evaluations: int,
-        seconds: float,
-        outliers: Outliers | None = None,
-    ) -> Result:
+    def result(self, outcome: Outcome, stop: Stop, evaluations: int, seconds: float) -> Result:
         """`evaluations` count those of the run that it goes on from, and `seconds` do not."""
         data, settings, past = self.data, self.settings, self.journal.past
         return Result(
-            data.columns, data.target, *outcome, data.rows - len(outliers.rows if outliers else ()),
+            data.columns, data.target, *outcome, data.rows,
             self.seed, evaluations, past.seconds + seconds, stop,
-            settings.allowed_operators, settings.size_limit, settings.engine, outliers,
+            settings.allowed_operators, settings.size_limit, settings.engine, None,
             settings.keep_outliers, settings.guide, replayable=not past.evaluations,
         )  # fmt: skip

@@ -6,7 +6,6 @@ import logging
 from collections.abc import Sequence
 
 from eqseek.expression.formula import Formula
-from eqseek.expression.loosening import pruned
 from eqseek.scoring.front import Front
 from eqseek.scoring.proposer import Proposal, Standing
 from eqseek.scoring.scorer import Scorer
@@ -45,9 +44,7 @@ class Ledger:
     def reopen(self, scorer: Scorer, inherits: bool) -> None:
         """Score what is known on a sample that has changed."""
         members = [fit.formula for fit in self.front.members]
-        pick = self.front.pick  # an exact one may have had a term for a row that has now gone
-        shorter = [rest for _, rest in pruned(pick.formula)] if pick.rounding else []
-        known = [*members, *self.front.leads, *shorter]
+        known = [*members, *self.front.leads]
         self.open(scorer, known, self.standing.evaluations, members if inherits else ())
 
     def merge(self, proposal: Proposal) -> tuple[bool, bool]:

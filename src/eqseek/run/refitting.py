@@ -16,7 +16,7 @@ from eqseek.run.settings import Settings
 from eqseek.run.study import study
 from eqseek.scoring.dataset import Dataset
 from eqseek.scoring.knowledge import Knowledge
-from eqseek.scoring.outliers import name_outliers
+from eqseek.scoring.outliers import with_outliers
 from eqseek.scoring.result import Result
 from eqseek.scoring.simplifier import Simplifier
 
@@ -35,7 +35,7 @@ def refit(old: Result, equation: Equation, data: Dataset) -> Result:
     if not len(rows):
         return result
     rest = _refit(old, equation, data.without(rows))
-    return replace(rest, outliers=name_outliers(rows, data, rest.front[0], result.front[0]))
+    return with_outliers(rest, rows, data, result.front[0])
 
 
 def _refit(old: Result, equation: Equation, data: Dataset) -> Result:

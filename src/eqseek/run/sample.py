@@ -122,6 +122,11 @@ class Sample:
         rows = suspect(formula, noise, data).rows
         return rows, self._hide(np.flatnonzero(np.isin(self._places, rows)))
 
+    def restore(self) -> Array:
+        """Hide no row."""
+        self._hide(NONE)
+        return NONE
+
     def _suspicion(self, front: Front, strict: bool) -> Suspicion:
         if self._keep_outliers:
             return Suspicion(NONE, front.pick.formula, 0.0)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eqseek.errors import InputError
+from eqseek.inference.sandwich import allow_for_autocorrelation
 from eqseek.run import clock
 from eqseek.run.driver import announcing_compiles, discover, load_kernels
 from eqseek.run.job import Job
@@ -56,6 +57,7 @@ def study(
         load_kernels(settings.engine)
     with _equipped(clock.less(settings, spent)) as settings:
         result = _solve(Job(data, settings, guesses, observe, journal), template)
+        result = allow_for_autocorrelation(result, data, widens=known.noise != "additive")
         if known.holdout:
             result = validation.score_held_back(replace(result, knowledge=known), unseen)
         if known.bootstrap and result.stop != "interrupted":

@@ -12,13 +12,15 @@ from functools import lru_cache
 import numpy as np
 
 from eqseek.expression.formula import FIXED, Formula
-from eqseek.expression.operators import BY_CODE, CODES, CONSTANT, VARIABLE
+from eqseek.expression.operators import BY_CODE, CODES, CONSTANT, VARIABLE, Operator
+from eqseek.kernels.evaluate import evaluate
 from eqseek.scoring.dataset import Array
 from eqseek.scoring.regression import standard_errors, upper
 
 LEAF_COST = 0.7
 PI_COST = 2.0
 CONSTANT_COST = 2.0  # its sign and order of magnitude; its digits are counted apart
+ORIGIN_COST, TYPICAL_ROWS = 1.0, 128  # of moving an origin to the centre of so many rows
 LONGEST_DENOMINATOR = 1000
 SQUARE_COST = 0.0  # of the exponent: laws hold far more squares than any other power
 WAVE_COST = 0.8  # for more than a bare angle: half a cycle of a scaled wave can mimic any bend
@@ -78,7 +80,35 @@ def digits_cost(values: Array, factor: Array) -> float:
     return float(np.sum(CONSTANT_COST + np.log1p(np.abs(values * np.diag(factor)))))
 
 
-def constants_cost(formula: Formula, factor: Array) -> float:
+def offsets(formula: Formula) -> dict[int, Formula]:
+    """For each constant that is a term of a sum, that sum."""
+    found: dict[int, Formula] = {}
+    slots = formula.leaf_slots()
+
+    def branch(row: Operator, *operands: tuple[Formula, list[int]]) -> tuple[Formula, list[int]]:
+        whole = Formula.apply(row.name, *(part for part, _ in operands))
+        terms = [slot for _, own in operands for slot in own] if row.name in ("+", "-") else []
+        found.update((slot, whole) for slot in terms if slot != FIXED)
+        return whole, terms
+
+    formula.fold(lambda node: (Formula.of([node]), [next(slots)]), branch)
+    return found
+
+
+def _prior_scales(formula: Formula, sizes: Array, X: Array) -> Array:
+    """Each constant's size; but an offset that only undoes a far origin has that of its sum.
+
+    So 101*year - 203000 is priced as 101*(year - 2013) + 453, and a little for the origin.
+    """
+    scales, sums = sizes.copy(), offsets(formula) if len(sizes) else {}
+    if sums:
+        values = [evaluate(whole, X) for whole in sums.values()]
+        typical = np.hypot.reduce(values, axis=1) / math.sqrt(len(X))
+        scales[list(sums)] = np.fmin(sizes[list(sums)], math.exp(ORIGIN_COST) * typical)
+    return scales
+
+
+def constants_cost(formula: Formula, factor: Array, X: Array) -> float:
     """The cost of sending each constant to within its error. `factor` is a `Fit`'s.
 
     A coefficient that could be one or two may be sent as that, though it stays fitted. So
@@ -87,7 +117,9 @@ def constants_cost(formula: Formula, factor: Array) -> float:
     values = np.array(formula.constants)
     sizes, exponents = np.abs(values), exponent_slots(formula)
     sizes[exponents] = np.maximum(sizes[exponents], 1)
-    least = digits_cost(sizes, factor)
+    scales = _prior_scales(formula, sizes, X[:TYPICAL_ROWS])
+    order = np.argsort(scales == sizes, kind="stable")  # the others are sent as if about the centre
+    least = digits_cost(scales[order], upper(factor[:, order]) if any(scales < sizes) else factor)
     errors, spans = standard_errors(factor), np.abs(np.log(sizes[:, None] / _PLAIN + 1e-300))
     is_arbitrary = np.any(np.delete(spans[:, 0], exponents) > math.log(ARBITRARY))
     costs = _PLAIN_COSTS + ARBITRARY_COST * is_arbitrary
@@ -98,9 +130,9 @@ def constants_cost(formula: Formula, factor: Array) -> float:
     plain = [slot for slot in np.argsort(prices).tolist() if prices[slot] < HOPELESS]
     misses = values - np.sign(values) * _PLAIN[nearest]
     for count in range(1, len(plain) + 1):  # the others move to make up for them
-        fixed, others = plain[:count], np.delete(np.arange(len(values)), plain[:count])
+        fixed, others = plain[:count], [k for k in order.tolist() if k not in plain[:count]]
         ordered = upper(factor[:, [*others, *fixed]])
-        digits = digits_cost(sizes[others], ordered[:-count, :-count])
+        digits = digits_cost(scales[others], ordered[:-count, :-count])
         moved = np.sum((ordered[-count:, -count:] @ misses[fixed]) ** 2) / 2
         least = min(least, digits + costs[nearest[fixed]].sum() + moved)
     return float(least + LARGE_EXPONENT_COST * np.sum(sizes[exponents] - 1))

@@ -10,13 +10,14 @@ import numpy as np
 
 from eqseek.kernels.evaluate import evaluate
 from eqseek.scoring import long_tables
+from eqseek.scoring.autocorrelation import discounting_drift
 from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.front import Front
+from eqseek.scoring.front import Front, shortest, undominated
 from eqseek.scoring.noise import Noise
-from eqseek.scoring.outliers import NONE, name_outliers
+from eqseek.scoring.outliers import NONE
 from eqseek.scoring.regression import PASSES, regress, triangle
 from eqseek.scoring.reporting import Totals, as_member, deviations_for, present, roundings_of
-from eqseek.scoring.result import Member, Outcome, Outliers
+from eqseek.scoring.result import Member, Outcome
 from eqseek.scoring.rivals import find_rivals
 from eqseek.scoring.scorer import Fit, Scorer
 
@@ -44,22 +45,20 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
     close = refit(find_rivals(pick, front.admitted.values(), sample.data, len(data)))
     if is_long:
         return long_tables.conclude(fits, close, data, aside, sample)
+    both = discounting_drift([*fits, *close], shortest(undominated(fits)), scorer.data)
+    fits, close = both[: len(fits)], both[len(fits) :]
     return present(fits, close, scorer, lambda fit: report(fit, scorer))
 
 
-def report_outliers(pick: Member, rows: Array, data: Dataset, front: Front) -> Outliers | None:
-    """Name the rows that were set aside, and fit the pick with them."""
-    if not len(rows):
-        return None
+def fit_to_all(pick: Member, data: Dataset, front: Front) -> Member:
+    """The pick's form, fitted with the rows that were set aside."""
     near, sample, is_long = front.pick, front.scorer, len(data) > long_tables.LONG_ROWS
     noise = Noise.candidates(sample.data if is_long else data)[0] if near.rounding else near.noise
     start = replace(near, formula=pick.formula, noise=noise, rounding=None)
     if is_long:
-        included = long_tables.refit_alone(start, data, sample) or pick
-    else:
-        scorer = _scorer(data, sample)
-        included = report(_refit(start, noise, sample, scorer, _passes(data)) or start, scorer)
-    return name_outliers(rows, data, pick, included)
+        return long_tables.refit_alone(start, data, sample) or pick
+    scorer = _scorer(data, sample)
+    return report(_refit(start, noise, sample, scorer, _passes(data)) or start, scorer)
 
 
 def _scorer(data: Dataset, sample: Scorer) -> Scorer:
@@ -96,7 +95,10 @@ def _polish_pick(front: Front) -> None:
 def _refit(fit: Fit, noise: Noise, sample: Scorer, scorer: Scorer, passes: int) -> Fit | None:
     exact = fit.rounding and scorer.fit_exactly(fit.formula, noise)
     if exact:
-        fits = (scorer.fit_exactly(each, noise, adjust=False) for each in roundings_of(exact))
+        fits = (
+            scorer.fit_exactly(each, noise, adjust=False)
+            for each in roundings_of(exact, scorer.data)
+        )
         return next(filter(None, fits), exact)
     near = fit if fit.noise == noise else sample.fit(fit.formula, noise) or fit
     data = scorer.data
@@ -106,7 +108,7 @@ def _refit(fit: Fit, noise: Noise, sample: Scorer, scorer: Scorer, passes: int) 
         return None
     level = math.sqrt(fitted.squares / max(data.count - len(fitted.factor), 1)) + 1e-300
     (rounded,) = roundings_of(
-        replace(fit, formula=fitted.formula, factor=fitted.factor / level, rounding=None)
+        replace(fit, formula=fitted.formula, factor=fitted.factor / level, rounding=None), data
     )
     return scorer.score(rounded, noise) or scorer.score(fitted.formula, noise)
 

@@ -12,6 +12,7 @@ from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.scoring.aliases import is_too_fast, slowest_alias
 from eqseek.scoring.description import structure_cost
+from eqseek.scoring.influence import has_one_row_term
 from eqseek.scoring.noise import Noise
 from eqseek.scoring.scorer import F, Fit, Scorer
 from eqseek.scoring.simplifier import Simplifier
@@ -34,9 +35,12 @@ OVERFLOW = "the residuals overflow; bring the target and sigma nearer one size"
 
 def shortest(fits: Sequence[F]) -> F:
     """The pick among fits of growing size, of which the first is the constant."""
-    best = min(fits, key=lambda fit: fit.length)
-    is_chance = not fits[0].formula.columns and best.length > fits[0].length - CHANCE_MARGIN
-    return fits[0] if is_chance and not (best.rounding and len(best.formula) <= TINY_SIZE) else best
+    best, constant = min(fits, key=lambda fit: fit.length), fits[0]
+    is_tiny_law = best.rounding and len(best.formula) <= TINY_SIZE
+    if constant.formula.columns or is_tiny_law or best.length <= constant.length - CHANCE_MARGIN:
+        return best
+    follow_trend = [fit for fit in fits if fit.misfit < constant.misfit - constant.trend / 2]
+    return min(follow_trend, key=lambda fit: fit.length, default=constant)
 
 
 def undominated(fits: Iterable[F]) -> list[F]:
@@ -183,7 +187,7 @@ class Front:
 
         trials = NOISY_TRIALS if len(formula) <= PLAUSIBLE_SIZE else 1
         fit = snap(fit, refit, EXACT_TRIALS if fit.rounding else trials)
-        if self._allows(fit.formula):
+        if self._allows(fit.formula) and not has_one_row_term(fit, self.scorer):
             screened = screened._replace(misfit=screened.misfit + fit.hazard)
             self._settled = [old for old in self._settled if not _is_beaten(old, [screened])]
             self._settled.append(screened)

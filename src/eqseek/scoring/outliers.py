@@ -4,37 +4,35 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
-from eqseek.expression.loosening import pruned
 from eqseek.jit.blocks import to_blocks
-from eqseek.kernels.evaluate import differentiate, evaluate, evaluate_blocks
+from eqseek.kernels.evaluate import differentiate, evaluate
 from eqseek.kernels.least_squares import fit_formulas
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.isolation import isolated
 from eqseek.scoring.noise import Noise
+from eqseek.scoring.rare_events import are_predicted, beyond_the_tail, is_made_of_events
 from eqseek.scoring.regression import leverages
-from eqseek.scoring.result import Member, Outliers
+from eqseek.scoring.result import Member, Outliers, Result
 from eqseek.scoring.scorer import Fit, Scorer
 from eqseek.scoring.verdict import SIGNIFICANCE, SMOOTHED_ROWS, structure
 
-MOST_SHARE = 0.12  # more rows than this are a second population, and no mistakes
+MOST_SHARE = 0.05  # more rows than this, and than one, are a second population and no mistakes
+TRIMMED_SHARE = 0.12  # enough more that such a population is seen for what it is
 LEAST_SPARE = 4  # rows, beyond the constants, that it takes to know the noise
 TRIMMINGS, TRIMMED_ROWS, TRIMMED_SPREAD = 3, 2000, 0.77  # the last is what trimming leaves of noise
 GROSS, FEW_ROWS = 6.0, 8.0  # standard deviations, and twice as many with so few rows to spare
 SUSPECT = 4.0  # times the median residual, before trimming: a quick test
 PRECISE, SLIGHT = 1e-6, 1e-3  # relative errors: of a fit that is all but exact, and of no mistake
-LIGHT_TAILS = 4.5  # the 97th percentile of residuals over their median; normal noise has 3.2
-NORMAL_TAIL = 1e-4  # a little over the share of normal noise that is beyond four deviations
-TAIL_SHARE = 0.2  # rows just short of the least outlier, for each outlier; a long tail has more
 PLAIN_MISS = 0.05  # of the value: among very few rows, less is no mistake
-FEW_TAILS = 25  # rows at which chance may double that
-# Beside a rough formula, a mistake is off by so many times any other row, and the spread of all.
-GAP, WILD = 3.0, 3.0
+WILD = 3.0  # beside a rough formula, a mistake is off by so many times the spread of the rest
+LAWFUL = 0.3  # of that spread: a formula that misses by more on a typical row is no law
 ROW_COST = 3.0  # nats for setting a row aside, besides those for its place and its value
 SMALL_TABLE, SIMPLER_ASKED = 100, 2  # formulas besides the pick; of a small table, all are asked
 BENT, LOCAL = 0.5, 0.99  # one row's share of its own fitted value, and of a constant's effect
@@ -56,9 +54,9 @@ def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) 
     While searching, hiding a sound row does little harm, so `strict` may be off.
     """
     most, nothing = max(int(MOST_SHARE * len(data)), 1), Suspicion(NONE, formula, 0.0)
-    spare = len(data) - most - len(formula.constants)
+    spare = _untrimmed(data) - len(formula.constants)
     sample = data.take(slice(TRIMMED_ROWS))
-    if spare < LEAST_SPARE or data.recurring:
+    if spare < LEAST_SPARE or data.recurring or (strict and not formula.columns):
         return nothing
     if len(data) > SMALL_TABLE and len(sample) == len(data):
         sizes = _sizes(formula, noise, data)
@@ -66,6 +64,8 @@ def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) 
             return nothing
     pull = _leverages(formula, noise, sample)
     formula, level = _trimmed(formula, noise, sample, pull)
+    if is_made_of_events(sample.y, evaluate(formula, sample.X)):
+        return nothing
     count, bar = len(data), GROSS * (1 + FEW_ROWS / spare)
     places = _worth_a_look(formula, noise, data, bar * level, 2 * most)
     data = data if len(places) == count else data.take(places)
@@ -81,7 +81,9 @@ def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) 
     if not strict:  # a rough formula's own errors would pass for a mistake's companions
         faint = np.abs(z) < np.abs(z[rows]).min(initial=np.inf) / 2
         z = np.where(faint, z / max(np.abs(z[faint]).max(initial=0) / 2, 1), z)
-    gross, rows = rows, isolated(data.X, values, z, rows) if 0 < len(rows) <= most else NONE
+    gross, rows = rows, rows if len(rows) <= most else NONE
+    rows = isolated(data.X, values, z, rows) if len(rows) else NONE
+    rows = np.setdiff1d(rows, gross[are_predicted(gross, data)]) if len(rows) else NONE
     costs = ROW_COST + np.log(count * np.abs(z[rows]) * level)
     cost = np.sum(costs + np.log(noise.deviations(data, data.y)[rows])) if len(rows) else 0.0
     return Suspicion(places[rows], formula, float(cost), places[np.setdiff1d(gross, rows)])
@@ -112,9 +114,13 @@ def _leverages(formula: Formula, noise: Noise, data: Dataset) -> Array:
     return leverages(np.nan_to_num(slopes / noise.deviations(data, values)))
 
 
+def _untrimmed(data: Dataset) -> int:
+    return len(data) - max(int(TRIMMED_SHARE * len(data)), 1)
+
+
 def _trimmed(formula: Formula, noise: Noise, data: Dataset, pull: Array) -> tuple[Formula, float]:
     """Least trimmed squares: the formula as fitted to all but its worst rows, and their noise."""
-    count, loss = len(data) - max(int(MOST_SHARE * len(data)), 1), math.inf
+    count, loss = _untrimmed(data), math.inf
     for left in (np.maximum(1 - pull, 1e-3), *[1] * (TRIMMINGS - 1)):  # at first, as if left out
         kept = data.take(np.argsort(_sizes(formula, noise, data) / left)[:count])
         (formula,), (loss,) = fit_formulas([formula], noise.rows(kept, kept.X), 10)
@@ -129,26 +135,18 @@ def _gross(rows: Array, z: Array, values: Array, data: Dataset, strict: bool) ->
     spread = min(values[first].std(), typical) or typical
     misses, signals = np.abs(values - data.y), np.abs(values[rows] - centre)
     is_gross = misses[rows] > SLIGHT * (signals + spread)
-    others = np.delete(np.arange(min(len(z), SMOOTHED_ROWS)), rows[rows < SMOOTHED_ROWS])
-    middle, tail = np.quantile(np.abs(z[others]), [0.5, 0.97]) if len(others) else (0, np.inf)
-    is_noise = tail <= LIGHT_TAILS * (1 + FEW_TAILS / len(z)) * middle
-    if is_noise and strict:  # and where the tail runs on past the bar, it is the formula's fault
-        sizes, bar = np.abs(z[:WHOLE_ROWS]), np.abs(z[rows]).min()
-        beyond, below = np.sum(sizes >= bar), np.sum((sizes > bar / 1.5) & (sizes < bar))
-        is_noise = below <= TAIL_SHARE * beyond + 2 + NORMAL_TAIL * len(sizes)
-    if is_noise and strict:
-        is_noise = (
-            structure(np.column_stack([data.X[others], values[others]]), z[others]) < SIGNIFICANCE
-        )
-    if is_noise or np.median(misses[first]) < PRECISE * spread:
+    if np.median(misses[first]) < PRECISE * spread:
         return np.asarray(rows[is_gross])
-    least = values[first].std() * (WILD if strict else 1)
-    rows = rows[misses[rows] > np.maximum(least, signals / 2)]
-    if strict and len(rows):
-        sizes = np.sort(np.append(np.abs(z[rows]), np.delete(np.abs(z), rows).max(initial=0)))
-        gaps = np.flatnonzero(sizes[1:] > GAP * sizes[:-1])
-        return np.asarray(rows[np.abs(z[rows]) > sizes[gaps[0]]]) if len(gaps) else NONE
-    return np.asarray(rows)
+    others = np.delete(np.arange(min(len(z), SMOOTHED_ROWS)), rows[rows < SMOOTHED_ROWS])
+    points = np.column_stack([data.X[others], values[others]])
+    if len(others) and structure(points, z[others]) < SIGNIFICANCE:
+        rows = rows[is_gross]
+    elif strict and np.median(misses[first]) > LAWFUL * values[first].std():
+        return NONE
+    else:
+        least = values[first].std() * (WILD if strict else 1)
+        rows = rows[misses[rows] > np.maximum(least, signals / 2)]
+    return beyond_the_tail(np.nan_to_num(np.abs(z)), rows) if strict and len(rows) else rows
 
 
 def find_outliers(
@@ -168,10 +166,6 @@ def find_outliers(
         return fit.length + option.cost if (fit := fit_without(option)) else math.inf
 
     unbent = [suspect(formula, pick.noise, data, strict) for formula in _unbent(pick, scorer)]
-    # A round mistake is cheap to write as a term, but what only one row shows is no part of a law.
-    for option in unbent if pick.rounding else ():
-        if len(option.rows) == 1 and (fit := fit_without(option)) and fit.rounding:
-            return option
     if is_whole and pick.rounding and not pick.formula.constants:
         return nothing
     # The pick may have bent to meet a mistake.
@@ -194,16 +188,12 @@ def _is_within(rows: Array, run: Array) -> bool:
 
 
 def _unbent(fit: Fit, scorer: Scorer) -> list[Formula]:
-    """The formula without each constant, term or factor that only one row feels."""
+    """The formula without each constant that only one row feels."""
     data, formula = scorer.data, fit.formula
     values, slopes = differentiate(formula, scorer.blocks, len(data))
     deviations = fit.noise.deviations(data, values)
     slots = np.flatnonzero(_is_local(slopes / deviations))[:MOST_UNBENT].tolist()
     rests = [formula.substitute({slot: Formula.number(0)}) for slot in slots]
-    if fit.rounding and (shorter := [rest for _, rest in pruned(formula)]):
-        changes = evaluate_blocks(shorter, scorer.blocks)[:, : len(data)] - values
-        alone = np.sum(np.abs(changes) > PRECISE * np.abs(values), axis=1) == 1
-        rests += [shorter[k] for k in np.flatnonzero(alone)[:MOST_UNBENT]]
     return [canonical(rest) for rest in rests if np.isfinite(scorer.values(rest)).all()]
 
 
@@ -212,12 +202,23 @@ def _is_local(effects: Array) -> Array:
     return np.asarray(squares.max(axis=1, initial=0) > LOCAL * squares.sum(axis=1))
 
 
-def name_outliers(rows: Array, data: Dataset, without: Member, included: Member) -> Outliers:
-    """From one form as fitted without these rows, and with them."""
-    places, own = data.as_given(rows)
-    lines = places, data.y[own], evaluate(without.formula, data.X[own])
+def with_outliers(result: Result, rows: Array, data: Dataset, included: Member) -> Result:
+    """A result for the other rows, made to speak for all. `included` is its form fitted to all."""
+    pick, (places, own) = result.front[result.pick], data.as_given(rows)
+    lines = places, data.y[own], evaluate(pick.formula, data.X[own])
     numbers, measured, predicted = (tuple(line.tolist()) for line in lines)
-    return Outliers(numbers, measured, predicted, included)
+    unit = float(np.ptp(data.y))  # so that squares neither overflow nor vanish
+    shares, misses = data.shares[rows], (evaluate(pick.formula, data.X[rows]) - data.y[rows]) / unit
+    missed = (data.count - shares.sum()) * (pick.rmse / unit) ** 2 + shares @ misses**2
+    centre = np.average(data.y, weights=data.shares)
+    r2 = 1 - float(missed / (data.shares @ np.square((data.y - centre) / unit)))
+    front = [*result.front]
+    if pick.evidence:
+        front[result.pick] = replace(pick, evidence=replace(pick.evidence, others=result.verdict))
+    return replace(
+        result, front=tuple(front), verdict="approximate", rows=data.rows - len(numbers),
+        outliers=Outliers(numbers, measured, predicted, included, r2 if r2 <= 1 else -math.inf),
+    )  # fmt: skip
 
 
 def met_rows(fit: Fit, data: Dataset) -> Array:

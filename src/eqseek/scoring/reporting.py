@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.expression.formula import Formula
+from eqseek.scoring.curve import Curve
 from eqseek.scoring.dataset import Array, Dataset
 from eqseek.scoring.front import shortest, undominated
 from eqseek.scoring.noise import Noise
@@ -24,6 +25,8 @@ from eqseek.scoring.verdict import gain, weigh
 # of the data's last digit, so it can move further: 9.8100003 is 9.81.
 NOISY_SHIFT, EXACT_SHIFT = 0.03, 2.5
 LEAST_DIGITS = 3
+# No row may move by this many times what the shift allows the residuals' root mean square.
+UNFORESEEN, CHECKED_ROWS, MOST_BLAMED = 10.0, 20_000, 20
 # Relative noise weighs a row by the formula's value. Where a rough formula crosses zero and the
 # data do not, that row would decide the fit, so the measured value sets this floor.
 LEAST_DEVIATION = 0.3
@@ -48,12 +51,36 @@ def deviations_for(formula: Formula, noise: Noise, data: Dataset, values: Array)
     return deviations
 
 
-def roundings_of(fit: Fit) -> list[Formula]:
+def roundings_of(fit: Fit, data: Dataset) -> list[Formula]:
     """Its formula with few digits. An exact one has ever more, since it must stay exact."""
     ways = [(EXACT_SHIFT, 1), (NOISY_SHIFT, 1)] if fit.rounding else [(NOISY_SHIFT, LEAST_DIGITS)]
-    values = np.array(fit.formula.constants)
-    rounded = (round_within(values, fit.factor, *way).tolist() for way in ways)
+    curve = Curve(fit.formula)
+    rounded = (round_curve(curve, fit.factor, *way, data).tolist() for way in ways)
     return list(dict.fromkeys(map(fit.formula.with_constants, rounded)))
+
+
+def round_curve(curve: Curve, factor: Array, shift: float, least: int, data: Dataset) -> Array:
+    """Parameters with the fewest digits that move the fit by `shift` standard errors at most.
+
+    Errors know only the slopes, and a step has none. So the rows themselves have the last word.
+    """
+    values, digits = curve.parameters, np.full(len(curve.parameters), least)
+    rows = data.take(slice(CHECKED_ROWS))
+    before = curve.values(rows.X, rows.groups)
+    reach = np.linalg.norm(before - rows.y) / math.sqrt(len(rows)) * max(shift, NOISY_SHIFT)
+
+    def is_moved(trial: Array) -> bool:
+        moves = np.abs(curve.with_parameters(trial).values(rows.X, rows.groups) - before)
+        return not np.all(moves <= UNFORESEEN * reach + 1e-13 * np.abs(before))
+
+    while True:
+        rounded = round_within(values, factor, shift, digits)
+        if digits.min(initial=17) >= 17 or not is_moved(rounded):
+            return rounded
+        # Those that move it alone get another digit; if none does, or they are many, all do.
+        alone = np.eye(len(values) if len(values) <= MOST_BLAMED else 0, dtype=bool)
+        blamed = np.array([is_moved(np.where(own, rounded, values)) for own in alone], bool)
+        digits += blamed if blamed.any() else 1
 
 
 def uncertainty(

@@ -33,6 +33,8 @@ class Evidence:
     excess: float | None = None  # standard deviations by which the residuals are not noise
     discounted: int = 0  # rows that a robust loss all but ignored
     rivals: tuple[Member, ...] = ()  # other formulas that the data cannot rule out
+    serial: float | None = None  # as `excess`, between neighbouring rows, if that is suspicious
+    others: Verdict | None = None  # if rows were set aside, the verdict on the rest
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ ARITHMETIC_ERROR = 2e-15  # of a few in float64
 # Cancellation may excuse this much error on a typical row. More would let a long approximation
 # excuse itself with large terms that cancel.
 MOST_CANCELLATION = 1e-11
-INSPECTED_ROWS = 200
+INSPECTED_ROWS, STEPPED_ROWS = 200, 20_000
 
 
 def _decade(values: Array) -> Array:
@@ -65,7 +65,7 @@ class Rounding:
     def levels(data: Dataset) -> tuple[Rounding, ...]:
         """The ways to read a table, strictest first: as exact numbers, then as rounded ones."""
         target = Format.of(data.y)
-        inputs = tuple(_input_format(column, target) for column in data.X.T)
+        inputs = tuple(_input_format(column, data.origins, target) for column in data.X.T)
         exact, written = Rounding(_FULL, (_FULL,) * len(inputs)), Rounding(target, inputs)
         is_rounded = target.digits < FULL_DIGITS or any(f.single for f in (target, *inputs))
         return (exact, written) if is_rounded else (exact,)
@@ -99,12 +99,27 @@ def _typical(values: Array) -> float:
     return float(np.median(np.abs(values[values != 0]))) if values.any() else 1.0
 
 
-def _input_format(column: Array, target: Format) -> Format:
-    """An input that is whole, or written more briefly than the target, was set, not rounded."""
+def _input_format(column: Array, origins: Array, target: Format) -> Format:
+    """An input was set, not rounded, if it is whole, evenly stepped, or briefer than the target.
+
+    But whole numbers with just the target's digits may have been rounded along with it.
+    """
     own = Format.of(column)
-    if own.single:
+    if own.single or own.digits >= FULL_DIGITS:
         return own
-    brief = own.digits < target.digits and own.decimals < target.decimals
-    return (
-        _FULL if brief or own.decimals <= 0 < 1e6 - np.abs(column).max() or own.digits < 3 else own
-    )
+    brief = own.digits < 3 or (own.digits < target.digits and own.decimals < target.decimals)
+    whole = own.decimals <= 0 and (own.digits != target.digits or np.abs(column).max() < 1e6)
+    return _FULL if brief or whole or _is_stepped(column, origins) else own
+
+
+def _is_stepped(column: Array, origins: Array) -> bool:
+    """Whether it goes up in equal steps, with some gaps at most: by value, or row by row."""
+    column, origins = column[:STEPPED_ROWS], origins[:STEPPED_ROWS]
+    order, noise = np.argsort(origins), 4 * np.spacing(np.abs(column).max())
+    for steps in np.diff(np.unique(column)), np.diff(column[order]) / np.diff(origins[order]):
+        step = np.sort(steps)[len(steps) // 2] if len(steps) > 1 else 0
+        if step and np.mean(np.abs(steps - step) <= noise) > 0.5:
+            multiples = steps / step
+            if np.all(np.abs(multiples - np.rint(multiples)) <= np.abs(multiples * noise / step)):
+                return True
+    return False

@@ -19,6 +19,7 @@ from eqseek.scoring.noise import Noise
 from eqseek.scoring.poles import Pole, Range
 from eqseek.scoring.regression import regress, triangle
 from eqseek.scoring.rounding import Rounding
+from eqseek.scoring.trend import trend_gain
 
 STEPS, EXACT_PASSES = 40, 20
 # Residuals, in units of the largest rounding error. A fit spreads errors over rows, so one row
@@ -48,6 +49,7 @@ class Fit:
     cost: float  # nats to send the formula
     factor: Array  # |factor @ change| is how many standard errors a change of constants makes
     hazard: float = 0.0  # the part of `misfit` that is the price of its poles
+    trend: float = math.inf  # of a constant: the nats that a trend saves, if one refutes it
 
     @property
     def length(self) -> float:
@@ -75,6 +77,10 @@ class Scorer:
     @cached_property
     def _range(self) -> Range:
         return Range(self.data)
+
+    @cached_property
+    def _trend(self) -> float:
+        return trend_gain(self.data)
 
     def values(self, formula: Formula) -> Array:
         return evaluate_blocks([formula], self.blocks)[0, : len(self.data)]
@@ -148,12 +154,12 @@ class Scorer:
             return None
         # Digits that earn nothing need not be paid for in the constants either.
         unearned = max(self._least_misfit - missed, 0)
-        cost += constants_cost(formula, factor * math.exp(-unearned / self.data.count))
+        cost += constants_cost(formula, factor * math.exp(-unearned / self.data.count), self.data.X)
         hazard = 0.0 if rounding or not formula.columns else self._hazard(formula)
         missed += unearned + hazard
-        return (
-            Fit(formula, noise, rounding, missed, cost, factor, hazard) if cost < math.inf else None
-        )
+        trend = math.inf if formula.columns else self._trend
+        fit = Fit(formula, noise, rounding, missed, cost, factor, hazard, trend)
+        return fit if cost < math.inf else None
 
     def _hazard(self, formula: Formula) -> float:
         poles = list(self._range.poles(formula))

@@ -34,6 +34,7 @@ _FORMS: tuple[tuple[str, Callable[[float], float], float], ...] = (
     ("sqrt(f/pi)", lambda v: v * v * math.pi, 5),
 )
 SURPRISE = 3.0  # nats by which a match must be less likely than chance
+RARITY = 1.5  # times its cost: laws hold numbers such as 7/22 more seldom than their length implies
 
 Refit = Callable[[Formula], Fit | None]
 
@@ -49,7 +50,7 @@ def _exact_number(value: float, error: float) -> Formula | None:
     if not 1 / LONGEST_TERM**2 < size < LONGEST_TERM**2:
         return None
     reach = max(REACH * error / size, 1e-13)
-    best, least = None, -math.log(reach / REACH) - SURPRISE
+    best, least = None, (-math.log(reach / REACH) - SURPRISE) / RARITY
     for text, undo, cost in _FORMS:
         ratio = Fraction(undo(size)).limit_denominator(LONGEST_TERM)
         if not 0 < ratio.numerator <= LONGEST_TERM or abs(ratio / undo(size) - 1) > 2 * reach:

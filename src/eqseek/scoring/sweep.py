@@ -113,7 +113,7 @@ class Sweep:
 
     def score(self, fits: Sequence[Fit]) -> list[Scored | None]:
         """Each with its constants rounded. An exact fit that fails on a row is scored as noisy."""
-        options = [[replace(fit, formula=f) for f in roundings_of(fit)] for fit in fits]
+        options = [[replace(fit, formula=f) for f in roundings_of(fit, self._data)] for fit in fits]
         (sums, spread), unit = self._sums(options), self._unit
         scored: list[Scored | None] = []
         for own, lines in zip(options, sums, strict=True):

@@ -28,6 +28,7 @@ class Uncertainty:
     p_value: float | None  # of so large a chi-square, if the noise level was given
     floor: float
     share: float = 0.0
+    is_correlated: bool = False  # whether the errors allow for correlation between rows
 
     @staticmethod
     def pack(factor: Array) -> tuple[tuple[float, ...], ...]:

@@ -8,11 +8,15 @@ from statistics import NormalDist
 
 import numpy as np
 
+from eqseek.scoring.approximation import approximation_cost
 from eqseek.scoring.dataset import Array, Dataset
+from eqseek.scoring.regression import standard_errors
 from eqseek.scoring.result import Evidence, Verdict
-from eqseek.scoring.scorer import Fit, Scorer
+from eqseek.scoring.scorer import WORST_ROUNDED, Fit, Scorer
 
 EVIDENCE = 3.0  # an exact law explains this many times the nats that it costs
+CLEARLY = 1.5  # and a polynomial of the same accuracy costs this many times as much
+FIRM = 0.4  # of the digits that it explains: what the data give of each of its constants
 SIGNIFICANCE = 3.5  # standard deviations; several smoothers are tried, so it is high
 # Several constants can follow a smooth law through a few rows so closely, in nats a row, that
 # what is left has no pattern. Measurements are seldom that fine.
@@ -32,7 +36,27 @@ def _is_exact(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:
     """Repeats can show that there is no noise, but not that a curve through them is the law."""
     data, written = scorer.data, max(fit.misfit, scorer.written_misfit)
     explained = (baseline.misfit - written) * len(data) / data.count + written - fit.misfit
-    return fit.rounding is not None and explained >= EVIDENCE * fit.cost
+    if fit.rounding is None or explained < EVIDENCE * fit.cost:
+        return False
+    tolerance = fit.rounding.tolerances(fit.formula, data, scorer.blocks)[1]
+    enough = CLEARLY * fit.cost
+    if approximation_cost(data.X[:, fit.formula.columns], data.y, tolerance, enough) < enough:
+        return False
+    # Rounded inputs can excuse scatter beyond the target's digits, but not a pattern.
+    values = scorer.values(fit.formula)
+    own = fit.rounding.target_errors(data.y) + 1e-11 * np.abs(data.y).mean()
+    if np.all(np.abs(values - data.y) <= WORST_ROUNDED * own):
+        return True
+    return _structure_in(data, values, (values - data.y) / tolerance) < 2 * SIGNIFICANCE
+
+
+def _is_series(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:
+    """Whether some constant only touches up the last digits, as the end of a series does."""
+    if len(fit.factor) < 2:
+        return False
+    count, written = scorer.data.count, max(fit.misfit, scorer.written_misfit)
+    digits = np.log(np.abs(fit.formula.constants) / standard_errors(fit.factor) / math.sqrt(count))
+    return bool(digits.min() < FIRM * (baseline.misfit - written) / count)
 
 
 def judge(fit: Fit, baseline: Fit, scorer: Scorer) -> Verdict:
@@ -40,7 +64,7 @@ def judge(fit: Fit, baseline: Fit, scorer: Scorer) -> Verdict:
 
 
 def weigh(
-    fit: Fit, baseline: Fit, scorer: Scorer, p_value: float | None = None
+    fit: Fit, baseline: Fit, scorer: Scorer, p_value: float | None = None, is_given: bool = False
 ) -> tuple[Verdict, Evidence]:
     """The verdict and its evidence. Give the `p_value` of a statistic that is not chi-square."""
     data, found = scorer.data, gain(fit, baseline)
@@ -48,29 +72,50 @@ def weigh(
         is_constant = np.ptp(data.y) == 0 or fit.rounding is scorer.roundings[0]
         is_constant = is_constant and (len(fit.factor) < data.count or np.ptp(data.y) == 0)
         return "exact" if is_constant else "nothing-found", found
-    if _is_exact(fit, baseline, scorer):
+    if _is_exact(fit, baseline, scorer) and (is_given or not _is_series(fit, baseline, scorer)):
         return "exact", found
     constants, explained = len(fit.formula.constants), (baseline.misfit - fit.misfit) / data.count
     if fit.noise.kind != "stated" and explained > FINE and FLEXIBLE <= constants > len(data) / 8:
         return "approximate", found
     values = scorer.values(fit.formula)
     residuals = fit.noise.residuals(data, values)
+    rounded = fit.rounding.target_errors(data.y) if fit.rounding else 0
     if p_value is not None:
         excess = -NormalDist().inv_cdf(min(max(p_value, 1e-300), 1 - 1e-16))
     elif fit.noise.kind == "stated":
         spare = max(data.count - len(fit.factor), 1)
         excess = _deviations(data.shares @ residuals**2, spare)
-    elif fit.rounding and data.recurring:
-        excess = 0  # equal residuals are what repeats of a rounded value have
+    elif fit.rounding and np.all(np.abs(values - data.y) <= WORST_ROUNDED * rounded):
+        excess = 0  # rounding leaves patterns of its own, as in repeats or along a fine sweep
     else:
-        rows = _smoothed_rows(data)
-        excess = structure(np.column_stack([data.X[rows], values[rows]]), residuals[rows])
+        excess = _structure_in(data, values, residuals)
+    if len(data.labels) > 1:
+        excess = max(excess, _between_groups(data, residuals))
     verdict: Verdict = "noise-level" if excess < SIGNIFICANCE else "approximate"
     return verdict, replace(found, excess=float(excess))
 
 
 def gain(fit: Fit, baseline: Fit) -> Evidence:
     return Evidence(baseline.misfit - fit.misfit, fit.cost - baseline.cost)
+
+
+def _structure_in(data: Dataset, values: Array, residuals: Array) -> float:
+    rows = _smoothed_rows(data)
+    return structure(np.column_stack([data.X[rows], values[rows]]), residuals[rows])
+
+
+def _between_groups(data: Dataset, residuals: Array) -> float:
+    """By Kruskal and Wallis's test of the groups' levels, and of their slopes along each input."""
+    assert data.groups is not None
+    z, scores = _by_rank(residuals), [0.0]
+    sizes = np.maximum(np.bincount(data.groups), 1)
+    slopes = [_by_rank(line) for line in data.X.T[:FEW_COLUMNS]]
+    slopes = [line - (np.bincount(data.groups, line) / sizes)[data.groups] for line in slopes]
+    for line in (np.ones(len(z)), *slopes):
+        sums, squares = np.bincount(data.groups, line * z), np.bincount(data.groups, line**2)
+        if (used := squares > 1e-9).sum() > 1:
+            scores.append(_deviations(np.sum(sums[used] ** 2 / squares[used]), used.sum()))
+    return max(scores)
 
 
 def _smoothed_rows(data: Dataset) -> Array:
@@ -95,10 +140,7 @@ def structure(points: Array, residuals: Array) -> float:
     nearest neighbours in all. Residuals count by rank, so a few wild ones cannot hide the rest.
     """
     count = len(residuals)
-    ordered = np.sort(residuals)
-    z = (np.searchsorted(ordered, residuals) + np.searchsorted(ordered, residuals, "right")) / 2
-    z -= z.mean()
-    z /= z.std() or 1
+    z = _by_rank(residuals)
     ranks = np.column_stack([np.searchsorted(np.sort(line), line) for line in points.T]) / count
     *inputs, last = (_along(line, z) for line in ranks.T)
     # Chance gives the best of many columns a higher score, so that is taken off.
@@ -126,8 +168,21 @@ def _along(ranks: Array, z: Array) -> float:
     if freedom := int(np.count_nonzero(sizes)) - 1:
         between = np.sum(np.bincount(bins, z) ** 2 / np.maximum(sizes, 1))
         scores.append(_deviations(between, freedom))
-    if count > 2 and z.any() and len(np.unique(ranks)) == count:
-        # Von Neumann's ratio, which alone has any power on a dozen rows.
-        likeness = 1 - np.sum(np.diff(z[np.argsort(ranks)]) ** 2) / (2 * count)
-        scores.append(math.atanh(likeness) * math.sqrt(count - 2))
+    if len(np.unique(ranks)) == count:  # this alone has any power on a dozen rows
+        scores.append(serial_structure(z[np.argsort(ranks)]))
     return max(scores)
+
+
+def serial_structure(residuals: Array) -> float:
+    """Von Neumann's ratio of a sequence, by rank, in standard deviations beyond chance."""
+    z, count = _by_rank(residuals), len(residuals)
+    if count <= 2 or not z.any():
+        return 0.0
+    return math.atanh(1 - np.sum(np.diff(z) ** 2) / (2 * count)) * math.sqrt(count - 2)
+
+
+def _by_rank(values: Array) -> Array:
+    """Mid-ranks, with a mean of zero and a variance of one."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    z = (np.cumsum(counts) - counts / 2)[places] - len(values) / 2
+    return np.asarray(z / (z.std() or 1))
