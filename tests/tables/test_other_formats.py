@@ -78,6 +78,10 @@ def test_nested_and_missing_values(read):
     np.testing.assert_equal(found, [[1, 2, np.nan], [np.nan, np.nan, 3], [np.nan, 1, np.nan]])
 
 
+def test_one_record_is_one_row(read):
+    assert list(read('{"x": 1.5, "z": 2}\n').numbers(0)) == [1.5]
+
+
 def test_skipped_entries_are_told(read):
     assert "skipped 'status', 'range'" in " ".join(read(NAMED["wrapped"]).notes)
 

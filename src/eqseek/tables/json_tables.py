@@ -31,6 +31,8 @@ def read_json(text: str, source: Source) -> Table | None:
             return None
         notes: list[str] = []
         columns = _find(documents if len(documents) > 1 else documents[0], notes)
+        if not columns and _has_numbers(record := _from_list(documents)):  # JSON Lines of one row
+            columns = record
     except (RecursionError, UnicodeError) as error:
         raise source.damaged(error) from None
     if not columns:
@@ -57,7 +59,7 @@ def _documents(text: str, source: Source) -> list[Any]:
 
 
 def _find(value: Any, notes: list[str]) -> list[Column]:
-    """The columns of the table that the value is, or holds. None, if there is no table."""
+    """The columns of the table that the value is, or holds. It may have none."""
     if isinstance(value, list):
         return _from_list(value)
     if not isinstance(value, dict) or not value:
