@@ -104,6 +104,8 @@ def test_the_user_can_choose_the_unit_and_the_order(load):
         (["2024-02-28", "", "2024-03-01", "2024-03-02"], "missing value in row 2"),
         (["2024-02-28 10:00Z", "2024-02-28 11:00", "2024-02-28 12:00"], "with a zone and without"),
         (["23:58:00", "23:59:00", "00:00:00", "00:01:00"], "passes midnight in row 3"),
+        (["1/20/48", "1/20/49", "1/20/50"], "unclear century in row 2"),
+        (["2024-02-28 10:00", "2024-02-28 11:00", "2024-02-28 99:00"], "like the others in row 3"),
     ],
 )
 def test_what_is_unclear_is_refused(load, cells, message):
@@ -113,6 +115,7 @@ def test_what_is_unclear_is_refused(load, cells, message):
 
 def test_numbers_that_are_not_all_dates_stay_numbers(load):
     assert load([20240120, 20240150, 20240180])[1] == ""
+    assert load([1801010100, 1801010200, 1801010300])[1] == ""  # Unix time
     assert load("f [Hz],y\n20000101,1\n20000102,4\n20000103,2\n")[1] == ""
 
 
@@ -149,3 +152,34 @@ def test_a_workbooks_dates(load):
 def test_parquets_times(load, column, values):
     frame = pd.DataFrame({"t": column, "y": np.arange(len(values)) ** 2})
     assert load(frame.to_parquet())[0]["t"] == values
+
+
+def table(name, cells):
+    return f"{name},y\n" + "".join(f"{cell},{k * k}\n" for k, cell in enumerate(cells))
+
+
+def test_a_name_tells_what_digits_mean(load):
+    days = table("date", [30012024, 31012024, 2022024])
+    assert load(days)[:2] == ({"date": [0, 1, 3]}, "days since 2024-01-30")
+    short = table("date", [240130, 240131, 240202])
+    assert load(short, date_order="ymd")[0]["date"] == [0, 1, 3]
+    with pytest.raises(InputError, match="ambiguous"):
+        load(short)
+    laps = load(table("lap [mm:ss]", ["0:10", "0:45", "1:30"]))
+    assert laps[:2] == ({"lap [mm:ss]": [10, 45, 90]}, "seconds since 00:00:00")
+
+
+@pytest.mark.parametrize("fault", [20240231, -9999])
+def test_one_faulty_date_does_not_make_numbers_of_the_rest(load, fault):
+    text = table("date", [fault, 20240131, 20240201, 20240203])
+    with pytest.raises(InputError, match="no calendar has in row 1"):
+        load(text)
+    assert load(text, drop_missing=True)[0]["date"] == [0, 1, 3]
+
+
+@pytest.mark.parametrize(("name", "first"), [("day", "2024-01-0"), ("id", "")])
+def test_an_error_bar_is_not_the_target_beside_a_column_that_is_left_out(load, name, first):
+    text = f"{name},y,dy\n" + "".join(f"{first}{k},{k * k},0.{k}\n" for k in range(1, 5))
+    with pytest.raises(InputError, match="--target y --sigma dy"):
+        load(text)
+    assert [*load(text, target="y", sigma="dy")[0]] == [name]

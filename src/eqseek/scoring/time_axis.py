@@ -146,9 +146,14 @@ def _spell_clock(seconds: int) -> str:
     return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
 
 
-def _find_unit(text: str, name: str) -> str:
+def time_unit(text: str) -> str | None:
+    """The name in `UNITS` for such as `h` or `day`."""
     unit = _SYMBOLS.get(text, text.removesuffix("s") + "s")
-    if unit not in UNITS:
+    return unit if unit in UNITS else None
+
+
+def _find_unit(text: str, name: str) -> str:
+    if not (unit := time_unit(text)):
         raise InputError(
             f"column {name!r} holds times, which cannot be counted in {text!r}; choose a unit "
             f"from: {' '.join(UNITS)}"

@@ -15,7 +15,7 @@ from eqseek.scoring.result import Result
 from eqseek.scoring.time_axis import DateOrder, TimeAxis, Times
 from eqseek.tables import sentinels
 from eqseek.tables.cells import has_value, is_censored
-from eqseek.tables.dates import DateReader, check_midnight
+from eqseek.tables.dates import MINUTES_NAME, DateReader, check_midnight
 from eqseek.tables.roles import Roles, unit_of
 from eqseek.tables.table import Table
 
@@ -58,13 +58,17 @@ class Columns:
         table, name = self.table, self.table.names[place]
         if (compact := table.compact_dates(place)) is not None:
             return Times(compact, "dates")
-        cells, way_out = list(table.cells(place)), "pass --date-order {} or --date-order {}"
+        cells = table.separated_dates(place) or list(table.cells(place))
+        way_out = "pass --date-order {} or --date-order {}"
         locate = partial(table.locate, place=place)
         times = DateReader(name, locate, way_out, self.roles.date_order, usual).read(cells)
         if times.order and times.order != self.roles.date_order:
             self.tell(f"read the dates in column {name!r} in the order {times.order}")
-        if re.fullmatch(r"\d+:\d\d", cells[0]):
-            self.tell(f"read {cells[0]} in column {name!r} as hours and minutes")
+        if re.fullmatch(r"\d+:\d\d", cells[0]) and not MINUTES_NAME.search(name):
+            self.tell(
+                f"read {cells[0]} in column {name!r} as hours and minutes; for minutes and "
+                "seconds, put (mm:ss) in its name"
+            )
         return times
 
     def values(self, place: int, remedy: str = "fix it") -> NDArray[np.float64]:

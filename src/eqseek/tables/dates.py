@@ -10,10 +10,8 @@ from datetime import datetime
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eqseek.errors import InputError
-from eqseek.expression.names import split_unit
 from eqseek.scoring.time_axis import SECOND, UNITS, DateOrder, TimeKind, Times
 from eqseek.tables.cells import is_missing
 
@@ -40,8 +38,9 @@ _ORDERED: dict[DateOrder | None, tuple[str, ...]] = {
     "mdy": ("%m %d %Y", "%m %d %y", *_FORMATS),
     "ymd": ("%y %m %d", *_FORMATS),
 }
-_TIME_NAME = re.compile(r"date|datum|fecha|day|month|time|period|yyyy", re.IGNORECASE)
-_YEARS = (1800, 2100)  # between which a bare number may be a date
+MINUTES_NAME = re.compile(r"(?<![a-z:])(mm?|min):s", re.IGNORECASE)  # in a name, as `lap (mm:ss)`
+_LAST_YEAR = 2049  # that two digits can stand for
+_MOST_YEARS = 90  # that such dates can span, before their century is in doubt
 
 
 class _Parts(NamedTuple):
@@ -66,10 +65,13 @@ class DateReader:
             with suppress(ValueError):  # a day that no calendar has is named below
                 return Times(np.array(cells, "datetime64[us]"), "dates")
         rows = [row for row, cell in enumerate(cells) if cell]
-        parts = [_split(cells[row]) for row in rows]
+        has_minutes = bool(MINUTES_NAME.search(self.name))
+        parts = [_split(cells[row], has_minutes) for row in rows]
         firsts = {part.date: row for row, part in zip(rows[::-1], parts[::-1], strict=True)}
         kind = self._kind(rows, parts)
         days, order = self._days(firsts) if "dates" in kind else (self._lengths(firsts), None)
+        if "dates" in kind:
+            self._check_century(days, firsts)
         clocks = np.array([part.nanoseconds for part in parts], "m8[ns]")
         clocks = clocks if (clocks.astype(int) % 1000).any() else clocks.astype("m8[us]")
         present = np.array([days[part.date] for part in parts]) + clocks
@@ -97,13 +99,13 @@ class DateReader:
 
     def _days(self, firsts: dict[str, int]) -> tuple[dict[str, Any], DateOrder | None]:
         """The day that each text names, and the order of its numbers if that was in question."""
-        plain = {text: _to_day(text, None) for text in firsts}
+        plain = {text: to_day(text, None) for text in firsts}
         if None not in plain.values():
             return plain, None
         # Nobody writes the month first between points.
         is_dotted = all("." in text for text, day in plain.items() if day is None)
         orders = (self.order,) if self.order else ORDERS[:1] if is_dotted else ORDERS
-        readings = {order: {text: _to_day(text, order) for text in firsts} for order in orders}
+        readings = {order: {text: to_day(text, order) for text in firsts} for order in orders}
         faults = {
             order: [firsts[text] for text, day in days.items() if day is None]
             for order, days in readings.items()
@@ -122,6 +124,16 @@ class DateReader:
                 )
         return readings[chosen], chosen
 
+    def _check_century(self, days: dict[str, Any], firsts: dict[str, int]) -> None:
+        short = [text for text in days if not re.search(r"\d{4}", text)]
+        years = {text: days[text].astype("M8[Y]").astype(int) for text in short}
+        if short and max(years.values()) - min(years.values()) > _MOST_YEARS:
+            row = firsts[max(short, key=years.__getitem__)]
+            raise InputError(
+                f"column {self.name!r} has a date of unclear century in {self.locate(row)}; "
+                "write the years with four digits"
+            )
+
     def _unreadable(self, row: int) -> InputError:
         return InputError(
             f"column {self.name!r} has no date or time like the others in {self.locate(row)}; "
@@ -129,12 +141,13 @@ class DateReader:
         )
 
 
-def _split(cell: str) -> _Parts:
+def _split(cell: str, has_minutes: bool) -> _Parts:
+    """With `has_minutes`, 12:30 is minutes and seconds, as a stopwatch's 12:30.5 always is."""
     cell = _BASIC_CLOCK.sub(r" \1:\2:\3", cell)
     if not (clock := _CLOCK.search(cell)):
         return _Parts(cell, 0, False)
     hours, minutes, seconds = (int(clock[part] or 0) for part in ("hours", "minutes", "seconds"))
-    if clock["fraction"] and not clock["seconds"]:  # a stopwatch's 12:30.5
+    if (has_minutes or clock["fraction"]) and not clock["seconds"]:
         hours, minutes, seconds = 0, hours, minutes
     if clock["half"]:
         hours = hours % 12 + 12 * (clock["half"] in "pP")
@@ -143,47 +156,24 @@ def _split(cell: str) -> _Parts:
     fraction = int((clock["fraction"] or "")[:9].ljust(9, "0"))
     nanoseconds = (3600 * hours + 60 * minutes + seconds) * SECOND + fraction
     date = (cell[: clock.start()] + cell[clock.end() :]).strip()
+    if date and hours > 24:
+        return _Parts(cell, 0, False)
     return _Parts(
         date, -nanoseconds if clock["minus"] else nanoseconds, bool(clock["zone"].strip())
     )
 
 
-def _to_day(text: str, order: DateOrder | None) -> Any:
+def to_day(text: str, order: DateOrder | None) -> Any:
     if quarter := _QUARTER.fullmatch(text):
         text = f"{quarter[1]} {3 * int(quarter[2]) - 2}"
     words = " ".join(_FILLER.sub(" ", text).lower().replace("sept ", "sep ").split())
     words = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", words)
     for form in _ORDERED[order]:
         with suppress(ValueError):
-            return np.datetime64(datetime.strptime(words, form), "D")
+            day = datetime.strptime(words, form)
+            is_late = "%y" in form and day.year > _LAST_YEAR
+            return np.datetime64(day.replace(year=day.year - 100 * is_late), "D")
     return None
-
-
-def compact_dates(numbers: NDArray[Any], name: str) -> NDArray[np.datetime64] | None:
-    """Numbers such as 20240120 or 202401201330 as dates; None if they are just numbers.
-
-    A name that speaks of time also admits months, as 202401, and a few faults, which become NaT.
-    """
-    first = next((float(number) for number in numbers[:100] if np.isfinite(number)), 0)
-    digits, is_named = len(f"{first:.0f}"), bool(_TIME_NAME.search(name))
-    if digits not in (8, 10, 12, 14, *[6] * is_named) or first % 1 or split_unit(name)[1]:
-        return None
-    is_present = np.isfinite(numbers)
-    is_whole = (abs(numbers) < 10.0**digits) & (np.round(numbers) == numbers)
-    stamps = np.where(is_whole, numbers, 0).astype(np.int64) * 10 ** (14 - digits)
-    stamps += 10**6 * (digits == 6)
-    year, (month, day, hour, minute, second) = (
-        stamps // 10**10,
-        (stamps // 10**power % 100 for power in (8, 6, 4, 2, 0)),
-    )
-    months = (12 * (year - 1970) + month - 1).astype("M8[M]")
-    days = months.astype("M8[D]") + (day - 1).astype("m8[D]")
-    is_date = (_YEARS[0] <= year) & (year < _YEARS[1]) & (month >= 1) & (month <= 12)
-    is_date &= (days.astype("M8[M]") == months) & (hour < 24) & (minute < 60) & (second < 60)
-    if is_date.sum() < is_present.sum() * (0.9 if is_named and digits > 6 else 1):
-        return None
-    moments = days + (3600 * hour + 60 * minute + second).astype("m8[s]")
-    return np.where(is_date, moments, np.datetime64("NaT", "s"))
 
 
 def check_midnight(times: Times, name: str, locate: Callable[[int], str]) -> None:

@@ -15,7 +15,7 @@ from eqseek.errors import InputError
 from eqseek.expression.names import split_unit, symbols_for
 from eqseek.scoring.knowledge import pick_fields
 from eqseek.scoring.result import ROW_ROLES
-from eqseek.scoring.time_axis import DateOrder
+from eqseek.scoring.time_axis import DateOrder, time_unit
 from eqseek.tables.counters import counter, has_serial_dates
 from eqseek.tables.dates import ORDERS
 from eqseek.tables.table import Table
@@ -70,9 +70,9 @@ class Roles:
 
 
 def unit_of(column: str, given: Mapping[str, str]) -> str:
-    """As the user or else the header states it; empty if neither does."""
+    """Of a time, as the user or else the header states it. A header's may be `[UTC]` instead."""
     stated = (given[name] for name in _spellings(column) if name in given)
-    return next(stated, split_unit(column)[1])
+    return next(stated, time_unit(split_unit(column)[1]) or "")
 
 
 def _spellings(column: str) -> tuple[str, ...]:
@@ -98,7 +98,10 @@ def assign(table: Table, roles: Roles, tell: Callable[[str], None]) -> tuple[lis
     if target is None:
         target = inputs.pop()
         others = sorted([*inputs, *chosen])
-        if not has_errors and len(others) > 1 and table.error_bars(target) is None:
+        # Beside a date or an id that was left out, the only input may be the true target.
+        spare = [k for k in free if k not in (*others, target) and table.header[k]]
+        has_choice = len(others) > 1 or any(table.wording(k) != "labels" for k in spare)
+        if not has_errors and has_choice and table.error_bars(target) is None:
             _check_not_error_bar(table, [*others, target], can_ignore=not chosen)
         if len(others) > 1 and _is_constant(table, target):
             tell(f"the target, {table.names[target]!r}, is constant; --target chooses another")

@@ -10,7 +10,8 @@ import numpy as np
 
 from eqseek.scoring.time_axis import TimeAxis, Times
 from eqseek.tables.cells import is_date, is_missing
-from eqseek.tables.dates import DateReader, compact_dates
+from eqseek.tables.compact_dates import compact_dates
+from eqseek.tables.dates import DateReader
 
 _GAPS = ("NaT", "<NA>")  # as pandas prints them
 

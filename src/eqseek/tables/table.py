@@ -30,7 +30,7 @@ from eqseek.tables.cells import (
     to_number,
     with_error,
 )
-from eqseek.tables.dates import compact_dates
+from eqseek.tables.compact_dates import DATE_NAME, compact_dates, separated
 
 _NAMES_LISTED = 12  # in a message about an unknown column
 _CELLS_JUDGED = 1000  # to tell labels from numbers with units, in a column with no plain number
@@ -118,7 +118,13 @@ class Table:
 
     def has_times(self, place: int) -> bool:
         """Whether the column holds dates, times or durations, be they words or like 20240120."""
-        return self.wording(place) == "dates" or self.compact_dates(place) is not None
+        if self.wording(place) == "dates" or self.compact_dates(place) is not None:
+            return True
+        return self.separated_dates(place) is not None
+
+    def separated_dates(self, place: int) -> list[str] | None:
+        """Bare digits in any other order are dates only if the name says so."""
+        return separated(list(self.cells(place))) if DATE_NAME.search(self.header[place]) else None
 
     def compact_dates(self, place: int) -> NDArray[np.datetime64] | None:
         name, first = self.header[place], self.blocks[0].values[:, place]
