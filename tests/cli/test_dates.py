@@ -84,6 +84,7 @@ def test_python_and_the_documents(eqseek, fitted):
     predict = runpy.run_path("law.py")["predict"]
     for given in (LATER, [LATER.isoformat()], np.datetime64(LATER, "ns"), 3.5):
         assert predict(given) == pytest.approx(law(3.5))
+    assert predict(20240123) == predict("20240123") == pytest.approx(law(2.75))
     assert "days since 2024-01-20" in eqseek("export", "model.json", "--to", "latex").out
     assert "days since 2024-01-20" in eqseek("export", "model.json", "--to", "sympy").err
 

@@ -16,11 +16,14 @@ _DIALECT = Dialect("python", repr, lambda row: f"np.{row.name}")
 _ELAPSED = '''
 def _elapsed(times, origin, nanoseconds):
     """The time since the origin, in a unit of this length. Plain numbers are that already."""
-    times = np.asarray(times)
+    times, is_date = np.asarray(times), origin.dtype.kind == "M"
+    if is_date and times.dtype.kind in "iuU" and times.size:
+        texts = times.astype(str)
+        if np.all(np.char.isdigit(texts) & (np.char.str_len(texts) == 8)):  # 20240120
+            times = np.vectorize(lambda text: f"{text[:4]}-{text[4:6]}-{text[6:]}")(texts)
     if times.dtype.kind in "iuf":
         return times.astype(float)
     if times.dtype.kind not in "mM":
-        is_date = origin.dtype.kind == "M"
         times = times.astype("M8[us]") if is_date else np.vectorize(_duration, ["m8[us]"])(times)
     return (times - origin) / np.timedelta64(1, "us") * 1000 / nanoseconds
 
