@@ -129,7 +129,8 @@ def test_verdicts():
 
 def test_groups_match_one_joint_linear_fit(tmp_path):
     groups = np.arange(40) % 3
-    y, labels = (1 + groups) * x + 4 + 0.1 * NOISE, np.array(["p", "q", "r"])[groups]
+    noise = np.abs(NOISE) * (-1) ** np.arange(40)  # so that no chance drift widens the errors
+    y, labels = (1 + groups) * x + 4 + 0.1 * noise, np.array(["p", "q", "r"])[groups]
     design = np.column_stack([x[:, None] * np.eye(3)[groups], np.ones(40)])
     best, (squares,), *_ = np.linalg.lstsq(design, y)
     for shared in ("b", "auto"):
