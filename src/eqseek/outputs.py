@@ -20,7 +20,6 @@ from eqseek.export.equations import Equation
 from eqseek.export.extrapolation import extrapolation_notice
 from eqseek.export.findings import aligned, sections
 from eqseek.export.listing import DEFAULT_NAME, Listing
-from eqseek.export.time_axes import time_section
 from eqseek.expression.names import unnamed
 from eqseek.files import check_writable
 from eqseek.frames import column_names, count_times, refuse_non_numbers, target_name, to_dataset
@@ -113,7 +112,7 @@ class Outputs(ABC):
     def summary(self) -> str:
         """The result in words, as `eqseek fit` prints it."""
         text = self.equation().text
-        found = iter([time_section(self.result_), *sections(self.result_)])
+        found = sections(self.result_)
         return "\n".join([f"{self.result_.target} = {text}", "", *aligned(found)])
 
     def plot(self, X: Any = None, y: Any = None, size: int | None = None, **rows: Any) -> Any:

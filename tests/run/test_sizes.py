@@ -10,7 +10,7 @@ from eqseek.search.columns import Columns
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.uniform(1, 5, (30_000, 2)), RNG.normal(size=30_000)
 LAW = 2.345678 * X[:, 0] ** 1.37 / X[:, 1]
-WRONG = np.arange(len(X)) % 700 == 3
+WRONG = RNG.random(len(X)) < 1 / 700
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from eqseek.cli import options
-from eqseek.cli.streams import logs_as_notes, note
+from eqseek.cli.streams import logs_as_notes
 
 
 def refit(
@@ -35,7 +35,6 @@ def refit(
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.rows import for_model
     from eqseek.export.extrapolation import medians
-    from eqseek.export.time_axes import time_section
     from eqseek.run import time_origins
     from eqseek.scoring.result import Reading
     from eqseek.tables.roles import Roles
@@ -47,7 +46,5 @@ def refit(
     with logs_as_notes():
         data, _ = for_model(Source(table, sheet), old, equation.member, roles)
         result, data = time_origins.refit(old, equation, data)
-    for line in time_section(result)[1]:
-        note(line)
     reading = Reading(sheet, (), drop_missing, roles.missing or old.reading.missing)
     deliver(replace(result, reading=reading, medians=medians(data)), out, as_json)

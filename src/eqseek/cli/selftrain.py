@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,7 @@ from eqseek.errors import InputError
 if TYPE_CHECKING:
     from eqseek.neural.set_lstm.self_training import Round
     from eqseek.scoring.dataset import Dataset
+    from eqseek.scoring.time_axis import TimeAxis
     from eqseek.tables.roles import Roles
 
 _TABLE = typer.Argument(metavar="[TABLE]", help="A table, in place of --x and --y.")
@@ -56,7 +58,7 @@ def selftrain(
     from eqseek.expression.operators import select_operators
     from eqseek.tables.roles import Roles
 
-    data = _rows(table, sheet, Roles.of(context.params), x, y)
+    data, times = _rows(table, sheet, Roles.of(context.params), x, y)
 
     from eqseek.neural.set_lstm.adaptation import adapt
     from eqseek.neural.set_lstm.model import FILES, SymbolicRegressionModel, claim
@@ -81,17 +83,18 @@ def selftrain(
             adapted.model.save_pretrained(save)
             note(f"saved the adapted network in {str(save)!r}")
     finally:
-        deliver(adapted.result, out, as_json, replay=f"--seed {adapted.result.seed}")
+        result = replace(adapted.result, times=times)
+        deliver(result, out, as_json, replay=f"--seed {result.seed}")
 
 
 def _rows(
     table: Path | None, sheet: str | None, roles: Roles, x: list[str] | None, y: list[str] | None
-) -> Dataset:
-    from eqseek.cli.rows import from_lists, from_table
+) -> tuple[Dataset, dict[str, TimeAxis]]:
+    from eqseek.cli.rows import for_fit, from_lists
     from eqseek.tables.source import Source
 
     if table is not None and x is None and y is None:
-        return from_table(Source(table, sheet), roles)
+        return for_fit(Source(table, sheet), roles)
     if table is not None or not x or y is None:
         raise InputError("give either a table, or both --x and --y")
     if any(vars(roles).values()) or sheet is not None:
@@ -100,7 +103,7 @@ def _rows(
         )
     if len(y) > 1:
         raise InputError("--y is given twice; there is one target")
-    return from_lists(x, y[0])
+    return from_lists(x, y[0]), {}
 
 
 def _report(last: Round) -> None:

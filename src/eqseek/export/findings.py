@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from eqseek.export.equations import Equation, Front, format_r2
+from eqseek.export.time_axes import time_section
 from eqseek.scoring.result import Evidence, NoiseKind, Outliers, Result, Stop, Verdict
 from eqseek.scoring.verdict import SIGNIFICANCE
 
@@ -59,6 +60,7 @@ def sections(result: Result) -> Iterator[Section]:
         yield "Set aside", list(set_aside(result.outliers, result.target))
         included = Equation(result.outliers.included, pick.symbols)
         yield "With them", [f"{result.target} = {included.text}", f"R² {format_r2(included.r2)}"]
+    yield time_section(result)
     pairs = zip(result.columns, pick.symbols, strict=True)
     yield "Symbols", [f"{symbol} is {name!r}" for name, symbol in pairs if name != symbol]
     yield "Search", [f"{STOPS[result.stop]} after {result.seconds:.2f} s"]

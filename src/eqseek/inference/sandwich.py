@@ -21,7 +21,7 @@ from eqseek.scoring.uncertainty import Uncertainty
 from eqseek.scoring.verdict import SIGNIFICANCE, serial_structure
 
 # Errors widen on less evidence than changes a verdict: a wide band is the lesser harm.
-SUSPICION = 2.0  # standard deviations
+SUSPICION = 2.5  # standard deviations
 MOST_CELLS = 2_000_000  # of a Jacobian
 MOST_PARAMETERS = 60  # more are all widened as a constant term would be
 

@@ -72,12 +72,15 @@ def _digest(data: bytes) -> str:
 
 
 def _kernel_sources() -> bytes:
-    """Every file that a kernel may inline code or constants from."""
-    sources = {path: path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))}
+    """Every file that a kernel may inline code or constants from: its own, and those it imports."""
+    root = Path(__file__).parents[2]
+    sources = {path: path.read_bytes() for path in sorted(root.glob("eqseek/**/*.py"))}
+    marks = (b"\n@kernel", b"\n@subroutine")
+    own = {path for path, source in sources.items() if any(mark in source for mark in marks)}
+    names = re.findall(r"\nfrom (eqseek\S+)", b"".join(sources[path] for path in own).decode())
+    own |= {root / f"{name.replace('.', '/')}.py" for name in names}
     return b"".join(
-        source
-        for path, source in sources.items()
-        if path.parent.name == "jit" or path.name == "formula.py" or b"eqseek.jit" in source
+        text for path, text in sources.items() if path in own or path.parent.name == "jit"
     )
 
 
