@@ -15,14 +15,14 @@ if __name__ == "__main__":
 
 import score  # isort: skip
 
-from eqseek.run import schedule
+from eqseek.run import scheduler
 from eqseek.search import strategies
 from eqseek.search.strategies import reduction
 
 PART = os.environ["ABLATED"]
 kept = tuple(each for each in strategies.STRATEGIES if each.__name__ != PART)
 if PART == "pay":
-    schedule.MOST_BOOST = 1.0
+    scheduler.MOST_BOOST = 1.0
 elif kept == strategies.STRATEGIES and PART != "nothing":
     sys.exit(f"no strategy is named {PART}")
 strategies.STRATEGIES = kept

@@ -20,9 +20,9 @@ import numpy as np
 import psutil
 from distributed import Client
 
+from eqseek.data.dataset import Dataset
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
-from eqseek.scoring.dataset import Dataset
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

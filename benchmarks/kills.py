@@ -25,11 +25,11 @@ from pathlib import Path
 import numpy as np
 
 from eqseek.cli import main as run_command
-from eqseek.export.model_file import load_result
-from eqseek.run.checkpoint_file import decode
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.noise import Noise
-from eqseek.scoring.scorer import Scorer
+from eqseek.data.dataset import Dataset
+from eqseek.objectives.noise import Noise
+from eqseek.result.model_file import load_result
+from eqseek.run.checkpoint.file import decode
+from eqseek.selection.scorer import Scorer
 
 SLACK = 0.5  # nats, for rounding the constants
 X = np.random.default_rng(0).uniform(1, 5, (300, 3))

@@ -7,13 +7,13 @@ import time
 
 import numpy as np
 
+from eqseek.data.dataset import Dataset
 from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
 from eqseek.kernels.evaluate import evaluate
 from eqseek.run.driver import discover
 from eqseek.run.job import Job
 from eqseek.run.settings import Settings
-from eqseek.scoring.dataset import Dataset
 from eqseek.search.columns import Columns
 
 LAWS = {  # and the lowest value of the columns, whose highest is 3

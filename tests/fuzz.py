@@ -23,7 +23,7 @@ SEEDS = {
     "formula": [b"a*x**2 - sin(y)/(1 + 3e-2)", b"max(x, -y)^(3/2) + ln(pi)"],
     "template": [b"y = k*exp(-E/T) + f(x)", b"a*g(x, T)**n + h(x/T)"],
     "units": [b"kg*m^2/s^2", "µm s⁻¹ °C".encode(), b"mol/(L*s)", b"m2 s-1 %", b"sqrt(Hz) dB"],
-    "model": [path.read_bytes() for path in (_TESTS / "export").glob("format-1*.json")],
+    "model": [path.read_bytes() for path in (_TESTS / "result").glob("format-1*.json")],
     "table": [
         b",date,x,y\n0,2024-01-02,1.5,2\n1,2024-01-03,NA,3\n2,2024-01-04,4,5\n3,2024-01-05,6,1\n",
         b'Title\n# a\nx;y;n\nm/s;-;\n1,5;1.200,5;"a\nb"\n2;3;c\n4;5;d\n',

@@ -3,11 +3,11 @@
 import numpy as np
 import sympy
 
+from eqseek.data.dataset import Dataset
 from eqseek.expression.text import to_text
 from eqseek.run.driver import discover
 from eqseek.run.job import Job
 from eqseek.run.settings import Settings
-from eqseek.scoring.dataset import Dataset
 
 NAMES = ("a", "b", "c", "d")
 HARD_X = np.random.default_rng(0).uniform(1, 5, (300, 3))

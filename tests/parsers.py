@@ -9,17 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
+from eqseek.data.knowledge import Knowledge
 from eqseek.errors import InputError
-from eqseek.export.equations import Front
 from eqseek.export.findings import sections
-from eqseek.export.model_file import load_result
-from eqseek.export.summary import to_json
 from eqseek.expression.latex import to_latex
 from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
 from eqseek.expression.units import Units
-from eqseek.inference.templates import read_template
-from eqseek.scoring.knowledge import Knowledge
+from eqseek.model.templates import read_template
+from eqseek.result.equations import Front
+from eqseek.result.model_file import load_result
+from eqseek.result.summary import to_json
 from eqseek.tables.datasets import to_dataset
 from eqseek.tables.reader import read_table
 from eqseek.tables.roles import Roles

@@ -12,7 +12,7 @@ from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
 
 SEEDED = settings(max_examples=100, derandomize=True, deadline=None, database=None)
-MODELS = sorted((Path(__file__).parent / "export").glob("format-1*.json"))
+MODELS = sorted((Path(__file__).parent / "result").glob("format-1*.json"))
 TOKENS = [*"xyaTk()+-*/^,.= 0", "**", "sin(", "f(", "max(", "pi", "1e308", "2.5", "é", "\n", "\0"]
 CELLS = ["1", "-2.5", "1,5", "1.234", "1D3", "NA", "", "x", "m/s", "-", '"', "#", "2024-01-02", "∞"]
 CELLS += ["0", "#1", "950", "Total"]

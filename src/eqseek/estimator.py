@@ -24,10 +24,9 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from eqseek.data.dataset import MIN_ROWS, Dataset, check_shape
+from eqseek.data.knowledge import Knowledge
 from eqseek.errors import InputError
-from eqseek.export.equations import Equation, Front, undefined_notice
-from eqseek.export.extrapolation import medians
-from eqseek.export.model_file import load_result, save_result
 from eqseek.expression.names import unnamed
 from eqseek.frames import (
     column_names,
@@ -40,13 +39,14 @@ from eqseek.frames import (
 )
 from eqseek.kernels.evaluate import THREAD_ROWS, evaluate_checking
 from eqseek.outputs import Outputs
+from eqseek.result.equations import Equation, Front, undefined_notice
+from eqseek.result.extrapolation import medians
+from eqseek.result.model_file import load_result, save_result
+from eqseek.result.record import DEFAULT_ENGINE, ROW_ROLES, Result
 from eqseek.run import clock, time_origins
-from eqseek.run.memory import Memory
+from eqseek.run.checkpoint.memory import Memory
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
-from eqseek.scoring.dataset import MIN_ROWS, Dataset, check_shape
-from eqseek.scoring.knowledge import Knowledge
-from eqseek.scoring.result import DEFAULT_ENGINE, ROW_ROLES, Result
 
 # In a larger table, `predict` looks for NaN only in the columns that it reads.
 CHECKED_CELLS = 100_000

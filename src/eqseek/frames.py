@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from eqseek.data.dataset import Dataset
+from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
 from eqseek.expression.names import unnamed
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.result import ROW_ROLES, Result
-from eqseek.scoring.time_axis import TimeAxis
+from eqseek.result.record import ROW_ROLES, Result
 from eqseek.tables.dates import check_midnight
 from eqseek.tables.roles import unit_of
 from eqseek.tables.sentinels import find_codes, is_code

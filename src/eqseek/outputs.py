@@ -13,24 +13,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from eqseek.data.dataset import Dataset
+from eqseek.data.knowledge import Knowledge
 from eqseek.errors import InputError
 from eqseek.export import formats
 from eqseek.export.checks import Check
-from eqseek.export.equations import Equation
-from eqseek.export.extrapolation import extrapolation_notice
 from eqseek.export.findings import aligned, sections
 from eqseek.export.listing import DEFAULT_NAME, Listing
 from eqseek.expression.names import unnamed
 from eqseek.files import check_writable
 from eqseek.frames import column_names, count_times, refuse_non_numbers, target_name, to_dataset
-from eqseek.inference.alignment import align, with_units
-from eqseek.inference.templates import read_formula
+from eqseek.model.curve import Curve
+from eqseek.model.templates import read_formula
+from eqseek.result.alignment import align, with_units
+from eqseek.result.equations import Equation
+from eqseek.result.extrapolation import extrapolation_notice
+from eqseek.result.record import Result
 from eqseek.run.settings import Settings
 from eqseek.run.simplification import Goal, Simplified, simplify_member, simplify_text
-from eqseek.scoring.curve import Curve
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.knowledge import Knowledge
-from eqseek.scoring.result import Result
 
 KEPT_ROWS = 3000  # of its table, that a fitted model keeps for its figures
 

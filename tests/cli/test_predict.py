@@ -10,7 +10,7 @@ import pytest
 from eqseek import SymbolicRegressor
 
 # head loss = 2.5*flow_rate**(3/2) - 0.75*log(lambda_), or 4.2 at size 1
-MODEL = Path(__file__).parents[1] / "export" / "format-1.json"
+MODEL = Path(__file__).parents[1] / "result" / "format-1.json"
 
 
 @pytest.fixture

@@ -16,18 +16,20 @@ from programs import run
 from reference import random_formula, reference
 
 from eqseek import InputError, SymbolicRegressor
-from eqseek.export.equations import Front
 from eqseek.export.formats import export
 from eqseek.export.listing import Listing
-from eqseek.export.model_file import load_result
 from eqseek.expression.operators import BY_NAME
 from eqseek.expression.parser import parse
 from eqseek.kernels.evaluate import evaluate
-from eqseek.scoring.result import Member
+from eqseek.result.equations import Front
+from eqseek.result.model_file import load_result
+from eqseek.result.record import Member
 
 X = np.random.default_rng(0).uniform(0.2, 0.9, (4, 7))
 NAMES = ("<script>", "=1+1", "*/", "a_b%", "lambda", "A_B", '{=2}"\n??/')
-BASE = replace(load_result(Path(__file__).with_name("format-1.json")), columns=NAMES, pick=0)
+BASE = replace(
+    load_result(Path(__file__).parents[1] / "result/format-1.json"), columns=NAMES, pick=0
+)
 
 
 def listing(formula, name):

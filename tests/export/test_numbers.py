@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from eqseek import SymbolicRegressor
-from eqseek.export.equations import Constant
 from eqseek.export.findings import evidence
+from eqseek.result.equations import Constant
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 from eqseek import SymbolicRegressor
+from eqseek.data.dataset import Dataset
 from eqseek.inference.likelihood import Likelihood, deviance_residuals
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.noise import Noise
+from eqseek.objectives.noise import Noise
 
 u, NOISE = np.linspace(1, 5, 60), np.random.default_rng(0).standard_normal(60)
 

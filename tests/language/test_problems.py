@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from eqseek.data.dataset import Dataset
 from eqseek.language.features import FEATURES, describe
 from eqseek.language.problems import FormulaPool
 from eqseek.language.reading import read
 from eqseek.language.vocabulary import Vocabulary
 from eqseek.neural.rewards import Judge
-from eqseek.scoring.dataset import Dataset
 
 WORDS = Vocabulary()
 

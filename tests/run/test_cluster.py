@@ -10,12 +10,12 @@ from laws import HARD, HARD_X
 from sklearn.base import clone
 
 from eqseek import SymbolicRegressor
+from eqseek.data.dataset import Dataset
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
-from eqseek.scoring.dataset import Dataset
 
 distributed = pytest.importorskip("distributed")
-cluster = pytest.importorskip("eqseek.run.cluster")
+cluster = pytest.importorskip("eqseek.run.executors.cluster")
 
 DATA, SETTINGS = Dataset.build(HARD_X, HARD), Settings(max_evaluations=4000, seed=0, jobs=1)
 

@@ -8,11 +8,12 @@ import pytest
 from laws import HARD, picked, search
 from laws import HARD_X as X
 
-from eqseek.run import clock, driver, workers
+from eqseek.data.dataset import Dataset
+from eqseek.run import clock, driver
 from eqseek.run.engines import ENGINES
+from eqseek.run.executors import local
 from eqseek.run.job import Job
 from eqseek.run.settings import Settings
-from eqseek.scoring.dataset import Dataset
 
 
 def answer(result):
@@ -55,7 +56,7 @@ def test_tasks_can_travel(monkeypatch):
             return future
 
     here = search(X, HARD, max_evaluations=5000)
-    monkeypatch.setattr(workers, "ThreadPoolExecutor", lambda _: Elsewhere())
+    monkeypatch.setattr(local, "ThreadPoolExecutor", lambda _: Elsewhere())
     assert answer(search(X, HARD, max_evaluations=5000, jobs=2)) == answer(here)
 
 

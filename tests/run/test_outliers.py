@@ -5,12 +5,12 @@ import pytest
 from laws import assert_law, picked, search, text_of
 
 from eqseek import SymbolicRegressor
-from eqseek.export.model_file import load_result, save_result
+from eqseek.data.dataset import Dataset
+from eqseek.diagnostics.outliers import suspect
 from eqseek.expression.loosening import free_numbers
 from eqseek.expression.parser import parse
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.noise import Noise
-from eqseek.scoring.outliers import suspect
+from eqseek.objectives.noise import Noise
+from eqseek.result.model_file import load_result, save_result
 
 
 def spoiled(rows, count, noise=0.0):

@@ -3,8 +3,9 @@ import pytest
 from laws import picked, search, text_of
 
 from eqseek import SymbolicRegressor
-from eqseek.scoring import long_tables, outliers
-from eqseek.scoring.dataset import MOST_COLUMNS, MOST_ROWS, Dataset
+from eqseek.data.dataset import MOST_COLUMNS, MOST_ROWS, Dataset
+from eqseek.diagnostics import outliers
+from eqseek.refit import long_tables
 from eqseek.search.columns import Columns
 
 RNG = np.random.default_rng(0)

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from eqseek import SymbolicRegressor, load, simplify
+from eqseek.data.knowledge import Knowledge
 from eqseek.expression.units import Units
 from eqseek.inference.contest import Contest
 from eqseek.run import clock, study
 from eqseek.run.dimensionless import find_bases
 from eqseek.run.settings import Settings
-from eqseek.scoring.knowledge import Knowledge
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.uniform(1, 4, (150, 3)), columns=list("ABT"))

@@ -6,17 +6,17 @@ from laws import picked, search, text_of
 from scipy.signal import lfilter
 
 from eqseek import SymbolicRegressor, load
+from eqseek.data.dataset import Dataset
 from eqseek.expression.loosening import free_decimals
 from eqseek.expression.parser import parse
-from eqseek.scoring.curve import Curve
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.description import constants_cost
-from eqseek.scoring.front import Front
-from eqseek.scoring.noise import Noise
-from eqseek.scoring.reporting import round_curve
-from eqseek.scoring.scorer import Scorer
-from eqseek.scoring.trend import trend_gain
-from eqseek.scoring.verdict import judge
+from eqseek.model.curve import Curve
+from eqseek.objectives.noise import Noise
+from eqseek.refit.reporting import round_curve
+from eqseek.selection.description_length import constants_cost
+from eqseek.selection.front import Front
+from eqseek.selection.scorer import Scorer
+from eqseek.selection.trend import trend_gain
+from eqseek.selection.verdict import judge
 
 
 def fitted(text, x, y):

@@ -12,8 +12,8 @@ from eqseek.language.guide import tokens
 from eqseek.language.guide.features import see
 from eqseek.language.guide.problems import Laws
 from eqseek.search import strategies
-from eqseek.search.guide_network import write
 from eqseek.search.strategies.guide import Guide
+from eqseek.search.strategies.guide.network import write
 
 X = np.random.default_rng(0).uniform(1, 4, (128, 4))
 needs_the_extra = pytest.mark.skipif(not find_spec("onnxruntime"), reason="needs the guide extra")

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 from reference import reference
 
+from eqseek.data.dataset import Dataset
 from eqseek.expression.operators import DEFAULT_OPERATORS, select_operators
 from eqseek.expression.parser import parse
-from eqseek.scoring.dataset import Dataset
-from eqseek.search.frame import Frame
-from eqseek.search.pursuit import Pursuit
-from eqseek.search.pursuit.beam import pursue
-from eqseek.search.pursuit.collision import collide
-from eqseek.search.pursuit.grammar import grow
-from eqseek.search.pursuit.leaves import plant
-from eqseek.search.pursuit.pool import Pool
+from eqseek.search.evolution.frame import Frame
+from eqseek.search.strategies.sparse.beam import pursue
+from eqseek.search.strategies.sparse.collision import collide
+from eqseek.search.strategies.sparse.grammar import grow
+from eqseek.search.strategies.sparse.leaves import plant
+from eqseek.search.strategies.sparse.pool import Pool
+from eqseek.search.strategies.sparse.pursuit import Pursuit
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 X = np.random.default_rng(0).uniform([1, 0.2, -2], [3, 0.9, 2], (50, 3))

@@ -9,24 +9,24 @@ import sympy
 from laws import NAMES, assert_law, picked, search, text_of
 from reference import reference
 
+from eqseek.data.dataset import Dataset
 from eqseek.expression.operators import DEFAULT_OPERATORS, select_operators
 from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
 from eqseek.kernels.evaluate import gradient
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.front import Front
-from eqseek.scoring.poles import Range
-from eqseek.scoring.proposer import Brief, Standing, Task
-from eqseek.scoring.scorer import Scorer
 from eqseek.search import strategies
-from eqseek.search.holes import cut, separate
-from eqseek.search.rates import find_plain_rate, find_rate
-from eqseek.search.relations import cheapest_products, first_relation
-from eqseek.search.signals import find_features, find_waves
-from eqseek.search.skeletons import skeletons
-from eqseek.search.stepwise import Stepwise
-from eqseek.search.surfaces import fit_surface
-from eqseek.search.symmetry import find_inputs
+from eqseek.search.polynomial_surrogate import fit_surface
+from eqseek.search.strategies.additive.stepwise import Stepwise
+from eqseek.search.strategies.enumeration.skeletons import skeletons
+from eqseek.search.strategies.ratios.rates import find_plain_rate, find_rate
+from eqseek.search.strategies.ratios.relations import cheapest_products, first_relation
+from eqseek.search.strategies.reduction.separability import cut, separate
+from eqseek.search.strategies.reduction.symmetry import find_inputs
+from eqseek.search.strategies.scans.signals import find_features, find_waves
+from eqseek.selection.front import Front
+from eqseek.selection.poles import Range
+from eqseek.selection.proposer import Brief, Standing, Task
+from eqseek.selection.scorer import Scorer
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 X = np.random.default_rng(0).uniform(1, 3, (400, 4))

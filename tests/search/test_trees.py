@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 from reference import random_formula, reference
 
+from eqseek.data.dataset import Dataset
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.jit.chance import make_state
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.noise import Noise
-from eqseek.search.evolution import HELD, MOST_TERMS, evolve, make_bench, make_population
-from eqseek.search.frame import Frame
-from eqseek.search.reading import to_tree
-from eqseek.search.seeds import make_seeds
-from eqseek.search.sketches import NO_SKETCHES
-from eqseek.search.space import make_space
-from eqseek.search.writing import to_formula
+from eqseek.objectives.noise import Noise
+from eqseek.search.evolution.frame import Frame
+from eqseek.search.evolution.loop import HELD, MOST_TERMS, evolve, make_bench, make_population
+from eqseek.search.evolution.reading import to_tree
+from eqseek.search.evolution.seeds import make_seeds
+from eqseek.search.evolution.sketches import NO_SKETCHES
+from eqseek.search.evolution.space import make_space
+from eqseek.search.evolution.writing import to_formula
 
 RNG = np.random.default_rng(0)
 X = np.column_stack([RNG.uniform(1, 3, 64), RNG.uniform(-2, 2, 64), RNG.uniform(-5, -1, 64)])

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from eqseek.data.labels import number_labels
 from eqseek.errors import InputError
-from eqseek.scoring.labels import number_labels
 from eqseek.tables import delimited, pages
 from eqseek.tables.reader import read_table
 from eqseek.tables.source import Source

@@ -37,9 +37,9 @@ def check(
     from eqseek.cli.rows import for_model, from_table
     from eqseek.documents import as_ascii
     from eqseek.export.checks import Check
-    from eqseek.inference.alignment import align, with_units
-    from eqseek.inference.templates import read_formula
-    from eqseek.scoring.curve import Curve
+    from eqseek.model.curve import Curve
+    from eqseek.model.templates import read_formula
+    from eqseek.result.alignment import align, with_units
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 

@@ -33,10 +33,10 @@ def demo(
 
     import numpy as np
 
-    from eqseek.export.equations import Front, format_r2
     from eqseek.expression.parser import parse
     from eqseek.kernels.evaluate import evaluate
     from eqseek.neural.set_lstm import SelfTraining, SymbolicRegressionModel, self_train
+    from eqseek.result.equations import Front, format_r2
 
     network, chance = SymbolicRegressionModel.from_pretrained(model), np.random.default_rng(seed)
     one_look = SelfTraining(rounds=1, candidates=samples, random_share=0, learning_rate=0)

@@ -29,7 +29,7 @@ def export(
     from eqseek.cli.streams import note, printable_lines
     from eqseek.export import formats
     from eqseek.export.listing import Listing
-    from eqseek.export.time_axes import time_section
+    from eqseek.result.time_axes import time_section
 
     check_out(out, None, model)
     listing = Listing(*open_model(model, size, rival), name, group)

@@ -79,10 +79,10 @@ def fit(
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.progress import watch
     from eqseek.cli.rows import for_fit
-    from eqseek.export.extrapolation import medians
+    from eqseek.result.extrapolation import medians
+    from eqseek.result.record import Reading
     from eqseek.run.settings import Settings
     from eqseek.run.study import study
-    from eqseek.scoring.result import Reading
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 

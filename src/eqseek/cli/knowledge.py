@@ -10,7 +10,7 @@ import typer
 from eqseek.cli.options import number, option, pairs, spans
 
 if TYPE_CHECKING:
-    from eqseek.scoring.knowledge import Knowledge
+    from eqseek.data.knowledge import Knowledge
 
 TEMPLATE = option("FORMULA", "Fit its constants, as in log(k) = a - E/T, or find its f, g or h.")
 START = option("NAME=VALUE", "A starting value for a template's constant.")
@@ -29,7 +29,7 @@ BOOTSTRAP = option("N", "Then search again on N resamples, and count how often t
 
 def read(given: dict[str, Any], columns: Sequence[str]) -> Knowledge:
     """From the command's arguments, by name."""
-    from eqseek.scoring.knowledge import ANY_FUNCTION, Knowledge
+    from eqseek.data.knowledge import ANY_FUNCTION, Knowledge
 
     def listed(name: str) -> list[str]:
         entries = given[name] or ()

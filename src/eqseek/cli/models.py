@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 
 from eqseek.errors import InputError
-from eqseek.export.equations import Equation, Front
-from eqseek.export.model_file import load_result
-from eqseek.scoring.result import Result
+from eqseek.result.equations import Equation, Front
+from eqseek.result.model_file import load_result
+from eqseek.result.record import Result
 
 
 def open_model(path: Path, size: int | None, rival: int | None) -> tuple[Result, Equation]:

@@ -9,10 +9,10 @@ import typer
 
 from eqseek.cli.streams import printable, tell
 from eqseek.errors import InputError
-from eqseek.export.equations import Front
 from eqseek.export.findings import aligned, sections
 from eqseek.files import check_writable
-from eqseek.scoring.result import DEFAULT_ENGINE, Result
+from eqseek.result.equations import Front
+from eqseek.result.record import DEFAULT_ENGINE, Result
 
 
 def check_out(out: Path | None, table: Path | None, model: Path | None = None) -> None:
@@ -30,7 +30,7 @@ def deliver(result: Result, out: Path | None, as_json: bool, replay: str | None 
     # Saved first, since printing ends the command if its reader has gone.
     is_saved = out is None or _save(result, out)
     if as_json:
-        from eqseek.export.summary import to_json
+        from eqseek.result.summary import to_json
 
         print(to_json(result), flush=True)
     else:
@@ -40,7 +40,7 @@ def deliver(result: Result, out: Path | None, as_json: bool, replay: str | None 
 
 
 def _save(result: Result, out: Path) -> bool:
-    from eqseek.export.model_file import save_result
+    from eqseek.result.model_file import save_result
 
     try:
         save_result(result, out)

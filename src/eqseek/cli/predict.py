@@ -34,8 +34,8 @@ def predict(
     import numpy as np
 
     from eqseek.cli.models import open_model
-    from eqseek.export.equations import undefined_notice
-    from eqseek.export.extrapolation import extrapolation_notice
+    from eqseek.result.equations import undefined_notice
+    from eqseek.result.extrapolation import extrapolation_notice
     from eqseek.tables.datasets import to_query
     from eqseek.tables.reader import open_table
     from eqseek.tables.roles import Roles

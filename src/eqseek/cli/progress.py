@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from eqseek.export.equations import Front
-from eqseek.scoring.result import Member
+from eqseek.result.equations import Front
+from eqseek.result.record import Member
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -34,9 +34,9 @@ def refit(
     from eqseek.cli.models import open_model
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.rows import for_model
-    from eqseek.export.extrapolation import medians
+    from eqseek.result.extrapolation import medians
+    from eqseek.result.record import Reading
     from eqseek.run import time_origins
-    from eqseek.scoring.result import Reading
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 

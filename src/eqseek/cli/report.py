@@ -35,8 +35,8 @@ def report(
     from eqseek.cli.outcome import check_out
     from eqseek.cli.rows import for_model
     from eqseek.errors import InputError
-    from eqseek.inference.alignment import align
     from eqseek.report import page
+    from eqseek.result.alignment import align
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import STANDARD_INPUT, Source
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from eqseek.cli.streams import note
+from eqseek.data.dataset import Dataset
+from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.result import Member, Result
-from eqseek.scoring.time_axis import TimeAxis
+from eqseek.result.record import Member, Result
 from eqseek.tables.cells import to_number
 from eqseek.tables.datasets import to_model_dataset, to_timed_dataset
 from eqseek.tables.reader import open_table

@@ -14,9 +14,9 @@ from eqseek.cli.streams import compiling_as_note, note, tell
 from eqseek.errors import InputError
 
 if TYPE_CHECKING:
+    from eqseek.data.dataset import Dataset
+    from eqseek.data.time_axis import TimeAxis
     from eqseek.neural.set_lstm.self_training import Round
-    from eqseek.scoring.dataset import Dataset
-    from eqseek.scoring.time_axis import TimeAxis
     from eqseek.tables.roles import Roles
 
 _TABLE = typer.Argument(metavar="[TABLE]", help="A table, in place of --x and --y.")
@@ -107,7 +107,7 @@ def _rows(
 
 
 def _report(last: Round) -> None:
-    from eqseek.export.equations import format_r2
+    from eqseek.result.equations import format_r2
 
     scores = "no formula is defined on every row"
     if last.best:

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from eqseek.export.equations import format_r2
+from eqseek.data.dataset import Dataset
+from eqseek.data.ranges import read_ranges
 from eqseek.export.findings import LISTED, Section, aligned
 from eqseek.inference.examination import Examination, Hazard, Miss, examine
-from eqseek.inference.ranges import read_ranges
-from eqseek.scoring.curve import Curve
-from eqseek.scoring.dataset import Dataset
+from eqseek.model.curve import Curve
+from eqseek.result.equations import format_r2
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from eqseek.export.equations import Equation, Front, format_r2
-from eqseek.export.time_axes import time_section
-from eqseek.scoring.result import Evidence, NoiseKind, Outliers, Result, Stop, Verdict
-from eqseek.scoring.verdict import SIGNIFICANCE
+from eqseek.objectives.noise import NoiseKind
+from eqseek.result.equations import Equation, Front, format_r2
+from eqseek.result.record import Evidence, Outliers, Result, Stop, Verdict
+from eqseek.result.time_axes import time_section
+from eqseek.selection.verdict import SIGNIFICANCE
 
 Section = tuple[str, list[str]]
 

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from eqseek.data.labels import find_label
+from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
-from eqseek.export.equations import Constant, Equation, format_r2
-from eqseek.export.time_axes import fitted_range
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import symbols_for
-from eqseek.scoring.labels import find_label
-from eqseek.scoring.result import Result
-from eqseek.scoring.time_axis import TimeAxis
+from eqseek.result.equations import Constant, Equation, format_r2
+from eqseek.result.record import Result
+from eqseek.result.time_axes import fitted_range
 
 DEFAULT_NAME = "predict"
 LONGEST_NAME = 40

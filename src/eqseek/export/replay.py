@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from eqseek.data.knowledge import ANY_FUNCTION
 from eqseek.expression.operators import DEFAULT_OPERATORS
-from eqseek.scoring.knowledge import ANY_FUNCTION
-from eqseek.scoring.result import DEFAULT_ENGINE, Result
+from eqseek.result.record import DEFAULT_ENGINE, Result
 
 _FLAGS = {"random_state": "seed", "guesses": "guess"}
 

@@ -6,21 +6,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.data.constraints import Rules
+from eqseek.data.dataset import Dataset
 from eqseek.expression.formula import Formula
+from eqseek.fitting.gauss_newton import standard_errors
 from eqseek.inference.estimation import FINE, Estimate, Fitter
-from eqseek.inference.forms import Form
 from eqseek.inference.likelihood import WILD
-from eqseek.scoring.curve import Curve
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.description import digits_cost
-from eqseek.scoring.finish import closeness
-from eqseek.scoring.regression import standard_errors
-from eqseek.scoring.reporting import EXACT_SHIFT, NOISY_SHIFT, round_curve, uncertainty
-from eqseek.scoring.result import Evidence, Member, Verdict
-from eqseek.scoring.rounding import Format
-from eqseek.scoring.rules import Rules
-from eqseek.scoring.scorer import NEARLY_ROUNDED, Scorer
-from eqseek.scoring.verdict import gain, weigh
+from eqseek.model.curve import Curve
+from eqseek.model.forms import Form
+from eqseek.objectives.rounding import Format
+from eqseek.refit.finish import closeness
+from eqseek.refit.reporting import EXACT_SHIFT, NOISY_SHIFT, round_curve, uncertainty
+from eqseek.result.record import Evidence, Member, Verdict
+from eqseek.selection.description_length import digits_cost
+from eqseek.selection.scorer import NEARLY_ROUNDED, Scorer
+from eqseek.selection.verdict import gain, weigh
 
 # One given form beats a constant if its log-likelihood ratio is so many standard deviations
 # above that of chance, whose mean and variance are half the number of its further constants.

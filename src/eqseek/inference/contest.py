@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.data.dataset import SPARE_ROWS, Dataset
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.inference.appraisal import (
@@ -16,14 +17,13 @@ from eqseek.inference.appraisal import (
     with_exactness,
 )
 from eqseek.inference.estimation import Estimate, Fitter
-from eqseek.inference.forms import Form
 from eqseek.inference.sharing import with_sharing
-from eqseek.scoring.dataset import SPARE_ROWS, Dataset
-from eqseek.scoring.front import OVERFLOW, shortest, undominated
-from eqseek.scoring.noise import Noise
-from eqseek.scoring.reporting import LEAST_DIGITS, outcome_of
-from eqseek.scoring.result import Evidence, Member, Outcome, Verdict
-from eqseek.scoring.rivals import LONGER, find_rivals
+from eqseek.model.forms import Form
+from eqseek.objectives.noise import Noise
+from eqseek.refit.reporting import LEAST_DIGITS, outcome_of
+from eqseek.result.record import Evidence, Member, Outcome, Verdict
+from eqseek.selection.front import OVERFLOW, shortest, undominated
+from eqseek.selection.rivals import LONGER, find_rivals
 
 SHARED_COST = 3.0  # the least that a constant costs, once its groups share it
 DEAR_PARAMETERS = 250  # a fit takes their cube, so only a form near the pick may have more

@@ -9,17 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from eqseek.inference.exploration import LONG_STEPS, LONGEST_STEPS, MOST_ROUNDS, Explorer
-from eqseek.inference.forms import Form
-from eqseek.inference.groups import Groups
-from eqseek.inference.likelihood import Likelihood, Scatter
-from eqseek.jit.blocks import to_blocks
-from eqseek.scoring.aliases import slowest_alias
-from eqseek.scoring.curve import Curve
-from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.description import constants_cost, digits_cost, structure_cost
-from eqseek.scoring.noise import LEAST_RATE, Noise
-from eqseek.scoring.regression import (
+from eqseek.data.dataset import Array, Dataset
+from eqseek.fitting.gauss_newton import (
     PASSES,
     SETTLED,
     descend,
@@ -28,7 +19,16 @@ from eqseek.scoring.regression import (
     triangle,
     upper_if_finite,
 )
-from eqseek.scoring.scorer import Fit
+from eqseek.fitting.groups import Groups
+from eqseek.fitting.multistart import LONG_STEPS, LONGEST_STEPS, MOST_ROUNDS, Explorer
+from eqseek.inference.likelihood import Likelihood, Scatter
+from eqseek.jit.blocks import to_blocks
+from eqseek.model.aliases import slowest_alias
+from eqseek.model.curve import Curve
+from eqseek.model.forms import Form
+from eqseek.objectives.noise import LEAST_RATE, Noise
+from eqseek.selection.description_length import constants_cost, digits_cost, structure_cost
+from eqseek.selection.scorer import Fit
 
 EXPLORED_ROWS = 400
 FINE = 1e-8  # standard errors: reported constants are this near the minimum

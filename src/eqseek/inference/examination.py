@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.data.dataset import MIN_ROWS, Array, Dataset
+from eqseek.data.ranges import points_within
+from eqseek.diagnostics.outliers import suspect
 from eqseek.expression.dimensions import ZERO, Clash, balance
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import free_numbers, pruned
@@ -17,15 +20,12 @@ from eqseek.expression.temperatures import scale_zeros, with_offsets
 from eqseek.expression.text import to_text
 from eqseek.expression.units import spell_base_unit
 from eqseek.inference.estimation import Fitter
-from eqseek.inference.forms import Form, roles, tagged
-from eqseek.inference.ranges import points_within
 from eqseek.kernels.evaluate import evaluate
-from eqseek.scoring.curve import Curve
-from eqseek.scoring.dataset import MIN_ROWS, Array, Dataset
-from eqseek.scoring.finish import closeness
-from eqseek.scoring.noise import Noise
-from eqseek.scoring.outliers import suspect
-from eqseek.scoring.poles import Range
+from eqseek.model.curve import Curve
+from eqseek.model.forms import Form, roles, tagged
+from eqseek.objectives.noise import Noise
+from eqseek.refit.finish import closeness
+from eqseek.selection.poles import Range
 
 PROBES, TESTED_ROWS, MOST_TERMS = 4096, 5000, 60
 IDLE = 2.0  # nats: a term that saves fewer is within two standard deviations of nothing

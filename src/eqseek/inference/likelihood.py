@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.noise import LEAST_RATE, Noise
-from eqseek.scoring.reporting import LEAST_DEVIATION
-from eqseek.scoring.uncertainty import chi_square_tail
+from eqseek.data.dataset import Array, Dataset
+from eqseek.fitting.uncertainty import chi_square_tail
+from eqseek.objectives.noise import LEAST_RATE, Noise
+from eqseek.refit.reporting import LEAST_DEVIATION
 
 # Residuals at which a robust loss bends. Each keeps 95% of the precision under Gaussian noise.
 BENDS = {"huber": 1.345, "cauchy": 2.385}

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.data.dataset import Dataset
 from eqseek.inference.appraisal import with_exactness
 from eqseek.inference.estimation import Estimate, Fitter
 from eqseek.inference.steps import with_steps
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.noise import Noise
+from eqseek.objectives.noise import Noise
 
 STRONG_EVIDENCE = 8.0  # nats, as at four standard deviations; less would surprise more users
 GROWTH = 1.645  # standard deviations of rank correlation, which one wild row cannot supply

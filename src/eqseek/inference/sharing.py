@@ -6,11 +6,11 @@ from collections.abc import Collection
 
 import numpy as np
 
+from eqseek.fitting.gauss_newton import newton_step, standard_errors, upper
 from eqseek.inference.appraisal import with_exactness
 from eqseek.inference.estimation import Estimate, Fitter
-from eqseek.scoring.curve import Curve
-from eqseek.scoring.description import digits_cost
-from eqseek.scoring.regression import newton_step, standard_errors, upper
+from eqseek.model.curve import Curve
+from eqseek.selection.description_length import digits_cost
 
 HOPELESS = 6.0  # standard errors by which the typical group differs, where no hasty fit tries
 

@@ -14,14 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.data.dataset import Array
 from eqseek.expression.formula import Formula
+from eqseek.fitting.gauss_newton import newton_step, standard_errors, upper
 from eqseek.inference.estimation import Estimate, Fitter
-from eqseek.inference.forms import Form, arguments_of, roles
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate
-from eqseek.scoring.curve import Curve
-from eqseek.scoring.dataset import Array
-from eqseek.scoring.regression import newton_step, standard_errors, upper
+from eqseek.model.curve import Curve
+from eqseek.model.forms import Form, arguments_of, roles
 
 # All but the first make a step only when they are very steep, or as in abs(u)/u.
 SWITCHES = ("sign", "tanh", "erf", "atan", "exp", "abs")

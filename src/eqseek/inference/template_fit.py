@@ -8,20 +8,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.data.dataset import Dataset
 from eqseek.errors import InputError
 from eqseek.inference.appraisal import appraise, as_member, with_exactness
 from eqseek.inference.estimation import Estimate, Fitter
-from eqseek.inference.forms import Form, roles
-from eqseek.inference.left_sides import logarithmic_slope
 from eqseek.inference.noise_choice import likelier_noise
 from eqseek.inference.sharing import with_sharing
 from eqseek.inference.steps import with_steps
-from eqseek.inference.templates import Template
 from eqseek.kernels.evaluate import evaluate
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.finish import closeness
-from eqseek.scoring.noise import Noise
-from eqseek.scoring.result import Outcome
+from eqseek.model.forms import Form, roles
+from eqseek.model.left_sides import logarithmic_slope
+from eqseek.model.templates import Template
+from eqseek.objectives.noise import Noise
+from eqseek.refit.finish import closeness
+from eqseek.result.record import Outcome
 
 TEMPLATE_DIGITS = 10  # at least, for a constant that the user asked for by name
 MOST_PARAMETERS = 2000

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 
 from eqseek.neural.elites import Elite
 from eqseek.neural.rewards import Judge
-from eqseek.scoring.proposer import Proposal, Task
+from eqseek.selection.proposer import Proposal, Task
 
 OFFERED = 3  # elites a round; the front spends milliseconds on each
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula, Node
 from eqseek.expression.operators import VARIABLE
 from eqseek.kernels.least_squares import Rows, fit_formulas, fit_parameters, make_rows
 from eqseek.language.reading import Candidates
-from eqseek.scoring.dataset import Array, Dataset
 
 TRAINING_SHARE = 0.7
 FEW_ROWS = 15  # below this, three tenths are too few to judge by: each row is left out in turn

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib import colormaps
 
-from eqseek.export.equations import Front
+from eqseek.data.dataset import Array
 from eqseek.report.scene import Scene, is_wide, short
-from eqseek.scoring.dataset import Array
+from eqseek.result.equations import Front
 
 INK, ACCENT, FAINT = "#1f2937", "#2563eb", "#9ca3af"
 WIDTH = 9.0  # inches

@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
+from eqseek.data.dataset import Dataset
 from eqseek.export import findings, replay
 from eqseek.export.checks import Check
-from eqseek.export.equations import Equation, Front, format_r2
 from eqseek.export.formats import latex
 from eqseek.export.listing import Listing
-from eqseek.export.time_axes import fitted_range, time_section
 from eqseek.files import write_atomically
 from eqseek.report.figures import panels
 from eqseek.report.images import draw, typeset
 from eqseek.report.scene import DRAWN_ROWS, Scene
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.result import Result
+from eqseek.result.equations import Equation, Front, format_r2
+from eqseek.result.record import Result
+from eqseek.result.time_axes import fitted_range, time_section
 
 TABLE = "table.csv"  # stands for rows that came from Python, or through a pipe
 MOST_CORRELATED = 12  # constants in the table of correlations

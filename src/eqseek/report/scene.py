@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqseek.export.equations import Equation
+from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.names import split_unit
-from eqseek.inference.bands import band, deviations
 from eqseek.inference.likelihood import deviance_residuals
-from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.result import Result
+from eqseek.result.bands import band, deviations
+from eqseek.result.equations import Equation
+from eqseek.result.record import Result
 
 DRAWN_ROWS, GRID, LONGEST_LABEL = 3000, 300, 48
 DECADES = 500.0  # values that span this ratio get a logarithmic axis

@@ -5,13 +5,13 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
+from eqseek.data.dataset import Dataset
+from eqseek.diagnostics.outliers import NONE
+from eqseek.refit import long_tables
+from eqseek.refit.sweep import Sweep
 from eqseek.run.sample import SCORED_ROWS
 from eqseek.run.settings import Settings
-from eqseek.scoring import long_tables
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.front import Front
-from eqseek.scoring.outliers import NONE
-from eqseek.scoring.sweep import Sweep
+from eqseek.selection.front import Front
 
 LEAST_SHARE = 0.2  # of the limit, that the search has however slow the rest is
 # Roughly what a short table's refit takes for each row and constant, and its fixed cost in rows.

@@ -14,17 +14,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eqseek.data.constraints import Rules
+from eqseek.data.dataset import SIZES, Array
 from eqseek.expression.assembly import Lift, monomial, variables
 from eqseek.expression.dimensions import ZERO
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import unnamed
 from eqseek.expression.units import Units
 from eqseek.kernels.evaluate import evaluate
-from eqseek.scoring.dataset import SIZES, Array
-from eqseek.scoring.noise import Noise
-from eqseek.scoring.proposer import Brief, Proposal, Proposer, Standing, Task
-from eqseek.scoring.rules import Rules
-from eqseek.scoring.scorer import Fit
+from eqseek.objectives.noise import Noise
+from eqseek.selection.proposer import Brief, Proposal, Proposer, Standing, Task
+from eqseek.selection.scorer import Fit
 
 MOST_CHOICES = 500  # of repeating columns, that are compared
 BASES = 3  # a law is short in some bases only, so several are searched

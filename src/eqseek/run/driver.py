@@ -10,26 +10,26 @@ from functools import cache, partial
 
 import numpy as np
 
+from eqseek.data.dataset import Dataset
+from eqseek.diagnostics.outliers import with_outliers
 from eqseek.expression.formula import Formula
 from eqseek.jit.compiler import on_compile
 from eqseek.kernels.evaluate import evaluate
+from eqseek.refit.finish import finish, fit_to_all, report
+from eqseek.result.record import Member, Result, Stop
+from eqseek.run.checkpoint.memory import Memory
 from eqseek.run.clock import Clock
 from eqseek.run.engines import find_engine
+from eqseek.run.executors.local import hire, make_proposers, one_blas_thread
 from eqseek.run.job import Job
-from eqseek.run.ledger import Ledger
-from eqseek.run.memory import Memory
 from eqseek.run.progress import Progress
 from eqseek.run.sample import Sample
-from eqseek.run.schedule import Schedule
+from eqseek.run.scheduler import Schedule
 from eqseek.run.settings import Settings
+from eqseek.run.state import Ledger
 from eqseek.run.stopping import reason_to_stop
-from eqseek.run.workers import hire, make_proposers, one_blas_thread
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.finish import finish, fit_to_all, report
-from eqseek.scoring.outliers import with_outliers
-from eqseek.scoring.proposer import Brief
-from eqseek.scoring.result import Member, Result, Stop
-from eqseek.scoring.scorer import Fit
+from eqseek.selection.proposer import Brief
+from eqseek.selection.scorer import Fit
 
 
 def discover(job: Job) -> Result:

@@ -7,9 +7,9 @@ from functools import partial
 from typing import NamedTuple
 
 from eqseek.errors import InputError
-from eqseek.scoring.proposer import Brief, Proposer
-from eqseek.scoring.result import Stop
+from eqseek.result.record import Stop
 from eqseek.search.strategies import make_strategies
+from eqseek.selection.proposer import Brief, Proposer
 
 
 class Engine(NamedTuple):

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from eqseek.data.dataset import Dataset
 from eqseek.expression.formula import Formula
-from eqseek.run.memory import Journal
+from eqseek.result.record import Outcome, Result, Stop
+from eqseek.run.checkpoint.memory import Journal
 from eqseek.run.progress import Observer
 from eqseek.run.settings import Settings
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.result import Outcome, Result, Stop
 
 
 @dataclass

@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from eqseek.data.constraints import Rules
+from eqseek.data.dataset import Dataset
+from eqseek.data.knowledge import Knowledge
 from eqseek.errors import InputError
 from eqseek.expression.assembly import times
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import free_decimals
 from eqseek.expression.names import find_column
 from eqseek.expression.units import Units
+from eqseek.objectives.noise import Noise
 from eqseek.run.dimensionless import find_bases
 from eqseek.run.settings import Settings
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.knowledge import Knowledge
-from eqseek.scoring.noise import Noise
-from eqseek.scoring.rules import Rules
 
 if TYPE_CHECKING:  # the plain search does not pay for importing `inference`
-    from eqseek.inference.templates import Template
+    from eqseek.model.templates import Template
 
 GUESS_ROUNDS, GUESS_ROWS = 6, 400
 
@@ -81,7 +81,7 @@ def _check_reach(data: Dataset, forbidden: set[int]) -> None:
 
 def _template(text: str, data: Dataset, known: Knowledge, forbidden: set[int]) -> Template:
     from eqseek.inference.examination import unit_faults
-    from eqseek.inference.templates import read_template
+    from eqseek.model.templates import read_template
 
     template = read_template(text, data.columns, data.target, known).solved(data)
     used = {column for part in template.parts for column in part.columns}
@@ -112,7 +112,7 @@ def _has_logarithm(template: Template) -> bool:
 def read_guesses(data: Dataset, settings: Settings) -> list[Formula]:
     """Each with its named constants fitted, and again with its decimals fitted too."""
     from eqseek.inference.estimation import Fitter
-    from eqseek.inference.templates import read_template
+    from eqseek.model.templates import read_template
 
     guesses: list[Formula] = []
     for text in settings.knowledge.guesses:

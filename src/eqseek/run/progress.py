@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from eqseek.scoring.result import Member
+from eqseek.result.record import Member
 
 
 @dataclass(frozen=True)

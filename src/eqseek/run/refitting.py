@@ -7,18 +7,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.data.dataset import Dataset
+from eqseek.data.knowledge import Knowledge
+from eqseek.diagnostics.outliers import with_outliers
 from eqseek.errors import InputError
-from eqseek.export.equations import Equation
 from eqseek.expression.loosening import loosen
 from eqseek.inference.examination import outlying_rows
-from eqseek.inference.templates import left_side, read_template
+from eqseek.model.simplifier import Simplifier
+from eqseek.model.templates import left_side, read_template
+from eqseek.result.equations import Equation
+from eqseek.result.record import Result
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.knowledge import Knowledge
-from eqseek.scoring.outliers import with_outliers
-from eqseek.scoring.result import Result
-from eqseek.scoring.simplifier import Simplifier
 
 CLEAR_GAIN = 5.0  # nats by which freeing a formula's exact numbers must shorten its description
 

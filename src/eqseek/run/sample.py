@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import numpy as np
 
+from eqseek.data.dataset import Array, Dataset
+from eqseek.diagnostics.lack_of_fit import rows_to_see
+from eqseek.diagnostics.outliers import (
+    NONE,
+    Suspicion,
+    are_at_edges,
+    find_outliers,
+    met_rows,
+    suspect,
+)
 from eqseek.expression.formula import Formula
-from eqseek.run.memory import Rows
-from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.faint import rows_to_see
-from eqseek.scoring.finish import failing_rows
-from eqseek.scoring.front import Front
-from eqseek.scoring.noise import Noise
-from eqseek.scoring.outliers import NONE, Suspicion, are_at_edges, find_outliers, met_rows, suspect
-from eqseek.scoring.proposer import Standing
-from eqseek.scoring.scorer import Scorer
+from eqseek.objectives.noise import Noise
+from eqseek.refit.finish import failing_rows
+from eqseek.run.checkpoint.memory import Rows
+from eqseek.selection.front import Front
+from eqseek.selection.proposer import Standing
+from eqseek.selection.scorer import Scorer
 
 SCORED_ROWS = 2000  # while searching; the result is refitted on every row
 MOST_ROWS = 16_000  # that it grows to; each candidate is screened on them all

@@ -12,11 +12,11 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+from eqseek.data.knowledge import Knowledge, pick_fields
 from eqseek.errors import InputError, check_whole
 from eqseek.expression.operators import select_operators
+from eqseek.result.record import DEFAULT_ENGINE
 from eqseek.run.engines import find_engine
-from eqseek.scoring.knowledge import Knowledge, pick_fields
-from eqseek.scoring.result import DEFAULT_ENGINE
 
 DEFAULT_SECONDS = 10.0
 DEFAULT_MAX_SIZE = 50

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eqseek.data.dataset import Array, Dataset
+from eqseek.data.ranges import points_within, read_ranges
 from eqseek.errors import InputError
 from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
@@ -19,16 +21,14 @@ from eqseek.expression.names import FUNCTIONS, symbols_for
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.expression.parser import names_in
 from eqseek.expression.text import to_text
-from eqseek.inference.ranges import points_within, read_ranges
-from eqseek.inference.templates import read_formula, right_side
+from eqseek.fitting.gauss_newton import regress
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import evaluate
+from eqseek.model.templates import read_formula, right_side
+from eqseek.result.record import Member, Result
 from eqseek.run.driver import discover
 from eqseek.run.job import Job
 from eqseek.run.settings import LARGEST_SIZE, Settings
-from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.regression import regress
-from eqseek.scoring.result import Member, Result
 
 WORK = 10_000  # evaluations, by default; three times as many within a tolerance
 NEARLY_WHOLE = 0.01

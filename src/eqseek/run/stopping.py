@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from eqseek.expression.operators import DEFAULT_OPERATORS
-from eqseek.scoring.proposer import Standing
-from eqseek.scoring.result import Stop
-from eqseek.scoring.verdict import evidence
+from eqseek.result.record import Stop
+from eqseek.selection.proposer import Standing
+from eqseek.selection.verdict import evidence
 
 # After an exact fit, shorter forms get about as many evaluations as it takes to find them: this
 # many for a fit of three nodes, and more for each further node.

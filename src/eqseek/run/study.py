@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from eqseek.data.dataset import Dataset
+from eqseek.diagnostics.sandwich import allow_for_autocorrelation
 from eqseek.errors import InputError
-from eqseek.inference.sandwich import allow_for_autocorrelation
+from eqseek.result.record import Member, Result
 from eqseek.run import clock
+from eqseek.run.checkpoint.memory import Journal, Memory
 from eqseek.run.driver import announcing_compiles, discover, load_kernels
+from eqseek.run.executors.local import one_blas_thread
 from eqseek.run.job import Job
-from eqseek.run.memory import Journal, Memory
 from eqseek.run.preparation import prepare, read_guesses
 from eqseek.run.progress import Observer
 from eqseek.run.settings import Settings
-from eqseek.run.workers import one_blas_thread
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.result import Member, Result
 
 if TYPE_CHECKING:
-    from eqseek.inference.templates import Template
+    from eqseek.model.templates import Template
 
 
 @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
@@ -75,7 +75,7 @@ def _open_journal(
     """It also settles the seed, which a checkpoint may hold."""
     if settings.checkpoint is None:
         return Journal(past), replace(settings, seed=settings.draw_seed())
-    from eqseek.run.checkpoints import Checkpoints
+    from eqseek.run.checkpoint.keeper import Checkpoints
 
     journal = Checkpoints(settings.checkpoint, data, settings, past)
     return journal, replace(settings, seed=journal.seed)
@@ -88,7 +88,7 @@ def _equipped(settings: Settings) -> Iterator[Settings]:
         if settings.cluster is None:
             yield settings
             return
-        from eqseek.run.cluster import connect
+        from eqseek.run.executors.cluster import connect
 
         with connect(settings.cluster, partial(load_kernels, settings.engine)) as client:
             yield replace(settings, cluster=client)
@@ -98,7 +98,7 @@ def _solve(job: Job, template: Template | None) -> Result:
     is_plain = job.data.noise != "poisson" and job.settings.knowledge.loss == "squares"
     if is_plain and template is None and len(job.data.labels) < 2:
         return discover(job)
-    from eqseek.run.given import solve_given  # the plain search does not pay for its imports
+    from eqseek.run.known_forms import solve_given  # the plain search does not pay for its imports
 
     return solve_given(job, template)
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.data.dataset import Dataset
+from eqseek.data.time_axis import ZERO, TimeAxis
 from eqseek.errors import InputError
-from eqseek.export.equations import Equation
+from eqseek.result.equations import Equation
+from eqseek.result.record import Result
 from eqseek.run import refitting
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.result import Result
-from eqseek.scoring.time_axis import ZERO, TimeAxis
 
 
 def refit(old: Result, equation: Equation, data: Dataset) -> tuple[Result, Dataset]:

@@ -10,19 +10,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.data.dataset import MIN_ROWS, Array, Dataset
 from eqseek.errors import InputError
-from eqseek.export.equations import Front
 from eqseek.expression.formula import Formula
-from eqseek.inference.bands import band
 from eqseek.inference.estimation import Fitter
-from eqseek.inference.forms import Form
+from eqseek.model.forms import Form
+from eqseek.objectives.noise import Noise
+from eqseek.refit.finish import closeness
+from eqseek.result.bands import band
+from eqseek.result.equations import Front
+from eqseek.result.record import HeldBack, Member, Result, Stability
 from eqseek.run.job import Job
 from eqseek.run.settings import Settings
-from eqseek.scoring.dataset import MIN_ROWS, Array, Dataset
-from eqseek.scoring.finish import closeness
-from eqseek.scoring.noise import Noise
-from eqseek.scoring.result import HeldBack, Member, Result, Stability
-from eqseek.scoring.rivals import is_same
+from eqseek.selection.rivals import is_same
 
 Solve = Callable[[Job], Result]
 

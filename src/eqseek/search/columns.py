@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from eqseek.scoring.dataset import Array, Dataset
-from eqseek.search.frame import Frame
+from eqseek.data.dataset import Array, Dataset
+from eqseek.search.evolution.frame import Frame
+from eqseek.search.evolution.tree import WIDTH
 from eqseek.search.screening import Screening, screen
-from eqseek.search.tree import WIDTH
 
 NARROW = 0.02  # a range below this share of its distance from zero may have another origin
 FOCUS = 0.6  # of a wide table's episodes, which take hardly any column that may not matter

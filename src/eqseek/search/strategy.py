@@ -13,9 +13,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from eqseek.expression.formula import Formula
-from eqseek.scoring.proposer import Proposal, Standing, Task
-from eqseek.search.episodes import Episode
-from eqseek.search.situation import Problem, Situation, is_rough
+from eqseek.search.context import Problem, Situation, is_rough
+from eqseek.search.evolution.episodes import Episode
+from eqseek.selection.proposer import Proposal, Standing, Task
 
 # One stream runs alone at first, since it usually ends the run. Later there is a stream for each
 # so many evaluations: more could keep more cores busy, but leave more episodes unfinished.

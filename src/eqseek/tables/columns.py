@@ -10,9 +10,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from eqseek.data.time_axis import DateOrder, TimeAxis, Times
 from eqseek.errors import InputError
-from eqseek.scoring.result import Result
-from eqseek.scoring.time_axis import DateOrder, TimeAxis, Times
+from eqseek.result.record import Result
 from eqseek.tables import sentinels
 from eqseek.tables.cells import has_value, is_censored
 from eqseek.tables.dates import MINUTES_NAME, DateReader, check_midnight

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from eqseek.data.dataset import Dataset
+from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.result import Member, Result
-from eqseek.scoring.time_axis import TimeAxis
+from eqseek.result.record import Member, Result
 from eqseek.tables import summaries
 from eqseek.tables.cells import is_censored
 from eqseek.tables.columns import Columns

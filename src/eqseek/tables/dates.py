@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
+from eqseek.data.time_axis import SECOND, UNITS, DateOrder, TimeKind, Times
 from eqseek.errors import InputError
-from eqseek.scoring.time_axis import SECOND, UNITS, DateOrder, TimeKind, Times
 from eqseek.tables.cells import is_missing
 
 ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from eqseek.data.dataset import MOST_COLUMNS, MOST_ROWS
 from eqseek.errors import InputError
-from eqseek.scoring.dataset import MOST_COLUMNS, MOST_ROWS
 
 MOST_BYTES = 4 * 10**9  # after decompression
 MOST_CELLS = 500_000_000  # of a workbook or a Parquet file, where a cell may take no bytes

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from eqseek.data.knowledge import pick_fields
+from eqseek.data.time_axis import DateOrder, time_unit
 from eqseek.errors import InputError
 from eqseek.expression.names import split_unit, symbols_for
-from eqseek.scoring.knowledge import pick_fields
-from eqseek.scoring.result import ROW_ROLES
-from eqseek.scoring.time_axis import DateOrder, time_unit
+from eqseek.result.record import ROW_ROLES
 from eqseek.tables.counters import counter, has_serial_dates
 from eqseek.tables.dates import ORDERS
 from eqseek.tables.table import Table

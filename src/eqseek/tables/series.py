@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from eqseek.scoring.time_axis import TimeAxis, Times
+from eqseek.data.time_axis import TimeAxis, Times
 from eqseek.tables.cells import is_date, is_missing
 from eqseek.tables.compact_dates import compact_dates
 from eqseek.tables.dates import DateReader

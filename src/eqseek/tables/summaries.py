@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from eqseek.data.dataset import Array
 from eqseek.errors import InputError
-from eqseek.scoring.dataset import Array
 from eqseek.tables.table import Table
 
 _TOTAL = r"(grand|sub)?[ -]?total(s|e|es)?|sum(me|ma|a)?|somm[ae]|gesamt(summe)?|totaal"

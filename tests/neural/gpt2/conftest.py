@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from tiny_gpt2 import save_tiny_gpt2
 
+from eqseek.data.dataset import Dataset
 from eqseek.language.corpus.building import build_corpus
 from eqseek.language.corpus.recipe import Recipe
 from eqseek.neural.gpt2 import load_model
-from eqseek.scoring.dataset import Dataset
 
 
 @pytest.fixture(scope="session")

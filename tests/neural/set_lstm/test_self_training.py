@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from eqseek import SymbolicRegressor, load
+from eqseek.data.dataset import Dataset
 from eqseek.language.reading import read, stack
 from eqseek.neural.rewards import Judge, reward
 from eqseek.neural.set_lstm import SelfTraining, SymbolicRegressionModel, self_train
 from eqseek.neural.set_lstm.self_training import SelfTrainer
-from eqseek.scoring.dataset import Dataset
 from eqseek.search.strategy import Strategy
 
 X = np.random.default_rng(0).uniform(0.5, 3, (100, 2))

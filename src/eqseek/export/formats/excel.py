@@ -13,11 +13,11 @@ import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_rowcol_to_cell
 
+from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
 from eqseek.export.dialect import Dialect
 from eqseek.export.listing import Listing
 from eqseek.kernels.evaluate import evaluate
-from eqseek.scoring.time_axis import TimeAxis
 
 DOCUMENT_SUFFIX = ".xlsx"
 LONGEST_FORMULA = 8192  # Excel's own limit

@@ -9,11 +9,11 @@ from decimal import Decimal
 
 import numpy as np
 
-from eqseek.export.equations import Constant, Equation, constant_key
 from eqseek.export.listing import Listing
 from eqseek.expression.formula import Formula
 from eqseek.expression.latex import escape, to_latex
-from eqseek.scoring.regression import round_within
+from eqseek.fitting.gauss_newton import round_within
+from eqseek.result.equations import Constant, Equation, constant_key
 
 ERROR_DIGITS, ALL_DIGITS = 2, 17
 SHIFT = 0.1  # standard errors by which rounding all the constants may move the fit

@@ -5,9 +5,9 @@ from __future__ import annotations
 import keyword
 import re
 
+from eqseek.data.time_axis import UNITS, TimeAxis
 from eqseek.export.dialect import Dialect
 from eqseek.export.listing import Listing, remark
-from eqseek.scoring.time_axis import UNITS, TimeAxis
 
 _RESERVED = re.compile(
     "|".join([*keyword.kwlist, "np|math|float|str|group|GROUPS|_elapsed|_duration|__debug__"])

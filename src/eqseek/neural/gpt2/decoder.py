@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from eqseek.scoring.dataset import Array
+from eqseek.data.dataset import Array
 
 Attend = Callable[[int, Tensor, Tensor], Tensor]  # of a layer, the queries, and keys with values
 

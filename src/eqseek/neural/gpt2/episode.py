@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from eqseek.data.dataset import Dataset
 from eqseek.errors import InputError, check_whole
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.language.prompts import Prompt
@@ -22,7 +23,6 @@ from eqseek.neural.gpt2.ppo import Change, Update, update
 from eqseek.neural.gpt2.sampling import Sampler, Samples, Spread
 from eqseek.neural.rewards import Judge
 from eqseek.neural.threads import torch_threads
-from eqseek.scoring.dataset import Dataset
 
 GAIN = 0.004  # in the best reward; a smaller rise does not end a plateau
 PATIENCE = 8  # rounds without a gain that end an engine's episode

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eqseek.data.dataset import Array
 from eqseek.language.notation import Notation, from_prefix, to_infix
 from eqseek.language.prompts import CONSTANT_NAME, FUNCTIONS
 from eqseek.language.reading import Candidates, read, stack
 from eqseek.language.vocabulary import SPECIALS, SYMBOLS, Vocabulary
 from eqseek.neural.elites import Elite, admit
 from eqseek.neural.rewards import Judge, reward
-from eqseek.scoring.dataset import Array
 
 # A fit starts from each line, whose values go to the Cs in turn. They differ along a line, or two
 # terms of one form would never part.

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.data.dataset import Dataset
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
 from eqseek.kernels.evaluate import evaluate
 from eqseek.neural.gpt2.episode import PPO, Episode
 from eqseek.neural.gpt2.model import ExpressionModel
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.finish import finish
-from eqseek.scoring.front import Front
-from eqseek.scoring.scorer import Scorer
+from eqseek.refit.finish import finish
+from eqseek.selection.front import Front
+from eqseek.selection.scorer import Scorer
 
 ROWS, FRESH_ROWS, MAX_SIZE = 20, 200, 50
 SYMBOLS = ("x", "y")

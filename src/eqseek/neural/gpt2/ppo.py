@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from eqseek.data.dataset import Array
 from eqseek.errors import InputError, check_whole
 from eqseek.neural.descent import descend
 from eqseek.neural.gpt2.sampling import Samples
-from eqseek.scoring.dataset import Array
 
 # Of padded rows and their lengths: each token's log-chance and entropy, under the present weights.
 Score = Callable[[Array, Array], tuple[Tensor, Tensor]]

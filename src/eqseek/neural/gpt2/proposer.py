@@ -17,6 +17,7 @@ from random import Random
 
 import numpy as np
 
+from eqseek.data.dataset import Dataset
 from eqseek.expression.operators import BY_NAME, DEFAULT_OPERATORS
 from eqseek.expression.random_formulas import Odds
 from eqseek.language.prompts import FUNCTIONS
@@ -24,8 +25,7 @@ from eqseek.neural.episodes import advance
 from eqseek.neural.gpt2.episode import PPO, Episode, Round, prompt_for
 from eqseek.neural.gpt2.model import ExpressionModel
 from eqseek.neural.gpt2.storage import COMPACT, LABEL_FILE, load_model, ready_for_ppo
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.proposer import Proposal, Standing, Task
+from eqseek.selection.proposer import Proposal, Standing, Task
 
 LOG = logging.getLogger("eqseek.ppo")
 ROUNDS_A_TASK = 2  # more would hide the cost of copying the episode, and overrun the clock

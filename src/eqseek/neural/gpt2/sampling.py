@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from eqseek.data.dataset import Array
 from eqseek.errors import InputError, check_whole
 from eqseek.language.grammar import Grammar
 from eqseek.language.prompt_grammar import tabulate_prompts
@@ -18,7 +19,6 @@ from eqseek.language.prompts import Prompt
 from eqseek.language.reading import stack
 from eqseek.neural.gpt2.decoder import Memory, Writing, branch, read
 from eqseek.neural.gpt2.model import ExpressionModel
-from eqseek.scoring.dataset import Array
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class GuideNetwork(nn.Module):
         return code
 
     def to_onnx(self) -> dict[str, bytes]:
-        """The files that `search/guide_network/` runs."""
+        """The files that `search/strategies/guide/` runs."""
         state = torch.zeros(2, HIDDEN)
         step = {"tokens": torch.zeros(2, dtype=torch.int64), "hidden": state, "cell": state + 0}
         return {

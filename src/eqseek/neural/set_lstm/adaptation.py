@@ -11,17 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from eqseek.data.dataset import Dataset
 from eqseek.errors import check_whole
 from eqseek.expression.names import symbols_for
 from eqseek.expression.text import to_text
 from eqseek.neural.rewards import FEW_ROWS
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.self_training import Round, SelfTrainer, SelfTraining
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.finish import finish
-from eqseek.scoring.front import Front
-from eqseek.scoring.result import Outcome, Result
-from eqseek.scoring.scorer import Scorer
+from eqseek.refit.finish import finish
+from eqseek.result.record import Outcome, Result
+from eqseek.selection.front import Front
+from eqseek.selection.scorer import Scorer
 
 # On a handful of rows hardly any formula repays its description. One that predicts left-out rows
 # to this R² is still the pick, though its verdict claims no more than an approximation. On fewer

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from eqseek.data.dataset import Array, Dataset
 from eqseek.language.problems import Problems
 from eqseek.language.reading import read
 from eqseek.language.vocabulary import Vocabulary
 from eqseek.neural.rewards import Judge
 from eqseek.neural.set_lstm.loss import teacher_forced
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
-from eqseek.scoring.dataset import Array, Dataset
 
 SOLVED = 0.999  # R²
 

@@ -15,6 +15,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
+from eqseek.data.dataset import Array
 from eqseek.documents import as_json
 from eqseek.errors import InputError, check_whole
 from eqseek.files import prepare
@@ -27,7 +28,6 @@ from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
 from eqseek.neural.set_lstm.network import SetEncoder, TokenDecoder
 from eqseek.neural.set_lstm.sampling import repeats_last, write
 from eqseek.neural.set_lstm.tokenizer import TOKENIZER_FILE, SymbolicRegressionTokenizer
-from eqseek.scoring.dataset import Array
 
 SHIPPED = Path(__file__).with_name("pretrained")
 CONFIG_FILE, WEIGHTS_FILE, CARD_FILE = "config.json", "model.safetensors", "README.md"

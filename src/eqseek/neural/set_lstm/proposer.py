@@ -11,11 +11,11 @@ from functools import cache
 
 import numpy as np
 
+from eqseek.data.dataset import Dataset
 from eqseek.neural.episodes import advance
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.self_training import SelfTrainer, SelfTraining
-from eqseek.scoring.dataset import Dataset
-from eqseek.scoring.proposer import Proposal, Standing, Task
+from eqseek.selection.proposer import Proposal, Standing, Task
 
 EPISODE = SelfTraining(
     rounds=1000,

@@ -17,6 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from eqseek.data.dataset import Array, Dataset
 from eqseek.errors import InputError, check_whole
 from eqseek.expression.operators import DEFAULT_OPERATORS, select_operators
 from eqseek.language.problems import random_tokens
@@ -27,8 +28,7 @@ from eqseek.neural.rewards import Judge, reward
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.sampling import log_probabilities, write
 from eqseek.neural.threads import torch_threads
-from eqseek.scoring.dataset import Array, Dataset
-from eqseek.scoring.result import RoundsStop
+from eqseek.result.record import RoundsStop
 
 MOST = 10**6  # of rounds, candidates or rows
 SHOWN_POINTS = 64  # the most that the encoder saw in pre-training

@@ -14,14 +14,14 @@ import numpy as np
 
 from eqseek.inference.appraisal import appraise, as_member
 from eqseek.inference.contest import Contest, OverdueError
+from eqseek.refit.reporting import LEAST_DIGITS
+from eqseek.result.record import Result, Stop, Verdict
 from eqseek.run import clock
+from eqseek.run.checkpoint.memory import Memory, Turn
 from eqseek.run.driver import discover
 from eqseek.run.indirect.views import Angle
 from eqseek.run.job import Job
-from eqseek.run.memory import Memory, Turn
 from eqseek.run.progress import Progress
-from eqseek.scoring.reporting import LEAST_DIGITS
-from eqseek.scoring.result import Result, Stop, Verdict
 
 FIRST_WORK, GROWTH = 1500, 1.5  # evaluations for a turn, and their growth with each cycle of turns
 # A pick stands once it has lasted so many cycles, and as many evaluations as it took to find.

@@ -7,18 +7,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.data.dataset import Array
 from eqseek.expression.assembly import variables
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import loosen
+from eqseek.fitting.gauss_newton import standard_errors
 from eqseek.inference.contest import Contest
 from eqseek.inference.estimation import Estimate
-from eqseek.inference.forms import Form
+from eqseek.model.forms import Form
+from eqseek.model.simplifier import Simplifier
 from eqseek.run.indirect.views import View, Working, nearest, plain
-from eqseek.scoring.dataset import Array
-from eqseek.scoring.description import exponent_slots
-from eqseek.scoring.regression import standard_errors
-from eqseek.scoring.simplifier import Simplifier
-from eqseek.scoring.snapping import REACH
+from eqseek.selection.description_length import exponent_slots
+from eqseek.selection.snapping import REACH
 
 ALONE, POOLED, RESCALED, WIDENED = range(4)
 TURNS = (ALONE, POOLED, ALONE, RESCALED, WIDENED)

@@ -6,14 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.data.constraints import Rules
+from eqseek.data.dataset import Array
 from eqseek.errors import InputError
 from eqseek.expression.assembly import chain
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import loosen
+from eqseek.fitting.gauss_newton import upper
 from eqseek.inference.contest import Contest
 from eqseek.inference.estimation import Estimate
-from eqseek.inference.forms import roles
-from eqseek.inference.pilot import (
+from eqseek.inference.initial_surrogate import (
     State,
     arguments,
     first_state,
@@ -22,17 +24,15 @@ from eqseek.inference.pilot import (
     named_slots,
     outer_curve,
 )
-from eqseek.inference.templates import Template
 from eqseek.kernels.evaluate import evaluate
+from eqseek.model.curve import Curve
+from eqseek.model.forms import roles
+from eqseek.model.simplifier import Simplifier
+from eqseek.model.templates import Template
 from eqseek.run.indirect.views import View, Working, nearest, plain
-from eqseek.scoring.curve import Curve
-from eqseek.scoring.dataset import Array
-from eqseek.scoring.regression import upper
-from eqseek.scoring.rivals import LONGER
-from eqseek.scoring.rules import Rules
-from eqseek.scoring.scorer import Fit
-from eqseek.scoring.simplifier import Simplifier
-from eqseek.scoring.snapping import snap
+from eqseek.selection.rivals import LONGER
+from eqseek.selection.scorer import Fit
+from eqseek.selection.snapping import snap
 
 Bodies = dict[str, Formula]
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from eqseek.data.dataset import MIN_ROWS
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import loosen
 from eqseek.inference.contest import Contest
-from eqseek.inference.forms import Form
+from eqseek.model.forms import Form
+from eqseek.model.simplifier import Simplifier
 from eqseek.run.indirect.views import View, Working, plain
-from eqseek.scoring.dataset import MIN_ROWS
-from eqseek.scoring.simplifier import Simplifier
 
 TRIMMED_SHARE = 0.65  # of the rows, that every other turn of a robust search keeps
 

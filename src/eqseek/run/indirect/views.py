@@ -8,12 +8,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from eqseek.data.constraints import Rules
+from eqseek.data.dataset import MIN_ROWS, SIZES, Array, Dataset
 from eqseek.expression.formula import Formula
 from eqseek.inference.contest import Contest
 from eqseek.inference.estimation import FIRST_RATE
 from eqseek.inference.likelihood import WILD
-from eqseek.scoring.dataset import MIN_ROWS, SIZES, Array, Dataset
-from eqseek.scoring.rules import Rules
 
 MOST_ENTERED = 8  # of one turn's formulas: each must be fitted under the true model
 LONGER = 8  # nodes by which one may exceed the turn's pick

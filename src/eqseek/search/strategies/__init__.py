@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from eqseek.extras import require
-from eqseek.scoring.proposer import Brief
-from eqseek.search.situation import Problem
+from eqseek.search.context import Problem
 from eqseek.search.strategies.additive import Additive
 from eqseek.search.strategies.enumeration import Enumeration
 from eqseek.search.strategies.fresh import Fresh
@@ -16,6 +15,7 @@ from eqseek.search.strategies.scans import Scans
 from eqseek.search.strategies.sparse import Sparse
 from eqseek.search.strategies.ties import Ties
 from eqseek.search.strategy import Strategy
+from eqseek.selection.proposer import Brief
 
 STRATEGIES: tuple[type[Strategy], ...] = (
     Fresh, Ratios, Guide, Sparse, Reduction, Enumeration, Refinement, Scans, Additive, Ties,

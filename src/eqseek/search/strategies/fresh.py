@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from eqseek.search.episodes import Episode
-from eqseek.search.seeds import fit_growth, fit_logarithm
-from eqseek.search.situation import ROWS, Situation
+from eqseek.search.context import ROWS, Situation
+from eqseek.search.evolution.episodes import Episode
+from eqseek.search.evolution.seeds import fit_growth, fit_logarithm
 from eqseek.search.strategy import Opening, Strategy
 
 TERMS = (3, 4, 4, 5, 5, 6, 7, 9)  # an episode draws one, as its limit

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from eqseek.search.episodes import Episode, count_terms
-from eqseek.search.situation import Situation
+from eqseek.search.context import Situation
+from eqseek.search.evolution.episodes import Episode, count_terms
 from eqseek.search.strategies.fresh import FITS_PER_TERM, TERMS
 from eqseek.search.strategy import Opening, Strategy
 

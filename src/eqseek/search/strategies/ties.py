@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from eqseek.expression.formula import FREE, Formula
-from eqseek.scoring.proposer import Standing
-from eqseek.scoring.regression import standard_errors
-from eqseek.scoring.scorer import Fit
-from eqseek.search.situation import Situation
+from eqseek.fitting.gauss_newton import standard_errors
+from eqseek.search.context import Situation
 from eqseek.search.strategy import Opening, Strategy
+from eqseek.selection.proposer import Standing
+from eqseek.selection.scorer import Fit
 
 REACH = 3.0  # standard errors within which two constants agree
 VAGUE = 0.05  # constants with a larger relative error would agree by chance

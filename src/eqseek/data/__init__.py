@@ -1,0 +1,1 @@
+"""The rows to explain, and what the user knows of them."""

@@ -1,0 +1,75 @@
+"""What the user requires of any formula: the columns it reads, its nesting, and its units."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from eqseek.data.knowledge import ANY_FUNCTION
+from eqseek.expression.assembly import product, times, total
+from eqseek.expression.dimensions import balance
+from eqseek.expression.formula import Formula
+from eqseek.expression.loosening import loosen
+from eqseek.expression.names import FUNCTIONS
+from eqseek.expression.operators import Operator
+from eqseek.expression.units import Units
+
+# Nats for each constant that has a unit. More would trade a true constant for chance columns.
+UNIT_COST = 2.5
+
+
+@dataclass(frozen=True)
+class Rules:
+    required: frozenset[int] = frozenset()
+    nesting: Mapping[str, int] = field(default_factory=dict)  # the greatest depth of each function
+    units: Units | None = None
+    pure_constants: bool = False  # whether constants must have no unit
+
+    def allows(self, formula: Formula) -> bool:
+        if self.required and not self.required <= set(formula.columns):
+            return False
+        if self.nesting and self._depth(formula) == math.inf:
+            return False
+        hidden = self._hidden_units(formula)
+        return hidden == 0 if self.pure_constants else hidden < math.inf
+
+    def cost(self, formula: Formula) -> float:
+        """A clash costs as much as the constants that would resolve it. `allows` refuses it."""
+        return UNIT_COST * min(self._hidden_units(formula), len(formula.constants) + 2)
+
+    def mend(self, candidates: Sequence[Formula]) -> Sequence[Formula]:
+        """Add constants where units need them, and required columns as terms and as powers."""
+        if self.units and not self.pure_constants:
+            candidates = [f if self._hidden_units(f) < math.inf else loosen(f) for f in candidates]
+        if not self.required:
+            return candidates
+        mended: list[Formula] = []
+        for formula in candidates:
+            summed = raised = formula
+            for column in map(Formula.variable, sorted(self.required - set(formula.columns))):
+                power = Formula.apply("**", column, Formula.constant(1e-3))
+                summed, raised = total([summed, times(1e-30, column)]), product([raised, power])
+            mended += dict.fromkeys([summed, raised])
+        return mended
+
+    def _depth(self, formula: Formula) -> float:
+        """Of functions within functions; infinite if any is too deep."""
+
+        def branch(row: Operator, *depths: float) -> float:
+            if row.name not in FUNCTIONS:
+                return max(depths)
+            most = self.nesting.get(row.name, self.nesting.get(ANY_FUNCTION, math.inf))
+            return max(depths) + 1 if max(depths) < most else math.inf
+
+        return formula.fold(lambda _: 0.0, branch)
+
+    def _hidden_units(self, formula: Formula) -> float:
+        """How many numbers in it must carry a unit; infinite if no units would do."""
+        if self.units is None:
+            return 0
+        found = balance(formula, self.units.dimensions)
+        carriers = np.count_nonzero(np.nan_to_num(found.constants).any(axis=1))
+        return math.inf if found.clashes else int(carriers) + len(found.logarithms)

@@ -1,0 +1,1 @@
+"""Tests of the residuals: outliers, lack of fit and correlated rows."""

@@ -1,0 +1,1 @@
+"""Formulas with their constants: free, fixed, named, bounded, or one for each group."""

@@ -1,0 +1,1 @@
+"""How measurements scatter about a law: likelihoods, losses and rounding."""

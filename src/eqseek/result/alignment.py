@@ -1,0 +1,30 @@
+"""Puts new rows on the footing of a saved model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from eqseek.data.constraints import Rules
+from eqseek.data.dataset import Dataset
+from eqseek.data.labels import find_labels
+from eqseek.errors import InputError
+from eqseek.expression.units import Units
+from eqseek.result.record import Member, Result
+
+
+def with_units(data: Dataset, units: Mapping[str, str]) -> Dataset:
+    return replace(data, rules=Rules(units=Units.of(data.columns, data.target, units)))
+
+
+def align(data: Dataset, result: Result, member: Member) -> Dataset:
+    """With the model's units and kind of noise, and its numbers for the groups."""
+    data = replace(data, rules=Rules(units=Units.stored(result.units)))
+    if data.sigma is None and member.noise in ("additive", "relative", "poisson"):
+        data = replace(data, noise=member.noise)
+    if not member.by_group:
+        return replace(data, groups=None, labels=())
+    if data.groups is None:
+        raise InputError("the constants differ between groups; give each row's group")
+    places = find_labels(list(data.labels), len(data.labels), result.labels)
+    return replace(data, groups=places[data.groups], labels=result.labels)

@@ -1,0 +1,104 @@
+"""Confidence bands for the curve, and prediction bands for new measurements."""
+
+from __future__ import annotations
+
+from numbers import Real
+
+import numpy as np
+
+from eqseek.data.dataset import Array
+from eqseek.errors import InputError
+from eqseek.fitting.uncertainty import Uncertainty
+from eqseek.jit.blocks import to_blocks
+from eqseek.kernels.evaluate import CHUNK_ROWS, differentiate
+from eqseek.model.forms import arguments_of, roles
+from eqseek.objectives.noise import LEAST_RATE
+from eqseek.result.record import Member
+
+KINDS = ("confidence", "prediction")
+
+
+def known(uncertainty: Uncertainty | None) -> Uncertainty:
+    if uncertainty is None:
+        raise InputError("this model was saved without its covariance; refit it to its table")
+    return uncertainty
+
+
+def checked(level: float) -> float:
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise InputError(f"the level is {level!r}; give a fraction, such as 0.95")
+    return float(level)
+
+
+def curve_errors(member: Member, X: Array, groups: Array | None) -> tuple[Array, Array]:
+    """The formula on each row, and its standard error there, to first order in the constants."""
+    root, curve, used = known(member.uncertainty).root, member.curve, member.formula.columns
+    values, errors = np.empty(len(X)), np.empty(len(X))
+    for group, places in enumerate(curve.places):
+        formula = curve.of_group(group).with_columns({j: k for k, j in enumerate(used)})
+        own = np.flatnonzero(groups == group) if curve.local else None
+        for start in range(0, len(X if own is None else own), CHUNK_ROWS):
+            chunk = slice(start, start + CHUNK_ROWS)
+            rows = chunk if own is None else own[chunk]
+            table = X[rows][:, used]
+            values[rows], slopes = differentiate(formula, to_blocks(table), len(table))
+            moves = root[places].T @ slopes
+            errors[rows] = np.sqrt(np.einsum("ij,ij->j", moves, moves))
+    return values, errors
+
+
+def deviations(member: Member, values: Array, sigma: Array | None) -> Array:
+    """How far one measurement strays from the curve. Without `sigma`, a typical one."""
+    doubt = known(member.uncertainty)
+    if sigma is not None:
+        return sigma
+    if member.noise == "poisson":
+        return np.asarray(np.sqrt(np.maximum(values, LEAST_RATE)))
+    return np.asarray(np.hypot(doubt.floor, doubt.share * values))
+
+
+@np.errstate(all="ignore")
+def band(
+    member: Member,
+    X: Array,
+    kind: str = "confidence",
+    level: float = 0.95,
+    groups: Array | None = None,
+    sigma: Array | None = None,
+) -> tuple[Array, Array]:
+    """The lower and the upper edge on each row."""
+    if kind not in KINDS:
+        raise InputError(f"unknown band {kind!r}; choose from: {' '.join(KINDS)}")
+    checked(level)
+    values, errors = curve_errors(member, X, groups)
+    reach = known(member.uncertainty).reach(level)
+    low, high = _with_steps_moved(member, X, groups, reach) or (values, values)
+    if kind == "prediction" and member.noise == "poisson":
+        return _count(low, errors, (1 - level) / 2), _count(high, errors, (1 + level) / 2)
+    if kind == "prediction":
+        errors = np.hypot(errors, deviations(member, values, sigma))
+    return low - reach * errors, high + reach * errors
+
+
+def _with_steps_moved(
+    member: Member, X: Array, groups: Array | None, reach: float
+) -> tuple[Array, Array] | None:
+    """The least and the greatest value as each step crosses its interval, which no slope shows."""
+    curve, errors = member.curve, np.array(member.stderrs)
+    slots = {role - 1 for _, each in arguments_of(curve.formula, ["sign"]) for role in roles(each)}
+    moves = [reach * np.where((curve.slots == k) & np.isfinite(errors), errors, 0) for k in slots]
+    if not moves:
+        return None
+    shifted = (curve.parameters + move for move in [0, *moves, *np.negative(moves)])
+    lines = [curve.with_parameters(each).values(X, groups) for each in shifted]
+    return np.fmin.reduce(lines), np.fmax.reduce(lines)
+
+
+def _count(rates: Array, errors: Array, share: float) -> Array:
+    """A quantile of counts about an uncertain rate, which are negative binomial."""
+    from scipy.stats import nbinom
+
+    rates = np.maximum(rates, LEAST_RATE)
+    shape = rates / np.maximum(errors**2 / rates, 1e-6)
+    chance = shape / (shape + rates)
+    return np.asarray(nbinom.ppf(share, shape, chance))

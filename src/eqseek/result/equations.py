@@ -1,0 +1,238 @@
+"""The front with its names attached. Both interfaces show, choose and predict through these."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eqseek.data.dataset import error_bars
+from eqseek.data.labels import find_labels
+from eqseek.errors import InputError
+from eqseek.expression.formula import Formula
+from eqseek.expression.latex import to_latex
+from eqseek.expression.names import constant_names, symbols_for
+from eqseek.expression.numerals import LONG_NUMBER, decimal, scientific
+from eqseek.expression.text import to_form, to_text
+from eqseek.fitting.uncertainty import Uncertainty
+from eqseek.result import bands
+from eqseek.result.record import Member, Result
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A fitted constant. Its standard error is infinite if the data cannot tell it."""
+
+    value: float
+    stderr: float
+    unit: str = ""  # "1" for a pure number; empty if the columns' units do not settle it
+    group: str | None = None  # None if every group shares it
+    uncertainty: Uncertainty | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def error(self) -> str:
+        """To two digits: 120 rather than 1.2e+02."""
+        return f"{float(f'{self.stderr:.2g}'):g}" if math.isfinite(self.stderr) else "unknown"
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """The confidence interval. It is Student's, unless the noise level was given."""
+        reach = self.stderr * bands.known(self.uncertainty).reach(bands.checked(level))
+        return self.value - reach, self.value + reach
+
+    def __str__(self) -> str:
+        """The value and its error, in the same notation."""
+        if abs(self.value) >= LONG_NUMBER and "e+" in self.error:
+            value = scientific(self.value)
+        elif 10 <= self.stderr < math.inf:  # .0 would claim a digit
+            value = decimal(self.value).removesuffix(".0")
+        else:
+            value = decimal(self.value)
+        return f"{value} ± {self.error}" + f" {self.unit}" * (self.unit not in ("", "1"))
+
+
+def constant_key(name: str, group: str | None) -> str:
+    return name if group is None else f"{name}[{group}]"
+
+
+@dataclass(frozen=True, repr=False)
+class Equation:
+    """One member of the front, over named columns."""
+
+    member: Member
+    symbols: tuple[str, ...]  # one for each input column
+    labels: tuple[str, ...] = ()  # of the groups
+
+    @property
+    def size(self) -> int:
+        return self.member.size
+
+    @property
+    def r2(self) -> float:
+        return self.member.r2
+
+    @property
+    def rmse(self) -> float:
+        return self.member.rmse
+
+    @property
+    def text(self) -> str:
+        """The right-hand side, in Python syntax. Constants that differ by group keep names."""
+        if self.member.by_group:
+            return to_text(*self._with_local_names())
+        return to_text(self.member.formula, self.symbols)
+
+    @property
+    def form(self) -> str:
+        """The text with names in place of the fitted constants."""
+        return to_form(self.member.formula, self.symbols, self.names)
+
+    @property
+    def names(self) -> list[str]:
+        """Of the formula's constants: the user's, or else c1, c2, ..."""
+        given = self.member.names or [""] * len(self.member.formula.constants)
+        spare = iter(constant_names(len(given), [*self.symbols, *given]))
+        return [name or next(spare) for name in given]
+
+    @property
+    def constants(self) -> dict[str, Constant]:
+        """By name. One that differs by group has an entry for each, such as k[A]."""
+        member, curve, names, found = self.member, self.member.curve, self.names, {}
+        units, local = member.units or [""] * len(member.stderrs), set(curve.local)
+        for k, (slot, value) in enumerate(zip(curve.slots, curve.parameters.tolist(), strict=True)):
+            group = self.labels[k - curve.places[0, slot]] if slot in local else None
+            constant = Constant(value, member.stderrs[k], units[k], group, member.uncertainty)
+            found[constant_key(names[slot], group)] = constant
+        return found
+
+    @property
+    def covariance(self) -> NDArray[np.float64]:
+        """In the order of `constants`."""
+        return bands.known(self.member.uncertainty).covariance
+
+    @property
+    def chi_square(self) -> float:
+        return bands.known(self.member.uncertainty).chi_square
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        freedom = bands.known(self.member.uncertainty).freedom
+        return int(freedom) if freedom % 1 == 0 else freedom
+
+    @property
+    def tangled(self) -> list[list[str]]:
+        """The sets of constants that the data cannot tell apart."""
+        doubt, names = self.member.uncertainty, list(self.constants)
+        sets = doubt.tangles(self.member.curve.parameters) if doubt else []
+        return [[names[k] for k in each] for each in sets]
+
+    def _with_local_names(self) -> tuple[Formula, list[str]]:
+        curve, width = self.member.curve, len(self.symbols)
+        formula = curve.spread(np.zeros((0, width)), np.zeros(0, int))[0]
+        return formula, [*self.symbols, *(self.names[slot] for slot in curve.local)]
+
+    def latex(self) -> str:
+        return to_latex(*self._with_local_names())
+
+    def sympy(self) -> Any:
+        from eqseek.expression.symbolic import to_sympy  # SymPy is slow to import
+
+        return to_sympy(*self._with_local_names())
+
+    def predict(self, X: NDArray[np.float64], groups: Any = None) -> NDArray[np.float64]:
+        """The formula on each row. Where it is undefined, NaN or infinity."""
+        return self.member.curve.values(X, self.places(groups, len(X)))
+
+    def band(
+        self, X: NDArray[np.float64], kind: str, level: float, groups: Any = None, sigma: Any = None
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The edges of the confidence or the prediction band. `sigma` is the new rows' error."""
+        places, errors = self.places(groups, len(X)), error_bars(sigma, None, len(X))
+        return bands.band(self.member, X, kind, level, places, errors)
+
+    def places(self, groups: Any, count: int) -> NDArray[Any] | None:
+        """Each row's group as a number, from its label."""
+        if groups is None and self.member.by_group:
+            raise InputError("the constants differ between groups; give each row's group")
+        return None if groups is None else find_labels(groups, count, self.labels)
+
+    def __repr__(self) -> str:
+        return f"Equation({self.text!r}, size={self.size}, r2={format_r2(self.r2)})"
+
+
+@dataclass(frozen=True, repr=False)
+class Front(Sequence[Equation]):
+    """The best equation at each size, from the smallest. It prints as a table."""
+
+    equations: tuple[Equation, ...]
+    pick: int  # a place in `equations`
+
+    @staticmethod
+    def of(result: Result) -> Front:
+        return Front.named(result.front, result.pick, result.columns, result.labels)
+
+    @staticmethod
+    def named(
+        members: Iterable[Member], pick: int, columns: Sequence[str], labels: tuple[str, ...] = ()
+    ) -> Front:
+        symbols = tuple(symbols_for(columns))
+        return Front(tuple(Equation(member, symbols, labels) for member in members), pick)
+
+    def __len__(self) -> int:
+        return len(self.equations)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.equations[place]
+
+    @property
+    def rivals(self) -> list[Equation]:
+        """Other formulas that the data cannot rule out, from the likeliest."""
+        pick = self.equations[self.pick]
+        others = pick.member.evidence.rivals if pick.member.evidence else ()
+        return [Equation(member, pick.symbols, pick.labels) for member in others]
+
+    def choose(self, size: int | None = None, rival: int | None = None) -> Equation:
+        """The pick, or the member of this size, or a rival by its number from one."""
+        if rival is not None:
+            if size is not None or rival not in range(1, len(self.rivals) + 1):
+                raise InputError(
+                    f"there are {len(self.rivals)} rivals; give one's number, or a size"
+                )
+            return self.rivals[rival - 1]
+        if size is None:
+            return self.equations[self.pick]
+        for equation in self.equations:
+            if equation.size == size:
+                return equation
+        sizes = ", ".join(str(equation.size) for equation in self.equations)
+        raise InputError(f"the front has no formula of size {size!r}; choose from: {sizes}")
+
+    def lines(self) -> list[str]:
+        """A header, then one line for each equation, with an arrow at the pick."""
+        scores = [format_r2(equation.r2) for equation in self.equations]
+        width = max(map(len, ["R²", *scores]))
+        lines = [f"  size  {'R²':<{width}}  {'RMSE':<9}  formula"]
+        for place, (each, r2) in enumerate(zip(self.equations, scores, strict=True)):
+            arrow = ">" if place == self.pick else " "
+            lines.append(f"{arrow} {each.size:>4}  {r2:<{width}}  {each.rmse:<9.3g}  {each.text}")
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
+
+
+def format_r2(r2: float) -> str:
+    """Enough decimals to show how far from 1 a good fit is, up to ten."""
+    if not -10 < r2 < 1:
+        return f"{r2:.3g}"
+    decimals = min(max(4, math.ceil(-math.log10(1 - r2)) + 1), 10)
+    return f"{r2:z.{decimals}f}"
+
+
+def undefined_notice(predictions: NDArray[np.float64]) -> str | None:
+    """What to tell a user if the formula has no value on some rows."""
+    count = len(predictions) - np.count_nonzero(np.isfinite(predictions))
+    return f"the formula is undefined on {count} of {len(predictions)} rows" if count else None

@@ -1,0 +1,184 @@
+"""The saved model: a whole `Result` as versioned JSON that a person can read."""
+
+from __future__ import annotations
+
+import math
+from itertools import repeat
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+from msgspec import Meta, Struct, field
+
+from eqseek.data.knowledge import Knowledge
+from eqseek.data.time_axis import TimeAxis
+from eqseek.documents import Kind, Label, as_json
+from eqseek.errors import InputError
+from eqseek.expression.operators import select_operators
+from eqseek.files import write_atomically
+from eqseek.result.equations import Equation, Front
+from eqseek.result.record import (
+    DEFAULT_ENGINE,
+    ROW_ROLES,
+    Outliers,
+    Reading,
+    Result,
+    RoundsStop,
+    Stability,
+    Stop,
+    Verdict,
+)
+from eqseek.result.stored_member import (
+    Count,
+    Spread,
+    StoredMember,
+    restore_member,
+    store_member,
+    unless_null,
+)
+
+MODEL = Kind("model", 1, "make one with `eqseek fit --out`", "restore it or fit again")
+
+
+class _Outliers(Struct, omit_defaults=True):
+    rows: list[Count]
+    measured: list[float]
+    predicted: list[float | None]
+    included: StoredMember
+    r2: float | None = None
+
+
+class _Column(Struct, omit_defaults=True):
+    name: str
+    symbol: str
+    range: tuple[float, float] | None = None
+    median: float | None = None
+    time: TimeAxis | None = None
+
+
+class _Model(Label, omit_defaults=True):
+    target: str
+    columns: Annotated[list[_Column], Meta(min_length=1)]
+    verdict: Verdict
+    pick: Count
+    front: list[StoredMember]
+    rows: Count
+    seed: int
+    evaluations: Count
+    seconds: Spread
+    stop: Stop
+    operators: list[str]
+    max_size: Count
+    engine: str = DEFAULT_ENGINE
+    outliers: _Outliers | None = None
+    keep_outliers: bool = False
+    guide: bool = False
+    knowledge: dict[str, Any] = field(default_factory=dict)
+    roles: dict[str, str] = field(default_factory=dict)
+    groups: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    bootstrap: Stability | None = None
+    reading: Reading | None = None
+    replayable: bool = True
+
+
+def save_result(result: Result, path: Path) -> None:
+    front = Front.of(result)
+    symbols = front.choose().symbols
+    ranges, medians = result.ranges or repeat(None), result.medians or repeat(None)
+    times = map(result.times.get, result.columns)
+    model = _Model(
+        *MODEL.label,
+        target=result.target,
+        columns=list(map(_Column, result.columns, symbols, ranges, medians, times)),
+        verdict=result.verdict,
+        pick=result.pick,
+        front=[store_member(equation) for equation in front],
+        rows=result.rows,
+        seed=result.seed,
+        evaluations=result.evaluations,
+        seconds=result.seconds,
+        stop=result.stop,
+        operators=sorted(result.operators),
+        max_size=result.max_size,
+        engine=result.engine,
+        outliers=_store_outliers(result.outliers, symbols) if result.outliers else None,
+        keep_outliers=result.keep_outliers,
+        guide=result.guide,
+        knowledge=result.knowledge.given(),
+        roles=dict(result.roles),
+        groups=result.labels,
+        units=result.units,
+        bootstrap=result.stability,
+        reading=None if result.reading == Reading() else result.reading,
+        replayable=result.replayable,
+    )
+    write_atomically(path, as_json(model))
+
+
+def _store_outliers(outliers: Outliers, symbols: tuple[str, ...]) -> _Outliers:
+    included = store_member(Equation(outliers.included, symbols))
+    rows, measured = [*outliers.rows], [*outliers.measured]
+    return _Outliers(rows, measured, [*outliers.predicted], included, outliers.r2)
+
+
+def load_result(path: Path) -> Result:
+    name = repr(str(path))
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}; check the path") from None
+    return MODEL.decode(data, name, _Model, _restore)
+
+
+def _restore(model: _Model) -> Result:
+    columns = tuple(column.name for column in model.columns)
+    symbols = [column.symbol for column in model.columns]
+    if len(set(columns)) < len(columns) or len(set(symbols)) < len(symbols):
+        raise InputError("two columns have one name")
+    if model.pick >= len(model.front):
+        raise InputError("the pick is not on the front")
+    ranges = tuple(column.range for column in model.columns if column.range)
+    medians = tuple(column.median for column in model.columns if column.median is not None)
+    if {len(ranges), len(medians)} - {0, len(columns)} or len(model.units) not in (
+        0,
+        len(columns) + 1,
+    ):
+        raise InputError("the ranges or the units do not match the columns")
+    if not set(model.roles) <= set(ROW_ROLES) or len(set(model.groups)) < len(model.groups):
+        raise InputError("a role is unknown, or two groups have one label")
+    return Result(
+        columns=columns,
+        target=model.target,
+        front=tuple(restore_member(member, symbols, model.groups) for member in model.front),
+        pick=model.pick,
+        verdict=model.verdict,
+        rows=model.rows,
+        seed=model.seed,
+        evaluations=model.evaluations,
+        seconds=model.seconds,
+        stop=model.stop,
+        operators=select_operators(model.operators),
+        max_size=model.max_size,
+        engine=model.engine,
+        outliers=None if model.outliers is None else _restore_outliers(model.outliers, symbols),
+        keep_outliers=model.keep_outliers,
+        guide=model.guide,
+        knowledge=Knowledge.of(model.knowledge),
+        roles=model.roles,
+        labels=model.groups,
+        ranges=ranges,
+        medians=medians,
+        times={column.name: column.time for column in model.columns if column.time},
+        units=model.units,
+        stability=model.bootstrap,
+        reading=model.reading or Reading(),
+        replayable=model.replayable and model.stop not in get_args(RoundsStop),
+    )
+
+
+def _restore_outliers(stored: _Outliers, symbols: list[str]) -> Outliers:
+    if not len(stored.rows) == len(stored.measured) == len(stored.predicted):
+        raise InputError("the outliers' rows and values do not match")
+    predicted = tuple(unless_null(value, math.nan) for value in stored.predicted)
+    included = restore_member(stored.included, symbols, ())
+    return Outliers(tuple(stored.rows), tuple(stored.measured), predicted, included, stored.r2)

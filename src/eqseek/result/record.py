@@ -1,0 +1,144 @@
+"""What a run returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from eqseek.data.knowledge import Knowledge
+from eqseek.data.time_axis import TimeAxis
+from eqseek.expression.formula import Formula
+from eqseek.fitting.uncertainty import Uncertainty
+from eqseek.model.curve import Curve
+from eqseek.objectives.noise import NoiseKind
+
+Verdict = Literal["exact", "noise-level", "approximate", "nothing-found"]
+RoundsStop = Literal["threshold", "plateau", "rounds"]  # of self-training on its own
+Stop = Literal[
+    "exact", "noise-level", "time-limit", "max-evaluations", "exhausted", "interrupted", "fitted",
+    RoundsStop,
+]  # fmt: skip
+
+DEFAULT_ENGINE = "search"
+ROW_ROLES = ("sigma", "weights", "sample_weight", "groups")  # of columns that describe rows
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Why the pick has its verdict."""
+
+    explained: float  # nats beyond a constant, by the best formula that reads a column
+    cost: float  # nats to send that formula, beyond those for the constant
+    excess: float | None = None  # standard deviations by which the residuals are not noise
+    discounted: int = 0  # rows that a robust loss all but ignored
+    rivals: tuple[Member, ...] = ()  # other formulas that the data cannot rule out
+    serial: float | None = None  # as `excess`, between neighbouring rows, if that is suspicious
+    others: Verdict | None = None  # if rows were set aside, the verdict on the rest
+
+
+@dataclass(frozen=True)
+class HeldBack:
+    """Scores on rows that neither the search nor the fit saw."""
+
+    rows: int
+    r2: float
+    rmse: float
+    inside: float  # the share of them within the 95% prediction band
+
+
+@dataclass(frozen=True)
+class Stability:
+    """Which form won when the search was repeated on resampled rows."""
+
+    wins: int  # of the pick's form
+    others: tuple[tuple[str, int], ...]  # each other winner's form and wins, from the most
+
+    @property
+    def resamples(self) -> int:
+        return self.wins + sum(wins for _, wins in self.others)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A fitted formula and its scores, which are those of the formula as printed."""
+
+    formula: Formula
+    stderrs: tuple[float, ...]  # one for each of `curve.parameters`; inf if the data cannot say
+    r2: float
+    rmse: float
+    description_length: float  # in nats; the pick has the least
+    noise: NoiseKind  # the noise model that it was fitted under
+    uncertainty: Uncertainty | None = None  # optional in a model file
+    by_group: tuple[tuple[float, ...], ...] = ()  # see `Curve`
+    names: tuple[str, ...] = ()  # of the constants, if the user named any; others are empty
+    units: tuple[str, ...] = ()  # of the parameters, if the columns have any
+    held_back: HeldBack | None = None
+    evidence: Evidence | None = None  # the pick's alone
+
+    @property
+    def curve(self) -> Curve:
+        return Curve(self.formula, self.by_group)
+
+    @property
+    def size(self) -> int:
+        return len(self.formula)
+
+
+class Outcome(NamedTuple):
+    front: tuple[Member, ...]  # by growing size
+    pick: int  # a place in `front`
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Outliers:
+    """Isolated rows that the pick misses grossly. The front is fitted without them."""
+
+    rows: tuple[int, ...]  # places in the table, from zero
+    measured: tuple[float, ...]
+    predicted: tuple[float, ...]
+    included: Member  # the pick's form, fitted and scored with them
+    r2: float | None = None  # the pick's, on all rows; optional in a model file
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options with which a command read the table, besides those that name the roles."""
+
+    sheet: str | None = None
+    inputs: tuple[str, ...] = ()
+    drop_missing: bool = False
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Result:
+    """The front, the pick, and what is needed to replay the run."""
+
+    columns: tuple[str, ...]  # the inputs' names, as given
+    target: str
+    front: tuple[Member, ...]  # by growing size
+    pick: int  # a place in `front`
+    verdict: Verdict
+    rows: int
+    seed: int
+    evaluations: int
+    seconds: float
+    stop: Stop
+    operators: frozenset[str]
+    max_size: int
+    engine: str = DEFAULT_ENGINE
+    outliers: Outliers | None = None
+    keep_outliers: bool = False
+    guide: bool = False
+    knowledge: Knowledge = field(default_factory=Knowledge)
+    roles: Mapping[str, str] = field(default_factory=dict)  # the columns behind sigma and the like
+    labels: tuple[str, ...] = ()  # of the groups
+    ranges: tuple[tuple[float, float], ...] = ()  # of each input
+    medians: tuple[float, ...] = ()  # likewise; optional in a model file
+    times: Mapping[str, TimeAxis] = field(default_factory=dict)  # of the inputs that are times
+    units: tuple[str, ...] = ()  # of each input and then the target, if any has one
+    stability: Stability | None = None
+    reading: Reading = Reading()
+    replayable: bool = True  # whether `fit` repeats it, given its seed and evaluations

@@ -1,0 +1,150 @@
+"""One formula, as the model file holds it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from eqseek.errors import InputError
+from eqseek.expression.parser import names_in, parse
+from eqseek.expression.text import to_text
+from eqseek.fitting.gauss_newton import upper
+from eqseek.fitting.uncertainty import Uncertainty
+from eqseek.model.curve import Curve
+from eqseek.objectives.noise import NoiseKind
+from eqseek.result.equations import Equation, constant_key
+from eqseek.result.record import Evidence, HeldBack, Member, Verdict
+
+Count = Annotated[int, Meta(ge=0)]
+Spread = Annotated[float, Meta(ge=0)]
+
+
+# JSON has no infinity or NaN. They are written as null, hence each `| None`.
+class _Constant(Struct, omit_defaults=True):
+    value: float
+    stderr: Spread | None
+    unit: str = ""
+
+
+class _Uncertainty(Struct, omit_defaults=True):
+    factor: tuple[tuple[float, ...], ...]
+    chi_square: Spread | None
+    freedom: float
+    p_value: Spread | None
+    floor: Spread
+    share: Spread
+    is_correlated: bool = False
+
+
+class _HeldBack(Struct):
+    rows: Count
+    r2: float | None
+    rmse: Spread | None
+    inside: Spread
+
+
+class _Evidence(Struct, omit_defaults=True):
+    explained: float
+    cost: float
+    excess: float | None
+    discounted: Count
+    rivals: list[StoredMember]
+    serial: float | None = None
+    others: Verdict | None = None
+
+
+class StoredMember(Struct, omit_defaults=True):
+    formula: str
+    constants: dict[str, _Constant]
+    r2: float | None
+    rmse: Spread | None
+    description_length: float | None
+    noise: NoiseKind
+    uncertainty: _Uncertainty | None = None
+    held_back: _HeldBack | None = None
+    evidence: _Evidence | None = None
+
+
+def store_member(equation: Equation) -> StoredMember:
+    member = equation.member
+    constants = {key: _Constant(c.value, c.stderr, c.unit) for key, c in equation.constants.items()}
+    text = to_text(member.formula, equation.symbols, equation.names)
+    stored = StoredMember(
+        text, constants, member.r2, member.rmse, member.description_length, member.noise
+    )
+    if (doubt := member.uncertainty) and np.isfinite(doubt.triangle).all():
+        stored.uncertainty = _Uncertainty(
+            *(getattr(doubt, name) for name in _Uncertainty.__struct_fields__)
+        )
+    stored.held_back = _HeldBack(**vars(member.held_back)) if member.held_back else None
+    if found := member.evidence:
+        rivals = [store_member(replace(equation, member=rival)) for rival in found.rivals]
+        stored.evidence = _Evidence(**_fields(vars(found), rivals=rivals))
+    return stored
+
+
+def restore_member(stored: StoredMember, symbols: list[str], labels: tuple[str, ...]) -> Member:
+    declared = {key.partition("[")[0] for key in stored.constants}
+    names = [name for name in names_in(stored.formula) if name in declared]
+    formula = parse(stored.formula, symbols, dict.fromkeys(names, 1.0))
+    lines = [
+        [n] if n in stored.constants else [constant_key(n, each) for each in labels] for n in names
+    ]
+    keys = [key for line in lines for key in line]
+    if sorted(keys) != sorted(stored.constants) or not all(lines):
+        raise InputError("a formula and its constants do not match")
+    constants = [stored.constants[key] for key in keys]
+    by_group = tuple(tuple(stored.constants[key].value for key in line) for line in lines)
+    formula = formula.with_constants(line[0] for line in by_group)
+    curve = Curve(formula, by_group if len(keys) > len(names) else ())
+    member = Member(
+        formula=formula,
+        stderrs=tuple(unless_null(constant.stderr, math.inf) for constant in constants),
+        r2=unless_null(stored.r2, -math.inf),
+        rmse=unless_null(stored.rmse, math.inf),
+        description_length=unless_null(stored.description_length, math.inf),
+        noise=stored.noise,
+        uncertainty=_uncertainty(stored, keys),
+        by_group=curve.by_group,
+        units=tuple(each.unit for each in constants) * any(each.unit for each in constants),
+        held_back=_held_back(stored.held_back) if stored.held_back else None,
+    )
+    if Equation(member, tuple(symbols)).names != names:
+        member = replace(member, names=tuple(names))
+    if found := stored.evidence:
+        rivals = tuple(restore_member(rival, symbols, labels) for rival in found.rivals)
+        evidence = Evidence(**_fields(asdict(found), rivals=rivals))
+        member = replace(member, evidence=evidence)
+    return member
+
+
+def _uncertainty(stored: StoredMember, keys: list[str]) -> Uncertainty | None:
+    """Its columns are in the order of the file's constants, which may not be the formula's."""
+    if (own := stored.uncertainty) is None:
+        return None
+    if list(map(len, own.factor)) != list(range(len(keys), 0, -1)):
+        raise InputError("a covariance and its constants do not match")
+    chi_square = unless_null(own.chi_square, math.inf)
+    doubt = Uncertainty(**_fields(asdict(own), chi_square=chi_square))
+    if keys == list(stored.constants):
+        return doubt
+    order = [list(stored.constants).index(key) for key in keys]
+    return replace(doubt, factor=Uncertainty.pack(upper(doubt.triangle[:, order])))
+
+
+def _fields(fields: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    return fields | changes
+
+
+def _held_back(stored: _HeldBack) -> HeldBack:
+    r2, rmse = unless_null(stored.r2, -math.inf), unless_null(stored.rmse, math.inf)
+    return HeldBack(stored.rows, r2, rmse, stored.inside)
+
+
+def unless_null(value: float | None, otherwise: float) -> float:
+    return otherwise if value is None else value

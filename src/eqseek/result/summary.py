@@ -1,0 +1,84 @@
+"""The result as one JSON object, for scripts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from eqseek.documents import as_ascii
+from eqseek.result.equations import Equation, Front
+from eqseek.result.record import Outliers, Result, Stability
+from eqseek.result.time_axes import describe_times
+
+
+def to_json(result: Result) -> str:
+    front = Front.of(result)
+    pick = front.choose()
+    summary = {
+        "target": result.target,
+        **_describe(pick),
+        "latex": pick.latex(),
+        "verdict": result.verdict,
+        "rows": result.rows,
+        "outliers": result.outliers and _describe_outliers(result.outliers, pick),
+        "symbols": dict(zip(result.columns, pick.symbols, strict=True)),
+        "times": describe_times(result),
+        "engine": result.engine,
+        "seed": result.seed,
+        "evaluations": result.evaluations,
+        "seconds": round(result.seconds, 3),
+        "stop": result.stop,
+        **_describe_doubts(pick),
+        "bootstrap": result.stability and _describe_stability(result.stability),
+        "groups": result.labels,
+        "rivals": [_describe(equation) for equation in front.rivals],
+        "front": [_describe(equation) for equation in front],
+    }
+    return as_ascii(summary)
+
+
+def _describe_doubts(pick: Equation) -> dict[str, Any]:
+    doubt, evidence = pick.member.uncertainty, pick.member.evidence
+    return {
+        "covariance": doubt and doubt.covariance.tolist(),
+        "tangled": pick.tangled,
+        "evidence": evidence and {k: v for k, v in vars(evidence).items() if k != "rivals"},
+    }
+
+
+def _describe_stability(stability: Stability) -> dict[str, Any]:
+    return {
+        "resamples": stability.resamples,
+        "wins": stability.wins,
+        "others": dict(stability.others),
+    }
+
+
+def _describe(equation: Equation) -> dict[str, Any]:
+    doubt, held_back = equation.member.uncertainty, equation.member.held_back
+    return {
+        "formula": equation.text,
+        "size": equation.size,
+        "r2": equation.r2,
+        "rmse": equation.rmse,
+        "noise": equation.member.noise,
+        "form": equation.form,
+        "constants": {
+            name: {"value": constant.value, "stderr": constant.stderr}
+            | ({"unit": constant.unit} if constant.unit else {})
+            for name, constant in equation.constants.items()
+        },
+        "chi_square": doubt and doubt.chi_square,
+        "degrees_of_freedom": doubt and equation.degrees_of_freedom,
+        "p_value": doubt and doubt.p_value,
+        "held_back": held_back and vars(held_back),
+    }
+
+
+def _describe_outliers(outliers: Outliers, pick: Equation) -> dict[str, Any]:
+    return {
+        "rows": outliers.rows,
+        "measured": outliers.measured,
+        "predicted": outliers.predicted,
+        "r2": outliers.r2,
+        "included": _describe(Equation(outliers.included, pick.symbols)),
+    }

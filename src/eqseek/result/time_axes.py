@@ -1,0 +1,23 @@
+"""A model's columns of dates and times, in words and as plain data."""
+
+from __future__ import annotations
+
+from eqseek.expression.names import symbols_for
+from eqseek.result.record import Result
+
+
+def time_section(result: Result) -> tuple[str, list[str]]:
+    """What each symbol of a time stands for, under a title."""
+    pairs = zip(result.columns, symbols_for(result.columns), strict=True)
+    axes = ((symbol, result.times.get(name)) for name, symbol in pairs)
+    return "Time", [f"{symbol} is in {axis}" for symbol, axis in axes if axis]
+
+
+def describe_times(result: Result) -> dict[str, dict[str, str]]:
+    return {name: {"origin": axis.origin, "unit": axis.unit} for name, axis in result.times.items()}
+
+
+def fitted_range(result: Result, column: int) -> str:
+    """An input's lowest and highest value, as its table would have them."""
+    axis = result.times.get(result.columns[column])
+    return " to ".join(axis.spell(end) if axis else f"{end:g}" for end in result.ranges[column])

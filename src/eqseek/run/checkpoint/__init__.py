@@ -1,0 +1,1 @@
+"""What a run keeps of itself, so that another can go on from it."""

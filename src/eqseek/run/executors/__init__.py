@@ -1,0 +1,1 @@
+"""Where tasks run. The answer is the same everywhere."""

@@ -1,0 +1,177 @@
+"""Sends the search's tasks to a Dask scheduler.
+
+The sample travels once, in a plugin, which the scheduler hands to every worker that ever joins.
+So tasks depend on no data, go to whichever worker is idle, and can be redone anywhere.
+"""
+
+from __future__ import annotations
+
+import logging
+import pickle
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property, partial
+from importlib import metadata
+from typing import Any, Self
+
+from eqseek.errors import InputError
+from eqseek.extras import require
+from eqseek.run.executors.local import make_proposers, one_blas_thread
+from eqseek.run.scheduler import work
+from eqseek.selection.proposer import Brief, Proposal, Proposer, Task
+
+require("cluster")
+
+import distributed  # noqa: E402
+
+CONNECT_SECONDS = 10
+PATIENCE = 10.0  # seconds for a task, after which it is done here
+# They print tracebacks for a lost scheduler, of which the run gives its own note.
+_NOISY_LOGS = ("distributed.client", "distributed.batched")
+
+_log = logging.getLogger("eqseek")
+_dask: Any = distributed  # much of it has no annotations
+
+
+@contextmanager
+def connect(given: Any, warm_up: Callable[[], None]) -> Iterator[Any]:
+    """A client for an address, a cluster or a client, once its workers have run `warm_up`."""
+    with ExitStack() as stack:
+        client = given
+        if not isinstance(given, _dask.Client):
+            for name in _NOISY_LOGS:
+                stack.enter_context(_silenced(logging.getLogger(name)))
+            client = stack.enter_context(_open(given))
+        if client.status != "running" or client.asynchronous:
+            raise InputError("the Dask client is closed or asynchronous; give a plain, open one")
+        _prepare(client, warm_up)
+        yield client
+
+
+def _open(given: Any) -> Any:
+    address = getattr(given, "scheduler_address", given)
+    if not isinstance(address, str) or not address.strip():
+        raise InputError(f"the cluster is {given!r}; give a scheduler's address, or a Dask client")
+    security = getattr(given, "security", None)
+    try:
+        return _dask.Client(
+            address, timeout=CONNECT_SECONDS, set_as_default=False, security=security
+        )
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"cannot reach a Dask scheduler at {address!r} ({cause}); check the address"
+        ) from None
+
+
+@contextmanager
+def _silenced(log: logging.Logger) -> Iterator[None]:
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = was_disabled
+
+
+def _prepare(client: Any, warm_up: Callable[[], None]) -> None:
+    """No clock counts this. A worker that has gone by now is no fault."""
+    submit = partial(client.submit, _warm_up, warm_up, pure=False)
+    futures = {
+        f"the worker {worker}": submit(workers=[worker], allow_other_workers=True)
+        for worker in client.nthreads()
+    }
+    if not futures:
+        _log.warning("Waiting for a worker to join %s.", client.scheduler.address)
+        futures["the first worker"] = submit()  # an adaptive cluster starts none until a task waits
+    for worker, future in futures.items():
+        try:
+            theirs = future.result()
+        except Exception as error:
+            raise InputError(
+                f"{worker} cannot run eqseek ({error}); install it there as it is here"
+            ) from None
+        if theirs != (ours := metadata.version("eqseek")):
+            raise InputError(f"{worker} has eqseek {theirs}; install {ours} there")
+
+
+def _warm_up(warm_up: Callable[[], None]) -> str:
+    warm_up()
+    return metadata.version("eqseek")
+
+
+class _Problem(_dask.WorkerPlugin):  # type: ignore[misc]
+    """One search's sample, on a worker."""
+
+    def __init__(self, engine: str, brief: Brief) -> None:
+        self._engine, self._brief = engine, brief
+
+    def setup(self, worker: Any) -> None:
+        self._limits = ExitStack()
+        self._limits.enter_context(one_blas_thread())
+
+    def teardown(self, worker: Any) -> None:
+        self._limits.close()
+
+    @cached_property
+    def proposers(self) -> Sequence[Proposer]:
+        return make_proposers(self._engine, self._brief)
+
+
+def _work(name: str, k: int, task: bytes) -> bytes | None:
+    """Tasks go as bytes, or Dask would search every field of them for futures."""
+    problem = _dask.get_worker().plugins.get(name)  # it is gone once the search is over
+    return problem and pickle.dumps(work(problem.proposers[k], pickle.loads(task)))
+
+
+class Remote:
+    """Tasks are pure, so one that the cluster loses or delays is done here, to the same effect."""
+
+    def __init__(
+        self,
+        client: Any,
+        engine: str,
+        brief: Brief,
+        proposers: Sequence[Proposer],
+        left: Callable[[], float],
+    ) -> None:
+        self._client, self._problem = client, _Problem(engine, brief)
+        self._proposers, self._left = proposers, left
+        self._name, self._futures = f"eqseek-{secrets.token_hex(8)}", set[Any]()
+        self._is_stalled = False
+
+    def __enter__(self) -> Self:
+        self._ask(self._client.register_plugin, self._problem, name=self._name)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._futures.clear()  # which cancels them
+        self._ask(self._client.unregister_worker_plugin, self._name)
+
+    def _ask(self, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """None if the scheduler, or a worker that it had to ask, has gone."""
+        try:
+            return call(*arguments, **options) if self._client.status == "running" else None
+        except Exception as error:  # what a closed client raises depends on Dask's version
+            if isinstance(error, OSError | RuntimeError) or self._client.status != "running":
+                return None
+            raise
+
+    def submit(self, k: int, task: Task) -> Callable[[], Proposal]:
+        future = self._ask(
+            self._client.submit, _work, self._name, k, pickle.dumps(task), pure=False
+        )
+        self._futures.add(future)
+        return partial(self._result, future, k, task)
+
+    def _result(self, future: Any, k: int, task: Task) -> Proposal:
+        self._futures.discard(future)
+        left, answer = self._left(), None
+        if future and (future.done() or not self._is_stalled):
+            with suppress(Exception, CancelledError):  # a fault of the task itself recurs below
+                answer = future.result(timeout=min(max(left, 0.05), PATIENCE))
+        if not (answer or self._is_stalled) and self._left() > 0:
+            _log.warning("The cluster does not answer, so the search goes on here until it does.")
+        self._is_stalled = not answer
+        return pickle.loads(answer) if answer else work(self._proposers[k], task)

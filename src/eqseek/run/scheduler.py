@@ -1,0 +1,124 @@
+"""Shares the work among proposers, and returns their proposals in task order.
+
+A chain's next task is handed out as soon as its last one has been merged. So no core waits for
+the end of a round, and yet what each task knows depends only on its place in the order.
+
+A new chain goes to the proposer that is furthest behind its share of the effort. The share is
+the proposer's own claim, raised or lowered by how well it has lately paid.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eqseek.selection.proposer import Proposal, Proposer, Standing, Task
+
+ADVANCE = 300.0  # effort charged when a chain begins, so that one proposer does not get them all
+MEMORY = 40_000.0  # effort after which a gain counts for 1/e
+PRIOR_GAINS = 2.0  # at the average rate, with which each proposer is credited
+MOST_BOOST = 1.6  # closer fits are only a hint of who will find the law, so none is starved
+
+# Starts a task of the kth proposer, and returns a way to wait for its proposal.
+Submit = Callable[[int, Task], Callable[[], Proposal]]
+
+
+@dataclass
+class Account:
+    """One proposer's record."""
+
+    clock: float = 0.0  # its effort over its share
+    share: float = 0.0
+    turns: int = 0
+    effort: float = 0.0  # lately
+    gains: float = 0.0
+
+
+class Schedule:
+    """The tasks in hand, and the accounts."""
+
+    def __init__(self, count: int, seed: int) -> None:
+        self.accounts = [Account() for _ in range(count)]
+        self._seed, self._issued, self._last = seed, 0, 0
+        self._pending: deque[tuple[int, Task]] = deque()
+        self._unfinished: tuple[int, Any] | None = None
+
+    def proposals(
+        self,
+        proposers: Sequence[Proposer],
+        standing: Callable[[], Standing],
+        budget: float,
+        submit: Submit | None,
+    ) -> Generator[Proposal, None, None]:
+        """Yield until `budget` evaluations are spent. Without `submit`, work in place."""
+        results: deque[Callable[[], Proposal]] = deque()
+        while budget > 0:
+            self._hand_out(proposers, standing())
+            if not self._pending:
+                return
+            for k, task in list(self._pending)[len(results) :]:
+                results.append(submit(k, task) if submit else partial(work, proposers[k], task))
+            (k, task), proposal = self._pending[0], results.popleft()()
+            # Quotas ignore the budget, or a replay would differ from its run. The last is redone.
+            if proposal.work > budget:
+                proposal = work(proposers[k], replace(task, quota=int(budget)))
+            budget -= proposal.work
+            self._close(proposal)
+            yield proposal
+
+    def reward(self) -> None:
+        """Note that the last proposal shortened the best description."""
+        self.accounts[self._last].gains += 1
+
+    def _hand_out(self, proposers: Sequence[Proposer], now: Standing) -> None:
+        if self._unfinished:
+            (k, state), self._unfinished = self._unfinished, None
+            self._issue(k, state, proposers[k], now)
+        streams = max(proposer.streams(now.evaluations) for proposer in proposers)
+        while len(self._pending) < streams and (chosen := self._choose(proposers, now)) is not None:
+            self._issue(chosen, None, proposers[chosen], now)
+            account = self.accounts[chosen]
+            account.turns += 1
+            account.clock += ADVANCE / account.share
+
+    def _issue(self, k: int, state: Any, proposer: Proposer, now: Standing) -> None:
+        seed = np.random.SeedSequence([self._seed, self._issued]).generate_state(1, np.uint64)[0]
+        self._issued += 1
+        quota = proposer.quota(state, now.evaluations)
+        self._pending.append((k, Task(state, int(seed) >> 2, quota, now, self.accounts[k].turns)))
+
+    def _choose(self, proposers: Sequence[Proposer], now: Standing) -> int | None:
+        accounts = self.accounts
+        rate = sum(each.gains for each in accounts) / (sum(each.effort for each in accounts) + 1)
+        claims = {k: claim for k, each in enumerate(proposers) if (claim := each.share(now))}
+        if not claims:
+            return None
+        for k, claim in claims.items():
+            boost = (accounts[k].gains + PRIOR_GAINS) / (rate * accounts[k].effort + PRIOR_GAINS)
+            accounts[k].share = claim * min(max(boost, 1 / MOST_BOOST), MOST_BOOST)
+        chosen = min(claims, key=lambda k: accounts[k].clock)
+        for account in accounts:  # one that had nothing to try saves nothing up
+            account.clock = max(account.clock, accounts[chosen].clock)
+        return chosen
+
+    def _close(self, proposal: Proposal) -> None:
+        self._last, _ = self._pending.popleft()
+        effort = proposal.work if proposal.effort is None else proposal.effort
+        fading = math.exp(-effort / MEMORY)
+        for account in self.accounts:
+            account.effort, account.gains = account.effort * fading, account.gains * fading
+        account, is_over = self.accounts[self._last], proposal.state is None
+        account.effort += effort
+        account.clock += (effort - ADVANCE * is_over) / account.share
+        self._unfinished = None if is_over else (self._last, proposal.state)
+
+
+def work(proposer: Proposer, task: Task) -> Proposal:
+    with np.errstate(all="ignore"):  # wild candidates overflow, and are then rejected
+        return proposer.propose(task)

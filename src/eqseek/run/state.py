@@ -1,0 +1,68 @@
+"""What a run has found on one sample, and how each proposal changes that."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+
+from eqseek.expression.formula import Formula
+from eqseek.selection.front import Front
+from eqseek.selection.proposer import Proposal, Standing
+from eqseek.selection.scorer import Scorer
+from eqseek.selection.verdict import judge
+
+# Evaluations before the front is first settled; then at least this many, or this share of all.
+FIRST_SETTLING, SETTLE_WORK, SETTLE_SHARE = 3000, 6000, 0.6
+RIVAL_WORK, MOST_RIVALS = 1500, 20  # at the noise floor, a settling hears a rival for each so many
+
+
+class Ledger:
+    front: Front
+    standing: Standing
+    found_at: int  # the work that had been done when the pick last changed its form
+
+    def __init__(self, operators: frozenset[str], max_size: int, past: Sequence[Formula]) -> None:
+        """`past` is an earlier run's front. What lost on one sample may win on the next."""
+        self._operators, self._max_size, self._past = operators, max_size, past
+        self._settle_at = float(FIRST_SETTLING)
+
+    def open(
+        self,
+        scorer: Scorer,
+        candidates: Sequence[Formula],
+        evaluations: int,
+        members: Sequence[Formula] = (),
+    ) -> None:
+        front = Front(scorer, self._operators, self._max_size)
+        front.inherit([*self._past, *members])
+        front.offer(candidates)
+        front.settle()
+        verdict = judge(front.pick, front.baseline, scorer)
+        standing = Standing(tuple(front.members), front.pick, verdict, evaluations, front.leads)
+        self.front, self.standing, self.found_at = front, standing, evaluations
+
+    def reopen(self, scorer: Scorer, inherits: bool) -> None:
+        """Score what is known on a sample that has changed."""
+        members = [fit.formula for fit in self.front.members]
+        known = [*members, *self.front.leads]
+        self.open(scorer, known, self.standing.evaluations, members if inherits else ())
+
+    def merge(self, proposal: Proposal) -> tuple[bool, bool]:
+        """Take in a proposal. Return whether it is the best yet, and whether the front settled."""
+        before, front = self.standing, self.front
+        evaluations = before.evaluations + proposal.work
+        for record in proposal.log:
+            logging.getLogger(record.name).handle(record)
+        is_best = front.offer(proposal.candidates)
+        if is_due := evaluations >= self._settle_at:
+            noisy = before.verdict == "noise-level"
+            front.settle(min(int(self._settle_at // RIVAL_WORK), MOST_RIVALS) if noisy else 0, True)
+            self._settle_at = evaluations + max(SETTLE_WORK, SETTLE_SHARE * evaluations)
+        pick, verdict = front.pick, before.verdict
+        if pick is not before.pick:
+            verdict = judge(pick, front.baseline, front.scorer)
+            is_new_form = pick.formula.skeleton != before.pick.formula.skeleton
+            if verdict != before.verdict or (verdict != "exact" and is_new_form):
+                self.found_at = evaluations
+        self.standing = Standing(tuple(front.members), pick, verdict, evaluations, front.leads)
+        return is_best, is_due

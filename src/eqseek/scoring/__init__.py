@@ -1,1 +1,0 @@
-"""From candidate formulas to a result: data, noise, description length and the front."""

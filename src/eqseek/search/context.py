@@ -1,0 +1,161 @@
+"""What a strategy has to go on: the table, what the run knows of it, and random draws."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.data.dataset import Array, Dataset
+from eqseek.expression.formula import Formula
+from eqseek.jit.blocks import to_blocks
+from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.objectives.noise import Noise
+from eqseek.objectives.rounding import Format
+from eqseek.search.columns import Columns
+from eqseek.search.evolution.frame import Frame
+from eqseek.search.evolution.loop import MOST_TERMS
+from eqseek.search.evolution.space import make_space
+from eqseek.search.evolution.tree import WIDTH
+from eqseek.search.polynomial_surrogate import smooth
+from eqseek.selection.proposer import Brief, Standing
+from eqseek.selection.scorer import Fit
+
+ROWS = (64, 64, 64, 128)  # few rows tell a law from an approximation, if they are clean
+NOISY_ROWS = (128, 256, 512)  # at the noise floor, only more rows tell rivals apart
+KNEES = (0.1, 0.5)  # quantiles of the target, below which a relative loss turns additive
+RELATIVE_SHARE = 0.7  # of episodes with a relative loss, which sees the small values too
+SMOOTHERS, SMOOTHED_ROWS = 3, 64  # close formulas that are averaged, and rows of them to fit
+SMOOTHING_TERMS = 36  # more keep more of what the fit misses, and more noise
+ROUGH_WORK, ROUGH_NATS = 8000, 3.5  # a rough pick explains less for each row: an R² of 0.999
+
+
+class Problem:
+    """A brief, with what every episode would otherwise work out from it."""
+
+    def __init__(self, brief: Brief) -> None:
+        self.brief, self.data, self.operators = brief, brief.data, brief.operators
+        self.columns, self.space = Columns(self.data), make_space(self.operators)
+        self.most_terms = min(MOST_TERMS, (brief.max_size + 1) // 2, self.data.most_constants)
+        self.noises, self.format = Noise.candidates(self.data), Format.of(self.data.y)
+
+
+class Setting(NamedTuple):
+    """The columns, rows and loss of one episode."""
+
+    frame: Frame
+    sample: Dataset
+    noise: Noise
+
+    @property
+    def weights(self) -> Array:
+        return 1 / self.noise.deviations(self.sample, self.sample.y)
+
+
+def is_rough(standing: Standing, data: Dataset) -> bool:
+    """Whether the search has had time to come close, and has not."""
+    explained = (standing.front[0].misfit - standing.pick.misfit) / data.count
+    return standing.evaluations > ROUGH_WORK and explained < ROUGH_NATS
+
+
+@dataclass(frozen=True)
+class Situation:
+    problem: Problem
+    data: Dataset  # the problem's, unless it is smoothed
+    front: tuple[Fit, ...]
+    known: tuple[Formula, ...]  # good formulas, from the simplest to the closest
+    pick: Formula
+    noise: Noise  # the pick's
+    is_noisy: bool  # whether the pick is at the noise floor
+    most_terms: int  # of a tree that could still win
+    turn: int
+    rng: np.random.Generator
+    removed: float = 0.0  # the level of the noise that smoothing took out
+
+    @staticmethod
+    def of(problem: Problem, standing: Standing, turn: int, rng: np.random.Generator) -> Situation:
+        front, pick, terms = standing.front, standing.pick, problem.most_terms
+        known = standing.leads or tuple(fit.formula for fit in front)
+        if standing.verdict == "exact":  # only a shorter form can win now
+            terms, known = min(terms, max(2, len(pick.formula) // 3)), (*known, pick.formula)
+        is_noisy = standing.verdict == "noise-level"
+        return Situation(
+            problem, problem.data, front, known, pick.formula, pick.noise, is_noisy, terms,
+            turn, rng,
+        )  # fmt: skip
+
+    def smoothed(self) -> Situation:
+        """With the noise taken out of the target, a few rows say what all the noisy ones do.
+
+        The new target is a good fit, plus the smooth part of its residuals.
+        """
+        data, rng = self.data, self.rng
+        if len(data) < 2 * SMOOTHED_ROWS:
+            return self
+        fits = [self.pick, *self.known[-SMOOTHERS:]]
+        values = rng.dirichlet(np.full(len(fits), 0.5)) @ evaluate_blocks(fits, to_blocks(data.X))
+        values, X = values[: len(data)], data.X[:, self.problem.columns.relevant(WIDTH)]
+        deviations = self.noise.deviations(data, values)
+        residuals = self.noise.residuals(data, values) * deviations
+        sizes = np.hypot(values, deviations * np.std(residuals / deviations) * 3)
+        if not np.isfinite(sizes * residuals / deviations).all() or not sizes.all():
+            return self
+        values -= sizes * smooth(X, residuals / sizes, sizes / deviations, SMOOTHING_TERMS)
+        level = np.sqrt(np.average(self.noise.residuals(data, values) ** 2, weights=data.shares))
+        is_sound = 0 < level < np.inf
+        return (
+            replace(self, data=replace(data, y=values), removed=float(level)) if is_sound else self
+        )
+
+    def reduced(self, data: Dataset) -> Situation:
+        """The same search, on other columns and another target, whose errors are `data.sigma`."""
+        assert data.sigma is not None
+        low, high = np.quantile(data.sigma / np.abs(data.y), [0.1, 0.9])
+        removed = self.removed
+        if high < 2 * low:  # a relative loss is the same, and copes better with a poor start
+            data, removed = replace(data, sigma=None), removed * np.sqrt(low * high)
+        problem = Problem(replace(self.problem.brief, data=data))
+        turn, nothing = int(self.rng.geometric(0.4)) - 1, Formula.constant(1)
+        return replace(
+            self, problem=problem, data=data, front=(), known=(nothing,), pick=nothing,
+            noise=problem.noises[-1], turn=turn, removed=float(removed),
+        )  # fmt: skip
+
+    def some_known(self, count: int) -> list[Formula]:
+        return [self.known[k] for k in self.rng.integers(len(self.known), size=count)]
+
+    def some_rows(self, count: int) -> Dataset:
+        return self.data.take(self.rng.permutation(len(self.data))[:count])
+
+    def some_columns(self) -> list[int]:
+        """All of them, unless the table is wide."""
+        return list(self.problem.columns.frame(self.pick.columns, self.rng, False).columns)
+
+    def draw(self, rows: int | None = None, shifts: bool = True) -> Setting:
+        """Each episode has its own setting, so that what traps one does not trap the next."""
+        rng = self.rng
+        frame = self.problem.columns.frame(self.pick.columns, rng, shifts and rng.random() < 0.5)
+        if self.removed:
+            return Setting(frame, self._telling_rows(), self.noise)
+        count = rows or rng.choice(NOISY_ROWS if self.is_noisy else ROWS)
+        return Setting(
+            frame, self.some_rows(count), self.noise if self.is_noisy else self._some_noise()
+        )
+
+    def _telling_rows(self) -> Dataset:
+        """Those with a strong signal come more often, and weigh less for it."""
+        data = self.data
+        signals = np.abs(data.y) / self.noise.deviations(data, data.y)
+        chances = data.shares * (signals + signals.mean())
+        chances = np.minimum(SMOOTHED_ROWS * chances / chances.sum(), 1)
+        rows = np.argsort(self.rng.random(len(data)) / chances)[:SMOOTHED_ROWS]
+        return replace(data.take(rows), repeats=(data.shares / chances)[rows], recurring=False)
+
+    def _some_noise(self) -> Noise:
+        y, rng = self.data.y, self.rng
+        noise = self.problem.noises[-1 if rng.random() < RELATIVE_SHARE else 0]
+        if noise.kind == "relative" and rng.random() < 0.5:
+            knee = float(np.quantile(np.abs(y[y != 0]), rng.choice(KNEES)))
+            return Noise("relative", max(knee, noise.scale))
+        return noise

@@ -1,0 +1,1 @@
+"""Genetic programming over trees whose leaves are monomials."""

@@ -1,0 +1,148 @@
+"""An episode: a few thousand fits of evolution, on its own columns, rows and loss."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eqseek.data.dataset import Array
+from eqseek.expression.assembly import Lift
+from eqseek.expression.formula import Formula
+from eqseek.expression.operators import CODES, OPERATORS
+from eqseek.jit.chance import make_state
+from eqseek.kernels.least_squares import TARGET, WEIGHT, Rows
+from eqseek.search.context import Setting, Situation
+from eqseek.search.evolution.frame import Frame
+from eqseek.search.evolution.loop import CELL, HELD, Population, evolve, make_bench, make_population
+from eqseek.search.evolution.reading import to_tree
+from eqseek.search.evolution.seeds import make_seeds
+from eqseek.search.evolution.sketches import NO_SKETCHES, Sketches, aim_at
+from eqseek.search.evolution.writing import to_formula
+
+FLOORS = (1e-3, 1e-4, 1e-5, 1e-7)  # an episode draws one
+MOST_FITS = 2400  # many short episodes beat a few long ones
+LONG_TERMS, LONG_FITS = 9, 400  # longer trees are slow to fit, and seldom laws
+PRICE = 0.12  # of a unit of cost, in log-loss
+# With few or noisy rows, the price is what keeps a tree from fitting chance: this, over the rows.
+CHANCE_PRICE, NOISY_CHANCE_PRICE, SMOOTHED_PRICE = 4.0, 6.0, 9.0
+# An exact loss is up to this many times that of the target's rounding, within these bounds.
+ROUNDING_MARGIN, EXACT_LOSSES = 30.0, (1e-27, 1e-9)
+DEPTH = 0.05  # what a closer approximation earns below the floor, against above it
+SMOOTHED_LENGTH = 0.5  # what survives at the noise floor is short, and soon found
+SLACK = 3.0  # units of cost that rounding may save a tree, on smoothed data
+RIVALS, RIVAL_COST = 12, 5.0  # the most that a noisy episode hands over, and how far behind
+
+
+@dataclass(frozen=True)
+class Episode:
+    frame: Frame
+    rows: Rows
+    space: Array
+    population: Population
+    sketches: Sketches
+    length: int
+    is_noisy: bool
+    lift: Lift | None = None
+
+    @staticmethod
+    def begin(
+        situation: Situation,
+        setting: Setting,
+        formulas: Sequence[Formula],
+        terms: int,
+        fits_per_term: int,
+        strokes: Array = NO_SKETCHES.strokes,
+    ) -> Episode:
+        """It tries the plainest forms, `formulas` and the sketches, and then edits the best."""
+        frame, sample, noise = setting
+        features = frame.features(sample.X)
+        rows = noise.rows(sample, features, frame.unit)
+        spread = _normalise(rows)
+        trees = [tree for f in formulas[::-1] if (tree := to_tree(f, frame)) is not None]
+        plain = make_seeds(features[:, : len(frame.columns)], sample.y / frame.unit, frame.signed)
+        terms, noisy = min(terms, situation.most_terms), situation.is_noisy
+
+        space = situation.problem.space.copy()
+        space["columns"], space["signed"] = len(frame.columns), frame.signed
+        space["zeros"], space["units"][0, : len(frame.units)] = frame.zeros, frame.units
+        space["most_terms"], space["sign"] = terms, np.copysign(1, np.sign(sample.y).sum())
+        price = max(PRICE, CHANCE_PRICE / sample.count)
+        space["price"] = NOISY_CHANCE_PRICE / sample.count if noisy else price
+        space["floor"] = EXACT_LOSSES[0] if noisy else situation.rng.choice(FLOORS)
+        space["exact"] = np.clip(_rounding_loss(situation, setting) / spread**2, *EXACT_LOSSES)
+        space["depth"], space["plain"] = DEPTH, noisy
+        if situation.removed:  # closeness counts for as much as it would on all the noisy rows
+            space["floor"] = sample.count * (situation.removed / spread) ** 2
+            space["price"], space["depth"] = SMOOTHED_PRICE / situation.data.count, 0
+            space["exact"], space["slack"] = 0, SLACK * space["floor"] * space["price"]
+        length = LONG_FITS if terms > LONG_TERMS else min(fits_per_term * terms, MOST_FITS)
+        length = int(length * SMOOTHED_LENGTH) if situation.removed else length
+        population = make_population(np.stack([*trees, *plain]), len(strokes))
+        logs, sketches = features[:, len(frame.columns) :], NO_SKETCHES
+        if len(strokes):
+            sketches = aim_at(strokes, logs, sample.y, setting.weights)
+        return Episode(frame, rows, space, population, sketches, length, noisy)
+
+    @property
+    def fits_left(self) -> int:
+        """It runs for its length after the sketches, and for half of that after its last gain."""
+        status = self.population.status[0]
+        end = max(status["sketched"] + self.length, status["gained"] + self.length // 2)
+        return max(int(end - status["fits"] + status["sketches"]), 0)
+
+    @property
+    def effort(self) -> float:
+        """Of one of its fits."""
+        return 0.3 + 0.35 * len(self.rows.data) + bool(self.population.status[0]["sketches"])
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(self.population.entries["loss"].min() < self.space["exact"][0])
+
+    def evolved(self, seed: int, fits: int) -> Episode:
+        population = Population(*(array.copy() for array in self.population))
+        bench, rng = make_bench(len(self.rows.data)), make_state(seed)
+        evolve(population, self.sketches, self.space, self.rows, bench, rng, fits)
+        return replace(self, population=population)
+
+    def harvest(self) -> tuple[Formula, ...]:
+        """The best tree of each number of terms, if it is new and fits better than shorter ones."""
+        entries, found, least = self.population.entries, [], np.inf
+        scores = entries["score"][:HELD]
+        for k in scores.reshape(-1, CELL).argmin(axis=1) + np.arange(0, HELD, CELL):
+            found += [k] * bool(entries["loss"][k] < least)
+            least = min(least, entries["loss"][k])
+        if self.is_noisy and not self.fits_left:
+            # A sample cannot tell close rivals apart, so they all go on to be judged on every row.
+            close = np.flatnonzero(scores < scores.min() + RIVAL_COST * self.space["price"][0])
+            found += close[np.argsort(scores[close])][:RIVALS].tolist()
+        new = [k for k in dict.fromkeys(found) if entries["new"][k]]
+        entries["new"][new] = False
+        formulas = (to_formula(self.population.trees[k], self.frame) for k in new)
+        return tuple(map(self.lift, formulas) if self.lift else formulas)
+
+
+def _rounding_loss(situation: Situation, setting: Setting) -> float:
+    written, sample = situation.problem.format, setting.sample
+    if written.digits <= 3:  # so few digits are more likely exact than rounded
+        return 0.0
+    return float(ROUNDING_MARGIN * sample.shares @ (written.error(sample.y) * setting.weights) ** 2)
+
+
+def _normalise(rows: Rows) -> float:
+    """Divide the weights so that the best constant has a loss of one. Return the divisor."""
+    targets, weights = rows.goal[:, TARGET], rows.goal[:, WEIGHT]
+    mean = np.sum(targets * weights**2) / np.sum(weights**2)
+    spread = float(np.sqrt(np.sum(((targets - mean) * weights) ** 2))) or 1.0
+    weights /= spread
+    return spread
+
+
+def count_terms(formula: Formula) -> int:
+    """About as many as its tree has: each sign, function and bracket adds one."""
+    ops = formula.nodes["op"]
+    sums = np.isin(ops, [CODES["+"], CODES["-"]])
+    functions = np.isin(ops, [row.code for row in OPERATORS if row.name.isalnum()])
+    return int(1 + sums.sum() + functions.sum() + np.sum(sums[:-1] & ~sums[1:] & ~functions[1:]))

@@ -1,0 +1,249 @@
+"""The search's inner loop: edit a tree from the archive, fit it, round it, and file it.
+
+The archive keeps the best few shapes for each number of terms, so that short formulas never
+compete with long ones. The loop makes one fit a turn and keeps its place in `Population.status`,
+so it can stop after any number of fits and go on later.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.expression.formula import NODE
+from eqseek.jit.blocks import Array
+from eqseek.jit.chance import below, uniform
+from eqseek.jit.compiler import kernel, subroutine
+from eqseek.kernels.least_squares import Effort, Rows, Workspace, fit, make_workspace, measure
+from eqseek.search.evolution.mutation import mutate
+from eqseek.search.evolution.normalize import fingerprint, tidy
+from eqseek.search.evolution.polish import OPTIONS, REACHES, round_exponents, simplify
+from eqseek.search.evolution.postfix import read_sizes, read_values, write_nodes
+from eqseek.search.evolution.random_subtrees import Edit
+from eqseek.search.evolution.sketches import Sketches, hold_ones, realise, rescale
+from eqseek.search.evolution.space import Space, plainness, tree_cost
+from eqseek.search.evolution.tree import (
+    MAX_NODES,
+    MAX_PARAMETERS,
+    MAX_PARTS,
+    PART,
+    copy_tree,
+    make_trees,
+)
+
+MOST_TERMS = 14
+CELL = 5  # shapes kept for each number of terms
+HELD = (MOST_TERMS + 1) * CELL  # the place of the tree being rounded
+TRIED = 1 << 13  # fingerprints remembered
+STEPS = 60
+PATIENCE = 200  # known edits in a row that count as one fit, so that a spent space still ends
+ELITISM = 0.2  # the share of edits that start from the best tree
+EXACT_BONUS = 5.0
+HOPE = 1e-3  # a fit that may get below this loss is never given up as hopeless
+RELEASE = 30.0  # a sketch within this factor of hope is fitted again, with its ones set free
+ADMISSION = 2.0  # a tree within this factor of its rival's loss is rounded, and may then win
+
+ENTRY = np.dtype(
+    [("score", "f8"), ("loss", "f8"), ("terms", "i8"), ("polished", "i8"), ("new", "?")], align=True
+)
+# `seeds` and `sketches` count those still to try. `sketched` and `gained` are values of `fits`.
+STATUS = np.dtype(
+    [(name, "i8") for name in ("seeds", "sketches", "reach", "best", "sketched", "gained", "fits")]
+)
+EDIT, ROUNDING, SKETCH = range(3)  # what a tree to try is
+
+
+class Population(NamedTuple):
+    """All that an episode remembers."""
+
+    seeds: Array  # to try first, from the last
+    trees: Array
+    entries: Array
+    tried: Array
+    status: Array
+
+
+class Bench(NamedTuple):
+    """Scratch memory for one thread."""
+
+    trees: Array
+    nodes: Array
+    slots: Array
+    values: Array
+    work: Workspace
+
+
+def make_population(seeds: Array, sketches: int = 0) -> Population:
+    trees = np.zeros((HELD + 1, MAX_PARTS), PART)
+    entries, status = np.zeros(HELD + 1, ENTRY), np.zeros(1, STATUS)
+    entries["score"] = entries["loss"] = np.inf
+    status["seeds"], status["sketches"], status["reach"] = len(seeds), sketches, len(REACHES)
+    return Population(seeds, trees, entries, np.zeros(TRIED, np.int64), status)
+
+
+def make_bench(blocks: int) -> Bench:
+    nodes, slots = np.zeros(MAX_NODES, NODE), np.zeros((1, MAX_NODES), np.int32)
+    work = make_workspace(blocks, MAX_NODES, MAX_PARAMETERS)
+    return Bench(make_trees(2), nodes, slots, np.zeros(MAX_NODES), work)
+
+
+@subroutine
+def _score(loss: float, cost: float, space: Space) -> float:
+    """Lower is better. A long approximation must not crowd out the road to a short, exact law."""
+    misfit = (1 - space.depth) * math.log(loss + space.floor)
+    misfit += space.depth * math.log(max(loss, space.exact, 1e-300))
+    return float(misfit + space.price * cost - EXACT_BONUS * (loss < space.exact))
+
+
+@subroutine
+def _rival(population: Population, terms: int, shape: int) -> int:
+    """The place that a tree must win: its own shape's, or else the worst in its cell."""
+    worst = terms * CELL
+    for k in range(terms * CELL, (terms + 1) * CELL):
+        if population.entries[k].terms and population.trees[k, 0].shape == shape:
+            return k
+        if population.entries[k].score > population.entries[worst].score:
+            worst = k
+    return worst
+
+
+@subroutine
+def _file_held(population: Population, space: Space) -> None:
+    entries, status = population.entries, population.status[0]
+    place = _rival(population, entries[HELD].terms, population.trees[HELD, 0].shape)
+    score = entries[HELD].score
+    if score < entries[place].score - 0.01 * space.price:
+        if score < entries[status.best].score:
+            if score < entries[status.best].score - space.price:
+                status.gained = status.fits
+            status.best = place
+        copy_tree(population.trees[HELD], population.trees[place])
+        entries[place] = entries[HELD]
+
+
+@subroutine
+def _choose(population: Population, space: Space, rng: Array) -> int:
+    """A filed tree: any number of terms is as likely, and within it better is likelier."""
+    entries = population.entries
+    for _ in range(50):
+        cell = CELL * (1 + below(rng, space.most_terms))
+        a, b = cell + below(rng, CELL), cell + below(rng, CELL)
+        chosen = a if entries[a].score < entries[b].score else b
+        if entries[chosen].terms:
+            return chosen
+    return int(population.status[0].best)
+
+
+@subroutine
+def _next_tree(
+    population: Population, sketches: Sketches, space: Space, data: Array, bench: Bench, rng: Array
+) -> int:
+    """Put the next thing to try on the bench, and return its kind."""
+    tree, trees, status = bench.trees[0], population.trees, population.status[0]
+    while status.reach < len(REACHES):
+        copy_tree(trees[HELD], tree)
+        status.reach += 1
+        if round_exponents(tree, space, REACHES[status.reach - 1]):
+            return ROUNDING
+    if population.entries[HELD].terms:
+        _file_held(population, space)
+        population.entries[HELD].terms = 0
+    best = population.entries[status.best]
+    if status.sketches and not status.seeds and (not best.terms or best.loss > space.exact):
+        realise(sketches, len(sketches.strokes) - status.sketches, space, data, bench, rng)
+        status.sketches, status.sketched = status.sketches - 1, status.fits
+        return SKETCH
+    if status.seeds or not best.terms:
+        status.seeds = (status.seeds - 1) % len(population.seeds)
+        copy_tree(population.seeds[status.seeds], tree)
+        return EDIT
+    status.sketches = 0
+    while best.polished < OPTIONS * (trees[status.best, 0].end - 1):
+        copy_tree(trees[status.best], tree)
+        best.polished += 1
+        if simplify(tree, space, best.polished - 1):
+            return EDIT
+    parent = status.best if uniform(rng) < ELITISM else _choose(population, space, rng)
+    copy_tree(trees[parent], tree)
+    edit = Edit(tree, trees[parent], trees[_choose(population, space, rng)], space, data, rng)
+    mutate(edit, space.most_terms - population.entries[parent].terms)
+    return EDIT
+
+
+@subroutine
+def _prepare(population: Population, space: Space, bench: Bench, rounding: bool) -> int:
+    """Tidy the bench's tree. Return its number of terms, or 0 if it is too big or was tried."""
+    terms = tidy(bench.trees[0], bench.trees[1], space)
+    if not 0 < terms <= space.most_terms:
+        return 0
+    key = fingerprint(bench.trees[0])
+    known = population.tried[key & (TRIED - 1)] == key
+    population.tried[key & (TRIED - 1)] = key
+    return 0 if known and not rounding else terms
+
+
+@subroutine
+def _try(
+    population: Population, space: Space, rows: Rows, bench: Bench, terms: int, kind: int
+) -> None:
+    """Fit the bench's tree, and hold it for rounding if it could win a place."""
+    tree, entries, status = bench.trees[0], population.entries, population.status[0]
+    size, count = write_nodes(tree, bench.nodes, bench.slots[0], bench.values)
+    if count > MAX_PARAMETERS:
+        return
+    nodes, values = bench.nodes[:size], bench.values[:count]
+    if kind == SKETCH:
+        if measure(nodes, bench.slots, values, rows, bench.work) == math.inf:
+            return
+        read_sizes(tree, bench.work.tape)
+        rescale(tree, space)
+        write_nodes(tree, bench.nodes, bench.slots[0], bench.values)
+    held, best, rounding = entries[HELD], entries[status.best], kind == ROUNDING
+    rival = held if rounding else entries[_rival(population, terms, tree[0].shape)]
+    effort = Effort(
+        STEPS, 0.5 * best.loss if best.terms else 0.0, max(rival.loss + space.slack, HOPE)
+    )
+    loss, is_held = math.inf, kind == SKETCH and hold_ones(tree, bench.slots[0, :size])
+    for stage in range(1 + is_held):
+        if stage:
+            if not space.exact < loss < RELEASE * effort.rival:
+                break
+            read_values(tree, values)
+            write_nodes(tree, bench.nodes, bench.slots[0], bench.values)
+        loss = fit(nodes, bench.slots, values, rows, bench.work, effort)
+    if not rounding and loss >= ADMISSION * rival.loss + space.slack and loss > space.exact:
+        return
+    read_values(tree, values)
+    score = _score(loss, tree_cost(tree, space) - plainness(tree, space), space)
+    if score < (held.score if rounding else math.inf):
+        measure(nodes, bench.slots, values, rows, bench.work)
+        read_sizes(tree, bench.work.tape)
+        copy_tree(tree, population.trees[HELD])
+        held.score, held.loss, held.terms, held.new = score, loss, terms, True
+        status.reach = status.reach if rounding else 0
+
+
+@kernel
+def evolve(
+    population: Population,
+    sketches: Sketches,
+    spaces: Array,
+    rows: Rows,
+    bench: Bench,
+    rng: Array,
+    quota: int,
+) -> None:
+    """Fit `quota` candidates."""
+    space = spaces[0]
+    for _ in range(quota):
+        population.status[0].fits += 1
+        for _ in range(PATIENCE):
+            kind = _next_tree(population, sketches, space, rows.data, bench, rng)
+            terms = _prepare(population, space, bench, kind == ROUNDING)
+            if terms:
+                _try(population, space, rows, bench, terms, kind)
+                break
+    if population.entries[HELD].terms:
+        _file_held(population, space)

@@ -1,0 +1,98 @@
+"""A network looks at the table, or at what a partial fit leaves of it, and writes skeletons."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eqseek.expression.assembly import Lift, variables
+from eqseek.expression.operators import CODES
+from eqseek.kernels.evaluate import evaluate
+from eqseek.language.guide import tokens
+from eqseek.language.guide.features import ROWS, see
+from eqseek.search.context import Situation
+from eqseek.search.evolution.episodes import Episode
+from eqseek.search.evolution.seeds import lead
+from eqseek.search.evolution.sketches import (
+    FIXED,
+    FREE,
+    LONGEST_SKETCH,
+    LOOSE,
+    STEP,
+    STROKE,
+    make_strokes,
+)
+from eqseek.search.evolution.tree import BRACKET, TERM, WIDTH
+from eqseek.search.strategies.guide.network import write
+from eqseek.search.strategy import Opening, Strategy
+from eqseek.selection.proposer import Standing
+
+STARTS = 2  # of each skeleton
+PARTIAL_SHARE = 0.25  # of turns that ask what to multiply a known formula by
+FREE_SHARE = 0.3  # of starts whose exponents are all fitted, in case the columns were misjudged
+MOST_TERMS, FITS_PER_TERM, EFFORT = 9, 50, 450
+
+
+class Guide(Strategy):
+    SHARES = 2.5, 1.5, 1
+
+    def share(self, standing: Standing) -> float:
+        return super().share(standing) * self.problem.brief.guide
+
+    def open(self, situation: Situation) -> Opening:
+        data, (partial,) = situation.data, situation.some_known(1)
+        if partial.columns and situation.rng.random() < PARTIAL_SHARE:
+            values, width = evaluate(partial, data.X), data.X.shape[1]
+            if np.abs(values).min() > 1e-100 and np.isfinite(values).all():
+                errors = situation.noise.deviations(data, data.y) / np.abs(values)
+                episode = _episode(
+                    situation.reduced(replace(data, y=data.y / values, sigma=errors))
+                )
+                lift = Lift.scaling(partial, width, variables(width))
+                return Opening(replace(episode, lift=lift), effort=EFFORT)
+        return Opening(_episode(situation), effort=EFFORT)
+
+
+def _episode(situation: Situation) -> Episode:
+    rng, setting = situation.rng, situation.draw()
+    sample = situation.some_rows(ROWS)
+    places = rng.permutation(len(setting.frame.columns))[: tokens.COLUMNS]
+    points, order = see(setting.frame.features(sample.X)[None, :, places], sample.y[None])
+    lines = dict.fromkeys(map(tuple, write(points, len(places), rng).tolist()))
+    columns, operators = places[order[0]].tolist(), situation.problem.operators
+    strokes = make_strokes(len(lines))
+    for sketch, line in zip(strokes, lines, strict=True):
+        own = [(TERM, 0, 0, FREE, 0, [0] * WIDTH)]
+        if _add(own, tokens.read(line) or [], columns, operators) and len(own) <= LONGEST_SKETCH:
+            sketch[: len(own)] = np.array(own, STROKE)
+    strokes = np.repeat(strokes[strokes["op"][:, 1] > TERM], STARTS, axis=0)
+    is_free = strokes["exponents"].any(axis=2) & (rng.random((len(strokes), 1)) < FREE_SHARE)
+    strokes["freedom"][is_free] = FREE
+    lead(strokes, (strokes["op"] == TERM) & (strokes["parent"] == 0), setting, rng)
+    return Episode.begin(situation, setting, (), MOST_TERMS, FITS_PER_TERM, strokes)
+
+
+def _add(
+    strokes: list[Any], factors: list[tokens.Factor], columns: list[int], operators: frozenset[str]
+) -> bool:
+    """Append the last stroke's factors. Return whether they keep to the operators."""
+    owner = len(strokes)
+    for head, power, terms in factors:
+        if head != tokens.BRACKET and head not in operators:
+            return False
+        op = BRACKET if head == tokens.BRACKET else CODES[head]
+        strokes.append((op, owner, round(STEP * power), FIXED, 0, [0] * WIDTH))
+        place = len(strokes)
+        for given, inner in terms:
+            exponents = [0] * WIDTH
+            for column, exponent in given.items():
+                exponents[columns[column]] = round(
+                    STEP * (1 if exponent == tokens.FITTED else exponent)
+                )
+            freedom = LOOSE if tokens.FITTED in given.values() else FIXED
+            strokes.append((TERM, place, 0, freedom, 0, exponents))
+            if not _add(strokes, inner, columns, operators):
+                return False
+    return True

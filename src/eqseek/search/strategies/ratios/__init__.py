@@ -1,0 +1,157 @@
+"""Solves T(y)*Q = P, for polynomials P and Q in the columns and in a few functions of them.
+
+The equation is linear in the coefficients, so on clean data one factorisation tries every pair of
+polynomials with up to a few hundred terms between them, however useless each term is alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.expression.assembly import powers, times, total
+from eqseek.expression.formula import Formula
+from eqseek.jit.blocks import Array
+from eqseek.kernels.evaluate import evaluate_all
+from eqseek.search import transforms
+from eqseek.search.context import Situation
+from eqseek.search.strategies.ratios.atoms import (
+    HIGHEST_POWER,
+    SPARE_ROWS,
+    draw_atoms,
+    draw_costs,
+    with_exponential,
+)
+from eqseek.search.strategies.ratios.relations import (
+    cheapest_products,
+    first_relation,
+    independent,
+    products,
+)
+from eqseek.search.strategy import Opening, Strategy
+
+LINES_PER_ATOM, MOST_LINES = (14, 30, 60), 330
+MOST_TERMS = 22
+CLOSE = 1e-3
+RATE_SHARE, RATE_EFFORT = 0.3, 300  # of attempts that first seek an exponential or a real power
+VIEWS = {
+    transforms.LOGARITHM: 3, transforms.ARCSINE: 1, transforms.ARCCOSINE: 2, transforms.ARCTANGENT: 1,
+    transforms.EXPONENTIAL: 1, transforms.SQUARE: 1, transforms.AREA_SINE: 0.7, transforms.AREA_TANGENT: 0.5,
+}  # fmt: skip
+
+
+class _Dictionary(NamedTuple):
+    atoms: list[Formula]
+    values: Array  # of the atoms
+    exponents: Array  # of each product, from the simplest
+    with_target: Array  # whether the product belongs to Q
+    lines: Array
+
+    def polynomial(self, places: Array, coefficients: Array) -> Formula:
+        pairs = zip(coefficients.tolist(), self.exponents[places].tolist(), strict=True)
+        return total(times(value, *powers(self.atoms, own)) for value, own in pairs)
+
+
+class Ratios(Strategy):
+    SHARES = 1.3, 0.1, 0.5
+    SMOOTHED_SHARE = 0.0
+
+    def open(self, situation: Situation) -> Opening:
+        rng, operators, is_first = situation.rng, situation.problem.operators, not situation.turn
+        atoms, effort = draw_atoms(situation, is_first), 90
+        if not is_first and rng.random() < RATE_SHARE:
+            atoms, effort = with_exponential(situation) or atoms, effort + RATE_EFFORT
+        count = min(
+            len(atoms) * (LINES_PER_ATOM[1] if is_first else rng.choice(LINES_PER_ATOM)), MOST_LINES
+        )
+        sample = situation.some_rows(count * 5 // 4 + 20)
+        count = min(count, len(sample) - SPARE_ROWS)
+        dictionary = _dictionary(atoms, sample.X, draw_costs(len(atoms), is_first, rng), count)
+        if dictionary is None:
+            return Opening(effort=100)
+        root = transforms.draw_view(
+            {transforms.ROOT: 1, transforms.NEGATIVE_ROOT: 1}, sample.y, operators, rng
+        )
+        found: list[Formula] = []
+        for view in dict.fromkeys(
+            [transforms.PLAIN, root, transforms.draw_view(VIEWS, sample.y, operators, rng)]
+        ):
+            found += map(view.wrap, _solve(dictionary, view.transform(sample.y)[0]))
+        return Opening(candidates=tuple(found), effort=effort + count**2 * len(sample) / 50_000)
+
+
+def _dictionary(atoms: list[Formula], X: Array, costs: Array, count: int) -> _Dictionary | None:
+    values = evaluate_all(atoms, X)
+    sizes = np.abs(values).max(axis=1)
+    costs[:-1][~((sizes > 1e-35) & (sizes < 1e35)), 1:] = np.inf
+    exponents = cheapest_products(costs, count)
+    lines = products(values, exponents)
+    if exponents[:, -1].sum() < 1 or len(lines) < 3 or not np.isfinite(lines).all():
+        return None
+    # Identities such as sin**2 + cos**2 = 1 are no relations, so what closes one is left out.
+    plain = np.flatnonzero(exponents[:, -1] == 0)
+    keys = exponents[:, :-1] @ (HIGHEST_POWER + 1.0) ** np.arange(len(atoms))
+    kept = np.isin(keys, keys[plain[independent(lines[plain])]])
+    return _Dictionary(atoms, values, exponents[kept, :-1], exponents[kept, -1] > 0, lines[kept])
+
+
+def _solve(dictionary: _Dictionary, target: Array) -> Iterator[Formula]:
+    with_target = dictionary.with_target
+    lines = np.where(with_target[:, None], dictionary.lines * target, dictionary.lines)
+    relation = first_relation(lines) if np.isfinite(lines).all() else None
+    if relation is None or len(relation[0]) > MOST_TERMS:
+        return
+    places, coefficients = relation
+    below = with_target[places]
+    if below.all() or not below.any():
+        return
+    coefficients = coefficients / coefficients[below][0]
+    top, bottom = (coefficients[side] @ dictionary.lines[places[side]] for side in (~below, below))
+    if not np.quantile(np.abs(top / bottom + target), 0.9) < CLOSE * np.median(np.abs(target)):
+        return  # Q and P both nearly vanish
+    above = dictionary.polynomial(places[~below], -coefficients[~below])
+    denominator = dictionary.polynomial(places[below], coefficients[below])
+    yield Formula.apply("/", above, denominator.substitute({0: Formula.number(1)}))
+    if below.sum() > 1 and (~below).sum() > 2:
+        divisors = _factors(dictionary, places[below], coefficients[below])
+        yield from _partial_fractions(dictionary, places[~below], divisors, target)
+
+
+def _factors(
+    dictionary: _Dictionary, places: Array, coefficients: Array
+) -> list[tuple[Formula, Array]]:
+    """A polynomial's linear factors, if it is in one atom and has real roots; or else itself."""
+    exponents = dictionary.exponents[places]
+    (used,) = np.nonzero(exponents.any(axis=0))
+    if len(used) == 1 and (degrees := exponents[:, used[0]]).max() > 1:
+        roots = np.roots(np.bincount(degrees, coefficients)[::-1])
+        atom, values = dictionary.atoms[used[0]], dictionary.values[used[0]]
+        if np.isreal(roots).all():
+            return [(total([atom, times(-root)]), values - root) for root in roots.real.tolist()]
+    whole = dictionary.polynomial(places, coefficients).substitute({0: Formula.number(1)})
+    return [(whole, coefficients @ dictionary.lines[places])]
+
+
+def _partial_fractions(
+    dictionary: _Dictionary, above: Array, divisors: Sequence[tuple[Formula, Array]], target: Array
+) -> Iterator[Formula]:
+    """A polynomial plus proper fractions, which is often the shorter writing."""
+    exponents = dictionary.exponents
+    divides = (exponents[:, None] - exponents[above]).max(axis=2).min(axis=1) <= 0
+    firsts = np.sort(np.unique(exponents, axis=0, return_index=True)[1])
+    places = firsts[divides[firsts]]
+    scales = np.array([np.ones(len(target)), *(1 / values for _, values in divisors)])
+    lines = (dictionary.lines[places, None] * scales).reshape(-1, len(target))
+    if len(lines) >= len(target) - SPARE_ROWS or not np.isfinite(lines).all():
+        return
+    kept = independent(lines)
+    relation = first_relation(np.vstack([lines[kept], target]))
+    if relation and relation[0][-1] == len(kept):
+        own, divisor = np.divmod(kept[relation[0][:-1]], len(scales))
+        sums = {
+            k: dictionary.polynomial(places[own[divisor == k]], -relation[1][:-1][divisor == k])
+            for k in np.unique(divisor).tolist()
+        }
+        yield total(Formula.apply("/", f, divisors[k - 1][0]) if k else f for k, f in sums.items())

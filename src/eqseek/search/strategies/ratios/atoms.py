@@ -1,0 +1,99 @@
+"""Draws what the polynomials of a ratio are in: the columns, and a few functions of them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from eqseek.expression.assembly import step, times
+from eqseek.expression.formula import Formula
+from eqseek.jit.blocks import Array
+from eqseek.kernels.evaluate import evaluate_all
+from eqseek.search.context import Situation
+from eqseek.search.strategies.ratios.rates import find_plain_rate, find_rate
+from eqseek.search.strategies.ratios.relations import cheapest_products
+from eqseek.search.subexpressions import inner_parts, plainer
+
+HIGHEST_POWER, MOST_PARTS = 12, 3
+SPARE_ROWS = 5  # beyond the lines, so that chance cannot close a relation
+TARGET_COSTS = (0, 0, 0, 1, 2, 4, 8)  # the more, the lower Q's degree beside P's
+ENTRY_COSTS = (0, 0, 0, 1, 6)  # of using an atom at all: the more, the fewer mixed products
+JITTER = 0.25  # of the atoms' costs, so that each attempt reaches further in some direction
+PLAIN_SHARE, PARTS_SHARE = 0.35, 0.35  # of attempts: on the bare columns, or with known parts
+RATE_LINES, PLAIN_ARGUMENTS = (8, 16, 24, 36), 50
+PLAIN_REACH = 0.04
+FUNCTIONS = {
+    "sin(u)": 0.55, "exp(u)": 0.07, "exp(-u)": 0.11, "log(u)": 0.1, "sqrt(u)": 0.1,
+    "u**(1/3)": 0.07,
+}  # fmt: skip
+ARGUMENTS = {"u": 0.42, "log(u)": 0.15, "1/u": 0.08, "u*v": 0.12, "u/v": 0.08, "u*(1 - v)": 0.05,
+             "u*log(1 + v)": 0.05, "u*log(v)": 0.05}  # fmt: skip
+
+
+def draw_costs(count: int, is_first: bool, rng: np.random.Generator) -> Array:
+    """Of each power of each atom, and then of the target's."""
+    entry, target = (0, 0) if is_first else (rng.choice(ENTRY_COSTS), rng.choice(TARGET_COSTS))
+    slopes = rng.lognormal(0, JITTER / 10 if is_first else JITTER, (count, 1))
+    exponents = np.arange(HIGHEST_POWER + 1)
+    last = np.where(exponents < 2, exponents * (target + 0.01), np.inf)
+    return np.vstack([slopes * (exponents + entry * (exponents > 0)), last])
+
+
+def _known_functions(situation: Situation) -> list[Formula]:
+    return [part for part in inner_parts(situation.known[-4:])[0] if len(part.split()[1]) == 1]
+
+
+def draw_atoms(situation: Situation, is_first: bool) -> list[Formula]:
+    """The columns, with some of them replaced or joined by functions."""
+    rng, problem = situation.rng, situation.problem
+    columns = situation.some_columns()
+    parts = _known_functions(situation)
+    kind = rng.random()
+    if is_first or kind < PLAIN_SHARE:
+        chosen = []
+    elif kind < PLAIN_SHARE + PARTS_SHARE and parts:
+        places = rng.permutation(len(parts))[: rng.integers(1, MOST_PARTS + 1)]
+        chosen = [plainer(parts[k], PLAIN_REACH) for k in places]
+    else:
+        bent = [j for part in parts for j in part.columns] + columns
+        function = step(rng.choice(list(FUNCTIONS), p=list(FUNCTIONS.values())))
+        some = np.unique(rng.choice(bent, rng.integers(1, MOST_PARTS + 1))).tolist()
+        chosen = [function.compose(Formula.variable(j)) for j in some]
+    atoms = []
+    for part in chosen:
+        name, operands = part.split()
+        is_wave = name in ("sin", "cos", "tan")  # the pair of them spans every phase
+        atoms += [Formula.apply(f, *operands) for f in ("sin", "cos")] if is_wave else [part]
+        if name in ("sqrt", "**") or (is_wave and rng.random() < 0.6):
+            columns = [j for j in columns if j not in part.columns]
+    atoms = [atom for atom in dict.fromkeys(atoms) if atom.operators <= problem.operators]
+    return [*map(Formula.variable, columns), *atoms] or [Formula.number(1)]
+
+
+def with_exponential(situation: Situation) -> list[Formula] | None:
+    """The columns, and an exponential of something that known formulas bend, if one fits."""
+    rng, problem = situation.rng, situation.problem
+    columns = situation.some_columns()
+    parts = _known_functions(situation)
+    bent = [j for part in parts for j in part.columns if j in columns] + columns
+    texts = rng.choice(list(ARGUMENTS), PLAIN_ARGUMENTS, p=list(ARGUMENTS.values())).tolist()
+    pairs = rng.choice(bent, (PLAIN_ARGUMENTS, 2)).tolist()
+    arguments = list(dict.fromkeys(
+        step(text if j != k or "v" not in text else "u").compose(*map(Formula.variable, (j, k)))
+        for text, (j, k) in zip(texts, pairs, strict=True)
+    ))  # fmt: skip
+    arguments = [each for each in arguments if {"exp", *each.operators} <= problem.operators]
+    is_plain, count = len(columns) > 1 and rng.random() < 0.4, rng.choice(RATE_LINES)
+    columns = [j for j in columns if j != pairs[0][0] or rng.random() < (0.7 if is_plain else 0.25)]
+    atoms = list(map(Formula.variable, columns))
+    sample = situation.some_rows(3 * count + 10)
+    costs = draw_costs(len(atoms) + 1, False, rng)[:-1, : 3 + (count > 8)]
+    exponents = cheapest_products(costs, min(count, (len(sample) - SPARE_ROWS) // 2))
+    if not (arguments and exponents[:, -1].any()):
+        return None
+    values = evaluate_all([*atoms, *arguments], sample.X)
+    values, lines = np.split(values, [len(atoms)])
+    if is_plain:
+        place = find_plain_rate(values, exponents, lines, sample.y)
+        return None if place is None else [*atoms, step("exp(-u)").compose(arguments[place])]
+    rate = find_rate(values, exponents, lines[0], sample.y)
+    return None if rate is None else [*atoms, Formula.apply("exp", times(rate, arguments[0]))]

@@ -1,0 +1,79 @@
+"""Grows a pool's leaves into terms, which are summed, and brackets, which are multiplied.
+
+Each rule has a share, which says how likely its expressions are and so how many are made.
+"""
+
+from __future__ import annotations
+
+import math
+
+from eqseek.expression.operators import OPERATORS
+from eqseek.search.strategies.sparse.leaves import Leaves
+from eqseek.search.strategies.sparse.pool import Pool, Ranking, merge
+
+Rule = tuple[float, str, *tuple[Ranking, ...]]
+
+_FUNCTIONS = {
+    f"{row.name}(u)": math.exp(2.5 - 0.7 * row.cost)
+    for row in OPERATORS
+    if row.arity == 1 and row.name not in ("neg", "sqrt", "sign", "exp")
+}
+
+
+def _choose(pool: Pool, count: float, *rules: Rule) -> Ranking:
+    """About `count` expressions. A rule's step "u" takes its operand as it is."""
+    unit = count / sum(rule[0] for rule in rules)
+    made = [
+        (share, pool.grow(text, share * unit, *operands))
+        if text != "u"
+        else (share, operands[0][: int(share * unit)])
+        for share, text, *operands in rules
+    ]
+    return pool.distinct(merge(*made))
+
+
+def grow(pool: Pool, leaves: Leaves, count: int) -> tuple[Ranking, Ranking]:
+    """About `count` terms and as many brackets."""
+    columns, monomials, parts = leaves
+    pairs = _choose(
+        pool, 400,
+        (2, "u - v", columns, columns), (1, "u + v", columns, columns), (0.5, "1 - u", columns),
+        (0.3, "1 + u", columns),
+    )  # fmt: skip
+    plain = _choose(
+        pool, count / 8,
+        (4, "u", monomials), (1.5, "u", pairs), (1, "u*v", pairs, monomials), (0.5, "u", parts),
+        (0.3, "v/u", pairs, monomials), (0.15, "u*v", pairs, pairs),
+    )  # fmt: skip
+    arguments = _choose(
+        pool, count / 8,
+        (5, "u", plain), (1.5, "u/2", plain), (1, "2*u", plain), (0.4, "pi*u", plain),
+        (0.4, "2*pi*u", plain),
+    )  # fmt: skip
+    waves = _choose(
+        pool, count / 3,
+        *((share, text, arguments) for text, share in _FUNCTIONS.items()),
+        (0.3, "log(1 + u)", plain), (0.3, "log(1 - u)", plain),
+    )  # fmt: skip
+    functions = _choose(
+        pool, count / 3,
+        (4, "u", waves), (1, "exp(-u)", arguments), (0.6, "exp(u)", arguments),
+        (0.7, "u**2", waves), (0.5, "u**2", pairs), (0.3, "sqrt(u)", plain), (0.3, "u", parts),
+    )  # fmt: skip
+    near_one = _choose(pool, count / 8, *_beside_one(merge((2, plain), (1, functions))))
+    terms = _choose(
+        pool, count,
+        (1.5, "u", plain), (2, "u", functions), (4, "u*v", functions, monomials),
+        (0.7, "u*v", functions, functions), (0.7, "u*v", near_one, monomials),
+        (0.7, "v/u", near_one, monomials),
+    )  # fmt: skip
+    brackets = _choose(
+        pool, count,
+        *_beside_one(terms), (0.4, "u", waves), (0.3, "u", pairs), (0.1, "u", parts),
+        (0.2, "u - v", functions, functions), (0.2, "u + v", terms, terms),
+    )  # fmt: skip
+    return terms, brackets
+
+
+def _beside_one(ranking: Ranking) -> list[Rule]:
+    return [(1, "1 + u", ranking), (1, "1 - u", ranking)]

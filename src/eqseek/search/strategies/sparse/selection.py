@@ -1,0 +1,50 @@
+"""Chooses a few lines of a table to explain a target, by both greedy and exact means."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eqseek.data.dataset import Array
+from eqseek.search.strategies.sparse.beam import pursue
+from eqseek.search.strategies.sparse.collision import collide
+
+LIKELY = (0, 10, 40)  # lines projected out in each exact attempt; more cost precision
+SHUFFLE = 0.7  # of the log-ranks by which those are drawn
+# What a factor of e in a line's rank adds to the log-loss, times the rows; drawn from this range.
+RANK_PRICES = (1.0, 20.0)
+EQUALS = 100  # added to ranks, since the first lines are about as likely as each other
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A target, the weight of each row, and lines that may be added to any choice for free."""
+
+    target: Array
+    weights: Array
+    base: Array
+
+    def coefficients(self, lines: Array) -> Array:
+        """The least-squares coefficients of these lines, then of the base."""
+        design = np.nan_to_num(np.vstack([lines, self.base]) * self.weights, posinf=0, neginf=0)
+        sizes = np.abs(design).max(axis=1) + 1e-300
+        solution = np.linalg.lstsq(design.T / sizes, self.target * self.weights, rcond=None)[0]
+        return np.asarray(solution / sizes)
+
+
+def select(
+    table: Array, ranks: Array, goal: Goal, kept: tuple[int, ...], rng: np.random.Generator
+) -> list[list[int]]:
+    """An exact set, if one turns up; else `kept[n]` close sets of n + 1 lines. Spoils `table`."""
+    table *= goal.weights
+    base, target = goal.base * goal.weights, goal.target * goal.weights
+    prices = (ranks + EQUALS) ** (np.exp(rng.uniform(*np.log(RANK_PRICES))) / len(target))
+    by_size = pursue(table.astype(np.float32), prices.astype(np.float32), base, target, len(kept))
+    likeliest = np.flatnonzero(ranks <= 10 * max(LIKELY))
+    for count in LIKELY if by_size else ():
+        order = np.argsort(np.log(ranks[likeliest]) + rng.normal(0, SHUFFLE, len(likeliest)))
+        greedy = by_size[-1][rng.integers(len(by_size[-1]))] if count else []
+        if exact := collide(table, base, target, [*greedy, *likeliest[order[:count]]], rng):
+            return [exact, *by_size[0][: kept[0]]]
+    return [chosen for sets, count in zip(by_size, kept, strict=False) for chosen in sets[:count]]

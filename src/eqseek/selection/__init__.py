@@ -1,0 +1,1 @@
+"""Scores fits by description length, keeps the front, and gives the verdict."""

@@ -1,0 +1,53 @@
+"""Finds a term that exists for one row. What only one row shows is no part of a law."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from eqseek.data.dataset import Array
+from eqseek.expression.loosening import pruned
+from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.selection.scorer import Fit, Scorer
+
+REPLICATES = 4  # rows to a value, in a column of levels
+OWN_SHARE = 0.8  # of all the chi-square that a term saves, on the one row
+
+
+def has_one_row_term(fit: Fit, scorer: Scorer) -> bool:
+    """Whether a term or factor saves much on one row, and on all others less than it costs.
+
+    An input that singles the row out, as an indicator does, may have a term of its own.
+    """
+    data, variants = scorer.data, list(pruned(fit.formula))
+    if not variants or data.recurring:
+        return False
+    formulas = [fit.formula, *(rest for _, rest in variants)]
+    values = evaluate_blocks(formulas, scorer.blocks)[:, : len(data)]
+    if fit.rounding:
+        tolerance = fit.rounding.tolerances(fit.formula, data, scorer.blocks)[1]
+        squares = 3 * ((values - data.y) / tolerance) ** 2
+    else:
+        squares = np.array([fit.noise.residuals(data, line) for line in values]) ** 2
+        squares /= squares[0].mean() + 1e-300
+    savings = squares[1:] - squares[0]
+    for (term, _), saved in zip(variants, savings, strict=True):
+        row = int(saved.argmax())
+        others = np.delete(saved, row).sum()
+        is_own = others < min(2 * len(term), (1 - OWN_SHARE) * saved[row]) and saved[row] > 0
+        if is_own and not (
+            term.columns and all(_singles_out(data.X[:, j], row) for j in term.columns)
+        ):
+            return True
+    return False
+
+
+def has_own_level(column: Array, rows: Array) -> Array:
+    """Whether a column of a few levels, such as an indicator, has one for these rows alone."""
+    levels = np.unique(np.delete(column, rows))
+    return np.asarray(~np.isin(column[rows], levels) & (REPLICATES * len(levels) <= len(column)))
+
+
+def _singles_out(column: Array, row: int) -> bool:
+    others = np.delete(column, row)
+    gap = max(column[row] - others.max(), others.min() - column[row])
+    return bool(gap > np.ptp(others) or has_own_level(column, np.array([row]))[0])

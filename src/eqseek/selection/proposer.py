@@ -1,0 +1,69 @@
+"""The protocol that every source of candidate formulas follows.
+
+A proposer works in chains of tasks, each a pure function of its arguments, so tasks can run on any
+thread or machine and still give one answer. Proposers, tasks and their states can all be pickled.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from logging import LogRecord
+from typing import Any, Protocol
+
+from eqseek.data.dataset import Dataset
+from eqseek.expression.formula import Formula
+from eqseek.result.record import Verdict
+from eqseek.selection.scorer import Fit
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What proposers are made from."""
+
+    data: Dataset
+    operators: frozenset[str]
+    max_size: int
+    guide: bool = False
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What the run knew when a task was handed out."""
+
+    front: tuple[Fit, ...]
+    pick: Fit
+    verdict: Verdict
+    evaluations: int
+    leads: tuple[Formula, ...] = ()  # the latest good candidates, unsimplified; the closest is last
+
+
+@dataclass(frozen=True)
+class Task:
+    state: Any  # from the chain's last proposal, or None to begin one; never changed in place
+    seed: int
+    quota: int  # the most candidates to fit
+    standing: Standing
+    turn: int = 0  # how many chains this proposer began before
+
+
+@dataclass(frozen=True)
+class Proposal:
+    state: Any  # None ends the chain
+    candidates: tuple[Formula, ...]  # with constants near their best
+    work: int  # candidates fitted, at least one
+    log: tuple[LogRecord, ...] = ()  # logged when it is merged, since a task may be thrown away
+    effort: float | None = None  # its cost in fits on 64 rows, where that is not `work`
+
+
+class Proposer(Protocol):
+    def streams(self, evaluations: int) -> int:
+        """How many chains should be running in all after this much work. It may only grow."""
+
+    def share(self, standing: Standing) -> float:
+        """Its claim on the effort, beside other proposers'. Zero if it has nothing to try."""
+
+    def quota(self, state: Any, evaluations: int) -> int:
+        """The work for a chain's next task: well under a second, as a run stops between tasks."""
+
+    def propose(self, task: Task) -> Proposal:
+        """Do one task."""

@@ -1,0 +1,62 @@
+import math
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+import pytest
+
+from eqseek.run.scheduler import Schedule
+from eqseek.selection.proposer import Proposal, Standing
+
+
+@dataclass
+class Idler:
+    """It does half of each quota, in chains of three tasks, and offers its name and the seed."""
+
+    name: str = "a"
+    claim: float = 1
+    effort: float = 500
+
+    def streams(self, evaluations):
+        return 3
+
+    def share(self, standing):
+        return self.claim
+
+    def quota(self, state, evaluations):
+        return 100
+
+    def propose(self, task):
+        done = (task.state or 0) + 1
+        work = max(task.quota // 2, 1)
+        return Proposal(done % 3 or None, (self.name, task.seed), work, effort=self.effort)
+
+
+def run(budget=math.inf, proposers=None, schedule=None):
+    proposers = proposers or [Idler()]
+    schedule = schedule or Schedule(len(proposers), 0)
+    return schedule.proposals(proposers, lambda: Standing((), None, "approximate", 0), budget, None)
+
+
+def test_a_budget_replays_tasks_that_did_less_than_their_quota():
+    unlimited = list(islice(run(), 7))
+    assert list(run(sum(proposal.work for proposal in unlimited))) == unlimited
+
+
+def test_a_budget_is_spent_exactly():
+    assert sum(proposal.work for proposal in run(173)) == 173
+
+
+def test_effort_follows_the_claims():
+    proposers = [Idler("a", 3), Idler("b", 1), Idler("dear", 1, 2000), Idler("idle", 0)]
+    tasks = Counter(p.candidates[0] for p in islice(run(proposers=proposers), 1700))
+    assert tasks == pytest.approx({"a": 1200, "b": 400, "dear": 100}, rel=0.1)
+
+
+def test_work_goes_to_whichever_pays_but_none_is_starved():
+    schedule, tasks = Schedule(2, 0), Counter()
+    for proposal in islice(run(proposers=[Idler("a"), Idler("b")], schedule=schedule), 1000):
+        tasks[proposal.candidates[0]] += 1
+        if proposal.candidates[0] == "b":
+            schedule.reward()
+    assert 2 * tasks["a"] < tasks["b"] < 7 * tasks["a"]
