@@ -17,7 +17,7 @@ from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
 from eqseek.expression.units import Units
 from eqseek.model.templates import read_template
-from eqseek.result.equations import Front
+from eqseek.result.equations import EquationTable
 from eqseek.result.model_file import load_result
 from eqseek.result.summary import to_json
 from eqseek.tables.datasets import to_dataset
@@ -59,7 +59,7 @@ def model(data):
     list(sections(result))
     to_json(result)
     X, labels = np.ones((2, len(result.columns))), [*result.labels[:1]] * 2 or None
-    for equation in Front.of(result):
+    for equation in EquationTable.of(result):
         equation.predict(X, labels)
         with suppress(InputError):
             equation.band(X, "prediction", 0.95, labels, None)

@@ -39,7 +39,7 @@ from eqseek.frames import (
 )
 from eqseek.kernels.evaluate import THREAD_ROWS, evaluate_checking
 from eqseek.outputs import Outputs
-from eqseek.result.equations import Equation, Front, undefined_notice
+from eqseek.result.equations import Equation, EquationTable, undefined_notice
 from eqseek.result.extrapolation import medians
 from eqseek.result.model_file import load_result, save_result
 from eqseek.result.record import DEFAULT_ENGINE, ROW_ROLES, Result
@@ -255,7 +255,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         if is_named:
             self.feature_names_in_ = np.array(result.columns, dtype=object)
         self.result_ = result
-        self.front_ = Front.of(result)
+        self.front_ = EquationTable.of(result)
         self.verdict_ = result.verdict
         pick = self.front_.choose()
         self.formula_ = pick.text
@@ -284,7 +284,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
     ) -> NDArray[np.float64]:
         """The formula on each row. Rows where it is undefined get NaN or inf, and a warning."""
         equation, inputs = self.equation(size), self._inputs(X, is_checked=False)
-        formula, table = equation.member.curve.spread(inputs, equation.places(groups, len(inputs)))
+        formula, table = equation.member.curve.spread(inputs, equation.indices(groups, len(inputs)))
         threads = Settings(jobs=self.n_jobs).threads if len(table) > THREAD_ROWS else 1
         predictions, is_finite = evaluate_checking(formula, table, threads)
         if not is_finite or inputs.size <= CHECKED_CELLS:

@@ -21,7 +21,7 @@ from eqseek.export.listing import Listing
 from eqseek.expression.operators import BY_NAME
 from eqseek.expression.parser import parse
 from eqseek.kernels.evaluate import evaluate
-from eqseek.result.equations import Front
+from eqseek.result.equations import EquationTable
 from eqseek.result.model_file import load_result
 from eqseek.result.record import Member
 
@@ -35,7 +35,7 @@ BASE = replace(
 def listing(formula, name):
     member = Member(formula, (0.1,) * len(formula.constants), 0.5, 1.0, 1.0, "additive")
     result = replace(BASE, front=(member,), target="*/ =3+4 \\")
-    return Listing(result, Front.of(result).choose(), name)
+    return Listing(result, EquationTable.of(result).choose(), name)
 
 
 @pytest.fixture(scope="module")
@@ -145,7 +145,7 @@ def test_c_renames_only_what_its_headers_define():
     result = replace(BASE, columns=("M_sun", "M_PI", *NAMES[2:]))
     member = Member(parse("a*b", "ab"), (), 0.5, 1.0, 1.0, "additive")
     result = replace(result, front=(member,))
-    source = export(Listing(result, Front.of(result).choose()), "c")
+    source = export(Listing(result, EquationTable.of(result).choose()), "c")
     assert re.search(r"\(double M_sun, double (?!M_PI\b)\w+\)", source)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from eqseek.errors import InputError
 from eqseek.expression.parser import parse
-from eqseek.result.equations import Front
+from eqseek.result.equations import EquationTable
 from eqseek.result.model_file import load_result, save_result
 from eqseek.result.summary import to_json
 
@@ -25,7 +25,7 @@ def load_edited(tmp_path, old, new):
 
 def test_format_1_still_loads():
     result = load_result(FORMAT_1)
-    pick = Front.of(result).choose()
+    pick = EquationTable.of(result).choose()
     assert pick.predict(np.array([[4.0, 0.0, math.e]])) == pytest.approx([2.5 * 8 - 0.75])
     assert [constant.stderr for constant in pick.constants.values()] == [0.01, math.inf]
     assert (result.target, result.seed, result.verdict) == ("head loss", 7, "noise-level")
@@ -39,7 +39,7 @@ def test_format_1_is_what_is_written(tmp_path):
 
 def test_the_optional_keys_of_format_1_still_load():
     grouped = load_result(FORMAT_1.with_name("format-1-groups.json"))
-    pick = Front.of(grouped).choose()
+    pick = EquationTable.of(grouped).choose()
     assert pick.predict(np.array([[2.0], [2.0]]), ["A", "B"]) == pytest.approx(
         [8.5025, 12.4909], 1e-4
     )
@@ -51,7 +51,7 @@ def test_the_optional_keys_of_format_1_still_load():
 
 
 def test_the_rivals_of_format_1_still_load():
-    front = Front.of(load_result(FORMAT_1.with_name("format-1-rivals.json")))
+    front = EquationTable.of(load_result(FORMAT_1.with_name("format-1-rivals.json")))
     assert front.choose(rival=1).text == "1.01925*exp(0.98422*x0)"
     with pytest.raises(InputError, match="1 rivals"):
         front.choose(rival=2)

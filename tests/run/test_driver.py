@@ -77,7 +77,7 @@ def test_a_long_table_is_searched_on_a_sample_and_reported_on_all_rows(ticking, 
     long = rng.uniform(1, 5, (500_000, 2))
     y = 3 * long[:, 0] / long[:, 1] + rng.normal(0, 0.1, len(long))
     spy = engine._replace(
-        proposers=lambda brief: seen.append(brief.data) or engine.proposers(brief)
+        proposers=lambda problem: seen.append(problem.data) or engine.proposers(problem)
     )
     monkeypatch.setitem(ENGINES, "search", spy)
     result = search(long, y, time_limit=1, max_evaluations=None)

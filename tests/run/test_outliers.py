@@ -115,11 +115,11 @@ def test_a_round_mistake_in_the_first_row_gets_no_term_of_its_own(rows):
     assert (text_of(result), result.outliers.rows) == ("5/2*a**(3/2)", (0,))
 
 
-def line_with_jumps(rows, places, noise=0.05):
+def line_with_jumps(rows, indices, noise=0.05):
     rng = np.random.default_rng(rows)
     x = rng.uniform(1, 10, rows)
     y = 3 * x + 2 + rng.normal(0, noise, rows)
-    y[list(places)] += 40
+    y[list(indices)] += 40
     return x, y
 
 
@@ -130,7 +130,7 @@ def set_aside(X, y, law="3.0*a + 2.0"):
 
 
 @pytest.mark.parametrize(
-    ("places", "are_mistakes"),
+    ("indices", "are_mistakes"),
     [
         ([17, 40, 133, 171], True),
         (range(23, 200, 24), False),  # a period
@@ -140,8 +140,8 @@ def set_aside(X, y, law="3.0*a + 2.0"):
         ([3, 11, 29, 47, 58, 83, 101, 122, 139, 157, 166, 190], False),  # 6% of the rows
     ],
 )
-def test_rows_are_mistakes_only_if_they_are_few_and_scattered(places, are_mistakes):
-    assert set_aside(*line_with_jumps(200, places)) == list(places) * are_mistakes
+def test_rows_are_mistakes_only_if_they_are_few_and_scattered(indices, are_mistakes):
+    assert set_aside(*line_with_jumps(200, indices)) == list(indices) * are_mistakes
 
 
 def test_rows_that_an_input_makes_likely_stay():

@@ -5,8 +5,8 @@ from itertools import islice
 
 import pytest
 
-from eqseek.run.scheduler import Schedule
-from eqseek.selection.proposer import Proposal, Standing
+from eqseek.run.scheduler import Scheduler
+from eqseek.selection.proposer import Proposal, Snapshot
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Idler:
     def streams(self, evaluations):
         return 3
 
-    def share(self, standing):
+    def share(self, snapshot):
         return self.claim
 
     def quota(self, state, evaluations):
@@ -32,10 +32,12 @@ class Idler:
         return Proposal(done % 3 or None, (self.name, task.seed), work, effort=self.effort)
 
 
-def run(budget=math.inf, proposers=None, schedule=None):
+def run(budget=math.inf, proposers=None, scheduler=None):
     proposers = proposers or [Idler()]
-    schedule = schedule or Schedule(len(proposers), 0)
-    return schedule.proposals(proposers, lambda: Standing((), None, "approximate", 0), budget, None)
+    scheduler = scheduler or Scheduler(len(proposers), 0)
+    return scheduler.proposals(
+        proposers, lambda: Snapshot((), None, "approximate", 0), budget, None
+    )
 
 
 def test_a_budget_replays_tasks_that_did_less_than_their_quota():
@@ -54,9 +56,9 @@ def test_effort_follows_the_claims():
 
 
 def test_work_goes_to_whichever_pays_but_none_is_starved():
-    schedule, tasks = Schedule(2, 0), Counter()
-    for proposal in islice(run(proposers=[Idler("a"), Idler("b")], schedule=schedule), 1000):
+    scheduler, tasks = Scheduler(2, 0), Counter()
+    for proposal in islice(run(proposers=[Idler("a"), Idler("b")], scheduler=scheduler), 1000):
         tasks[proposal.candidates[0]] += 1
         if proposal.candidates[0] == "b":
-            schedule.reward()
+            scheduler.reward()
     assert 2 * tasks["a"] < tasks["b"] < 7 * tasks["a"]

@@ -6,7 +6,7 @@ from eqseek import SymbolicRegressor
 from eqseek.data.dataset import MOST_COLUMNS, MOST_ROWS, Dataset
 from eqseek.diagnostics import outliers
 from eqseek.refit import long_tables
-from eqseek.search.columns import Columns
+from eqseek.search.columns import UsableColumns
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.uniform(1, 5, (30_000, 2)), RNG.normal(size=30_000)
@@ -64,7 +64,7 @@ def test_columns_that_say_little_alone_are_found_among_200(law):
     wide = np.random.default_rng(1).uniform(-3, 3, (300, 200))
     y = law(*wide[:, [17, 101, 188]].T)
     data = Dataset.build(wide, y + 0.02 * y.std() * NOISE[:300])
-    assert set(Columns(data).relevant(3)) == {17, 101, 188}
+    assert set(UsableColumns(data).relevant(3)) == {17, 101, 188}
 
 
 @pytest.mark.parametrize(

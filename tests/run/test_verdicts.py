@@ -69,7 +69,7 @@ def test_a_far_origin_costs_a_nat_or_two():
     y = 40 + 7 * x + np.random.default_rng(0).normal(size=8)
     for origin in (0, 1e3, 1e7):
         fit, scorer = fitted("7.1*a + 40.1", x + origin, y)
-        costs.append(constants_cost(fit.formula, fit.factor, scorer.data.X))
+        costs.append(constants_cost(fit.formula, fit.precision_root, scorer.data.X))
     assert 0 < costs[1] - costs[0] < 2 and costs[2] == pytest.approx(costs[1], abs=0.01)
 
 
@@ -119,5 +119,5 @@ def test_rounding_does_not_move_a_step():
     year = np.arange(1900.0, 1960)
     y = 5 + 2 * np.sign(year - 1923.4817) + np.random.default_rng(0).normal(0, 0.3, 60)
     fit, scorer = fitted("5.1 + 2.1*sign(a - 1923.4817)", year, y)
-    rounded = round_curve(Curve(fit.formula), fit.factor, 0.03, 3, scorer.data)
+    rounded = round_curve(Curve(fit.formula), fit.precision_root, 0.03, 3, scorer.data)
     assert 1923 < abs(rounded[2]) < 1924

@@ -41,9 +41,9 @@ def test_features_ignore_units_and_the_order_of_columns():
 @needs_the_extra
 def test_the_shipped_guide_reads_its_points():
     def share_of_waves(y):
-        lines = write(see(X[None, :, :1], y[None]).points, 1, np.random.default_rng(0))
+        vectors = write(see(X[None, :, :1], y[None]).points, 1, np.random.default_rng(0))
         waves = [tokens.FIRST_HEAD + tokens.HEADS.index(name) for name in ("sin", "cos")]
-        return np.isin(lines, waves).any(axis=1).mean()
+        return np.isin(vectors, waves).any(axis=1).mean()
 
     assert share_of_waves(np.sin(4 * X[:, 0])) > 0.8 > 0.5 > share_of_waves(1 / (2 + X[:, 0]))
 

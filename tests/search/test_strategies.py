@@ -24,8 +24,8 @@ from eqseek.search.strategies.reduction.separability import cut, separate
 from eqseek.search.strategies.reduction.symmetry import find_inputs
 from eqseek.search.strategies.scans.signals import find_features, find_waves
 from eqseek.selection.front import Front
-from eqseek.selection.poles import Range
-from eqseek.selection.proposer import Brief, Standing, Task
+from eqseek.selection.poles import InputBox
+from eqseek.selection.proposer import Problem, Snapshot, Task
 from eqseek.selection.scorer import Scorer
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -71,8 +71,8 @@ def test_the_rate_of_an_exponential_in_a_ratio(rate):
 
 def test_no_relation_is_seen_in_a_function_that_is_no_ratio():
     x = np.linspace(0.5, 3, 80)
-    lines = np.array([x**k * side for k in range(12) for side in (1, np.exp(np.sin(x)))])
-    assert first_relation(lines) is None
+    vectors = np.array([x**k * side for k in range(12) for side in (1, np.exp(np.sin(x)))])
+    assert first_relation(vectors) is None
 
 
 @pytest.mark.parametrize("law", ["a**2/(3 + exp(1.7*a))", "tanh(2.2/a)/a", "log(1 + 0.4*a**2)"])
@@ -166,13 +166,13 @@ def test_constants_that_agree_become_one():
 
 def test_stepwise_coefficients_are_those_of_least_squares():
     rng = np.random.default_rng(4)
-    lines, weights = rng.normal(size=(200, 300)), rng.uniform(0.5, 2, 300)
-    y = 3 * lines[17] - 2 * lines[150] + 5 + rng.normal(0, 0.1, 300)
+    vectors, weights = rng.normal(size=(200, 300)), rng.uniform(0.5, 2, 300)
+    y = 3 * vectors[17] - 2 * vectors[150] + 5 + rng.normal(0, 0.1, 300)
     fit = Stepwise(y, weights)
-    fit.offer(lines.astype(np.float32), np.full(200, 4))
+    fit.offer(vectors.astype(np.float32), np.full(200, 4))
     while fit.grow(50, 1, 2):
         fit.exchange(50)
-    design = np.vstack([lines[fit.chosen], np.ones(300)]) * weights
+    design = np.vstack([vectors[fit.chosen], np.ones(300)]) * weights
     assert fit.chosen == [17, 150]
     assert fit.coefficients() == pytest.approx(np.linalg.lstsq(design.T, y * weights)[0], 1e-4)
 
@@ -184,7 +184,7 @@ def test_a_wide_table_with_no_law_gets_a_short_safe_formula():
     result = search(wide[:600], signal[:600] + rng.normal(0, 2, 600), max_evaluations=25_000)
     formula = picked(result).formula
     assert np.std(reference(formula, wide[600:]) - signal[600:]) < 0.15 * signal.std()
-    assert not list(Range(Dataset.build(wide[:600], signal[:600])).poles(formula))
+    assert not list(InputBox(Dataset.build(wide[:600], signal[:600])).poles(formula))
 
 
 @pytest.mark.parametrize(
@@ -196,9 +196,9 @@ def test_every_strategy_opens_awkward_tables_and_can_travel(inputs):
     data = Dataset.build(inputs, np.random.default_rng(8).normal(size=len(inputs)))
     front = Front(Scorer(data), DEFAULT_OPERATORS, 50)
     leads = (parse("1.5*a + 2", NAMES),)
-    now = Standing((front.baseline,), front.baseline, "approximate", 0, leads)
+    now = Snapshot((front.baseline,), front.baseline, "approximate", 0, leads)
     guide = find_spec("onnxruntime") is not None
-    for strategy in strategies.make_strategies(Brief(data, DEFAULT_OPERATORS, 50, guide=guide)):
+    for strategy in strategies.make_strategies(Problem(data, DEFAULT_OPERATORS, 50, guide=guide)):
         if isinstance(strategy, strategies.Guide) and not guide:
             continue
         for turn in range(4):

@@ -3,14 +3,14 @@ import pytest
 
 from eqseek.data.dataset import Dataset
 from eqseek.expression.parser import parse
-from eqseek.selection.poles import Range
+from eqseek.selection.poles import InputBox
 
 X = np.random.default_rng(0).uniform([-1, 1], [2, 3], (200, 2))
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
 def poles(text, X=X):
-    return list(Range(Dataset.build(X, X[:, 1])).poles(parse(text, "ab")))
+    return list(InputBox(Dataset.build(X, X[:, 1])).poles(parse(text, "ab")))
 
 
 @pytest.mark.parametrize(

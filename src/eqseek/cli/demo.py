@@ -36,7 +36,7 @@ def demo(
     from eqseek.expression.parser import parse
     from eqseek.kernels.evaluate import evaluate
     from eqseek.neural.set_lstm import SelfTraining, SymbolicRegressionModel, self_train
-    from eqseek.result.equations import Front, format_r2
+    from eqseek.result.equations import EquationTable, format_r2
 
     network, chance = SymbolicRegressionModel.from_pretrained(model), np.random.default_rng(seed)
     one_look = SelfTraining(rounds=1, candidates=samples, random_share=0, learning_rate=0)
@@ -47,7 +47,9 @@ def demo(
             X = chance.uniform(*bounds, (POINTS, columns))
             y = evaluate(parse(law, ["x0", "x1"]), X)
             greedy = network.tokenizer.decode(network.generate(X, y)[0].tolist())
-            best = Front.of(self_train(X, y, one_look, model=network, seed=seed).result).choose()
+            best = EquationTable.of(
+                self_train(X, y, one_look, model=network, seed=seed).result
+            ).choose()
             print(f"{POINTS} points from  {law}")
             print(f"  greedy form   {greedy}")
             print(f"  best sample   {best.text}   R² {format_r2(best.r2)}\n", flush=True)

@@ -6,14 +6,14 @@ import os
 from pathlib import Path
 
 from eqseek.errors import InputError
-from eqseek.result.equations import Equation, Front
+from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.model_file import load_result
 from eqseek.result.record import Result
 
 
 def open_model(path: Path, size: int | None, rival: int | None) -> tuple[Result, Equation]:
     result = load_result(path)
-    return result, Front.of(result).choose(size, rival)
+    return result, EquationTable.of(result).choose(size, rival)
 
 
 def open_if_model(text: str, size: int | None, rival: int | None) -> tuple[Result, Equation] | None:

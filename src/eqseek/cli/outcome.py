@@ -11,7 +11,7 @@ from eqseek.cli.streams import printable, tell
 from eqseek.errors import InputError
 from eqseek.export.findings import aligned, sections
 from eqseek.files import check_writable
-from eqseek.result.equations import Front
+from eqseek.result.equations import EquationTable
 from eqseek.result.record import DEFAULT_ENGINE, Result
 
 
@@ -65,7 +65,7 @@ def _show(result: Result, replay: str) -> None:
 
 def _lines(result: Result, replay: str) -> Iterator[tuple[str, bool]]:
     """The front comes first, so that the pick is still on screen below a long one."""
-    front = Front.of(result)
+    front = EquationTable.of(result)
     pick = front.choose()
     if result.stop != "fitted":
         for place, line in enumerate(front.lines(), -1):

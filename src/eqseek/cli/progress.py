@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from eqseek.result.equations import Front
+from eqseek.result.equations import EquationTable
 from eqseek.result.record import Member
 
 if TYPE_CHECKING:
@@ -55,7 +55,9 @@ def _frame(progress: Progress, columns: Sequence[str], height: int) -> Renderabl
     from rich.table import Table
     from rich.text import Text
 
-    header, *lines = Front.named(map(_shortened, progress.front), progress.pick, columns).lines()
+    header, *lines = EquationTable.named(
+        map(_shortened, progress.front), progress.pick, columns
+    ).lines()
     # A frame taller than the terminal cannot be erased, so keep the lines around the pick.
     room = max(height - 4, 1)
     start = max(0, min(progress.pick - room // 2, len(lines) - room))

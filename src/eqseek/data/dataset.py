@@ -123,8 +123,8 @@ class Dataset:
         rows = rows[np.argsort(self.origins[rows])]
         own = self.origins[rows]
         firsts, others = self.copies[np.isin(self.copies[:, 0], own)].T
-        places, rows = np.append(own, others), np.append(rows, rows[np.searchsorted(own, firsts)])
-        return np.sort(places), rows[np.argsort(places)]
+        indices, rows = np.append(own, others), np.append(rows, rows[np.searchsorted(own, firsts)])
+        return np.sort(indices), rows[np.argsort(indices)]
 
     @cached_property
     def members(self) -> list[Array]:

@@ -23,13 +23,13 @@ def _distinct(groups: ArrayLike, count: int) -> tuple[list[str], NDArray[Any]]:
     given = np.broadcast_to(given.reshape(-1), count)
     if given.dtype == object:  # the text "None" may name a control, but the object is a gap
         given = np.array(["" if label is None else str(label) for label in given], str)
-    found, places = np.unique(given, False, True)
+    found, indices = np.unique(given, False, True)
     labels = [str(label).removesuffix(".0" * (found.dtype.kind == "f")) for label in found]
     if missing := [k for k, label in enumerate(labels) if label in _MISSING]:
-        row = np.isin(places, missing).argmax() + 1
+        row = np.isin(indices, missing).argmax() + 1
         raise InputError(f"the group is missing in row {row}; fill it in or remove the row")
     order = sorted(range(len(labels)), key=lambda k: (_as_number(labels[k]), labels[k]))
-    return [labels[k] for k in order], np.argsort(order)[places]
+    return [labels[k] for k in order], np.argsort(order)[indices]
 
 
 def _as_number(label: str) -> float:
@@ -41,14 +41,14 @@ def _as_number(label: str) -> float:
 
 def number_labels(groups: ArrayLike, kept: NDArray[Any]) -> tuple[NDArray[Any], tuple[str, ...]]:
     """Each row's group as a number, and the labels of the groups that have kept rows."""
-    labels, places = _distinct(groups, len(kept))
-    present = np.unique(places[kept])
+    labels, indices = _distinct(groups, len(kept))
+    present = np.unique(indices[kept])
     if len(present) > MOST_GROUPS:
         raise InputError(
             f"there are {len(present)} groups; use at most {MOST_GROUPS}, and give a measured "
             "quantity as an input"
         )
-    return np.searchsorted(present, places), tuple(labels[k] for k in present)
+    return np.searchsorted(present, indices), tuple(labels[k] for k in present)
 
 
 def find_label(label: str, known: Sequence[str]) -> int:
@@ -65,5 +65,5 @@ def find_label(label: str, known: Sequence[str]) -> int:
 
 def find_labels(groups: ArrayLike, count: int, known: Sequence[str]) -> NDArray[Any]:
     """Each row's place among the groups that a model was fitted to."""
-    labels, places = _distinct(groups, count)
-    return np.take(np.array([find_label(label, known) for label in labels], int), places)
+    labels, indices = _distinct(groups, count)
+    return np.take(np.array([find_label(label, known) for label in labels], int), indices)

@@ -67,10 +67,10 @@ def gather(table: Array, rows: Array) -> Array:
 
 def extremes(table: Array) -> Array:
     """The first rows with each column's least value, and then those with its greatest."""
-    places = np.array(
+    indices = np.array(
         [rows.start + np.stack([own.argmin(1), own.argmax(1)]) for rows, own in pieces(table)]
     )
     columns = np.arange(table.shape[1])
-    values = table[places, columns]
+    values = table[indices, columns]
     lows, highs = values[:, 0].argmin(axis=0), values[:, 1].argmax(axis=0)
-    return np.stack([places[lows, 0, columns], places[highs, 1, columns]])
+    return np.stack([indices[lows, 0, columns], indices[highs, 1, columns]])

@@ -65,12 +65,12 @@ def discounting_drift(fits: Sequence[Fit], pick: Fit, data: Dataset) -> list[Fit
 
     def linearised(fit: Fit) -> tuple[Array, Array]:
         values, slopes = differentiate(fit.formula, blocks, len(rows))
-        slopes = (slopes / fit.noise.deviations(rows, values)).T @ invert(fit.factor)[0]
+        slopes = (slopes / fit.noise.deviations(rows, values)).T @ invert(fit.precision_root)[0]
         return slopes, fit.noise.residuals(rows, values)
 
     def rescored(fit: Fit) -> Fit:
         found = autocorrelation(*linearised(fit)) if fit.formula.columns else None
-        return replace(fit, misfit=fit.misfit - max(found.gain, 0)) if found else fit
+        return replace(fit, nll=fit.nll - max(found.gain, 0)) if found else fit
 
     is_shown = serial_structure(linearised(pick)[1]) >= SIGNIFICANCE
     return list(map(rescored, fits) if is_shown else fits)
@@ -88,8 +88,8 @@ def autocorrelation(slopes: Array, residuals: Array) -> Autocorrelation | None:
     reach = WILD * np.quantile(np.abs(residuals), 0.68) or 1
     residuals = residuals.clip(-reach, reach)
     residuals /= math.sqrt(residuals @ residuals / (rows - size))
-    lines = dct(np.column_stack([basis @ turn, residuals]), axis=0, norm="ortho")
-    low, high = lines[:FREQUENCIES], lines[FREQUENCIES:]
+    vectors = dct(np.column_stack([basis @ turn, residuals]), axis=0, norm="ortho")
+    low, high = vectors[:FREQUENCIES], vectors[FREQUENCIES:]
     spectra = _spectra(rows, len(low))
     grams = (low.T / spectra[:, None, :]) @ low + 1e-12 * np.eye(size + 1)
     roots = np.log(np.diagonal(np.linalg.cholesky(grams), axis1=1, axis2=2))
@@ -102,7 +102,7 @@ def autocorrelation(slopes: Array, residuals: Array) -> Autocorrelation | None:
         own, white = np.mean(high[:, -1] ** 2), levels[-1] ** 2
         gain -= (len(high) * math.log(own) + spare * math.log(white)) / 2
         power = np.append(power, np.full(len(high), own))
-    return Autocorrelation(gain, (lines[:, :-1].T * power) @ lines[:, :-1], float(power.mean()))
+    return Autocorrelation(gain, (vectors[:, :-1].T * power) @ vectors[:, :-1], float(power.mean()))
 
 
 def _spectra(rows: int, count: int) -> Array:

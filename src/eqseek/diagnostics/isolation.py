@@ -26,17 +26,17 @@ def isolated(X: Array, values: Array, z: Array, suspects: Array) -> Array:
     tested = suspects[:MOST_TESTED]
     beside = np.flatnonzero(~(np.abs(z) <= DEVIANT))[:MOST_TESTED]
     rows = np.unique(np.concatenate([tested, beside, np.arange(min(len(z), MOST_OTHERS))]))
-    places, own = np.searchsorted(rows, tested), z[rows]
+    indices, own = np.searchsorted(rows, tested), z[rows]
     points = np.column_stack([X[rows][:, np.ptp(X[rows], axis=0) > 0], values[rows]])
     ranks = np.argsort(np.argsort(points, axis=0, kind="stable"), axis=0).astype(float)
-    nearest = _nearest(ranks[:, :-1], places)
-    *by_column, by_value = (_adjacent(line, places) for line in ranks.T)
+    nearest = _nearest(ranks[:, :-1], indices)
+    *by_column, by_value = (_adjacent(line, indices) for line in ranks.T)
     sizes = np.where(np.isin(rows, suspects), 0, np.nan_to_num(np.abs(own)))
     level = np.max([np.median(sizes[near[:, :CLOSE]], axis=1) for near in (nearest, by_value)], 0)
-    together = _are_together(own, places, nearest, NEAR_CHANCE)
+    together = _are_together(own, indices, nearest, NEAR_CHANCE)
     for near in by_column:
-        together |= _are_together(own, places, near, COLUMN_CHANCE / len(by_column))
-    is_alone = ~together & (np.abs(own[places]) > CONTRAST * level)
+        together |= _are_together(own, indices, near, COLUMN_CHANCE / len(by_column))
+    is_alone = ~together & (np.abs(own[indices]) > CONTRAST * level)
     others = suspects[MOST_TESTED:]
     if len(others) and not is_alone.all():  # each goes the way of the tested row that it is nearest
         from scipy.spatial import KDTree
@@ -46,30 +46,30 @@ def isolated(X: Array, values: Array, z: Array, suspects: Array) -> Array:
     return np.concatenate([tested[is_alone], others])
 
 
-def _nearest(ranks: Array, places: Array) -> Array:
+def _nearest(ranks: Array, indices: Array) -> Array:
     """For each of these rows, the others that are nearest in all columns, from the nearest."""
-    distances = np.sum(ranks**2, axis=1) - 2 * ranks[places] @ ranks.T
-    distances[np.arange(len(places)), places] = np.inf
+    distances = np.sum(ranks**2, axis=1) - 2 * ranks[indices] @ ranks.T
+    distances[np.arange(len(indices)), indices] = np.inf
     count = min(NEIGHBOURS, len(ranks) - 2)
     near = np.argpartition(distances, count, axis=1)[:, :count]
     return np.take_along_axis(near, np.take_along_axis(distances, near, axis=1).argsort(axis=1), 1)
 
 
-def _adjacent(ranks: Array, places: Array) -> Array:
+def _adjacent(ranks: Array, indices: Array) -> Array:
     """The same along one column."""
     steps = np.outer(np.arange(1, NEIGHBOURS + 1), [-1, 1]).ravel()
-    wanted = ranks[places, None].astype(int) + steps
+    wanted = ranks[indices, None].astype(int) + steps
     usable = np.argsort((wanted < 0) | (wanted >= len(ranks)), axis=1, kind="stable")
     count = min(NEIGHBOURS, len(ranks) - 2)
     return np.asarray(np.argsort(ranks)[np.take_along_axis(wanted, usable[:, :count], axis=1)])
 
 
-def _are_together(z: Array, places: Array, near: Array, chance: float) -> Array:
+def _are_together(z: Array, indices: Array, near: Array, chance: float) -> Array:
     """Whether more of each row's neighbours deviate than the rest of the table would suggest."""
     deviant = ~(np.abs(z) <= DEVIANT)
-    alike = (deviant[near] & ~(z[near] * z[places, None] < 0))[:, :2]
+    alike = (deviant[near] & ~(z[near] * z[indices, None] < 0))[:, :2]
     share = (deviant.sum() - 1 - deviant[near[:, :CLOSE]].sum(axis=1)) / len(z)
-    together = np.zeros(len(places), bool)
+    together = np.zeros(len(indices), bool)
     # The next two must be off to the same side. Further out either side counts, as in a ripple.
     for hits, odds, least in (
         (alike, share / 2, 1),
@@ -79,7 +79,7 @@ def _are_together(z: Array, places: Array, near: Array, chance: float) -> Array:
         count = hits.sum(axis=1)
         ways = np.array([math.comb(hits.shape[1], k) for k in count])
         limit = chance if least == 1 else min(chance, CROWD_CHANCE)
-        together |= (count >= least) & (len(places) * ways * odds**count < limit)
+        together |= (count >= least) & (len(indices) * ways * odds**count < limit)
     joined = np.zeros(len(z), bool)  # both ends of a run belong to it
-    joined[places[together]] = True
+    joined[indices[together]] = True
     return np.asarray(together | (joined[near[:, :2]] & alike).any(axis=1))

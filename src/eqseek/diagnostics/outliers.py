@@ -67,8 +67,8 @@ def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) 
     if is_made_of_events(sample.y, evaluate(formula, sample.X)):
         return nothing
     count, bar = len(data), GROSS * (1 + FEW_ROWS / spare)
-    places = _worth_a_look(formula, noise, data, bar * level, 2 * most)
-    data = data if len(places) == count else data.take(places)
+    indices = _worth_a_look(formula, noise, data, bar * level, 2 * most)
+    data = data if len(indices) == count else data.take(indices)
     values = evaluate(formula, data.X)
     z = noise.residuals(data, values) / level
     rows = np.flatnonzero(np.abs(z) > bar)
@@ -86,7 +86,7 @@ def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) 
     rows = np.setdiff1d(rows, gross[are_predicted(gross, data)]) if len(rows) else NONE
     costs = ROW_COST + np.log(count * np.abs(z[rows]) * level)
     cost = np.sum(costs + np.log(noise.deviations(data, data.y)[rows])) if len(rows) else 0.0
-    return Suspicion(places[rows], formula, float(cost), places[np.setdiff1d(gross, rows)])
+    return Suspicion(indices[rows], formula, float(cost), indices[np.setdiff1d(gross, rows)])
 
 
 def _worth_a_look(formula: Formula, noise: Noise, data: Dataset, bar: float, most: int) -> Array:
@@ -204,9 +204,9 @@ def _is_local(effects: Array) -> Array:
 
 def with_outliers(result: Result, rows: Array, data: Dataset, included: Member) -> Result:
     """A result for the other rows, made to speak for all. `included` is its form fitted to all."""
-    pick, (places, own) = result.front[result.pick], data.as_given(rows)
-    lines = places, data.y[own], evaluate(pick.formula, data.X[own])
-    numbers, measured, predicted = (tuple(line.tolist()) for line in lines)
+    pick, (indices, own) = result.front[result.pick], data.as_given(rows)
+    vectors = indices, data.y[own], evaluate(pick.formula, data.X[own])
+    numbers, measured, predicted = (tuple(line.tolist()) for line in vectors)
     unit = float(np.ptp(data.y))  # so that squares neither overflow nor vanish
     shares, misses = data.shares[rows], (evaluate(pick.formula, data.X[rows]) - data.y[rows]) / unit
     missed = (data.count - shares.sum()) * (pick.rmse / unit) ** 2 + shares @ misses**2
@@ -223,7 +223,7 @@ def with_outliers(result: Result, rows: Array, data: Dataset, included: Member) 
 
 def met_rows(fit: Fit, data: Dataset) -> Array:
     """The rows that a formula would pass through whatever their values were."""
-    if len(data) < len(fit.factor) + LEAST_SPARE + 1 or data.recurring:
+    if len(data) < len(fit.precision_root) + LEAST_SPARE + 1 or data.recurring:
         return NONE
     return np.flatnonzero(_leverages(fit.formula, fit.noise, data) > LOCAL)
 

@@ -50,14 +50,14 @@ def beyond_the_tail(sizes: Array, rows: Array) -> Array:
 
 def are_predicted(rows: Array, data: Dataset) -> Array:
     """For each of the rows, whether an input, a period or a run of rows picks it out."""
-    lines = [data.origins, *(line for line in data.X.T if np.ptp(line))]
+    vectors = [data.origins, *(line for line in data.X.T if np.ptp(line))]
     found = np.zeros(len(rows), bool)
-    for line in lines:
+    for line in vectors:
         found |= has_own_level(line, rows)
         for view, given in _views(line, rows):
             # Being all that a window holds is telling by itself, even of two rows in a run.
             least = 2 if view is data.origins else 3
-            found |= _in_clusters(view, rows, given, least, CHANCE / len(lines) / 2)
+            found |= _in_clusters(view, rows, given, least, CHANCE / len(vectors) / 2)
     return found
 
 

@@ -72,25 +72,27 @@ def _widened(member: Member, rows: Dataset) -> Member:
     shrink = axes / np.sqrt(np.maximum(growths, 1)) @ axes.T
     if is_few:  # `root` maps these axes to the constants, and the factor maps them back
         frame = doubt.triangle @ doubt.root
-        factor = upper(frame @ shrink @ frame.T @ doubt.triangle) if count else doubt.triangle
+        precision_root = (
+            upper(frame @ shrink @ frame.T @ doubt.triangle) if count else doubt.triangle
+        )
     else:
-        factor = doubt.triangle * shrink[0, 0]
+        precision_root = doubt.triangle * shrink[0, 0]
     growth = 1.0 if doubt.p_value is not None else math.sqrt(max(found.variance, 1))
     doubt = replace(
-        doubt, factor=Uncertainty.pack(factor), floor=doubt.floor * growth,
+        doubt, precision_root=Uncertainty.pack(precision_root), floor=doubt.floor * growth,
         share=doubt.share * growth, is_correlated=True,
     )  # fmt: skip
-    errors = np.where(np.isinf(member.stderrs), np.inf, standard_errors(factor))
+    errors = np.where(np.isinf(member.stderrs), np.inf, standard_errors(precision_root))
     return replace(member, uncertainty=doubt, stderrs=tuple(errors.tolist()))
 
 
 def _slopes(member: Member, rows: Dataset) -> Array:
     """The weighted Jacobian."""
     curve, slopes = member.curve, np.zeros((len(rows), len(member.stderrs)))
-    for group, places in enumerate(curve.places):
+    for group, indices in enumerate(curve.indices):
         own = np.flatnonzero(rows.groups == group) if curve.local else np.arange(len(rows))
         if len(own):
-            values, lines = differentiate(curve.of_group(group), to_blocks(rows.X[own]), len(own))
+            values, vectors = differentiate(curve.of_group(group), to_blocks(rows.X[own]), len(own))
             sigma = None if rows.sigma is None else rows.sigma[own]
-            slopes[np.ix_(own, places)] = (lines / deviations(member, values, sigma)).T
+            slopes[np.ix_(own, indices)] = (vectors / deviations(member, values, sigma)).T
     return slopes

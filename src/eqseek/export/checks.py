@@ -9,7 +9,7 @@ from typing import Any
 from eqseek.data.dataset import Dataset
 from eqseek.data.ranges import read_ranges
 from eqseek.export.findings import LISTED, Section, aligned
-from eqseek.inference.examination import Examination, Hazard, Miss, examine
+from eqseek.inference.examination import Examination, Miss, Singularity, examine
 from eqseek.model.curve import Curve
 from eqseek.result.equations import format_r2
 
@@ -28,8 +28,8 @@ class Check(Examination):
 
     @property
     def is_clean(self) -> bool:
-        hazards = self.poles or self.undefined_regions or self.undefined_rows
-        return not (hazards or self.idle_terms or self.unit_faults or self.outliers)
+        singularities = self.poles or self.undefined_regions or self.undefined_rows
+        return not (singularities or self.idle_terms or self.unit_faults or self.outliers)
 
     def sections(self) -> Iterator[Section]:
         yield "Fit", [f"R² {format_r2(self.r2)} and RMSE {self.rmse:.3g} on {self.rows:,} rows"]
@@ -51,7 +51,7 @@ class Check(Examination):
 
     def to_dict(self) -> dict[str, Any]:
         def plain(value: Any) -> Any:
-            if isinstance(value, Miss | Hazard):
+            if isinstance(value, Miss | Singularity):
                 return value._asdict()
             return list(map(plain, value)) if isinstance(value, list) else value
 
@@ -73,7 +73,7 @@ def _miss(miss: Miss) -> str:
     )
 
 
-def _where(hazard: Hazard) -> str:
+def _where(hazard: Singularity) -> str:
     spans = (
         f"{name} = {low:.6g}" if low == high else f"{name} from {low:.4g} to {high:.4g}"
         for name, (low, high) in hazard.where.items()

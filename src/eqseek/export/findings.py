@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from eqseek.objectives.noise import NoiseKind
-from eqseek.result.equations import Equation, Front, format_r2
+from eqseek.result.equations import Equation, EquationTable, format_r2
 from eqseek.result.record import Evidence, Outliers, Result, Stop, Verdict
 from eqseek.result.time_axes import time_section
 from eqseek.selection.verdict import SIGNIFICANCE
@@ -44,7 +44,7 @@ UNLIKELY = 1e-3  # a chi-square this far into either tail says that the error ba
 
 def sections(result: Result) -> Iterator[Section]:
     """All that is known of the pick, under titles. A section may be empty."""
-    front = Front.of(result)
+    front = EquationTable.of(result)
     pick = front.choose()
     yield "R²", [closeness(result, pick)]
     yield "Verdict", [f"{result.verdict}: {meaning(result)}"]

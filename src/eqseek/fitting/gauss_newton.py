@@ -19,7 +19,7 @@ SETTLED = 1e-3  # a step of fewer standard errors than this changes nothing that
 
 class Regression(NamedTuple):
     formula: Formula
-    factor: Array  # triangular; its square is the normal matrix
+    precision_root: Array  # triangular; its square is the normal matrix
     squares: float  # the sum of squared, weighted residuals
 
 
@@ -31,10 +31,10 @@ def triangle(formula: Formula, blocks: Array, y: Array, weights: Array) -> Array
         rows = slice(start, start + CHUNK_ROWS)
         own = blocks[start // lane_count() : rows.stop // lane_count()]
         values, slopes = differentiate(formula, own, len(y[rows]))
-        lines = np.vstack([slopes, values - y[rows]]) * weights[rows]
-        if not np.isfinite(lines).all():
+        vectors = np.vstack([slopes, values - y[rows]]) * weights[rows]
+        if not np.isfinite(vectors).all():
             return np.full((size, size), np.inf)
-        pieces.append(upper(lines.T))
+        pieces.append(upper(vectors.T))
     if len(pieces) == 1 and len(y) >= size:
         return pieces[0]
     return upper(np.vstack([*pieces, np.zeros((size, size))]))
@@ -56,10 +56,10 @@ def losses_without(full: Array) -> tuple[Array, Array]:
     return solution, np.abs(solution) / np.linalg.norm(inverse, axis=1)
 
 
-def _decompose(factor: Array) -> tuple[Array, Array, Array, Array]:
+def _decompose(precision_root: Array) -> tuple[Array, Array, Array, Array]:
     """The SVD with columns scaled to one, so that the constants' units do not matter."""
-    norms = np.maximum(np.abs(factor).max(axis=0, initial=0), 1e-300)
-    return (*np.linalg.svd(factor / norms, full_matrices=False), norms)
+    norms = np.maximum(np.abs(precision_root).max(axis=0, initial=0), 1e-300)
+    return (*np.linalg.svd(precision_root / norms, full_matrices=False), norms)
 
 
 def regress(
@@ -136,32 +136,32 @@ def newton_step(full: Array, free: Array) -> tuple[Array, float]:
     return step, float(np.sum(removable**2))
 
 
-def invert(factor: Array) -> tuple[Array, Array]:
+def invert(precision_root: Array) -> tuple[Array, Array]:
     """A root of the covariance, and the directions that the data do not fix, a column to each.
 
     The root leaves those directions out. They are in units of each constant's own effect.
     """
-    if not len(factor):
-        return factor, factor
-    _, singular, right, norms = _decompose(factor)
+    if not len(precision_root):
+        return precision_root, precision_root
+    _, singular, right, norms = _decompose(precision_root)
     usable = singular > RANK_TOLERANCE * singular[0]
     return right[usable].T / singular[usable] / norms[:, None], right[~usable].T
 
 
-def standard_errors(factor: Array) -> Array:
+def standard_errors(precision_root: Array) -> Array:
     """Each constant's error at a noise level of one; infinite where the data cannot fix it."""
-    root, unfixed = invert(factor)
+    root, unfixed = invert(precision_root)
     errors = np.hypot.reduce(root, axis=1, initial=0)
     return np.where((np.abs(unfixed) > 1e-6).any(axis=1), np.inf, errors)
 
 
-def round_within(values: Array, factor: Array, shift: float, least: Array | int) -> Array:
+def round_within(values: Array, precision_root: Array, shift: float, least: Array | int) -> Array:
     """Give each value the fewest digits that keep the fit within `shift` standard errors."""
     rounded, moved = np.array(values, float), np.zeros(len(values))
     for k, (value, fewest) in enumerate(np.broadcast(values, least)):
         for digits in range(min(fewest, 17), 18):
             rounded[k] = float(f"{value:.{digits}g}")
-            trial = moved + factor[:, k] * (rounded[k] - value)
+            trial = moved + precision_root[:, k] * (rounded[k] - value)
             if trial @ trial <= shift**2 * (k + 1) / len(values):
                 break
         moved = trial

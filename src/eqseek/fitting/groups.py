@@ -56,10 +56,10 @@ class Groups:
         if len(curve.parameters) > QUICK_PARAMETERS:
             return form, loss
         slots = np.array(curve.formula.slots)
-        places = np.where(slots == FIXED, FIXED, curve.places[:, slots])
+        indices = np.where(slots == FIXED, FIXED, curve.indices[:, slots])
         rows = make_rows(data.X, data.y, self.weights, groups=data.groups)
         (values,), (joint,) = fit_parameters(
-            [curve.formula], [places], [curve.parameters], rows, LONG_STEPS
+            [curve.formula], [indices], [curve.parameters], rows, LONG_STEPS
         )
         low, high = (limit[curve.slots] for limit in form.limits)
         if np.any((values < low) | (values > high)):

@@ -113,15 +113,15 @@ class Explorer:
             flips = [*combinations(wrong, 1), *combinations(wrong, 2), *[wrong] * (len(wrong) > 2)]
             if not flips:
                 break
-            lines = np.where(
+            vectors = np.where(
                 [np.isin(range(len(values)), [*flip]) for flip in flips], -values, values
             )
-            lines, losses = self.fit(np.clip(lines, *self.limits), 2 * SHORT_STEPS)
-            counts = np.count_nonzero(lines * wanted < 0, axis=1)
+            vectors, losses = self.fit(np.clip(vectors, *self.limits), 2 * SHORT_STEPS)
+            counts = np.count_nonzero(vectors * wanted < 0, axis=1)
             counts[np.abs(losses - loss) > loss * EQUAL + self.floor] = len(values)
             if counts.min() >= np.count_nonzero(values * wanted < 0):
                 break
-            values = lines[counts.argmin()]
+            values = vectors[counts.argmin()]
         return values
 
 
@@ -135,8 +135,8 @@ def _in_units(formula: Formula, units: Array) -> Formula:
     )
 
 
-def _distances(lines: Array, wanted: Array) -> Array:
-    ratios = lines / np.where(wanted == 0, np.abs(lines).max(axis=0) + 1e-300, wanted)
+def _distances(vectors: Array, wanted: Array) -> Array:
+    ratios = vectors / np.where(wanted == 0, np.abs(vectors).max(axis=0) + 1e-300, wanted)
     return np.asarray(
         np.sum(SIGN_DISTANCE * (ratios < 0) + np.abs(np.log(np.abs(ratios) + 1e-30)), axis=1)
     )

@@ -22,7 +22,7 @@ class Uncertainty:
     """A row's deviation is hypot(floor, share * value). That of a count is its own root."""
 
     # The upper triangle of R, by lines. |R @ change| counts the standard errors in a change.
-    factor: tuple[tuple[float, ...], ...]
+    precision_root: tuple[tuple[float, ...], ...]
     chi_square: float  # without error bars, the sum of squares as the fit weighed them
     freedom: float
     p_value: float | None  # of so large a chi-square, if the noise level was given
@@ -31,13 +31,13 @@ class Uncertainty:
     is_correlated: bool = False  # whether the errors allow for correlation between rows
 
     @staticmethod
-    def pack(factor: Array) -> tuple[tuple[float, ...], ...]:
-        return tuple(tuple(line[k:]) for k, line in enumerate(factor.tolist()))
+    def pack(precision_root: Array) -> tuple[tuple[float, ...], ...]:
+        return tuple(tuple(line[k:]) for k, line in enumerate(precision_root.tolist()))
 
     @cached_property
     def triangle(self) -> Array:
-        lines = [(0.0,) * k + line for k, line in enumerate(self.factor)]
-        return np.array(lines).reshape(len(lines), len(lines))
+        vectors = [(0.0,) * k + line for k, line in enumerate(self.precision_root)]
+        return np.array(vectors).reshape(len(vectors), len(vectors))
 
     @cached_property
     def root(self) -> Array:

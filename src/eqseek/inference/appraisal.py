@@ -41,7 +41,10 @@ def with_exactness(estimate: Estimate, fitter: Fitter) -> Estimate:
     (formula, scorer), local_cost = _spread(form.curve, data), 0.0
     if form.curve.local:
         weights = 1 / scorer.roundings[-1].tolerances(formula, scorer.data, scorer.blocks)[1]
-        form, full = fitter.descend(form, weights, FINE) or (form, np.eye(len(estimate.factor) + 1))
+        form, full = fitter.descend(form, weights, FINE) or (
+            form,
+            np.eye(len(estimate.precision_root) + 1),
+        )
         formula, scorer = _spread(form.curve, data)
         own = np.isin(form.curve.slots, form.curve.local)
         local_cost = digits_cost(form.curve.parameters[own], full[:-1, :-1][own][:, own])
@@ -49,7 +52,7 @@ def with_exactness(estimate: Estimate, fitter: Fitter) -> Estimate:
     if exact is None:
         return estimate
     cost = exact.cost + local_cost
-    return replace(estimate, rounding=exact.rounding, misfit=exact.misfit, cost=cost)
+    return replace(estimate, rounding=exact.rounding, nll=exact.nll, cost=cost)
 
 
 def fit_constant(fitter: Fitter) -> Estimate | None:
@@ -70,14 +73,14 @@ def appraise(estimate: Estimate, fitter: Fitter) -> tuple[Verdict, Evidence]:
     estimate = estimate if estimate.rounding else with_exactness(estimate, fitter)
     baseline = fit_constant(fitter) or estimate
     formula, scorer = _spread(estimate.form.curve, fitter.data)
-    count, found = len(estimate.factor), gain(estimate, baseline)
+    count, found = len(estimate.precision_root), gain(estimate, baseline)
     p_value = fitter.likelihood.p_value(estimate.values, estimate.scatter.chi_square, count)
     if not estimate.formula.columns:
         is_exact = estimate.rounding and estimate.scatter.level <= fitter.likelihood.least_level
         is_tested = fitter.likelihood.freedom(count) > 0  # not with one row in each group
         return "exact" if is_exact and is_tested else "nothing-found", found
     verdict, found = weigh(replace(estimate, formula=formula), baseline, scorer, p_value, True)
-    chance = max(count - len(baseline.factor), 1) / 2
+    chance = max(count - len(baseline.precision_root), 1) / 2
     is_chance = found.explained < LEAST_GAIN + BEYOND_CHANCE * np.sqrt(chance)
     is_wrong = found.explained < -BEYOND_CHANCE - chance and verdict == "approximate"
     verdict = "nothing-found" if is_chance and not is_wrong and verdict != "exact" else verdict
@@ -90,20 +93,22 @@ def as_member(estimate: Estimate, fitter: Fitter, least_digits: int, is_law: boo
     is_exact = estimate.scatter.level <= likelihood.least_level or (is_law and estimate.rounding)
     values, (low, high) = form.curve.parameters, form.limits
     shift = EXACT_SHIFT if is_exact and not likelihood.is_known else NOISY_SHIFT
-    if np.any(estimate.factor):
-        values = round_curve(form.curve, estimate.factor, shift, least_digits, data)
+    if np.any(estimate.precision_root):
+        values = round_curve(form.curve, estimate.precision_root, shift, least_digits, data)
     estimate = fitter.rescore(
         estimate, np.clip(values, low[form.curve.slots], high[form.curve.slots])
     )
     scatter, freedom = estimate.scatter, likelihood.freedom(len(values))
     level = 1.0 if likelihood.is_known else scatter.level
-    doubt = uncertainty(data, fitter.noise, estimate.factor, scatter.chi_square, freedom, level)
+    doubt = uncertainty(
+        data, fitter.noise, estimate.precision_root, scatter.chi_square, freedom, level
+    )
     if fitter.noise.kind == "poisson":
         p_value = likelihood.p_value(estimate.values, scatter.chi_square, len(values))
         doubt = replace(doubt, p_value=p_value)
     names = tuple(unknown.name for unknown in form.unknowns)
     return Member(
-        estimate.formula, tuple(standard_errors(estimate.factor).tolist()),
+        estimate.formula, tuple(standard_errors(estimate.precision_root).tolist()),
         *closeness(data, estimate.values), estimate.length, fitter.noise.kind, doubt,
         estimate.form.curve.by_group, names if any(names) else (),
     )  # fmt: skip

@@ -122,7 +122,7 @@ def _front(baseline: Estimate, entries: Collection[Estimate]) -> list[Estimate]:
 
 def _refit(estimate: Estimate, fitter: Fitter) -> Estimate | None:
     curve, fine = estimate.form.curve, fitter.likelihood.loss != "squares"
-    if curve.local and len(curve.places) < len(fitter.data.labels):  # it saw only some groups
+    if curve.local and len(curve.indices) < len(fitter.data.labels):  # it saw only some groups
         refitted = fitter.fit(estimate.form, curve.local, 0, fine)
     else:
         refitted = fitter.settle(estimate.form, fine, reweigh_first=True)

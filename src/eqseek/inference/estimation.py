@@ -44,7 +44,7 @@ CLEARLY_BETTER = 12.0  # nats by which one of them must win
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Estimate(Fit):
-    """Its `factor` is over the curve's parameters."""
+    """Its `precision_root` is over the curve's parameters."""
 
     form: Form
     values: Array
@@ -75,7 +75,7 @@ class Fitter:
         sample = self._sample
         best = sample._start(form, local, sample.likelihood.first_weights, rounds)
         if best and self.likelihood.loss != "squares":  # wild rows may have misled the start
-            weights = sample.likelihood.weights(best.values, len(best.factor))
+            weights = sample.likelihood.weights(best.values, len(best.precision_root))
             best = _better(best, sample._start(best.form, local, weights, rounds), 0)
             best = _better(best, sample._restart(form, local, rounds), 0)
         return self.settle(best.form, fine) if best and (fine or sample is not self) else best
@@ -123,7 +123,7 @@ class Fitter:
 
     def share(self, estimate: Estimate, local: Collection[int]) -> Estimate | None:
         """The same form with fewer local constants."""
-        weights = self.likelihood.weights(estimate.values, len(estimate.factor), FIRST_RATE)
+        weights = self.likelihood.weights(estimate.values, len(estimate.precision_root), FIRST_RATE)
         shared = self.settle(Groups(self.data, weights).share(estimate.form, local))
         if self.likelihood.loss == "squares":
             return shared
@@ -193,27 +193,31 @@ class Fitter:
             return parts[0]
         stacked = np.zeros((len(parts), len(parts[0]), len(curve.parameters) + 1))
         for group, part in enumerate(parts):
-            stacked[group][:, [*curve.places[group % len(curve.places)], -1]] = part
+            stacked[group][:, [*curve.indices[group % len(curve.indices)], -1]] = part
         return upper_if_finite(stacked.reshape(-1, stacked.shape[2]))
 
     def values(self, curve: Curve) -> Array:
         return curve.values(self.data.X, self.data.groups)
 
-    def score(self, form: Form, factor: Array) -> Estimate | None:
-        """`factor` is that of the weighted Jacobian, before the noise level is known."""
+    def score(self, form: Form, precision_root: Array) -> Estimate | None:
+        """`precision_root` is that of the weighted Jacobian, before the noise level is known."""
         values, formula = self.values(form.curve), form.formula
-        scatter = self.likelihood.scatter(values, len(factor))
-        if not math.isfinite(scatter.misfit):
+        scatter = self.likelihood.scatter(values, len(precision_root))
+        if not math.isfinite(scatter.nll):
             return None
         cost = structure_cost(formula, self.data.X.shape[1]) + self.data.rules.cost(formula)
-        counted = factor / scatter.level / math.sqrt(self.likelihood.counts.sum() / self.data.count)
+        counted = (
+            precision_root
+            / scatter.level
+            / math.sqrt(self.likelihood.counts.sum() / self.data.count)
+        )
         if form.curve.local:  # a group's own constants are seldom plain numbers
             cost += digits_cost(form.curve.parameters, counted)
         else:
             cost += constants_cost(formula, counted, self.data.X)
         return Estimate(
-            formula, self.noise, None, scatter.misfit, cost,
-            factor / scatter.error_level, form=form, values=values, scatter=scatter,
+            formula, self.noise, None, scatter.nll, cost,
+            precision_root / scatter.error_level, form=form, values=values, scatter=scatter,
         )  # fmt: skip
 
     def rescore(self, estimate: Estimate, parameters: Array) -> Estimate:
@@ -222,16 +226,16 @@ class Fitter:
         values = self.values(form.curve)
         scatter = self.likelihood.scatter(values, len(parameters))
         rounded = replace(estimate, formula=form.formula, form=form, values=values, scatter=scatter)
-        return rounded if math.isfinite(scatter.misfit) else estimate
+        return rounded if math.isfinite(scatter.nll) else estimate
 
 
 def _is_fixed(estimate: Estimate) -> bool:
     """Whether every constant has a say. One that has none may have run off to a plateau."""
     sizes = np.maximum(np.abs(estimate.form.curve.parameters), 1e-300)
-    return bool(np.all(standard_errors(estimate.factor) < 1e3 * sizes))
+    return bool(np.all(standard_errors(estimate.precision_root) < 1e3 * sizes))
 
 
 def _better(first: Estimate | None, second: Estimate | None, margin: float) -> Estimate | None:
     if first and second:
-        return second if second.misfit < first.misfit - margin else first
+        return second if second.nll < first.nll - margin else first
     return first or second

@@ -25,7 +25,7 @@ from eqseek.model.curve import Curve
 from eqseek.model.forms import Form, roles, tagged
 from eqseek.objectives.noise import Noise
 from eqseek.refit.finish import closeness
-from eqseek.selection.poles import Range
+from eqseek.selection.poles import InputBox
 
 PROBES, TESTED_ROWS, MOST_TERMS = 4096, 5000, 60
 IDLE = 2.0  # nats: a term that saves fewer is within two standard deviations of nothing
@@ -37,7 +37,7 @@ class Miss(NamedTuple):
     predicted: float
 
 
-class Hazard(NamedTuple):
+class Singularity(NamedTuple):
     """A pole or, with no divisor, a region where the formula has no value."""
 
     divisor: str | None
@@ -53,8 +53,8 @@ class Examination:
     worst: Miss | None
     worst_relative: Miss | None
     undefined_rows: list[int]
-    poles: list[Hazard]
-    undefined_regions: list[Hazard]
+    poles: list[Singularity]
+    undefined_regions: list[Singularity]
     idle_terms: list[str]
     unit_faults: list[str] | None  # None if no units are known
     outliers: list[Miss]
@@ -67,13 +67,13 @@ def examine(
     """`ranges` replace those of some columns in the search for poles."""
     values = curve.values(data.X, data.groups)
     defined = np.isfinite(values)
-    hazards = list(_hazards(curve, data, ranges or {}))
+    found = list(_singularities(curve, data, ranges or {}))
     sound, values = data.take(defined), values[defined]
     errors, is_enough = np.abs(values - sound.y), len(sound) >= MIN_ROWS
 
     def misses(rows: Sequence[int] | Array) -> list[Miss]:
-        places, own = sound.as_given(np.array(rows, int))
-        return list(map(Miss, places.tolist(), sound.y[own].tolist(), values[own].tolist()))
+        indices, own = sound.as_given(np.array(rows, int))
+        return list(map(Miss, indices.tolist(), sound.y[own].tolist(), values[own].tolist()))
 
     outlying = outlying_rows(curve, sound, values) if is_enough else np.zeros(0, int)
     shares = np.where(sound.y != 0, errors / np.abs(sound.y), 0)
@@ -83,18 +83,18 @@ def examine(
     return Examination(
         data.rows, *(closeness(sound, values) if len(sound) else (np.nan, np.nan)), worst, relative,
         data.as_given(np.flatnonzero(~defined))[0].tolist(),
-        [each for each in hazards if each.divisor], [each for each in hazards if not each.divisor],
+        [each for each in found if each.divisor], [each for each in found if not each.divisor],
         list(_idle_terms(curve, sound.without(outlying).sample(TESTED_ROWS))) if is_enough else [],
         unit_faults(curve.formula, data) if data.rules.units else None,
         misses(outlying),
     )  # fmt: skip
 
 
-def _hazards(
+def _singularities(
     curve: Curve, data: Dataset, ranges: Mapping[int, tuple[float, float]]
-) -> Iterator[Hazard]:
+) -> Iterator[Singularity]:
     symbols, used = symbols_for(data.columns), curve.formula.columns
-    for group in range(len(curve.places)):
+    for group in range(len(curve.indices)):
         own = data.take(data.members[group]) if curve.local else data
         if not (len(own) and used):
             continue
@@ -102,14 +102,14 @@ def _hazards(
         X, formula = points_within(np.array(limits), PROBES, 0), curve.of_group(group)
         label = data.labels[group] if curve.local else None
         box = replace(own.take(np.arange(len(X)) % len(own)), X=X)
-        for pole in Range(box, PROBES).poles(formula):
+        for pole in InputBox(box, PROBES).poles(formula):
             if pole.divisor:
                 where = {symbols[k]: (float(pole.point[k]),) * 2 for k in pole.divisor.columns}
-                yield Hazard(to_text(pole.divisor, symbols), where, label)
+                yield Singularity(to_text(pole.divisor, symbols), where, label)
         if len(lost := X[~np.isfinite(evaluate(formula, X))]):
             spans = {k: (float(lost[:, k].min()), float(lost[:, k].max())) for k in used}
             narrow = [k for k in used if np.ptp(lost[:, k]) < 0.95 * np.ptp(X[:, k])]
-            yield Hazard(None, {symbols[k]: spans[k] for k in narrow or used}, label)
+            yield Singularity(None, {symbols[k]: spans[k] for k in narrow or used}, label)
 
 
 def _noise(data: Dataset, values: Array) -> Noise:
@@ -130,16 +130,16 @@ def _idle_terms(curve: Curve, data: Dataset) -> Iterator[str]:
     )
     formula, symbols = tagged(curve.formula, 1), symbols_for(data.columns)
 
-    def misfit(variant: Formula) -> float:
+    def nll(variant: Formula) -> float:
         slots = [role - 1 for role in roles(variant)]
         local = [k for k, slot in enumerate(slots) if slot in curve.local]
         estimate = fitter.settle(Form.of(variant).with_table(table[:, slots], local))
-        return estimate.misfit if estimate else np.inf
+        return estimate.nll if estimate else np.inf
 
-    whole, idle = misfit(formula), list[Formula]()
+    whole, idle = nll(formula), list[Formula]()
     for term, rest in islice(pruned(formula), MOST_TERMS):
         is_within = any(term.code in outer.code for outer in idle)
-        if not is_within and misfit(rest) < whole + IDLE:
+        if not is_within and nll(rest) < whole + IDLE:
             idle.append(term)
             yield to_text(term, symbols)
 

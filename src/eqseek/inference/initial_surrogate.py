@@ -109,8 +109,8 @@ def _bases(template: Template, tables: list[Array], degree: int, most: float) ->
     bases = np.zeros((len(tables), len(tables[0]), sum(sizes)))
     for (function, count), end in zip(template.functions.items(), np.cumsum(sizes), strict=True):
         own = template.calls_of(function)
-        lines = [_unit_range(line) for line in np.vstack([tables[k] for k in own]).T]
-        powers = [chebvander(line, degree) for line in lines]
+        vectors = [_unit_range(line) for line in np.vstack([tables[k] for k in own]).T]
+        powers = [chebvander(line, degree) for line in vectors]
         terms = [
             np.prod([each[:, choice.count(j)] for j, each in enumerate(powers)], axis=0)
             for choice in combinations_with_replacement(range(count + 1), degree)
@@ -130,7 +130,7 @@ def _fit(
     template: Template, state: State, bases: Array, data: Dataset, weights: Array
 ) -> State | None:
     curve, count, terms = state.curve, len(state.curve.parameters), bases.shape[2]
-    places = curve.places[data.groups if curve.local else np.zeros(len(data), int)]
+    indices = curve.indices[data.groups if curve.local else np.zeros(len(data), int)]
     start = np.linalg.lstsq(bases.reshape(-1, terms), state.calls.ravel())[0]
     pulls = np.linalg.norm(linearise(state, data)[2] * weights, axis=1)
     effects = pulls @ np.abs(bases).max(axis=1)
@@ -141,11 +141,14 @@ def _fit(
 
     def triangle_at(values: Array) -> Array:
         fitted, by_constant, by_call = linearise(state_at(values), data)
-        lines = np.zeros((len(data), count + terms + 1))
-        np.put_along_axis(lines, places, by_constant.T, axis=1)
-        lines[:, count:-1], lines[:, -1] = np.einsum("cn,cnt->nt", by_call, bases), fitted - data.y
-        lines = np.vstack([lines * weights[:, None], np.column_stack([ridge, ridge @ values])])
-        return upper_if_finite(lines)
+        vectors = np.zeros((len(data), count + terms + 1))
+        np.put_along_axis(vectors, indices, by_constant.T, axis=1)
+        vectors[:, count:-1], vectors[:, -1] = (
+            np.einsum("cn,cnt->nt", by_call, bases),
+            fitted - data.y,
+        )
+        vectors = np.vstack([vectors * weights[:, None], np.column_stack([ridge, ridge @ values])])
+        return upper_if_finite(vectors)
 
     low, high = (np.full(count + terms, side * np.inf) for side in (-1, 1))
     low[:count], high[:count] = (limit[curve.slots] for limit in template.form.limits)

@@ -26,7 +26,7 @@ class Scatter(NamedTuple):
     chi_square: float
     level: float  # as estimated; never below one if it was given
     error_level: float  # what the constants' errors are multiplied by
-    misfit: float
+    nll: float
 
 
 class Likelihood:
@@ -69,8 +69,8 @@ class Likelihood:
             error_level = level * self._sandwich(residuals / level, spare)
             misses = np.log1p((residuals / (CAUCHY_WIDTH * level)) ** 2)
         spreads = level * (1 if self.noise.kind == "poisson" else self.deviations(values))
-        misfit = float(data.shares @ (np.log(spreads) + misses))
-        return Scatter(residuals, chi_square, level, error_level, misfit)
+        nll = float(data.shares @ (np.log(spreads) + misses))
+        return Scatter(residuals, chi_square, level, error_level, nll)
 
     def p_value(self, values: Array, chi_square: float, parameters: int) -> float | None:
         if self.noise.kind != "poisson":

@@ -28,7 +28,7 @@ def likelier_noise(additive: Estimate, fitter: Fitter) -> tuple[Estimate, Fitter
         return None
     sample, form = data.sample(TESTED_ROWS), additive.form.started_at(curve.table, curve.local)
     own = Fitter(sample, fitter.noise, loss)
-    usual = own.likelihood.scatter(own.values(curve), len(additive.factor)).misfit
+    usual = own.likelihood.scatter(own.values(curve), len(additive.precision_root)).nll
     noises = [noise for noise in Noise.candidates(data) if noise.kind == "relative"]
     if loss == "squares" and np.all((data.y >= 0) & (data.y % 1 == 0)):
         noises.append(Noise("poisson", 1.0))
@@ -37,11 +37,11 @@ def likelier_noise(additive: Estimate, fitter: Fitter) -> tuple[Estimate, Fitter
         other = Fitter(sample, noise, loss, is_hasty=bool(curve.local))
         found = other.settle(form) if curve.local else other.fit(form)
         found = found and (_as_counts(found, other) if noise.kind == "poisson" else found)
-        if found and found.misfit < usual - STRONG_EVIDENCE and _grows(found, sample):
+        if found and found.nll < usual - STRONG_EVIDENCE and _grows(found, sample):
             rivals.append(found)
     if not rivals:
         return None
-    best = min(rivals, key=lambda rival: rival.misfit)
+    best = min(rivals, key=lambda rival: rival.nll)
     whole = Fitter(data, best.noise, loss)
     settled = whole.settle(best.form, fine=True)
     return (with_steps(settled, whole), whole) if settled else None
@@ -61,12 +61,14 @@ def _grows(rival: Estimate, data: Dataset) -> bool:
 
 
 def _as_counts(estimate: Estimate, fitter: Fitter) -> Estimate | None:
-    """With a misfit that compares with a Gaussian one; None if the counts scatter otherwise."""
+    """With a NLL that compares with a Gaussian one; None if the counts scatter otherwise."""
     from scipy.special import gammaln, xlogy
 
     data, scatter = fitter.data, estimate.scatter
-    p_value = fitter.likelihood.p_value(estimate.values, scatter.chi_square, len(estimate.factor))
+    p_value = fitter.likelihood.p_value(
+        estimate.values, scatter.chi_square, len(estimate.precision_root)
+    )
     if p_value is None or not UNLIKELY < p_value < 1 - UNLIKELY:
         return None
     saturated = data.y + gammaln(data.y + 1) - xlogy(data.y, data.y) - math.log(math.tau) / 2
-    return replace(estimate, misfit=float(data.shares @ (saturated + scatter.residuals**2 / 2)))
+    return replace(estimate, nll=float(data.shares @ (saturated + scatter.residuals**2 / 2)))

@@ -37,15 +37,15 @@ def _shorter(estimate: Estimate, slots: Collection[int], fitter: Fitter) -> Esti
 
 def _disagreements(estimate: Estimate) -> dict[int, float]:
     """For each local constant, in standard errors, from the one that the groups agree on best."""
-    curve, errors = estimate.form.curve, standard_errors(estimate.factor)
-    misses = np.abs(curve.table - np.median(curve.table, axis=0)) / errors[curve.places]
+    curve, errors = estimate.form.curve, standard_errors(estimate.precision_root)
+    misses = np.abs(curve.table - np.median(curve.table, axis=0)) / errors[curve.indices]
     typical = np.median(misses, axis=0).tolist()
     return {slot: typical[slot] for slot in sorted(curve.local, key=typical.__getitem__)}
 
 
 def _promising(estimate: Estimate) -> list[int]:
     curve, chosen = estimate.form.curve, list[int]()
-    length = digits_cost(curve.parameters, estimate.factor)
+    length = digits_cost(curve.parameters, estimate.precision_root)
     for slot in _disagreements(estimate):
         trial = _forecast(estimate, [k for k in curve.local if k not in (*chosen, slot)])
         if trial < length:
@@ -54,12 +54,14 @@ def _promising(estimate: Estimate) -> list[int]:
 
 
 def _forecast(estimate: Estimate, local: Collection[int]) -> float:
-    """The constants' cost and the added misfit with fewer local ones, if the fit were linear."""
-    old, factor = estimate.form.curve, estimate.factor
+    """The constants' cost and the added NLL with fewer local ones, if the fit were linear."""
+    old, precision_root = estimate.form.curve, estimate.precision_root
     new = Curve.of(old.formula, old.table, local)
     merging = np.zeros((len(old.parameters), len(new.parameters)))
-    merging[old.places, new.places] = 1
-    full = upper(factor @ np.column_stack([merging, merging @ new.parameters - old.parameters]))
+    merging[old.indices, new.indices] = 1
+    full = upper(
+        precision_root @ np.column_stack([merging, merging @ new.parameters - old.parameters])
+    )
     step, gain = newton_step(full, np.ones(len(new.parameters), bool))
     added = (np.sum(full[:, -1] ** 2) - gain) / 2
     return float(added + digits_cost(new.parameters - step, full[:-1, :-1]))

@@ -57,21 +57,24 @@ def with_steps(estimate: Estimate, fitter: Fitter) -> Estimate:
         steps = list(_steps(estimate, fitter, errors))
     # A line for each step. In sign(k*x - c) one line fixes only a combination, as it should.
     kinds = list(dict.fromkeys(step.switches for step in steps))
-    lines = np.zeros((len(kinds), len(moves)))
+    vectors = np.zeros((len(kinds), len(moves)))
     for k, _, switches in steps:
-        lines[kinds.index(switches), k] = 1 / errors[k]
-    precisions = np.linalg.solve(moves, lines.T).T
-    return replace(estimate, factor=upper(np.vstack([estimate.factor, precisions])))
+        vectors[kinds.index(switches), k] = 1 / errors[k]
+    precisions = np.linalg.solve(moves, vectors.T).T
+    return replace(estimate, precision_root=upper(np.vstack([estimate.precision_root, precisions])))
 
 
 def _steps(estimate: Estimate, fitter: Fitter, known: Collection[int] = ()) -> Iterator[Step]:
     """Of the `known` parameters; or else of those that no slope fixes, or only one row's."""
     curve, data, (low, high) = estimate.form.curve, fitter.data, estimate.form.limits
-    switches, errors = arguments_of(curve.formula, SWITCHES), standard_errors(estimate.factor)
-    effects = np.abs(estimate.factor).max(axis=0, initial=0)
+    switches, errors = (
+        arguments_of(curve.formula, SWITCHES),
+        standard_errors(estimate.precision_root),
+    )
+    effects = np.abs(estimate.precision_root).max(axis=0, initial=0)
     groups = data.groups if curve.local and data.groups is not None else np.zeros(len(data), int)
     for k in known or range(len(errors) if switches else 0):
-        slot, own = int(curve.slots[k]), np.flatnonzero((curve.places == k).any(axis=1)).tolist()
+        slot, own = int(curve.slots[k]), np.flatnonzero((curve.indices == k).any(axis=1)).tolist()
         rows = data.members[own[0]] if slot in curve.local else slice(None)
         found, moved = [], set[tuple[int, int]]()
         for number, (name, argument) in enumerate(switches):
@@ -144,32 +147,32 @@ Profile = Callable[[float], tuple[float, Array]]
 
 
 def _profile(form: Form, k: int, move: Array, estimate: Estimate, fitter: Fitter) -> Profile:
-    """From a value of parameter k to the least misfit, with the parameters that give it."""
+    """From a value of parameter k to the least NLL, with the parameters that give it."""
     curve, data = form.curve, fitter.data
-    slot, places = int(curve.slots[k]), np.arange(len(curve.parameters))
+    slot, indices = int(curve.slots[k]), np.arange(len(curve.parameters))
     free, fitted, own = move == 0, estimate.values, curve
     if slot in curve.local:  # then the other groups, and what they share, are left alone
-        group = k - curve.places[0, slot]
-        rows, places = data.members[group], curve.places[group]
+        group = k - curve.indices[0, slot]
+        rows, indices = data.members[group], curve.indices[group]
         alone = replace(data.take(rows), groups=None, labels=())
         fitter, fitted = Fitter(alone, fitter.noise, fitter.likelihood.loss), fitted[rows]
-        own, free = Curve(curve.of_group(group)), np.isin(range(len(places)), curve.local)
-        free &= move[places] == 0
-    weights = fitter.likelihood.weights(fitted, len(places), least_rate=1.0)
-    low, high = (limit[curve.slots][places] for limit in form.limits)
+        own, free = Curve(curve.of_group(group)), np.isin(range(len(indices)), curve.local)
+        free &= move[indices] == 0
+    weights = fitter.likelihood.weights(fitted, len(indices), least_rate=1.0)
+    low, high = (limit[curve.slots][indices] for limit in form.limits)
 
     def at(position: float) -> tuple[float, Array]:
-        options = [own.parameters + move[places] * (position - curve.parameters[k])]
-        options[0][places == k] = position
+        options = [own.parameters + move[indices] * (position - curve.parameters[k])]
+        options[0][indices == k] = position
         full = fitter.triangle(own.with_parameters(options[0]), weights)
         if np.isfinite(full).all():
             options.append(np.clip(options[0] - newton_step(full, free)[0], low, high))
-        lines = (fitter.values(own.with_parameters(each)) for each in options)
-        misfits = [fitter.likelihood.scatter(line, len(places)).misfit for line in lines]
-        misfits = [each if math.isfinite(each) else math.inf for each in misfits]
+        vectors = (fitter.values(own.with_parameters(each)) for each in options)
+        nlls = [fitter.likelihood.scatter(line, len(indices)).nll for line in vectors]
+        nlls = [each if math.isfinite(each) else math.inf for each in nlls]
         values = curve.parameters.copy()
-        values[places] = options[int(np.argmin(misfits))]
-        return min(misfits), values
+        values[indices] = options[int(np.argmin(nlls))]
+        return min(nlls), values
 
     return at
 
@@ -182,20 +185,20 @@ def _locate(edges: Array, present: float, profile: Profile) -> tuple[Array, floa
         wanted = np.unique(np.linspace(first, last, PROFILED_GAPS).round().astype(int)).tolist()
         tried |= {gap: profile(middles[gap]) for gap in wanted if gap not in tried}
         gaps = np.array(sorted(tried))
-        misfits = np.array([tried[gap][0] for gap in gaps])
+        nlls = np.array([tried[gap][0] for gap in gaps])
         # A gap that was tried stands for its neighbours that were not.
         widths = np.diff(edges[[0, *(gaps[1:] + gaps[:-1] + 1) // 2, len(middles)]])
-        posterior = widths * np.exp(misfits.min() - misfits)
+        posterior = widths * np.exp(nlls.min() - nlls)
         posterior /= posterior.sum()
         low, high = np.searchsorted(np.cumsum(posterior), [NEGLIGIBLE, 1 - NEGLIGIBLE])
-        best, span = int(misfits.argmin()), last - first
+        best, span = int(nlls.argmin()), last - first
         if gaps[min(high + 1, len(gaps) - 1)] - gaps[max(low - 1, 0)] > span / 2:
             low = high = best
         first, last = gaps[max(low - 1, 0)], gaps[min(high + 1, len(gaps) - 1)]
         if span < PROFILED_GAPS or last - first >= span:
             break
     variance = posterior @ ((middles[gaps] - middles[gaps[best]]) ** 2 + widths**2 / 12)
-    misfit, values = tried[gaps[best]]
+    nll, values = tried[gaps[best]]
     for other, moved in map(profile, [*edges[gaps[best] : gaps[best] + 2], present]):
-        misfit, values = (other, moved) if other < misfit - ON_THE_EDGE else (misfit, values)
+        nll, values = (other, moved) if other < nll - ON_THE_EDGE else (nll, values)
     return values, math.sqrt(variance) if variance > 0 else math.inf

@@ -55,14 +55,14 @@ def _slowed(column: Array, angles: Array, mirror: float) -> Array | None:
     if len(levels) < 4 or not np.isfinite(angles).all():
         return None
     span = levels[-1] - levels[0]
-    places = column / span * round(span / np.diff(levels).min())
-    offsets = places - places.min()
+    indices = column / span * round(span / np.diff(levels).min())
+    offsets = indices - indices.min()
     rate = (angles[column.argmax()] - angles[column.argmin()]) / offsets.max()
     turns = round(rate / math.tau)
     is_linear = np.ptp(angles - rate * offsets) < OFF_GRID
     if not turns or not is_linear or np.abs(offsets - np.rint(offsets)).max() > OFF_GRID:
         return None
-    slowed = angles - math.tau * turns * (offsets + round(places.min()))
+    slowed = angles - math.tau * turns * (offsets + round(indices.min()))
     return np.asarray(slowed if (rate - math.tau * turns) * rate > 0 else mirror - slowed)
 
 

@@ -38,7 +38,7 @@ class Curve:
         return np.concatenate(self.by_group or [self.formula.constants], dtype=float)
 
     @cached_property
-    def places(self) -> Array:
+    def indices(self) -> Array:
         """The parameter of each constant in each group. One line serves if all are shared."""
         sizes = np.array([len(line) for line in self.by_group] or [1] * len(self.parameters), int)
         groups = np.arange(sizes.max(initial=1))[:, None]
@@ -47,19 +47,19 @@ class Curve:
     @property
     def slots(self) -> Array:
         """The constant of each parameter."""
-        return np.searchsorted(self.places[0], np.arange(len(self.parameters)), "right") - 1
+        return np.searchsorted(self.indices[0], np.arange(len(self.parameters)), "right") - 1
 
     @property
     def table(self) -> Array:
-        return np.asarray(self.parameters[self.places])
+        return np.asarray(self.parameters[self.indices])
 
     def with_parameters(self, values: Array) -> Curve:
-        ends = pairwise([*self.places[0], len(values)] if self.by_group else [])
+        ends = pairwise([*self.indices[0], len(values)] if self.by_group else [])
         by_group = tuple(tuple(values[start:end].tolist()) for start, end in ends)
-        return Curve(self.formula.with_constants(values[self.places[0]].tolist()), by_group)
+        return Curve(self.formula.with_constants(values[self.indices[0]].tolist()), by_group)
 
     def of_group(self, group: int) -> Formula:
-        line = self.places[group if self.by_group else 0]
+        line = self.indices[group if self.by_group else 0]
         return self.formula.with_constants(self.parameters[line].tolist())
 
     def spread(self, X: Array, groups: Array | None) -> tuple[Formula, Array]:

@@ -72,11 +72,11 @@ def solve(left: Formula, right: Formula, data: Dataset, text: str) -> Formula:
 def _undo(left: Formula, table: Array) -> tuple[Formula, Formula, Formula] | None:
     """Take off the last operator: what remains, the inverse, and the other operand."""
     (name, operands), target = left.split(), table.shape[1] - 1
-    places = [k for k, operand in enumerate(operands) if target in operand.columns]
-    inner, other = operands[places[0]], operands[places[0] - 1]
+    indices = [k for k, operand in enumerate(operands) if target in operand.columns]
+    inner, other = operands[indices[0]], operands[indices[0] - 1]
     name = "square" if name == "**" and operands[1] == Formula.number(2) else name
-    if len(places) == 1:
-        inverses = list(map(step, _INVERSES.get((name, places[0]), ())))
+    if len(indices) == 1:
+        inverses = list(map(step, _INVERSES.get((name, indices[0]), ())))
     elif name == "/" and left.columns == [target] and not left.constants:
         inner, inverses = Formula.variable(target), [_linear_fractional(*operands)]
     else:

@@ -96,32 +96,32 @@ class Template:
 
 def read_formula(text: str, columns: Sequence[str]) -> Formula:
     """A formula with nothing to fit. A left side may only give it a name."""
-    places, left = _spellings(columns), left_side(text)
-    if left and not _heading(left, places).isidentifier():
+    indices, left = _spellings(columns), left_side(text)
+    if left and not _heading(left, indices).isidentifier():
         raise InputError(f"the left side, {left}, is more than a name; solve the formula for it")
-    return _read(right_side(text), places)
+    return _read(right_side(text), indices)
 
 
 def _read(
     text: str,
-    places: Mapping[str, int],
+    indices: Mapping[str, int],
     constants: Mapping[str, float] | None = None,
     calls: Calls | None = None,
 ) -> Formula:
-    """`places` has each name that a column goes by."""
-    spare = len(places) + 1000  # calls are numbered from the width, so clear of the aliases
+    """`indices` has each name that a column goes by."""
+    spare = len(indices) + 1000  # calls are numbered from the width, so clear of the aliases
 
     def shifted(name: str, operands: list[Formula]) -> Formula | None:
         found = calls and calls(name, [restored(operand) for operand in operands])
         return found and found.with_columns({k: k + spare for k in found.columns})
 
     def restored(formula: Formula) -> Formula:
-        order = list(places.values())
+        order = list(indices.values())
         return formula.with_columns(
             {k: order[k] if k < len(order) else k - spare for k in formula.columns}
         )
 
-    return restored(parse(text, list(places), constants, calls and shifted))
+    return restored(parse(text, list(indices), constants, calls and shifted))
 
 
 def left_side(text: str) -> str:
@@ -129,12 +129,12 @@ def left_side(text: str) -> str:
     return " ".join(left[0][:-1].split()) if left else ""
 
 
-def _heading(left: str, places: Mapping[str, int]) -> str:
+def _heading(left: str, indices: Mapping[str, int]) -> str:
     """The p of p(T), which only lists the inputs. Any other left side is returned whole."""
     match = _HEADING.fullmatch(left := _folded(left))
     if not match or match[1] in (*FUNCTIONS, "ln"):
         return left
-    return match[1] if all(name.strip() in places for name in match[2].split(",")) else left
+    return match[1] if all(name.strip() in indices for name in match[2].split(",")) else left
 
 
 def right_side(text: str) -> str:
@@ -144,11 +144,11 @@ def right_side(text: str) -> str:
 
 
 def _spellings(columns: Sequence[str]) -> dict[str, int]:
-    places = {symbol: k for k, symbol in enumerate(symbols_for(columns))}
+    indices = {symbol: k for k, symbol in enumerate(symbols_for(columns))}
     for k, column in enumerate(columns):
         if (bare := _folded(split_unit(column)[0])).isidentifier():
-            places.setdefault(bare, k)
-    return places
+            indices.setdefault(bare, k)
+    return indices
 
 
 def _folded(name: str) -> str:
@@ -156,9 +156,9 @@ def _folded(name: str) -> str:
 
 
 def read_template(text: str, columns: Sequence[str], target: str, known: Knowledge) -> Template:
-    places, left = _spellings(columns), left_side(text)
+    indices, left = _spellings(columns), left_side(text)
     own = _target_spellings(left, columns, target)
-    reserved = {"pi", *FUNCTIONS, *places}
+    reserved = {"pi", *FUNCTIONS, *indices}
     on_left = [name for name in names_in(left) if own and name not in (*reserved, *own)]
     names = [n for n in dict.fromkeys(on_left + names_in(right_side(text))) if n not in reserved]
     if len(names) > MOST_CONSTANTS:
@@ -174,9 +174,9 @@ def read_template(text: str, columns: Sequence[str], target: str, known: Knowled
 
     # With its place as each constant's value, the formula tells which is which.
     numbered = {name: k for k, name in enumerate(names)}
-    formula = _read(right_side(text), places, numbered, stand_in)
+    formula = _read(right_side(text), indices, numbered, stand_in)
     if own:
-        first = _read_left(text, places | own, {name: numbered[name] for name in on_left})
+        first = _read_left(text, indices | own, {name: numbered[name] for name in on_left})
         formula = _tied_by_value(Formula.apply("-", first, formula))
     names = [names[int(place)] for place in formula.constants]
     parts = [formula, *(argument for call in calls for argument in call.arguments)]
@@ -195,10 +195,10 @@ def read_template(text: str, columns: Sequence[str], target: str, known: Knowled
 
 def _target_spellings(left: str, columns: Sequence[str], target: str) -> dict[str, int]:
     """The names that the target has in a left side, with its place; none if it stands alone."""
-    places = _spellings(columns)
-    names = [name for name in _spellings([target]) if name not in places]
-    names += ["y"] * ("y" not in places and not set(names) & set(names_in(left)))
-    heading = _heading(left, places)
+    indices = _spellings(columns)
+    names = [name for name in _spellings([target]) if name not in indices]
+    names += ["y"] * ("y" not in indices and not set(names) & set(names_in(left)))
+    heading = _heading(left, indices)
     if not left or left == target or heading in names or heading == "f" != left:
         return {}
     if not set(names) & set(names_in(left)):
@@ -209,9 +209,9 @@ def _target_spellings(left: str, columns: Sequence[str], target: str) -> dict[st
     return dict.fromkeys(names, len(columns))
 
 
-def _read_left(text: str, places: Mapping[str, int], constants: Mapping[str, float]) -> Formula:
+def _read_left(text: str, indices: Mapping[str, int], constants: Mapping[str, float]) -> Formula:
     try:
-        return _read(text.partition("=")[0], places, constants)
+        return _read(text.partition("=")[0], indices, constants)
     except InputError as error:
         raise InputError(f"in the left side, {left_side(text)}: {error}") from None
 

@@ -106,9 +106,12 @@ def _refit(fit: Fit, noise: Noise, sample: Scorer, scorer: Scorer, passes: int) 
     fitted = regress(near.formula, scorer.blocks, data.y, np.sqrt(data.shares) / deviations, passes)
     if fitted is None:
         return None
-    level = math.sqrt(fitted.squares / max(data.count - len(fitted.factor), 1)) + 1e-300
+    level = math.sqrt(fitted.squares / max(data.count - len(fitted.precision_root), 1)) + 1e-300
     (rounded,) = roundings_of(
-        replace(fit, formula=fitted.formula, factor=fitted.factor / level, rounding=None), data
+        replace(
+            fit, formula=fitted.formula, precision_root=fitted.precision_root / level, rounding=None
+        ),
+        data,
     )
     return scorer.score(rounded, noise) or scorer.score(fitted.formula, noise)
 

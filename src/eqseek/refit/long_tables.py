@@ -32,7 +32,7 @@ def scoring_work(fit: Fit) -> float:
 
 
 def fitting_work(fit: Fit) -> float:
-    return scoring_work(fit) + FITTING + CONSTANT * len(fit.factor)
+    return scoring_work(fit) + FITTING + CONSTANT * len(fit.precision_root)
 
 
 def expected_work(fits: Sequence[Fit], pick: Fit, rows: int, has_outliers: bool) -> float:
@@ -100,7 +100,7 @@ def _afford(fits: list[Fit], rows: int) -> tuple[list[Fit], list[Fit]]:
     If not all can be scored, those go first that gain most on the next smaller, for their work.
     """
     needed, spare = dict.fromkeys([fits[0], shortest(fits)]), SPARE_WORK / rows
-    gains = {fit: before.misfit - fit.misfit for before, fit in pairwise(fits)}
+    gains = {fit: before.nll - fit.nll for before, fit in pairwise(fits)}
     others = [fit for fit in gains if fit not in needed]
     others.sort(key=lambda fit: (fit is not fits[-1], -gains[fit] / scoring_work(fit)))
     scored: list[Fit] = []
@@ -114,5 +114,5 @@ def _afford(fits: list[Fit], rows: int) -> tuple[list[Fit], list[Fit]]:
 
 
 def _member(scored: Scored, whole: Sweep) -> Member:
-    stated = whole.stated_factor(scored) if scored.fit.noise.kind == "stated" else None
+    stated = whole.stated_root(scored) if scored.fit.noise.kind == "stated" else None
     return as_member(scored.fit, scored.totals, whole.standin.data, stated)

@@ -55,11 +55,13 @@ def roundings_of(fit: Fit, data: Dataset) -> list[Formula]:
     """Its formula with few digits. An exact one has ever more, since it must stay exact."""
     ways = [(EXACT_SHIFT, 1), (NOISY_SHIFT, 1)] if fit.rounding else [(NOISY_SHIFT, LEAST_DIGITS)]
     curve = Curve(fit.formula)
-    rounded = (round_curve(curve, fit.factor, *way, data).tolist() for way in ways)
+    rounded = (round_curve(curve, fit.precision_root, *way, data).tolist() for way in ways)
     return list(dict.fromkeys(map(fit.formula.with_constants, rounded)))
 
 
-def round_curve(curve: Curve, factor: Array, shift: float, least: int, data: Dataset) -> Array:
+def round_curve(
+    curve: Curve, precision_root: Array, shift: float, least: int, data: Dataset
+) -> Array:
     """Parameters with the fewest digits that move the fit by `shift` standard errors at most.
 
     Errors know only the slopes, and a step has none. So the rows themselves have the last word.
@@ -74,7 +76,7 @@ def round_curve(curve: Curve, factor: Array, shift: float, least: int, data: Dat
         return not np.all(moves <= UNFORESEEN * reach + 1e-13 * np.abs(before))
 
     while True:
-        rounded = round_within(values, factor, shift, digits)
+        rounded = round_within(values, precision_root, shift, digits)
         if digits.min(initial=17) >= 17 or not is_moved(rounded):
             return rounded
         # Those that move it alone get another digit; if none does, or they are many, all do.
@@ -84,7 +86,7 @@ def round_curve(curve: Curve, factor: Array, shift: float, least: int, data: Dat
 
 
 def uncertainty(
-    data: Dataset, noise: Noise, factor: Array, squares: float, freedom: float, level: float
+    data: Dataset, noise: Noise, precision_root: Array, squares: float, freedom: float, level: float
 ) -> Uncertainty:
     """From the squares and the level of residuals that are in the noise model's deviations."""
     floor, share = level * noise.scale, level * (noise.kind == "relative")
@@ -92,21 +94,24 @@ def uncertainty(
         floor = level * float(np.median(data.sigma[:TYPICAL_ROWS]))
     squares *= noise.scale**2 if noise.kind == "additive" else 1
     p_value = chi_square_tail(squares, freedom) if noise.kind == "stated" else None
-    return Uncertainty(Uncertainty.pack(factor), squares, freedom, p_value, floor, share)
+    return Uncertainty(Uncertainty.pack(precision_root), squares, freedom, p_value, floor, share)
 
 
 def as_member(fit: Fit, totals: Totals, data: Dataset, stated: Array | None) -> Member:
     """`stated` is the factor under the error bars as given, which only the score may doubt."""
     # Even repeats that were no evidence for the form narrow its constants.
-    spare, noise = max(totals.evidence - len(fit.factor), 1), fit.noise
-    total = spare if fit.rounding else max(totals.repeats - len(fit.factor), spare)
-    factor, level = fit.factor * math.sqrt(total / spare), math.sqrt(totals.squares / spare)
+    spare, noise = max(totals.evidence - len(fit.precision_root), 1), fit.noise
+    total = spare if fit.rounding else max(totals.repeats - len(fit.precision_root), spare)
+    precision_root, level = (
+        fit.precision_root * math.sqrt(total / spare),
+        math.sqrt(totals.squares / spare),
+    )
     if stated is not None:
-        factor, level = stated, 1.0
-    squares = totals.squares * ((total + len(factor)) / (spare + len(factor)))
+        precision_root, level = stated, 1.0
+    squares = totals.squares * ((total + len(precision_root)) / (spare + len(precision_root)))
     kind: NoiseKind = "rounding" if fit.rounding and noise.kind != "stated" else noise.kind
-    errors = tuple(standard_errors(factor).tolist())
-    doubt = uncertainty(data, noise, factor, squares, float(total), level)
+    errors = tuple(standard_errors(precision_root).tolist())
+    doubt = uncertainty(data, noise, precision_root, squares, float(total), level)
     return Member(fit.formula, errors, totals.r2, totals.rmse, fit.length, kind, doubt)
 
 

@@ -36,10 +36,10 @@ class _Standin(Scorer):
     def rescore(self, fit: Fit, squares: float) -> Fit | None:
         if fit.rounding:
             written = fit.rounding.tolerances(fit.formula, self.data, self.blocks)[0]
-            missed = self._uniform_misfit(written)
+            missed = self._uniform_nll(written)
         else:
-            missed = self._misfit(fit.formula, fit.noise, squares)[0]
-        return self._scored(fit.formula, fit.noise, fit.rounding, missed, fit.factor)
+            missed = self._nll(fit.formula, fit.noise, squares)[0]
+        return self._scored(fit.formula, fit.noise, fit.rounding, missed, fit.precision_root)
 
 
 class Sweep:
@@ -95,7 +95,7 @@ class Sweep:
         squares = max(np.sum(full[:, -1] ** 2) - gain, 0)
         level = math.sqrt(squares / max(self.count - len(step), 1))
         level = 1 if fit.rounding else max(level, 1 if fit.noise.kind == "stated" else 1e-300)
-        return replace(fit, formula=self._stepped(fit, step), factor=full[:-1, :-1] / level)
+        return replace(fit, formula=self._stepped(fit, step), precision_root=full[:-1, :-1] / level)
 
     def _stepped(self, fit: Fit, step: Array) -> Formula:
         """Redundant constants can ask for a step far beyond where the slopes hold."""
@@ -116,9 +116,9 @@ class Sweep:
         options = [[replace(fit, formula=f) for f in roundings_of(fit, self._data)] for fit in fits]
         (sums, spread), unit = self._sums(options), self._unit
         scored: list[Scored | None] = []
-        for own, lines in zip(options, sums, strict=True):
-            best = int((lines[:, 2] == 0).argmax())
-            fit, (squares, missed, failures) = own[best], lines[best].tolist()
+        for own, vectors in zip(options, sums, strict=True):
+            best = int((vectors[:, 2] == 0).argmax())
+            fit, (squares, missed, failures) = own[best], vectors[best].tolist()
             if failures:
                 scored += self.score(self.refit([replace(fit, rounding=None)]))
                 continue
@@ -138,8 +138,8 @@ class Sweep:
         for chunk, blocks, shares in self._chunks([own[0] for own in options]):
             offsets = (chunk.y - centre) / unit
             moments += shares @ offsets / self.count, shares @ offsets**2 / self.count
-            for lines, own in zip(sums, options, strict=True):
-                for line, fit in zip(lines, own, strict=True):
+            for vectors, own in zip(sums, options, strict=True):
+                for line, fit in zip(vectors, own, strict=True):
                     values = _values(fit.formula, chunk, blocks)
                     misses = values - chunk.y
                     line[0] += shares @ np.square(fit.noise.residuals(chunk, values))
@@ -147,14 +147,14 @@ class Sweep:
                     line[2] += _failures(fit, chunk, np.abs(misses)) if fit.rounding else 0
         return sums, float(moments[1] - moments[0] ** 2)
 
-    def stated_factor(self, scored: Scored) -> Array:
+    def stated_root(self, scored: Scored) -> Array:
         """The factor under the error bars as they were given, which the score may doubt."""
         fit, mean = scored.fit, self.repeats / self.rows
         scale = math.sqrt(self.repeats / self.count / min(mean, 1))
         if fit.rounding:
             return scale * self._triangles([replace(fit, rounding=None)])[0][:-1, :-1]
-        level = math.sqrt(scored.totals.squares / max(self.count - len(fit.factor), 1))
-        return scale * max(level, 1) * fit.factor
+        level = math.sqrt(scored.totals.squares / max(self.count - len(fit.precision_root), 1))
+        return scale * max(level, 1) * fit.precision_root
 
 
 def _failures(fit: Fit, chunk: Dataset, misses: Array) -> int:

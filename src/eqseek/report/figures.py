@@ -11,7 +11,7 @@ from matplotlib import colormaps
 
 from eqseek.data.dataset import Array
 from eqseek.report.scene import Scene, is_wide, short
-from eqseek.result.equations import Front
+from eqseek.result.equations import EquationTable
 
 INK, ACCENT, FAINT = "#1f2937", "#2563eb", "#9ca3af"
 WIDTH = 9.0  # inches
@@ -222,7 +222,7 @@ def _slope(figure: Any, scene: Scene) -> None:
 
 
 def _front(figure: Any, scene: Scene) -> None:
-    front, own = Front.of(scene.result), scene.equation
+    front, own = EquationTable.of(scene.result), scene.equation
     sizes, least = [each.size for each in front], min(e.member.description_length for e in front)
     floor = max(each.rmse for each in front) * 1e-17
     scores: dict[str, Callable[[Any], float]] = {

@@ -19,7 +19,7 @@ from eqseek.files import write_atomically
 from eqseek.report.figures import panels
 from eqseek.report.images import draw, typeset
 from eqseek.report.scene import DRAWN_ROWS, Scene
-from eqseek.result.equations import Equation, Front, format_r2
+from eqseek.result.equations import Equation, EquationTable, format_r2
 from eqseek.result.record import Result
 from eqseek.result.time_axes import fitted_range, time_section
 
@@ -50,7 +50,10 @@ def render(
     ignored: Sequence[str] = (),
 ) -> str:
     """With no `check`, only a fragment for a notebook."""
-    scene, front = data and Scene(result, equation, data.sample(DRAWN_ROWS)), Front.of(result)
+    scene, front = (
+        data and Scene(result, equation, data.sample(DRAWN_ROWS)),
+        EquationTable.of(result),
+    )
     is_pick = equation.member is result.front[result.pick]
     own = [("R²", [format_r2(equation.r2)]), ("Residuals", list(findings.goodness(equation)))]
     sections = findings.sections(result) if is_pick else own

@@ -26,5 +26,5 @@ def align(data: Dataset, result: Result, member: Member) -> Dataset:
         return replace(data, groups=None, labels=())
     if data.groups is None:
         raise InputError("the constants differ between groups; give each row's group")
-    places = find_labels(list(data.labels), len(data.labels), result.labels)
-    return replace(data, groups=places[data.groups], labels=result.labels)
+    indices = find_labels(list(data.labels), len(data.labels), result.labels)
+    return replace(data, groups=indices[data.groups], labels=result.labels)

@@ -34,7 +34,7 @@ def curve_errors(member: Member, X: Array, groups: Array | None) -> tuple[Array,
     """The formula on each row, and its standard error there, to first order in the constants."""
     root, curve, used = known(member.uncertainty).root, member.curve, member.formula.columns
     values, errors = np.empty(len(X)), np.empty(len(X))
-    for group, places in enumerate(curve.places):
+    for group, indices in enumerate(curve.indices):
         formula = curve.of_group(group).with_columns({j: k for k, j in enumerate(used)})
         own = np.flatnonzero(groups == group) if curve.local else None
         for start in range(0, len(X if own is None else own), CHUNK_ROWS):
@@ -42,7 +42,7 @@ def curve_errors(member: Member, X: Array, groups: Array | None) -> tuple[Array,
             rows = chunk if own is None else own[chunk]
             table = X[rows][:, used]
             values[rows], slopes = differentiate(formula, to_blocks(table), len(table))
-            moves = root[places].T @ slopes
+            moves = root[indices].T @ slopes
             errors[rows] = np.sqrt(np.einsum("ij,ij->j", moves, moves))
     return values, errors
 

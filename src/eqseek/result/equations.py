@@ -103,7 +103,7 @@ class Equation:
         member, curve, names, found = self.member, self.member.curve, self.names, {}
         units, local = member.units or [""] * len(member.stderrs), set(curve.local)
         for k, (slot, value) in enumerate(zip(curve.slots, curve.parameters.tolist(), strict=True)):
-            group = self.labels[k - curve.places[0, slot]] if slot in local else None
+            group = self.labels[k - curve.indices[0, slot]] if slot in local else None
             constant = Constant(value, member.stderrs[k], units[k], group, member.uncertainty)
             found[constant_key(names[slot], group)] = constant
         return found
@@ -144,16 +144,16 @@ class Equation:
 
     def predict(self, X: NDArray[np.float64], groups: Any = None) -> NDArray[np.float64]:
         """The formula on each row. Where it is undefined, NaN or infinity."""
-        return self.member.curve.values(X, self.places(groups, len(X)))
+        return self.member.curve.values(X, self.indices(groups, len(X)))
 
     def band(
         self, X: NDArray[np.float64], kind: str, level: float, groups: Any = None, sigma: Any = None
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The edges of the confidence or the prediction band. `sigma` is the new rows' error."""
-        places, errors = self.places(groups, len(X)), error_bars(sigma, None, len(X))
-        return bands.band(self.member, X, kind, level, places, errors)
+        indices, errors = self.indices(groups, len(X)), error_bars(sigma, None, len(X))
+        return bands.band(self.member, X, kind, level, indices, errors)
 
-    def places(self, groups: Any, count: int) -> NDArray[Any] | None:
+    def indices(self, groups: Any, count: int) -> NDArray[Any] | None:
         """Each row's group as a number, from its label."""
         if groups is None and self.member.by_group:
             raise InputError("the constants differ between groups; give each row's group")
@@ -164,22 +164,22 @@ class Equation:
 
 
 @dataclass(frozen=True, repr=False)
-class Front(Sequence[Equation]):
+class EquationTable(Sequence[Equation]):
     """The best equation at each size, from the smallest. It prints as a table."""
 
     equations: tuple[Equation, ...]
     pick: int  # a place in `equations`
 
     @staticmethod
-    def of(result: Result) -> Front:
-        return Front.named(result.front, result.pick, result.columns, result.labels)
+    def of(result: Result) -> EquationTable:
+        return EquationTable.named(result.front, result.pick, result.columns, result.labels)
 
     @staticmethod
     def named(
         members: Iterable[Member], pick: int, columns: Sequence[str], labels: tuple[str, ...] = ()
-    ) -> Front:
+    ) -> EquationTable:
         symbols = tuple(symbols_for(columns))
-        return Front(tuple(Equation(member, symbols, labels) for member in members), pick)
+        return EquationTable(tuple(Equation(member, symbols, labels) for member in members), pick)
 
     def __len__(self) -> int:
         return len(self.equations)

@@ -15,7 +15,7 @@ from eqseek.documents import Kind, Label, as_json
 from eqseek.errors import InputError
 from eqseek.expression.operators import select_operators
 from eqseek.files import write_atomically
-from eqseek.result.equations import Equation, Front
+from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.record import (
     DEFAULT_ENGINE,
     ROW_ROLES,
@@ -82,7 +82,7 @@ class _Model(Label, omit_defaults=True):
 
 
 def save_result(result: Result, path: Path) -> None:
-    front = Front.of(result)
+    front = EquationTable.of(result)
     symbols = front.choose().symbols
     ranges, medians = result.ranges or repeat(None), result.medians or repeat(None)
     times = map(result.times.get, result.columns)

@@ -31,8 +31,8 @@ class _Constant(Struct, omit_defaults=True):
     unit: str = ""
 
 
-class _Uncertainty(Struct, omit_defaults=True):
-    factor: tuple[tuple[float, ...], ...]
+class _Uncertainty(Struct, omit_defaults=True, rename={"precision_root": "factor"}):
+    precision_root: tuple[tuple[float, ...], ...]
     chi_square: Spread | None
     freedom: float
     p_value: Spread | None
@@ -127,14 +127,14 @@ def _uncertainty(stored: StoredMember, keys: list[str]) -> Uncertainty | None:
     """Its columns are in the order of the file's constants, which may not be the formula's."""
     if (own := stored.uncertainty) is None:
         return None
-    if list(map(len, own.factor)) != list(range(len(keys), 0, -1)):
+    if list(map(len, own.precision_root)) != list(range(len(keys), 0, -1)):
         raise InputError("a covariance and its constants do not match")
     chi_square = unless_null(own.chi_square, math.inf)
     doubt = Uncertainty(**_fields(asdict(own), chi_square=chi_square))
     if keys == list(stored.constants):
         return doubt
     order = [list(stored.constants).index(key) for key in keys]
-    return replace(doubt, factor=Uncertainty.pack(upper(doubt.triangle[:, order])))
+    return replace(doubt, precision_root=Uncertainty.pack(upper(doubt.triangle[:, order])))
 
 
 def _fields(fields: dict[str, Any], **changes: Any) -> dict[str, Any]:

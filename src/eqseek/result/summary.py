@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from eqseek.documents import as_ascii
-from eqseek.result.equations import Equation, Front
+from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.record import Outliers, Result, Stability
 from eqseek.result.time_axes import describe_times
 
 
 def to_json(result: Result) -> str:
-    front = Front.of(result)
+    front = EquationTable.of(result)
     pick = front.choose()
     summary = {
         "target": result.target,

@@ -49,7 +49,7 @@ class Clock:
     def _finishing(self, front: Front, has_outliers: bool) -> float:
         rows = len(self._data)
         if rows <= long_tables.LONG_ROWS:
-            constants = sum(len(fit.factor) + 2 for fit in front.members)
+            constants = sum(len(fit.precision_root) + 2 for fit in front.members)
             return FINISH_SECONDS * (rows + FINISH_OVERHEAD) * constants
         self._pace = self._pace or self._time_a_sweep(front)
         work = long_tables.expected_work(front.members, front.pick, rows, has_outliers)

@@ -23,7 +23,7 @@ from eqseek.expression.names import unnamed
 from eqseek.expression.units import Units
 from eqseek.kernels.evaluate import evaluate
 from eqseek.objectives.noise import Noise
-from eqseek.selection.proposer import Brief, Proposal, Proposer, Standing, Task
+from eqseek.selection.proposer import Problem, Proposal, Proposer, Snapshot, Task
 from eqseek.selection.scorer import Fit
 
 MOST_CHOICES = 500  # of repeating columns, that are compared
@@ -32,7 +32,7 @@ FRACTION_COST = 4.0
 # A twin's effort against its proposer's, and the same once dimensional constants give a good fit.
 SHARE, LEAST_SHARE = 2.0, 0.4
 
-Make = Callable[[Brief], Sequence[Proposer]]
+Make = Callable[[Problem], Sequence[Proposer]]
 
 
 class Basis(NamedTuple):
@@ -67,18 +67,20 @@ def find_bases(units: Units, usable: Array) -> list[Basis]:
     return sorted(found, key=cost)
 
 
-def with_twins(make: Make, brief: Brief) -> Sequence[Proposer]:
+def with_twins(make: Make, problem: Problem) -> Sequence[Proposer]:
     """The proposers for a table. Where it has units, each has its twin."""
-    units, plain = brief.data.rules.units, make(brief)
+    units, plain = problem.data.rules.units, make(problem)
     if units is None or not units.texts[-1]:
         return plain
-    bases = find_bases(units, np.asarray(brief.data.X.all(axis=0)))
-    reduced = (_View.of(b, brief, make) for b in bases if len(b.own) < len(b.scale))
+    bases = find_bases(units, np.asarray(problem.data.X.all(axis=0)))
+    reduced = (_View.of(b, problem, make) for b in bases if len(b.own) < len(b.scale))
     views = list(islice(filter(None, reduced), BASES))
     if not views:
         return plain
     # The schedule starts them in this order, so neither kind of law waits for all of the other.
-    return [each for k, own in enumerate(plain) for each in (Twin(views, k, brief.data.rules), own)]
+    return [
+        each for k, own in enumerate(plain) for each in (Twin(views, k, problem.data.rules), own)
+    ]
 
 
 class _View(NamedTuple):
@@ -88,8 +90,8 @@ class _View(NamedTuple):
     noises: tuple[Noise, ...]
 
     @staticmethod
-    def of(basis: Basis, brief: Brief, make: Make) -> _View | None:
-        data, columns = brief.data, variables(len(basis.scale))
+    def of(basis: Basis, problem: Problem, make: Make) -> _View | None:
+        data, columns = problem.data, variables(len(basis.scale))
         scale, *groups = (monomial(columns, line.tolist()) for line in (basis.scale, *basis.groups))
         scales = evaluate(scale, data.X)
         # With no group, the law is the scale itself, and any column serves to find its factor.
@@ -103,7 +105,7 @@ class _View(NamedTuple):
             for k in range(len(basis.scale))
         ]
         lift = Lift.scaling(scale, len(columns), groups or [Formula.number(1)])
-        return _View(make(replace(brief, data=reduced)), lift, inverse, Noise.candidates(reduced))
+        return _View(make(replace(problem, data=reduced)), lift, inverse, Noise.candidates(reduced))
 
     def reduce(self, fit: Fit) -> Fit:
         noise = next((each for each in self.noises if each.kind == fit.noise.kind), self.noises[0])
@@ -120,11 +122,11 @@ class Twin:
     def streams(self, evaluations: int) -> int:
         return self._proposers[0].streams(evaluations)
 
-    def share(self, standing: Standing) -> float:
+    def share(self, snapshot: Snapshot) -> float:
         share = SHARE
-        if standing.verdict in ("exact", "noise-level") and self._rules.cost(standing.pick.formula):
+        if snapshot.verdict in ("exact", "noise-level") and self._rules.cost(snapshot.pick.formula):
             share = LEAST_SHARE
-        return share * self._proposers[0].share(standing)
+        return share * self._proposers[0].share(snapshot)
 
     def quota(self, state: tuple[int, Any] | None, evaluations: int) -> int:
         place, own = state or (0, None)
@@ -133,12 +135,12 @@ class Twin:
     def propose(self, task: Task) -> Proposal:
         turn, place = divmod(task.turn, len(self._views))
         place, state = task.state or (place, None)
-        view, now = self._views[place], task.standing
+        view, now = self._views[place], task.snapshot
         leads = tuple(lead.compose(*view.inverse) for lead in now.leads)
         front, pick = tuple(map(view.reduce, now.front)), view.reduce(now.pick)
         now = replace(now, front=front, pick=pick, leads=leads)
         proposal = self._proposers[place].propose(
-            replace(task, state=state, standing=now, turn=turn)
+            replace(task, state=state, snapshot=now, turn=turn)
         )
         state = None if proposal.state is None else (place, proposal.state)
         return replace(proposal, state=state, candidates=tuple(map(view.lift, proposal.candidates)))

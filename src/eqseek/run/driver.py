@@ -24,11 +24,11 @@ from eqseek.run.executors.local import hire, make_proposers, one_blas_thread
 from eqseek.run.job import Job
 from eqseek.run.progress import Progress
 from eqseek.run.sample import Sample
-from eqseek.run.scheduler import Schedule
+from eqseek.run.scheduler import Scheduler
 from eqseek.run.settings import Settings
-from eqseek.run.state import Ledger
+from eqseek.run.state import SearchState
 from eqseek.run.stopping import reason_to_stop
-from eqseek.selection.proposer import Brief
+from eqseek.selection.proposer import Problem
 from eqseek.selection.scorer import Fit
 
 
@@ -65,43 +65,43 @@ class _Run:
         self.clock = Clock(settings.seconds, data)
         self.operators, self.max_size = settings.allowed_operators, settings.size_limit
         self.budget = settings.max_evaluations or math.inf
-        self.ledger = Ledger(self.operators, self.max_size, self.past.front)
-        self.schedule: Schedule | None = None
+        self.state = SearchState(self.operators, self.max_size, self.past.front)
+        self.scheduler: Scheduler | None = None
         self.shown: dict[Fit, Member] = {}
 
     @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
     def complete(self) -> Result:
-        past, ledger, guesses = self.past, self.ledger, self.job.guesses
+        past, state, guesses = self.past, self.state, self.job.guesses
         self.sample = Sample(self.data, self.settings.keep_outliers, past.rows)
-        ledger.open(self.sample.scorer(), [*guesses, *past.leads], past.evaluations)
-        ledger.found_at = min(past.found_at, past.evaluations)
+        state.open(self.sample.scorer(), [*guesses, *past.leads], past.evaluations)
+        state.found_at = min(past.found_at, past.evaluations)
         try:
             self.job.journal.note(self._memory)
             while (stop := self._search()) is None:
-                ledger.reopen(self.sample.scorer(), bool(past.front))
+                state.reopen(self.sample.scorer(), bool(past.front))
         except KeyboardInterrupt:
             stop = "interrupted"
-        self.ledger.front.settle()
+        self.state.front.settle()
         self.job.journal.note(self._memory, is_urgent=True)
         return self._conclude(stop)
 
     def _search(self) -> Stop | None:
         """Until there is a reason to stop; or None, once the sample has changed."""
-        ledger, settings = self.ledger, self.settings
-        if ledger.standing.verdict == "exact" and len(ledger.standing.pick.formula) == 1:
-            return None if self.sample.widen(ledger.front) else "exact"
-        brief = Brief(ledger.front.scorer.data, self.operators, self.max_size, settings.guide)
-        proposers = make_proposers(settings.engine, brief)
+        state, settings = self.state, self.settings
+        if state.snapshot.verdict == "exact" and len(state.snapshot.pick.formula) == 1:
+            return None if self.sample.widen(state.front) else "exact"
+        problem = Problem(state.front.scorer.data, self.operators, self.max_size, settings.guide)
+        proposers = make_proposers(settings.engine, problem)
         stops = find_engine(settings.engine).stops
-        schedule, budget = self._new_schedule(len(proposers)), self.budget - self._work
-        with hire(settings, brief, proposers, self._seconds_left) as submit:
-            for proposal in schedule.proposals(proposers, lambda: ledger.standing, budget, submit):
-                is_best, has_settled = ledger.merge(proposal)
+        scheduler, budget = self._new_schedule(len(proposers)), self.budget - self._work
+        with hire(settings, problem, proposers, self._seconds_left) as submit:
+            for proposal in scheduler.proposals(proposers, lambda: state.snapshot, budget, submit):
+                is_best, has_settled = state.merge(proposal)
                 if is_best:
-                    schedule.reward()
+                    scheduler.reward()
                 self._show()
                 self.job.journal.note(self._memory)
-                finding = reason_to_stop(ledger.standing, ledger.found_at, self.operators)
+                finding = reason_to_stop(state.snapshot, state.found_at, self.operators)
                 if finding in stops:
                     return None if self._doubts() else finding
                 if self._work < self.budget and self._seconds_left() <= 0:
@@ -110,41 +110,41 @@ class _Run:
                     return None
         return "max-evaluations" if self._work >= self.budget else "exhausted"
 
-    def _new_schedule(self, count: int) -> Schedule:
+    def _new_schedule(self, count: int) -> Scheduler:
         """The first takes up where an earlier run's proposers were, if they are the same ones."""
-        schedule = Schedule(count, self.job.seed + self.ledger.standing.evaluations)
-        if self.schedule is None and len(self.past.chains) == count:
-            for account, chains in zip(schedule.accounts, self.past.chains, strict=True):
+        scheduler = Scheduler(count, self.job.seed + self.state.snapshot.evaluations)
+        if self.scheduler is None and len(self.past.chains) == count:
+            for account, chains in zip(scheduler.accounts, self.past.chains, strict=True):
                 account.turns = chains
-        self.schedule = schedule
-        return schedule
+        self.scheduler = scheduler
+        return scheduler
 
     def _doubts(self) -> bool:
         """Test a finding on the rows that the search did not see. Return whether it now does."""
-        sample, front, standing = self.sample, self.ledger.front, self.ledger.standing
-        if (sample.is_hiding or standing.verdict != "exact") and sample.review(front, standing):
+        sample, front, snapshot = self.sample, self.state.front, self.state.snapshot
+        if (sample.is_hiding or snapshot.verdict != "exact") and sample.review(front, snapshot):
             return True
-        if standing.verdict == "exact":
+        if snapshot.verdict == "exact":
             return sample.widen(front)
-        return self._work < self.budget and sample.grow(standing, is_ending=True)
+        return self._work < self.budget and sample.grow(snapshot, is_ending=True)
 
     def _resamples(self) -> bool:
-        sample, standing = self.sample, self.ledger.standing
-        return sample.review(self.ledger.front, standing) or sample.grow(standing, is_ending=False)
+        sample, snapshot = self.sample, self.state.snapshot
+        return sample.review(self.state.front, snapshot) or sample.grow(snapshot, is_ending=False)
 
     def _conclude(self, stop: Stop) -> Result:
-        data, ledger = self.data, self.ledger
-        aside, is_changed = self.sample.conclude(ledger.front)
+        data, state = self.data, self.state
+        aside, is_changed = self.sample.conclude(state.front)
         if is_changed:
-            ledger.reopen(self.sample.scorer(), inherits=True)
-        if len(aside) and not ledger.front.pick.formula.columns:  # the others follow no law
+            state.reopen(self.sample.scorer(), inherits=True)
+        if len(aside) and not state.front.pick.formula.columns:  # the others follow no law
             aside = self.sample.restore()
-            ledger.reopen(self.sample.scorer(), inherits=True)
-        outcome = finish(ledger.front, data, aside)
-        result = self.job.result(outcome, stop, ledger.standing.evaluations, self.clock.elapsed)
+            state.reopen(self.sample.scorer(), inherits=True)
+        outcome = finish(state.front, data, aside)
+        result = self.job.result(outcome, stop, state.snapshot.evaluations, self.clock.elapsed)
         if not len(aside):
             return result
-        included = fit_to_all(outcome.front[outcome.pick], data, ledger.front)
+        included = fit_to_all(outcome.front[outcome.pick], data, state.front)
         return replace(with_outliers(result, aside, data, included), seconds=self._seconds)
 
     @property
@@ -154,23 +154,23 @@ class _Run:
     @property
     def _work(self) -> int:
         """Evaluations, without those of the run that this one goes on from."""
-        return self.ledger.standing.evaluations - self.past.evaluations
+        return self.state.snapshot.evaluations - self.past.evaluations
 
     def _seconds_left(self) -> float:
-        return self.clock.left(self.ledger.front, self.sample.is_hiding)
+        return self.clock.left(self.state.front, self.sample.is_hiding)
 
     def _memory(self) -> Memory:
-        ledger, fits = self.ledger, self.ledger.front.members
-        chains = tuple(each.turns for each in self.schedule.accounts) if self.schedule else None
+        state, fits = self.state, self.state.front.members
+        chains = tuple(each.turns for each in self.scheduler.accounts) if self.scheduler else None
         return Memory(
-            ledger.standing.evaluations, self._seconds, ledger.found_at,
+            state.snapshot.evaluations, self._seconds, state.found_at,
             tuple(fit.formula for fit in fits), tuple(fit.length for fit in fits),
-            ledger.front.leads, self.sample.rows, chains or self.past.chains,
+            state.front.leads, self.sample.rows, chains or self.past.chains,
         )  # fmt: skip
 
     def _show(self) -> None:
         if observe := self.job.observe:
-            now, scorer = self.ledger.standing, self.ledger.front.scorer
+            now, scorer = self.state.snapshot, self.state.front.scorer
             self.shown = {fit: self.shown.get(fit) or report(fit, scorer) for fit in now.front}
             seconds, members = self.clock.elapsed, tuple(self.shown.values())
             fraction = min(max(seconds / self.settings.seconds, self._work / self.budget), 1)

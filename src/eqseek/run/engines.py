@@ -9,24 +9,24 @@ from typing import NamedTuple
 from eqseek.errors import InputError
 from eqseek.result.record import Stop
 from eqseek.search.strategies import make_strategies
-from eqseek.selection.proposer import Brief, Proposer
+from eqseek.selection.proposer import Problem, Proposer
 
 
 class Engine(NamedTuple):
-    proposers: Callable[[Brief], Sequence[Proposer]]
+    proposers: Callable[[Problem], Sequence[Proposer]]
     stops: tuple[Stop, ...]  # the findings that end a run before its budget does
 
 
-def _self_training(brief: Brief, learn: bool) -> list[Proposer]:
+def _self_training(problem: Problem, learn: bool) -> list[Proposer]:
     from eqseek.neural.set_lstm.proposer import SelfTrainingProposer  # imports torch
 
-    return [SelfTrainingProposer(brief.data, brief.operators, learn)]
+    return [SelfTrainingProposer(problem.data, problem.operators, learn)]
 
 
-def _ppo(brief: Brief, learn: bool, model: str = "compact") -> list[Proposer]:
+def _ppo(problem: Problem, learn: bool, model: str = "compact") -> list[Proposer]:
     from eqseek.neural.gpt2.proposer import PPOProposer  # imports torch and transformers
 
-    return [PPOProposer(brief.data, brief.operators, model, learn)]
+    return [PPOProposer(problem.data, problem.operators, model, learn)]
 
 
 ENGINES = {

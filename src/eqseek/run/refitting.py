@@ -41,7 +41,7 @@ def refit(old: Result, equation: Equation, data: Dataset) -> Result:
 def _refit(old: Result, equation: Equation, data: Dataset) -> Result:
     """As a template that starts from the old constants, with the old bounds, noise and loss."""
     if equation.member.by_group:
-        equation.places(None if data.groups is None else [], 0)
+        equation.indices(None if data.groups is None else [], 0)
     result = _fit(old, equation, data)
     # The search writes 2*x for an exact law, but in new data the factor may be 2.3.
     formula = Simplifier(data.X, old.operators)(loosen(equation.member.formula))

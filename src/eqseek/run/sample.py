@@ -17,9 +17,9 @@ from eqseek.diagnostics.outliers import (
 from eqseek.expression.formula import Formula
 from eqseek.objectives.noise import Noise
 from eqseek.refit.finish import failing_rows
-from eqseek.run.checkpoint.memory import Rows
+from eqseek.run.checkpoint.memory import SampleRows
 from eqseek.selection.front import Front
-from eqseek.selection.proposer import Standing
+from eqseek.selection.proposer import Snapshot
 from eqseek.selection.scorer import Scorer
 
 SCORED_ROWS = 2000  # while searching; the result is refitted on every row
@@ -32,7 +32,7 @@ EDGE_WORK = 10_000  # evaluations that go into explaining a row at the range's e
 
 
 class Sample:
-    def __init__(self, data: Dataset, keep_outliers: bool, rows: Rows) -> None:
+    def __init__(self, data: Dataset, keep_outliers: bool, rows: SampleRows) -> None:
         self._data, self._keep_outliers, self._reviews = data, keep_outliers, 0
         self._examined: set[Formula] = set()
         self._tried = NONE  # rows that were hidden because the pick had bent to them
@@ -47,9 +47,9 @@ class Sample:
         self._whole = Scorer(self._data.sample(count, added))
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> SampleRows:
         hidden = self._places[self._hidden]
-        return Rows(self._count, tuple(self._added.tolist()), tuple(hidden.tolist()))
+        return SampleRows(self._count, tuple(self._added.tolist()), tuple(hidden.tolist()))
 
     @property
     def is_hiding(self) -> bool:
@@ -59,18 +59,18 @@ class Sample:
         whole = self._whole
         return Scorer(whole.data.without(self._hidden)) if len(self._hidden) else whole
 
-    def review(self, front: Front, standing: Standing) -> bool:
+    def review(self, front: Front, snapshot: Snapshot) -> bool:
         """Hide the rows that now look like mistakes. Return whether they are other rows."""
         if self._reviews == MOST_REVIEWS:
             return False
-        strict = standing.verdict in ("exact", "noise-level")
+        strict = snapshot.verdict in ("exact", "noise-level")
         rows, formula, _, together = self._suspicion(front, strict)
         if len(rows) and len(together) and len(self._places) < len(self._data):
             # Neighbours in the sample may be far apart in the table.
             wider = suspect(formula, front.pick.noise, self._data.take(slice(WIDER_ROWS)), strict)
             rows = np.union1d(rows, together[np.isin(self._places[together], wider.rows)])
         if (
-            standing.evaluations < EDGE_WORK
+            snapshot.evaluations < EDGE_WORK
             and not self.is_hiding
             and are_at_edges(rows, self._whole.data)
         ):
@@ -97,11 +97,11 @@ class Sample:
         self._draw(self._count, added, self._places[self._hidden])
         return True
 
-    def grow(self, standing: Standing, is_ending: bool) -> bool:
+    def grow(self, snapshot: Snapshot, is_ending: bool) -> bool:
         """If the whole table shows a pattern in what looks like noise here, take more rows."""
-        pick, data = standing.pick, self._data
-        is_due = is_ending or standing.evaluations >= GROWING_WORK
-        is_noise = standing.verdict in ("noise-level", "nothing-found")
+        pick, data = snapshot.pick, self._data
+        is_due = is_ending or snapshot.evaluations >= GROWING_WORK
+        is_noise = snapshot.verdict in ("noise-level", "nothing-found")
         has_room = 2 * self._count <= min(MOST_ROWS, len(data))
         if not (is_due and is_noise and has_room) or pick.formula.skeleton in self._examined:
             return False

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from eqseek.selection.proposer import Proposal, Proposer, Standing, Task
+from eqseek.selection.proposer import Proposal, Proposer, Snapshot, Task
 
 ADVANCE = 300.0  # effort charged when a chain begins, so that one proposer does not get them all
 MEMORY = 40_000.0  # effort after which a gain counts for 1/e
@@ -40,7 +40,7 @@ class Account:
     gains: float = 0.0
 
 
-class Schedule:
+class Scheduler:
     """The tasks in hand, and the accounts."""
 
     def __init__(self, count: int, seed: int) -> None:
@@ -52,14 +52,14 @@ class Schedule:
     def proposals(
         self,
         proposers: Sequence[Proposer],
-        standing: Callable[[], Standing],
+        snapshot: Callable[[], Snapshot],
         budget: float,
         submit: Submit | None,
     ) -> Generator[Proposal, None, None]:
         """Yield until `budget` evaluations are spent. Without `submit`, work in place."""
         results: deque[Callable[[], Proposal]] = deque()
         while budget > 0:
-            self._hand_out(proposers, standing())
+            self._hand_out(proposers, snapshot())
             if not self._pending:
                 return
             for k, task in list(self._pending)[len(results) :]:
@@ -76,7 +76,7 @@ class Schedule:
         """Note that the last proposal shortened the best description."""
         self.accounts[self._last].gains += 1
 
-    def _hand_out(self, proposers: Sequence[Proposer], now: Standing) -> None:
+    def _hand_out(self, proposers: Sequence[Proposer], now: Snapshot) -> None:
         if self._unfinished:
             (k, state), self._unfinished = self._unfinished, None
             self._issue(k, state, proposers[k], now)
@@ -87,13 +87,13 @@ class Schedule:
             account.turns += 1
             account.clock += ADVANCE / account.share
 
-    def _issue(self, k: int, state: Any, proposer: Proposer, now: Standing) -> None:
+    def _issue(self, k: int, state: Any, proposer: Proposer, now: Snapshot) -> None:
         seed = np.random.SeedSequence([self._seed, self._issued]).generate_state(1, np.uint64)[0]
         self._issued += 1
         quota = proposer.quota(state, now.evaluations)
         self._pending.append((k, Task(state, int(seed) >> 2, quota, now, self.accounts[k].turns)))
 
-    def _choose(self, proposers: Sequence[Proposer], now: Standing) -> int | None:
+    def _choose(self, proposers: Sequence[Proposer], now: Snapshot) -> int | None:
         accounts = self.accounts
         rate = sum(each.gains for each in accounts) / (sum(each.effort for each in accounts) + 1)
         claims = {k: claim for k, each in enumerate(proposers) if (claim := each.share(now))}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from eqseek.expression.formula import Formula
 from eqseek.selection.front import Front
-from eqseek.selection.proposer import Proposal, Standing
+from eqseek.selection.proposer import Proposal, Snapshot
 from eqseek.selection.scorer import Scorer
 from eqseek.selection.verdict import judge
 
@@ -16,9 +16,9 @@ FIRST_SETTLING, SETTLE_WORK, SETTLE_SHARE = 3000, 6000, 0.6
 RIVAL_WORK, MOST_RIVALS = 1500, 20  # at the noise floor, a settling hears a rival for each so many
 
 
-class Ledger:
+class SearchState:
     front: Front
-    standing: Standing
+    snapshot: Snapshot
     found_at: int  # the work that had been done when the pick last changed its form
 
     def __init__(self, operators: frozenset[str], max_size: int, past: Sequence[Formula]) -> None:
@@ -38,18 +38,18 @@ class Ledger:
         front.offer(candidates)
         front.settle()
         verdict = judge(front.pick, front.baseline, scorer)
-        standing = Standing(tuple(front.members), front.pick, verdict, evaluations, front.leads)
-        self.front, self.standing, self.found_at = front, standing, evaluations
+        snapshot = Snapshot(tuple(front.members), front.pick, verdict, evaluations, front.leads)
+        self.front, self.snapshot, self.found_at = front, snapshot, evaluations
 
     def reopen(self, scorer: Scorer, inherits: bool) -> None:
         """Score what is known on a sample that has changed."""
         members = [fit.formula for fit in self.front.members]
         known = [*members, *self.front.leads]
-        self.open(scorer, known, self.standing.evaluations, members if inherits else ())
+        self.open(scorer, known, self.snapshot.evaluations, members if inherits else ())
 
     def merge(self, proposal: Proposal) -> tuple[bool, bool]:
         """Take in a proposal. Return whether it is the best yet, and whether the front settled."""
-        before, front = self.standing, self.front
+        before, front = self.snapshot, self.front
         evaluations = before.evaluations + proposal.work
         for record in proposal.log:
             logging.getLogger(record.name).handle(record)
@@ -64,5 +64,5 @@ class Ledger:
             is_new_form = pick.formula.skeleton != before.pick.formula.skeleton
             if verdict != before.verdict or (verdict != "exact" and is_new_form):
                 self.found_at = evaluations
-        self.standing = Standing(tuple(front.members), pick, verdict, evaluations, front.leads)
+        self.snapshot = Snapshot(tuple(front.members), pick, verdict, evaluations, front.leads)
         return is_best, is_due

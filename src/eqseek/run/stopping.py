@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.result.record import Stop
-from eqseek.selection.proposer import Standing
+from eqseek.selection.proposer import Snapshot
 from eqseek.selection.verdict import evidence
 
 # After an exact fit, shorter forms get about as many evaluations as it takes to find them: this
@@ -25,22 +25,22 @@ NOISE_PATIENCE, DOUBLING_COST, MOST_DOUBLINGS = 4000, 6.5, 7
 MONOMIAL_OPERATORS, MONOMIAL_PATIENCE = {"*", "/", "**", "sqrt", "neg"}, 20_000
 
 
-def reason_to_stop(standing: Standing, found_at: int, operators: frozenset[str]) -> Stop | None:
+def reason_to_stop(snapshot: Snapshot, found_at: int, operators: frozenset[str]) -> Stop | None:
     """`found_at` is the work that had been done when the pick last changed its form."""
-    waited = standing.evaluations - found_at
-    if standing.verdict == "exact" and waited >= _turn(standing, found_at, operators):
+    waited = snapshot.evaluations - found_at
+    if snapshot.verdict == "exact" and waited >= _turn(snapshot, found_at, operators):
         return "exact"
-    patience = NOISE_PATIENCE * 2 ** min(standing.pick.cost / DOUBLING_COST, MOST_DOUBLINGS)
-    if standing.pick.formula.operators <= MONOMIAL_OPERATORS:
+    patience = NOISE_PATIENCE * 2 ** min(snapshot.pick.cost / DOUBLING_COST, MOST_DOUBLINGS)
+    if snapshot.pick.formula.operators <= MONOMIAL_OPERATORS:
         patience = min(patience, MONOMIAL_PATIENCE)
-    if standing.verdict == "noise-level" and waited >= max(patience, found_at):
+    if snapshot.verdict == "noise-level" and waited >= max(patience, found_at):
         return "noise-level"
     return None
 
 
-def _turn(standing: Standing, found_at: int, operators: frozenset[str]) -> float:
+def _turn(snapshot: Snapshot, found_at: int, operators: frozenset[str]) -> float:
     """The evaluations that shorter forms get after an exact fit."""
-    formula = standing.pick.formula
+    formula = snapshot.pick.formula
     if len(formula) == 1:
         return 0
     arbitrary = sum(f"{value:.5g}" != f"{value:.9g}" for value in formula.constants)
@@ -49,6 +49,6 @@ def _turn(standing: Standing, found_at: int, operators: frozenset[str]) -> float
         CLUMSY_TURN if arbitrary > 1 or operators - DEFAULT_OPERATORS - formula.operators else 0,
         found_at if found_at > CLUMSY_TURN / 2 else 0,
     )
-    doubt = max(CERTAIN_EVIDENCE / evidence(standing.pick, standing.front[0]), 1)
+    doubt = max(CERTAIN_EVIDENCE / evidence(snapshot.pick, snapshot.front[0]), 1)
     mimicry = CLUMSY_TURN * 3 ** min(arbitrary - 2, 3) if arbitrary > 2 else 0
     return max(min(turn, LONGEST_TURN), mimicry) * doubt

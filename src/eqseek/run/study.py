@@ -106,8 +106,8 @@ def _solve(job: Job, template: Template | None) -> Result:
 def _with_units(member: Member, data: Dataset) -> Member:
     curve, evidence, units = member.curve, member.evidence, data.rules.units
     texts = np.empty(len(curve.parameters), object)
-    for group, places in enumerate(curve.places if units else ()):
-        texts[places] = units and units.of_constants(curve.of_group(group))
+    for group, indices in enumerate(curve.indices if units else ()):
+        texts[indices] = units and units.of_constants(curve.of_group(group))
     if evidence:
         evidence = replace(evidence, rivals=tuple(_with_units(m, data) for m in evidence.rivals))
     return replace(member, units=tuple(texts), evidence=evidence)

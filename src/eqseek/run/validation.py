@@ -18,7 +18,7 @@ from eqseek.model.forms import Form
 from eqseek.objectives.noise import Noise
 from eqseek.refit.finish import closeness
 from eqseek.result.bands import band
-from eqseek.result.equations import Front
+from eqseek.result.equations import EquationTable
 from eqseek.result.record import HeldBack, Member, Result, Stability
 from eqseek.run.job import Job
 from eqseek.run.settings import Settings
@@ -97,7 +97,7 @@ def bootstrap(result: Result, data: Dataset, settings: Settings, solve: Solve) -
                 break
             tally.count(again.front[again.pick])
     wins = tally.wins.pop(0, 0)
-    forms = Front.named(tally.winners, 0, result.columns, data.labels)
+    forms = EquationTable.named(tally.winners, 0, result.columns, data.labels)
     return Stability(wins, tuple((forms[k].form, n) for k, n in tally.wins.most_common()))
 
 

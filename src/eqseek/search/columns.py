@@ -15,7 +15,7 @@ NARROW = 0.02  # a range below this share of its distance from zero may have ano
 FOCUS = 0.6  # of a wide table's episodes, which take hardly any column that may not matter
 
 
-class Columns:
+class UsableColumns:
     """The columns that vary, without those that repeat an earlier one."""
 
     def __init__(self, data: Dataset) -> None:

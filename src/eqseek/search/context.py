@@ -13,13 +13,13 @@ from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
 from eqseek.objectives.noise import Noise
 from eqseek.objectives.rounding import Format
-from eqseek.search.columns import Columns
+from eqseek.search.columns import UsableColumns
 from eqseek.search.evolution.frame import Frame
 from eqseek.search.evolution.loop import MOST_TERMS
 from eqseek.search.evolution.space import make_space
 from eqseek.search.evolution.tree import WIDTH
 from eqseek.search.polynomial_surrogate import smooth
-from eqseek.selection.proposer import Brief, Standing
+from eqseek.selection.proposer import Problem, Snapshot
 from eqseek.selection.scorer import Fit
 
 ROWS = (64, 64, 64, 128)  # few rows tell a law from an approximation, if they are clean
@@ -31,17 +31,17 @@ SMOOTHING_TERMS = 36  # more keep more of what the fit misses, and more noise
 ROUGH_WORK, ROUGH_NATS = 8000, 3.5  # a rough pick explains less for each row: an R² of 0.999
 
 
-class Problem:
-    """A brief, with what every episode would otherwise work out from it."""
+class PreparedProblem:
+    """A problem, with what every episode would otherwise work out from it."""
 
-    def __init__(self, brief: Brief) -> None:
-        self.brief, self.data, self.operators = brief, brief.data, brief.operators
-        self.columns, self.space = Columns(self.data), make_space(self.operators)
-        self.most_terms = min(MOST_TERMS, (brief.max_size + 1) // 2, self.data.most_constants)
+    def __init__(self, original: Problem) -> None:
+        self.original, self.data, self.operators = original, original.data, original.operators
+        self.columns, self.space = UsableColumns(self.data), make_space(self.operators)
+        self.most_terms = min(MOST_TERMS, (original.max_size + 1) // 2, self.data.most_constants)
         self.noises, self.format = Noise.candidates(self.data), Format.of(self.data.y)
 
 
-class Setting(NamedTuple):
+class Subsample(NamedTuple):
     """The columns, rows and loss of one episode."""
 
     frame: Frame
@@ -53,15 +53,15 @@ class Setting(NamedTuple):
         return 1 / self.noise.deviations(self.sample, self.sample.y)
 
 
-def is_rough(standing: Standing, data: Dataset) -> bool:
+def is_rough(snapshot: Snapshot, data: Dataset) -> bool:
     """Whether the search has had time to come close, and has not."""
-    explained = (standing.front[0].misfit - standing.pick.misfit) / data.count
-    return standing.evaluations > ROUGH_WORK and explained < ROUGH_NATS
+    explained = (snapshot.front[0].nll - snapshot.pick.nll) / data.count
+    return snapshot.evaluations > ROUGH_WORK and explained < ROUGH_NATS
 
 
 @dataclass(frozen=True)
-class Situation:
-    problem: Problem
+class SearchContext:
+    problem: PreparedProblem
     data: Dataset  # the problem's, unless it is smoothed
     front: tuple[Fit, ...]
     known: tuple[Formula, ...]  # good formulas, from the simplest to the closest
@@ -74,18 +74,20 @@ class Situation:
     removed: float = 0.0  # the level of the noise that smoothing took out
 
     @staticmethod
-    def of(problem: Problem, standing: Standing, turn: int, rng: np.random.Generator) -> Situation:
-        front, pick, terms = standing.front, standing.pick, problem.most_terms
-        known = standing.leads or tuple(fit.formula for fit in front)
-        if standing.verdict == "exact":  # only a shorter form can win now
+    def of(
+        problem: PreparedProblem, snapshot: Snapshot, turn: int, rng: np.random.Generator
+    ) -> SearchContext:
+        front, pick, terms = snapshot.front, snapshot.pick, problem.most_terms
+        known = snapshot.leads or tuple(fit.formula for fit in front)
+        if snapshot.verdict == "exact":  # only a shorter form can win now
             terms, known = min(terms, max(2, len(pick.formula) // 3)), (*known, pick.formula)
-        is_noisy = standing.verdict == "noise-level"
-        return Situation(
+        is_noisy = snapshot.verdict == "noise-level"
+        return SearchContext(
             problem, problem.data, front, known, pick.formula, pick.noise, is_noisy, terms,
             turn, rng,
         )  # fmt: skip
 
-    def smoothed(self) -> Situation:
+    def smoothed(self) -> SearchContext:
         """With the noise taken out of the target, a few rows say what all the noisy ones do.
 
         The new target is a good fit, plus the smooth part of its residuals.
@@ -108,14 +110,14 @@ class Situation:
             replace(self, data=replace(data, y=values), removed=float(level)) if is_sound else self
         )
 
-    def reduced(self, data: Dataset) -> Situation:
+    def reduced(self, data: Dataset) -> SearchContext:
         """The same search, on other columns and another target, whose errors are `data.sigma`."""
         assert data.sigma is not None
         low, high = np.quantile(data.sigma / np.abs(data.y), [0.1, 0.9])
         removed = self.removed
         if high < 2 * low:  # a relative loss is the same, and copes better with a poor start
             data, removed = replace(data, sigma=None), removed * np.sqrt(low * high)
-        problem = Problem(replace(self.problem.brief, data=data))
+        problem = PreparedProblem(replace(self.problem.original, data=data))
         turn, nothing = int(self.rng.geometric(0.4)) - 1, Formula.constant(1)
         return replace(
             self, problem=problem, data=data, front=(), known=(nothing,), pick=nothing,
@@ -132,14 +134,14 @@ class Situation:
         """All of them, unless the table is wide."""
         return list(self.problem.columns.frame(self.pick.columns, self.rng, False).columns)
 
-    def draw(self, rows: int | None = None, shifts: bool = True) -> Setting:
+    def draw(self, rows: int | None = None, shifts: bool = True) -> Subsample:
         """Each episode has its own setting, so that what traps one does not trap the next."""
         rng = self.rng
         frame = self.problem.columns.frame(self.pick.columns, rng, shifts and rng.random() < 0.5)
         if self.removed:
-            return Setting(frame, self._telling_rows(), self.noise)
+            return Subsample(frame, self._telling_rows(), self.noise)
         count = rows or rng.choice(NOISY_ROWS if self.is_noisy else ROWS)
-        return Setting(
+        return Subsample(
             frame, self.some_rows(count), self.noise if self.is_noisy else self._some_noise()
         )
 

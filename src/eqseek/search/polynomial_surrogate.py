@@ -50,11 +50,11 @@ def fit_surface(X: Array, y: Array, weights: Array, logs: bool) -> tuple[Array, 
     """
     table = np.column_stack([X, y])
     is_log = logs & _keeps_sign(table)
-    lines = np.where(is_log, np.log(np.abs(table) + 1e-300), table).T
+    vectors = np.where(is_log, np.log(np.abs(table) + 1e-300), table).T
     weights = weights * (np.abs(y) if is_log[-1] else 1)
     weights = np.minimum(weights, np.quantile(weights, 0.8))
     z, spreads, terms, coefficients, values = _fit(
-        lines[:-1], lines[-1], weights, min(MOST_TERMS, len(y) // 3)
+        vectors[:-1], vectors[-1], weights, min(MOST_TERMS, len(y) // 3)
     )
     slopes = np.zeros_like(z)
     for k in range(terms.shape[1]):

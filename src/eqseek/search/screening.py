@@ -50,10 +50,10 @@ def _standard_ranks(table: Array) -> Array:
 def _hints(shapes: Array, residuals: Array, factors: Array) -> Array:
     """Each column's best chi-square: with the residuals times a factor, or with their size."""
     ranks = _standard_ranks(residuals)
-    lines = np.column_stack([ranks[:, None] * factors, _standard_ranks(np.abs(residuals))])
-    lines = (lines - lines.mean(axis=0)) / (lines.std(axis=0) + 1e-300)
+    vectors = np.column_stack([ranks[:, None] * factors, _standard_ranks(np.abs(residuals))])
+    vectors = (vectors - vectors.mean(axis=0)) / (vectors.std(axis=0) + 1e-300)
     return np.asarray(
-        ((lines.T.astype(np.float32) @ shapes) ** 2).max(axis=(0, 1)) / len(ranks), float
+        ((vectors.T.astype(np.float32) @ shapes) ** 2).max(axis=(0, 1)) / len(ranks), float
     )
 
 

@@ -13,9 +13,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from eqseek.expression.formula import Formula
-from eqseek.search.context import Problem, Situation, is_rough
+from eqseek.search.context import PreparedProblem, SearchContext, is_rough
 from eqseek.search.evolution.episodes import Episode
-from eqseek.selection.proposer import Proposal, Standing, Task
+from eqseek.selection.proposer import Proposal, Snapshot, Task
 
 # One stream runs alone at first, since it usually ends the run. Later there is a stream for each
 # so many evaluations: more could keep more cores busy, but leave more episodes unfinished.
@@ -34,7 +34,7 @@ class Opening(NamedTuple):
 
 @dataclass(frozen=True)
 class Strategy(ABC):
-    problem: Problem
+    problem: PreparedProblem
 
     # Its share of the effort while the pick is approximate, at the noise level, and exact.
     SHARES: ClassVar[tuple[float, float, float]]
@@ -44,11 +44,11 @@ class Strategy(ABC):
     ROUGH_SHARE: ClassVar[float] = 0.25
 
     @abstractmethod
-    def open(self, situation: Situation) -> Opening:
-        """It reads the situation's problem, which may be a reduction of its own."""
+    def open(self, context: SearchContext) -> Opening:
+        """It reads the context's problem, which may be a reduction of its own."""
 
-    def share(self, standing: Standing) -> float:
-        share = self.SHARES[{"noise-level": 1, "exact": 2}.get(standing.verdict, 0)]
+    def share(self, snapshot: Snapshot) -> float:
+        share = self.SHARES[{"noise-level": 1, "exact": 2}.get(snapshot.verdict, 0)]
         return share if len(self.problem.columns) else 0
 
     def streams(self, evaluations: int) -> int:
@@ -65,7 +65,7 @@ class Strategy(ABC):
     def propose(self, task: Task) -> Proposal:
         opening = Opening(task.state, (), 0)
         if task.state is None:
-            opening = self.open(self._situation(task))
+            opening = self.open(self._context(task))
         episode, found, effort = opening
         found = found[: task.quota]
         work = max(len(found), 1)
@@ -74,16 +74,16 @@ class Strategy(ABC):
             episode = episode.evolved(task.seed, work)
             effort += work * episode.effort
             # What a later episode's opening finds is soon overtaken, so it is not worth scoring.
-            is_early = task.standing.evaluations >= EAGER_WORK and task.state is None
+            is_early = task.snapshot.evaluations >= EAGER_WORK and task.state is None
             if episode.is_exact or not (is_early and episode.fits_left):
                 found += episode.harvest()
         state = episode if episode and episode.fits_left else None
         return Proposal(state, found, work, effort=effort + SCREENING_EFFORT * len(found))
 
-    def _situation(self, task: Task) -> Situation:
-        rng, now = np.random.default_rng(task.seed), task.standing
-        situation = Situation.of(self.problem, now, task.turn, rng)
-        if situation.is_noisy:
-            return situation.smoothed() if rng.random() < self.SMOOTHED_SHARE else situation
+    def _context(self, task: Task) -> SearchContext:
+        rng, now = np.random.default_rng(task.seed), task.snapshot
+        context = SearchContext.of(self.problem, now, task.turn, rng)
+        if context.is_noisy:
+            return context.smoothed() if rng.random() < self.SMOOTHED_SHARE else context
         is_noisy = is_rough(now, self.problem.data) and rng.random() < self.ROUGH_SHARE
-        return replace(situation, is_noisy=is_noisy)
+        return replace(context, is_noisy=is_noisy)

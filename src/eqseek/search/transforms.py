@@ -12,7 +12,7 @@ from eqseek.jit.blocks import Array
 from eqseek.kernels.evaluate import gradient
 
 
-class View(NamedTuple):
+class Transform(NamedTuple):
     """The target is `outer` of something simpler. `inner` undoes that."""
 
     outer: str
@@ -32,18 +32,21 @@ class View(NamedTuple):
         return step(self.outer).operators <= operators and np.allclose(back, y, rtol=1e-6, atol=0)
 
 
-PLAIN = View("u", "u")
-ROOT, NEGATIVE_ROOT = View("sqrt(u)", "u**2"), View("-sqrt(u)", "u**2")
-LOGARITHM, NEGATIVE_LOGARITHM = View("log(u)", "exp(u)"), View("-log(u)", "exp(-u)")
-EXPONENTIAL, SQUARE = View("exp(u)", "log(u)"), View("u**2", "sqrt(u)")
-ARCSINE, ARCCOSINE = View("asin(u)", "sin(u)"), View("acos(u)", "cos(u)")
-ARCTANGENT = View("atan(u)", "tan(u)")
-AREA_SINE, AREA_TANGENT = View("log(u + sqrt(u**2 + 1))", "sinh(u)"), View("log(u)/2", "exp(2*u)")
+PLAIN = Transform("u", "u")
+ROOT, NEGATIVE_ROOT = Transform("sqrt(u)", "u**2"), Transform("-sqrt(u)", "u**2")
+LOGARITHM, NEGATIVE_LOGARITHM = Transform("log(u)", "exp(u)"), Transform("-log(u)", "exp(-u)")
+EXPONENTIAL, SQUARE = Transform("exp(u)", "log(u)"), Transform("u**2", "sqrt(u)")
+ARCSINE, ARCCOSINE = Transform("asin(u)", "sin(u)"), Transform("acos(u)", "cos(u)")
+ARCTANGENT = Transform("atan(u)", "tan(u)")
+AREA_SINE, AREA_TANGENT = (
+    Transform("log(u + sqrt(u**2 + 1))", "sinh(u)"),
+    Transform("log(u)/2", "exp(2*u)"),
+)
 
 
 def draw_view(
-    shares: dict[View, float], y: Array, operators: frozenset[str], rng: np.random.Generator
-) -> View:
+    shares: dict[Transform, float], y: Array, operators: frozenset[str], rng: np.random.Generator
+) -> Transform:
     """One that suits, in proportion to its share; or else the plain one."""
     order = sorted(shares, key=lambda view: rng.exponential() / shares[view])
     return next((view for view in order if view.suits(y, operators)), PLAIN)

@@ -75,9 +75,9 @@ def exponent_slots(formula: Formula) -> list[int]:
     return [slot for slot, op in pairs if slot != FIXED and op == CODES["**"]]
 
 
-def digits_cost(values: Array, factor: Array) -> float:
+def digits_cost(values: Array, precision_root: Array) -> float:
     """Of sending each value to within its error, given those that follow it."""
-    return float(np.sum(CONSTANT_COST + np.log1p(np.abs(values * np.diag(factor)))))
+    return float(np.sum(CONSTANT_COST + np.log1p(np.abs(values * np.diag(precision_root)))))
 
 
 def offsets(formula: Formula) -> dict[int, Formula]:
@@ -108,8 +108,8 @@ def _prior_scales(formula: Formula, sizes: Array, X: Array) -> Array:
     return scales
 
 
-def constants_cost(formula: Formula, factor: Array, X: Array) -> float:
-    """The cost of sending each constant to within its error. `factor` is a `Fit`'s.
+def constants_cost(formula: Formula, precision_root: Array, X: Array) -> float:
+    """The cost of sending each constant to within its error. `precision_root` is a `Fit`'s.
 
     A coefficient that could be one or two may be sent as that, though it stays fitted. So
     under noise, x/sqrt(1 - 0.99*v**2) is preferred to a rival that needs an arbitrary number.
@@ -119,8 +119,13 @@ def constants_cost(formula: Formula, factor: Array, X: Array) -> float:
     sizes[exponents] = np.maximum(sizes[exponents], 1)
     scales = _prior_scales(formula, sizes, X[:TYPICAL_ROWS])
     order = np.argsort(scales == sizes, kind="stable")  # the others are sent as if about the centre
-    least = digits_cost(scales[order], upper(factor[:, order]) if any(scales < sizes) else factor)
-    errors, spans = standard_errors(factor), np.abs(np.log(sizes[:, None] / _PLAIN + 1e-300))
+    least = digits_cost(
+        scales[order], upper(precision_root[:, order]) if any(scales < sizes) else precision_root
+    )
+    errors, spans = (
+        standard_errors(precision_root),
+        np.abs(np.log(sizes[:, None] / _PLAIN + 1e-300)),
+    )
     is_arbitrary = np.any(np.delete(spans[:, 0], exponents) > math.log(ARBITRARY))
     costs = _PLAIN_COSTS + ARBITRARY_COST * is_arbitrary
     prices = costs + ((sizes[:, None] - _PLAIN) / errors[:, None]) ** 2 / 2
@@ -131,7 +136,7 @@ def constants_cost(formula: Formula, factor: Array, X: Array) -> float:
     misses = values - np.sign(values) * _PLAIN[nearest]
     for count in range(1, len(plain) + 1):  # the others move to make up for them
         fixed, others = plain[:count], [k for k in order.tolist() if k not in plain[:count]]
-        ordered = upper(factor[:, [*others, *fixed]])
+        ordered = upper(precision_root[:, [*others, *fixed]])
         digits = digits_cost(scales[others], ordered[:-count, :-count])
         moved = np.sum((ordered[-count:, -count:] @ misses[fixed]) ** 2) / 2
         least = min(least, digits + costs[nearest[fixed]].sum() + moved)

@@ -27,7 +27,7 @@ EXACT_TRIALS, NOISY_TRIALS = 30, 3
 PLAUSIBLE_SIZE = 32  # a longer formula that is not exact gets one
 SHRINKAGE = 1.25  # how much longer a candidate typically is than its canonical form
 # A rival misses at most this many more nats than the pick. Only a share of its cost counts so far.
-RIVAL_MISFIT, RIVAL_COST_SHARE = 6.0, 0.4
+RIVAL_NLL, RIVAL_COST_SHARE = 6.0, 0.4
 # A formula must beat the constant by so many nats, unless it is this short and gives every digit.
 CHANCE_MARGIN, TINY_SIZE = 3.0, 7
 OVERFLOW = "the residuals overflow; bring the target and sigma nearer one size"
@@ -39,7 +39,7 @@ def shortest(fits: Sequence[F]) -> F:
     is_tiny_law = best.rounding and len(best.formula) <= TINY_SIZE
     if constant.formula.columns or is_tiny_law or best.length <= constant.length - CHANCE_MARGIN:
         return best
-    follow_trend = [fit for fit in fits if fit.misfit < constant.misfit - constant.trend / 2]
+    follow_trend = [fit for fit in fits if fit.nll < constant.nll - constant.trend / 2]
     return min(follow_trend, key=lambda fit: fit.length, default=constant)
 
 
@@ -47,7 +47,7 @@ def undominated(fits: Iterable[F]) -> list[F]:
     """By growing size, the fits that miss less or describe better than every smaller one."""
     kept: list[F] = []
     for fit in sorted(fits, key=lambda fit: (len(fit.formula), bool(fit.formula.columns))):
-        closer = all(fit.misfit < other.misfit - 0.5 and not other.rounding for other in kept)
+        closer = all(fit.nll < other.nll - 0.5 and not other.rounding for other in kept)
         if closer or all(fit.length < other.length for other in kept):
             kept.append(fit)
     return kept
@@ -55,7 +55,7 @@ def undominated(fits: Iterable[F]) -> list[F]:
 
 class _Screened(NamedTuple):
     cost: float  # of the candidate as it was proposed
-    misfit: float
+    nll: float
     formula: Formula
     noise: Noise
 
@@ -83,7 +83,7 @@ class Front:
         self._record = baseline.length  # the shortest description, as far as screening can tell
         self._rivals: dict[Formula, _Screened] = {}  # by skeleton
         self._heard: set[Formula] = set()
-        self._misfits: dict[Formula, float] = {}  # the best seen for each skeleton
+        self._nlls: dict[Formula, float] = {}  # the best seen for each skeleton
 
     @property
     def pick(self) -> Fit:
@@ -117,7 +117,7 @@ class Front:
             new = _Screened(cost + SCREEN_CONSTANT_COST * arbitrary, missed, formula, noise)
             if not missed < math.inf:
                 continue
-            self._record = min(self._record, new.cost + new.misfit)
+            self._record = min(self._record, new.cost + new.nll)
             if not _is_beaten(new, self._leads):
                 leads = [new, *(old for old in self._leads if not _is_beaten(old, [new]))]
                 self._leads = sorted(leads, key=lambda screened: screened.cost)
@@ -143,7 +143,7 @@ class Front:
         """
         waiting, self._waiting = sorted(self._waiting, key=lambda screened: screened[:2]), []
         usable = [each for each in waiting if len(each.formula) <= SHRINKAGE * self.max_size]
-        best = min(usable, key=lambda each: each.cost + each.misfit, default=None)
+        best = min(usable, key=lambda each: each.cost + each.nll, default=None)
         for screened in waiting:
             if _is_beaten(screened, self._settled):
                 self._keep_rival(screened)
@@ -151,14 +151,14 @@ class Front:
                 self._waiting.append(screened)
             elif len(screened.formula) <= SHRINKAGE * self.max_size + PLAUSIBLE_SIZE / 3:
                 self._consider(screened)
-        ranked = sorted(self._rivals.values(), key=lambda s: s.misfit + RIVAL_COST_SHARE * s.cost)
+        ranked = sorted(self._rivals.values(), key=lambda s: s.nll + RIVAL_COST_SHARE * s.cost)
         for screened in ranked[:rivals]:
             self._heard.add(screened.formula.skeleton)
             self._consider(screened)
         self._rivals.clear()
 
     def _keep_rival(self, screened: _Screened) -> None:
-        if screened.misfit < self.pick.misfit + RIVAL_MISFIT:
+        if screened.nll < self.pick.nll + RIVAL_NLL:
             skeleton = screened.formula.skeleton
             if skeleton not in self._heard:
                 self._rivals[skeleton] = screened
@@ -172,9 +172,9 @@ class Front:
         formula = slowest_alias(self._simplify(screened.formula), X)
         if is_too_fast(formula, X):
             return
-        if screened.misfit > self._misfits.get(formula.skeleton, math.inf) - 0.5:
+        if screened.nll > self._nlls.get(formula.skeleton, math.inf) - 0.5:
             return
-        self._misfits[formula.skeleton] = screened.misfit
+        self._nlls[formula.skeleton] = screened.nll
         too_long = len(formula) > self.max_size + 2 * len(formula.constants)
         fit = None if too_long else self.scorer.fit(formula, noise)
         if fit is None:
@@ -188,7 +188,7 @@ class Front:
         trials = NOISY_TRIALS if len(formula) <= PLAUSIBLE_SIZE else 1
         fit = snap(fit, refit, EXACT_TRIALS if fit.rounding else trials)
         if self._allows(fit.formula) and not has_one_row_term(fit, self.scorer):
-            screened = screened._replace(misfit=screened.misfit + fit.hazard)
+            screened = screened._replace(nll=screened.nll + fit.pole_penalty)
             self._settled = [old for old in self._settled if not _is_beaten(old, [screened])]
             self._settled.append(screened)
             self._admit(fit)
@@ -211,6 +211,6 @@ def _is_beaten(candidate: _Screened, others: Iterable[_Screened]) -> bool:
     """Whether another is no dearer and misses no more, or is much cheaper and about as good."""
     return any(
         other.cost <= candidate.cost + 1e-9
-        and other.misfit <= candidate.misfit + 0.5 * (1 + candidate.cost - other.cost)
+        and other.nll <= candidate.nll + 0.5 * (1 + candidate.cost - other.cost)
         for other in others
     )

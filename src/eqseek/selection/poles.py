@@ -34,7 +34,7 @@ class _Part(NamedTuple):
     factors: tuple[Formula, ...]  # it is zero where one of these changes sign
 
 
-class Range:
+class InputBox:
     """The box that a table's rows span."""
 
     def __init__(self, data: Dataset, probes: int = PROBES) -> None:
@@ -49,8 +49,10 @@ class Range:
     def poles(self, formula: Formula) -> Iterator[Pole]:
         """A point for each divisor that makes a pole; then one with no value, if there is any."""
         divisors = _divisors(formula)
-        *lines, values = evaluate_blocks([*divisors, formula], self._blocks)[:, : len(self._points)]
-        for divisor, line in zip(divisors, lines, strict=True):
+        *vectors, values = evaluate_blocks([*divisors, formula], self._blocks)[
+            :, : len(self._points)
+        ]
+        for divisor, line in zip(divisors, vectors, strict=True):
             above, below = line > 0, line < 0
             if above.any() and below.any():
                 ends = [int(above.argmax()), int(below.argmax())]

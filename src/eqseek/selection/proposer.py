@@ -17,7 +17,7 @@ from eqseek.selection.scorer import Fit
 
 
 @dataclass(frozen=True)
-class Brief:
+class Problem:
     """What proposers are made from."""
 
     data: Dataset
@@ -27,7 +27,7 @@ class Brief:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Snapshot:
     """What the run knew when a task was handed out."""
 
     front: tuple[Fit, ...]
@@ -42,7 +42,7 @@ class Task:
     state: Any  # from the chain's last proposal, or None to begin one; never changed in place
     seed: int
     quota: int  # the most candidates to fit
-    standing: Standing
+    snapshot: Snapshot
     turn: int = 0  # how many chains this proposer began before
 
 
@@ -59,7 +59,7 @@ class Proposer(Protocol):
     def streams(self, evaluations: int) -> int:
         """How many chains should be running in all after this much work. It may only grow."""
 
-    def share(self, standing: Standing) -> float:
+    def share(self, snapshot: Snapshot) -> float:
         """Its claim on the effort, beside other proposers'. Zero if it has nothing to try."""
 
     def quota(self, state: Any, evaluations: int) -> int:

@@ -26,7 +26,7 @@ def find_rivals(pick: Fit, fits: Iterable[F], data: Dataset, rows: int) -> list[
     close = [
         fit
         for fit in fits
-        if fit.misfit < pick.misfit + WORSE_FIT
+        if fit.nll < pick.nll + WORSE_FIT
         and fit.length < pick.length + LONGER
         and bool(fit.rounding) >= bool(pick.rounding)
         and not _is_padded(fit, pick)
@@ -44,8 +44,8 @@ def find_rivals(pick: Fit, fits: Iterable[F], data: Dataset, rows: int) -> list[
 def _is_padded(fit: Fit, pick: Fit) -> bool:
     """Whether it may be the pick again, with a further constant that the data do not call for."""
     values = fit.formula.constants
-    is_longer = len(pick.factor) < len(fit.factor) == len(values)
-    return is_longer and bool(np.any(SURE * standard_errors(fit.factor) > np.abs(values)))
+    is_longer = len(pick.precision_root) < len(fit.precision_root) == len(values)
+    return is_longer and bool(np.any(SURE * standard_errors(fit.precision_root) > np.abs(values)))
 
 
 def is_same(first: Formula, second: Formula, X: Array) -> bool:

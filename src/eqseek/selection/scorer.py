@@ -18,7 +18,7 @@ from eqseek.kernels.least_squares import Rows, fit_formulas
 from eqseek.objectives.noise import Noise
 from eqseek.objectives.rounding import Rounding
 from eqseek.selection.description_length import constants_cost, structure_cost
-from eqseek.selection.poles import Pole, Range
+from eqseek.selection.poles import InputBox, Pole
 from eqseek.selection.trend import trend_gain
 
 STEPS, EXACT_PASSES = 40, 20
@@ -45,15 +45,17 @@ class Fit:
     formula: Formula
     noise: Noise
     rounding: Rounding | None  # what the residuals are within, if they are
-    misfit: float  # nats to send the data, given the formula
+    nll: float  # negative log-likelihood: nats to send the data, given the formula
     cost: float  # nats to send the formula
-    factor: Array  # |factor @ change| is how many standard errors a change of constants makes
-    hazard: float = 0.0  # the part of `misfit` that is the price of its poles
+    precision_root: (
+        Array  # |factor @ change| is how many standard errors a change of constants makes
+    )
+    pole_penalty: float = 0.0  # the part of `nll` that is the price of its poles
     trend: float = math.inf  # of a constant: the nats that a trend saves, if one refutes it
 
     @property
     def length(self) -> float:
-        return self.misfit + self.cost
+        return self.nll + self.cost
 
 
 F = TypeVar("F", bound=Fit)
@@ -66,17 +68,17 @@ class Scorer:
         self.data, self.blocks = data, to_blocks(data.X)
         self.roundings = roundings or Rounding.levels(data)
         self._log_deviations: dict[Noise, float] = {}
-        # The misfit of a formula that gives the target's written digits, and the least of any.
-        self.written_misfit = self._uniform_misfit(self.roundings[-1].target_errors(data.y))
-        self._least_misfit = self.written_misfit - COINCIDENCE * len(np.unique(data.y))
+        # The NLL of a formula that gives the target's written digits, and the least of any.
+        self.written_nll = self._uniform_nll(self.roundings[-1].target_errors(data.y))
+        self._least_nll = self.written_nll - COINCIDENCE * len(np.unique(data.y))
 
     @cached_property
     def _rows(self) -> dict[Noise, Rows]:
         return {noise: noise.rows(self.data, self.data.X) for noise in Noise.candidates(self.data)}
 
     @cached_property
-    def _range(self) -> Range:
-        return Range(self.data)
+    def _range(self) -> InputBox:
+        return InputBox(self.data)
 
     @cached_property
     def _trend(self) -> float:
@@ -86,12 +88,12 @@ class Scorer:
         return evaluate_blocks([formula], self.blocks)[0, : len(self.data)]
 
     def screen(self, formulas: list[Formula], steps: int) -> list[tuple[float, Formula, Noise]]:
-        """Fit a batch quickly, each under the noise that suits it. Return misfits first."""
+        """Fit a batch quickly, each under the noise that suits it. Return NLLs first."""
         options = []
         for noise, rows in self._rows.items():
             fitted, losses = fit_formulas(formulas, rows, steps)
             pairs = zip(fitted, losses.tolist(), strict=True)
-            options.append([(self._misfit(f, noise, loss)[0], f, noise) for f, loss in pairs])
+            options.append([(self._nll(f, noise, loss)[0], f, noise) for f, loss in pairs])
         return [
             min(choices, key=lambda option: option[0]) for choices in zip(*options, strict=True)
         ]
@@ -111,10 +113,10 @@ class Scorer:
         """Score a formula as it stands."""
         data, values = self.data, self.values(formula)
         squares = float(data.shares @ noise.residuals(data, values) ** 2)
-        missed, level = self._misfit(formula, noise, squares)
+        missed, level = self._nll(formula, noise, squares)
         weights = np.sqrt(data.shares) / noise.deviations(data, values) / level
-        factor = triangle(formula, self.blocks, data.y, weights)[:-1, :-1]
-        return self._scored(formula, noise, None, missed, factor)
+        precision_root = triangle(formula, self.blocks, data.y, weights)[:-1, :-1]
+        return self._scored(formula, noise, None, missed, precision_root)
 
     def fit_exactly(self, formula: Formula, noise: Noise, adjust: bool = True) -> Fit | None:
         """Score a formula whose residuals are within the data's rounding; otherwise None."""
@@ -133,12 +135,12 @@ class Scorer:
             if fitted is None or fitted.squares > TYPICAL_ROUNDED**2 * len(data):
                 continue
             if np.all(np.abs(self.values(fitted.formula) - data.y) <= WORST_ROUNDED * tolerance):
-                missed = self._uniform_misfit(written)
-                return self._scored(fitted.formula, noise, rounding, missed, fitted.factor)
+                missed = self._uniform_nll(written)
+                return self._scored(fitted.formula, noise, rounding, missed, fitted.precision_root)
         return None
 
-    def _uniform_misfit(self, errors: Array) -> float:
-        """Of residuals that are anywhere within these bounds, on the footing of `_misfit`."""
+    def _uniform_nll(self, errors: Array) -> float:
+        """Of residuals that are anywhere within these bounds, on the footing of `_nll`."""
         return float(self.data.shares @ np.log(errors * math.sqrt(2 / math.pi)))
 
     def _scored(
@@ -147,21 +149,23 @@ class Scorer:
         noise: Noise,
         rounding: Rounding | None,
         missed: float,
-        factor: Array,
+        precision_root: Array,
     ) -> Fit | None:
         cost = structure_cost(formula, self.data.X.shape[1]) + self.data.rules.cost(formula)
-        if not math.isfinite(missed + factor.sum()):
+        if not math.isfinite(missed + precision_root.sum()):
             return None
         # Digits that earn nothing need not be paid for in the constants either.
-        unearned = max(self._least_misfit - missed, 0)
-        cost += constants_cost(formula, factor * math.exp(-unearned / self.data.count), self.data.X)
-        hazard = 0.0 if rounding or not formula.columns else self._hazard(formula)
-        missed += unearned + hazard
+        unearned = max(self._least_nll - missed, 0)
+        cost += constants_cost(
+            formula, precision_root * math.exp(-unearned / self.data.count), self.data.X
+        )
+        pole_penalty = 0.0 if rounding or not formula.columns else self._pole_penalty(formula)
+        missed += unearned + pole_penalty
         trend = math.inf if formula.columns else self._trend
-        fit = Fit(formula, noise, rounding, missed, cost, factor, hazard, trend)
+        fit = Fit(formula, noise, rounding, missed, cost, precision_root, pole_penalty, trend)
         return fit if cost < math.inf else None
 
-    def _hazard(self, formula: Formula) -> float:
+    def _pole_penalty(self, formula: Formula) -> float:
         poles = list(self._range.poles(formula))
         if poles and all(self._is_shown(formula, pole) for pole in poles):
             return POLE_COST
@@ -178,8 +182,8 @@ class Scorer:
         highest = np.minimum(sizes, np.abs(self.data.y))[nearest]
         return bool(highest.min() > SOARING * np.median(sizes))
 
-    def _misfit(self, formula: Formula, noise: Noise, squares: float) -> tuple[float, float]:
-        """The misfit of residuals with this sum of squares, and their level."""
+    def _nll(self, formula: Formula, noise: Noise, squares: float) -> tuple[float, float]:
+        """The NLL of residuals with this sum of squares, and their level."""
         data = self.data
         if noise not in self._log_deviations:
             self._log_deviations[noise] = float(

@@ -67,7 +67,7 @@ def _exact_number(value: float, error: float) -> Formula | None:
 
 
 def _exponent(value: float, error: float) -> Formula | None:
-    """The small fraction that is cheapest, counting what its distance would add to the misfit."""
+    """The small fraction that is cheapest, counting what its distance would add to the NLL."""
     nearest = [round(value * q) / q for q in EXPONENT_DENOMINATORS if q < 5 or error < FINE_ERROR]
     best = min(nearest, key=lambda n: number_cost(n) + ((n - value) / (error + 1e-14)) ** 2 / 2)
     return Formula.number(best) if abs(best - value) <= REACH * error + 1e-13 else None
@@ -85,7 +85,7 @@ def _coefficients_of_logs(formula: Formula) -> list[int]:
 
 def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
     """Substitutions to try: all at once, then one at a time with the surest first."""
-    exponents, errors = exponent_slots(fit.formula), standard_errors(fit.factor).tolist()
+    exponents, errors = exponent_slots(fit.formula), standard_errors(fit.precision_root).tolist()
     powers_of_logs = _coefficients_of_logs(fit.formula)
     found: list[tuple[float, int, Formula]] = []
     for slot, (value, error) in enumerate(zip(fit.formula.constants, errors, strict=True)):

@@ -29,13 +29,13 @@ FEW_COLUMNS = 12  # that SIGNIFICANCE allows for
 
 def evidence(fit: Fit, baseline: Fit) -> float:
     """The nats that a fit explains beyond a constant, for each nat that it costs."""
-    return (baseline.misfit - fit.misfit) / fit.cost
+    return (baseline.nll - fit.nll) / fit.cost
 
 
 def _is_exact(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:
     """Repeats can show that there is no noise, but not that a curve through them is the law."""
-    data, written = scorer.data, max(fit.misfit, scorer.written_misfit)
-    explained = (baseline.misfit - written) * len(data) / data.count + written - fit.misfit
+    data, written = scorer.data, max(fit.nll, scorer.written_nll)
+    explained = (baseline.nll - written) * len(data) / data.count + written - fit.nll
     if fit.rounding is None or explained < EVIDENCE * fit.cost:
         return False
     tolerance = fit.rounding.tolerances(fit.formula, data, scorer.blocks)[1]
@@ -52,11 +52,13 @@ def _is_exact(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:
 
 def _is_series(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:
     """Whether some constant only touches up the last digits, as the end of a series does."""
-    if len(fit.factor) < 2:
+    if len(fit.precision_root) < 2:
         return False
-    count, written = scorer.data.count, max(fit.misfit, scorer.written_misfit)
-    digits = np.log(np.abs(fit.formula.constants) / standard_errors(fit.factor) / math.sqrt(count))
-    return bool(digits.min() < FIRM * (baseline.misfit - written) / count)
+    count, written = scorer.data.count, max(fit.nll, scorer.written_nll)
+    digits = np.log(
+        np.abs(fit.formula.constants) / standard_errors(fit.precision_root) / math.sqrt(count)
+    )
+    return bool(digits.min() < FIRM * (baseline.nll - written) / count)
 
 
 def judge(fit: Fit, baseline: Fit, scorer: Scorer) -> Verdict:
@@ -70,11 +72,11 @@ def weigh(
     data, found = scorer.data, gain(fit, baseline)
     if not fit.formula.columns:
         is_constant = np.ptp(data.y) == 0 or fit.rounding is scorer.roundings[0]
-        is_constant = is_constant and (len(fit.factor) < data.count or np.ptp(data.y) == 0)
+        is_constant = is_constant and (len(fit.precision_root) < data.count or np.ptp(data.y) == 0)
         return "exact" if is_constant else "nothing-found", found
     if _is_exact(fit, baseline, scorer) and (is_given or not _is_series(fit, baseline, scorer)):
         return "exact", found
-    constants, explained = len(fit.formula.constants), (baseline.misfit - fit.misfit) / data.count
+    constants, explained = len(fit.formula.constants), (baseline.nll - fit.nll) / data.count
     if fit.noise.kind != "stated" and explained > FINE and FLEXIBLE <= constants > len(data) / 8:
         return "approximate", found
     values = scorer.values(fit.formula)
@@ -83,7 +85,7 @@ def weigh(
     if p_value is not None:
         excess = -NormalDist().inv_cdf(min(max(p_value, 1e-300), 1 - 1e-16))
     elif fit.noise.kind == "stated":
-        spare = max(data.count - len(fit.factor), 1)
+        spare = max(data.count - len(fit.precision_root), 1)
         excess = _deviations(data.shares @ residuals**2, spare)
     elif fit.rounding and np.all(np.abs(values - data.y) <= WORST_ROUNDED * rounded):
         excess = 0  # rounding leaves patterns of its own, as in repeats or along a fine sweep
@@ -96,7 +98,7 @@ def weigh(
 
 
 def gain(fit: Fit, baseline: Fit) -> Evidence:
-    return Evidence(baseline.misfit - fit.misfit, fit.cost - baseline.cost)
+    return Evidence(baseline.nll - fit.nll, fit.cost - baseline.cost)
 
 
 def _structure_in(data: Dataset, values: Array, residuals: Array) -> float:
@@ -183,6 +185,6 @@ def serial_structure(residuals: Array) -> float:
 
 def _by_rank(values: Array) -> Array:
     """Mid-ranks, with a mean of zero and a variance of one."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    z = (np.cumsum(counts) - counts / 2)[places] - len(values) / 2
+    _, indices, counts = np.unique(values, return_inverse=True, return_counts=True)
+    z = (np.cumsum(counts) - counts / 2)[indices] - len(values) / 2
     return np.asarray(z / (z.std() or 1))

@@ -252,9 +252,9 @@ class Top:
             words = re.split(r"[\s,;|]+", cells[0])  # the names may have another delimiter
             is_names = is_names or (len(self.above) == 1 and len(words) == self.shape.width)
         if is_names:
-            raise self._misfit()
+            raise self._nll()
 
-    def _misfit(self) -> InputError:
+    def _nll(self) -> InputError:
         line, names = self.above[-1]
         width = self.shape.width
         row = next(row for row in self.rows if len(row.cells) == width)

@@ -25,7 +25,7 @@ class Validation(msgspec.Struct):
     valid: float  # about how often an unmasked sample would keep to the grammar and its prompt
 
 
-class Progress(msgspec.Struct):
+class TrainingProgress(msgspec.Struct):
     plan: dict[str, Any]
     steps: int = 0
     seconds: float = 0.0
@@ -34,7 +34,7 @@ class Progress(msgspec.Struct):
 
 
 def suspend(
-    path: Path, progress: Progress, model: ExpressionModel, optimiser: torch.optim.Optimizer
+    path: Path, progress: TrainingProgress, model: ExpressionModel, optimiser: torch.optim.Optimizer
 ) -> None:
     state = training_state(model.trainable, optimiser)
     tensors = {name: each.detach().cpu() for name, each in state.items()}
@@ -44,11 +44,11 @@ def suspend(
 
 def resume(
     path: Path, plan: dict[str, Any], model: ExpressionModel, optimiser: torch.optim.Optimizer
-) -> Progress:
+) -> TrainingProgress:
     saved = read_file(path, safetensors.torch.load)
     with blaming(path):
         written = saved.pop(_PROGRESS, torch.empty(0)).to(torch.uint8).numpy().tobytes()
-        progress = msgspec.json.decode(written, type=Progress)
+        progress = msgspec.json.decode(written, type=TrainingProgress)
         if not all(0 <= token < len(model.outputs) for token in progress.rivals):
             raise ValueError("it names a token that the model lacks")
     for name in plan:

@@ -19,7 +19,7 @@ from eqseek.data.dataset import Array
 Attend = Callable[[int, Tensor, Tensor], Tensor]  # of a layer, the queries, and keys with values
 
 
-class Memory(NamedTuple):
+class KeyValueCache(NamedTuple):
     """What later tokens need of some earlier texts."""
 
     pairs: list[Tensor]  # for each layer: [text, position, key or value, head, channel]
@@ -47,8 +47,8 @@ def branch(parents: Array, tokens: Array) -> tuple[Array, Array]:
 
 
 def read(
-    network: Any, tokens: Array, lengths: Array, prompt: Memory | None = None
-) -> tuple[Tensor, Memory]:
+    network: Any, tokens: Array, lengths: Array, prompt: KeyValueCache | None = None
+) -> tuple[Tensor, KeyValueCache]:
     """The hidden states of padded texts, each after the one `prompt`; and the texts' memory."""
     (count, width), device = tokens.shape, network.device
     nodes, cells, total = np.zeros((count, width + 1), np.int64), [], 0
@@ -77,13 +77,13 @@ def read(
         return mixed.transpose(1, 2).flatten(0, 1).index_select(0, cell_of)
 
     hidden = _forward(network, inputs[cell_of], before + cell_of % width, attend)
-    return spread(hidden), Memory(pairs, torch.as_tensor(lengths, device=device))
+    return spread(hidden), KeyValueCache(pairs, torch.as_tensor(lengths, device=device))
 
 
 class Writing:
     """Texts that grow a token at a time from their prompts, with cached keys and values."""
 
-    def __init__(self, network: Any, prompts: Memory) -> None:
+    def __init__(self, network: Any, prompts: KeyValueCache) -> None:
         self.network, self.lengths = network, prompts.lengths
         # [key or value, prompt, head, position, channel], and never copied for a text.
         self.prompts = [pairs.permute(2, 0, 3, 1, 4).contiguous() for pairs in prompts.pairs]

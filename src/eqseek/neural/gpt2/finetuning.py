@@ -18,7 +18,13 @@ from eqseek.language.corpus.records import Split
 from eqseek.language.notation import NOTATIONS, Notation
 from eqseek.neural.descent import descend, set_rate
 from eqseek.neural.folders import Place
-from eqseek.neural.gpt2.checkpoint import CHECKPOINT_FILE, Progress, Validation, resume, suspend
+from eqseek.neural.gpt2.checkpoint import (
+    CHECKPOINT_FILE,
+    TrainingProgress,
+    Validation,
+    resume,
+    suspend,
+)
 from eqseek.neural.gpt2.compact import compact_network, compact_tokenizer
 from eqseek.neural.gpt2.lessons import FULL_EVERY, RIVALS, Lesson, lesson, losses
 from eqseek.neural.gpt2.model import (
@@ -118,7 +124,7 @@ class FineTuner:
         self.optimiser = torch.optim.AdamW(
             self.model.trainable.values(), betas=BETAS, weight_decay=WEIGHT_DECAY, fused=True
         )
-        self.progress = Progress({**asdict(plan), "corpus": self.training.fingerprint})
+        self.progress = TrainingProgress({**asdict(plan), "corpus": self.training.fingerprint})
         if self.checkpoint.exists():
             self.progress = resume(self.checkpoint, self.progress.plan, self.model, self.optimiser)
 

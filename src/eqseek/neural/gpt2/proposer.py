@@ -25,7 +25,7 @@ from eqseek.neural.episodes import advance
 from eqseek.neural.gpt2.episode import PPO, Episode, Round, prompt_for
 from eqseek.neural.gpt2.model import ExpressionModel
 from eqseek.neural.gpt2.storage import COMPACT, LABEL_FILE, load_model, ready_for_ppo
-from eqseek.selection.proposer import Proposal, Standing, Task
+from eqseek.selection.proposer import Proposal, Snapshot, Task
 
 LOG = logging.getLogger("eqseek.ppo")
 ROUNDS_A_TASK = 2  # more would hide the cost of copying the episode, and overrun the clock
@@ -65,7 +65,7 @@ class PPOProposer:
     def streams(self, evaluations: int) -> int:
         return 1 if evaluations < LONE_WORK or self.model.is_large else STREAMS
 
-    def share(self, standing: Standing) -> float:
+    def share(self, snapshot: Snapshot) -> float:
         return 1
 
     def quota(self, state: Episode | None, evaluations: int) -> int:
@@ -79,11 +79,11 @@ class PPOProposer:
 
     def _begin(self, task: Task) -> Episode:
         settings = PPO.suiting(self.model)
-        if task.standing.verdict == "noise-level":
+        if task.snapshot.verdict == "noise-level":
             settings = replace(settings, max_rows=NOISY_ROWS)
         settings = settings if self.learn else settings.frozen
         operators = set(prompt_for(self.model, 1, self.operators).operators)
-        if task.standing.evaluations:
+        if task.snapshot.evaluations:
             operators = _narrowed(operators, Random(task.seed))
         return Episode(self.model, self.data, settings, task.seed, operators)
 

@@ -17,7 +17,7 @@ from eqseek.language.grammar import Grammar
 from eqseek.language.prompt_grammar import tabulate_prompts
 from eqseek.language.prompts import Prompt
 from eqseek.language.reading import stack
-from eqseek.neural.gpt2.decoder import Memory, Writing, branch, read
+from eqseek.neural.gpt2.decoder import KeyValueCache, Writing, branch, read
 from eqseek.neural.gpt2.model import ExpressionModel
 
 
@@ -130,7 +130,7 @@ class Sampler:
         rows, sizes = self.alphabet[samples.tokens].tolist(), samples.lengths - samples.ended
         return [model.decode(row[:size]) for row, size in zip(rows, sizes.tolist(), strict=True)]
 
-    def _memory(self, model: ExpressionModel) -> Memory:
+    def _memory(self, model: ExpressionModel) -> KeyValueCache:
         return read(model.network, self.prompts[:, :-1], self.prompt_lengths - 1)[1]
 
     def _outputs(self, model: ExpressionModel) -> Tensor:

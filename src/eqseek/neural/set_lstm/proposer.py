@@ -15,7 +15,7 @@ from eqseek.data.dataset import Dataset
 from eqseek.neural.episodes import advance
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.self_training import SelfTrainer, SelfTraining
-from eqseek.selection.proposer import Proposal, Standing, Task
+from eqseek.selection.proposer import Proposal, Snapshot, Task
 
 EPISODE = SelfTraining(
     rounds=1000,
@@ -52,7 +52,7 @@ class SelfTrainingProposer:
     def streams(self, evaluations: int) -> int:
         return 1 if evaluations < LONE_WORK else STREAMS
 
-    def share(self, standing: Standing) -> float:
+    def share(self, snapshot: Snapshot) -> float:
         return 1
 
     def quota(self, state: SelfTrainer | None, evaluations: int) -> int:
@@ -65,6 +65,6 @@ class SelfTrainingProposer:
         settings = replace(EPISODE, operators=self.operators)
         if not self.learn:
             settings = replace(settings, learning_rate=0.0)
-        if task.standing.verdict == "noise-level":
+        if task.snapshot.verdict == "noise-level":
             settings = replace(settings, max_rows=NOISY_ROWS)
         return SelfTrainer(_shipped(), self.data, settings, task.seed)

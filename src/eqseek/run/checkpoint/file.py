@@ -15,7 +15,7 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.names import constant_names, symbols_for, unnamed
 from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
-from eqseek.run.checkpoint.memory import Memory, Rows, Turn
+from eqseek.run.checkpoint.memory import Memory, SampleRows, Turn
 
 CHECKPOINT = Kind("checkpoint", 1, "choose another path", "delete it to start afresh")
 
@@ -92,7 +92,7 @@ def _memory(stored: _Checkpoint) -> Memory:
         stored.evaluations, stored.seconds, stored.found_at,
         tuple(_restore(each, symbols) for each in stored.front),
         tuple(each.description_length or 0.0 for each in stored.front), tuple(leads),
-        Rows(sample.rows, sample.added, sample.hidden), stored.chains,
+        SampleRows(sample.rows, sample.added, sample.hidden), stored.chains,
         tuple(map(_turn, stored.turns)),
     )  # fmt: skip
 

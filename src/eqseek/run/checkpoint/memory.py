@@ -10,7 +10,7 @@ from eqseek.expression.formula import Formula
 from eqseek.result.record import Result
 
 
-class Rows(NamedTuple):
+class SampleRows(NamedTuple):
     """The search's sample, by places in the dataset."""
 
     first: int = 0  # how many of the first rows; zero for the usual number
@@ -34,7 +34,7 @@ class Memory:
     front: tuple[Formula, ...] = ()
     lengths: tuple[float, ...] = ()  # of the front's descriptions, on the sample
     leads: tuple[Formula, ...] = ()  # other good candidates
-    rows: Rows = Rows()  # noqa: RUF009
+    rows: SampleRows = SampleRows()  # noqa: RUF009
     chains: tuple[int, ...] = ()  # that each proposer has begun
     turns: tuple[Turn, ...] = ()
 

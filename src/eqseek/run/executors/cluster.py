@@ -20,7 +20,7 @@ from eqseek.errors import InputError
 from eqseek.extras import require
 from eqseek.run.executors.local import make_proposers, one_blas_thread
 from eqseek.run.scheduler import work
-from eqseek.selection.proposer import Brief, Proposal, Proposer, Task
+from eqseek.selection.proposer import Problem, Proposal, Proposer, Task
 
 require("cluster")
 
@@ -104,8 +104,8 @@ def _warm_up(warm_up: Callable[[], None]) -> str:
 class _Problem(_dask.WorkerPlugin):  # type: ignore[misc]
     """One search's sample, on a worker."""
 
-    def __init__(self, engine: str, brief: Brief) -> None:
-        self._engine, self._brief = engine, brief
+    def __init__(self, engine: str, problem: Problem) -> None:
+        self._engine, self._problem = engine, problem
 
     def setup(self, worker: Any) -> None:
         self._limits = ExitStack()
@@ -116,13 +116,13 @@ class _Problem(_dask.WorkerPlugin):  # type: ignore[misc]
 
     @cached_property
     def proposers(self) -> Sequence[Proposer]:
-        return make_proposers(self._engine, self._brief)
+        return make_proposers(self._engine, self._problem)
 
 
 def _work(name: str, k: int, task: bytes) -> bytes | None:
     """Tasks go as bytes, or Dask would search every field of them for futures."""
-    problem = _dask.get_worker().plugins.get(name)  # it is gone once the search is over
-    return problem and pickle.dumps(work(problem.proposers[k], pickle.loads(task)))
+    payload = _dask.get_worker().plugins.get(name)  # it is gone once the search is over
+    return payload and pickle.dumps(work(payload.proposers[k], pickle.loads(task)))
 
 
 class Remote:
@@ -132,11 +132,11 @@ class Remote:
         self,
         client: Any,
         engine: str,
-        brief: Brief,
+        problem: Problem,
         proposers: Sequence[Proposer],
         left: Callable[[], float],
     ) -> None:
-        self._client, self._problem = client, _Problem(engine, brief)
+        self._client, self._problem = client, _Problem(engine, problem)
         self._proposers, self._left = proposers, left
         self._name, self._futures = f"eqseek-{secrets.token_hex(8)}", set[Any]()
         self._is_stalled = False

@@ -13,22 +13,22 @@ from eqseek.run.dimensionless import with_twins
 from eqseek.run.engines import find_engine
 from eqseek.run.scheduler import Submit, work
 from eqseek.run.settings import Settings
-from eqseek.selection.proposer import Brief, Proposer
+from eqseek.selection.proposer import Problem, Proposer
 
 
-def make_proposers(engine: str, brief: Brief) -> Sequence[Proposer]:
-    return with_twins(find_engine(engine).proposers, brief)
+def make_proposers(engine: str, problem: Problem) -> Sequence[Proposer]:
+    return with_twins(find_engine(engine).proposers, problem)
 
 
 @contextmanager
 def hire(
-    settings: Settings, brief: Brief, proposers: Sequence[Proposer], left: Callable[[], float]
+    settings: Settings, problem: Problem, proposers: Sequence[Proposer], left: Callable[[], float]
 ) -> Iterator[Submit | None]:
     """`left` gives the seconds for which a task may be awaited."""
     if settings.cluster is not None:
         from eqseek.run.executors.cluster import Remote
 
-        with Remote(settings.cluster, settings.engine, brief, proposers, left) as remote:
+        with Remote(settings.cluster, settings.engine, problem, proposers, left) as remote:
             yield remote.submit
     elif settings.threads == 1:
         yield None

@@ -98,7 +98,7 @@ def _neighbours(estimate: Estimate) -> Iterator[Formula]:
     curve, exponents = estimate.form.curve, exponent_slots(estimate.formula)
     typical = np.median(curve.table, axis=0)
     numbers = np.where(np.isin(range(len(typical)), exponents), np.rint(2 * typical) / 2, 0)
-    errors = np.median(standard_errors(estimate.factor)[curve.places], axis=0)
+    errors = np.median(standard_errors(estimate.precision_root)[curve.indices], axis=0)
     misses = np.abs(typical - numbers) / errors
     near = {k: Formula.number(numbers[k]) for k in np.argsort(misses).tolist() if misses[k] < REACH}
     yield curve.formula.substitute({slot: near[slot] for slot in near if slot in exponents})

@@ -152,13 +152,13 @@ class Functions:
     def _bundled(self, estimate: Estimate) -> Fit:
         """The bodies' own constants and errors, as `snap` takes them."""
         bundle, order = self._bundle(self.bodies[estimate]), roles(estimate.formula)
-        own = estimate.form.curve.places[0, [order.index(role) for role in roles(bundle)]].tolist()
-        others = [k for k in range(len(estimate.factor)) if k not in own]
-        columns = estimate.factor[:, others + own]
+        own = estimate.form.curve.indices[0, [order.index(role) for role in roles(bundle)]].tolist()
+        others = [k for k in range(len(estimate.precision_root)) if k not in own]
+        columns = estimate.precision_root[:, others + own]
         factor = upper(columns)[len(others) :, len(others) :] if own else np.zeros((0, 0))
         # What the template's own constants can stand in for leaves only rounding behind.
         factor *= np.abs(factor) > 1e-11 * np.abs(columns[:, len(others) :]).max(axis=0, initial=0)
-        plain_fit = Fit(bundle, estimate.noise, estimate.rounding, estimate.misfit, 0, factor)
+        plain_fit = Fit(bundle, estimate.noise, estimate.rounding, estimate.nll, 0, factor)
         return replace(plain_fit, cost=estimate.cost)
 
     def _bundle(self, bodies: Bodies) -> Formula:

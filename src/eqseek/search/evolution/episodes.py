@@ -13,7 +13,7 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.operators import CODES, OPERATORS
 from eqseek.jit.chance import make_state
 from eqseek.kernels.least_squares import TARGET, WEIGHT, Rows
-from eqseek.search.context import Setting, Situation
+from eqseek.search.context import SearchContext, Subsample
 from eqseek.search.evolution.frame import Frame
 from eqseek.search.evolution.loop import CELL, HELD, Population, evolve, make_bench, make_population
 from eqseek.search.evolution.reading import to_tree
@@ -48,41 +48,41 @@ class Episode:
 
     @staticmethod
     def begin(
-        situation: Situation,
-        setting: Setting,
+        context: SearchContext,
+        subsample: Subsample,
         formulas: Sequence[Formula],
         terms: int,
         fits_per_term: int,
         strokes: Array = NO_SKETCHES.strokes,
     ) -> Episode:
         """It tries the plainest forms, `formulas` and the sketches, and then edits the best."""
-        frame, sample, noise = setting
+        frame, sample, noise = subsample
         features = frame.features(sample.X)
         rows = noise.rows(sample, features, frame.unit)
         spread = _normalise(rows)
         trees = [tree for f in formulas[::-1] if (tree := to_tree(f, frame)) is not None]
         plain = make_seeds(features[:, : len(frame.columns)], sample.y / frame.unit, frame.signed)
-        terms, noisy = min(terms, situation.most_terms), situation.is_noisy
+        terms, noisy = min(terms, context.most_terms), context.is_noisy
 
-        space = situation.problem.space.copy()
+        space = context.problem.space.copy()
         space["columns"], space["signed"] = len(frame.columns), frame.signed
         space["zeros"], space["units"][0, : len(frame.units)] = frame.zeros, frame.units
         space["most_terms"], space["sign"] = terms, np.copysign(1, np.sign(sample.y).sum())
         price = max(PRICE, CHANCE_PRICE / sample.count)
         space["price"] = NOISY_CHANCE_PRICE / sample.count if noisy else price
-        space["floor"] = EXACT_LOSSES[0] if noisy else situation.rng.choice(FLOORS)
-        space["exact"] = np.clip(_rounding_loss(situation, setting) / spread**2, *EXACT_LOSSES)
+        space["floor"] = EXACT_LOSSES[0] if noisy else context.rng.choice(FLOORS)
+        space["exact"] = np.clip(_rounding_loss(context, subsample) / spread**2, *EXACT_LOSSES)
         space["depth"], space["plain"] = DEPTH, noisy
-        if situation.removed:  # closeness counts for as much as it would on all the noisy rows
-            space["floor"] = sample.count * (situation.removed / spread) ** 2
-            space["price"], space["depth"] = SMOOTHED_PRICE / situation.data.count, 0
+        if context.removed:  # closeness counts for as much as it would on all the noisy rows
+            space["floor"] = sample.count * (context.removed / spread) ** 2
+            space["price"], space["depth"] = SMOOTHED_PRICE / context.data.count, 0
             space["exact"], space["slack"] = 0, SLACK * space["floor"] * space["price"]
         length = LONG_FITS if terms > LONG_TERMS else min(fits_per_term * terms, MOST_FITS)
-        length = int(length * SMOOTHED_LENGTH) if situation.removed else length
+        length = int(length * SMOOTHED_LENGTH) if context.removed else length
         population = make_population(np.stack([*trees, *plain]), len(strokes))
         logs, sketches = features[:, len(frame.columns) :], NO_SKETCHES
         if len(strokes):
-            sketches = aim_at(strokes, logs, sample.y, setting.weights)
+            sketches = aim_at(strokes, logs, sample.y, subsample.weights)
         return Episode(frame, rows, space, population, sketches, length, noisy)
 
     @property
@@ -103,8 +103,8 @@ class Episode:
 
     def evolved(self, seed: int, fits: int) -> Episode:
         population = Population(*(array.copy() for array in self.population))
-        bench, rng = make_bench(len(self.rows.data)), make_state(seed)
-        evolve(population, self.sketches, self.space, self.rows, bench, rng, fits)
+        workspace, rng = make_bench(len(self.rows.data)), make_state(seed)
+        evolve(population, self.sketches, self.space, self.rows, workspace, rng, fits)
         return replace(self, population=population)
 
     def harvest(self) -> tuple[Formula, ...]:
@@ -124,11 +124,13 @@ class Episode:
         return tuple(map(self.lift, formulas) if self.lift else formulas)
 
 
-def _rounding_loss(situation: Situation, setting: Setting) -> float:
-    written, sample = situation.problem.format, setting.sample
+def _rounding_loss(context: SearchContext, subsample: Subsample) -> float:
+    written, sample = context.problem.format, subsample.sample
     if written.digits <= 3:  # so few digits are more likely exact than rounded
         return 0.0
-    return float(ROUNDING_MARGIN * sample.shares @ (written.error(sample.y) * setting.weights) ** 2)
+    return float(
+        ROUNDING_MARGIN * sample.shares @ (written.error(sample.y) * subsample.weights) ** 2
+    )
 
 
 def _normalise(rows: Rows) -> float:

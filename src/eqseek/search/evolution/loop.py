@@ -65,7 +65,7 @@ class Population(NamedTuple):
     status: Array
 
 
-class Bench(NamedTuple):
+class TreeWorkspace(NamedTuple):
     """Scratch memory for one thread."""
 
     trees: Array
@@ -83,18 +83,18 @@ def make_population(seeds: Array, sketches: int = 0) -> Population:
     return Population(seeds, trees, entries, np.zeros(TRIED, np.int64), status)
 
 
-def make_bench(blocks: int) -> Bench:
+def make_bench(blocks: int) -> TreeWorkspace:
     nodes, slots = np.zeros(MAX_NODES, NODE), np.zeros((1, MAX_NODES), np.int32)
     work = make_workspace(blocks, MAX_NODES, MAX_PARAMETERS)
-    return Bench(make_trees(2), nodes, slots, np.zeros(MAX_NODES), work)
+    return TreeWorkspace(make_trees(2), nodes, slots, np.zeros(MAX_NODES), work)
 
 
 @subroutine
 def _score(loss: float, cost: float, space: Space) -> float:
     """Lower is better. A long approximation must not crowd out the road to a short, exact law."""
-    misfit = (1 - space.depth) * math.log(loss + space.floor)
-    misfit += space.depth * math.log(max(loss, space.exact, 1e-300))
-    return float(misfit + space.price * cost - EXACT_BONUS * (loss < space.exact))
+    nll = (1 - space.depth) * math.log(loss + space.floor)
+    nll += space.depth * math.log(max(loss, space.exact, 1e-300))
+    return float(nll + space.price * cost - EXACT_BONUS * (loss < space.exact))
 
 
 @subroutine
@@ -138,10 +138,15 @@ def _choose(population: Population, space: Space, rng: Array) -> int:
 
 @subroutine
 def _next_tree(
-    population: Population, sketches: Sketches, space: Space, data: Array, bench: Bench, rng: Array
+    population: Population,
+    sketches: Sketches,
+    space: Space,
+    data: Array,
+    workspace: TreeWorkspace,
+    rng: Array,
 ) -> int:
     """Put the next thing to try on the bench, and return its kind."""
-    tree, trees, status = bench.trees[0], population.trees, population.status[0]
+    tree, trees, status = workspace.trees[0], population.trees, population.status[0]
     while status.reach < len(REACHES):
         copy_tree(trees[HELD], tree)
         status.reach += 1
@@ -152,7 +157,7 @@ def _next_tree(
         population.entries[HELD].terms = 0
     best = population.entries[status.best]
     if status.sketches and not status.seeds and (not best.terms or best.loss > space.exact):
-        realise(sketches, len(sketches.strokes) - status.sketches, space, data, bench, rng)
+        realise(sketches, len(sketches.strokes) - status.sketches, space, data, workspace, rng)
         status.sketches, status.sketched = status.sketches - 1, status.fits
         return SKETCH
     if status.seeds or not best.terms:
@@ -173,12 +178,12 @@ def _next_tree(
 
 
 @subroutine
-def _prepare(population: Population, space: Space, bench: Bench, rounding: bool) -> int:
+def _prepare(population: Population, space: Space, workspace: TreeWorkspace, rounding: bool) -> int:
     """Tidy the bench's tree. Return its number of terms, or 0 if it is too big or was tried."""
-    terms = tidy(bench.trees[0], bench.trees[1], space)
+    terms = tidy(workspace.trees[0], workspace.trees[1], space)
     if not 0 < terms <= space.most_terms:
         return 0
-    key = fingerprint(bench.trees[0])
+    key = fingerprint(workspace.trees[0])
     known = population.tried[key & (TRIED - 1)] == key
     population.tried[key & (TRIED - 1)] = key
     return 0 if known and not rounding else terms
@@ -186,40 +191,45 @@ def _prepare(population: Population, space: Space, bench: Bench, rounding: bool)
 
 @subroutine
 def _try(
-    population: Population, space: Space, rows: Rows, bench: Bench, terms: int, kind: int
+    population: Population,
+    space: Space,
+    rows: Rows,
+    workspace: TreeWorkspace,
+    terms: int,
+    kind: int,
 ) -> None:
     """Fit the bench's tree, and hold it for rounding if it could win a place."""
-    tree, entries, status = bench.trees[0], population.entries, population.status[0]
-    size, count = write_nodes(tree, bench.nodes, bench.slots[0], bench.values)
+    tree, entries, status = workspace.trees[0], population.entries, population.status[0]
+    size, count = write_nodes(tree, workspace.nodes, workspace.slots[0], workspace.values)
     if count > MAX_PARAMETERS:
         return
-    nodes, values = bench.nodes[:size], bench.values[:count]
+    nodes, values = workspace.nodes[:size], workspace.values[:count]
     if kind == SKETCH:
-        if measure(nodes, bench.slots, values, rows, bench.work) == math.inf:
+        if measure(nodes, workspace.slots, values, rows, workspace.work) == math.inf:
             return
-        read_sizes(tree, bench.work.tape)
+        read_sizes(tree, workspace.work.tape)
         rescale(tree, space)
-        write_nodes(tree, bench.nodes, bench.slots[0], bench.values)
+        write_nodes(tree, workspace.nodes, workspace.slots[0], workspace.values)
     held, best, rounding = entries[HELD], entries[status.best], kind == ROUNDING
     rival = held if rounding else entries[_rival(population, terms, tree[0].shape)]
     effort = Effort(
         STEPS, 0.5 * best.loss if best.terms else 0.0, max(rival.loss + space.slack, HOPE)
     )
-    loss, is_held = math.inf, kind == SKETCH and hold_ones(tree, bench.slots[0, :size])
+    loss, is_held = math.inf, kind == SKETCH and hold_ones(tree, workspace.slots[0, :size])
     for stage in range(1 + is_held):
         if stage:
             if not space.exact < loss < RELEASE * effort.rival:
                 break
             read_values(tree, values)
-            write_nodes(tree, bench.nodes, bench.slots[0], bench.values)
-        loss = fit(nodes, bench.slots, values, rows, bench.work, effort)
+            write_nodes(tree, workspace.nodes, workspace.slots[0], workspace.values)
+        loss = fit(nodes, workspace.slots, values, rows, workspace.work, effort)
     if not rounding and loss >= ADMISSION * rival.loss + space.slack and loss > space.exact:
         return
     read_values(tree, values)
     score = _score(loss, tree_cost(tree, space) - plainness(tree, space), space)
     if score < (held.score if rounding else math.inf):
-        measure(nodes, bench.slots, values, rows, bench.work)
-        read_sizes(tree, bench.work.tape)
+        measure(nodes, workspace.slots, values, rows, workspace.work)
+        read_sizes(tree, workspace.work.tape)
         copy_tree(tree, population.trees[HELD])
         held.score, held.loss, held.terms, held.new = score, loss, terms, True
         status.reach = status.reach if rounding else 0
@@ -231,7 +241,7 @@ def evolve(
     sketches: Sketches,
     spaces: Array,
     rows: Rows,
-    bench: Bench,
+    workspace: TreeWorkspace,
     rng: Array,
     quota: int,
 ) -> None:
@@ -240,10 +250,10 @@ def evolve(
     for _ in range(quota):
         population.status[0].fits += 1
         for _ in range(PATIENCE):
-            kind = _next_tree(population, sketches, space, rows.data, bench, rng)
-            terms = _prepare(population, space, bench, kind == ROUNDING)
+            kind = _next_tree(population, sketches, space, rows.data, workspace, rng)
+            terms = _prepare(population, space, workspace, kind == ROUNDING)
             if terms:
-                _try(population, space, rows, bench, terms, kind)
+                _try(population, space, rows, workspace, terms, kind)
                 break
     if population.entries[HELD].terms:
         _file_held(population, space)

@@ -7,7 +7,7 @@ import numpy as np
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.assembly import times, total
 from eqseek.expression.formula import Formula
-from eqseek.search.context import Setting
+from eqseek.search.context import Subsample
 from eqseek.search.evolution.frame import Frame
 from eqseek.search.evolution.monomials import Monomial, fit_monomial, fit_plane, write_monomial
 from eqseek.search.evolution.sketches import FREE, STEP
@@ -33,8 +33,8 @@ def fit_growth(data: Dataset, frame: Frame) -> Formula:
     usable = data.y != 0
     X = data.X[usable][:, frame.columns] - frame.shifts
     *slopes, offset = fit_plane(X / frame.units, np.log(np.abs(data.y[usable])))
-    terms, lines = [times(offset)], (slopes, frame.columns, frame.shifts, frame.units)
-    for slope, place, shift, unit in zip(*lines, strict=True):
+    terms, vectors = [times(offset)], (slopes, frame.columns, frame.shifts, frame.units)
+    for slope, place, shift, unit in zip(*vectors, strict=True):
         column = Formula.variable(place)
         counted = Formula.apply("-", column, Formula.number(shift)) if shift else column
         terms.append(times(slope / unit, counted))
@@ -50,9 +50,9 @@ def fit_logarithm(data: Dataset, frame: Frame) -> Formula:
     return times(scale, Formula.apply("log", write_monomial(inner, frame)))
 
 
-def lead(sketches: Array, outer: Array, setting: Setting, rng: np.random.Generator) -> None:
+def lead(sketches: Array, outer: Array, subsample: Subsample, rng: np.random.Generator) -> None:
     """Free the `outer` monomials, and start them from the target's own, or from nothing."""
-    frame, sample, _ = setting
+    frame, sample, _ = subsample
     X = frame.features(sample.X)[:, : len(frame.columns)]
     _, exponents, odd = fit_monomial(X, sample.y)
     bits = 1 << np.arange(len(exponents))

@@ -76,14 +76,14 @@ def aim_at(strokes: Array, logs: Array, y: Array, weights: Array) -> Sketches:
     design = np.column_stack([logs, np.ones(len(y))]) * weights[:, None]
     solving = np.linalg.solve(design.T @ design + 1e-6 * np.eye(len(design.T)), design.T)
     signs = np.sign(y) * weights / (weights.sum() + 1e-300)
-    lines = [
+    vectors = [
         weights * np.log(np.abs(y) + 1e-300),
         weights,
         signs,
         np.linalg.qr(design)[0],
         solving.T,
     ]
-    return Sketches(strokes, to_blocks(np.column_stack(lines), 0))
+    return Sketches(strokes, to_blocks(np.column_stack(vectors), 0))
 
 
 NO_SKETCHES = Sketches(make_strokes(0), np.zeros((1, 0, lane_count())))
@@ -152,15 +152,15 @@ def _miss(tree: Array, values: Array, node: int, aims: Array) -> float:
 
 @subroutine
 def realise(
-    sketches: Sketches, place: int, space: Space, data: Array, bench: Any, rng: Array
+    sketches: Sketches, place: int, space: Space, data: Array, workspace: Any, rng: Array
 ) -> None:
     """Make the bench's first tree the best of several draws."""
-    trees, least = bench.trees, math.inf
+    trees, least = workspace.trees, math.inf
     for draw in range(DRAWS):
         _draw(sketches.strokes[place], trees[1], space, data, rng)
-        size = write_nodes(trees[1], bench.nodes, bench.slots[0], bench.values)[0]
-        forward(bench.nodes[:size], data, 0, bench.work.tape, 0)
-        miss = _miss(trees[1], bench.work.tape, size - 1, sketches.aims)
+        size = write_nodes(trees[1], workspace.nodes, workspace.slots[0], workspace.values)[0]
+        forward(workspace.nodes[:size], data, 0, workspace.work.tape, 0)
+        miss = _miss(trees[1], workspace.work.tape, size - 1, sketches.aims)
         if miss < least or draw == 0:
             least = miss if miss < least else least
             copy_tree(trees[1], trees[0])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from eqseek.extras import require
-from eqseek.search.context import Problem
+from eqseek.search.context import PreparedProblem
 from eqseek.search.strategies.additive import Additive
 from eqseek.search.strategies.enumeration import Enumeration
 from eqseek.search.strategies.fresh import Fresh
@@ -15,15 +15,15 @@ from eqseek.search.strategies.scans import Scans
 from eqseek.search.strategies.sparse import Sparse
 from eqseek.search.strategies.ties import Ties
 from eqseek.search.strategy import Strategy
-from eqseek.selection.proposer import Brief
+from eqseek.selection.proposer import Problem
 
 STRATEGIES: tuple[type[Strategy], ...] = (
     Fresh, Ratios, Guide, Sparse, Reduction, Enumeration, Refinement, Scans, Additive, Ties,
 )  # fmt: skip
 
 
-def make_strategies(brief: Brief) -> list[Strategy]:
-    if brief.guide:
+def make_strategies(original: Problem) -> list[Strategy]:
+    if original.guide:
         require("guide")
-    problem = Problem(brief)
+    problem = PreparedProblem(original)
     return [strategy(problem) for strategy in STRATEGIES]

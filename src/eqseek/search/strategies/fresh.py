@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from eqseek.search.context import ROWS, Situation
+from eqseek.search.context import ROWS, SearchContext
 from eqseek.search.evolution.episodes import Episode
 from eqseek.search.evolution.seeds import fit_growth, fit_logarithm
 from eqseek.search.strategy import Opening, Strategy
@@ -15,15 +15,15 @@ FIRST_TERMS, FITS_PER_TERM = 4, 400
 class Fresh(Strategy):
     SHARES = 3, 2, 3
 
-    def open(self, situation: Situation) -> Opening:
-        problem = situation.problem
-        if not situation.turn:  # the setting that finds simple laws soonest
-            setting = situation.draw(ROWS[0])._replace(noise=problem.noises[-1])
-            return Opening(Episode.begin(situation, setting, (), FIRST_TERMS, FITS_PER_TERM))
-        setting, terms = situation.draw(), situation.rng.choice(TERMS)
+    def open(self, context: SearchContext) -> Opening:
+        problem = context.problem
+        if not context.turn:  # the setting that finds simple laws soonest
+            subsample = context.draw(ROWS[0])._replace(noise=problem.noises[-1])
+            return Opening(Episode.begin(context, subsample, (), FIRST_TERMS, FITS_PER_TERM))
+        subsample, terms = context.draw(), context.rng.choice(TERMS)
         seeds = [
-            fit(setting.sample, setting.frame)
+            fit(subsample.sample, subsample.frame)
             for name, fit in SEEDS.items()
             if name in problem.operators
         ]
-        return Opening(Episode.begin(situation, setting, seeds, terms, FITS_PER_TERM))
+        return Opening(Episode.begin(context, subsample, seeds, terms, FITS_PER_TERM))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from eqseek.search.context import Situation
+from eqseek.search.context import SearchContext
 from eqseek.search.evolution.episodes import Episode, count_terms
 from eqseek.search.strategies.fresh import FITS_PER_TERM, TERMS
 from eqseek.search.strategy import Opening, Strategy
@@ -12,8 +12,8 @@ class Refinement(Strategy):
     SHARES = 0.8, 2, 1.5
     SMOOTHED_SHARE, ROUGH_SHARE = 0.5, 0.8
 
-    def open(self, situation: Situation) -> Opening:
-        rng = situation.rng
-        formula = situation.pick if rng.random() < 0.5 else situation.some_known(1)[0]
+    def open(self, context: SearchContext) -> Opening:
+        rng = context.rng
+        formula = context.pick if rng.random() < 0.5 else context.some_known(1)[0]
         terms = max(rng.choice(TERMS), len(formula.constants) + 3, count_terms(formula))
-        return Opening(Episode.begin(situation, situation.draw(), [formula], terms, FITS_PER_TERM))
+        return Opening(Episode.begin(context, context.draw(), [formula], terms, FITS_PER_TERM))

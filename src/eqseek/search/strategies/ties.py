@@ -8,9 +8,9 @@ import numpy as np
 
 from eqseek.expression.formula import FREE, Formula
 from eqseek.fitting.gauss_newton import standard_errors
-from eqseek.search.context import Situation
+from eqseek.search.context import SearchContext
 from eqseek.search.strategy import Opening, Strategy
-from eqseek.selection.proposer import Standing
+from eqseek.selection.proposer import Snapshot
 from eqseek.selection.scorer import Fit
 
 REACH = 3.0  # standard errors within which two constants agree
@@ -21,17 +21,17 @@ EFFORT = 3000  # charged, since asking again soon would only repeat the answer
 class Ties(Strategy):
     SHARES = 1, 2, 50
 
-    def share(self, standing: Standing) -> float:
-        return super().share(standing) * bool(_tied(standing.pick))
+    def share(self, snapshot: Snapshot) -> float:
+        return super().share(snapshot) * bool(_tied(snapshot.pick))
 
-    def open(self, situation: Situation) -> Opening:
-        found = (_tied(fit) for fit in situation.front)
+    def open(self, context: SearchContext) -> Opening:
+        found = (_tied(fit) for fit in context.front)
         return Opening(candidates=tuple(filter(None, found)), effort=EFFORT)
 
 
 @lru_cache(maxsize=32)
 def _tied(fit: Fit) -> Formula | None:
-    values, errors = np.array(fit.formula.constants), standard_errors(fit.factor)
+    values, errors = np.array(fit.formula.constants), standard_errors(fit.precision_root)
     sizes, role = np.abs(values), max(int(fit.formula.nodes["role"].max()), FREE)
     reach = REACH * np.hypot(errors, errors[:, None]) + 1e-12 * sizes
     agree = (np.abs(sizes - sizes[:, None]) < reach) & (reach < REACH * VAGUE * sizes)

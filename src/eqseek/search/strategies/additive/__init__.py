@@ -15,10 +15,10 @@ from eqseek.expression.assembly import step, times, total
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
 from eqseek.kernels.evaluate import evaluate_all
-from eqseek.search.context import Situation, is_rough
+from eqseek.search.context import SearchContext, is_rough
 from eqseek.search.strategies.additive.stepwise import Stepwise
 from eqseek.search.strategy import Opening, Strategy
-from eqseek.selection.proposer import Standing
+from eqseek.selection.proposer import Snapshot
 
 ROWS, MOST_COLUMNS, MOST_FACTORS = 1000, 80, 3
 PARTNERS = 50  # atoms by which each chosen term is multiplied, to make new candidates
@@ -32,19 +32,19 @@ class Additive(Strategy):
     SHARES = 0.7, 0.3, 0
     SMOOTHED_SHARE = 0.0
 
-    def share(self, standing: Standing) -> float:
-        return super().share(standing) * is_rough(standing, self.problem.data)
+    def share(self, snapshot: Snapshot) -> float:
+        return super().share(snapshot) * is_rough(snapshot, self.problem.data)
 
-    def open(self, situation: Situation) -> Opening:
-        problem, rng = situation.problem, situation.rng
-        sample = situation.some_rows(ROWS)
+    def open(self, context: SearchContext) -> Opening:
+        problem, rng = context.problem, context.rng
+        sample = context.some_rows(ROWS)
         columns = problem.columns.relevant(MOST_COLUMNS)
         atoms = [atom for j in columns for atom in _atoms(problem.data, j, rng)]
         atoms = [atom for atom in atoms if atom.operators <= problem.operators]
         values = evaluate_all(atoms, sample.X)
-        noise = situation.noise if rng.random() < 0.5 else problem.noises[0]
+        noise = context.noise if rng.random() < 0.5 else problem.noises[0]
         weights = np.sqrt(sample.shares) / noise.deviations(sample, sample.y)
-        found = list(_sums(atoms, values, sample.y, weights, problem.brief.max_size, rng))
+        found = list(_sums(atoms, values, sample.y, weights, problem.original.max_size, rng))
         effort = 150 + len(sample) * (len(atoms) + 600) * (len(found) + 2) / 30_000
         return Opening(candidates=tuple(found[::-1][::2][:4]), effort=effort)
 

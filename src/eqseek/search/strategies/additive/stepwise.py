@@ -27,15 +27,15 @@ class Stepwise:
         self._products = np.zeros((0, 0))  # of the chosen lines with all
         self.chosen: list[int] = []
 
-    def offer(self, lines: Array, sizes: Array) -> None:
-        means = lines @ self._weights**2
-        lines = (lines - means[:, None]) * self._weights
-        lengths = np.linalg.norm(lines, axis=1) + 1e-20
-        is_usable = (np.abs(lines).max(axis=1) ** 2 < LOCAL * lengths**2) & (lengths > 1e-5)
-        lines *= (is_usable / lengths)[:, None]
-        self._products = np.hstack([self._products, self._lines[self.chosen] @ lines.T])
-        self._records = np.hstack([self._records, [sizes, means, lengths, lines @ self._target]])
-        self._lines = np.vstack([self._lines, lines])
+    def offer(self, vectors: Array, sizes: Array) -> None:
+        means = vectors @ self._weights**2
+        vectors = (vectors - means[:, None]) * self._weights
+        lengths = np.linalg.norm(vectors, axis=1) + 1e-20
+        is_usable = (np.abs(vectors).max(axis=1) ** 2 < LOCAL * lengths**2) & (lengths > 1e-5)
+        vectors *= (is_usable / lengths)[:, None]
+        self._products = np.hstack([self._products, self._lines[self.chosen] @ vectors.T])
+        self._records = np.hstack([self._records, [sizes, means, lengths, vectors @ self._target]])
+        self._lines = np.vstack([self._lines, vectors])
 
     def gains(self) -> Array:
         """The nats that each line would gain."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from eqseek.jit.blocks import Array
-from eqseek.search.context import Setting, Situation
+from eqseek.search.context import SearchContext, Subsample
 from eqseek.search.evolution.episodes import Episode
 from eqseek.search.evolution.seeds import lead
 from eqseek.search.evolution.sketches import FIXED, FREE, STEP
@@ -26,19 +26,20 @@ class Enumeration(Strategy):
     SHARES = 1, 3, 1
     SMOOTHED_SHARE = 0.9
 
-    def open(self, situation: Situation) -> Opening:
-        rng, setting = situation.rng, situation.draw()
-        everything, leaves = skeletons(situation.problem.operators)
+    def open(self, context: SearchContext) -> Opening:
+        rng, subsample = context.rng, context.draw()
+        everything, leaves = skeletons(context.problem.operators)
         if not len(everything):
             return Opening()
         count = len(everything)
         ranks = LIKELY * (
-            (1 + count / LIKELY) ** rng.random(DRAWN * (1 + (len(setting.frame.columns) == 1))) - 1
+            (1 + count / LIKELY) ** rng.random(DRAWN * (1 + (len(subsample.frame.columns) == 1)))
+            - 1
         )  # chance falls with rank
-        swept = SWEPT * situation.turn + np.arange(SWEPT)
+        swept = SWEPT * context.turn + np.arange(SWEPT)
         places = np.concatenate([np.sort(ranks).astype(int), swept]) % count
         sketches, leaves = everything[places], leaves[places]
-        known = _motifs(situation, setting)
+        known = _motifs(context, subsample)
         own, any_other = (
             rng.integers(len(known), size=(len(places), 1)),
             rng.integers(len(known), size=leaves.shape),
@@ -48,16 +49,16 @@ class Enumeration(Strategy):
         sketches["varied"] = leaves & (sketches["parent"] > 0)
         is_free = leaves & (rng.random((len(places), 1)) < FREE_SHARE)
         sketches["freedom"] = np.where(is_free, FREE, FIXED)
-        lead(sketches, leaves & (sketches["parent"] == 0), setting, rng)
-        episode = Episode.begin(situation, setting, (), MOST_TERMS + 1, FITS_PER_TERM, sketches)
+        lead(sketches, leaves & (sketches["parent"] == 0), subsample, rng)
+        episode = Episode.begin(context, subsample, (), MOST_TERMS + 1, FITS_PER_TERM, sketches)
         return Opening(episode, effort=80)
 
 
-def _motifs(situation: Situation, setting: Setting) -> Array:
+def _motifs(context: SearchContext, subsample: Subsample) -> Array:
     """Lines of exponents, with the likelier ones repeated: the columns, and the known groups."""
-    frame, sample, _ = setting
-    lines = [np.eye(len(frame.columns))]
+    frame, sample, _ = subsample
+    vectors = [np.eye(len(frame.columns))]
     if len(frame.columns) > 1:
-        found = np.rint(known_motifs(situation.known[-4:], sample.X, frame.columns))
-        lines += [found] * (1 + 2 * len(frame.columns) // (len(found) + 1))
-    return np.concatenate(lines)
+        found = np.rint(known_motifs(context.known[-4:], sample.X, frame.columns))
+        vectors += [found] * (1 + 2 * len(frame.columns) // (len(found) + 1))
+    return np.concatenate(vectors)

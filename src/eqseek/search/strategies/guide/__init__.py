@@ -12,7 +12,7 @@ from eqseek.expression.operators import CODES
 from eqseek.kernels.evaluate import evaluate
 from eqseek.language.guide import tokens
 from eqseek.language.guide.features import ROWS, see
-from eqseek.search.context import Situation
+from eqseek.search.context import SearchContext
 from eqseek.search.evolution.episodes import Episode
 from eqseek.search.evolution.seeds import lead
 from eqseek.search.evolution.sketches import (
@@ -27,7 +27,7 @@ from eqseek.search.evolution.sketches import (
 from eqseek.search.evolution.tree import BRACKET, TERM, WIDTH
 from eqseek.search.strategies.guide.network import write
 from eqseek.search.strategy import Opening, Strategy
-from eqseek.selection.proposer import Standing
+from eqseek.selection.proposer import Snapshot
 
 STARTS = 2  # of each skeleton
 PARTIAL_SHARE = 0.25  # of turns that ask what to multiply a known formula by
@@ -38,40 +38,38 @@ MOST_TERMS, FITS_PER_TERM, EFFORT = 9, 50, 450
 class Guide(Strategy):
     SHARES = 2.5, 1.5, 1
 
-    def share(self, standing: Standing) -> float:
-        return super().share(standing) * self.problem.brief.guide
+    def share(self, snapshot: Snapshot) -> float:
+        return super().share(snapshot) * self.problem.original.guide
 
-    def open(self, situation: Situation) -> Opening:
-        data, (partial,) = situation.data, situation.some_known(1)
-        if partial.columns and situation.rng.random() < PARTIAL_SHARE:
+    def open(self, context: SearchContext) -> Opening:
+        data, (partial,) = context.data, context.some_known(1)
+        if partial.columns and context.rng.random() < PARTIAL_SHARE:
             values, width = evaluate(partial, data.X), data.X.shape[1]
             if np.abs(values).min() > 1e-100 and np.isfinite(values).all():
-                errors = situation.noise.deviations(data, data.y) / np.abs(values)
-                episode = _episode(
-                    situation.reduced(replace(data, y=data.y / values, sigma=errors))
-                )
+                errors = context.noise.deviations(data, data.y) / np.abs(values)
+                episode = _episode(context.reduced(replace(data, y=data.y / values, sigma=errors)))
                 lift = Lift.scaling(partial, width, variables(width))
                 return Opening(replace(episode, lift=lift), effort=EFFORT)
-        return Opening(_episode(situation), effort=EFFORT)
+        return Opening(_episode(context), effort=EFFORT)
 
 
-def _episode(situation: Situation) -> Episode:
-    rng, setting = situation.rng, situation.draw()
-    sample = situation.some_rows(ROWS)
-    places = rng.permutation(len(setting.frame.columns))[: tokens.COLUMNS]
-    points, order = see(setting.frame.features(sample.X)[None, :, places], sample.y[None])
-    lines = dict.fromkeys(map(tuple, write(points, len(places), rng).tolist()))
-    columns, operators = places[order[0]].tolist(), situation.problem.operators
-    strokes = make_strokes(len(lines))
-    for sketch, line in zip(strokes, lines, strict=True):
+def _episode(context: SearchContext) -> Episode:
+    rng, subsample = context.rng, context.draw()
+    sample = context.some_rows(ROWS)
+    places = rng.permutation(len(subsample.frame.columns))[: tokens.COLUMNS]
+    points, order = see(subsample.frame.features(sample.X)[None, :, places], sample.y[None])
+    vectors = dict.fromkeys(map(tuple, write(points, len(places), rng).tolist()))
+    columns, operators = places[order[0]].tolist(), context.problem.operators
+    strokes = make_strokes(len(vectors))
+    for sketch, line in zip(strokes, vectors, strict=True):
         own = [(TERM, 0, 0, FREE, 0, [0] * WIDTH)]
         if _add(own, tokens.read(line) or [], columns, operators) and len(own) <= LONGEST_SKETCH:
             sketch[: len(own)] = np.array(own, STROKE)
     strokes = np.repeat(strokes[strokes["op"][:, 1] > TERM], STARTS, axis=0)
     is_free = strokes["exponents"].any(axis=2) & (rng.random((len(strokes), 1)) < FREE_SHARE)
     strokes["freedom"][is_free] = FREE
-    lead(strokes, (strokes["op"] == TERM) & (strokes["parent"] == 0), setting, rng)
-    return Episode.begin(situation, setting, (), MOST_TERMS, FITS_PER_TERM, strokes)
+    lead(strokes, (strokes["op"] == TERM) & (strokes["parent"] == 0), subsample, rng)
+    return Episode.begin(context, subsample, (), MOST_TERMS, FITS_PER_TERM, strokes)
 
 
 def _add(

@@ -20,18 +20,18 @@ def write(points: Array, columns: int, rng: np.random.Generator) -> Array:
     """Lines of tokens, drawn from the network for one set of points."""
     encoder, decoder = _sessions()
     hidden = cell = np.repeat(encoder.run(None, {"points": points})[0], SAMPLES, axis=0)
-    lines = np.full((SAMPLES, tokens.LONGEST), PAD)
+    vectors = np.full((SAMPLES, tokens.LONGEST), PAD)
     going, last = np.arange(SAMPLES), np.full(SAMPLES, SOS)
     for step in range(tokens.LONGEST):
         logits, hidden, cell = decoder.run(None, {"tokens": last, "hidden": hidden, "cell": cell})
         logits = logits[:, : tokens.FIRST_COLUMN + columns]
         totals = np.exp((logits - logits.max(axis=1, keepdims=True)) / TEMPERATURE).cumsum(axis=1)
         last = (totals >= rng.random((len(going), 1)) * totals[:, -1:]).argmax(axis=1)
-        lines[going, step] = last
+        vectors[going, step] = last
         going, last, hidden, cell = (each[last != EOS] for each in (going, last, hidden, cell))
         if not len(going):
             break
-    return lines
+    return vectors
 
 
 @cache

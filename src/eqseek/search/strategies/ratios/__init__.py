@@ -16,7 +16,7 @@ from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
 from eqseek.kernels.evaluate import evaluate_all
 from eqseek.search import transforms
-from eqseek.search.context import Situation
+from eqseek.search.context import SearchContext
 from eqseek.search.strategies.ratios.atoms import (
     HIGHEST_POWER,
     SPARE_ROWS,
@@ -36,10 +36,16 @@ LINES_PER_ATOM, MOST_LINES = (14, 30, 60), 330
 MOST_TERMS = 22
 CLOSE = 1e-3
 RATE_SHARE, RATE_EFFORT = 0.3, 300  # of attempts that first seek an exponential or a real power
-VIEWS = {
-    transforms.LOGARITHM: 3, transforms.ARCSINE: 1, transforms.ARCCOSINE: 2, transforms.ARCTANGENT: 1,
-    transforms.EXPONENTIAL: 1, transforms.SQUARE: 1, transforms.AREA_SINE: 0.7, transforms.AREA_TANGENT: 0.5,
-}  # fmt: skip
+TRANSFORMS = {
+    transforms.LOGARITHM: 3,
+    transforms.ARCSINE: 1,
+    transforms.ARCCOSINE: 2,
+    transforms.ARCTANGENT: 1,
+    transforms.EXPONENTIAL: 1,
+    transforms.SQUARE: 1,
+    transforms.AREA_SINE: 0.7,
+    transforms.AREA_TANGENT: 0.5,
+}
 
 
 class _Dictionary(NamedTuple):
@@ -47,7 +53,7 @@ class _Dictionary(NamedTuple):
     values: Array  # of the atoms
     exponents: Array  # of each product, from the simplest
     with_target: Array  # whether the product belongs to Q
-    lines: Array
+    vectors: Array
 
     def polynomial(self, places: Array, coefficients: Array) -> Formula:
         pairs = zip(coefficients.tolist(), self.exponents[places].tolist(), strict=True)
@@ -58,15 +64,15 @@ class Ratios(Strategy):
     SHARES = 1.3, 0.1, 0.5
     SMOOTHED_SHARE = 0.0
 
-    def open(self, situation: Situation) -> Opening:
-        rng, operators, is_first = situation.rng, situation.problem.operators, not situation.turn
-        atoms, effort = draw_atoms(situation, is_first), 90
+    def open(self, context: SearchContext) -> Opening:
+        rng, operators, is_first = context.rng, context.problem.operators, not context.turn
+        atoms, effort = draw_atoms(context, is_first), 90
         if not is_first and rng.random() < RATE_SHARE:
-            atoms, effort = with_exponential(situation) or atoms, effort + RATE_EFFORT
+            atoms, effort = with_exponential(context) or atoms, effort + RATE_EFFORT
         count = min(
             len(atoms) * (LINES_PER_ATOM[1] if is_first else rng.choice(LINES_PER_ATOM)), MOST_LINES
         )
-        sample = situation.some_rows(count * 5 // 4 + 20)
+        sample = context.some_rows(count * 5 // 4 + 20)
         count = min(count, len(sample) - SPARE_ROWS)
         dictionary = _dictionary(atoms, sample.X, draw_costs(len(atoms), is_first, rng), count)
         if dictionary is None:
@@ -76,7 +82,7 @@ class Ratios(Strategy):
         )
         found: list[Formula] = []
         for view in dict.fromkeys(
-            [transforms.PLAIN, root, transforms.draw_view(VIEWS, sample.y, operators, rng)]
+            [transforms.PLAIN, root, transforms.draw_view(TRANSFORMS, sample.y, operators, rng)]
         ):
             found += map(view.wrap, _solve(dictionary, view.transform(sample.y)[0]))
         return Opening(candidates=tuple(found), effort=effort + count**2 * len(sample) / 50_000)
@@ -87,20 +93,20 @@ def _dictionary(atoms: list[Formula], X: Array, costs: Array, count: int) -> _Di
     sizes = np.abs(values).max(axis=1)
     costs[:-1][~((sizes > 1e-35) & (sizes < 1e35)), 1:] = np.inf
     exponents = cheapest_products(costs, count)
-    lines = products(values, exponents)
-    if exponents[:, -1].sum() < 1 or len(lines) < 3 or not np.isfinite(lines).all():
+    vectors = products(values, exponents)
+    if exponents[:, -1].sum() < 1 or len(vectors) < 3 or not np.isfinite(vectors).all():
         return None
     # Identities such as sin**2 + cos**2 = 1 are no relations, so what closes one is left out.
     plain = np.flatnonzero(exponents[:, -1] == 0)
     keys = exponents[:, :-1] @ (HIGHEST_POWER + 1.0) ** np.arange(len(atoms))
-    kept = np.isin(keys, keys[plain[independent(lines[plain])]])
-    return _Dictionary(atoms, values, exponents[kept, :-1], exponents[kept, -1] > 0, lines[kept])
+    kept = np.isin(keys, keys[plain[independent(vectors[plain])]])
+    return _Dictionary(atoms, values, exponents[kept, :-1], exponents[kept, -1] > 0, vectors[kept])
 
 
 def _solve(dictionary: _Dictionary, target: Array) -> Iterator[Formula]:
     with_target = dictionary.with_target
-    lines = np.where(with_target[:, None], dictionary.lines * target, dictionary.lines)
-    relation = first_relation(lines) if np.isfinite(lines).all() else None
+    vectors = np.where(with_target[:, None], dictionary.vectors * target, dictionary.vectors)
+    relation = first_relation(vectors) if np.isfinite(vectors).all() else None
     if relation is None or len(relation[0]) > MOST_TERMS:
         return
     places, coefficients = relation
@@ -108,7 +114,9 @@ def _solve(dictionary: _Dictionary, target: Array) -> Iterator[Formula]:
     if below.all() or not below.any():
         return
     coefficients = coefficients / coefficients[below][0]
-    top, bottom = (coefficients[side] @ dictionary.lines[places[side]] for side in (~below, below))
+    top, bottom = (
+        coefficients[side] @ dictionary.vectors[places[side]] for side in (~below, below)
+    )
     if not np.quantile(np.abs(top / bottom + target), 0.9) < CLOSE * np.median(np.abs(target)):
         return  # Q and P both nearly vanish
     above = dictionary.polynomial(places[~below], -coefficients[~below])
@@ -131,7 +139,7 @@ def _factors(
         if np.isreal(roots).all():
             return [(total([atom, times(-root)]), values - root) for root in roots.real.tolist()]
     whole = dictionary.polynomial(places, coefficients).substitute({0: Formula.number(1)})
-    return [(whole, coefficients @ dictionary.lines[places])]
+    return [(whole, coefficients @ dictionary.vectors[places])]
 
 
 def _partial_fractions(
@@ -143,11 +151,11 @@ def _partial_fractions(
     firsts = np.sort(np.unique(exponents, axis=0, return_index=True)[1])
     places = firsts[divides[firsts]]
     scales = np.array([np.ones(len(target)), *(1 / values for _, values in divisors)])
-    lines = (dictionary.lines[places, None] * scales).reshape(-1, len(target))
-    if len(lines) >= len(target) - SPARE_ROWS or not np.isfinite(lines).all():
+    vectors = (dictionary.vectors[places, None] * scales).reshape(-1, len(target))
+    if len(vectors) >= len(target) - SPARE_ROWS or not np.isfinite(vectors).all():
         return
-    kept = independent(lines)
-    relation = first_relation(np.vstack([lines[kept], target]))
+    kept = independent(vectors)
+    relation = first_relation(np.vstack([vectors[kept], target]))
     if relation and relation[0][-1] == len(kept):
         own, divisor = np.divmod(kept[relation[0][:-1]], len(scales))
         sums = {

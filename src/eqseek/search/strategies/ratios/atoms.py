@@ -8,7 +8,7 @@ from eqseek.expression.assembly import step, times
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
 from eqseek.kernels.evaluate import evaluate_all
-from eqseek.search.context import Situation
+from eqseek.search.context import SearchContext
 from eqseek.search.strategies.ratios.rates import find_plain_rate, find_rate
 from eqseek.search.strategies.ratios.relations import cheapest_products
 from eqseek.search.subexpressions import inner_parts, plainer
@@ -38,15 +38,15 @@ def draw_costs(count: int, is_first: bool, rng: np.random.Generator) -> Array:
     return np.vstack([slopes * (exponents + entry * (exponents > 0)), last])
 
 
-def _known_functions(situation: Situation) -> list[Formula]:
-    return [part for part in inner_parts(situation.known[-4:])[0] if len(part.split()[1]) == 1]
+def _known_functions(context: SearchContext) -> list[Formula]:
+    return [part for part in inner_parts(context.known[-4:])[0] if len(part.split()[1]) == 1]
 
 
-def draw_atoms(situation: Situation, is_first: bool) -> list[Formula]:
+def draw_atoms(context: SearchContext, is_first: bool) -> list[Formula]:
     """The columns, with some of them replaced or joined by functions."""
-    rng, problem = situation.rng, situation.problem
-    columns = situation.some_columns()
-    parts = _known_functions(situation)
+    rng, problem = context.rng, context.problem
+    columns = context.some_columns()
+    parts = _known_functions(context)
     kind = rng.random()
     if is_first or kind < PLAIN_SHARE:
         chosen = []
@@ -69,11 +69,11 @@ def draw_atoms(situation: Situation, is_first: bool) -> list[Formula]:
     return [*map(Formula.variable, columns), *atoms] or [Formula.number(1)]
 
 
-def with_exponential(situation: Situation) -> list[Formula] | None:
+def with_exponential(context: SearchContext) -> list[Formula] | None:
     """The columns, and an exponential of something that known formulas bend, if one fits."""
-    rng, problem = situation.rng, situation.problem
-    columns = situation.some_columns()
-    parts = _known_functions(situation)
+    rng, problem = context.rng, context.problem
+    columns = context.some_columns()
+    parts = _known_functions(context)
     bent = [j for part in parts for j in part.columns if j in columns] + columns
     texts = rng.choice(list(ARGUMENTS), PLAIN_ARGUMENTS, p=list(ARGUMENTS.values())).tolist()
     pairs = rng.choice(bent, (PLAIN_ARGUMENTS, 2)).tolist()
@@ -85,15 +85,15 @@ def with_exponential(situation: Situation) -> list[Formula] | None:
     is_plain, count = len(columns) > 1 and rng.random() < 0.4, rng.choice(RATE_LINES)
     columns = [j for j in columns if j != pairs[0][0] or rng.random() < (0.7 if is_plain else 0.25)]
     atoms = list(map(Formula.variable, columns))
-    sample = situation.some_rows(3 * count + 10)
+    sample = context.some_rows(3 * count + 10)
     costs = draw_costs(len(atoms) + 1, False, rng)[:-1, : 3 + (count > 8)]
     exponents = cheapest_products(costs, min(count, (len(sample) - SPARE_ROWS) // 2))
     if not (arguments and exponents[:, -1].any()):
         return None
     values = evaluate_all([*atoms, *arguments], sample.X)
-    values, lines = np.split(values, [len(atoms)])
+    values, vectors = np.split(values, [len(atoms)])
     if is_plain:
-        place = find_plain_rate(values, exponents, lines, sample.y)
+        place = find_plain_rate(values, exponents, vectors, sample.y)
         return None if place is None else [*atoms, step("exp(-u)").compose(arguments[place])]
-    rate = find_rate(values, exponents, lines[0], sample.y)
+    rate = find_rate(values, exponents, vectors[0], sample.y)
     return None if rate is None else [*atoms, Formula.apply("exp", times(rate, arguments[0]))]

@@ -14,9 +14,9 @@ GRID, REFINEMENTS = 18, 9
 FOUND = 1e-4  # of the mismatch at a typical rate
 
 
-def _mismatch(lines: Array, y: Array) -> float:
+def _mismatch(vectors: Array, y: Array) -> float:
     """The squared sine of the least angle between some polynomials and y times them."""
-    both = np.array([lines, lines * y])
+    both = np.array([vectors, vectors * y])
     both /= np.abs(both).mean(axis=2, keepdims=True) + 1e-300
     both /= np.abs(both).max(axis=(0, 1))
     if not np.isfinite(both).all():

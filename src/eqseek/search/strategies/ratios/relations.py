@@ -28,28 +28,28 @@ def cheapest_products(costs: Array, count: int) -> Array:
 
 def products(atoms: Array, exponents: Array) -> Array:
     """One line of values for each line of exponents."""
-    lines = np.ones((len(exponents), atoms.shape[1]))
+    vectors = np.ones((len(exponents), atoms.shape[1]))
     for atom, own in zip(atoms, exponents.T, strict=False):
-        lines *= np.vander(atom, own.max() + 1, increasing=True).T[own]
-    return lines
+        vectors *= np.vander(atom, own.max() + 1, increasing=True).T[own]
+    return vectors
 
 
-def _triangle(lines: Array) -> tuple[Array, Array]:
+def _triangle(vectors: Array) -> tuple[Array, Array]:
     """R of the QR factorisation, with rows and lines brought to one size; and the sizes."""
-    lines = lines / (np.abs(lines).mean(axis=1, keepdims=True) + 1e-300)
-    lines /= np.abs(lines).max(axis=0) + 1e-300
-    sizes = np.linalg.norm(lines, axis=1) + 1e-300
-    return upper(lines.T / sizes), sizes
+    vectors = vectors / (np.abs(vectors).mean(axis=1, keepdims=True) + 1e-300)
+    vectors /= np.abs(vectors).max(axis=0) + 1e-300
+    sizes = np.linalg.norm(vectors, axis=1) + 1e-300
+    return upper(vectors.T / sizes), sizes
 
 
-def independent(lines: Array) -> Array:
+def independent(vectors: Array) -> Array:
     """The places of the lines that do not depend on earlier ones."""
-    return np.flatnonzero(np.abs(np.diag(_triangle(lines)[0])) > INDEPENDENCE)
+    return np.flatnonzero(np.abs(np.diag(_triangle(vectors)[0])) > INDEPENDENCE)
 
 
-def first_relation(lines: Array) -> tuple[Array, Array] | None:
+def first_relation(vectors: Array) -> tuple[Array, Array] | None:
     """Places, and coefficients by which those lines add up to about zero. The last is one."""
-    factor, sizes = _triangle(lines)
+    factor, sizes = _triangle(vectors)
     news = np.maximum(np.abs(np.diag(factor)), 1e-16)
     exact = np.flatnonzero(news < EXACT)
     news = news[: exact[0] + 1] if len(exact) else news
@@ -64,7 +64,7 @@ def first_relation(lines: Array) -> tuple[Array, Array] | None:
     places, coefficients = _needed(factor[: last + 1, : last + 1], tolerance)
     if not is_sudden and len(places) > SPARSE * last:
         return None
-    scales = sizes[places] * np.abs(lines[places]).mean(axis=1)
+    scales = sizes[places] * np.abs(vectors[places]).mean(axis=1)
     return places, coefficients * scales[-1] / scales
 
 

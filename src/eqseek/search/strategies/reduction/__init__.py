@@ -12,7 +12,7 @@ from eqseek.expression.assembly import Lift, step, times
 from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate, gradient
 from eqseek.search import transforms
-from eqseek.search.context import Situation
+from eqseek.search.context import SearchContext
 from eqseek.search.evolution.tree import WIDTH
 from eqseek.search.polynomial_surrogate import fit_surface
 from eqseek.search.strategies.enumeration import Enumeration
@@ -24,7 +24,7 @@ from eqseek.search.strategies.reduction.symmetry import Inputs, find_inputs
 from eqseek.search.strategies.sparse import Sparse
 from eqseek.search.strategy import Opening, Strategy
 from eqseek.search.subexpressions import plainer
-from eqseek.selection.proposer import Standing
+from eqseek.selection.proposer import Snapshot
 
 ROWS, SLOPED_ROWS = 600, 160  # of the smaller problem, and for finding symmetries
 ATTEMPTS, ATTEMPT_EFFORT = 4, 70
@@ -36,10 +36,15 @@ SEPARATED_SHARE = 0.6  # of cuts, where the values allow it
 USABLE_SHARE = 0.8  # of the rows, on which the smaller problem must be defined
 CLOSEST = 4  # good formulas to choose among
 PLAIN_REACH = 2e-3  # a constant outside the cut that is this near a plain number is taken to be it
-VIEWS = {
-    transforms.LOGARITHM: 2, transforms.NEGATIVE_LOGARITHM: 1, transforms.ROOT: 1, transforms.SQUARE: 0.5,
-    transforms.ARCSINE: 1, transforms.ARCCOSINE: 1, transforms.ARCTANGENT: 0.5,
-}  # fmt: skip
+TRANSFORMS = {
+    transforms.LOGARITHM: 2,
+    transforms.NEGATIVE_LOGARITHM: 1,
+    transforms.ROOT: 1,
+    transforms.SQUARE: 0.5,
+    transforms.ARCSINE: 1,
+    transforms.ARCCOSINE: 1,
+    transforms.ARCTANGENT: 0.5,
+}
 # Who searches a smaller problem of one input, and of more.
 SOLVERS: dict[type[Strategy], tuple[float, float]] = {
     Enumeration: (0.75, 0.35),
@@ -52,7 +57,7 @@ SOLVERS: dict[type[Strategy], tuple[float, float]] = {
 class _Question(NamedTuple):
     """What should stand in a context's last column, and an approximation of it."""
 
-    context: Formula
+    surround: Formula
     target: Array
     errors: Array
     values: Array
@@ -63,74 +68,76 @@ class Reduction(Strategy):
     SHARES = 5, 3, 2
     SMOOTHED_SHARE, ROUGH_SHARE = 1.0, 0.0
 
-    def share(self, standing: Standing) -> float:
+    def share(self, snapshot: Snapshot) -> float:
         return (
-            super().share(standing)
-            * bool(standing.leads)
+            super().share(snapshot)
+            * bool(snapshot.leads)
             * (1 if len(self.problem.columns) > 1 else LONE_SHARE)
         )
 
-    def open(self, situation: Situation) -> Opening:
-        sample = situation.some_rows(ROWS)
+    def open(self, context: SearchContext) -> Opening:
+        sample = context.some_rows(ROWS)
         for attempt in range(1, ATTEMPTS + 1):
-            question = _ask(situation, sample)
-            if inputs := _fewer_inputs(situation, sample, question):
-                opening = _search(situation, sample, question, inputs)
+            question = _ask(context, sample)
+            if inputs := _fewer_inputs(context, sample, question):
+                opening = _search(context, sample, question, inputs)
                 return opening._replace(effort=opening.effort + attempt * ATTEMPT_EFFORT)
         return Opening(effort=2 * ATTEMPTS * ATTEMPT_EFFORT)  # so that it is not soon asked again
 
 
-def _ask(situation: Situation, sample: Dataset) -> _Question:
-    rng, (X, y) = situation.rng, (sample.X, sample.y)
-    hole, errors = Formula.variable(X.shape[1]), situation.noise.deviations(sample, y)
-    closest = [formula for formula in situation.known[-CLOSEST:] if formula.columns]
+def _ask(context: SearchContext, sample: Dataset) -> _Question:
+    rng, (X, y) = context.rng, (sample.X, sample.y)
+    hole, errors = Formula.variable(X.shape[1]), context.noise.deviations(sample, y)
+    closest = [formula for formula in context.known[-CLOSEST:] if formula.columns]
     kind = rng.random()
     if not closest or kind < SURFACE_SHARE:
-        columns = situation.some_columns()
+        columns = context.some_columns()
         slopes = np.zeros(X.T.shape)
         values, slopes[columns] = fit_surface(X[:, columns], y, 1 / errors, rng.random() < 0.75)
         return _Question(hole, y, errors, values, slopes)
     formula = closest[rng.integers(len(closest))]
     if kind > 1 - CUT_SHARE:
         separated = separate(formula, sample.take(slice(SLOPED_ROWS)), errors[:SLOPED_ROWS], rng)
-        context, part = (
+        surround, part = (
             separated
             if separated and rng.random() < SEPARATED_SHARE
             else cut(formula, X.shape[1], rng)
         )
-        context, (values, slopes) = plainer(context, PLAIN_REACH), gradient(part, X)
-        whole, by = gradient(context, np.column_stack([X, values]))
+        surround, (values, slopes) = plainer(surround, PLAIN_REACH), gradient(part, X)
+        whole, by = gradient(surround, np.column_stack([X, values]))
         return _Question(
-            context, values + (y - whole) / by[-1], errors / abs(by[-1]), values, slopes
+            surround, values + (y - whole) / by[-1], errors / abs(by[-1]), values, slopes
         )
     view = transforms.PLAIN
     if kind < SURFACE_SHARE + VIEW_SHARE:
-        view = transforms.draw_view(VIEWS, y, situation.problem.operators, rng)
+        view = transforms.draw_view(TRANSFORMS, y, context.problem.operators, rng)
     target, by = view.transform(y)
     values, slopes = gradient(step(view.inner).compose(formula), X)
     return _Question(view.wrap(hole), target, errors * np.abs(by), values, slopes)
 
 
-def _fewer_inputs(situation: Situation, sample: Dataset, question: _Question) -> Inputs | None:
+def _fewer_inputs(context: SearchContext, sample: Dataset, question: _Question) -> Inputs | None:
     """What the answer depends on, if that makes the problem smaller."""
-    (context, target, errors, values, slopes), rng = question, situation.rng
+    (surround, target, errors, values, slopes), rng = question, context.rng
     usable = np.isfinite(target + values + 1 / errors + errors + slopes.sum(axis=0))
     if usable.mean() <= USABLE_SHARE:
         return None
-    rows, is_part = np.flatnonzero(usable)[:SLOPED_ROWS], len(context) > 1
+    rows, is_part = np.flatnonzero(usable)[:SLOPED_ROWS], len(surround) > 1
     if is_part and rng.random() < UNREDUCED_SHARE:
         used = np.flatnonzero(slopes[:, rows].any(axis=1)).tolist()
         inputs = Inputs(list(map(Formula.variable, used)), Formula.number(1))
     else:
-        lines = sample.X[rows], values[rows], slopes[:, rows], target[rows], 1 / errors[rows]
-        inputs = find_inputs(*lines, rng)
-    is_smaller = is_part or len(inputs.formulas) < len(situation.problem.columns)
+        vectors = sample.X[rows], values[rows], slopes[:, rows], target[rows], 1 / errors[rows]
+        inputs = find_inputs(*vectors, rng)
+    is_smaller = is_part or len(inputs.formulas) < len(context.problem.columns)
     return inputs if is_smaller and len(inputs.formulas) <= WIDTH else None
 
 
-def _search(situation: Situation, sample: Dataset, question: _Question, inputs: Inputs) -> Opening:
+def _search(
+    context: SearchContext, sample: Dataset, question: _Question, inputs: Inputs
+) -> Opening:
     width, scales = sample.X.shape[1], evaluate(inputs.prefactor, sample.X)
-    lift = Lift.scaling(inputs.prefactor, width, inputs.formulas).within(question.context)
+    lift = Lift.scaling(inputs.prefactor, width, inputs.formulas).within(question.surround)
     y, errors = question.target / scales, question.errors / np.abs(scales)
     if not inputs.formulas:
         return Opening(candidates=(lift(times(float(np.nanmedian(y)))),))
@@ -138,15 +145,15 @@ def _search(situation: Situation, sample: Dataset, question: _Question, inputs: 
     usable = (np.abs(np.column_stack([X, y, errors, 1 / errors])) < 1e100).all(axis=1)
     if usable.mean() < USABLE_SHARE or not np.ptp(X[usable], axis=0).all() or not y[usable].any():
         return Opening()
-    smaller = situation.reduced(replace(sample, X=X, y=y, sigma=errors).take(usable))
+    smaller = context.reduced(replace(sample, X=X, y=y, sigma=errors).take(usable))
     shares = [
-        pair[len(inputs.formulas) > 1] * (solver is not Guide or situation.problem.brief.guide)
+        pair[len(inputs.formulas) > 1] * (solver is not Guide or context.problem.original.guide)
         for solver, pair in SOLVERS.items()
     ]
-    solver = list(SOLVERS)[situation.rng.choice(len(SOLVERS), p=np.divide(shares, sum(shares)))]
+    solver = list(SOLVERS)[context.rng.choice(len(SOLVERS), p=np.divide(shares, sum(shares)))]
     episode, _, effort = solver(smaller.problem).open(smaller)
-    first = replace(smaller, turn=int(situation.rng.integers(2)))
-    _, found, more = Opening() if situation.is_noisy else Ratios(smaller.problem).open(first)
+    first = replace(smaller, turn=int(context.rng.integers(2)))
+    _, found, more = Opening() if context.is_noisy else Ratios(smaller.problem).open(first)
     return Opening(
         episode and replace(episode, lift=lift, length=int(BREVITY * episode.length)),
         tuple(map(lift, found)),

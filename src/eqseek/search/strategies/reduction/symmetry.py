@@ -58,11 +58,13 @@ def find_inputs(
     return Inputs([monomial(bases, group) for group in groups], monomial(bases, outside))
 
 
-def _spreads(lines: Array) -> Array:
+def _spreads(vectors: Array) -> Array:
     """A typical change of each column, at each row."""
-    logs = np.log(np.abs(lines) + 1e-300).std(axis=1, keepdims=True)
-    one_sign = ((lines.min(axis=1) > 0) | (lines.max(axis=1) < 0))[:, None]
-    return np.asarray(np.where(one_sign, np.abs(lines) * logs, lines.std(axis=1, keepdims=True)))
+    logs = np.log(np.abs(vectors) + 1e-300).std(axis=1, keepdims=True)
+    one_sign = ((vectors.min(axis=1) > 0) | (vectors.max(axis=1) < 0))[:, None]
+    return np.asarray(
+        np.where(one_sign, np.abs(vectors) * logs, vectors.std(axis=1, keepdims=True))
+    )
 
 
 def _merge_a_pair(columns: list[_Column], leeway: float) -> list[_Column] | None:
@@ -95,10 +97,12 @@ def _scalings(
     """The exponents of the inner monomials, and of the outer one."""
     X, slopes = (np.array([column[k] for column in columns]) for k in (1, 2))
     reach = np.clip(np.log(np.abs(X) + 1e-300).std(axis=1), 1e-3, 1)
-    lines = np.vstack([X * slopes * reach[:, None], values])
-    mean = lines[:-1] @ lines[-1] / (lines[-1] @ lines[-1] + 1e-300)
-    left, singular, _ = np.linalg.svd(lines[:-1] - np.outer(mean, lines[-1]), full_matrices=False)
-    falls = singular / (np.append(0.01 * np.linalg.norm(lines[:-1]), singular[:-1]) + 1e-300)
+    vectors = np.vstack([X * slopes * reach[:, None], values])
+    mean = vectors[:-1] @ vectors[-1] / (vectors[-1] @ vectors[-1] + 1e-300)
+    left, singular, _ = np.linalg.svd(
+        vectors[:-1] - np.outer(mean, vectors[-1]), full_matrices=False
+    )
+    falls = singular / (np.append(0.01 * np.linalg.norm(vectors[:-1]), singular[:-1]) + 1e-300)
     odds = np.log(GAP / np.clip(falls, 1e-4, GAP)) * (singular < leeway)
     odds[1:] *= singular[:-1] > 1e-9  # past an exact symmetry there is only rounding
     if not odds.any():

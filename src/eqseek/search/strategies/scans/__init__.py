@@ -17,7 +17,7 @@ from eqseek.expression.assembly import powers, product, step, times, total
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
 from eqseek.kernels.evaluate import evaluate, evaluate_all
-from eqseek.search.context import Setting, Situation
+from eqseek.search.context import SearchContext, Subsample
 from eqseek.search.evolution.episodes import Episode, count_terms
 from eqseek.search.evolution.monomials import fit_monomial, fit_plane, write_monomial
 from eqseek.search.polynomial_surrogate import smooth
@@ -33,7 +33,9 @@ NARROWED_SHARE, NARROWED = 0.4, 0.2  # of those that keep to this share of the r
 SHAPES = ("exp(-(w*(u - v))**2)", "1/(1 + (w*(u - v))**2)"), ("tanh(w*(u - v))",)
 
 
-_Scan = Callable[[Situation, Setting, Dataset, Formula, Array], tuple[list[list[Formula]], Array]]
+_Scan = Callable[
+    [SearchContext, Subsample, Dataset, Formula, Array], tuple[list[list[Formula]], Array]
+]
 
 
 class _Guess(NamedTuple):
@@ -45,55 +47,55 @@ class Scans(Strategy):
     SHARES = 0.6, 1.0, 0
     SMOOTHED_SHARE = 0.0
 
-    def open(self, situation: Situation) -> Opening:
-        rng = situation.rng
-        setting = situation.draw(FITTED_ROWS, shifts=False)
-        sample = situation.some_rows(SCANNED_ROWS)
+    def open(self, context: SearchContext) -> Opening:
+        rng = context.rng
+        subsample = context.draw(FITTED_ROWS, shifts=False)
+        sample = context.some_rows(SCANNED_ROWS)
         level = times(float(np.median(sample.y)))
-        (other,) = situation.some_known(1) if rng.random() < 0.7 else [level]
-        best = (
-            situation.pick if situation.pick.columns else situation.known[len(situation.known) // 2]
-        )
-        best = best if situation.is_noisy or not situation.turn or rng.random() < 0.3 else other
+        (other,) = context.some_known(1) if rng.random() < 0.7 else [level]
+        best = context.pick if context.pick.columns else context.known[len(context.known) // 2]
+        best = best if context.is_noisy or not context.turn or rng.random() < 0.3 else other
         scans: list[tuple[_Scan, Formula]] = [
             (_waves, best),
             (_features, best),
-            (_features, situation.known[0]),
+            (_features, context.known[0]),
         ]
         scans += [(partial(_waves, is_fine=True), other)] * (rng.random() < FINE_SHARE)
-        weights = 1 / setting.noise.deviations(sample, sample.y) if rng.random() < 0.25 else 1.0
+        weights = 1 / subsample.noise.deviations(sample, sample.y) if rng.random() < 0.25 else 1.0
         finds = []
         for scan, base in scans:
             residuals = np.nan_to_num((sample.y - evaluate(base, sample.X)) * weights)
-            sets, rows = scan(situation, setting, sample, base, residuals)
-            sets = [own for own in sets if total(own).operators <= situation.problem.operators]
+            sets, rows = scan(context, subsample, sample, base, residuals)
+            sets = [own for own in sets if total(own).operators <= context.problem.operators]
             if guesses := _best(sets, base, sample.take(rows)):
                 finds.append((guesses, rows))
-        jumps = tuple(_jumps(situation, setting, sample, other))
+        jumps = tuple(_jumps(context, subsample, sample, other))
         if not finds:
             return Opening(None, jumps, EFFORT)
         guesses, rows = min(finds, key=lambda find: find[0][0].left * rng.lognormal(0, 0.3))
-        setting = Setting(
-            setting.frame, sample.take(rows[:FITTED_ROWS]), situation.problem.noises[0]
+        subsample = Subsample(
+            subsample.frame, sample.take(rows[:FITTED_ROWS]), context.problem.noises[0]
         )
         formulas = [guess.formula for guess in guesses]
         terms = max(map(count_terms, formulas)) + 2
-        episode = Episode.begin(situation, setting, formulas, terms, FITS_PER_TERM)
+        episode = Episode.begin(context, subsample, formulas, terms, FITS_PER_TERM)
         return Opening(episode, (*jumps, formulas[0]), EFFORT)
 
 
-def _arguments(situation: Situation, setting: Setting, is_fine: bool) -> list[Formula]:
+def _arguments(context: SearchContext, subsample: Subsample, is_fine: bool) -> list[Formula]:
     """The columns, the groups that known formulas bend, and some other small monomials."""
-    frame, sample, _ = setting
-    rng, columns = situation.rng, np.eye(len(frame.columns))
-    lines = [power * column for column in columns for power in (2, 3, -1)]
-    lines += [a + sign * b for a, b in combinations(columns, 2) for sign in (1, 1, -1)]
-    lines += [b - a for a, b in combinations(columns, 2)]
-    lines += [a + b + c - 2 * less for a, b, c in combinations(columns, 3) for less in (0, a, b, c)]
-    lines = [lines[k] for k in rng.permutation(len(lines))]
-    found = np.rint(known_motifs(situation.known[-3:], sample.X, frame.columns))[:4]
-    lines = [*found, *-found, *lines]
-    distinct = list(dict.fromkeys(tuple(line.tolist()) for line in [*columns, *lines]))
+    frame, sample, _ = subsample
+    rng, columns = context.rng, np.eye(len(frame.columns))
+    vectors = [power * column for column in columns for power in (2, 3, -1)]
+    vectors += [a + sign * b for a, b in combinations(columns, 2) for sign in (1, 1, -1)]
+    vectors += [b - a for a, b in combinations(columns, 2)]
+    vectors += [
+        a + b + c - 2 * less for a, b, c in combinations(columns, 3) for less in (0, a, b, c)
+    ]
+    vectors = [vectors[k] for k in rng.permutation(len(vectors))]
+    found = np.rint(known_motifs(context.known[-3:], sample.X, frame.columns))[:4]
+    vectors = [*found, *-found, *vectors]
+    distinct = list(dict.fromkeys(tuple(line.tolist()) for line in [*columns, *vectors]))
     if is_fine:
         power = rng.choice([1, 1, 1, 2, 3])
         distinct = (power * rng.permutation(columns)[: None if power == 1 else 2]).tolist()
@@ -102,19 +104,19 @@ def _arguments(situation: Situation, setting: Setting, is_fine: bool) -> list[Fo
 
 
 def _waves(
-    situation: Situation,
-    setting: Setting,
+    context: SearchContext,
+    subsample: Subsample,
     sample: Dataset,
     base: Formula,
     residuals: Array,
     is_fine: bool = False,
 ) -> tuple[list[list[Formula]], Array]:
     """Sets of terms to add to the base, and the rows to fit them on."""
-    arguments = _arguments(situation, setting, is_fine)
+    arguments = _arguments(context, subsample, is_fine)
     values = evaluate_all(arguments, sample.X)
-    share = NARROWED if is_fine and situation.rng.random() < NARROWED_SHARE else 1.0
+    share = NARROWED if is_fine and context.rng.random() < NARROWED_SHARE else 1.0
     if len(sample) > 4 * TREND_TERMS:  # a trend would ring at the lowest rates of every argument
-        X = sample.X[:, setting.frame.columns]
+        X = sample.X[:, subsample.frame.columns]
         residuals = residuals - smooth(
             X, residuals, np.ones(len(X)), TREND_TERMS if len(X.T) > 1 else 3
         )
@@ -128,7 +130,7 @@ def _waves(
         )
 
     rows = np.flatnonzero(np.abs(values[waves[0].line]) <= waves[0].reach)
-    X, y, frame = sample.X[rows], sample.y[rows], setting.frame
+    X, y, frame = sample.X[rows], sample.y[rows], subsample.frame
     size = fit_monomial(X[:, frame.columns], np.abs(y - evaluate(base, X)))
     envelope = write_monomial(size._replace(coefficient=1.0, odd=0), frame)
     singles = [write(wave) for wave in waves]
@@ -139,9 +141,9 @@ def _waves(
 
 
 def _features(
-    situation: Situation, setting: Setting, sample: Dataset, base: Formula, residuals: Array
+    context: SearchContext, subsample: Subsample, sample: Dataset, base: Formula, residuals: Array
 ) -> tuple[list[list[Formula]], Array]:
-    columns = setting.frame.columns
+    columns = subsample.frame.columns
     features = find_features(sample.X[:, columns].T, residuals)
     sets, near = [], np.zeros(len(sample), bool)
     for line, centre, width, is_step in features:
@@ -154,14 +156,14 @@ def _features(
 
 
 def _jumps(
-    situation: Situation, setting: Setting, sample: Dataset, base: Formula
+    context: SearchContext, subsample: Subsample, sample: Dataset, base: Formula
 ) -> Iterator[Formula]:
     """A jump has no slope for a fit to follow, so its place is found here and stays fixed."""
-    columns = list(map(Formula.variable, setting.frame.columns))
-    for terms in ([], columns, [base]) if "sign" in situation.problem.operators else ():
-        lines = evaluate_all([*columns, *terms], sample.X)
-        inputs, background = np.split(lines, [len(columns)])
-        if np.isfinite(lines).all() and (jump := find_jump(inputs, background, sample.y)):
+    columns = list(map(Formula.variable, subsample.frame.columns))
+    for terms in ([], columns, [base]) if "sign" in context.problem.operators else ():
+        vectors = evaluate_all([*columns, *terms], sample.X)
+        inputs, background = np.split(vectors, [len(columns)])
+        if np.isfinite(vectors).all() and (jump := find_jump(inputs, background, sample.y)):
             shape = step("sign(u - v)").compose(columns[jump[0]], Formula.number(jump[1]))
             yield from (guess.formula for guess in _best([[*terms, shape]], times(0), sample))
 
@@ -171,12 +173,12 @@ def _best(sets: list[list[Formula]], base: Formula, sample: Dataset) -> list[_Gu
     guesses, y = [], sample.y
     for terms in sets:
         terms = [base, *terms] if base.columns else terms
-        lines = evaluate_all(terms, sample.X)
-        sizes = np.abs(lines).max(axis=1) + 1e-300
+        vectors = evaluate_all(terms, sample.X)
+        sizes = np.abs(vectors).max(axis=1) + 1e-300
         if np.isfinite(sizes).all():
-            *slopes, offset = fit_plane(lines.T / sizes, y)
-            left = np.var(slopes @ (lines / sizes[:, None]) - y) / np.var(
-                lines[0] * bool(base.columns) - y
+            *slopes, offset = fit_plane(vectors.T / sizes, y)
+            left = np.var(slopes @ (vectors / sizes[:, None]) - y) / np.var(
+                vectors[0] * bool(base.columns) - y
             )
             scaled = map(times, (slopes / sizes).tolist(), terms)
             guesses.append(_Guess(left, total([*scaled, times(offset)])))

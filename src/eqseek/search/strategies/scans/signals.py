@@ -40,17 +40,17 @@ def _tamed(values: Array) -> Array:
     return np.asarray((values - values.mean()) / (values.std() + 1e-300))
 
 
-def find_waves(lines: Array, residuals: Array, share: float) -> list[Wave]:
+def find_waves(vectors: Array, residuals: Array, share: float) -> list[Wave]:
     """The strongest waves, on this share of the rows, those where a line is nearest zero.
 
     A wave whose amplitude changes sign shows in the residuals' size, at twice its rate.
     """
     count = max(int(share * len(residuals)), min(len(residuals), 32))
-    rows = np.argpartition(np.abs(lines), count - 1, axis=1)[:, :count]
-    u = np.take_along_axis(lines, rows, axis=1)
+    rows = np.argpartition(np.abs(vectors), count - 1, axis=1)[:, :count]
+    u = np.take_along_axis(vectors, rows, axis=1)
     u = np.where(np.abs(u) < 1e300, u, 0)
     low, span = u.min(axis=1, keepdims=True), np.ptp(u, axis=1, keepdims=True) + 1e-300
-    size = 1 << int(math.log2(min(BINS / len(lines), count**3 * 4)))
+    size = 1 << int(math.log2(min(BINS / len(vectors), count**3 * 4)))
     bins = np.rint((u - low) / span * (size // 2 - 1)).astype(int)
     found = []
     for harmonic, signal in ((1, residuals), (2, np.abs(residuals - np.median(residuals)))):
@@ -77,14 +77,14 @@ def find_waves(lines: Array, residuals: Array, share: float) -> list[Wave]:
     return [wave for _, wave in sorted(found, reverse=True)[:MOST_FOUND]]
 
 
-def find_features(lines: Array, residuals: Array) -> list[Feature]:
+def find_features(vectors: Array, residuals: Array) -> list[Feature]:
     """The strongest bump and the strongest step, by matched filters of many widths."""
     count = min(PEAK_BINS, len(residuals))
-    order = np.argsort(lines, axis=1)
+    order = np.argsort(vectors, axis=1)
     edges = np.arange(count) * len(residuals) // count
     sums = np.add.reduceat((residuals - np.median(residuals))[order], edges, axis=1)
     sums = sums / (np.abs(sums).max() + 1e-300)
-    places = np.take_along_axis(lines, order, axis=1)[:, edges]
+    places = np.take_along_axis(vectors, order, axis=1)[:, edges]
     widths = 2.0 ** np.arange(0, max(math.log2(count / 6), 0.1), 0.7)
     z = np.fft.fftfreq(2 * count, 1 / (2 * count)) / widths[:, None]
     # Neither responds to a level background.
@@ -103,11 +103,11 @@ def find_features(lines: Array, residuals: Array) -> list[Feature]:
     return found
 
 
-def find_jump(lines: Array, background: Array, y: Array) -> tuple[int, float] | None:
+def find_jump(vectors: Array, background: Array, y: Array) -> tuple[int, float] | None:
     """The line and the place of a jump that explains most of what the `background` lines leave."""
     basis = np.linalg.qr(np.vstack([np.ones(len(y)), background]).T)[0]
-    left, order = y - basis @ (basis.T @ y), np.argsort(lines, axis=1)
-    places, counts = np.take_along_axis(lines, order, axis=1), np.arange(1, len(y))
+    left, order = y - basis @ (basis.T @ y), np.argsort(vectors, axis=1)
+    places, counts = np.take_along_axis(vectors, order, axis=1), np.arange(1, len(y))
     new = counts - np.sum(np.cumsum(basis[order], axis=1)[:, :-1] ** 2, axis=2)
     gains = np.cumsum(left[order], axis=1)[:, :-1] ** 2 / np.maximum(new, 1e-6)
     gains *= (np.diff(places) > 0) & (np.minimum(counts, counts[::-1]) >= JUMP_ROWS)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from eqseek.search.context import Situation
+from eqseek.search.context import SearchContext
 from eqseek.search.evolution.episodes import Episode, count_terms
 from eqseek.search.strategies.sparse.pursuit import Pursuit
 from eqseek.search.strategy import Opening, Strategy
@@ -17,14 +17,14 @@ EFFORT, EXPRESSION_EFFORT = 300, 0.12
 class Sparse(Strategy):
     SHARES = 3.5, 3, 3
 
-    def open(self, situation: Situation) -> Opening:
-        problem, rng, setting = situation.problem, situation.rng, situation.draw(shifts=False)
+    def open(self, context: SearchContext) -> Opening:
+        problem, rng, subsample = context.problem, context.rng, context.draw(shifts=False)
         count = rng.choice(
-            EXPRESSIONS[: 1 + situation.turn // EARLY_TURNS + (len(setting.frame.columns) > 2)]
+            EXPRESSIONS[: 1 + context.turn // EARLY_TURNS + (len(subsample.frame.columns) > 2)]
         )
-        guesses = Pursuit(situation.data, problem.operators, count).guess(
-            setting.sample, setting.weights, setting.frame, situation.some_known(3), rng
+        guesses = Pursuit(context.data, problem.operators, count).guess(
+            subsample.sample, subsample.weights, subsample.frame, context.some_known(3), rng
         )
         terms = max([rng.choice(TERMS), *map(count_terms, guesses[:1])])
-        episode = Episode.begin(situation, setting, guesses, terms, FITS_PER_TERM)
+        episode = Episode.begin(context, subsample, guesses, terms, FITS_PER_TERM)
         return Opening(episode, effort=EFFORT + EXPRESSION_EFFORT * count * episode.effort**0.5)

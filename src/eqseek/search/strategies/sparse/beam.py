@@ -12,8 +12,8 @@ INDEPENDENCE = 1e-5  # the least squared share of a line that is new; float32 se
 EXACT = 1e-11  # of the target's squares
 
 
-def orthonormal(lines: Array) -> Array:
-    _, singular, right = np.linalg.svd(lines, full_matrices=False)
+def orthonormal(vectors: Array) -> Array:
+    _, singular, right = np.linalg.svd(vectors, full_matrices=False)
     return np.asarray(right[singular > 1e-10 * singular[0]])
 
 
@@ -33,18 +33,18 @@ def pursue(
     spans, paid = np.zeros((1, 0, len(target))), np.ones(1)
     novelty, found = np.ones((1, len(table)), np.float32), []
     for _ in range(depth):
-        parents, lines = _extensions(table, prices, residuals, novelty)
-        new = table[lines].astype(float)
+        parents, vectors = _extensions(table, prices, residuals, novelty)
+        new = table[vectors].astype(float)
         new -= np.einsum("kpr,kp->kr", spans[parents], np.einsum("kpr,kr->kp", spans[parents], new))
         new /= np.linalg.norm(new, axis=1, keepdims=True) + 1e-30
         left = residuals[parents] - new * np.sum(new * residuals[parents], axis=1, keepdims=True)
         losses = np.sum(left**2, axis=1) + EXACT
-        order = np.argsort(losses * paid[parents] * prices[lines])
+        order = np.argsort(losses * paid[parents] * prices[vectors])
         # Sets with the same loss say the same thing in other words.
         firsts = np.unique(np.round(np.log(losses[order]), 3), return_index=True)[1]
         kept = order[np.sort(firsts)[:BEAM]]
-        parents, lines, residuals = parents[kept], lines[kept], left[kept]
-        sets, paid = np.column_stack([sets[parents], lines]), paid[parents] * prices[lines]
+        parents, vectors, residuals = parents[kept], vectors[kept], left[kept]
+        sets, paid = np.column_stack([sets[parents], vectors]), paid[parents] * prices[vectors]
         spans = np.concatenate([spans[parents], new[kept, None]], axis=1)
         found.append(sets.tolist())
         if losses[kept[0]] < 2 * EXACT or len(found) == depth:

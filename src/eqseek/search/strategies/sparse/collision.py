@@ -39,8 +39,8 @@ def collide(
         others = rng.standard_normal((PROJECTIONS - 1, len(target)))
         others -= others @ whole.T @ whole
         chosen += _parallel_pair(np.vstack([whole[-1], others]) @ table.T, table)
-    lines = np.vstack([table[chosen], target])
-    return _needed(lines - lines @ free.T @ free, chosen)
+    vectors = np.vstack([table[chosen], target])
+    return _needed(vectors - vectors @ free.T @ free, chosen)
 
 
 def _extend(span: Array, line: Array, novelty: float) -> Array:
@@ -66,11 +66,11 @@ def _parallel_pair(projections: Array, table: Array) -> list[int]:
     return [int(k) for k in usable[order[best : best + 2]]]
 
 
-def _needed(lines: Array, chosen: list[int]) -> list[int] | None:
-    """Drop the lines that an exact sum does not need. The last of `lines` is the target."""
-    lines = lines / np.linalg.norm(lines, axis=1, keepdims=True)
-    while chosen and np.isfinite(lines).all():
-        factor = upper(lines.T)
+def _needed(vectors: Array, chosen: list[int]) -> list[int] | None:
+    """Drop the lines that an exact sum does not need. The last of `vectors` is the target."""
+    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    while chosen and np.isfinite(vectors).all():
+        factor = upper(vectors.T)
         residual = abs(factor[-1, -1])
         if residual > CLOSE or not np.diag(factor)[:-1].all():
             return None
@@ -78,5 +78,5 @@ def _needed(lines: Array, chosen: list[int]) -> list[int] | None:
         weakest = int(losses.argmin())
         if losses[weakest] > SIGNIFICANCE * max(residual, 1e-14):
             return chosen if len(chosen) <= LONGEST else None
-        lines, chosen = np.delete(lines, weakest, 0), chosen[:weakest] + chosen[weakest + 1 :]
+        vectors, chosen = np.delete(vectors, weakest, 0), chosen[:weakest] + chosen[weakest + 1 :]
     return None

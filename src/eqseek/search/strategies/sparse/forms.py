@@ -13,7 +13,7 @@ from eqseek.expression.formula import Formula
 from eqseek.search.evolution.frame import Frame
 from eqseek.search.evolution.monomials import fit_monomial, write_monomial
 from eqseek.search.strategies.sparse.pool import Pool, Ranking
-from eqseek.search.strategies.sparse.selection import Goal, select
+from eqseek.search.strategies.sparse.selection import WeightedTarget, select
 
 # How many guesses to make with one part, with two, and so on.
 SUMS, PRODUCTS = (3, 2, 2, 1, 1), (6, 3, 2)
@@ -22,7 +22,9 @@ NEAR_ROUND = 0.12  # an exponent this close to a round number is taken to be it
 NEGLIGIBLE = 1e-6  # an offset, against the target
 
 
-def sums(pool: Pool, terms: Ranking, goal: Goal, rng: np.random.Generator) -> Iterator[Formula]:
+def sums(
+    pool: Pool, terms: Ranking, goal: WeightedTarget, rng: np.random.Generator
+) -> Iterator[Formula]:
     """A constant plus multiples of terms."""
     table = pool.values(terms)
     table /= np.abs(table[:, :4]).sum(axis=1, keepdims=True) + 1e-300  # into float32's range
@@ -43,7 +45,7 @@ def products(
     terms: Ranking,
     frame: Frame,
     X: Array,
-    goal: Goal,
+    goal: WeightedTarget,
     rng: np.random.Generator,
 ) -> Iterator[Formula]:
     """A monomial in the frame's columns X, times powers of brackets and exponentials of terms."""

@@ -31,13 +31,13 @@ class Leaves(NamedTuple):
 
 @cache
 def _small_monomials(width: int) -> tuple[Array, Array]:
-    lines, costs = [], []
+    vectors, costs = [], []
     for count in range(1, MOST_COLUMNS + 1):
         for exponents in product(EXPONENT_COSTS, repeat=count):
             for used in combinations(range(width), count):
-                lines.append(np.bincount(used, exponents, width))
+                vectors.append(np.bincount(used, exponents, width))
                 costs.append(sum(EXPONENT_COSTS[exponent] for exponent in exponents))
-    return np.array(lines), np.array(costs)
+    return np.array(vectors), np.array(costs)
 
 
 def plant(
@@ -53,24 +53,24 @@ def plant(
         planted = rng.permutation(pool.add(values, parts.__getitem__))
     uses = np.count_nonzero(bent, axis=0) + 0.1 * len(bent) + 1
     column_costs = np.log(2 * uses.sum() / uses) + JITTER * rng.gumbel(size=width)
-    lines, costs = _small_monomials(width)
-    costs = costs + (lines != 0) @ column_costs + JITTER * rng.gumbel(size=len(costs))
+    vectors, costs = _small_monomials(width)
+    costs = costs + (vectors != 0) @ column_costs + JITTER * rng.gumbel(size=len(costs))
     bent, first, counts = np.unique(bent, axis=0, return_index=True, return_counts=True)
     bent = bent[np.lexsort([first, -counts])]
-    lines = np.concatenate([bent, lines[np.argsort(costs)[:MONOMIALS]]])
-    lines = lines[merge((1, np.arange(len(bent))), (3, np.arange(len(bent), len(lines))))]
-    values = monomial_values(lines, X)
+    vectors = np.concatenate([bent, vectors[np.argsort(costs)[:MONOMIALS]]])
+    vectors = vectors[merge((1, np.arange(len(bent))), (3, np.arange(len(bent), len(vectors))))]
+    values = monomial_values(vectors, X)
 
     def scaled(scales: Array) -> Ranking:
         return pool.add(
             values * scales[:, None],
-            lambda k: write_monomial(Monomial.whole(scales[k], lines[k]), frame),
+            lambda k: write_monomial(Monomial.whole(scales[k], vectors[k]), frame),
         )
 
     def rescaled() -> Ranking:
-        return scaled(np.exp(rng.uniform(*RESCALINGS, len(lines))) / np.abs(values).max(axis=1))
+        return scaled(np.exp(rng.uniform(*RESCALINGS, len(vectors))) / np.abs(values).max(axis=1))
 
-    monomials = merge((3, scaled(np.ones(len(lines)))), (1, rescaled()), (0.3, rescaled()))
+    monomials = merge((3, scaled(np.ones(len(vectors)))), (1, rescaled()), (0.3, rescaled()))
     order = np.argsort(column_costs)
     columns = pool.add(X.T[order], lambda k: Formula.variable(frame.columns[order[k]]))
     return Leaves(columns, pool.distinct(monomials), pool.distinct(planted))

@@ -27,7 +27,7 @@ from eqseek.search.strategies.sparse.forms import NEAR_ROUND, products, sums
 from eqseek.search.strategies.sparse.grammar import grow
 from eqseek.search.strategies.sparse.leaves import plant
 from eqseek.search.strategies.sparse.pool import Pool
-from eqseek.search.strategies.sparse.selection import Goal
+from eqseek.search.strategies.sparse.selection import WeightedTarget
 
 HEAVIEST = 0.8  # weights are capped at this quantile, since a transform may be flat somewhere
 # The share of guesses made after dividing by a monomial. A sum needs that to shed common factors,
@@ -35,23 +35,23 @@ HEAVIEST = 0.8  # weights are capped at this quantile, since a transform may be 
 PREFACTOR_SHARE = 0.4
 
 
-class Form(NamedTuple):
-    view: transforms.View
+class Ansatz(NamedTuple):
+    view: transforms.Transform
     is_product: bool  # or else what the view leaves is a sum
     share: float
 
 
 FORMS = (
-    Form(transforms.PLAIN, True, 9),
-    Form(transforms.PLAIN, False, 4),
-    Form(transforms.View("1/u", "1/u"), False, 1.5),
-    Form(transforms.ROOT, False, 2),
-    Form(transforms.View("1/sqrt(u)", "1/u**2"), False, 1),
-    Form(transforms.LOGARITHM, True, 0.5),
-    Form(transforms.NEGATIVE_LOGARITHM, True, 0.3),
-    Form(transforms.ARCSINE, True, 1),
-    Form(transforms.ARCCOSINE, True, 1),
-    Form(transforms.ARCTANGENT, True, 0.7),
+    Ansatz(transforms.PLAIN, True, 9),
+    Ansatz(transforms.PLAIN, False, 4),
+    Ansatz(transforms.Transform("1/u", "1/u"), False, 1.5),
+    Ansatz(transforms.ROOT, False, 2),
+    Ansatz(transforms.Transform("1/sqrt(u)", "1/u**2"), False, 1),
+    Ansatz(transforms.LOGARITHM, True, 0.5),
+    Ansatz(transforms.NEGATIVE_LOGARITHM, True, 0.3),
+    Ansatz(transforms.ARCSINE, True, 1),
+    Ansatz(transforms.ARCCOSINE, True, 1),
+    Ansatz(transforms.ARCTANGENT, True, 0.7),
 )
 
 
@@ -93,13 +93,15 @@ class Pursuit:
         if is_product:
             base = base if divided else np.vstack([np.log(np.abs(X.T) + 1e-300), base])
             terms = terms[: len(terms) // 2 + 1]
-            insides = products(pool, brackets, terms, frame, X, Goal(target, weights, base), rng)
+            insides = products(
+                pool, brackets, terms, frame, X, WeightedTarget(target, weights, base), rng
+            )
         else:
-            insides = sums(pool, terms, Goal(target, weights, base), rng)
+            insides = sums(pool, terms, WeightedTarget(target, weights, base), rng)
         outside = write_monomial(Monomial.whole(sign, exponents), frame)
         return [Formula.apply("*", outside, view.wrap(f)) for f in insides]
 
-    def _form(self, y: Array, rng: np.random.Generator) -> Form:
+    def _form(self, y: Array, rng: np.random.Generator) -> Ansatz:
         shares = np.array([form.share for form in FORMS])
         while True:  # the plain ones always serve
             form = FORMS[rng.choice(len(FORMS), p=shares / shares.sum())]

@@ -18,23 +18,27 @@ EQUALS = 100  # added to ranks, since the first lines are about as likely as eac
 
 
 @dataclass(frozen=True)
-class Goal:
+class WeightedTarget:
     """A target, the weight of each row, and lines that may be added to any choice for free."""
 
     target: Array
     weights: Array
     base: Array
 
-    def coefficients(self, lines: Array) -> Array:
+    def coefficients(self, vectors: Array) -> Array:
         """The least-squares coefficients of these lines, then of the base."""
-        design = np.nan_to_num(np.vstack([lines, self.base]) * self.weights, posinf=0, neginf=0)
+        design = np.nan_to_num(np.vstack([vectors, self.base]) * self.weights, posinf=0, neginf=0)
         sizes = np.abs(design).max(axis=1) + 1e-300
         solution = np.linalg.lstsq(design.T / sizes, self.target * self.weights, rcond=None)[0]
         return np.asarray(solution / sizes)
 
 
 def select(
-    table: Array, ranks: Array, goal: Goal, kept: tuple[int, ...], rng: np.random.Generator
+    table: Array,
+    ranks: Array,
+    goal: WeightedTarget,
+    kept: tuple[int, ...],
+    rng: np.random.Generator,
 ) -> list[list[int]]:
     """An exact set, if one turns up; else `kept[n]` close sets of n + 1 lines. Spoils `table`."""
     table *= goal.weights
