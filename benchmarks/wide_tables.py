@@ -14,7 +14,7 @@ from eqseek.kernels.evaluate import evaluate
 from eqseek.run.driver import discover
 from eqseek.run.job import Job
 from eqseek.run.settings import Settings
-from eqseek.search.columns import Columns
+from eqseek.search.columns import UsableColumns
 
 LAWS = {  # and the lowest value of the columns, whose highest is 3
     "2.5*a*b**2/c": 0.5,
@@ -37,7 +37,7 @@ def attempt(law: str, rows: int, noise: float, options: argparse.Namespace) -> b
     y = evaluate(truth, X)
     data = Dataset.build(X, y + noise * y.std() * rng.normal(size=rows))
     if options.screen:
-        is_found, text = set(Columns(data).relevant(3)) == set(used), ""
+        is_found, text = set(UsableColumns(data).relevant(3)) == set(used), ""
     else:
         result = discover(Job(data, Settings(max_evaluations=options.work, seed=0, jobs=1)))
         pick = result.front[result.pick].formula

@@ -13,14 +13,11 @@ from eqseek.expression.formula import Formula
 from eqseek.model.aliases import is_too_fast, slowest_alias
 from eqseek.model.simplifier import Simplifier
 from eqseek.objectives.noise import Noise
-from eqseek.selection.description_length import structure_cost
 from eqseek.selection.influence import has_one_row_term
 from eqseek.selection.scorer import F, Fit, Scorer
 from eqseek.selection.snapping import snap
 
 SCREEN_STEPS = 6
-SCREEN_CONSTANT_COST = 3.0  # stands in for a constant's digits until they are known
-SCREEN_PLAIN = 0.1  # one this near 1 is taken to need none
 LONGEST_CANDIDATE = 400
 # Fits spent on snapping one formula. An exact law is rare, and worth writing well.
 EXACT_TRIALS, NOISY_TRIALS = 30, 3
@@ -111,10 +108,7 @@ class Front:
         record, candidates = self._record, self.scorer.data.rules.mend(candidates)
         usable = [formula for formula in candidates if len(formula) <= LONGEST_CANDIDATE]
         for missed, formula, noise in self.scorer.screen(usable, SCREEN_STEPS) if usable else ():
-            cost = structure_cost(formula, self.scorer.data.X.shape[1])
-            arbitrary = sum(abs(abs(value) - 1) > SCREEN_PLAIN for value in formula.constants)
-            arbitrary -= sum(slot >= 0 for slot in formula.slots) - len(formula.constants)  # ties
-            new = _Screened(cost + SCREEN_CONSTANT_COST * arbitrary, missed, formula, noise)
+            new = _Screened(self.scorer.prior.screening_cost(formula), missed, formula, noise)
             if not missed < math.inf:
                 continue
             self._record = min(self._record, new.cost + new.nll)
@@ -188,7 +182,7 @@ class Front:
         trials = NOISY_TRIALS if len(formula) <= PLAUSIBLE_SIZE else 1
         fit = snap(fit, refit, EXACT_TRIALS if fit.rounding else trials)
         if self._allows(fit.formula) and not has_one_row_term(fit, self.scorer):
-            screened = screened._replace(nll=screened.nll + fit.pole_penalty)
+            screened = screened._replace(nll=screened.nll + fit.penalty)
             self._settled = [old for old in self._settled if not _is_beaten(old, [screened])]
             self._settled.append(screened)
             self._admit(fit)

@@ -17,8 +17,7 @@ from eqseek.kernels.evaluate import evaluate_blocks
 from eqseek.kernels.least_squares import Rows, fit_formulas
 from eqseek.objectives.noise import Noise
 from eqseek.objectives.rounding import Rounding
-from eqseek.selection.description_length import constants_cost, structure_cost
-from eqseek.selection.poles import InputBox, Pole
+from eqseek.selection.prior import Prior
 from eqseek.selection.trend import trend_gain
 
 STEPS, EXACT_PASSES = 40, 20
@@ -32,10 +31,6 @@ LEAST_LEVEL = 1e-14  # no noise is finer than float64
 # Matching a short number past its last digit is evidence, but of one coincidence however often
 # the number occurs: a saturated tanh gives whole numbers for nothing. Each earns this many nats.
 COINCIDENCE = 7.0
-# A formula with a pole in the data's range must fit this many nats a row better than one without.
-# Short laws do have poles in corners that the rows avoid, so there it grows with the constants.
-POLE_COST, POLE_ROW_COST, LAWFUL_CONSTANTS, CORNER_ROW_COST = 3.0, 0.3, 2, 0.06
-SOARING = 8.0  # times the typical value, on the two rows nearest a pole that the data bear out
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +45,7 @@ class Fit:
     precision_root: (
         Array  # |factor @ change| is how many standard errors a change of constants makes
     )
-    pole_penalty: float = 0.0  # the part of `nll` that is the price of its poles
+    penalty: float = 0.0  # the part of `nll` that is the prior's `penalty`
     trend: float = math.inf  # of a constant: the nats that a trend saves, if one refutes it
 
     @property
@@ -66,6 +61,7 @@ class Scorer:
 
     def __init__(self, data: Dataset, roundings: tuple[Rounding, ...] | None = None) -> None:
         self.data, self.blocks = data, to_blocks(data.X)
+        self.prior = Prior(data)
         self.roundings = roundings or Rounding.levels(data)
         self._log_deviations: dict[Noise, float] = {}
         # The NLL of a formula that gives the target's written digits, and the least of any.
@@ -75,10 +71,6 @@ class Scorer:
     @cached_property
     def _rows(self) -> dict[Noise, Rows]:
         return {noise: noise.rows(self.data, self.data.X) for noise in Noise.candidates(self.data)}
-
-    @cached_property
-    def _range(self) -> InputBox:
-        return InputBox(self.data)
 
     @cached_property
     def _trend(self) -> float:
@@ -151,36 +143,16 @@ class Scorer:
         missed: float,
         precision_root: Array,
     ) -> Fit | None:
-        cost = structure_cost(formula, self.data.X.shape[1]) + self.data.rules.cost(formula)
         if not math.isfinite(missed + precision_root.sum()):
             return None
         # Digits that earn nothing need not be paid for in the constants either.
         unearned = max(self._least_nll - missed, 0)
-        cost += constants_cost(
-            formula, precision_root * math.exp(-unearned / self.data.count), self.data.X
-        )
-        pole_penalty = 0.0 if rounding or not formula.columns else self._pole_penalty(formula)
-        missed += unearned + pole_penalty
+        cost = self.prior.cost(formula, precision_root * math.exp(-unearned / self.data.count))
+        penalty = 0.0 if rounding else self.prior.penalty(formula)
+        missed += unearned + penalty
         trend = math.inf if formula.columns else self._trend
-        fit = Fit(formula, noise, rounding, missed, cost, precision_root, pole_penalty, trend)
+        fit = Fit(formula, noise, rounding, missed, cost, precision_root, penalty, trend)
         return fit if cost < math.inf else None
-
-    def _pole_penalty(self, formula: Formula) -> float:
-        poles = list(self._range.poles(formula))
-        if poles and all(self._is_shown(formula, pole) for pole in poles):
-            return POLE_COST
-        in_corner = CORNER_ROW_COST * max(len(formula.constants) - LAWFUL_CONSTANTS, 0)
-        each = POLE_ROW_COST if any(pole.is_between_rows for pole in poles) else in_corner
-        return POLE_COST + min(each, POLE_ROW_COST) * self.data.count if poles else 0.0
-
-    def _is_shown(self, formula: Formula, pole: Pole) -> bool:
-        """Whether the rows themselves soar beside a pole, as at a resonance."""
-        if pole.divisor is None:
-            return False
-        sizes, gaps = np.abs(self.values(formula)), np.abs(self.values(pole.divisor))
-        nearest = np.argpartition(gaps, 2)[:2]
-        highest = np.minimum(sizes, np.abs(self.data.y))[nearest]
-        return bool(highest.min() > SOARING * np.median(sizes))
 
     def _nll(self, formula: Formula, noise: Noise, squares: float) -> tuple[float, float]:
         """The NLL of residuals with this sum of squares, and their level."""

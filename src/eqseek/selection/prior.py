@@ -1,0 +1,32 @@
+"""The prior over formulas for one table, as costs in nats. The scorer adds the residuals' own."""
+
+from __future__ import annotations
+
+from eqseek.data.dataset import Array, Dataset
+from eqseek.expression.formula import Formula
+from eqseek.selection.description_length import constants_cost, structure_cost
+from eqseek.selection.plausibility import Plausibility
+
+SCREEN_CONSTANT_COST = 3.0  # stands in for a constant's digits until they are known
+SCREEN_PLAIN = 0.1  # one this near 1 is taken to need none
+
+
+class Prior:
+    def __init__(self, data: Dataset) -> None:
+        self._data, self._plausibility = data, Plausibility(data)
+
+    def cost(self, formula: Formula, precision_root: Array) -> float:
+        """Of sending a formula, with each constant to within its error."""
+        data = self._data
+        cost = structure_cost(formula, data.X.shape[1]) + data.rules.cost(formula)
+        return cost + constants_cost(formula, precision_root, data.X)
+
+    def screening_cost(self, formula: Formula) -> float:
+        """A quick stand-in for `cost`, before the constants' errors are known."""
+        arbitrary = sum(abs(abs(value) - 1) > SCREEN_PLAIN for value in formula.constants)
+        arbitrary -= sum(slot >= 0 for slot in formula.slots) - len(formula.constants)  # ties
+        return structure_cost(formula, self._data.X.shape[1]) + SCREEN_CONSTANT_COST * arbitrary
+
+    def penalty(self, formula: Formula) -> float:
+        """What a formula that is not exact pays for behaving as laws seldom do."""
+        return self._plausibility.penalty(formula) if formula.columns else 0.0
