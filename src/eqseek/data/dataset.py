@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from eqseek.data import ordering
 from eqseek.data.constraints import Rules
 from eqseek.data.labels import number_labels
+from eqseek.data.natural_origin import natural_origin
 from eqseek.errors import InputError
 from eqseek.expression.names import unnamed
 
@@ -166,6 +167,10 @@ class Dataset:
     @property
     def ranges(self) -> tuple[tuple[float, float], ...]:
         return tuple(zip(self.lowest.tolist(), self.highest.tolist(), strict=True))
+
+    @cached_property
+    def natural_origins(self) -> tuple[float, ...]:
+        return tuple(natural_origin(low, high) for low, high in self.ranges)
 
     @cached_property
     def _landmarks(self) -> Array:

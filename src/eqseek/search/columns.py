@@ -11,7 +11,6 @@ from eqseek.search.evolution.frame import Frame
 from eqseek.search.evolution.tree import WIDTH
 from eqseek.search.screening import Screening, screen
 
-NARROW = 0.02  # a range below this share of its distance from zero may have another origin
 FOCUS = 0.6  # of a wide table's episodes, which take hardly any column that may not matter
 
 
@@ -53,14 +52,5 @@ class UsableColumns:
         return self._frame(np.sort(self._usable[np.argsort(-priority)[:count]]), shifted)
 
     def _frame(self, columns: Array, shifted: bool) -> Frame:
-        ranges = zip(self._data.lowest[columns], self._data.highest[columns], strict=True)
-        shifts = [_origin(low, high) if shifted else 0.0 for low, high in ranges]
-        return Frame.of(self._data, columns, np.array(shifts))
-
-
-def _origin(low: float, high: float) -> float:
-    """Zero or, for a narrow range such as clock times, a round number just below it."""
-    if high - low >= NARROW * abs(low):
-        return 0.0
-    decade = int(np.ceil(np.log10(high - low)))
-    return float(f"{int(low // 10.0**decade)}e{decade}")
+        shifts = np.array(self._data.natural_origins)[columns] * shifted
+        return Frame.of(self._data, columns, shifts)

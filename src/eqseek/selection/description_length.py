@@ -6,6 +6,7 @@ Searching more formulas does not make chance fits win, since there are few short
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
 
@@ -25,6 +26,7 @@ LONGEST_DENOMINATOR = 1000
 SQUARE_COST = 0.0  # of the exponent: laws hold far more squares than any other power
 WAVE_COST = 0.8  # for more than a bare angle: half a cycle of a scaled wave can mimic any bend
 _WAVES = {CODES[name] for name in ("sin", "cos", "tan")}
+_SIGNS = {CODES["-"]: 1, CODES["+"]: -1}
 TIE_COST = 2.5  # of saying that a constant is an earlier one
 LARGE_EXPONENT_COST = 0.3  # for each unit of a fitted exponent: high powers extrapolate wildly
 PLAIN_REACH, HOPELESS = 0.35, 10.0  # how far a plain number may be, in logarithms and in nats
@@ -66,6 +68,19 @@ def structure_cost(formula: Formula, columns: int) -> float:
             is_square = abs(node.value) == 2 and after.op == CODES["**"]
             cost += LEAF_COST + (SQUARE_COST if is_square else number_cost(node.value))
     return cost
+
+
+def origin_rebate(formula: Formula, origins: Sequence[float]) -> float:
+    """What `structure_cost` overcharges for each x - x0, where x0 is a column's natural origin."""
+    nodes = list(formula) if any(origins) else []
+    moved = [
+        variable.link
+        for variable, number, operator in zip(nodes, nodes[1:], nodes[2:], strict=False)
+        if (variable.op, number.op, number.role) == (VARIABLE, CONSTANT, FIXED)
+        and _SIGNS.get(operator.op, 0) * number.value == origins[variable.link] != 0
+    ]
+    written = sum(LEAF_COST + number_cost(origins[j]) + BY_CODE[CODES["-"]].cost for j in moved)
+    return written - ORIGIN_COST * len(set(moved))
 
 
 def exponent_slots(formula: Formula) -> list[int]:

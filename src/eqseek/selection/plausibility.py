@@ -9,29 +9,41 @@ import numpy as np
 from eqseek.data.dataset import Dataset
 from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate
+from eqseek.selection.oddities import oddity_cost
 from eqseek.selection.poles import InputBox, Pole
+from eqseek.selection.tameness import Margin
 
 # A formula with a pole in the data's range must fit this many nats a row better than one without.
 # Short laws do have poles in corners that the rows avoid, so there it grows with the constants.
 POLE_COST, POLE_ROW_COST, LAWFUL_CONSTANTS, CORNER_ROW_COST = 3.0, 0.3, 2, 0.06
+WILD_COST = 6.0  # of exploding just beyond the range; and half the corner's cost on each row
+ANGLE_ROWS = 256  # on which a wave's cycles are counted
 SOARING = 8.0  # times the typical value, on the two rows nearest a pole that the data bear out
 
 
 class Plausibility:
     def __init__(self, data: Dataset) -> None:
-        self.data = data
+        self.data, self._margin = data, Margin(data)
 
     @cached_property
     def _range(self) -> InputBox:
         return InputBox(self.data)
 
     def penalty(self, formula: Formula) -> float:
-        poles = list(self._range.poles(formula))
+        """For its odd parts, and for how it behaves."""
+        return oddity_cost(formula, self.data.X[:ANGLE_ROWS]) + self.behaviour(formula)
+
+    def behaviour(self, formula: Formula) -> float:
+        """For poles and gaps within the range, and for running wild just beyond it."""
+        poles, count = list(self._range.poles(formula)), self.data.count
         if poles and all(self._is_shown(formula, pole) for pole in poles):
             return POLE_COST
-        in_corner = CORNER_ROW_COST * max(len(formula.constants) - LAWFUL_CONSTANTS, 0)
-        each = POLE_ROW_COST if any(pole.is_between_rows for pole in poles) else in_corner
-        return POLE_COST + min(each, POLE_ROW_COST) * self.data.count if poles else 0.0
+        spare = max(len(formula.constants) - LAWFUL_CONSTANTS, 0)
+        in_corner = min(CORNER_ROW_COST * spare, POLE_ROW_COST) * count
+        beyond = self._margin.wildness(formula) * (WILD_COST + in_corner / 2)
+        if any(pole.is_between_rows for pole in poles):
+            return beyond + POLE_COST + POLE_ROW_COST * count
+        return beyond + POLE_COST + in_corner if poles else beyond
 
     def _is_shown(self, formula: Formula, pole: Pole) -> bool:
         """Whether the rows themselves soar beside a pole, as at a resonance."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
-from eqseek.selection.description_length import constants_cost, structure_cost
+from eqseek.selection.description_length import constants_cost, origin_rebate, structure_cost
 from eqseek.selection.plausibility import Plausibility
 
 SCREEN_CONSTANT_COST = 3.0  # stands in for a constant's digits until they are known
@@ -18,14 +18,18 @@ class Prior:
     def cost(self, formula: Formula, precision_root: Array) -> float:
         """Of sending a formula, with each constant to within its error."""
         data = self._data
-        cost = structure_cost(formula, data.X.shape[1]) + data.rules.cost(formula)
+        cost = self._structure_cost(formula) + data.rules.cost(formula)
         return cost + constants_cost(formula, precision_root, data.X)
 
     def screening_cost(self, formula: Formula) -> float:
         """A quick stand-in for `cost`, before the constants' errors are known."""
         arbitrary = sum(abs(abs(value) - 1) > SCREEN_PLAIN for value in formula.constants)
         arbitrary -= sum(slot >= 0 for slot in formula.slots) - len(formula.constants)  # ties
-        return structure_cost(formula, self._data.X.shape[1]) + SCREEN_CONSTANT_COST * arbitrary
+        return self._structure_cost(formula) + SCREEN_CONSTANT_COST * arbitrary
+
+    def _structure_cost(self, formula: Formula) -> float:
+        origins = self._data.natural_origins
+        return structure_cost(formula, len(origins)) - origin_rebate(formula, origins)
 
     def penalty(self, formula: Formula) -> float:
         """What a formula that is not exact pays for behaving as laws seldom do."""
