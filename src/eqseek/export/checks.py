@@ -8,6 +8,7 @@ from typing import Any
 
 from eqseek.data.dataset import Dataset
 from eqseek.data.ranges import read_ranges
+from eqseek.diagnostics.excursions import Excursion, find_excursions
 from eqseek.export.findings import LISTED, Section, aligned
 from eqseek.inference.examination import Examination, Miss, Singularity, examine
 from eqseek.model.curve import Curve
@@ -18,9 +19,13 @@ from eqseek.result.equations import format_r2
 class Check(Examination):
     """It prints as the command does. Rows count from zero here, and from one in the text."""
 
+    excursions: list[Excursion]
+
     @staticmethod
     def of(curve: Curve, data: Dataset, ranges: Mapping[str, Any] | None = None) -> Check:
-        return Check(**vars(examine(curve, data, read_ranges(ranges, data.columns))))
+        spans = read_ranges(ranges, data.columns)
+        excursions = find_excursions(curve, data, spans)
+        return Check(**vars(examine(curve, data, spans)), excursions=excursions)
 
     @property
     def worst_error(self) -> float:
@@ -29,7 +34,8 @@ class Check(Examination):
     @property
     def is_clean(self) -> bool:
         singularities = self.poles or self.undefined_regions or self.undefined_rows
-        return not (singularities or self.idle_terms or self.unit_faults or self.outliers)
+        faults = self.excursions or self.idle_terms or self.unit_faults or self.outliers
+        return not (singularities or faults)
 
     def sections(self) -> Iterator[Section]:
         yield "Fit", [f"R² {format_r2(self.r2)} and RMSE {self.rmse:.3g} on {self.rows:,} rows"]
@@ -44,6 +50,7 @@ class Check(Examination):
         if rows := self.undefined_rows:
             undefined.append(f"no value on {len(rows):,} rows, of which the first is {rows[0] + 1}")
         yield "Undefined", _listed(undefined)
+        yield "Far values", _listed([_excursion(each) for each in self.excursions])
         yield "Idle terms", _listed([f"{term} adds nothing to the fit" for term in self.idle_terms])
         unchecked = ["not checked, as none are given"]
         yield "Units", unchecked if self.unit_faults is None else self.unit_faults or ["consistent"]
@@ -51,7 +58,7 @@ class Check(Examination):
 
     def to_dict(self) -> dict[str, Any]:
         def plain(value: Any) -> Any:
-            if isinstance(value, Miss | Singularity):
+            if isinstance(value, Miss | Singularity | Excursion):
                 return value._asdict()
             return list(map(plain, value)) if isinstance(value, list) else value
 
@@ -70,6 +77,16 @@ def _listed(lines: list[str]) -> list[str]:
 def _miss(miss: Miss) -> str:
     return (
         f"row {miss.row + 1}: the table has {miss.measured:.6g}, the formula {miss.predicted:.6g}"
+    )
+
+
+def _excursion(found: Excursion) -> str:
+    point = ", ".join(f"{name} = {value:.6g}" for name, value in found.where.items())
+    group = "" if found.group is None else f", in group {found.group!r}"
+    low, high = found.measured
+    return (
+        f"{found.predicted:.4g} at {point}{group}, far outside the target's range of "
+        f"{low:.4g} to {high:.4g}"
     )
 
 
