@@ -59,7 +59,7 @@ def _probes(data: Dataset, used: list[int], ranges: Spans) -> Iterator[tuple[Arr
     for group, indices in enumerate(members):
         if not len(indices):
             continue
-        rows = data.X[np.ix_(indices, used)]
+        rows = data.X[indices[:, None], used]
         lowest, highest = rows.min(axis=0), rows.max(axis=0)
         limits = [ranges.get(column, (lowest[k], highest[k])) for k, column in enumerate(used)]
         box = points_within(np.array(limits), count, 0)
