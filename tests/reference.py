@@ -8,6 +8,13 @@ from scipy.special import erf
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import BY_NAME, VARIABLE
 
+
+def choice(holds):
+    return lambda a, b, f, g: np.where(
+        np.isnan(a) | np.isnan(b), np.nan, np.where(holds(a, b), f, g)
+    )
+
+
 # fmt: off
 NUMPY = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "**": np.power,
@@ -15,6 +22,8 @@ NUMPY = {
     "cos": np.cos, "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
     "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh, "abs": np.abs, "sign": np.sign,
     "log10": np.log10, "erf": erf, "min": np.minimum, "max": np.maximum,
+    "where": choice(np.less), "where<=": choice(np.less_equal), "where>": choice(np.greater),
+    "where>=": choice(np.greater_equal),
 }
 # fmt: on
 NUMBERS = (1, 2, 3, 4, -1, -2, 0.5, 1.5, -0.5, 1 / 3, math.pi)
@@ -40,6 +49,7 @@ def random_formula(rng, size, columns=3, operators=tuple(BY_NAME), tied=True):
     """A formula of about `size` nodes, with fixed, free and tied constants. `rng` is NumPy's."""
     names = sorted(operators)
     weights = np.array([6.0 if name in ("+", "-", "*", "/", "**") else 1.0 for name in names])
+    weights[[name.startswith("where") for name in names]] = 0.4
     shared = rng.uniform(0.5, 2.5, 2)
 
     def leaf():
@@ -59,6 +69,9 @@ def random_formula(rng, size, columns=3, operators=tuple(BY_NAME), tied=True):
         name = names[rng.choice(len(names), p=weights / weights.sum())]
         if BY_NAME[name].arity == 1:
             return Formula.apply(name, grow(size - 1))
+        if BY_NAME[name].arity == 4:  # a fresh constant, lest rounding decide between equal sides
+            sides = [grow(size // 4), Formula.constant(rng.uniform(0.2, 2))][:: rng.choice([1, -1])]
+            return Formula.apply(name, *sides, grow(size // 3), grow(size // 3))
         if name == "**" and rng.random() < 0.75:
             return Formula.apply(name, grow(size - 2), Formula.number(rng.choice(EXPONENTS)))
         left = int(rng.integers(1, max(size - 1, 2)))

@@ -18,7 +18,7 @@ from reference import random_formula, reference
 from eqseek import InputError, SymbolicRegressor
 from eqseek.export.formats import export
 from eqseek.export.listing import Listing
-from eqseek.expression.operators import BY_NAME
+from eqseek.expression.operators import ALL_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.kernels.evaluate import evaluate
 from eqseek.result.equations import EquationTable
@@ -43,8 +43,10 @@ def cases():
     """Listings of well-conditioned formulas, with their values."""
     rng, symbols = np.random.default_rng(0), [f"x{k}" for k in range(7)]
     texts = ["-x0**2 + 2**-x1 - -x2*(-x3)**3", "x0**x1**x2/(x3/x4)/x5*x6", "sign(x0 - x0) + 1/3"]
+    for relation in ("<", "<=", ">", ">="):  # on the very edge, and beside an undefined branch
+        texts += [f"2*where(x0 {relation} x0, x1, -x2) + where(x0 < -x1**2 - 9, log(-x3**2), 9)"]
     formulas = [parse(text, symbols) for text in (*texts, " + ".join(["1.2345e-30*x0"] * 30))]
-    while len(formulas) < 60 or set().union(*(f.operators for f in formulas)) != set(BY_NAME):
+    while len(formulas) < 60 or set().union(*(f.operators for f in formulas)) != ALL_OPERATORS:
         formula = random_formula(rng, 18, 7)
         values, nudged = reference(formula, X, True), reference(formula, X * (1 + 1e-9), True)
         if np.all(np.abs(nudged - values) < 5e-8 * np.abs(values)) and np.all(

@@ -48,6 +48,9 @@ def test_random_formulas_keep_their_values_when_printed():
     X = rng.uniform(-2, 2, (20, 3))
     scope = {**NUMPY, **dict(zip(XYZ, X.T, strict=True)), "pi": np.pi, "Abs": np.abs}
     scope |= {"Min": np.minimum, "Max": np.maximum}
+    scope["Piecewise"] = lambda *cases: np.select(
+        *zip(*((np.broadcast_to(test, len(X)), value) for value, test in cases), strict=True)
+    )
     for _ in range(300):
         formula = random_formula(rng, rng.integers(1, 14))
         expected = reference(formula, X, strict=True)

@@ -53,7 +53,7 @@ def test_random_formulas_read_back_bit_for_bit():
 
 def test_python_evaluates_the_text_to_the_same_values():
     rng = np.random.default_rng(2)
-    scope = {**NUMPY, **dict(zip(XYZ, X.T, strict=True)), "pi": math.pi}
+    scope = {**NUMPY, "where": np.where, **dict(zip(XYZ, X.T, strict=True)), "pi": math.pi}
     for _ in range(300):
         formula = random_formula(rng, rng.integers(1, 15))
         expected = reference(formula, X, strict=True)
@@ -73,7 +73,7 @@ def test_a_large_constant_has_no_zeros_to_count():
     [
         ("x + c*x/y", "x - 2.5*x/y"),
         ("x - c", "x + 2.5"),
-        ("c + x*c", "-2.5 + x*-2.5"),
+        ("c + x*c", "-2.5 - 2.5*x"),
         ("x + c**2", "x + (-2.5)**2"),
         ("x - (c + y)", "x - (-2.5 + y)"),
     ],

@@ -59,9 +59,9 @@ class Rules:
         """Of functions within functions; infinite if any is too deep."""
 
         def branch(row: Operator, *depths: float) -> float:
-            if row.name not in FUNCTIONS:
+            if row.word not in FUNCTIONS:
                 return max(depths)
-            most = self.nesting.get(row.name, self.nesting.get(ANY_FUNCTION, math.inf))
+            most = self.nesting.get(row.word, self.nesting.get(ANY_FUNCTION, math.inf))
             return max(depths) + 1 if max(depths) < most else math.inf
 
         return formula.fold(lambda _: 0.0, branch)

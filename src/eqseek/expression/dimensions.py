@@ -86,12 +86,20 @@ class _System:
         elif row.degree is None:
             for operand in operands:
                 self.require(operand.unit, row.name, part)
-        elif row.arity == 2 and 0 in (left.value, right.value) and not part.constants:
-            unit = right.unit if left.value == 0 else left.unit  # zero is zero in any unit
+        elif row.relation:
+            self.common(left, operands[1], row.word, part)
+            unit = self.common(operands[2], right, row.word, part)
         else:
-            self.require(left.unit - right.unit, row.name, part)
-            unit = left.unit * row.degree
+            unit = self.common(left, right, row.name, part) * row.degree
         return _Piece(unit, part, _folded(row, operands))
+
+    def common(self, left: _Piece, right: _Piece, name: str, part: Formula) -> Array:
+        """The unit of two things that must have the same. Zero is zero in any unit."""
+        for zero, other in ((left, right), (right, left)):
+            if zero.value == 0 and not zero.formula.constants:
+                return other.unit
+        self.require(left.unit - right.unit, name, part)
+        return left.unit
 
     def require(self, unit: Array, name: str, part: Formula, must: bool = True) -> Clash | None:
         """Ask that this be no unit at all. Return the clash, if it cannot be."""

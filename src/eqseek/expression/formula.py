@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from eqseek.expression.operators import BY_CODE, BY_NAME, CONSTANT, VARIABLE
+from eqseek.expression.operators import ARITIES, BY_CODE, BY_NAME, CONSTANT, VARIABLE
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ class Node(NamedTuple):
     """One record of the array."""
 
     value: float  # of a constant, or the exponent of a factor
-    link: int  # a variable's or factor's column; the length of a binary operator's right operand
+    link: int  # a variable's or factor's column; the length of the last of several operands
     role: int
     op: int
     odd: int  # whether a factor keeps the sign of its column
@@ -58,7 +58,7 @@ class Formula:
 
     @staticmethod
     def apply(name: str, *operands: Formula) -> Formula:
-        link = len(operands[1]) if len(operands) == 2 else 0
+        link = len(operands[-1]) if len(operands) > 1 else 0
         root = _LAYOUT.pack(0.0, link, FIXED, BY_NAME[name].code, 0)
         return Formula(b"".join([*(operand.code for operand in operands), root]))
 
@@ -92,6 +92,12 @@ class Formula:
         )
         if root.op not in BY_CODE:
             return "", ()
+        if ARITIES[root.op] > 2:
+            # An operand ends where the stack has its depth for the last time.
+            depths = np.cumsum(1 - np.take(ARITIES, self.nodes["op"][:-1])).tolist()
+            ends = {depth: k * _LAYOUT.size for k, depth in enumerate([0, *depths])}
+            parts = (rest[ends[k] : ends[k + 1]] for k in range(ARITIES[root.op]))
+            return BY_CODE[root.op].name, tuple(map(Formula, parts))
         cut = len(rest) - root.link * _LAYOUT.size
         return BY_CODE[root.op].name, tuple(
             Formula(code) for code in (rest[:cut], rest[cut:]) if code
@@ -106,7 +112,7 @@ class Formula:
 
     @property
     def operators(self) -> set[str]:
-        return {BY_CODE[op].name for op in set(self.nodes["op"].tolist()) if op in BY_CODE}
+        return {BY_CODE[op].word for op in set(self.nodes["op"].tolist()) if op in BY_CODE}
 
     @cached_property
     def slots(self) -> tuple[int, ...]:
@@ -158,9 +164,9 @@ class Formula:
             if node.op <= VARIABLE:
                 stack.append(own.code if (own := replacement(node)) else _LAYOUT.pack(*node))
             else:
-                right = stack.pop() if node.link else b""
-                root = _LAYOUT.pack(0.0, len(right) // _LAYOUT.size, FIXED, node.op, 0)
-                stack[-1] += right + root
+                link, arity = len(stack[-1]) // _LAYOUT.size if node.link else 0, ARITIES[node.op]
+                root = _LAYOUT.pack(0.0, link, FIXED, node.op, 0)
+                stack[-arity:] = [b"".join(stack[-arity:]) + root]
         return Formula(stack[0])
 
     @property

@@ -31,6 +31,7 @@ _ESCAPES = {letter: f"\\{letter}" for letter in "#$%&_{}"} | {
 }
 # Functions whose whole powers go on the name, as in sin^2(x).
 _RAISED_BY_NAME = {"sin", "cos", "tan", "sinh", "cosh", "tanh", "log"}
+_OPEN_CASES, _CLOSE_CASES = r"\begin{cases} ", r" \end{cases}"
 
 
 class _Factor(NamedTuple):
@@ -92,8 +93,19 @@ def _branch(row: Operator, *operands: _Piece) -> _Piece:
         if right.close().text in ("1", "1.0"):
             return left
         return _Piece((_power(left.close(), right),))
+    if row.relation:
+        return _Piece((_cases(row, *(operand.close() for operand in operands)),))
     text = row.latex.format(*(operand.close().text for operand in operands))
     return _Piece((_Factor(text, ATOM if row.name == "abs" else POWER, row.name),))
+
+
+def _cases(row: Operator, a: _Factor, b: _Factor, then: _Factor, otherwise: _Factor) -> _Factor:
+    """A `where` in the last branch adds lines to the same brace."""
+    rest = rf"{otherwise.text} & \text{{otherwise}}{_CLOSE_CASES}"
+    if otherwise.function == "where":
+        rest = otherwise.text.removeprefix(_OPEN_CASES)
+    line = rf"{then.text} & \text{{if }} {row.latex.format(a.text, b.text)}"
+    return _Factor(rf"{_OPEN_CASES}{line} \\ {rest}", SUM, "where")
 
 
 def _power(base: _Factor, exponent: _Piece) -> _Factor:
@@ -105,7 +117,9 @@ def _power(base: _Factor, exponent: _Piece) -> _Factor:
 
 
 def _product(factors: Sequence[_Factor]) -> _Factor:
-    shown = [factor for factor in factors if factor.text != "1"] or [_Factor("1")]
+    shown = [factor for factor in factors if factor.text not in ("1", "1.0")] or [
+        factors[0] if factors else _Factor("1")
+    ]
     if len(shown) == 1:
         return shown[0]
     text = shown[0].within(PRODUCT)

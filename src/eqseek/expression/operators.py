@@ -34,10 +34,40 @@ class Operator:
     degree: float | None = None  # the power of its operands' unit; None if they must have none
     # By export format, where that does not write it as Python does. One {n} an operand.
     spelled: Mapping[str, str] = field(default_factory=dict, compare=False)
+    relation: str = ""  # of a `where`: how it compares its first two operands
 
     @property
     def code(self) -> int:
         return CODES[self.name]
+
+    @property
+    def word(self) -> str:
+        """Its name in a choice of operators, which is one for every kind of `where`."""
+        return "where" if self.relation else self.name
+
+
+def _where(name: str, relation: str, holds: Callable[[Any, Any], Any], latex: str) -> Operator:
+    """where(a < b, f, g) is one node with four operands, so no comparison ever stands alone."""
+    test = f"{{0}} {relation} {{1}}"
+
+    def value(a: Any, b: Any, f: Any, g: Any) -> Any:
+        return m.select(holds(a, b), a, b, f, g)
+
+    def slopes(a: Any, b: Any, *_: Any) -> Any:
+        share = a.like(0).unless(holds(a, b), 1)
+        return 0, 0, share, 1 - share
+
+    spelled = {
+        "c": f"({test} ? {{2}} : {{3}})",
+        "excel": f"IF({test}, {{2}}, {{3}})",
+        "fortran": f"merge({{2}}, {{3}}, {test})",
+        "python": f"np.where({test}, {{2}}, {{3}})",
+        "sympy": f"Piecewise(({{2}}, {test}), ({{3}}, True))",
+    }
+    return Operator(
+        name, 4, value, slopes, lambda a, b, f, g: f if holds(a, b) else g, f"{{}} {latex} {{}}",
+        "Piecewise", 4.0, degree=1, spelled=spelled, relation=relation,
+    )  # fmt: skip
 
 
 # fmt: off
@@ -90,18 +120,28 @@ OPERATORS = (
              r"\operatorname{{erf}}\left({}\right)", "erf", 4.0, default=False, parity=-1,
              spelled={"python": "np.vectorize(math.erf, otypes=[float])({0})"}),
     Operator("min", 2, m.minimum, lambda a, b, v: (m.indicator(a, b), 1 - m.indicator(a, b)), min,
-             r"\min\left({}, {}\right)", "Min", 4.0, default=False, degree=1,
+             r"\min\left({}, {}\right)", "Min", 4.0, degree=1,
              spelled={"c": "fmin({0}, {1})", "python": "np.minimum({0}, {1})"}),
     Operator("max", 2, m.maximum, lambda a, b, v: (m.indicator(b, a), 1 - m.indicator(b, a)), max,
-             r"\max\left({}, {}\right)", "Max", 4.0, default=False, degree=1,
+             r"\max\left({}, {}\right)", "Max", 4.0, degree=1,
              spelled={"c": "fmax({0}, {1})", "python": "np.maximum({0}, {1})"}),
+    # These come last: the kernels tell them from the rest by their codes.
+    _where("where", "<", operator.lt, "<"),
+    _where("where<=", "<=", operator.le, r"\le"),
+    _where("where>", ">", operator.gt, ">"),
+    _where("where>=", ">=", operator.ge, r"\ge"),
 )
 # fmt: on
 
 CODES = {row.name: code for code, row in enumerate(OPERATORS, FIRST_OPERATOR)}
 BY_CODE = dict(enumerate(OPERATORS, FIRST_OPERATOR))
 BY_NAME = {row.name: row for row in OPERATORS}
-DEFAULT_OPERATORS = frozenset(row.name for row in OPERATORS if row.default)
+DEFAULT_OPERATORS = frozenset(row.word for row in OPERATORS if row.default)
+ALL_OPERATORS = frozenset(row.word for row in OPERATORS)
+BY_RELATION = {row.relation: row for row in OPERATORS if row.relation}
+PIECEWISE = frozenset({"where", "min", "max"})  # the operators that make a change of regime
+# By node code, how many operands it takes. A factor takes the monomial before it.
+ARITIES = (0, 0, 1, *(row.arity for row in OPERATORS))
 
 _SPELLINGS = {"^": "**", "pow": "**", "power": "**", "ln": "log"}
 
@@ -112,11 +152,11 @@ def select_operators(names: str | Iterable[str] | None) -> frozenset[str]:
         return DEFAULT_OPERATORS
     listed = names.replace(",", " ").split() if isinstance(names, str) else map(str, names)
     chosen = {"neg"}  # a leading minus is always allowed
-    known = " ".join(name for name in CODES if name != "neg")
+    known = " ".join(name for name in CODES if name in ALL_OPERATORS - {"neg"})
     for name in listed:
         if name == "default":
             chosen |= DEFAULT_OPERATORS
-        elif _SPELLINGS.get(name, name) in CODES:
+        elif _SPELLINGS.get(name, name) in ALL_OPERATORS:
             chosen.add(_SPELLINGS.get(name, name))
         else:
             raise InputError(f"unknown operator {name!r}; choose from: default {known}")

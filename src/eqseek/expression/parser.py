@@ -15,7 +15,7 @@ from eqseek.errors import InputError
 from eqseek.expression.formula import FIXED, FREE, Formula
 from eqseek.expression.names import FUNCTIONS
 from eqseek.expression.numerals import as_fraction
-from eqseek.expression.operators import BY_NAME, CONSTANT
+from eqseek.expression.operators import BY_NAME, BY_RELATION, CONSTANT
 from eqseek.expression.precedence import INFIX, SIGNED, SUM
 
 MAX_LENGTH = 20_000  # characters
@@ -24,9 +24,11 @@ _QUOTED = 30  # characters of the text that an error repeats
 
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
-    r"|(?P<name>(?:\w|[^\s\x00-\x7f])+)"  # \w alone misses the combining marks of identifiers
-    r"|(?P<sign>\*\*|\S)"
+    r"|(?P<name>(?:\w|[^\s\x00-\x7f≤≥])+)"  # \w alone misses identifiers' combining marks
+    r"|(?P<sign>\*\*|[<>=!]=|\S)"
 )
+_SIGNS = {"^": "**", "≤": "<=", "≥": ">="}
+_WHERE = "write where(x < c, f, g), with <, <=, > or >="
 
 
 class _Token(NamedTuple):
@@ -68,7 +70,7 @@ def names_in(text: str) -> list[str]:
 
 
 def _token(match: re.Match[str]) -> _Token:
-    return _Token(match.lastgroup or "", "**" if match[0] == "^" else match[0], match.start())
+    return _Token(match.lastgroup or "", _SIGNS.get(match[0], match[0]), match.start())
 
 
 def _folded(name: str) -> str:
@@ -125,8 +127,22 @@ class _Parser:
         if token.text != "(":
             raise _error(token, f"unexpected {_quote(token)}", "put a number, a name or '(' there")
         formula = self.expression(SUM, depth)
+        if self.pending[-1].text in BY_RELATION:  # as in a + b*(x > c)
+            name, limit = self.comparison(depth)
+            formula = Formula.apply(name, formula, limit, Formula.number(1), Formula.number(0))
         self.expect(")")
         return formula
+
+    def comparison(self, depth: int) -> tuple[str, Formula]:
+        """After a comparison's left side: the `where` that makes it, and its right side."""
+        token = self.pending.pop()
+        if token.text not in BY_RELATION:
+            raise _error(token, f"{_quote(token)} in place of a comparison", _WHERE)
+        limit = self.expression(SUM, depth)
+        if (token_after := self.pending[-1]).text in (*BY_RELATION, "&", "|", "and", "or"):
+            advice = "nest them, as in where(x < a, f, where(x < b, g, h))"
+            raise _error(token_after, "two comparisons in one", advice)
+        return BY_RELATION[token.text].name, limit
 
     def leaf(self, token: _Token) -> Formula:
         name = _folded(token.text)
@@ -145,6 +161,8 @@ class _Parser:
         while not operands or self.pending[-1].text == ",":
             self.pending.pop()
             operands.append(self.expression(SUM, depth))
+            if name == "where" and len(operands) == 1:
+                return self.where(token, operands[0], depth)
         self.expect(")")
         if self.calls and name not in FUNCTIONS:
             if formula := self.calls(name, operands):
@@ -154,6 +172,24 @@ class _Parser:
             cause = f"{name} with {len(operands)} argument{'s' * (len(operands) > 1)}"
             raise _error(token, cause, f"give it {BY_NAME[name].arity}")
         return Formula.apply(name, *operands)
+
+    def where(self, token: _Token, left: Formula, depth: int) -> Formula:
+        """The rest of where(a < b, f, g), after a."""
+        name, operands = left.split()
+        is_bracketed = operands[2:] == (Formula.number(1), Formula.number(0))
+        if is_bracketed and self.pending[-1].text == ",":  # where((a < b), f, g)
+            left, limit = operands[:2]
+        else:
+            name, limit = self.comparison(depth)
+        branches = []
+        while self.pending[-1].text == ",":
+            self.pending.pop()
+            branches.append(self.expression(SUM, depth + 1))
+        self.expect(")")
+        if len(branches) != 2:
+            count = len(branches) + 1
+            raise _error(token, f"where with {count} argument{'s' * (count > 1)}", _WHERE)
+        return Formula.apply(name, left, limit, *branches)
 
     def unknown(self, token: _Token) -> InputError:
         close = difflib.get_close_matches(token.text.lower(), FUNCTIONS, n=1)
@@ -170,6 +206,8 @@ class _Parser:
             return
         if token.kind == "end":
             raise _error(token, "an unclosed '('", "add ')'")
+        if token.text in BY_RELATION:
+            raise _error(token, "a comparison by itself", _WHERE)
         if token.kind == "sign" and token.text != "(":
             advice = "remove it" if token.text in ")," else "the operators are + - * / **"
             raise _error(token, f"unexpected {_quote(token)}", advice)

@@ -74,6 +74,9 @@ def _branch(row: Operator, *operands: _Piece) -> _Piece:
 
 def _apply(row: Operator, *operands: Any) -> Any:
     left, right = operands[0], operands[-1]
+    if row.relation:
+        test = sympy.Rel(left, operands[1], row.relation, evaluate=False)
+        return sympy.Piecewise((operands[2], test), (right, True), evaluate=False)
     match row.name:
         case "+" | "-":
             return _join(sympy.Add, left, right if row.name == "+" else _negate(right))

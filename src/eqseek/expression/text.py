@@ -11,11 +11,14 @@ from eqseek.expression.numerals import as_fraction, decimal
 from eqseek.expression.operators import VARIABLE, Operator
 from eqseek.expression.precedence import ATOM, INFIX, PRODUCT, SIGNED, SUM
 
+_ONES = ("1", "1.0")
+
 
 class _Piece(NamedTuple):
     text: str
     level: int
     unsigned: _Piece | None = None  # without its leading minus, if that may cancel or move
+    is_numeral: bool = False
 
     def within(self, least: int) -> str:
         return self.text if self.level >= least else f"({self.text})"
@@ -70,22 +73,39 @@ def _numeral(text: str) -> _Piece:
 
 
 def _signed_numeral(text: str) -> _Piece:
-    return _numeral(text)._replace(unsigned=_numeral(text[1:]) if text[0] == "-" else None)
+    unsigned = _numeral(text[1:]) if text[0] == "-" else None
+    return _numeral(text)._replace(unsigned=unsigned, is_numeral=True)
 
 
 def _shortest_branch(row: Operator, *operands: _Piece) -> _Piece:
-    """It also leaves out the operators that change nothing: x**1.0 is x, and a + -x is a - x."""
-    if row.name == "**" and operands[1].text in ("1", "1.0"):
-        return operands[0]
+    """It also leaves out the operators that change nothing: 1.0*x is x, and a + -x is a - x."""
+    left, right = operands[0], operands[-1]
+    if row.name in ("*", "/", "**") and right.text in _ONES:
+        return left
     if row.name == "neg":
-        return operands[0].unsigned or _branch(row, *operands)._replace(unsigned=operands[0])
-    return _branch(row, *operands)
+        return _negated(left)
+    if row.name in ("*", "/") and (right.unsigned or left.text in ("-1", "-1.0")):
+        sizes = [each.unsigned or each for each in operands]
+        if row.name == "*" and right.is_numeral and sizes[0].level > PRODUCT:
+            sizes.reverse()  # x*-2.5 is -2.5*x
+        size = _shortest_branch(row, *sizes)
+        return size if left.unsigned and right.unsigned else _negated(size, PRODUCT)
+    return right if row.name == "*" and left.text in _ONES else _branch(row, *operands)
+
+
+def _negated(piece: _Piece, least: int = SIGNED) -> _Piece:
+    """Before a product, a minus sign may go without brackets: it changes no bit of the size."""
+    level = PRODUCT if piece.level == least == PRODUCT else SIGNED
+    return piece.unsigned or _Piece(f"-{piece.within(least)}", level, piece)
 
 
 def _branch(row: Operator, *operands: _Piece) -> _Piece:
     left, right = operands[0], operands[-1]
     if row.name == "neg":
         return _Piece(f"-{left.within(SIGNED)}", SIGNED)
+    if row.relation:
+        a, b, then, otherwise = (operand.text for operand in operands)
+        return _Piece(f"where({a} {row.relation} {b}, {then}, {otherwise})", ATOM)
     if row.name not in INFIX:
         return _Piece(f"{row.name}({', '.join(operand.text for operand in operands)})", ATOM)
     level, least_left, least_right = INFIX[row.name]

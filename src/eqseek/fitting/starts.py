@@ -104,6 +104,8 @@ def _degree(formula: Formula, chosen: list[int]) -> float:
     def branch(row: Operator, *degrees: float) -> float:
         if row.name in ("+", "-", "neg"):
             return max(degrees)
+        if row.relation and not any(degrees[:2]):
+            return max(degrees)
         if row.name == "*" or (row.name == "/" and not degrees[1]):
             return sum(degrees)
         return math.inf if any(degrees) else 0

@@ -163,7 +163,7 @@ def unit_faults(formula: Formula, data: Dataset, is_template: bool = False) -> l
         text, off = to_text(clash.part, symbols), spell_base_unit(clash.excess)
         if clash.operator == "=":
             return f"the formula's unit is that of the target times {off}"
-        if clash.operator in ("+", "-", "min", "max"):
+        if clash.operator in ("+", "-", "min", "max", "where"):
             return f"the two sides of {text} differ by a factor of {off}"
         return f"{text} needs a pure number, but is given {off}"
 

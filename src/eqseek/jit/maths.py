@@ -56,6 +56,11 @@ def maximum(a: Lanes, b: Lanes) -> Lanes:
     return b.unless((a > b) | ~a.equals(a), a)
 
 
+def select(mask: Mask, a: Lanes, b: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
+    """A branch by the comparison of a with b. The other branch has no effect, even if NaN."""
+    return otherwise.unless(mask, then).unless(~(a.equals(a) & b.equals(b)), math.nan)
+
+
 def indicator(a: Lanes, b: Lanes) -> Lanes:
     """One where a < b, and zero elsewhere."""
     return a.like(0).unless(a < b, 1)

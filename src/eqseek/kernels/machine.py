@@ -10,7 +10,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from eqseek.expression.operators import (
+    ARITIES,
     CODES,
     CONSTANT,
     FACTOR,
@@ -23,7 +26,7 @@ from eqseek.jit import maths
 from eqseek.jit.blocks import Array, dispatch, fill, load, recipe, store
 from eqseek.jit.compiler import subroutine
 
-POWER = CODES["**"]
+POWER, FIRST_WHERE = CODES["**"], CODES["where"]
 # Powers up to this are multiplied out, which is quicker and more accurate than exp and log.
 LARGEST_MULTIPLIED = 16.0
 
@@ -36,8 +39,15 @@ def _slopes(row: Operator) -> Callable[..., Any]:
     return row.slopes if row.arity == 2 else lambda _, x, v: (0, row.slopes(x, v))
 
 
-apply = dispatch([_value(row) for row in OPERATORS])
-slopes = dispatch([_slopes(row) for row in OPERATORS], outputs=2)
+_PLAIN, _WHERES = (
+    OPERATORS[: FIRST_WHERE - FIRST_OPERATOR],
+    OPERATORS[FIRST_WHERE - FIRST_OPERATOR :],
+)
+_ARITIES = np.array(ARITIES)
+apply = dispatch([_value(row) for row in _PLAIN])
+slopes = dispatch([_slopes(row) for row in _PLAIN], outputs=2)
+choose = dispatch([row.value for row in _WHERES])
+shares = dispatch([row.slopes for row in _WHERES], outputs=4)
 exp, sqrt, sign = recipe(maths.exp), recipe(maths.sqrt), recipe(maths.sign)
 finite_or_zero = recipe(maths.finite_or_zero)
 
@@ -45,6 +55,16 @@ finite_or_zero = recipe(maths.finite_or_zero)
 @subroutine
 def _is_multiplied(exponent: float) -> bool:
     return abs(exponent) <= LARGEST_MULTIPLIED and 2 * exponent == int(2 * exponent)
+
+
+@subroutine
+def _operand_before(nodes: Array, root: int) -> int:
+    """The root of the operand that ends where the one with this root starts."""
+    wanted = 1
+    while wanted:
+        wanted += _ARITIES[nodes[root].op] - 1
+        root -= 1
+    return root
 
 
 @subroutine
@@ -56,6 +76,11 @@ def forward(nodes: Array, data: Array, block: int, tape: Array, shelf: int) -> N
         node = nodes[k]
         if node.op == VARIABLE:
             top = load(data, block, node.link)
+        elif node.op >= FIRST_WHERE:
+            then = k - 1 - node.link
+            second = _operand_before(nodes, then)
+            a, b = load(tape, shelf, _operand_before(nodes, second)), load(tape, shelf, second)
+            top = choose(node.op - FIRST_WHERE, a, b, load(tape, shelf, then), top)
         elif node.op > FACTOR:
             left = load(tape, shelf, k - 1 - node.link)
             if (
@@ -99,7 +124,16 @@ def backward(
     logs, k = data.shape[1] // 2, len(nodes) - 1
     while k >= 0:
         adjoint, value, op = load(adjoints, 0, k), load(tape, block, k), nodes[k].op
-        if op > FACTOR:
+        if op >= FIRST_WHERE:
+            then = k - 1 - nodes[k].link
+            second = _operand_before(nodes, then)
+            first = _operand_before(nodes, second)
+            by = shares(op - FIRST_WHERE, load(tape, block, first), load(tape, block, second))
+            store(adjoints, 0, first, by[0])
+            store(adjoints, 0, second, by[1])
+            store(adjoints, 0, then, adjoint * by[2])
+            store(adjoints, 0, k - 1, adjoint * by[3])
+        elif op > FACTOR:
             left = k - 1 - nodes[k].link
             a, b = load(tape, block, left), load(tape, block, k - 1)
             if op == POWER and nodes[k - 1].op == CONSTANT and slots[k - 1] < 0:

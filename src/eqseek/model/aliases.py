@@ -13,7 +13,7 @@ import numpy as np
 
 from eqseek.data.dataset import Array
 from eqseek.expression.formula import Formula
-from eqseek.expression.operators import CODES
+from eqseek.expression.operators import ARITIES, CODES
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate
 
@@ -28,7 +28,7 @@ def _arguments(formula: Formula) -> Iterator[tuple[float, Formula, list[int]]]:
         return
     nodes, starts = list(formula), list[int]()
     for k, node in enumerate(nodes):
-        operands = 0 if node.op < CODES["+"] else 2 if node.link else 1
+        operands = ARITIES[node.op]
         starts[len(starts) - operands :] = starts[len(starts) - operands :][:1] or [k]
         if node.op in WAVES:
             own = slice(starts[-1], k)

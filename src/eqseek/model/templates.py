@@ -23,7 +23,7 @@ from eqseek.model.left_sides import solve
 
 MOST_CONSTANTS = 100
 _UNKNOWN_FUNCTION = re.compile(r"[fgh](\d*|_\w+)", re.IGNORECASE)
-_LEFT_SIDE = re.compile(r"[^=]*=(?!=)")
+_LEFT_SIDE = re.compile(r"[^=]*(?<![<>!])=(?!=)")
 _HEADING = re.compile(r"([^\s(]+)\s*\(([^()]*)\)")  # as in p(T) = ...
 
 

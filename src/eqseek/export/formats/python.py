@@ -65,6 +65,8 @@ def write(listing: Listing) -> str:
         value = f"np.take({values!r}, group)" if values[1:] else repr(values[0])
         body.append(f"{name} = {value}  # {remark(entry)}")
     arguments = ", ".join([*names.inputs, *["group"] * bool(listing.labels)])
-    lines += ["", f"def {listing.name}({arguments}):"]
+    # NumPy works out both branches on every row, and would warn of the one that it leaves.
+    lines += ["", *['@np.errstate(all="ignore")'] * ("np.where(" in text)]
+    lines += [f"def {listing.name}({arguments}):"]
     lines += [*(f"    {line}" for line in body), f"    return {text}"]
     return "\n".join(lines) + "\n"

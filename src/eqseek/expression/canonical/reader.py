@@ -6,7 +6,7 @@ import math
 from fractions import Fraction
 from functools import lru_cache
 
-from eqseek.expression.canonical.functions import PI, apply_function, extremum, power
+from eqseek.expression.canonical.functions import PI, apply_function, choice, extremum, power
 from eqseek.expression.canonical.identities import simplify_product, simplify_sum
 from eqseek.expression.canonical.products import multiply, raised
 from eqseek.expression.canonical.sums import add, factored
@@ -28,7 +28,10 @@ class Reader:
         self.divisors: set[str] = set()  # keys of bases at whose zeros the formula is undefined
 
     def read(self, formula: Formula) -> Sum:
-        return self.as_sum(formula.fold(self.leaf, self.branch))
+        terms = self.as_sum(formula.fold(self.leaf, self.branch))
+        if "where" in formula.operators:
+            self.divisors.clear()  # one branch may divide by what is zero in another
+        return terms
 
     def leaf(self, node: Node) -> Sum:
         if node.op == VARIABLE:
@@ -43,6 +46,8 @@ class Reader:
 
     def branch(self, row: Operator, *operands: Sum) -> Sum:
         left, right = operands[0], operands[-1]
+        if row.relation:
+            return choice(row, *map(self.as_sum, operands))
         match row.name:
             case "+":
                 return [*left, *right]

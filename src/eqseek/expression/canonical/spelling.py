@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from eqseek.expression.canonical.code import Coder, as_ratio, binary, negative, numeral, unary
+from eqseek.expression.canonical.code import Coder, as_ratio, negative, numeral, unary
 from eqseek.expression.canonical.functions import LOGARITHMS, is_one
 from eqseek.expression.canonical.grouping import gathered
 from eqseek.expression.canonical.products import raised
@@ -25,6 +25,7 @@ from eqseek.expression.canonical.terms import (
     compound,
     negate,
 )
+from eqseek.expression.formula import Formula
 from eqseek.expression.operators import BY_NAME
 
 # Terms spelt for one formula before giving up. Only deep nests of exponentials come near it.
@@ -47,7 +48,7 @@ class Speller:
             if base.kind in (SUM, GROUP):
                 base.code = codes[0]
             else:
-                base.code = (unary if len(codes) == 1 else binary)(base.kind, *codes)
+                base.code = Formula.apply(base.kind, *map(Formula, codes)).code
         return base.code
 
     def opposite(self, base: Base) -> bytes:

@@ -14,6 +14,7 @@ import numpy as np
 from eqseek.data.dataset import Dataset
 from eqseek.documents import plain
 from eqseek.errors import InputError
+from eqseek.expression.operators import DEFAULT_OPERATORS, PIECEWISE
 from eqseek.files import check_writable, write_atomically
 from eqseek.run import clock
 from eqseek.run.checkpoint.file import Identity, decode, encode
@@ -119,6 +120,8 @@ def _difference(old: Identity, new: Identity) -> str | None:
         return "other data: the values, weights, error bars or groups differ"
     for name in sorted({*old.settings, *new.settings}):
         theirs, ours = (run.settings.get(name, "the default") for run in (old, new))
+        if name == "operators" and set(ours) >= DEFAULT_OPERATORS and isinstance(theirs, list):
+            theirs = sorted({*map(str, theirs), *PIECEWISE})  # the defaults once lacked these
         if theirs != ours:
             return f"other settings: its {name} is {_plainly(theirs)}, not {_plainly(ours)}"
     return None

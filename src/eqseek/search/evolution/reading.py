@@ -90,8 +90,8 @@ def _apply(row: Operator, *operands: list[_Term]) -> list[_Term]:
 
 
 def to_tree(formula: Formula, frame: Frame) -> Array | None:
-    """An untidy tree for a formula, or None if it does not fit the frame."""
-    if not set(formula.columns) <= set(frame.columns):
+    """An untidy tree for a formula, or None if it does not fit the frame or has a `where`."""
+    if not set(formula.columns) <= set(frame.columns) or "where" in formula.operators:
         return None
 
     def leaf(node: Node) -> list[_Term]:

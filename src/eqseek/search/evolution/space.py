@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from eqseek.expression.operators import BY_CODE, OPERATORS
+from eqseek.expression.operators import BY_CODE, DEFAULT_OPERATORS, OPERATORS, PIECEWISE
 from eqseek.jit.blocks import Array
 from eqseek.jit.compiler import subroutine
 from eqseek.search.evolution.tree import BRACKET, TERM, WIDTH
@@ -45,6 +45,7 @@ PLAIN_SAVING, PLAIN_REACH, HIGH_POWER_COST = 1.2, 0.3, 0.25
 FUNCTION_COSTS = np.array([BY_CODE[c].cost / 3 if c in BY_CODE else 0 for c in range(64)])
 
 ADDED_WEIGHT = 4.0  # a function that the user added is likelier to be needed
+_USUAL = DEFAULT_OPERATORS - PIECEWISE
 _POWER_WEIGHTS = {1.0: 4, -1.0: 5, 2.0: 2, -2.0: 2, 0.5: 2, -0.5: 2}
 
 
@@ -54,8 +55,13 @@ def _table(weights: dict[Any, float]) -> Array:
 
 
 def allowed_functions(operators: frozenset[str]) -> list[int]:
-    """The codes of those that a factor may apply. The others are powers and parities."""
-    names = operators - {"neg", "sqrt", "sign"}
+    """The codes of those that a factor may apply. The others are powers and parities.
+
+    Changes of regime have a strategy of their own. Evolution tries `min` and `max` only from a
+    list that was written out.
+    """
+    names = operators - {"neg", "sqrt", "sign", "where"}
+    names -= PIECEWISE if operators >= DEFAULT_OPERATORS else set()
     return [row.code for row in OPERATORS if row.name in names and row.name.isalnum()]
 
 
@@ -73,8 +79,8 @@ def make_space(operators: frozenset[str]) -> Array:
     """A space with the allowed functions and powers filled in. Cheap functions are tried most."""
     space, real = np.zeros(1, SPACE), "**" in operators
     functions = {
-        code: np.exp(-0.7 * BY_CODE[code].cost) * (1 if BY_CODE[code].default else ADDED_WEIGHT)
-        for code in allowed_functions(operators)
+        row.code: np.exp(-0.7 * row.cost) * (1 if row.name in _USUAL else ADDED_WEIGHT)
+        for row in map(BY_CODE.__getitem__, allowed_functions(operators))
     }
     powers = allowed_powers(_POWER_WEIGHTS, operators)
     space["functions"], space["powers"] = _table(functions or {BRACKET: 1}), _table(powers)
