@@ -6,7 +6,7 @@ from reference import random_formula, reference
 
 from eqseek.data.dataset import Dataset
 from eqseek.expression.formula import Formula
-from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.expression.operators import ALL_OPERATORS, DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.jit.chance import make_state
 from eqseek.objectives.noise import Noise
@@ -28,7 +28,7 @@ def evolved(y, seeds, fits):
     frame = Frame.of(data, np.arange(3), np.zeros(3))
     features = frame.features(data.X)
     rows = Noise("additive", 1.0).rows(data, features, frame.unit)
-    space = make_space(DEFAULT_OPERATORS | {"min"}).copy()
+    space = make_space(DEFAULT_OPERATORS - {"max"}).copy()
     space["columns"], space["signed"], space["units"][0, :3] = 3, frame.signed, frame.units
     space["most_terms"], space["price"], space["exact"] = MOST_TERMS, 0.1, 1e-25
     if seeds is None:
@@ -99,7 +99,9 @@ def is_writable(law):
 def test_random_formulas_survive_becoming_tidy_trees():
     rng, kept = np.random.default_rng(2), 0
     while kept < 200:
-        law = random_formula(rng, 9, operators=DEFAULT_OPERATORS)
+        law = random_formula(
+            rng, 9, operators=DEFAULT_OPERATORS, operators=ALL_OPERATORS - {"where"}
+        )
         y = reference(law, X, strict=True)
         if 1e-3 < y.std() < 1e3 and is_steady(law, y) and is_writable(law):
             ((formula, _),) = evolved(y, [law], 1)
