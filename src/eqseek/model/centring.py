@@ -16,27 +16,38 @@ from eqseek.expression.operators import CODES, CONSTANT
 from eqseek.kernels.evaluate import evaluate
 
 CHECKED_ROWS = 100
+EXP_STEPS = 16  # the canonical form takes only a small offset out of an exponential
 
 
 def centred(formula: Formula, data: Dataset, operators: frozenset[str]) -> Formula:
     """Each far column is moved if the constants absorb that. A power of it, say, stays as it is."""
-    if "-" not in operators:
-        return formula
     columns, X = variables(data.X.shape[1]), data.X[:CHECKED_ROWS]
     for j in (j for j in formula.columns if data.natural_origins[j]):
         origin = data.natural_origins[j]
         elapsed = _minus(columns[j], origin)
-        if elapsed.code in formula.code:
-            continue
-        moved = [*columns[:j], Formula.apply("+", columns[j], Formula.constant(origin))]
-        shifted = canonical(formula.compose(*moved, *columns[j + 1 :]), operators)
-        if len(shifted) > len(formula) or len(shifted.constants) != len(formula.constants):
+        shifted = None if elapsed.code in formula.code else _shifted(formula, columns, j, origin)
+        if shifted is None:
             continue
         trial = shifted.compose(*columns[:j], elapsed, *columns[j + 1 :])
         before, after = evaluate(formula, X), evaluate(trial, X)
         is_same = np.abs(after - before).max() <= 1e-6 * np.ptp(before)
+        is_same &= trial.operators <= operators | formula.operators
         if is_same and not _has_own_origin(shifted, j) and data.rules.allows(trial):
             formula = trial
+    return formula
+
+
+def _shifted(formula: Formula, columns: list[Formula], j: int, shift: float) -> Formula | None:
+    """The formula of x + shift, if its constants can take that in."""
+    steps = EXP_STEPS if "exp" in formula.operators else 1
+    moved = Formula.apply("+", columns[j], Formula.constant(shift / steps))
+    for _ in range(steps):
+        before, formula = (
+            formula,
+            canonical(formula.compose(*columns[:j], moved, *columns[j + 1 :])),
+        )
+        if len(formula) > len(before) or len(formula.constants) != len(before.constants):
+            return None
     return formula
 
 
