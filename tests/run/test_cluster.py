@@ -51,7 +51,7 @@ def client(here):
 
 
 def test_the_workers_give_one_thread_s_answer(client, here, monkeypatch):
-    monkeypatch.setattr(cluster, "work", None)  # so none can be done here
+    monkeypatch.setattr(cluster.Executor, "submit", lambda *_: None)  # so none can be done here
     assert answer(client.scheduler.address) == here
     plugins = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
     assert not any(name.startswith("eqseek") for names in plugins for name in names)

@@ -1,6 +1,5 @@
 import itertools
 import pickle
-from concurrent.futures import Executor, Future
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,7 @@ from laws import HARD_X as X
 from eqseek.data.dataset import Dataset
 from eqseek.run import clock, driver
 from eqseek.run.engines import ENGINES
-from eqseek.run.executors import local
+from eqseek.run.executors import base
 from eqseek.run.job import Job
 from eqseek.run.settings import Settings
 
@@ -48,16 +47,15 @@ def test_the_order_of_rows_does_not_matter():
 
 
 def test_tasks_can_travel(monkeypatch):
-    class Elsewhere(Executor):
-        def submit(self, *job):
-            future = Future()
-            call, *arguments = pickle.loads(pickle.dumps(job))
-            future.set_result(pickle.loads(pickle.dumps(call(*arguments))))
-            return future
+    def submit(self, function, *arguments, is_urgent=False):
+        if not hasattr(self, "copy"):
+            self.copy = pickle.loads(pickle.dumps(self.context))
+        task = pickle.dumps((function, arguments))
+        return lambda: pickle.loads(base.perform_pickled(self.copy, task))
 
     here = search(X, HARD, max_evaluations=5000)
-    monkeypatch.setattr(local, "ThreadPoolExecutor", lambda _: Elsewhere())
-    assert answer(search(X, HARD, max_evaluations=5000, jobs=2)) == answer(here)
+    monkeypatch.setattr(base.Executor, "submit", submit)
+    assert answer(search(X, HARD, max_evaluations=5000)) == answer(here)
 
 
 def test_a_run_that_the_clock_stopped_can_be_replayed(ticking):

@@ -36,7 +36,10 @@ def run(budget=math.inf, proposers=None, scheduler=None):
     proposers = proposers or [Idler()]
     scheduler = scheduler or Scheduler(len(proposers), 0)
     return scheduler.proposals(
-        proposers, lambda: Snapshot((), None, "approximate", 0), budget, None
+        proposers,
+        lambda: Snapshot((), None, "approximate", 0),
+        budget,
+        lambda k, task, is_urgent: lambda: proposers[k].propose(task),
     )
 
 

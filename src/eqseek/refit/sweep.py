@@ -84,7 +84,7 @@ class Sweep:
     def refit(self, fits: Sequence[Fit]) -> list[Fit]:
         """One Gauss-Newton step each. From a fit to a tenth of the rows, that is all it takes."""
         # The last bits of arithmetic are not noise: more rows cannot better so close a fit.
-        loose = [fit for fit in fits if fit.rounding is not self._sample.roundings[0]]
+        loose = [fit for fit in fits if fit.rounding != self._sample.roundings[0]]
         moved = dict(zip(loose, map(self._move, loose, self._triangles(loose)), strict=True))
         return [moved.get(fit, fit) for fit in fits]
 

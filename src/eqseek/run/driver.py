@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache, partial
@@ -20,7 +21,9 @@ from eqseek.result.record import Member, Result, Stop
 from eqseek.run.checkpoint.memory import Memory
 from eqseek.run.clock import Clock
 from eqseek.run.engines import find_engine
-from eqseek.run.executors.local import hire, make_proposers, one_blas_thread
+from eqseek.run.executors.base import Executor
+from eqseek.run.executors.blas import one_blas_thread
+from eqseek.run.executors.choice import hire
 from eqseek.run.job import Job
 from eqseek.run.progress import Progress
 from eqseek.run.sample import Sample
@@ -28,7 +31,8 @@ from eqseek.run.scheduler import Scheduler
 from eqseek.run.settings import Settings
 from eqseek.run.state import SearchState
 from eqseek.run.stopping import reason_to_stop
-from eqseek.selection.proposer import Problem
+from eqseek.run.tasks import Searcher
+from eqseek.selection.proposer import Problem, Proposer
 from eqseek.selection.scorer import Fit
 
 
@@ -91,23 +95,35 @@ class _Run:
         if state.snapshot.verdict == "exact" and len(state.snapshot.pick.formula) == 1:
             return None if self.sample.widen(state.front) else "exact"
         problem = Problem(state.front.scorer.data, self.operators, self.max_size, settings.guide)
-        proposers = make_proposers(settings.engine, problem)
-        stops = find_engine(settings.engine).stops
+        searcher = Searcher(settings.engine, problem, state.front.assessor)
+        elapsed, left = lambda: self.clock.elapsed, self._seconds_left
+        with hire(
+            settings, searcher, partial(load_kernels, settings.engine), elapsed, left
+        ) as executor:
+            return self._merge_until_stop(searcher.proposers, executor)
+
+    def _merge_until_stop(self, proposers: Sequence[Proposer], executor: Executor) -> Stop | None:
+        state, stops = self.state, find_engine(self.settings.engine).stops
         scheduler, budget = self._new_schedule(len(proposers)), self.budget - self._work
-        with hire(settings, problem, proposers, self._seconds_left) as submit:
-            for proposal in scheduler.proposals(proposers, lambda: state.snapshot, budget, submit):
-                is_best, has_settled = state.merge(proposal)
-                if is_best:
-                    scheduler.reward()
-                self._show()
-                self.job.journal.note(self._memory)
-                finding = reason_to_stop(state.snapshot, state.found_at, self.operators)
-                if finding in stops:
-                    return None if self._doubts() else finding
-                if self._work < self.budget and self._seconds_left() <= 0:
-                    return "time-limit"
-                if self._work < self.budget and has_settled and self._resamples():
-                    return None
+        submit = partial(executor.submit, Searcher.propose)
+        delegate = partial(executor.submit, Searcher.refine, is_urgent=True)
+        for proposal in scheduler.proposals(proposers, lambda: state.snapshot, budget, submit):
+            is_best, has_settled = state.merge(proposal, delegate)
+            if is_best:
+                scheduler.reward()
+            self._show()
+            self.job.journal.note(self._memory)
+            finding = reason_to_stop(state.snapshot, state.found_at, self.operators)
+            if finding in stops:
+                return None if self._doubts() else finding
+            if self._work >= self.budget:
+                break
+            if self.job.stop.is_set():
+                return "interrupted"
+            if self._seconds_left() <= 0:
+                return "time-limit"
+            if has_settled and self._resamples():
+                return None
         return "max-evaluations" if self._work >= self.budget else "exhausted"
 
     def _new_schedule(self, count: int) -> Scheduler:

@@ -15,6 +15,7 @@ from eqseek.selection.proposer import Problem, Proposer
 class Engine(NamedTuple):
     proposers: Callable[[Problem], Sequence[Proposer]]
     stops: tuple[Stop, ...]  # the findings that end a run before its budget does
+    is_parallel: bool = False  # a network learns in one chain of tasks, on threads of its own
 
 
 def _self_training(problem: Problem, learn: bool) -> list[Proposer]:
@@ -30,7 +31,7 @@ def _ppo(problem: Problem, learn: bool, model: str = "compact") -> list[Proposer
 
 
 ENGINES = {
-    "search": Engine(make_strategies, ("exact", "noise-level")),
+    "search": Engine(make_strategies, ("exact", "noise-level"), is_parallel=True),
     "selftrain": Engine(partial(_self_training, learn=True), ("exact",)),
     "selftrain-frozen": Engine(partial(_self_training, learn=False), ("exact",)),
     "ppo": Engine(partial(_ppo, learn=True), ("exact",)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -20,6 +21,7 @@ class Job:
     guesses: Sequence[Formula] = ()
     observe: Observer | None = None
     journal: Journal = field(default_factory=Journal)
+    stop: threading.Event = field(default_factory=threading.Event)  # any thread may set it
 
     def __post_init__(self) -> None:
         self.seed = self.settings.draw_seed()

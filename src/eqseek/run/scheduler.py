@@ -13,8 +13,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -25,8 +24,10 @@ MEMORY = 40_000.0  # effort after which a gain counts for 1/e
 PRIOR_GAINS = 2.0  # at the average rate, with which each proposer is credited
 MOST_BOOST = 1.6  # closer fits are only a hint of who will find the law, so none is starved
 
-# Starts a task of the kth proposer, and returns a way to wait for its proposal.
-Submit = Callable[[int, Task], Callable[[], Proposal]]
+
+class Submit(Protocol):
+    def __call__(self, k: int, task: Task, /, *, is_urgent: bool) -> Callable[[], Proposal]:
+        """Start a task of the kth proposer, and return a way to wait for its proposal."""
 
 
 @dataclass
@@ -54,20 +55,20 @@ class Scheduler:
         proposers: Sequence[Proposer],
         snapshot: Callable[[], Snapshot],
         budget: float,
-        submit: Submit | None,
+        submit: Submit,
     ) -> Generator[Proposal, None, None]:
-        """Yield until `budget` evaluations are spent. Without `submit`, work in place."""
+        """Yield until `budget` evaluations are spent."""
         results: deque[Callable[[], Proposal]] = deque()
         while budget > 0:
             self._hand_out(proposers, snapshot())
             if not self._pending:
                 return
             for k, task in list(self._pending)[len(results) :]:
-                results.append(submit(k, task) if submit else partial(work, proposers[k], task))
+                results.append(submit(k, task, is_urgent=False))
             (k, task), proposal = self._pending[0], results.popleft()()
             # Quotas ignore the budget, or a replay would differ from its run. The last is redone.
             if proposal.work > budget:
-                proposal = work(proposers[k], replace(task, quota=int(budget)))
+                proposal = submit(k, replace(task, quota=int(budget)), is_urgent=True)()
             budget -= proposal.work
             self._close(proposal)
             yield proposal
@@ -117,8 +118,3 @@ class Scheduler:
         account.effort += effort
         account.clock += (effort - ADVANCE * is_over) / account.share
         self._unfinished = None if is_over else (self._last, proposal.state)
-
-
-def work(proposer: Proposer, task: Task) -> Proposal:
-    with np.errstate(all="ignore"):  # wild candidates overflow, and are then rejected
-        return proposer.propose(task)

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Sequence
 
 from eqseek.expression.formula import Formula
-from eqseek.selection.front import Front
+from eqseek.selection.front import Delegate, Front
 from eqseek.selection.proposer import Proposal, Snapshot
 from eqseek.selection.scorer import Scorer
 from eqseek.selection.verdict import judge
@@ -47,16 +47,16 @@ class SearchState:
         known = [*members, *self.front.leads]
         self.open(scorer, known, self.snapshot.evaluations, members if inherits else ())
 
-    def merge(self, proposal: Proposal) -> tuple[bool, bool]:
+    def merge(self, proposal: Proposal, delegate: Delegate | None = None) -> tuple[bool, bool]:
         """Take in a proposal. Return whether it is the best yet, and whether the front settled."""
         before, front = self.snapshot, self.front
         evaluations = before.evaluations + proposal.work
         for record in proposal.log:
             logging.getLogger(record.name).handle(record)
-        is_best = front.offer(proposal.candidates)
+        is_best = front.merge(proposal.screened)
         if is_due := evaluations >= self._settle_at:
-            noisy = before.verdict == "noise-level"
-            front.settle(min(int(self._settle_at // RIVAL_WORK), MOST_RIVALS) if noisy else 0, True)
+            rivals = min(int(self._settle_at // RIVAL_WORK), MOST_RIVALS)
+            front.settle(rivals if before.verdict == "noise-level" else 0, True, delegate)
             self._settle_at = evaluations + max(SETTLE_WORK, SETTLE_SHARE * evaluations)
         pick, verdict = front.pick, before.verdict
         if pick is not before.pick:

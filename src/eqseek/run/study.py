@@ -17,7 +17,7 @@ from eqseek.result.record import Member, Result
 from eqseek.run import clock
 from eqseek.run.checkpoint.memory import Journal, Memory
 from eqseek.run.driver import announcing_compiles, discover, load_kernels
-from eqseek.run.executors.local import one_blas_thread
+from eqseek.run.executors.blas import one_blas_thread
 from eqseek.run.job import Job
 from eqseek.run.preparation import prepare, read_guesses
 from eqseek.run.progress import Observer

@@ -13,6 +13,7 @@ from typing import Any, Protocol
 from eqseek.data.dataset import Dataset
 from eqseek.expression.formula import Formula
 from eqseek.result.record import Verdict
+from eqseek.selection.assessor import Screened
 from eqseek.selection.scorer import Fit
 
 
@@ -53,6 +54,7 @@ class Proposal:
     work: int  # candidates fitted, at least one
     log: tuple[LogRecord, ...] = ()  # logged when it is merged, since a task may be thrown away
     effort: float | None = None  # its cost in fits on 64 rows, where that is not `work`
+    screened: tuple[Screened, ...] = ()  # what the worker makes of the candidates
 
 
 class Proposer(Protocol):

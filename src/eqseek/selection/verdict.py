@@ -71,7 +71,7 @@ def weigh(
     """The verdict and its evidence. Give the `p_value` of a statistic that is not chi-square."""
     data, found = scorer.data, gain(fit, baseline)
     if not fit.formula.columns:
-        is_constant = np.ptp(data.y) == 0 or fit.rounding is scorer.roundings[0]
+        is_constant = np.ptp(data.y) == 0 or fit.rounding == scorer.roundings[0]
         is_constant = is_constant and (len(fit.precision_root) < data.count or np.ptp(data.y) == 0)
         return "exact" if is_constant else "nothing-found", found
     if _is_exact(fit, baseline, scorer) and (is_given or not _is_series(fit, baseline, scorer)):

@@ -1,1 +1,1 @@
-"""Where tasks run. The answer is the same everywhere."""
+"""Where tasks run: in place, on threads, in processes or on a cluster. The answer is the same."""

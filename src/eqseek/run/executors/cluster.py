@@ -1,6 +1,6 @@
-"""Sends the search's tasks to a Dask scheduler.
+"""Sends tasks to a Dask scheduler.
 
-The sample travels once, in a plugin, which the scheduler hands to every worker that ever joins.
+The context travels once, in a plugin, which the scheduler hands to every worker that ever joins.
 So tasks depend on no data, go to whichever worker is idle, and can be redone anywhere.
 """
 
@@ -9,7 +9,7 @@ from __future__ import annotations
 import logging
 import pickle
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
@@ -18,9 +18,7 @@ from typing import Any, Self
 
 from eqseek.errors import InputError
 from eqseek.extras import require
-from eqseek.run.executors.local import make_proposers, one_blas_thread
-from eqseek.run.scheduler import work
-from eqseek.selection.proposer import Problem, Proposal, Proposer, Task
+from eqseek.run.executors.base import Executor, T, perform_pickled
 
 require("cluster")
 
@@ -101,48 +99,34 @@ def _warm_up(warm_up: Callable[[], None]) -> str:
     return metadata.version("eqseek")
 
 
-class _Problem(_dask.WorkerPlugin):  # type: ignore[misc]
-    """One search's sample, on a worker."""
+class _Context(_dask.WorkerPlugin):  # type: ignore[misc]
+    """It stays pickled until a task needs it, so the scheduler does not unpack it."""
 
-    def __init__(self, engine: str, problem: Problem) -> None:
-        self._engine, self._problem = engine, problem
-
-    def setup(self, worker: Any) -> None:
-        self._limits = ExitStack()
-        self._limits.enter_context(one_blas_thread())
-
-    def teardown(self, worker: Any) -> None:
-        self._limits.close()
+    def __init__(self, context: object) -> None:
+        self._pickled = pickle.dumps(context)
 
     @cached_property
-    def proposers(self) -> Sequence[Proposer]:
-        return make_proposers(self._engine, self._problem)
+    def context(self) -> object:
+        return pickle.loads(self._pickled)
 
 
-def _work(name: str, k: int, task: bytes) -> bytes | None:
+def _work(name: str, task: bytes) -> bytes | None:
     """Tasks go as bytes, or Dask would search every field of them for futures."""
-    payload = _dask.get_worker().plugins.get(name)  # it is gone once the search is over
-    return payload and pickle.dumps(work(payload.proposers[k], pickle.loads(task)))
+    plugin = _dask.get_worker().plugins.get(name)  # it is gone once the search is over
+    return plugin and perform_pickled(plugin.context, task)
 
 
-class Remote:
+class Remote(Executor):
     """Tasks are pure, so one that the cluster loses or delays is done here, to the same effect."""
 
-    def __init__(
-        self,
-        client: Any,
-        engine: str,
-        problem: Problem,
-        proposers: Sequence[Proposer],
-        left: Callable[[], float],
-    ) -> None:
-        self._client, self._problem = client, _Problem(engine, problem)
-        self._proposers, self._left = proposers, left
+    def __init__(self, context: object, client: Any, left: Callable[[], float]) -> None:
+        super().__init__(context)
+        self._client, self._left = client, left
         self._name, self._futures = f"eqseek-{secrets.token_hex(8)}", set[Any]()
         self._is_stalled = False
 
     def __enter__(self) -> Self:
-        self._ask(self._client.register_plugin, self._problem, name=self._name)
+        self._ask(self._client.register_plugin, _Context(self.context), name=self._name)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -158,14 +142,15 @@ class Remote:
                 return None
             raise
 
-    def submit(self, k: int, task: Task) -> Callable[[], Proposal]:
-        future = self._ask(
-            self._client.submit, _work, self._name, k, pickle.dumps(task), pure=False
-        )
+    def submit(
+        self, function: Callable[..., T], *arguments: object, is_urgent: bool = False
+    ) -> Callable[[], T]:
+        task, options = pickle.dumps((function, arguments)), {"priority": int(is_urgent)}
+        future = self._ask(self._client.submit, _work, self._name, task, pure=False, **options)
         self._futures.add(future)
-        return partial(self._result, future, k, task)
+        return partial(self._result, future, super().submit(function, *arguments))
 
-    def _result(self, future: Any, k: int, task: Task) -> Proposal:
+    def _result(self, future: Any, here: Callable[[], T]) -> T:
         self._futures.discard(future)
         left, answer = self._left(), None
         if future and (future.done() or not self._is_stalled):
@@ -174,4 +159,4 @@ class Remote:
         if not (answer or self._is_stalled) and self._left() > 0:
             _log.warning("The cluster does not answer, so the search goes on here until it does.")
         self._is_stalled = not answer
-        return pickle.loads(answer) if answer else work(self._proposers[k], task)
+        return pickle.loads(answer) if answer else here()

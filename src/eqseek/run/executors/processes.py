@@ -1,0 +1,163 @@
+"""Worker processes, which talk over their standard streams and end when those close.
+
+They are plain subprocesses. `multiprocessing` would import the user's script again, and neither it
+nor loky lets a daemonic process have children, or ends a worker whose parent was killed.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from weakref import WeakSet
+
+IDLE_SECONDS = 30.0  # for which a process awaits the next fit
+WORKER = "eqseek.run.executors.worker"
+
+
+@dataclass(eq=False)
+class Parcel:
+    """A context, and what a process calls before it reads that."""
+
+    context: object
+    warm_up: Callable[[], None]
+    key: object = field(default_factory=object)  # so that an idle process keeps no table alive here
+
+    @cached_property
+    def message(self) -> tuple[bytes, bytes]:
+        return pickle.dumps(self.warm_up), pickle.dumps(self.context)
+
+
+class Process:
+    def __init__(self) -> None:
+        paths = os.pathsep.join(os.path.abspath(path) for path in sys.path)
+        self._popen: Any = subprocess.Popen(
+            [sys.executable, "-P", "-m", WORKER],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # a task that fails is done again here, and fails here
+            env=os.environ | {"PYTHONPATH": paths},
+            start_new_session=True,  # Ctrl-C is for the run to act on
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        self._lock = threading.Lock()
+        self._holds: object = None  # the key of the parcel that it has warmed up on
+        _living.add(self)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._popen.poll() is None
+
+    def holds(self, parcel: Parcel) -> bool:
+        return self._holds is parcel.key
+
+    def deliver(self, parcel: Parcel) -> None:
+        with self._lock:
+            self._holds = None
+            self._holds = parcel.key if self._exchange(parcel.message) else None
+
+    def ask(self, parcel: Parcel, task: bytes) -> bytes | None:
+        with self._lock:
+            return self._exchange(task) if self.holds(parcel) else None
+
+    def _exchange(self, message: tuple[bytes, bytes] | bytes) -> bytes | None:
+        try:
+            pickle.dump(message, self._popen.stdin)
+            self._popen.stdin.flush()
+            return bytes(pickle.load(self._popen.stdout))
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            self.end()
+            return None
+
+    def end(self) -> None:
+        self._holds = None
+        self._popen.kill()
+        self._popen.wait()
+        for stream in (self._popen.stdin, self._popen.stdout):
+            with suppress(OSError):
+                stream.close()
+
+    def disown(self) -> None:
+        """In a forked child, whose copies of the pipes would keep it alive."""
+        for stream in (self._popen.stdin, self._popen.stdout):
+            stream.raw.close()
+        self._popen.returncode = 0
+
+
+class Lease:
+    """One thread's use of a process. Nothing here waits for a process to get ready."""
+
+    def __init__(self, parcel: Parcel) -> None:
+        self._parcel, self._lock = parcel, threading.Lock()
+        self._process: Process | None = None
+        self._is_open = True  # to taking a process; one that dies is not replaced
+
+    def ask(self, task: object, may_start: bool) -> bytes | None:
+        """The pickled result; or None, if the thread must do the task itself."""
+        with self._lock:
+            if self._is_open and may_start:
+                self._is_open, self._process = False, _take()
+                if self._process:
+                    _in_background(0, self._process.deliver, self._parcel)
+        process = self._process
+        is_ready = process and process.holds(self._parcel)
+        return process.ask(self._parcel, pickle.dumps(task)) if process and is_ready else None
+
+    def end(self) -> None:
+        with self._lock:
+            process, self._process, self._is_open = self._process, None, False
+        if process:
+            with _idle_lock:
+                _idle[process] = _in_background(IDLE_SECONDS, _retire, process)
+
+
+_living: WeakSet[Process] = WeakSet()
+_idle: dict[Process, threading.Timer] = {}
+_idle_lock = threading.Lock()
+
+
+def _take() -> Process | None:
+    """An idle process or a new one, where one can be started."""
+    with _idle_lock:
+        while _idle:
+            process, timer = _idle.popitem()
+            timer.cancel()
+            if process.is_alive:
+                return process
+    with suppress(OSError):  # a frozen program's executable is itself, and no interpreter
+        return Process() if sys.executable and not hasattr(sys, "frozen") else None
+    return None
+
+
+def _retire(process: Process) -> None:
+    with _idle_lock:
+        is_idle = _idle.pop(process, None)
+    if is_idle:
+        process.end()
+
+
+def _in_background(delay: float, function: Callable[..., None], *arguments: Any) -> threading.Timer:
+    timer = threading.Timer(delay, function, arguments)
+    timer.daemon = True
+    timer.start()
+    return timer
+
+
+def _after_fork() -> None:
+    global _idle_lock
+    _idle_lock = threading.Lock()
+    for process in list(_living):
+        process.disown()
+    _living.clear()
+    _idle.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,37 @@
+"""What workers do for one search. Each method is a pure function, so it may run anywhere."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from eqseek.expression.formula import Formula
+from eqseek.run.dimensionless import with_twins
+from eqseek.run.engines import find_engine
+from eqseek.selection.assessor import Assessor, Refined, Screened
+from eqseek.selection.proposer import Problem, Proposal, Task
+from eqseek.selection.scorer import Scorer
+
+
+class Searcher:
+    """Only the problem is pickled. Each worker makes its own proposers and assessor from it."""
+
+    def __init__(self, engine: str, problem: Problem, assessor: Assessor | None = None) -> None:
+        self.engine, self.problem = engine, problem
+        self.proposers = with_twins(find_engine(engine).proposers, problem)
+        self.assessor = assessor or Assessor(
+            Scorer(problem.data), problem.operators, problem.max_size
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Searcher, (self.engine, self.problem)
+
+    def propose(self, k: int, task: Task) -> Proposal:
+        """Do a task of the kth proposer, and screen its candidates."""
+        proposal = self.proposers[k].propose(task)
+        screened = tuple(self.assessor.screen(proposal.candidates))
+        return replace(proposal, candidates=(), screened=screened)
+
+    def refine(self, screened: Screened, nlls: Mapping[Formula, float]) -> Refined | None:
+        return self.assessor.refine(screened, nlls)

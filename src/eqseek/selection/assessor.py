@@ -1,0 +1,89 @@
+"""The costly steps between a candidate and the front: screening, and then refining.
+
+Both are pure functions of their arguments, so any thread or machine can do them for the front.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from eqseek.expression.formula import Formula
+from eqseek.model.aliases import is_too_fast, slowest_alias
+from eqseek.model.simplifier import Simplifier
+from eqseek.objectives.noise import Noise
+from eqseek.selection.influence import has_one_row_term
+from eqseek.selection.scorer import Fit, Scorer
+from eqseek.selection.snapping import snap
+
+SCREEN_STEPS = 6
+LONGEST_CANDIDATE = 400
+# Fits spent on snapping one formula. An exact law is rare, and worth writing well.
+EXACT_TRIALS, NOISY_TRIALS = 30, 3
+PLAUSIBLE_SIZE = 32  # a longer formula that is not exact gets one
+
+
+class Screened(NamedTuple):
+    """A candidate as it was proposed, after a short fit."""
+
+    cost: float
+    nll: float
+    formula: Formula
+    noise: Noise
+
+    def improves_on(self, nlls: Mapping[Formula, float], skeleton: Formula) -> bool:
+        """Whether it fits better than the earlier candidates that simplified to this skeleton."""
+        return self.nll <= nlls.get(skeleton, math.inf) - 0.5
+
+
+class Refined(NamedTuple):
+    skeleton: Formula  # of the canonical form, before snapping
+    fit: Fit | None  # None if it may not join the front
+
+
+class Assessor:
+    def __init__(self, scorer: Scorer, operators: frozenset[str], max_size: int) -> None:
+        self.scorer, self.operators, self.max_size = scorer, operators, max_size
+        self._simplifier = Simplifier(scorer.data.X, operators)
+
+    def screen(self, candidates: Sequence[Formula]) -> list[Screened]:
+        """Those that are defined on every row."""
+        scorer, mended = self.scorer, self.scorer.data.rules.mend(candidates)
+        usable = [formula for formula in mended if len(formula) <= LONGEST_CANDIDATE]
+        return [
+            Screened(scorer.prior.screening_cost(formula), nll, formula, noise)
+            for nll, formula, noise in (scorer.screen(usable, SCREEN_STEPS) if usable else ())
+            if nll < math.inf
+        ]
+
+    def refine(self, screened: Screened, nlls: Mapping[Formula, float]) -> Refined | None:
+        """Simplify, fit and snap it; unless it is aliased, or its form in `nlls` did as well."""
+        X = self.scorer.data.X
+        formula = slowest_alias(self._simplify(screened.formula), X)
+        if is_too_fast(formula, X) or not screened.improves_on(nlls, formula.skeleton):
+            return None
+        fit = self._snapped(formula, screened.noise)
+        is_usable = fit and self.allows(fit.formula) and not has_one_row_term(fit, self.scorer)
+        return Refined(formula.skeleton, fit if is_usable else None)
+
+    def allows(self, formula: Formula) -> bool:
+        is_short = len(formula) <= self.max_size
+        is_determined = len(formula.constants) <= self.scorer.data.most_constants
+        is_usable = is_short and is_determined and formula.operators <= self.operators
+        return is_usable and self.scorer.data.rules.allows(formula)
+
+    def _simplify(self, formula: Formula) -> Formula:
+        is_long = len(formula) > PLAUSIBLE_SIZE  # which is slow, and seldom a law
+        return self._simplifier(formula, 1) if is_long else self._simplifier(formula)
+
+    def _snapped(self, formula: Formula, noise: Noise) -> Fit | None:
+        def refit(snapped: Formula) -> Fit | None:
+            simple = self._simplify(snapped)
+            allowed = self.allows(simple) or not self.allows(formula)
+            return self.scorer.fit(simple, noise) if allowed else None
+
+        too_long = len(formula) > self.max_size + 2 * len(formula.constants)
+        fit = None if too_long else self.scorer.fit(formula, noise)
+        trials = NOISY_TRIALS if len(formula) <= PLAUSIBLE_SIZE else 1
+        return fit and snap(fit, refit, EXACT_TRIALS if fit.rounding else trials)
