@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
+import threading
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
 from os import PathLike
@@ -45,6 +46,7 @@ from eqseek.result.model_file import load_result, save_result
 from eqseek.result.record import DEFAULT_ENGINE, ROW_ROLES, Result
 from eqseek.run import clock, time_origins
 from eqseek.run.checkpoint.memory import Memory
+from eqseek.run.progress import Observer, Progress
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
 
@@ -191,13 +193,16 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         sigma: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         weights: ArrayLike | None = None,
+        callback: Callable[[Progress], object] | None = None,
     ) -> Self:
         """Find y's formula.
 
         `sample_weight` counts repeats of a row. `sigma` is its error bar; `weights` are in
         proportion to 1/sigma², where only that is known. `groups` labels its experiment.
+        `callback` is given the search's `Progress` as it goes, and ends it by returning True.
         """
-        began, past = clock.now(), self._past()
+        began, past, stop = clock.now(), self._past(), threading.Event()
+        observe = None if callback is None else _observer(callback, stop)
         renamed = {"seed": _seed(self.random_state), "jobs": self.n_jobs}
         settings = Settings.of(vars(self) | renamed | {"knowledge": Knowledge.of(vars(self))})
         check_shape(*(*getattr(X, "shape", ()), 0, 0)[:2])
@@ -208,7 +213,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         rows = dict(zip(ROW_ROLES, (sigma, weights, sample_weight, groups), strict=True))
         dataset = to_dataset(inputs, values, columns, target_name(y, columns), rows)
         warn_of_codes(dataset)
-        result = study(dataset, settings, None, past, clock.now() - began)
+        result = study(dataset, settings, observe, past, clock.now() - began, stop)
         _warn_of_outliers(result)
         times = old.times if old else {columns[k]: axis for k, axis in axes.items()}
         return self._adopt(replace(result, times=times), dataset, bool(names))
@@ -347,6 +352,12 @@ def _from_result(result: Result, dataset: Dataset | None) -> SymbolicRegressor:
         **result.knowledge.given(),
     )
     return model._adopt(result, dataset, result.columns != unnamed(len(result.columns)))
+
+
+def _observer(callback: Callable[[Progress], object], stop: threading.Event) -> Observer:
+    if not callable(callback):
+        raise InputError(f"the callback is {callback!r}; give a function that takes the progress")
+    return lambda progress: stop.set() if callback(progress) else None
 
 
 def _warn_of_outliers(result: Result) -> None:

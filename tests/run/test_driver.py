@@ -90,7 +90,7 @@ def test_progress_only_improves():
     settings = Settings(max_evaluations=18_000, seed=0)
     driver.discover(Job(Dataset.build(X, HARD), settings, observe=seen.append))
     fractions = [progress.fraction for progress in seen]
-    lengths = [progress.front[progress.pick].description_length for progress in seen]
+    lengths = [progress.members[progress.pick].description_length for progress in seen]
     assert (fractions, fractions[-1]) == (sorted(fractions), 1)
     # Setting a row aside, or taking it back, changes what the lengths describe.
     for _, run in itertools.groupby(zip(seen, lengths, strict=True), lambda pair: pair[0].rows):

@@ -93,7 +93,7 @@ def fit(
     roles = replace(roles, time_units=options.pairs("--units", units))
     dataset, times = for_fit(Source(table, sheet), roles)
     settings = replace(settings, knowledge=knowledge.read(context.params, dataset.columns))
-    with logs_as_notes(verbose), _interruptible(), watch(dataset.columns) as observe:
+    with logs_as_notes(verbose), _interruptible(), watch() as observe:
         result = study(dataset, settings, observe)
     reading = Reading(sheet, dataset.columns if inputs else (), drop_missing, roles.missing)
     deliver(replace(result, reading=reading, medians=medians(dataset), times=times), out, as_json)

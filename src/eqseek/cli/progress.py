@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import TYPE_CHECKING
-
-from eqseek.result.equations import EquationTable
-from eqseek.result.record import Member
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -22,7 +18,7 @@ FRAME_SECONDS = 0.125
 
 
 @contextmanager
-def watch(columns: Sequence[str]) -> Iterator[Callable[[Progress], None] | None]:
+def watch() -> Iterator[Callable[[Progress], None] | None]:
     """An observer for `discover`, or None in a pipe. The display is erased at the end."""
     if not sys.stderr.isatty():
         yield None
@@ -37,38 +33,30 @@ def watch(columns: Sequence[str]) -> Iterator[Callable[[Progress], None] | None]
         def observe(progress: Progress) -> None:
             nonlocal next_frame
             if time.monotonic() >= next_frame:
-                live.update(_frame(progress, columns, console.height), refresh=True)
+                live.update(_frame(progress, console.height), refresh=True)
                 next_frame = time.monotonic() + FRAME_SECONDS
 
         yield observe
 
 
-def _shortened(member: Member) -> Member:
-    """With five digits a constant: until the search ends, they have all seventeen."""
-    values = (float(f"{value:.5g}") for value in member.formula.constants)
-    return replace(member, formula=member.formula.with_constants(values))
-
-
-def _frame(progress: Progress, columns: Sequence[str], height: int) -> RenderableType:
+def _frame(progress: Progress, height: int) -> RenderableType:
     from rich.console import Group
     from rich.progress_bar import ProgressBar
     from rich.table import Table
     from rich.text import Text
 
-    header, *lines = EquationTable.named(
-        map(_shortened, progress.front), progress.pick, columns
-    ).lines()
+    header, *lines = progress.front.lines()
     # A frame taller than the terminal cannot be erased, so keep the lines around the pick.
     room = max(height - 4, 1)
     start = max(0, min(progress.pick - room // 2, len(lines) - room))
     styled = [(line, "bold" if k == progress.pick else "") for k, line in enumerate(lines)]
     shown = [(header, "dim"), *styled[start : start + room], ("", "")]
+    count = f"{progress.evaluations:,} formulas"
+    if progress.resamples:
+        count = f"{progress.resamples:,} resamples"
     bar = Table.grid(padding=(0, 2))
     bar.add_row(
         ProgressBar(total=1, completed=progress.fraction, width=24),
-        Text(
-            f"{progress.seconds:.1f} s  {progress.evaluations:,} formulas  Ctrl-C to stop",
-            no_wrap=True,
-        ),
+        Text(f"{progress.seconds:.1f} s  {count}  Ctrl-C to stop", no_wrap=True),
     )
     return Group(*(Text(*each, no_wrap=True, overflow="ellipsis") for each in shown), bar)

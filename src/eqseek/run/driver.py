@@ -98,7 +98,7 @@ class _Run:
         searcher = Searcher(settings.engine, problem, state.front.assessor)
         elapsed, left = lambda: self.clock.elapsed, self._seconds_left
         with hire(
-            settings, searcher, partial(load_kernels, settings.engine), elapsed, left
+            settings, searcher, elapsed, left, partial(load_kernels, settings.engine)
         ) as executor:
             return self._merge_until_stop(searcher.proposers, executor)
 
@@ -188,7 +188,11 @@ class _Run:
         if observe := self.job.observe:
             now, scorer = self.state.snapshot, self.state.front.scorer
             self.shown = {fit: self.shown.get(fit) or report(fit, scorer) for fit in now.front}
-            seconds, members = self.clock.elapsed, tuple(self.shown.values())
+            seconds = self.clock.elapsed
             fraction = min(max(seconds / self.settings.seconds, self._work / self.budget), 1)
-            pick, rows = now.front.index(now.pick), len(scorer.data)
-            observe(Progress(members, pick, now.evaluations, seconds, fraction, rows))
+            progress = Progress(
+                evaluations=now.evaluations, seconds=seconds, fraction=fraction,
+                verdict=now.verdict, rows=len(scorer.data), members=tuple(self.shown.values()),
+                pick=now.front.index(now.pick), columns=self.data.columns,
+            )  # fmt: skip
+            observe(progress)

@@ -1,23 +1,44 @@
-"""What a run shows of itself while it goes."""
+"""The events by which a run reports. The terminal and Python's callback are two listeners."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from eqseek.result.record import Member
+from eqseek.result.equations import EquationTable
+from eqseek.result.record import Member, Verdict
+
+SHOWN_DIGITS = 5  # until the search ends, constants have all seventeen
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Progress:
-    """The state of a run, for display. Scores are on a sample, and constants are not rounded."""
+    """The state of a run. While it searches, the scores are on a sample of the rows."""
 
-    front: tuple[Member, ...]
-    pick: int
     evaluations: int
     seconds: float
-    fraction: float  # of the time limit or the work budget, whichever is nearer its end
+    fraction: float  # of the time limit or the work budget, whichever is further; or of resamples
+    verdict: Verdict
     rows: int  # that the scores are on; a suspect row is left out, and the sample may grow
+    resamples: int = 0  # that the bootstrap has finished, after the search
+    members: tuple[Member, ...] = field(repr=False)
+    pick: int = field(repr=False)  # a place in `members`
+    columns: tuple[str, ...] = field(repr=False)
+
+    @cached_property
+    def front(self) -> EquationTable:
+        """The best equation at each size so far, with constants cut short for display."""
+        return EquationTable.named(map(_shortened, self.members), self.pick, self.columns)
+
+    @property
+    def formula(self) -> str:
+        return self.front.choose().text
 
 
 Observer = Callable[[Progress], None]
+
+
+def _shortened(member: Member) -> Member:
+    values = (float(f"{value:.{SHOWN_DIGITS}g}") for value in member.formula.constants)
+    return replace(member, formula=member.formula.with_constants(values))

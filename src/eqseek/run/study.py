@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -34,10 +35,12 @@ def study(
     observe: Observer | None = None,
     past: Memory | None = None,
     spent: float = 0.0,
+    stop: threading.Event | None = None,
 ) -> Result:
     """Fit the template or search for the formula, and then test the result.
 
     `past` is for a warm start. `spent` is the seconds of the time limit that have already gone.
+    Setting `stop`, from any thread, ends the run with the best so far.
     """
     began, known, given = clock.now(), settings.knowledge, data
     data, template = prepare(given, known)
@@ -56,13 +59,14 @@ def study(
     if is_search:
         load_kernels(settings.engine)
     with _equipped(clock.less(settings, spent)) as settings:
-        result = _solve(Job(data, settings, guesses, observe, journal), template)
+        job = Job(data, settings, guesses, observe, journal, stop or threading.Event())
+        result = _solve(job, template)
         result = allow_for_autocorrelation(result, data, widens=known.noise != "additive")
         if known.holdout:
             result = validation.score_held_back(replace(result, knowledge=known), unseen)
         if known.bootstrap and result.stop != "interrupted":
             again = partial(_solve, template=template)
-            result = replace(result, stability=validation.bootstrap(result, data, settings, again))
+            result = replace(result, stability=validation.bootstrap(result, job, again))
     if units := data.rules.units:
         front = tuple(_with_units(member, data) for member in result.front)
         result = replace(result, front=front, units=units.texts)

@@ -6,7 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,10 +17,15 @@ from eqseek.inference.estimation import Fitter
 from eqseek.model.forms import Form
 from eqseek.objectives.noise import Noise
 from eqseek.refit.finish import closeness
+from eqseek.refit.long_tables import LONG_ROWS
 from eqseek.result.bands import band
 from eqseek.result.equations import EquationTable
 from eqseek.result.record import HeldBack, Member, Result, Stability
+from eqseek.run import clock
+from eqseek.run.executors.base import Executor
+from eqseek.run.executors.choice import hire
 from eqseek.run.job import Job
+from eqseek.run.progress import Progress
 from eqseek.run.settings import Settings
 from eqseek.selection.rivals import is_same
 
@@ -76,29 +81,58 @@ def _tested(member: Member, unseen: Dataset) -> Member:
     return replace(member, held_back=held_back, evidence=evidence)
 
 
-def bootstrap(result: Result, data: Dataset, settings: Settings, solve: Solve) -> Stability:
+def bootstrap(result: Result, job: Job, solve: Solve) -> Stability:
     """Each search starts from the front and the rivals, so it tests the data and not its own luck.
 
-    Ctrl-C keeps the resamples so far.
+    Ctrl-C, or the job's stop, keeps the resamples so far.
     """
-    pick, rng = result.front[result.pick], np.random.default_rng(result.seed)
-    known = [m.formula for m in (*result.front, *(pick.evidence.rivals if pick.evidence else ()))]
-    work = int(np.clip(result.evaluations // 4, *RESAMPLE_WORK))
-    total = settings.knowledge.bootstrap
+    data, pick, total = job.data, result.front[result.pick], job.settings.knowledge.bootstrap
     logging.getLogger("eqseek").info("Searching again on each of %d resamples.", total)
-    tally = _Tally(data.sample(COMPARED_ROWS), pick)
-    with suppress(KeyboardInterrupt):
-        for _ in range(total):
-            own = replace(
-                settings, time_limit=None, max_evaluations=work, seed=int(rng.integers(2**31))
-            )
-            again = solve(Job(_resampled(data, rng), own, known))
-            if again.stop == "interrupted":
+    tally, began = _Tally(data.sample(COMPARED_ROWS), pick), clock.now()
+    with suppress(KeyboardInterrupt), _hire(result, job, solve) as executor:
+        waits = [executor.submit(_Resampler.winner, number) for number in range(total)]
+        for done, wait in enumerate(waits, 1):
+            if job.stop.is_set():
                 break
-            tally.count(again.front[again.pick])
+            tally.count(wait())
+            if job.observe:
+                progress = Progress(
+                    evaluations=result.evaluations, seconds=result.seconds + clock.now() - began,
+                    fraction=done / total, verdict=result.verdict, rows=len(data), resamples=done,
+                    members=result.front, pick=result.pick, columns=result.columns,
+                )  # fmt: skip
+                job.observe(progress)
     wins = tally.wins.pop(0, 0)
     forms = EquationTable.named(tally.winners, 0, result.columns, data.labels)
     return Stability(wins, tuple((forms[k].form, n) for k, n in tally.wins.most_common()))
+
+
+def _hire(result: Result, job: Job, solve: Solve) -> Executor:
+    """Resamples go side by side, a core each. A long table's go in turn, as each is a copy."""
+    pick, settings, began = result.front[result.pick], job.settings, clock.now() - result.seconds
+    known = [m.formula for m in (*result.front, *(pick.evidence.rivals if pick.evidence else ()))]
+    work = int(np.clip(result.evaluations // 4, *RESAMPLE_WORK))
+    own = replace(settings, time_limit=None, max_evaluations=work, seed=result.seed)
+    if len(job.data) > LONG_ROWS:
+        return Executor(_Resampler(job.data, own, known, solve))
+    resampler = _Resampler(job.data, replace(own, jobs=1, cluster=None), known, solve)
+    return hire(settings, resampler, lambda: clock.now() - began)
+
+
+@dataclass(frozen=True)
+class _Resampler:
+    data: Dataset
+    settings: Settings
+    known: list[Formula]
+    solve: Solve
+
+    def winner(self, number: int) -> Member:
+        rng = np.random.default_rng([self.settings.draw_seed(), number])
+        settings = replace(self.settings, seed=int(rng.integers(2**31)))
+        result = self.solve(Job(_resampled(self.data, rng), settings, self.known))
+        if result.stop == "interrupted":
+            raise KeyboardInterrupt
+        return result.front[result.pick]
 
 
 def _resampled(data: Dataset, rng: np.random.Generator) -> Dataset:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from eqseek.run.engines import find_engine
@@ -15,9 +16,9 @@ LONG_SECONDS = 1.0  # a run that has lasted so long will probably repay the star
 def hire(
     settings: Settings,
     context: object,
-    warm_up: Callable[[], None],
     elapsed: Callable[[], float],
-    left: Callable[[], float],
+    left: Callable[[], float] = lambda: math.inf,
+    warm_up: Callable[[], None] | None = None,
 ) -> Executor:
     """`elapsed` gives the seconds so far, and `left` those for which a task may be awaited."""
     if settings.cluster is not None:

@@ -27,7 +27,7 @@ class Parcel:
     """A context, and what a process calls before it reads that."""
 
     context: object
-    warm_up: Callable[[], None]
+    warm_up: Callable[[], None] | None
     key: object = field(default_factory=object)  # so that an idle process keeps no table alive here
 
     @cached_property

@@ -30,7 +30,7 @@ class Threads(Executor):
         self,
         context: object,
         count: int,
-        warm_up: Callable[[], None],
+        warm_up: Callable[[], None] | None,
         is_long: Callable[[], bool],
     ) -> None:
         """Once the run `is_long`, processes are started. Each calls `warm_up` first."""

@@ -21,7 +21,8 @@ def main() -> None:
         if isinstance(message := messages.get(), bytes):
             answer = perform_pickled(context, message)
         else:
-            pickle.loads(message[0])()
+            if warm_up := pickle.loads(message[0]):
+                warm_up()
             context, answer = pickle.loads(message[1]), b"ready"
         pickle.dump(answer, answers)
         answers.flush()

@@ -84,7 +84,7 @@ def search_indirectly(contest: Contest, angle: Angle, job: Job) -> tuple[Stop, i
         quota = int(min(FIRST_WORK * GROWTH ** min(number // angle.cycle, 30), budget - turns.work))
         own_seed = int(np.random.SeedSequence([seed + inherited, number]).generate_state(1)[0])
         part = replace(settings, time_limit=max(left, 1e-3), max_evaluations=quota, seed=own_seed)
-        result = discover(Job(view.data, part, view.guesses))
+        result = discover(Job(view.data, part, view.guesses, stop=job.stop))
         before = clock.now()
         try:
             turns.enter(_answers(result))
@@ -97,6 +97,8 @@ def search_indirectly(contest: Contest, angle: Angle, job: Job) -> tuple[Stop, i
         if observe:
             share = (turns.work - past.evaluations) / (settings.max_evaluations or math.inf)
             observe(_progress(contest, turns.work, clock.now() - began, settings.seconds, share))
+        if job.stop.is_set():
+            return "interrupted", turns.work
         if result.stop in ("interrupted", "time-limit"):
             return result.stop, turns.work
         if stop := turns.finding:
@@ -122,4 +124,8 @@ def _finding(verdict: Verdict, cycles: float, work: int, found_at: int) -> Stop 
 def _progress(contest: Contest, work: int, seconds: float, limit: float, share: float) -> Progress:
     members = (as_member(m, contest.fitters[m.noise], LEAST_DIGITS, True) for m in contest.members)
     pick, fraction = contest.members.index(contest.pick), min(max(seconds / limit, share), 1)
-    return Progress(tuple(members), pick, work, seconds, fraction, len(contest.data))
+    return Progress(
+        evaluations=work, seconds=seconds, fraction=fraction, rows=len(contest.data), pick=pick,
+        verdict=appraise(contest.pick, contest.fitter)[0], members=tuple(members),
+        columns=contest.data.columns,
+    )  # fmt: skip
