@@ -99,9 +99,7 @@ def is_writable(law):
 def test_random_formulas_survive_becoming_tidy_trees():
     rng, kept = np.random.default_rng(2), 0
     while kept < 200:
-        law = random_formula(
-            rng, 9, operators=DEFAULT_OPERATORS, operators=ALL_OPERATORS - {"where"}
-        )
+        law = random_formula(rng, 9, operators=ALL_OPERATORS - {"where"})
         y = reference(law, X, strict=True)
         if 1e-3 < y.std() < 1e3 and is_steady(law, y) and is_writable(law):
             ((formula, _),) = evolved(y, [law], 1)
