@@ -26,7 +26,7 @@ import numpy as np
 
 from eqseek.cli import main as run_command
 from eqseek.data.dataset import Dataset
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
 from eqseek.result.model_file import load_result
 from eqseek.run.checkpoint.file import decode
 from eqseek.selection.scorer import Scorer
@@ -68,7 +68,7 @@ def kill_and_resume(folder: Path, delay: float) -> bool:
     kept = np.delete(np.arange(len(Y)), result.outliers.rows if result.outliers else [])
     scorer = Scorer(Dataset.build(X[kept], Y[kept]))
     with np.errstate(all="ignore"):
-        fits = [scorer.fit(f, n) for f in memory.front for n in Noise.candidates(scorer.data)]
+        fits = [scorer.fit(f, n) for f in memory.front for n in objectives_for(scorer.data)]
     before, after = min(f.length for f in fits if f), result.front[result.pick].description_length
     print(
         f"killed at {delay:4.1f} s, {memory.evaluations:>7} evaluations: "

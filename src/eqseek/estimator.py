@@ -289,7 +289,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
     ) -> NDArray[np.float64]:
         """The formula on each row. Rows where it is undefined get NaN or inf, and a warning."""
         equation, inputs = self.equation(size), self._inputs(X, is_checked=False)
-        formula, table = equation.member.curve.spread(inputs, equation.indices(groups, len(inputs)))
+        formula, table = equation.member.model.spread(inputs, equation.indices(groups, len(inputs)))
         threads = Settings(jobs=self.n_jobs).threads if len(table) > THREAD_ROWS else 1
         predictions, is_finite = evaluate_checking(formula, table, threads)
         if not is_finite or inputs.size <= CHECKED_CELLS:

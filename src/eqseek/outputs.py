@@ -23,7 +23,7 @@ from eqseek.export.listing import DEFAULT_NAME, Listing
 from eqseek.expression.names import unnamed
 from eqseek.files import check_writable
 from eqseek.frames import column_names, count_times, refuse_non_numbers, target_name, to_dataset
-from eqseek.model.curve import Curve
+from eqseek.model.model import Model
 from eqseek.model.templates import read_formula
 from eqseek.result.alignment import align, with_units
 from eqseek.result.equations import Equation
@@ -95,7 +95,7 @@ class Outputs(ABC):
     ) -> Check:
         """The worst error, poles, undefined regions, idle terms, wrong units and outlying rows."""
         equation, data = self._aligned(X, y, size, rows)
-        return Check.of(equation.member.curve, data, ranges)
+        return Check.of(equation.member.model, data, ranges)
 
     def simplify(
         self,
@@ -195,7 +195,7 @@ def check(
         count_times(X, None, known.units)[0], y, columns, target_name(y, columns), rows
     )
     data = with_units(data, known.units)
-    return Check.of(Curve(read_formula(formula, columns)), data, ranges)
+    return Check.of(Model(read_formula(formula, columns)), data, ranges)
 
 
 def simplify(

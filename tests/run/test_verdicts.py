@@ -9,8 +9,8 @@ from eqseek import SymbolicRegressor, load
 from eqseek.data.dataset import Dataset
 from eqseek.expression.loosening import free_decimals
 from eqseek.expression.parser import parse
-from eqseek.model.curve import Curve
-from eqseek.objectives.noise import Noise
+from eqseek.model.model import Model
+from eqseek.objectives import objectives_for
 from eqseek.refit.reporting import round_curve
 from eqseek.selection.description_length import constants_cost
 from eqseek.selection.front import Front
@@ -22,7 +22,7 @@ from eqseek.selection.verdict import judge
 def fitted(text, x, y):
     data = Dataset.build(np.reshape(x, (len(y), -1)), y)
     scorer = Scorer(data)
-    return scorer.fit(free_decimals(parse(text, "ab")), Noise.candidates(data)[0]), scorer
+    return scorer.fit(free_decimals(parse(text, "ab")), objectives_for(data)[0]), scorer
 
 
 def verdict_on(text, x, y):
@@ -119,5 +119,5 @@ def test_rounding_does_not_move_a_step():
     year = np.arange(1900.0, 1960)
     y = 5 + 2 * np.sign(year - 1923.4817) + np.random.default_rng(0).normal(0, 0.3, 60)
     fit, scorer = fitted("5.1 + 2.1*sign(a - 1923.4817)", year, y)
-    rounded = round_curve(Curve(fit.formula), fit.precision_root, 0.03, 3, scorer.data)
+    rounded = round_curve(Model(fit.formula), fit.precision_root, 0.03, 3, scorer.data)
     assert 1923 < abs(rounded[2]) < 1924

@@ -9,7 +9,7 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.operators import ALL_OPERATORS, DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.jit.chance import make_state
-from eqseek.objectives.noise import Noise
+from eqseek.objectives.additive import Additive
 from eqseek.search.evolution.frame import Frame
 from eqseek.search.evolution.loop import HELD, MOST_TERMS, evolve, make_bench, make_population
 from eqseek.search.evolution.reading import to_tree
@@ -27,7 +27,7 @@ def evolved(y, seeds, fits):
     data = Dataset.build(X, y)
     frame = Frame.of(data, np.arange(3), np.zeros(3))
     features = frame.features(data.X)
-    rows = Noise("additive", 1.0).rows(data, features, frame.unit)
+    rows = Additive(1.0).rows(data, features, frame.unit)
     space = make_space(DEFAULT_OPERATORS - {"max"}).copy()
     space["columns"], space["signed"], space["units"][0, :3] = 3, frame.signed, frame.units
     space["most_terms"], space["price"], space["exact"] = MOST_TERMS, 0.1, 1e-25

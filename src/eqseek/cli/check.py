@@ -37,7 +37,7 @@ def check(
     from eqseek.cli.rows import for_model, from_table
     from eqseek.documents import as_ascii
     from eqseek.export.checks import Check
-    from eqseek.model.curve import Curve
+    from eqseek.model.model import Model
     from eqseek.model.templates import read_formula
     from eqseek.result.alignment import align, with_units
     from eqseek.tables.roles import Roles
@@ -49,9 +49,9 @@ def check(
             result, member = model[0], model[1].member
             data = align(for_model(source, result, member, roles)[0], result, member)
             data = with_units(data, result.knowledge.units | given) if given else data
-            curve = member.curve
+            curve = member.model
         else:
             data = with_units(from_table(source, replace(roles, time_units=given)), given)
-            curve = Curve(read_formula(formula, data.columns))
+            curve = Model(read_formula(formula, data.columns))
         found = Check.of(curve, data, spans("--range", ranges))
     print(as_ascii(found.to_dict()) if as_json else printable_lines(repr(found)), flush=True)

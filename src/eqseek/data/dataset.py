@@ -50,6 +50,7 @@ class Dataset:
     copies: Array  # for each row that was merged into another, that row's place and its own
     recurring: bool = False  # whether each repeat is a measurement of its own
     noise: str = "auto"  # the kind, if the user has said. With "weighted", `sigma` has no scale
+    loss: str = "squares"
     groups: Array | None = None  # each row's place in `labels`
     labels: tuple[str, ...] = ()
     rules: Rules = field(default_factory=Rules)  # that formulas for it must obey

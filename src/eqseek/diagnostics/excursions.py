@@ -10,7 +10,7 @@ import numpy as np
 from eqseek.data.dataset import Array, Dataset
 from eqseek.data.ranges import points_within
 from eqseek.expression.names import symbols_for
-from eqseek.model.curve import Curve
+from eqseek.model.model import Model
 
 PROBES = 4096
 OVERSHOOT = 0.1  # of the way from one row to another, by which a probe may pass them
@@ -31,7 +31,7 @@ class Excursion(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def find_excursions(curve: Curve, data: Dataset, ranges: Spans) -> list[Excursion]:
+def find_excursions(curve: Model, data: Dataset, ranges: Spans) -> list[Excursion]:
     """On the rows, between them and just past them; and over any `ranges` that are given."""
     low, high = float(data.y.min()), float(data.y.max())
     width, used = high - low or abs(high) or 1.0, curve.formula.columns
@@ -39,7 +39,7 @@ def find_excursions(curve: Curve, data: Dataset, ranges: Spans) -> list[Excursio
         return []
     X, groups, room = map(np.concatenate, zip(*_probes(data, used, ranges), strict=True))
     formula = curve.formula.with_columns({column: k for k, column in enumerate(used)})
-    values = Curve(formula, curve.by_group).values(X, groups)
+    values = Model(formula, curve.by_group).values(X, groups)
     symbols, found = symbols_for(data.columns), []
     for excess in (low - values, values - high):
         is_far = np.isfinite(excess) & (excess > room * width)

@@ -18,7 +18,8 @@ from eqseek.fitting.gauss_newton import leverages
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate
 from eqseek.kernels.least_squares import fit_formulas
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
+from eqseek.objectives.objective import Objective
 from eqseek.result.record import Member, Outliers, Result
 from eqseek.selection.scorer import Fit, Scorer
 from eqseek.selection.verdict import SIGNIFICANCE, SMOOTHED_ROWS, structure
@@ -48,7 +49,7 @@ class Suspicion(NamedTuple):
     together: Array = NONE  # rows as far off, which are kept because they are neighbours
 
 
-def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) -> Suspicion:
+def suspect(formula: Formula, noise: Objective, data: Dataset, strict: bool = True) -> Suspicion:
     """The isolated rows that a formula misses grossly, once it is fitted to the rest.
 
     While searching, hiding a sound row does little harm, so `strict` may be off.
@@ -89,7 +90,9 @@ def suspect(formula: Formula, noise: Noise, data: Dataset, strict: bool = True) 
     return Suspicion(indices[rows], formula, float(cost), indices[np.setdiff1d(gross, rows)])
 
 
-def _worth_a_look(formula: Formula, noise: Noise, data: Dataset, bar: float, most: int) -> Array:
+def _worth_a_look(
+    formula: Formula, noise: Objective, data: Dataset, bar: float, most: int
+) -> Array:
     """The first rows; and of the rest, those beyond the bar and a few of the worst within it."""
 
     def is_far(chunk: Dataset) -> Array:
@@ -105,11 +108,11 @@ def _worth_a_look(formula: Formula, noise: Noise, data: Dataset, bar: float, mos
     return np.concatenate([np.arange(WHOLE_ROWS), far[:most]])
 
 
-def _sizes(formula: Formula, noise: Noise, data: Dataset) -> Array:
+def _sizes(formula: Formula, noise: Objective, data: Dataset) -> Array:
     return np.nan_to_num(np.abs(noise.residuals(data, evaluate(formula, data.X))), nan=np.inf)
 
 
-def _leverages(formula: Formula, noise: Noise, data: Dataset) -> Array:
+def _leverages(formula: Formula, noise: Objective, data: Dataset) -> Array:
     values, slopes = differentiate(formula, to_blocks(data.X), len(data))
     return leverages(np.nan_to_num(slopes / noise.deviations(data, values)))
 
@@ -118,7 +121,9 @@ def _untrimmed(data: Dataset) -> int:
     return len(data) - max(int(TRIMMED_SHARE * len(data)), 1)
 
 
-def _trimmed(formula: Formula, noise: Noise, data: Dataset, pull: Array) -> tuple[Formula, float]:
+def _trimmed(
+    formula: Formula, noise: Objective, data: Dataset, pull: Array
+) -> tuple[Formula, float]:
     """Least trimmed squares: the formula as fitted to all but its worst rows, and their noise."""
     count, loss = _untrimmed(data), math.inf
     for left in (np.maximum(1 - pull, 1e-3), *[1] * (TRIMMINGS - 1)):  # at first, as if left out
@@ -173,7 +178,7 @@ def find_outliers(
     simpler = simpler if len(data) <= SMALL_TABLE else simpler[-SIMPLER_ASKED:]
     options = [suspect(fit.formula, fit.noise, data, strict) for fit in [pick, *simpler]]
     if len(data) <= SMALL_TABLE:  # one mistake can change the kind of noise that seems to suit
-        others = [each for each in Noise.candidates(data) if each.kind != pick.noise.kind]
+        others = [each for each in objectives_for(data) if each.kind != pick.noise.kind]
         options += [suspect(pick.formula, noise, data, strict) for noise in others]
     options += unbent
     if strict and not pick.rounding:  # a formula may fit part of a peak, and leave the rest alone

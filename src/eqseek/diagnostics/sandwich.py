@@ -53,7 +53,7 @@ def allow_for_autocorrelation(result: Result, data: Dataset, widens: bool) -> Re
 
 
 def _residuals(member: Member, rows: Dataset) -> Array:
-    values = member.curve.values(rows.X, rows.groups)
+    values = member.model.values(rows.X, rows.groups)
     spread = deviations(member, values, rows.sigma) + 1e-300
     return np.asarray(np.nan_to_num((rows.y - values) / spread))
 
@@ -88,7 +88,7 @@ def _widened(member: Member, rows: Dataset) -> Member:
 
 def _slopes(member: Member, rows: Dataset) -> Array:
     """The weighted Jacobian."""
-    curve, slopes = member.curve, np.zeros((len(rows), len(member.stderrs)))
+    curve, slopes = member.model, np.zeros((len(rows), len(member.stderrs)))
     for group, indices in enumerate(curve.indices):
         own = np.flatnonzero(rows.groups == group) if curve.local else np.arange(len(rows))
         if len(own):

@@ -11,7 +11,7 @@ from eqseek.data.ranges import read_ranges
 from eqseek.diagnostics.excursions import Excursion, find_excursions
 from eqseek.export.findings import LISTED, Section, aligned
 from eqseek.inference.examination import Examination, Miss, Singularity, examine
-from eqseek.model.curve import Curve
+from eqseek.model.model import Model
 from eqseek.result.equations import format_r2
 
 
@@ -22,7 +22,7 @@ class Check(Examination):
     excursions: list[Excursion]
 
     @staticmethod
-    def of(curve: Curve, data: Dataset, ranges: Mapping[str, Any] | None = None) -> Check:
+    def of(curve: Model, data: Dataset, ranges: Mapping[str, Any] | None = None) -> Check:
         spans = read_ranges(ranges, data.columns)
         excursions = find_excursions(curve, data, spans)
         return Check(**vars(examine(curve, data, spans)), excursions=excursions)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from eqseek.objectives.noise import NoiseKind
+from eqseek.objectives.objective import NoiseKind
 from eqseek.result.equations import Equation, EquationTable, format_r2
 from eqseek.result.record import Evidence, Outliers, Result, Stop, Verdict
 from eqseek.result.time_axes import time_section

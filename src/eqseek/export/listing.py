@@ -74,7 +74,7 @@ class Listing:
 
     @property
     def entries(self) -> list[Entry]:
-        places, constants = self.equation.member.curve.indices, [*self.equation.constants.values()]
+        places, constants = self.equation.member.model.indices, [*self.equation.constants.values()]
         if self.group is not None:
             places = places[[find_label(str(self.group), self.result.labels) % len(places)]]
         lines = (dict.fromkeys(line) for line in places.T.tolist())

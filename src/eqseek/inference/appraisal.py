@@ -12,8 +12,8 @@ from eqseek.expression.formula import Formula
 from eqseek.fitting.gauss_newton import standard_errors
 from eqseek.inference.estimation import FINE, Estimate, Fitter
 from eqseek.inference.likelihood import WILD
-from eqseek.model.curve import Curve
 from eqseek.model.forms import Form
+from eqseek.model.model import Model
 from eqseek.objectives.rounding import Format
 from eqseek.refit.finish import closeness
 from eqseek.refit.reporting import EXACT_SHIFT, NOISY_SHIFT, round_curve, uncertainty
@@ -27,7 +27,7 @@ from eqseek.selection.verdict import gain, weigh
 BEYOND_CHANCE, LEAST_GAIN = 2.5, 1.0
 
 
-def _spread(curve: Curve, data: Dataset) -> tuple[Formula, Scorer]:
+def _spread(curve: Model, data: Dataset) -> tuple[Formula, Scorer]:
     formula, X = curve.spread(data.X, data.groups)
     return formula, Scorer(replace(data, X=X, rules=Rules()) if curve.local else data)
 

@@ -19,7 +19,7 @@ from eqseek.inference.appraisal import (
 from eqseek.inference.estimation import Estimate, Fitter
 from eqseek.inference.sharing import with_sharing
 from eqseek.model.forms import Form
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
 from eqseek.refit.reporting import LEAST_DIGITS, outcome_of
 from eqseek.result.record import Evidence, Member, Outcome, Verdict
 from eqseek.selection.front import OVERFLOW, shortest, undominated
@@ -38,7 +38,7 @@ class Contest:
 
     def __init__(self, data: Dataset, loss: str, allows: Callable[[Formula], bool]) -> None:
         self.data, self.loss, self.allows = data, loss, allows
-        self.fitters = {n: Fitter(data, n, loss, is_hasty=True) for n in Noise.candidates(data)}
+        self.fitters = {n: Fitter(data, n, loss, is_hasty=True) for n in objectives_for(data)}
         constants = list(filter(None, map(fit_constant, self.fitters.values())))
         if not constants:
             raise InputError(OVERFLOW)

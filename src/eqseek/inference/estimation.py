@@ -24,9 +24,10 @@ from eqseek.fitting.multistart import LONG_STEPS, LONGEST_STEPS, MOST_ROUNDS, Ex
 from eqseek.inference.likelihood import Likelihood, Scatter
 from eqseek.jit.blocks import to_blocks
 from eqseek.model.aliases import slowest_alias
-from eqseek.model.curve import Curve
 from eqseek.model.forms import Form
-from eqseek.objectives.noise import LEAST_RATE, Noise
+from eqseek.model.model import Model
+from eqseek.objectives.objective import Objective
+from eqseek.objectives.poisson import LEAST_RATE
 from eqseek.selection.description_length import constants_cost, digits_cost, structure_cost
 from eqseek.selection.scorer import Fit
 
@@ -54,7 +55,7 @@ class Estimate(Fit):
 class Fitter:
     """Fits forms to one set of rows."""
 
-    def __init__(self, data: Dataset, noise: Noise, loss: str, is_hasty: bool = False) -> None:
+    def __init__(self, data: Dataset, noise: Objective, loss: str, is_hasty: bool = False) -> None:
         """A hasty fit is close enough to compete, but not to be reported."""
         self.data, self.noise, self.is_hasty = data, noise, is_hasty
         self.likelihood = Likelihood(data, noise, loss)
@@ -183,7 +184,7 @@ class Fitter:
         found = descend(triangle_at, curve.parameters, len(self.data), passes, settled, bounds)
         return found and (form.with_parameters(found[0]), found[1])
 
-    def triangle(self, curve: Curve, weights: Array) -> Array:
+    def triangle(self, curve: Model, weights: Array) -> Array:
         """Each group's own triangle, put in the places of its parameters."""
         parts = [
             triangle(curve.of_group(group), blocks, self.data.y[rows], weights[rows])
@@ -196,7 +197,7 @@ class Fitter:
             stacked[group][:, [*curve.indices[group % len(curve.indices)], -1]] = part
         return upper_if_finite(stacked.reshape(-1, stacked.shape[2]))
 
-    def values(self, curve: Curve) -> Array:
+    def values(self, curve: Model) -> Array:
         return curve.values(self.data.X, self.data.groups)
 
     def score(self, form: Form, precision_root: Array) -> Estimate | None:

@@ -21,9 +21,10 @@ from eqseek.expression.text import to_text
 from eqseek.expression.units import spell_base_unit
 from eqseek.inference.estimation import Fitter
 from eqseek.kernels.evaluate import evaluate
-from eqseek.model.curve import Curve
 from eqseek.model.forms import Form, roles, tagged
-from eqseek.objectives.noise import Noise
+from eqseek.model.model import Model
+from eqseek.objectives import objectives_for
+from eqseek.objectives.objective import Objective
 from eqseek.refit.finish import closeness
 from eqseek.selection.poles import InputBox
 
@@ -62,7 +63,7 @@ class Examination:
 
 @np.errstate(all="ignore")
 def examine(
-    curve: Curve, data: Dataset, ranges: Mapping[int, tuple[float, float]] | None = None
+    curve: Model, data: Dataset, ranges: Mapping[int, tuple[float, float]] | None = None
 ) -> Examination:
     """`ranges` replace those of some columns in the search for poles."""
     values = curve.values(data.X, data.groups)
@@ -91,7 +92,7 @@ def examine(
 
 
 def _singularities(
-    curve: Curve, data: Dataset, ranges: Mapping[int, tuple[float, float]]
+    curve: Model, data: Dataset, ranges: Mapping[int, tuple[float, float]]
 ) -> Iterator[Singularity]:
     symbols, used = symbols_for(data.columns), curve.formula.columns
     for group in range(len(curve.indices)):
@@ -112,17 +113,17 @@ def _singularities(
             yield Singularity(None, {symbols[k]: spans[k] for k in narrow or used}, label)
 
 
-def _noise(data: Dataset, values: Array) -> Noise:
+def _noise(data: Dataset, values: Array) -> Objective:
     """The kind under which the typical row is likeliest."""
 
-    def spread(noise: Noise) -> float:
+    def spread(noise: Objective) -> float:
         level = np.median(np.abs(noise.residuals(data, values))) + 1e-300
         return float(np.log(level) + np.mean(np.log(noise.deviations(data, data.y + 1e-300))))
 
-    return min(Noise.candidates(data), key=spread)
+    return min(objectives_for(data), key=spread)
 
 
-def _idle_terms(curve: Curve, data: Dataset) -> Iterator[str]:
+def _idle_terms(curve: Model, data: Dataset) -> Iterator[str]:
     """Those without which the formula fits as well, once its constants are refitted."""
     fitter, table = (
         Fitter(data, _noise(data, curve.values(data.X, data.groups)), "squares"),
@@ -144,7 +145,7 @@ def _idle_terms(curve: Curve, data: Dataset) -> Iterator[str]:
             yield to_text(term, symbols)
 
 
-def outlying_rows(curve: Curve, data: Dataset, values: Array) -> Array:
+def outlying_rows(curve: Model, data: Dataset, values: Array) -> Array:
     formula, X = curve.spread(data.X, data.groups)
     if data.noise == "poisson":
         data = replace(data, sigma=np.sqrt(np.maximum(values, 1)))

@@ -21,8 +21,8 @@ from eqseek.fitting.gauss_newton import descend, upper_if_finite
 from eqseek.inference.estimation import Fitter
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate
-from eqseek.model.curve import Curve
 from eqseek.model.forms import Form
+from eqseek.model.model import Model
 from eqseek.model.templates import Template
 
 DEGREES = (1, 2, 3, 4, 6, 8, 10, 13, 16)
@@ -35,7 +35,7 @@ STEEP = 4.0  # an argument whose values span this ratio is taken by its logarith
 class State(NamedTuple):
     """A template's constants, and the value of each call on each row."""
 
-    curve: Curve  # of the template's own form
+    curve: Model  # of the template's own form
     calls: Array
 
 
@@ -77,11 +77,11 @@ def named_slots(form: Form, template: Template, slots: list[int]) -> list[int]:
     return [names.index(template.form.unknowns[slot].name) for slot in slots]
 
 
-def outer_curve(form: Form, template: Template) -> Curve:
+def outer_curve(form: Form, template: Template) -> Model:
     """The template's own constants, from a filled one."""
     slots = named_slots(form, template, list(range(len(template.form.unknowns))))
     local = [k for k, slot in enumerate(slots) if slot in form.curve.local]
-    return Curve.of(template.form.formula, form.curve.table[:, slots], local)
+    return Model.of(template.form.formula, form.curve.table[:, slots], local)
 
 
 def fly_pilot(template: Template, state: State, fitter: Fitter) -> State:

@@ -10,7 +10,8 @@ import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.fitting.uncertainty import chi_square_tail
-from eqseek.objectives.noise import LEAST_RATE, Noise
+from eqseek.objectives.objective import Objective
+from eqseek.objectives.poisson import LEAST_RATE
 from eqseek.refit.reporting import LEAST_DEVIATION
 
 # Residuals at which a robust loss bends. Each keeps 95% of the precision under Gaussian noise.
@@ -30,7 +31,7 @@ class Scatter(NamedTuple):
 
 
 class Likelihood:
-    def __init__(self, data: Dataset, noise: Noise, loss: str) -> None:
+    def __init__(self, data: Dataset, noise: Objective, loss: str) -> None:
         self.data, self.noise, self.loss = data, noise, loss
         self.is_known = noise.kind in ("stated", "poisson")
         self.is_fixed = loss == "squares" and noise.kind not in ("relative", "poisson")

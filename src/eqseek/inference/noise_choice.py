@@ -11,7 +11,8 @@ from eqseek.data.dataset import Dataset
 from eqseek.inference.appraisal import with_exactness
 from eqseek.inference.estimation import Estimate, Fitter
 from eqseek.inference.steps import with_steps
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
+from eqseek.objectives.poisson import Poisson
 
 STRONG_EVIDENCE = 8.0  # nats, as at four standard deviations; less would surprise more users
 GROWTH = 1.645  # standard deviations of rank correlation, which one wild row cannot supply
@@ -29,9 +30,9 @@ def likelier_noise(additive: Estimate, fitter: Fitter) -> tuple[Estimate, Fitter
     sample, form = data.sample(TESTED_ROWS), additive.form.started_at(curve.table, curve.local)
     own = Fitter(sample, fitter.noise, loss)
     usual = own.likelihood.scatter(own.values(curve), len(additive.precision_root)).nll
-    noises = [noise for noise in Noise.candidates(data) if noise.kind == "relative"]
+    noises = [noise for noise in objectives_for(data) if noise.kind == "relative"]
     if loss == "squares" and np.all((data.y >= 0) & (data.y % 1 == 0)):
-        noises.append(Noise("poisson", 1.0))
+        noises.append(Poisson())
     rivals = []
     for noise in noises:
         other = Fitter(sample, noise, loss, is_hasty=bool(curve.local))

@@ -9,7 +9,7 @@ import numpy as np
 from eqseek.fitting.gauss_newton import newton_step, standard_errors, upper
 from eqseek.inference.appraisal import with_exactness
 from eqseek.inference.estimation import Estimate, Fitter
-from eqseek.model.curve import Curve
+from eqseek.model.model import Model
 from eqseek.selection.description_length import digits_cost
 
 HOPELESS = 6.0  # standard errors by which the typical group differs, where no hasty fit tries
@@ -56,7 +56,7 @@ def _promising(estimate: Estimate) -> list[int]:
 def _forecast(estimate: Estimate, local: Collection[int]) -> float:
     """The constants' cost and the added NLL with fewer local ones, if the fit were linear."""
     old, precision_root = estimate.form.curve, estimate.precision_root
-    new = Curve.of(old.formula, old.table, local)
+    new = Model.of(old.formula, old.table, local)
     merging = np.zeros((len(old.parameters), len(new.parameters)))
     merging[old.indices, new.indices] = 1
     full = upper(

@@ -20,8 +20,8 @@ from eqseek.fitting.gauss_newton import newton_step, standard_errors, upper
 from eqseek.inference.estimation import Estimate, Fitter
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate
-from eqseek.model.curve import Curve
 from eqseek.model.forms import Form, arguments_of, roles
+from eqseek.model.model import Model
 
 # All but the first make a step only when they are very steep, or as in abs(u)/u.
 SWITCHES = ("sign", "tanh", "erf", "atan", "exp", "abs")
@@ -99,7 +99,7 @@ def _is_sharp(arguments: Array) -> bool:
     return bool(arguments.min() < 0 < arguments.max() and np.sum(np.abs(arguments) < FLAT) < 2)
 
 
-def _moves(steps: list[Step], curve: Curve, X: Array) -> Array:
+def _moves(steps: list[Step], curve: Model, X: Array) -> Array:
     """A line for each parameter: how all go with it, so that it moves only its own step.
 
     A window's width, as in sign(x - k) - sign(x - k - w), must shrink as its start advances.
@@ -156,7 +156,7 @@ def _profile(form: Form, k: int, move: Array, estimate: Estimate, fitter: Fitter
         rows, indices = data.members[group], curve.indices[group]
         alone = replace(data.take(rows), groups=None, labels=())
         fitter, fitted = Fitter(alone, fitter.noise, fitter.likelihood.loss), fitted[rows]
-        own, free = Curve(curve.of_group(group)), np.isin(range(len(indices)), curve.local)
+        own, free = Model(curve.of_group(group)), np.isin(range(len(indices)), curve.local)
         free &= move[indices] == 0
     weights = fitter.likelihood.weights(fitted, len(indices), least_rate=1.0)
     low, high = (limit[curve.slots][indices] for limit in form.limits)

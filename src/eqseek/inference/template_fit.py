@@ -19,7 +19,7 @@ from eqseek.kernels.evaluate import evaluate
 from eqseek.model.forms import Form, roles
 from eqseek.model.left_sides import logarithmic_slope
 from eqseek.model.templates import Template
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
 from eqseek.refit.finish import closeness
 from eqseek.result.record import Outcome
 
@@ -33,7 +33,7 @@ _CHANGES = {
 
 def fit_template(data: Dataset, template: Template, loss: str) -> Outcome:
     """Least squares on every row, unless the user or strong evidence calls for other noise."""
-    form, fitter = template.form, Fitter(data, Noise.candidates(data)[0], loss)
+    form, fitter = template.form, Fitter(data, objectives_for(data)[0], loss)
     local = template.local_slots(data)
     count = len(form.unknowns) + len(local) * (len(data.labels) - 1)
     if count > min(fitter.likelihood.counts.sum(), MOST_PARAMETERS):
@@ -85,7 +85,7 @@ def _fit_as_written(data: Dataset, template: Template, loss: str) -> tuple[Estim
         return None
     values = evaluate(sides.left, np.column_stack([data.X, data.y]))
     scaled = replace(data, y=values, sigma=None, noise="additive")
-    fitter = Fitter(scaled, Noise.candidates(scaled)[0], loss)
+    fitter = Fitter(scaled, objectives_for(scaled)[0], loss)
     form = Form.of(sides.right, dict(zip(roles(sides.right), template.form.unknowns, strict=True)))
     return _fit(form, template.local_slots(data), fitter), fitter
 
@@ -100,12 +100,12 @@ def _on_logarithms(
     curve = written.form.curve
     form = template.form.with_table(curve.table, curve.local)
     jacobian = float(data.shares @ np.log(np.abs(data.y / slope)))
-    relative = Noise.candidates(replace(data, noise="relative"))[0]
+    relative = objectives_for(replace(data, noise="relative"))[0]
     fitter = Fitter(data, relative, scaled.likelihood.loss)
     if (own := fitter.settle(form, fine=True)) and with_exactness(own, fitter).rounding:
         return _conclude(template, with_steps(own, fitter), fitter)  # logarithms hide the digits
     (member,), _, verdict = _conclude(template, written, scaled)
-    curve = form.with_table(member.curve.table, member.curve.local).curve
+    curve = form.with_table(member.model.table, member.model.local).curve
     r2, rmse = closeness(data, curve.values(data.X, data.groups))
     doubt = member.uncertainty
     doubt = doubt and replace(doubt, floor=0.0, share=doubt.floor / abs(slope))

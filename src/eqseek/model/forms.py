@@ -12,7 +12,7 @@ import numpy as np
 from eqseek.data.dataset import Array
 from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.operators import Operator
-from eqseek.model.curve import Curve
+from eqseek.model.model import Model
 
 
 class Unknown(NamedTuple):
@@ -26,14 +26,14 @@ class Unknown(NamedTuple):
 
 @dataclass(frozen=True)
 class Form:
-    curve: Curve
+    curve: Model
     unknowns: tuple[Unknown, ...]  # one for each of the formula's constants
 
     @staticmethod
     def of(formula: Formula, known: Mapping[int, Unknown] | None = None) -> Form:
         """`known` describes constants by their roles."""
         unknowns = tuple((known or {}).get(role, Unknown()) for role in roles(formula))
-        return Form(Curve(formula), unknowns)
+        return Form(Model(formula), unknowns)
 
     @property
     def formula(self) -> Formula:
@@ -48,7 +48,7 @@ class Form:
         return replace(self, curve=self.curve.with_parameters(values))
 
     def with_table(self, table: Array, local: Collection[int] = ()) -> Form:
-        return replace(self, curve=Curve.of(self.formula, table, local))
+        return replace(self, curve=Model.of(self.formula, table, local))
 
     def started_at(self, table: Array, local: Collection[int] = ()) -> Form:
         """With values that a further fit should start from."""

@@ -1,1 +1,36 @@
-"""How measurements scatter about a law: likelihoods, losses and rounding."""
+"""How measurements scatter about a law. A new likelihood or loss is a file, and an entry here."""
+
+from __future__ import annotations
+
+from eqseek.data.dataset import Dataset
+from eqseek.objectives.additive import Additive
+from eqseek.objectives.cauchy import Cauchy
+from eqseek.objectives.error_bars import Stated, Weighted
+from eqseek.objectives.huber import Huber
+from eqseek.objectives.objective import NoiseKind, Objective
+from eqseek.objectives.poisson import Poisson
+from eqseek.objectives.relative import Relative
+
+LOSSES = {"huber": Huber, "cauchy": Cauchy}
+# What a result's kind of noise stands for. An exact law's rounding errors count as additive.
+KINDS: dict[NoiseKind, Objective] = {
+    "rounding": Additive(),
+    **{each.kind: each for each in (Additive(), Relative(), Stated(), Weighted(), Poisson())},
+}
+
+
+def objectives_for(data: Dataset) -> tuple[Objective, ...]:
+    """Those that the user leaves open, from the plainest. The data choose by likelihood."""
+    loss = LOSSES.get(data.loss)
+    return tuple(loss(noise) if loss else noise for noise in _noises(data))
+
+
+def _noises(data: Dataset) -> tuple[Objective, ...]:
+    if data.sigma is not None:
+        return (Weighted() if data.noise == Weighted().kind else Stated(),)
+    if data.noise == Poisson.kind:
+        return (Poisson(),)
+    if not data.y.any():
+        return (Additive(),)
+    both = Additive.of(data), Relative.of(data)
+    return tuple(noise for noise in both if noise.kind == data.noise) or both

@@ -13,7 +13,8 @@ from eqseek.diagnostics.autocorrelation import discounting_drift
 from eqseek.diagnostics.outliers import NONE
 from eqseek.fitting.gauss_newton import PASSES, regress, triangle
 from eqseek.kernels.evaluate import evaluate
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
+from eqseek.objectives.objective import Objective
 from eqseek.refit import long_tables
 from eqseek.refit.reporting import Totals, as_member, deviations_for, present, roundings_of
 from eqseek.result.record import Member, Outcome
@@ -33,7 +34,7 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
     pick, sample, is_long = front.pick, front.scorer, len(data) > long_tables.LONG_ROWS
     # One noise model serves every member. Beside an exact law the others have no noise to model,
     # so they get the plain fit that R² measures.
-    noise = Noise.candidates(sample.data)[0] if pick.rounding else pick.noise
+    noise = objectives_for(sample.data)[0] if pick.rounding else pick.noise
     scorer = sample if is_long else _scorer(data.without(aside) if len(aside) else data, sample)
 
     def refit(fits: Iterable[Fit]) -> list[Fit]:
@@ -53,7 +54,7 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
 def fit_to_all(pick: Member, data: Dataset, front: Front) -> Member:
     """The pick's form, fitted with the rows that were set aside."""
     near, sample, is_long = front.pick, front.scorer, len(data) > long_tables.LONG_ROWS
-    noise = Noise.candidates(sample.data if is_long else data)[0] if near.rounding else near.noise
+    noise = objectives_for(sample.data if is_long else data)[0] if near.rounding else near.noise
     start = replace(near, formula=pick.formula, noise=noise, rounding=None)
     if is_long:
         return long_tables.refit_alone(start, data, sample) or pick
@@ -92,7 +93,7 @@ def _polish_pick(front: Front) -> None:
             front.offer([fitted.formula])
 
 
-def _refit(fit: Fit, noise: Noise, sample: Scorer, scorer: Scorer, passes: int) -> Fit | None:
+def _refit(fit: Fit, noise: Objective, sample: Scorer, scorer: Scorer, passes: int) -> Fit | None:
     exact = fit.rounding and scorer.fit_exactly(fit.formula, noise)
     if exact:
         fits = (

@@ -13,8 +13,8 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
 from eqseek.fitting.gauss_newton import round_within, standard_errors
 from eqseek.fitting.uncertainty import Uncertainty, chi_square_tail
-from eqseek.model.curve import Curve
-from eqseek.objectives.noise import Noise, NoiseKind
+from eqseek.model.model import Model
+from eqseek.objectives.objective import NoiseKind, Objective, Scatter
 from eqseek.result.record import Evidence, Member, Outcome, Verdict
 from eqseek.selection.front import shortest, undominated
 from eqseek.selection.rivals import find_rivals
@@ -43,7 +43,7 @@ class Totals(NamedTuple):
     rmse: float
 
 
-def deviations_for(formula: Formula, noise: Noise, data: Dataset, values: Array) -> Array:
+def deviations_for(formula: Formula, noise: Objective, data: Dataset, values: Array) -> Array:
     """Those that the last fit weighs the rows by."""
     deviations = noise.deviations(data, values)
     if formula.columns and noise.kind in ("relative", "poisson"):
@@ -54,13 +54,13 @@ def deviations_for(formula: Formula, noise: Noise, data: Dataset, values: Array)
 def roundings_of(fit: Fit, data: Dataset) -> list[Formula]:
     """Its formula with few digits. An exact one has ever more, since it must stay exact."""
     ways = [(EXACT_SHIFT, 1), (NOISY_SHIFT, 1)] if fit.rounding else [(NOISY_SHIFT, LEAST_DIGITS)]
-    curve = Curve(fit.formula)
+    curve = Model(fit.formula)
     rounded = (round_curve(curve, fit.precision_root, *way, data).tolist() for way in ways)
     return list(dict.fromkeys(map(fit.formula.with_constants, rounded)))
 
 
 def round_curve(
-    curve: Curve, precision_root: Array, shift: float, least: int, data: Dataset
+    curve: Model, precision_root: Array, shift: float, least: int, data: Dataset
 ) -> Array:
     """Parameters with the fewest digits that move the fit by `shift` standard errors at most.
 
@@ -86,13 +86,16 @@ def round_curve(
 
 
 def uncertainty(
-    data: Dataset, noise: Noise, precision_root: Array, squares: float, freedom: float, level: float
+    data: Dataset,
+    noise: Objective,
+    precision_root: Array,
+    squares: float,
+    freedom: float,
+    level: float,
 ) -> Uncertainty:
     """From the squares and the level of residuals that are in the noise model's deviations."""
-    floor, share = level * noise.scale, level * (noise.kind == "relative")
-    if data.sigma is not None:
-        floor = level * float(np.median(data.sigma[:TYPICAL_ROWS]))
-    squares *= noise.scale**2 if noise.kind == "additive" else 1
+    floor, share = noise.spread(data, Scatter(0, squares, level, level, level))
+    squares = noise.chi_square(squares)
     p_value = chi_square_tail(squares, freedom) if noise.kind == "stated" else None
     return Uncertainty(Uncertainty.pack(precision_root), squares, freedom, p_value, floor, share)
 

@@ -187,7 +187,7 @@ def _effects(figure: Any, scene: Scene) -> None:
     data, inputs = scene.data, scene.inputs[:MOST_EFFECTS]
     across = 2 if len(inputs) in (2, 4) else 3
     grid = figure.subplots(math.ceil(len(inputs) / across), across, squeeze=False).ravel()
-    base, curve = np.median(data.X, axis=0), scene.equation.member.curve
+    base, curve = np.median(data.X, axis=0), scene.equation.member.model
     for axes, column in zip(grid, inputs, strict=False):
         for group, rows, colour in list(_groups(scene))[:MOST_DRAWN]:
             X = scene.sweep(column, rows, base)
@@ -209,7 +209,7 @@ def _slope(figure: Any, scene: Scene) -> None:
     axes, (column,), is_relative = figure.subplots(), scene.inputs, is_wide(scene.values)
     for group, rows, colour in list(_groups(scene))[:MOST_DRAWN]:
         X = scene.sweep(column, rows, scene.data.X[0])
-        values = scene.equation.member.curve.values(X, np.full(len(X), group))
+        values = scene.equation.member.model.values(X, np.full(len(X), group))
         slopes = np.gradient(values, X[:, column], edge_order=2) / (values if is_relative else 1)
         slopes = np.where(np.abs(slopes / slopes[0] - 1) < 1e-8, slopes[0], slopes)
         _curve(axes, X[:, column], slopes, [], colour if scene.data.labels else ACCENT)

@@ -37,7 +37,7 @@ def write(
     ignored: Sequence[str] = (),
 ) -> None:
     """`data` is aligned with the model. `ignored` are the table's columns that had no part."""
-    check = Check.of(equation.member.curve, data)
+    check = Check.of(equation.member.model, data)
     write_atomically(path, render(result, equation, data, check, table, ignored).encode())
 
 

@@ -39,7 +39,7 @@ class Scene:
 
     @cached_property
     def values(self) -> Array:
-        return self.equation.member.curve.values(self.data.X, self.data.groups)
+        return self.equation.member.model.values(self.data.X, self.data.groups)
 
     @cached_property
     def sigma(self) -> Array | None:
@@ -60,7 +60,7 @@ class Scene:
 
     def trace(self, X: Array, groups: Array | None, sigma: Array | None = None) -> Trace:
         member = self.equation.member
-        values = member.curve.values(X, groups)
+        values = member.model.values(X, groups)
         if member.uncertainty is None:
             return Trace(values, None, None)
         kinds = ("confidence", "prediction")

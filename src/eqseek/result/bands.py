@@ -12,7 +12,7 @@ from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import CHUNK_ROWS, differentiate
 from eqseek.model.forms import arguments_of, roles
-from eqseek.objectives.noise import LEAST_RATE
+from eqseek.objectives.poisson import LEAST_RATE
 from eqseek.result.record import Member
 
 KINDS = ("confidence", "prediction")
@@ -32,7 +32,7 @@ def checked(level: float) -> float:
 
 def curve_errors(member: Member, X: Array, groups: Array | None) -> tuple[Array, Array]:
     """The formula on each row, and its standard error there, to first order in the constants."""
-    root, curve, used = known(member.uncertainty).root, member.curve, member.formula.columns
+    root, curve, used = known(member.uncertainty).root, member.model, member.formula.columns
     values, errors = np.empty(len(X)), np.empty(len(X))
     for group, indices in enumerate(curve.indices):
         formula = curve.of_group(group).with_columns({j: k for k, j in enumerate(used)})
@@ -84,7 +84,7 @@ def _with_steps_moved(
     member: Member, X: Array, groups: Array | None, reach: float
 ) -> tuple[Array, Array] | None:
     """The least and the greatest value as each step crosses its interval, which no slope shows."""
-    curve, errors = member.curve, np.array(member.stderrs)
+    curve, errors = member.model, np.array(member.stderrs)
     slots = {role - 1 for _, each in arguments_of(curve.formula, ["sign"]) for role in roles(each)}
     moves = [reach * np.where((curve.slots == k) & np.isfinite(errors), errors, 0) for k in slots]
     if not moves:

@@ -100,7 +100,7 @@ class Equation:
     @property
     def constants(self) -> dict[str, Constant]:
         """By name. One that differs by group has an entry for each, such as k[A]."""
-        member, curve, names, found = self.member, self.member.curve, self.names, {}
+        member, curve, names, found = self.member, self.member.model, self.names, {}
         units, local = member.units or [""] * len(member.stderrs), set(curve.local)
         for k, (slot, value) in enumerate(zip(curve.slots, curve.parameters.tolist(), strict=True)):
             group = self.labels[k - curve.indices[0, slot]] if slot in local else None
@@ -126,11 +126,11 @@ class Equation:
     def tangled(self) -> list[list[str]]:
         """The sets of constants that the data cannot tell apart."""
         doubt, names = self.member.uncertainty, list(self.constants)
-        sets = doubt.tangles(self.member.curve.parameters) if doubt else []
+        sets = doubt.tangles(self.member.model.parameters) if doubt else []
         return [[names[k] for k in each] for each in sets]
 
     def _with_local_names(self) -> tuple[Formula, list[str]]:
-        curve, width = self.member.curve, len(self.symbols)
+        curve, width = self.member.model, len(self.symbols)
         formula = curve.spread(np.zeros((0, width)), np.zeros(0, int))[0]
         return formula, [*self.symbols, *(self.names[slot] for slot in curve.local)]
 
@@ -144,7 +144,7 @@ class Equation:
 
     def predict(self, X: NDArray[np.float64], groups: Any = None) -> NDArray[np.float64]:
         """The formula on each row. Where it is undefined, NaN or infinity."""
-        return self.member.curve.values(X, self.indices(groups, len(X)))
+        return self.member.model.values(X, self.indices(groups, len(X)))
 
     def band(
         self, X: NDArray[np.float64], kind: str, level: float, groups: Any = None, sigma: Any = None

@@ -10,8 +10,8 @@ from eqseek.data.knowledge import Knowledge
 from eqseek.data.time_axis import TimeAxis
 from eqseek.expression.formula import Formula
 from eqseek.fitting.uncertainty import Uncertainty
-from eqseek.model.curve import Curve
-from eqseek.objectives.noise import NoiseKind
+from eqseek.model.model import Model
+from eqseek.objectives.objective import NoiseKind
 
 Verdict = Literal["exact", "noise-level", "approximate", "nothing-found"]
 RoundsStop = Literal["threshold", "plateau", "rounds"]  # of self-training on its own
@@ -64,21 +64,21 @@ class Member:
     """A fitted formula and its scores, which are those of the formula as printed."""
 
     formula: Formula
-    stderrs: tuple[float, ...]  # one for each of `curve.parameters`; inf if the data cannot say
+    stderrs: tuple[float, ...]  # one for each of `model.parameters`; inf if the data cannot say
     r2: float
     rmse: float
     description_length: float  # in nats; the pick has the least
     noise: NoiseKind  # the noise model that it was fitted under
     uncertainty: Uncertainty | None = None  # optional in a model file
-    by_group: tuple[tuple[float, ...], ...] = ()  # see `Curve`
+    by_group: tuple[tuple[float, ...], ...] = ()  # see `Model`
     names: tuple[str, ...] = ()  # of the constants, if the user named any; others are empty
     units: tuple[str, ...] = ()  # of the parameters, if the columns have any
     held_back: HeldBack | None = None
     evidence: Evidence | None = None  # the pick's alone
 
     @property
-    def curve(self) -> Curve:
-        return Curve(self.formula, self.by_group)
+    def model(self) -> Model:
+        return Model(self.formula, self.by_group)
 
     @property
     def size(self) -> int:

@@ -15,8 +15,8 @@ from eqseek.expression.parser import names_in, parse
 from eqseek.expression.text import to_text
 from eqseek.fitting.gauss_newton import upper
 from eqseek.fitting.uncertainty import Uncertainty
-from eqseek.model.curve import Curve
-from eqseek.objectives.noise import NoiseKind
+from eqseek.model.model import Model
+from eqseek.objectives.objective import NoiseKind
 from eqseek.result.equations import Equation, constant_key
 from eqseek.result.record import Evidence, HeldBack, Member, Verdict
 
@@ -101,7 +101,7 @@ def restore_member(stored: StoredMember, symbols: list[str], labels: tuple[str, 
     constants = [stored.constants[key] for key in keys]
     by_group = tuple(tuple(stored.constants[key].value for key in line) for line in lines)
     formula = formula.with_constants(line[0] for line in by_group)
-    curve = Curve(formula, by_group if len(keys) > len(names) else ())
+    curve = Model(formula, by_group if len(keys) > len(names) else ())
     member = Member(
         formula=formula,
         stderrs=tuple(unless_null(constant.stderr, math.inf) for constant in constants),

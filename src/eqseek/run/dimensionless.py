@@ -22,7 +22,8 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.names import unnamed
 from eqseek.expression.units import Units
 from eqseek.kernels.evaluate import evaluate
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
+from eqseek.objectives.objective import Objective
 from eqseek.selection.proposer import Problem, Proposal, Proposer, Snapshot, Task
 from eqseek.selection.scorer import Fit
 
@@ -87,7 +88,7 @@ class _View(NamedTuple):
     proposers: Sequence[Proposer]
     lift: Lift
     inverse: list[Formula]  # each column over the groups, where the repeating ones are one
-    noises: tuple[Noise, ...]
+    noises: tuple[Objective, ...]
 
     @staticmethod
     def of(basis: Basis, problem: Problem, make: Make) -> _View | None:
@@ -105,7 +106,7 @@ class _View(NamedTuple):
             for k in range(len(basis.scale))
         ]
         lift = Lift.scaling(scale, len(columns), groups or [Formula.number(1)])
-        return _View(make(replace(problem, data=reduced)), lift, inverse, Noise.candidates(reduced))
+        return _View(make(replace(problem, data=reduced)), lift, inverse, objectives_for(reduced))
 
     def reduce(self, fit: Fit) -> Fit:
         noise = next((each for each in self.noises if each.kind == fit.noise.kind), self.noises[0])

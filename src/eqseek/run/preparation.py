@@ -17,7 +17,7 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import free_decimals
 from eqseek.expression.names import find_column
 from eqseek.expression.units import Units
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
 from eqseek.run.dimensionless import find_bases
 from eqseek.run.settings import Settings
 
@@ -123,7 +123,7 @@ def read_guesses(data: Dataset, settings: Settings) -> list[Formula]:
         if lacking := formula.operators - settings.allowed_operators:
             raise InputError(f"the guess {text!r} uses {min(lacking)}; add that to the operators")
         sample = data.sample(GUESS_ROWS)
-        fitter = Fitter(sample, Noise.candidates(sample)[0], "squares")
+        fitter = Fitter(sample, objectives_for(sample)[0], "squares")
         estimate = fitter.fit(template.form, (), GUESS_ROUNDS)
         if estimate is None:
             raise InputError(f"the guess {text!r} is undefined on some rows; change or drop it")

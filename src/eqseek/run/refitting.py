@@ -29,7 +29,7 @@ def refit(old: Result, equation: Equation, data: Dataset) -> Result:
     is_plain = known.loss == "squares" and known.noise != "poisson"
     if old.keep_outliers or known.template or data.labels or not is_plain:
         return result
-    curve = result.front[0].curve
+    curve = result.front[0].model
     with np.errstate(all="ignore"):
         rows = outlying_rows(curve, data, curve.values(data.X, data.groups))
     if not len(rows):
@@ -60,8 +60,8 @@ def _refit(old: Result, equation: Equation, data: Dataset) -> Result:
 
 def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
     known, member, names = old.knowledge, equation.member, equation.names
-    middles = np.quantile(member.curve.table, 0.5, axis=0, method="lower").tolist()
-    shared = [name for slot, name in enumerate(names) if slot not in member.curve.local]
+    middles = np.quantile(member.model.table, 0.5, axis=0, method="lower").tolist()
+    shared = [name for slot, name in enumerate(names) if slot not in member.model.local]
     noise = "relative" if member.noise == "relative" else known.noise
     written = _with_left_side(old, equation, data)
     knowledge = Knowledge(

@@ -15,7 +15,7 @@ from eqseek.diagnostics.outliers import (
     suspect,
 )
 from eqseek.expression.formula import Formula
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
 from eqseek.refit.finish import failing_rows
 from eqseek.run.checkpoint.memory import SampleRows
 from eqseek.selection.front import Front
@@ -122,7 +122,7 @@ class Sample:
             return rows, self._hide(rows)
         noise = front.pick.noise
         if not front.pick.rounding:  # mistakes can make any noise look relative
-            found = [suspect(formula, each, sample).rows for each in Noise.candidates(sample)]
+            found = [suspect(formula, each, sample).rows for each in objectives_for(sample)]
             rows = np.concatenate([rows, *found])
         if len(np.setdiff1d(rows, self._hidden)):
             _, formula, noise = Scorer(sample.without(rows)).screen([formula], 10)[0]

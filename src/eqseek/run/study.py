@@ -108,7 +108,7 @@ def _solve(job: Job, template: Template | None) -> Result:
 
 
 def _with_units(member: Member, data: Dataset) -> Member:
-    curve, evidence, units = member.curve, member.evidence, data.rules.units
+    curve, evidence, units = member.model, member.evidence, data.rules.units
     texts = np.empty(len(curve.parameters), object)
     for group, indices in enumerate(curve.indices if units else ()):
         texts[indices] = units and units.of_constants(curve.of_group(group))

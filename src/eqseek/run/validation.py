@@ -15,7 +15,7 @@ from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.inference.estimation import Fitter
 from eqseek.model.forms import Form
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
 from eqseek.refit.finish import closeness
 from eqseek.refit.long_tables import LONG_ROWS
 from eqseek.result.bands import band
@@ -73,7 +73,7 @@ def _tested(member: Member, unseen: Dataset) -> Member:
         sigma = sigma * member.uncertainty.floor / np.median(sigma)
     low, high = band(member, unseen.X, "prediction", 0.95, unseen.groups, sigma)
     inside = float(np.average((low <= unseen.y) & (unseen.y <= high), weights=unseen.repeats))
-    values = member.curve.values(unseen.X, unseen.groups)
+    values = member.model.values(unseen.X, unseen.groups)
     r2, rmse = closeness(unseen, np.where(np.isfinite(values), values, np.inf))
     held_back, evidence = HeldBack(unseen.rows, r2, rmse, inside), member.evidence
     if evidence:
@@ -150,11 +150,11 @@ class _Tally:
     """Two winners have one form if they become one function when fitted to the same rows."""
 
     def __init__(self, data: Dataset, pick: Member) -> None:
-        self.fitter = Fitter(data, Noise.candidates(data)[0], "squares")
+        self.fitter = Fitter(data, objectives_for(data)[0], "squares")
         self.winners, self.fitted, self.wins = [pick], [self._fitted(pick)], Counter[int]()
 
     def _fitted(self, member: Member) -> Formula:
-        form = replace(Form.of(member.formula), curve=member.curve)
+        form = replace(Form.of(member.formula), curve=member.model)
         estimate = self.fitter.settle(form)
         return estimate.formula if estimate else member.formula
 

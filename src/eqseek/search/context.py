@@ -11,7 +11,9 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
+from eqseek.objectives.objective import Objective
+from eqseek.objectives.relative import Relative
 from eqseek.objectives.rounding import Format
 from eqseek.search.columns import UsableColumns
 from eqseek.search.evolution.frame import Frame
@@ -38,7 +40,7 @@ class PreparedProblem:
         self.original, self.data, self.operators = original, original.data, original.operators
         self.columns, self.space = UsableColumns(self.data), make_space(self.operators)
         self.most_terms = min(MOST_TERMS, (original.max_size + 1) // 2, self.data.most_constants)
-        self.noises, self.format = Noise.candidates(self.data), Format.of(self.data.y)
+        self.noises, self.format = objectives_for(self.data), Format.of(self.data.y)
 
 
 class Subsample(NamedTuple):
@@ -46,7 +48,7 @@ class Subsample(NamedTuple):
 
     frame: Frame
     sample: Dataset
-    noise: Noise
+    noise: Objective
 
     @property
     def weights(self) -> Array:
@@ -66,7 +68,7 @@ class SearchContext:
     front: tuple[Fit, ...]
     known: tuple[Formula, ...]  # good formulas, from the simplest to the closest
     pick: Formula
-    noise: Noise  # the pick's
+    noise: Objective  # the pick's
     is_noisy: bool  # whether the pick is at the noise floor
     most_terms: int  # of a tree that could still win
     turn: int
@@ -154,10 +156,10 @@ class SearchContext:
         rows = np.argsort(self.rng.random(len(data)) / chances)[:SMOOTHED_ROWS]
         return replace(data.take(rows), repeats=(data.shares / chances)[rows], recurring=False)
 
-    def _some_noise(self) -> Noise:
+    def _some_noise(self) -> Objective:
         y, rng = self.data.y, self.rng
         noise = self.problem.noises[-1 if rng.random() < RELATIVE_SHARE else 0]
-        if noise.kind == "relative" and rng.random() < 0.5:
+        if isinstance(noise, Relative) and rng.random() < 0.5:
             knee = float(np.quantile(np.abs(y[y != 0]), rng.choice(KNEES)))
-            return Noise("relative", max(knee, noise.scale))
+            return Relative(max(knee, noise.scale))
         return noise

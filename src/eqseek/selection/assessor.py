@@ -12,7 +12,7 @@ from typing import NamedTuple
 from eqseek.expression.formula import Formula
 from eqseek.model.aliases import is_too_fast, slowest_alias
 from eqseek.model.simplifier import Simplifier
-from eqseek.objectives.noise import Noise
+from eqseek.objectives.objective import Objective
 from eqseek.selection.influence import has_one_row_term
 from eqseek.selection.scorer import Fit, Scorer
 from eqseek.selection.snapping import snap
@@ -30,7 +30,7 @@ class Screened(NamedTuple):
     cost: float
     nll: float
     formula: Formula
-    noise: Noise
+    noise: Objective
 
     def improves_on(self, nlls: Mapping[Formula, float], skeleton: Formula) -> bool:
         """Whether it fits better than the earlier candidates that simplified to this skeleton."""
@@ -77,7 +77,7 @@ class Assessor:
         is_long = len(formula) > PLAUSIBLE_SIZE  # which is slow, and seldom a law
         return self._simplifier(formula, 1) if is_long else self._simplifier(formula)
 
-    def _snapped(self, formula: Formula, noise: Noise) -> Fit | None:
+    def _snapped(self, formula: Formula, noise: Objective) -> Fit | None:
         def refit(snapped: Formula) -> Fit | None:
             simple = self._simplify(snapped)
             allowed = self.allows(simple) or not self.allows(formula)

@@ -8,7 +8,7 @@ import numpy as np
 
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
 from eqseek.selection.assessor import PLAUSIBLE_SIZE, Assessor, Refined, Screened
 from eqseek.selection.scorer import F, Fit, Scorer
 
@@ -81,7 +81,7 @@ class Front:
         """Admit an earlier front as it is. Screening and snapping it again could make it worse."""
         scorer = self.scorer
         for formula in filter(self.assessor.allows, members):
-            noises = Noise.candidates(scorer.data)
+            noises = objectives_for(scorer.data)
             fits = [way(formula, noise) for noise in noises for way in (scorer.score, scorer.fit)]
             if best := min(filter(None, fits), key=lambda fit: fit.length, default=None):
                 self._admit(best)

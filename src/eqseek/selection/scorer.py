@@ -15,7 +15,8 @@ from eqseek.fitting.gauss_newton import regress, triangle
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
 from eqseek.kernels.least_squares import Rows, fit_formulas
-from eqseek.objectives.noise import Noise
+from eqseek.objectives import objectives_for
+from eqseek.objectives.objective import Objective
 from eqseek.objectives.rounding import Rounding
 from eqseek.selection.prior import Prior
 from eqseek.selection.trend import trend_gain
@@ -38,7 +39,7 @@ class Fit:
     """A formula with fitted constants, and its score."""
 
     formula: Formula
-    noise: Noise
+    noise: Objective
     rounding: Rounding | None  # what the residuals are within, if they are
     nll: float  # negative log-likelihood: nats to send the data, given the formula
     cost: float  # nats to send the formula
@@ -63,14 +64,14 @@ class Scorer:
         self.data, self.blocks = data, to_blocks(data.X)
         self.prior = Prior(data)
         self.roundings = roundings or Rounding.levels(data)
-        self._log_deviations: dict[Noise, float] = {}
+        self._log_deviations: dict[Objective, float] = {}
         # The NLL of a formula that gives the target's written digits, and the least of any.
         self.written_nll = self._uniform_nll(self.roundings[-1].target_errors(data.y))
         self._least_nll = self.written_nll - COINCIDENCE * len(np.unique(data.y))
 
     @cached_property
-    def _rows(self) -> dict[Noise, Rows]:
-        return {noise: noise.rows(self.data, self.data.X) for noise in Noise.candidates(self.data)}
+    def _rows(self) -> dict[Objective, Rows]:
+        return {noise: noise.rows(self.data, self.data.X) for noise in objectives_for(self.data)}
 
     @cached_property
     def _trend(self) -> float:
@@ -79,7 +80,7 @@ class Scorer:
     def values(self, formula: Formula) -> Array:
         return evaluate_blocks([formula], self.blocks)[0, : len(self.data)]
 
-    def screen(self, formulas: list[Formula], steps: int) -> list[tuple[float, Formula, Noise]]:
+    def screen(self, formulas: list[Formula], steps: int) -> list[tuple[float, Formula, Objective]]:
         """Fit a batch quickly, each under the noise that suits it. Return NLLs first."""
         options = []
         for noise, rows in self._rows.items():
@@ -90,7 +91,7 @@ class Scorer:
             min(choices, key=lambda option: option[0]) for choices in zip(*options, strict=True)
         ]
 
-    def fit(self, formula: Formula, noise: Noise) -> Fit | None:
+    def fit(self, formula: Formula, noise: Objective) -> Fit | None:
         """Fit and score. None if the formula is undefined on a row, or has too many constants."""
         if len(formula.constants) > self.data.most_constants + 1:  # snapping may yet remove one
             return None
@@ -101,7 +102,7 @@ class Scorer:
             else self.fit_exactly(fitted, noise) or self.score(fitted, noise)
         )
 
-    def score(self, formula: Formula, noise: Noise) -> Fit | None:
+    def score(self, formula: Formula, noise: Objective) -> Fit | None:
         """Score a formula as it stands."""
         data, values = self.data, self.values(formula)
         squares = float(data.shares @ noise.residuals(data, values) ** 2)
@@ -110,7 +111,7 @@ class Scorer:
         precision_root = triangle(formula, self.blocks, data.y, weights)[:-1, :-1]
         return self._scored(formula, noise, None, missed, precision_root)
 
-    def fit_exactly(self, formula: Formula, noise: Noise, adjust: bool = True) -> Fit | None:
+    def fit_exactly(self, formula: Formula, noise: Objective, adjust: bool = True) -> Fit | None:
         """Score a formula whose residuals are within the data's rounding; otherwise None."""
         data, errors = self.data, np.abs(self.values(formula) - self.data.y)
         for rounding in self.roundings:
@@ -138,7 +139,7 @@ class Scorer:
     def _scored(
         self,
         formula: Formula,
-        noise: Noise,
+        noise: Objective,
         rounding: Rounding | None,
         missed: float,
         precision_root: Array,
@@ -154,7 +155,7 @@ class Scorer:
         fit = Fit(formula, noise, rounding, missed, cost, precision_root, penalty, trend)
         return fit if cost < math.inf else None
 
-    def _nll(self, formula: Formula, noise: Noise, squares: float) -> tuple[float, float]:
+    def _nll(self, formula: Formula, noise: Objective, squares: float) -> tuple[float, float]:
         """The NLL of residuals with this sum of squares, and their level."""
         data = self.data
         if noise not in self._log_deviations:

@@ -23,7 +23,7 @@ PLAIN_DECADES = range(-3, 5)
 def printed_constants(equation: Equation) -> dict[str, Constant]:
     """Each to the second digit of its error, and further if correlated ones make that matter."""
     member, constants = equation.member, equation.constants
-    values = member.curve.parameters
+    values = member.model.parameters
     if member.uncertainty and len(values):
         decades = np.floor(
             np.log10(np.maximum(np.abs(np.vstack([values, member.stderrs])), 1e-300))

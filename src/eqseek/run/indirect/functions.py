@@ -25,8 +25,8 @@ from eqseek.inference.initial_surrogate import (
     outer_curve,
 )
 from eqseek.kernels.evaluate import evaluate
-from eqseek.model.curve import Curve
 from eqseek.model.forms import roles
+from eqseek.model.model import Model
 from eqseek.model.simplifier import Simplifier
 from eqseek.model.templates import Template
 from eqseek.run.indirect.views import View, Working, nearest, plain
@@ -105,7 +105,7 @@ class Functions:
         if self.state is self.pilot:
             self.drafts = self.drafts | {name: formulas[0]}
 
-    def _enter(self, bodies: Bodies, curve: Curve, is_promising: bool) -> None:
+    def _enter(self, bodies: Bodies, curve: Model, is_promising: bool) -> None:
         contest, whole = self.contest, self.template.fill(bodies).formula
         if whole.skeleton in self.tried and not is_promising:
             return
@@ -115,7 +115,7 @@ class Functions:
             self._consider({n: self.simplest[n](loosen(b)) for n, b in bodies.items()}, curve, True)
         self._consider(bodies, curve, is_promising)
 
-    def _consider(self, bodies: Bodies, curve: Curve, is_promising: bool) -> None:
+    def _consider(self, bodies: Bodies, curve: Model, is_promising: bool) -> None:
         """Fit all constants together, then snap away those that the template makes redundant."""
         found: dict[Fit, Estimate] = {}
 
@@ -133,7 +133,7 @@ class Functions:
             is_near = is_promising or first.length < self.contest.pick.length + LONGER
             self.contest.enter(found[snap(first, refit, SNAPS if is_near else 0)])
 
-    def _assess(self, bodies: Bodies, curve: Curve) -> Estimate | None:
+    def _assess(self, bodies: Bodies, curve: Model) -> Estimate | None:
         template, form = self.template, self.template.fill(bodies)
         named = named_slots(form, template, list(range(len(template.form.unknowns))))
         table = np.tile(form.formula.constants, (len(curve.table), 1))

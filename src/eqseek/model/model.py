@@ -15,18 +15,18 @@ from eqseek.kernels.evaluate import evaluate
 
 
 @dataclass(frozen=True)
-class Curve:
+class Model:
     """Its *parameters* are each constant's values in turn: one, or one for each group."""
 
     formula: Formula  # with the first group's constants
     by_group: tuple[tuple[float, ...], ...] = ()  # each constant's values; empty if all are shared
 
     @staticmethod
-    def of(formula: Formula, table: Array, local: Collection[int]) -> Curve:
+    def of(formula: Formula, table: Array, local: Collection[int]) -> Model:
         """`table` has a line for each group. Constants that are not `local` take the first."""
         lines = [line if k in local else line[:1] for k, line in enumerate(table.T.tolist())]
         by_group = tuple(map(tuple, lines)) if local and len(table) > 1 else ()
-        return Curve(formula.with_constants(table[0].tolist()), by_group)
+        return Model(formula.with_constants(table[0].tolist()), by_group)
 
     @property
     def local(self) -> list[int]:
@@ -53,10 +53,10 @@ class Curve:
     def table(self) -> Array:
         return np.asarray(self.parameters[self.indices])
 
-    def with_parameters(self, values: Array) -> Curve:
+    def with_parameters(self, values: Array) -> Model:
         ends = pairwise([*self.indices[0], len(values)] if self.by_group else [])
         by_group = tuple(tuple(values[start:end].tolist()) for start, end in ends)
-        return Curve(self.formula.with_constants(values[self.indices[0]].tolist()), by_group)
+        return Model(self.formula.with_constants(values[self.indices[0]].tolist()), by_group)
 
     def of_group(self, group: int) -> Formula:
         line = self.indices[group if self.by_group else 0]
