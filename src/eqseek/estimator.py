@@ -43,6 +43,7 @@ from eqseek.outputs import Outputs
 from eqseek.result.equations import Equation, EquationTable, undefined_notice
 from eqseek.result.extrapolation import medians
 from eqseek.result.model_file import load_result, save_result
+from eqseek.result.pickle_state import pack_state, unpack_state
 from eqseek.result.record import DEFAULT_ENGINE, ROW_ROLES, Result
 from eqseek.run import clock, time_origins
 from eqseek.run.checkpoint.memory import Memory
@@ -176,14 +177,18 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         return BaseEstimator.__sklearn_clone__(bare).set_params(cluster=self.cluster)  # type: ignore[no-any-return]
 
     def __getstate__(self) -> dict[str, Any]:
-        """A client or a cluster is pickled as its scheduler's address."""
-        if self.cluster is None or isinstance(self.cluster, str):
-            return dict(super().__getstate__())
-        address = getattr(getattr(self.cluster, "scheduler", None), "address", None)
-        return {
-            **super().__getstate__(),
-            "cluster": getattr(self.cluster, "scheduler_address", address),
-        }
+        """The fit is pickled as its model file, and a client or a cluster as its address."""
+        state = pack_state(super().__getstate__())
+        if not isinstance(self.cluster, str | None):
+            address = getattr(getattr(self.cluster, "scheduler", None), "address", None)
+            state["cluster"] = getattr(self.cluster, "scheduler_address", address)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        attributes, fitted = unpack_state(state)
+        super().__setstate__(attributes)
+        if fitted:
+            self._adopt(fitted.result, None, fitted.is_named)._keep(fitted.sample)
 
     def fit(
         self,

@@ -127,6 +127,7 @@ def test_without_the_extra_only_the_search_runs(tmp_path):
     fit = ["fit", str(PENDULUM), "--max-evaluations", "1"]
     neural = [[*fit, "--engine", "selftrain"], ["selftrain", *SEVEN], ["demo"]]
     neural += [["train", "set-lstm"], ["convert", "a.pt", "b"], ["push", "b", "me/b"]]
+    (tmp_path / "a.pt").touch()
     command = [sys.executable, "-c", WITHOUT_THE_EXTRA, json.dumps([fit, *neural])]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=tmp_path, check=True)
     assert done.stdout.endswith("[0, 2, 2, 2, 2, 2, 2]\n")

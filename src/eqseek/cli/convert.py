@@ -7,12 +7,49 @@ from typing import Annotated
 
 import typer
 
-_CHECKPOINT = typer.Argument(metavar="CHECKPOINT", help="A .pt or .bin file from training.")
-_FOLDER = typer.Argument(metavar="FOLDER", help="Where to write the model.")
+from eqseek.errors import InputError
+
+_SOURCE = typer.Argument(
+    metavar="SOURCE", help="A .pt or .bin file from training, or a pickle of a fitted estimator."
+)
+_DESTINATION = typer.Argument(
+    metavar="DESTINATION", help="The folder for a network, or the model file for an estimator."
+)
+# Before it wrote zip files, torch began with a pickle of this number.
+_TORCH_MAGIC = 0x1950A86A20F9469CFC6C.to_bytes(10, "little")
+_START_BYTES = 32
 
 
-def convert(checkpoint: Annotated[Path, _CHECKPOINT], folder: Annotated[Path, _FOLDER]) -> None:
-    """Turn a training checkpoint into a folder in the Hub's layout."""
+def convert(source: Annotated[Path, _SOURCE], destination: Annotated[Path, _DESTINATION]) -> None:
+    """Turn a training checkpoint into a Hub folder, or a pickled estimator into a model file."""
+    if _is_estimator(source):
+        _convert_estimator(source, destination)
+    else:
+        _convert_network(source, destination)
+
+
+def _is_estimator(path: Path) -> bool:
+    from eqseek.result.plain_unpickler import is_pickle
+
+    try:
+        with path.open("rb") as file:
+            start = file.read(_START_BYTES)
+    except OSError as error:
+        raise InputError(f"cannot read {str(path)!r}: {error.strerror}; check the path") from None
+    return is_pickle(start) and _TORCH_MAGIC not in start and path.suffix != ".safetensors"
+
+
+def _convert_estimator(source: Path, path: Path) -> None:
+    from eqseek.files import write_atomically
+    from eqseek.result.pickle_conversion import to_model_file
+
+    if path.exists() and path.samefile(source):
+        raise InputError(f"{str(path)!r} is the pickle itself; name a new file, such as model.json")
+    write_atomically(path, to_model_file(source.read_bytes(), repr(str(source))))
+    print(f"Saved the model in {str(path)!r}.")
+
+
+def _convert_network(checkpoint: Path, folder: Path) -> None:
     from eqseek.neural.set_lstm.checkpoint import load_checkpoint
     from eqseek.neural.set_lstm.model import claim
 

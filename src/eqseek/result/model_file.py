@@ -16,6 +16,7 @@ from eqseek.errors import InputError
 from eqseek.expression.operators import select_operators
 from eqseek.files import write_atomically
 from eqseek.result.equations import Equation, EquationTable
+from eqseek.result.plain_unpickler import is_pickle
 from eqseek.result.record import (
     DEFAULT_ENGINE,
     ROW_ROLES,
@@ -82,6 +83,10 @@ class _Model(Label, omit_defaults=True):
 
 
 def save_result(result: Result, path: Path) -> None:
+    write_atomically(path, encode_result(result))
+
+
+def encode_result(result: Result) -> bytes:
     front = EquationTable.of(result)
     symbols = front.choose().symbols
     ranges, medians = result.ranges or repeat(None), result.medians or repeat(None)
@@ -112,7 +117,7 @@ def save_result(result: Result, path: Path) -> None:
         reading=None if result.reading == Reading() else result.reading,
         replayable=result.replayable,
     )
-    write_atomically(path, as_json(model))
+    return as_json(model)
 
 
 def _store_outliers(outliers: Outliers, symbols: tuple[str, ...]) -> _Outliers:
@@ -127,6 +132,12 @@ def load_result(path: Path) -> Result:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}; check the path") from None
+    if is_pickle(data):
+        raise InputError(f"{name} is not an eqseek model; if it is a pickle, use `eqseek convert`")
+    return decode_result(data, name)
+
+
+def decode_result(data: bytes, name: str) -> Result:
     return MODEL.decode(data, name, _Model, _restore)
 
 
