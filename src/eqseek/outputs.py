@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from eqseek.data.dataset import Dataset
+from eqseek.data.dataset import Dataset, error_bars
 from eqseek.data.knowledge import Knowledge
 from eqseek.errors import InputError
 from eqseek.export import formats
@@ -26,6 +26,7 @@ from eqseek.frames import column_names, count_times, refuse_non_numbers, target_
 from eqseek.model.model import Model
 from eqseek.model.templates import read_formula
 from eqseek.result.alignment import align, with_units
+from eqseek.result.averaging import ModelAverage
 from eqseek.result.equations import Equation
 from eqseek.result.extrapolation import extrapolation_notice
 from eqseek.result.record import Result
@@ -60,10 +61,19 @@ class Outputs(ABC):
         size: int | None = None,
         groups: ArrayLike | None = None,
         sigma: ArrayLike | None = None,
+        averaged: bool = True,
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The edges of the "confidence" band of the curve, or the "prediction" band of new rows."""
+        """The edges of the "confidence" band of the curve, or the "prediction" band of new rows.
+
+        A search's pick allows for doubt about its form, unless `averaged` is false.
+        """
         equation, inputs = self.equation(size), self._inputs(X)
-        edges = equation.band(inputs, kind, level, groups, sigma)
+        average = ModelAverage.of(self.result_, equation.member, averaged)
+        indices, errors = (
+            equation.indices(groups, len(inputs)),
+            error_bars(sigma, None, len(inputs)),
+        )
+        edges = average.band(inputs, kind, level, indices, errors)
         self._warn_if_far(equation, inputs)
         return edges
 

@@ -14,6 +14,7 @@ from eqseek.cli.streams import note, printable_lines
 
 _BAND = option("KIND", "Add the edges of the confidence or the prediction band.")
 _LEVEL = option("FRACTION", "The band's coverage. Default: 0.95.")
+_AVERAGED = typer.Option(help="Whether the band allows for doubt about the form.")
 
 
 def predict(
@@ -25,6 +26,7 @@ def predict(
     rival: Annotated[int | None, options.RIVAL] = None,
     band: Annotated[str | None, _BAND] = None,
     level: Annotated[float, _LEVEL] = 0.95,
+    averaged: Annotated[bool, _AVERAGED] = True,
     sigma: Annotated[str | None, options.SIGMA] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
     missing: Annotated[list[str] | None, options.MISSING] = None,
@@ -34,9 +36,12 @@ def predict(
     import numpy as np
 
     from eqseek.cli.models import open_model
+    from eqseek.data.dataset import error_bars
+    from eqseek.result.averaging import ModelAverage
     from eqseek.result.equations import undefined_notice
     from eqseek.result.extrapolation import extrapolation_notice
     from eqseek.tables.datasets import to_query
+    from eqseek.tables.other_inputs import with_other_inputs
     from eqseek.tables.reader import open_table
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
@@ -44,16 +49,19 @@ def predict(
 
     result, equation = open_model(model, size, rival)
     roles, added = Roles.of(context.params), {}
+    average = ModelAverage.of(result, equation.member, averaged and band is not None)
     with open_table(Source(table, sheet), keep_empty=True) as rows:
         X, labels, errors, notes = to_query(
             rows, roles, result, equation.member, band == "prediction"
         )
+        inputs, lacks = with_other_inputs(X, rows, roles, result, average.other_columns)
     if band is not None:
-        added["low"], added["high"] = equation.band(X, band, level, labels, errors)
+        indices, errors = equation.indices(labels, len(X)), error_bars(errors, None, len(X))
+        added["low"], added["high"] = average.band(inputs, band, level, indices, errors)
     added["predicted"] = equation.predict(X, labels)
 
     complete = np.isfinite(X).all(axis=1)
-    for message in notes:
+    for message in notes + lacks:
         note(message)
     if lacking := np.count_nonzero(~complete):
         note(f"an input is missing or infinite on {lacking} of {len(X)} rows, which are left empty")

@@ -33,6 +33,10 @@ def panels(scene: Scene) -> Iterator[Panel]:
         if count <= 1
         else "Each row against the formula's value. The band should hold 95% of them."
     )
+    if scene.average.ensemble:
+        fit += " Doubt about the form is included"
+        is_plain = count <= 1 and not scene.data.labels
+        fit += ": dashed lines are other forms that the data allow." if is_plain else "."
     yield Panel("The fit", fit, 4.0, _fit)
     note = "Measured less fitted, in standard deviations. Noise has no pattern."
     yield Panel("Residuals", note, 2.6, _residuals)
@@ -119,6 +123,13 @@ def _curve(axes: Any, x: Array, values: Array, bands: list[Any], colour: Any) ->
     axes.plot(x, values, color=colour, linewidth=1.3)
 
 
+def _frame(axes: Any, points: Array) -> None:
+    """Neither a pole nor a flaring band may flatten the points."""
+    if len(points := points[np.isfinite(points)]):
+        (low, high), room = axes.get_ylim(), 0.3 * (np.ptp(points) or 1)
+        axes.set_ylim(max(low, points.min() - room), min(high, points.max() + room))
+
+
 def _fit(figure: Any, scene: Scene) -> None:
     axes, data = figure.subplots(), scene.data
     if len(scene.inputs) > 1:
@@ -139,7 +150,7 @@ def _fit(figure: Any, scene: Scene) -> None:
         column = (scene.inputs or [int(np.ptp(data.X, axis=0).astype(bool).argmax())])[0]
         x = data.X[:, column]
         for group, rows, colour in list(_groups(scene))[:MOST_DRAWN]:
-            X, order = scene.sweep(column, rows, data.X[0]), rows[np.argsort(x[rows])]
+            X, order = scene.sweep(column, rows, data.X[0], True), rows[np.argsort(x[rows])]
             bars = (
                 None
                 if scene.sigma is None
@@ -147,10 +158,10 @@ def _fit(figure: Any, scene: Scene) -> None:
             )
             values, *bands = scene.trace(X, np.full(len(X), group), bars)
             _curve(axes, X[:, column], values, bands, colour if data.labels else ACCENT)
+            for line in () if data.labels else scene.other_forms(X, np.full(len(X), group)):
+                axes.plot(X[:, column], line, "--", color=INK, linewidth=0.7, alpha=0.5)
         _points(axes, scene, x, data.y, scene.sigma)
-        low, high = axes.get_ylim()  # a pole must not flatten the data
-        room = 0.3 * (np.ptp(data.y) or 1)
-        axes.set_ylim(max(low, data.y.min() - room), min(high, data.y.max() + room))
+        _frame(axes, data.y)
         _dress(axes, scene.label(column), scene.label(-1), x, data.y)
     _key(axes, scene)
 
@@ -190,7 +201,7 @@ def _effects(figure: Any, scene: Scene) -> None:
     base, curve = np.median(data.X, axis=0), scene.equation.member.model
     for axes, column in zip(grid, inputs, strict=False):
         for group, rows, colour in list(_groups(scene))[:MOST_DRAWN]:
-            X = scene.sweep(column, rows, base)
+            X = scene.sweep(column, rows, base, is_extended=True)
             values, confidence, _ = scene.trace(X, np.full(len(X), group))
             _curve(axes, X[:, column], values, [confidence], colour if data.labels else ACCENT)
         moved = np.where(np.arange(len(base)) == column, data.X, base)
@@ -200,6 +211,7 @@ def _effects(figure: Any, scene: Scene) -> None:
         else:
             partial += data.y - scene.values
         _points(axes, scene, data.X[:, column], partial)
+        _frame(axes, partial)
         _dress(axes, scene.label(column), scene.label(-1), data.X[:, column])
     for axes in grid[len(inputs) :]:
         axes.set_axis_off()

@@ -11,11 +11,14 @@ import numpy as np
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.names import split_unit
 from eqseek.inference.likelihood import deviance_residuals
-from eqseek.result.bands import band, deviations
+from eqseek.result.averaging import ModelAverage
+from eqseek.result.bands import deviations
 from eqseek.result.equations import Equation
 from eqseek.result.record import Result
 
 DRAWN_ROWS, GRID, LONGEST_LABEL = 3000, 300, 48
+DRAWN_FORMS, DRAWN_WEIGHT = 5, 0.02
+BEYOND = 0.15  # of an input's range, that is drawn on each side to show how the bands widen
 DECADES = 500.0  # values that span this ratio get a logarithmic axis
 
 
@@ -42,6 +45,10 @@ class Scene:
         return self.equation.member.model.values(self.data.X, self.data.groups)
 
     @cached_property
+    def average(self) -> ModelAverage:
+        return ModelAverage.of(self.result, self.equation.member)
+
+    @cached_property
     def sigma(self) -> Array | None:
         """The rows' error bars, if the table has any."""
         sigma, doubt = self.data.sigma, self.equation.member.uncertainty
@@ -63,15 +70,34 @@ class Scene:
         values = member.model.values(X, groups)
         if member.uncertainty is None:
             return Trace(values, None, None)
-        kinds = ("confidence", "prediction")
-        return Trace(values, *(band(member, X, kind, 0.95, groups, sigma) for kind in kinds))
+        X, kinds = X.copy(), ("confidence", "prediction")
+        X[:, self.average.other_columns] = np.nan  # a figure has no axis for them
+        return Trace(values, *(self.average.band(X, kind, 0.95, groups, sigma) for kind in kinds))
 
-    def sweep(self, column: int, rows: Array, base: Array) -> Array:
-        """Rows like `base`, in which one input runs over its range among `rows`."""
+    def other_forms(self, X: Array, groups: Array) -> list[Array]:
+        """The values of the likeliest others that the bands average over, in the same inputs."""
+        forms = sorted(self.average.forms[1:], key=lambda pair: -pair[0])
+        drawn = [
+            form
+            for weight, form in forms
+            if weight >= DRAWN_WEIGHT and set(form.formula.columns) <= set(self.inputs)
+        ]
+        return [form.model.values(X, groups) for form in drawn[:DRAWN_FORMS]]
+
+    def sweep(self, column: int, rows: Array, base: Array, is_extended: bool = False) -> Array:
+        """Rows like `base`, in which one input runs over its range among `rows`.
+
+        It `is_extended` past them only for averaged bands, and never across zero.
+        """
         line = self.data.X[rows, column]
-        space = np.geomspace if is_wide(line) and line.min() > 0 else np.linspace
+        low, high = line.min(), line.max()
+        is_logarithmic = is_wide(line) and low > 0
+        if is_extended and self.average.ensemble:
+            margin = BEYOND * (high - low)
+            low = max(low - margin, low / 2) if low >= 0 else low - margin
+            high = min(high + margin, high / 2) if high <= 0 else high + margin
         X = np.tile(base, (GRID, 1))
-        X[:, column] = space(line.min(), line.max(), GRID)
+        X[:, column] = (np.geomspace if is_logarithmic else np.linspace)(low, high, GRID)
         return X
 
     def label(self, column: int) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from numbers import Real
 
 import numpy as np
@@ -30,10 +31,11 @@ def checked(level: float) -> float:
     return float(level)
 
 
-def curve_errors(member: Member, X: Array, groups: Array | None) -> tuple[Array, Array]:
-    """The formula on each row, and its standard error there, to first order in the constants."""
-    root, curve, used = known(member.uncertainty).root, member.model, member.formula.columns
-    values, errors = np.empty(len(X)), np.empty(len(X))
+def _moves(
+    member: Member, X: Array, groups: Array | None, changes: Array
+) -> Iterator[tuple[Array | slice, Array, Array]]:
+    """Some rows, their values, and how these move with each column of changes to the parameters."""
+    curve, used = member.model, member.formula.columns
     for group, indices in enumerate(curve.indices):
         formula = curve.of_group(group).with_columns({j: k for k, j in enumerate(used)})
         own = np.flatnonzero(groups == group) if curve.local else None
@@ -41,9 +43,23 @@ def curve_errors(member: Member, X: Array, groups: Array | None) -> tuple[Array,
             chunk = slice(start, start + CHUNK_ROWS)
             rows = chunk if own is None else own[chunk]
             table = X[rows][:, used]
-            values[rows], slopes = differentiate(formula, to_blocks(table), len(table))
-            moves = root[indices].T @ slopes
-            errors[rows] = np.sqrt(np.einsum("ij,ij->j", moves, moves))
+            values, slopes = differentiate(formula, to_blocks(table), len(table))
+            yield rows, values, slopes.T @ changes[indices]
+
+
+def responses(member: Member, X: Array, groups: Array | None, changes: Array) -> Array:
+    """The Jacobian, with a line for each row, times a matrix with a line for each parameter."""
+    product = np.empty((len(X), changes.shape[1]))
+    for rows, _, moves in _moves(member, X, groups, changes):
+        product[rows] = moves
+    return product
+
+
+def curve_errors(member: Member, X: Array, groups: Array | None) -> tuple[Array, Array]:
+    """The formula on each row, and its standard error there, to first order in the constants."""
+    values, errors = np.empty(len(X)), np.empty(len(X))
+    for rows, own, moves in _moves(member, X, groups, known(member.uncertainty).root):
+        values[rows], errors[rows] = own, np.sqrt(np.einsum("ij,ij->i", moves, moves))
     return values, errors
 
 
@@ -66,7 +82,7 @@ def band(
     groups: Array | None = None,
     sigma: Array | None = None,
 ) -> tuple[Array, Array]:
-    """The lower and the upper edge on each row."""
+    """The lower and the upper edge on each row, if the member's form is right."""
     if kind not in KINDS:
         raise InputError(f"unknown band {kind!r}; choose from: {' '.join(KINDS)}")
     checked(level)
@@ -74,7 +90,9 @@ def band(
     reach = known(member.uncertainty).reach(level)
     low, high = _with_steps_moved(member, X, groups, reach) or (values, values)
     if kind == "prediction" and member.noise == "poisson":
-        return _count(low, errors, (1 - level) / 2), _count(high, errors, (1 + level) / 2)
+        return count_quantile(low, errors, (1 - level) / 2), count_quantile(
+            high, errors, (1 + level) / 2
+        )
     if kind == "prediction":
         errors = np.hypot(errors, deviations(member, values, sigma))
     return low - reach * errors, high + reach * errors
@@ -94,7 +112,7 @@ def _with_steps_moved(
     return np.fmin.reduce(lines), np.fmax.reduce(lines)
 
 
-def _count(rates: Array, errors: Array, share: float) -> Array:
+def count_quantile(rates: Array, errors: Array, share: float) -> Array:
     """A quantile of counts about an uncertain rate, which are negative binomial."""
     from scipy.stats import nbinom
 

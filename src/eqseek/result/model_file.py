@@ -20,6 +20,7 @@ from eqseek.result.plain_unpickler import is_pickle
 from eqseek.result.record import (
     DEFAULT_ENGINE,
     ROW_ROLES,
+    Ensemble,
     Outliers,
     Reading,
     Result,
@@ -78,6 +79,7 @@ class _Model(Label, omit_defaults=True):
     groups: tuple[str, ...] = ()
     units: tuple[str, ...] = ()
     bootstrap: Stability | None = None
+    ensemble: Ensemble | None = None
     reading: Reading | None = None
     replayable: bool = True
 
@@ -114,6 +116,7 @@ def encode_result(result: Result) -> bytes:
         groups=result.labels,
         units=result.units,
         bootstrap=result.stability,
+        ensemble=result.ensemble,
         reading=None if result.reading == Reading() else result.reading,
         replayable=result.replayable,
     )
@@ -157,6 +160,8 @@ def _restore(model: _Model) -> Result:
         raise InputError("the ranges or the units do not match the columns")
     if not set(model.roles) <= set(ROW_ROLES) or len(set(model.groups)) < len(model.groups):
         raise InputError("a role is unknown, or two groups have one label")
+    if model.ensemble:
+        _check_ensemble(model.ensemble, len(columns), len(model.front[model.pick].constants))
     return Result(
         columns=columns,
         target=model.target,
@@ -182,9 +187,16 @@ def _restore(model: _Model) -> Result:
         times={column.name: column.time for column in model.columns if column.time},
         units=model.units,
         stability=model.bootstrap,
+        ensemble=model.ensemble,
         reading=model.reading or Reading(),
         replayable=model.replayable and model.stop not in get_args(RoundsStop),
     )
+
+
+def _check_ensemble(ensemble: Ensemble, columns: int, parameters: int) -> None:
+    found = ensemble.discrepancy
+    if not ensemble.temperature > 0 or (found and not found.suits(columns, parameters)):
+        raise InputError("the ensemble does not match the pick")
 
 
 def _restore_outliers(stored: _Outliers, symbols: list[str]) -> Outliers:

@@ -12,6 +12,7 @@ from eqseek.expression.formula import Formula
 from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.model.model import Model
 from eqseek.objectives.objective import NoiseKind
+from eqseek.result.discrepancy import Discrepancy
 
 Verdict = Literal["exact", "noise-level", "approximate", "nothing-found"]
 RoundsStop = Literal["threshold", "plateau", "rounds"]  # of self-training on its own
@@ -103,6 +104,15 @@ class Outliers:
 
 
 @dataclass(frozen=True)
+class Ensemble:
+    """What the pick's bands need, besides the front and the rivals, to average over forms."""
+
+    temperature: float  # a form's weight is exp(-description length / temperature)
+    target_range: tuple[float, float]
+    discrepancy: Discrepancy | None = None
+
+
+@dataclass(frozen=True)
 class Reading:
     """The options with which a command read the table, besides those that name the roles."""
 
@@ -140,5 +150,6 @@ class Result:
     times: Mapping[str, TimeAxis] = field(default_factory=dict)  # of the inputs that are times
     units: tuple[str, ...] = ()  # of each input and then the target, if any has one
     stability: Stability | None = None
+    ensemble: Ensemble | None = None  # None if the form was given, or is exact
     reading: Reading = Reading()
     replayable: bool = True  # whether `fit` repeats it, given its seed and evaluations

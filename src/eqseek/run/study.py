@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eqseek.data.dataset import Dataset
+from eqseek.diagnostics.discrepancy import with_ensemble
 from eqseek.diagnostics.sandwich import allow_for_autocorrelation
 from eqseek.errors import InputError
 from eqseek.result.record import Member, Result
@@ -62,6 +63,8 @@ def study(
         job = Job(data, settings, guesses, observe, journal, stop or threading.Event())
         result = _solve(job, template)
         result = allow_for_autocorrelation(result, data, widens=known.noise != "additive")
+        if is_search:
+            result = with_ensemble(result, data, is_robust=known.loss != "squares")
         if known.holdout:
             result = validation.score_held_back(replace(result, knowledge=known), unseen)
         if known.bootstrap and result.stop != "interrupted":

@@ -1,0 +1,152 @@
+"""Bands that allow for doubt about the form, by Bayesian model averaging.
+
+The forms are the front's and the pick's rivals, with tempered weights. A share of the pick's
+weight goes to the pick plus a smooth discrepancy, which stands for the forms that were never met.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.data.dataset import SCANNED_ROWS, Array
+from eqseek.result import bands
+from eqseek.result.record import Ensemble, Member, Result
+
+LEAST_WEIGHT = 1e-3  # a lighter form would cost as much to evaluate, and hardly move an edge
+# A form that explodes is held to so many widths of the target's range from the pick. Where the
+# pick has itself left that range, the width reaches out to it.
+FARTHEST = 3.0
+BISECTIONS = 18
+
+
+class _Component(NamedTuple):
+    """A normal distribution on each row. Its deviation is widened to give Student's interval."""
+
+    weight: float
+    mean: Array
+    deviation: Array
+
+
+@dataclass(frozen=True)
+class ModelAverage:
+    member: Member  # whose own band it always holds
+    forms: tuple[tuple[float, Member], ...]  # with their weights, from `member`
+    ensemble: Ensemble | None
+
+    @staticmethod
+    def of(result: Result, member: Member, is_wanted: bool = True) -> ModelAverage:
+        """Only the pick is averaged: whoever chooses another member has chosen its form."""
+        ensemble = result.ensemble
+        if not (ensemble and is_wanted and member is result.front[result.pick]):
+            return ModelAverage(member, ((1.0, member),), None)
+        distinct = {member.formula.skeleton: member}
+        for other in [*result.front, *(member.evidence.rivals if member.evidence else ())]:
+            if other.uncertainty and np.isfinite(other.uncertainty.triangle).all():
+                distinct.setdefault(other.formula.skeleton, other)
+        lengths = np.array([each.description_length for each in distinct.values()])
+        weights = np.exp((lengths.min() - lengths) / ensemble.temperature)
+        pairs = zip((weights / weights.sum()).tolist(), distinct.values(), strict=True)
+        forms = tuple(pair for pair in pairs if pair[0] >= LEAST_WEIGHT or pair[1] is member)
+        return ModelAverage(member, forms, ensemble)
+
+    @property
+    def other_columns(self) -> list[int]:
+        """Those that only other forms read. Where one is NaN, those forms are left out."""
+        used = {column for _, form in self.forms for column in form.formula.columns}
+        return sorted(used - set(self.member.formula.columns))
+
+    @np.errstate(all="ignore")
+    def band(
+        self,
+        X: Array,
+        kind: str = "confidence",
+        level: float = 0.95,
+        groups: Array | None = None,
+        sigma: Array | None = None,
+    ) -> tuple[Array, Array]:
+        """The lower and the upper edge on each row."""
+        low, high = bands.band(self.member, X, kind, level, groups, sigma)
+        for start in range(0, len(X) if self.ensemble else 0, SCANNED_ROWS):
+            rows = slice(start, start + SCANNED_ROWS)
+            own = (None if line is None else line[rows] for line in (groups, sigma))
+            lower, upper = self._edges(X[rows], kind, level, *own)
+            low[rows] = np.where(lower < low[rows], lower, low[rows])
+            high[rows] = np.where(upper > high[rows], upper, high[rows])
+        return low, high
+
+    def _edges(
+        self, X: Array, kind: str, level: float, groups: Array | None, sigma: Array | None
+    ) -> tuple[Array, Array]:
+        from scipy.special import ndtri
+
+        assert self.ensemble
+        tail, is_count = (1 - level) / 2, kind == "prediction" and self.member.noise == "poisson"
+        reach, is_scattered = float(-ndtri(tail)), kind == "prediction" and not is_count
+        components = self._components(X, groups, sigma, is_scattered, level, reach)
+        weights, means, deviations = map(np.array, zip(*components, strict=True))
+        values, own = means[0], deviations[0]
+        ends = self.ensemble.target_range
+        limit = FARTHEST * (np.maximum(values, ends[1]) - np.minimum(values, ends[0]))
+        is_defined = ~np.isnan(means + deviations)
+        weights = weights[:, None] * is_defined
+        shifts = np.where(is_defined, np.clip(means - values, -limit, limit), 0)
+        deviations = np.where(is_defined, np.minimum(deviations, own + limit / reach), own)
+        below, above = (
+            _upper_quantile(weights / weights.sum(axis=0), side * shifts, deviations, tail, reach)
+            for side in (-1, 1)
+        )
+        if is_count:  # about a rate that is moved by as much as the other forms widen its band
+            lower = bands.count_quantile(values - (below - reach * own), own, tail)
+            return lower, bands.count_quantile(values + (above - reach * own), own, 1 - tail)
+        return values - below, values + above
+
+    def _components(
+        self,
+        X: Array,
+        groups: Array | None,
+        sigma: Array | None,
+        is_scattered: bool,
+        level: float,
+        reach: float,
+    ) -> Iterator[_Component]:
+        """The first is the pick's own."""
+        for weight, form in self.forms:
+            if form.by_group and groups is None:
+                continue
+            values, errors = bands.curve_errors(form, X, groups)
+            values[np.isnan(X[:, form.formula.columns]).any(axis=1)] = np.nan
+            if is_scattered:
+                errors = np.hypot(errors, bands.deviations(form, values, sigma))
+            widening = bands.known(form.uncertainty).reach(level) / reach
+            found = self.ensemble.discrepancy if self.ensemble and form is self.member else None
+            share = found.probability if found else 0.0
+            yield _Component(weight * (1 - share), values, widening * errors)
+            if found:
+                absorbed = np.array(found.absorbed).reshape(-1, len(found.mean))
+                shift, spread = found.moments(X, values, bands.responses(form, X, groups, absorbed))
+                yield _Component(
+                    weight * share, values + shift, widening * np.hypot(errors, spread)
+                )
+
+
+def _upper_quantile(
+    weights: Array, means: Array, deviations: Array, tail: float, reach: float
+) -> Array:
+    """Of a mixture of normals on each row, but no less than that of the first, whose mean is 0.
+
+    It lies within the components' own, which may be decades apart, so logarithms are bisected.
+    """
+    from scipy.special import ndtr
+
+    edges, deviations = means + reach * deviations, np.maximum(deviations, 1e-300)
+    high = edges.max(axis=0)
+    low = np.maximum(edges[0], 1e-15 * high)
+    for _ in range(BISECTIONS):
+        middle = np.sqrt(low) * np.sqrt(high)
+        is_short = np.sum(weights * ndtr((means - middle) / deviations), axis=0) > tail
+        low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+    return np.asarray(low)
