@@ -1,6 +1,6 @@
 """The scoreboard, with one part of the search taken out.
 
-    python benchmarks/ablation.py Ratios textbook --data DATA --seconds 1
+    python benchmarks/ablation.py Ratios classic --seconds 1
 
 The part is a strategy's class, `pay` for the schedule's regard for it, or `nothing`.
 """

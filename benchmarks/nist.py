@@ -1,6 +1,6 @@
 """Fits NIST's certified nonlinear regressions as templates, beside SciPy's curve_fit.
 
-python benchmarks/nist.py PROBLEMS.json
+python benchmarks/nist.py [PROBLEMS.json]
 
 The file lists problems, each with a name, formula, parameters, variables, response, data, start1
 (the far start), certified and certified_sd.
@@ -18,6 +18,8 @@ import sympy
 from scipy.optimize import curve_fit
 
 from eqseek import SymbolicRegressor
+
+PROBLEMS = Path(__file__).with_name("data") / "nist.json"
 
 
 def digits(found, certified):
@@ -82,7 +84,7 @@ def measure(problem):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("problems", type=Path)
+    parser.add_argument("problems", type=Path, nargs="?", default=PROBLEMS)
     problems = json.loads(parser.parse_args().problems.read_text())
     warnings.simplefilter("ignore")
     measure(problems[0])  # imports and compiling are not timed

@@ -25,6 +25,7 @@ from problems import Spec, load_suite, make_problem, size
 from solvers import SOLVERS
 
 Row = dict[str, Any]
+DATA = Path(__file__).parents[1] / "data"
 # An answer later than the limit times this, plus a second, does not count.
 OWN_GRACE, PEER_GRACE = 1.1, 3.0
 
@@ -116,7 +117,7 @@ def summarize(rows: list[Row]) -> Row:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", help="a name under data/formulas, 'tables', or a path")
-    parser.add_argument("--data", type=Path, required=True, help="holds formulas/ and tables/")
+    parser.add_argument("--data", type=Path, default=DATA, help="holds formulas/ and tables/")
     parser.add_argument("--solver", choices=SOLVERS, default="eqseek")
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--noise", type=float, default=0)
@@ -140,7 +141,10 @@ def main() -> None:
         specs = [{"name": path.stem, "table": path} for path in sorted(folder.glob("*.csv"))]
     else:
         os.environ["PEER_REGIME"] = "noisy" if args.noise else "clean"
-        specs = load_suite(args.data, args.suite)
+        try:
+            specs = load_suite(args.data, args.suite)
+        except FileNotFoundError as error:
+            parser.error(f"there is no {error.filename}; --data names a folder with other suites")
     specs, patterns = specs[:: args.every], args.only.split(",")
     for pattern in patterns:
         if not any(fnmatchcase(spec["name"], pattern) for spec in specs):
