@@ -20,6 +20,7 @@ from eqseek.export import formats
 from eqseek.export.checks import Check
 from eqseek.export.findings import aligned, sections
 from eqseek.export.listing import DEFAULT_NAME, Listing
+from eqseek.export.suggestions import Suggestion, suggest
 from eqseek.expression.names import unnamed
 from eqseek.files import check_writable
 from eqseek.frames import column_names, count_times, refuse_non_numbers, target_name, to_dataset
@@ -76,6 +77,20 @@ class Outputs(ABC):
         edges = average.band(inputs, kind, level, indices, errors)
         self._warn_if_far(equation, inputs)
         return edges
+
+    def suggest(
+        self,
+        count: int = 3,
+        ranges: Ranges = None,
+        group: object = None,
+        sigma: float | None = None,
+    ) -> Suggestion:
+        """Where to measure next so as to tell the rivals apart, in the fitted or given ranges.
+
+        `sigma` is the error bar of a new measurement, if it will differ from the model's noise.
+        """
+        self.equation()  # refuses a model that is not fitted
+        return suggest(self.result_, count, ranges, group, sigma)
 
     def _warn_if_far(self, equation: Equation, inputs: NDArray[np.float64]) -> None:
         if notice := extrapolation_notice(self.result_, equation.member, inputs):

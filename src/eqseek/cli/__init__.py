@@ -23,6 +23,7 @@ from eqseek.cli.report import report
 from eqseek.cli.selftrain import selftrain
 from eqseek.cli.simplify import simplify
 from eqseek.cli.streams import tell
+from eqseek.cli.suggest import suggest
 from eqseek.cli.train import train
 from eqseek.cli.train_gpt2 import train_gpt2
 from eqseek.errors import InputError
@@ -30,7 +31,16 @@ from eqseek.errors import InputError
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_COMMANDS: list[Callable[..., None]] = [fit, predict, export, report, refit, check, simplify]
+_COMMANDS: list[Callable[..., None]] = [
+    fit,
+    predict,
+    export,
+    report,
+    refit,
+    check,
+    suggest,
+    simplify,
+]
 _COMMANDS += [demo, selftrain, corpus, evaluate, convert, push]
 for command in _COMMANDS:
     app.command()(command)
