@@ -98,3 +98,7 @@ def test_the_command(tmp_path, capsys):
     assert point["inputs"]["x0"] == pytest.approx(4, abs=0.05)
     assert main(["suggest", str(path)]) == 0
     assert "rival 1 predicts" in capsys.readouterr().out
+
+
+def test_forms_that_read_no_input_still_get_points():
+    assert len(suggest(contest("a", "exp(a)")).points) == 3

@@ -91,7 +91,7 @@ def suggest(
     if len(forms) == 1:
         nowhere = np.zeros((0, len(result.columns)))
         return Suggestion(_without_rivals(result), texts, [], [], None, nowhere, result)
-    used = sorted({column for form in forms for column in form.member.formula.columns})
+    used = sorted({column for form in forms for column in form.member.formula.columns}) or [0]
     X, places = _candidates(result, used, given)
     temperature = result.ensemble.temperature if result.ensemble else 1.0
     log_weights = [-form.member.description_length / temperature for form in forms]

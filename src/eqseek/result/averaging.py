@@ -7,7 +7,7 @@ weight goes to the pick plus a smooth discrepancy, which stands for the forms th
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ LEAST_WEIGHT = 1e-3  # a lighter form would cost as much to evaluate, and hardly
 # A form that explodes is held to so many widths of the target's range from the pick. Where the
 # pick has itself left that range, the width reaches out to it.
 FARTHEST = 3.0
-BISECTIONS = 18
+MOST_STEPS, TOLERANCE = 40, 1e-4  # of the search for an edge; in standard deviations
 
 
 class _Component(NamedTuple):
@@ -35,7 +35,7 @@ class _Component(NamedTuple):
 class ModelAverage:
     member: Member  # whose own band it always holds
     forms: tuple[tuple[float, Member], ...]  # with their weights, from `member`
-    ensemble: Ensemble | None
+    ensemble: Ensemble | None  # None if there is nothing to average
 
     @staticmethod
     def of(result: Result, member: Member, is_wanted: bool = True) -> ModelAverage:
@@ -51,6 +51,9 @@ class ModelAverage:
         weights = np.exp((lengths.min() - lengths) / ensemble.temperature)
         pairs = zip((weights / weights.sum()).tolist(), distinct.values(), strict=True)
         forms = tuple(pair for pair in pairs if pair[0] >= LEAST_WEIGHT or pair[1] is member)
+        found = ensemble.discrepancy
+        if found is None or found.probability < LEAST_WEIGHT:
+            ensemble = replace(ensemble, discrepancy=None) if len(forms) > 1 else None
         return ModelAverage(member, forms, ensemble)
 
     @property
@@ -96,7 +99,7 @@ class ModelAverage:
         shifts = np.where(is_defined, np.clip(means - values, -limit, limit), 0)
         deviations = np.where(is_defined, np.minimum(deviations, own + limit / reach), own)
         below, above = (
-            _upper_quantile(weights / weights.sum(axis=0), side * shifts, deviations, tail, reach)
+            _upper_quantile(weights / weights.sum(axis=0), side * shifts, deviations, reach)
             for side in (-1, 1)
         )
         if is_count:  # about a rate that is moved by as much as the other forms widen its band
@@ -133,20 +136,29 @@ class ModelAverage:
                 )
 
 
-def _upper_quantile(
-    weights: Array, means: Array, deviations: Array, tail: float, reach: float
-) -> Array:
-    """Of a mixture of normals on each row, but no less than that of the first, whose mean is 0.
+def _upper_quantile(weights: Array, means: Array, deviations: Array, reach: float) -> Array:
+    """Of a mixture of normals on each row, at the normal score `reach`; and at least the first's.
 
-    It lies within the components' own, which may be decades apart, so logarithms are bisected.
+    Newton's method on the normal score, which is nearly linear. The components' own quantiles
+    bracket it, and may be decades apart, so a step that leaves them bisects their logarithms.
     """
-    from scipy.special import ndtr
+    from scipy.special import ndtr, ndtri
 
     edges, deviations = means + reach * deviations, np.maximum(deviations, 1e-300)
     high = edges.max(axis=0)
     low = np.maximum(edges[0], 1e-15 * high)
-    for _ in range(BISECTIONS):
-        middle = np.sqrt(low) * np.sqrt(high)
-        is_short = np.sum(weights * ndtr((means - middle) / deviations), axis=0) > tail
-        low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
-    return np.asarray(low)
+    found, rows = low.copy(), np.flatnonzero(low < high)
+    for _ in range(MOST_STEPS):
+        edge, shares, spreads = found[rows], weights[:, rows], deviations[:, rows]
+        scores = (edge - means[:, rows]) / spreads
+        score = -ndtri(np.sum(shares * ndtr(-scores), axis=0))
+        slope = np.sum(shares / spreads * np.exp((score**2 - scores**2) / 2), axis=0)
+        low[rows], high[rows] = np.where(score < reach, (edge, high[rows]), (low[rows], edge))
+        step, floor, ceiling = edge + (reach - score) / slope, low[rows], high[rows]
+        step = np.where((floor < step) & (step < ceiling), step, np.sqrt(floor) * np.sqrt(ceiling))
+        is_open = (np.abs(score - reach) > TOLERANCE) & (ceiling > (1 + TOLERANCE) * floor)
+        rows = rows[is_open]
+        found[rows] = step[is_open]
+        if not len(rows):
+            break
+    return np.asarray(found)

@@ -41,7 +41,8 @@ class Series:
         columns, low, high = np.array(self.spans).reshape(-1, 3).T
         place = (2 * X[:, columns.astype(int)] - low - high) / (high - low)
         nearest, degrees = np.clip(place, -1, 1), np.arange(1, self.degree + 1)
-        slopes = nearest[..., None] ** (degrees + 1) * degrees * (degrees + 1) / 2  # at the ends
+        signs = np.where((place < 0)[..., None] & (degrees % 2 == 0), -1, 1)
+        slopes = signs * (degrees * (degrees + 1) / 2)  # at the ends
         terms = legendre.legvander(nearest, self.degree)[..., 1:]
         terms = (terms + slopes * (place - nearest)[..., None]).reshape(len(X), self.size - 1)
         scales = np.hypot(self.floor, self.share * values)
@@ -72,4 +73,4 @@ class Discrepancy:
         """Its mean and its standard deviation on each row, less the terms that are `mimicked`."""
         terms = self.series.terms(X, values) - mimicked
         root = np.array([(0.0,) * k + line for k, line in enumerate(self.root)])
-        return terms @ self.mean, np.hypot.reduce(terms @ root.T, axis=1)
+        return terms @ self.mean, np.linalg.norm(terms @ root.T, axis=1)

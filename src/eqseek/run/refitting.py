@@ -17,6 +17,7 @@ from eqseek.model.simplifier import Simplifier
 from eqseek.model.templates import left_side, read_template
 from eqseek.result.equations import Equation
 from eqseek.result.record import Result
+from eqseek.run.lasting_doubt import with_lasting_doubt
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
 
@@ -24,6 +25,11 @@ CLEAR_GAIN = 5.0  # nats by which freeing a formula's exact numbers must shorten
 
 
 def refit(old: Result, equation: Equation, data: Dataset) -> Result:
+    """A search's pick takes its rivals along, so that its bands still allow for them."""
+    return with_lasting_doubt(_screened_refit(old, equation, data), old, equation, data, _fit)
+
+
+def _screened_refit(old: Result, equation: Equation, data: Dataset) -> Result:
     """Outliers are set aside if the search that found the formula would have done so."""
     result, known = _refit(old, equation, data), old.knowledge
     is_plain = known.loss == "squares" and known.noise != "poisson"
