@@ -27,6 +27,7 @@ class Rules:
     nesting: Mapping[str, int] = field(default_factory=dict)  # the greatest depth of each function
     units: Units | None = None
     pure_constants: bool = False  # whether constants must have no unit
+    catalogue: bool = True  # whether the standard models compete, at their own prices
 
     def allows(self, formula: Formula) -> bool:
         if self.required and not self.required <= set(formula.columns):

@@ -31,6 +31,7 @@ class Screened(NamedTuple):
     nll: float
     formula: Formula
     noise: Objective
+    is_standard: bool = False
 
     def improves_on(self, nlls: Mapping[Formula, float], skeleton: Formula) -> bool:
         """Whether it fits better than the earlier candidates that simplified to this skeleton."""
@@ -51,8 +52,9 @@ class Assessor:
         """Those that are defined on every row."""
         scorer, mended = self.scorer, self.scorer.data.rules.mend(candidates)
         usable = [formula for formula in mended if len(formula) <= LONGEST_CANDIDATE]
+        prior = scorer.prior
         return [
-            Screened(scorer.prior.screening_cost(formula), nll, formula, noise)
+            Screened(prior.screening_cost(formula), nll, formula, noise, prior.is_standard(formula))
             for nll, formula, noise in (scorer.screen(usable, SCREEN_STEPS) if usable else ())
             if nll < math.inf
         ]
@@ -74,6 +76,8 @@ class Assessor:
         return is_usable and self.scorer.data.rules.allows(formula)
 
     def _simplify(self, formula: Formula) -> Formula:
+        if self.scorer.prior.is_standard(formula):
+            return formula
         is_long = len(formula) > PLAUSIBLE_SIZE  # which is slow, and seldom a law
         return self._simplifier(formula, 1) if is_long else self._simplifier(formula)
 

@@ -100,7 +100,7 @@ class Front:
             if not _is_beaten(new, self._leads):
                 leads = [new, *(old for old in self._leads if not _is_beaten(old, [new]))]
                 self._leads = sorted(leads, key=lambda screened: screened.cost)
-            if _is_beaten(new, self._settled):
+            if _is_barred(new, self._settled):
                 self._keep_rival(new)
             elif self.scorer.fit_exactly(new.formula, new.noise):
                 self._consider(new, {})
@@ -131,7 +131,7 @@ class Front:
         due = [each for each in waiting if len(each.formula) <= longest or each is best]
         started = self._start(_unbeaten(due, self._settled), delegate)
         for screened in waiting:
-            if _is_beaten(screened, self._settled):
+            if _is_barred(screened, self._settled):
                 self._keep_rival(screened)
             elif screened in due:
                 self._consider(screened, started)
@@ -163,8 +163,8 @@ class Front:
         self._nlls[refined.skeleton] = screened.nll
         if fit := refined.fit:
             screened = screened._replace(nll=screened.nll + fit.penalty)
-            self._settled = [old for old in self._settled if not _is_beaten(old, [screened])]
-            self._settled.append(screened)
+            self._settled = [old for old in self._settled if not _is_barred(old, [screened])]
+            self._settled += [] if screened.is_standard else [screened]
             self._admit(fit)
 
     def _admit(self, fit: Fit) -> None:
@@ -179,9 +179,15 @@ def _unbeaten(candidates: Iterable[Screened], bar: Sequence[Screened]) -> Iterat
     """Those that neither the bar nor an earlier one beats."""
     kept = list(bar)
     for candidate in candidates:
-        if not _is_beaten(candidate, kept):
+        if not _is_barred(candidate, kept):
             kept.append(candidate)
             yield candidate
+
+
+def _is_barred(candidate: Screened, settled: Iterable[Screened]) -> bool:
+    """A standard model neither bars nor is barred: screening cannot compare its price fairly."""
+    others = (other for other in settled if not other.is_standard)
+    return not candidate.is_standard and _is_beaten(candidate, others)
 
 
 def _is_beaten(candidate: Screened, others: Iterable[Screened]) -> bool:

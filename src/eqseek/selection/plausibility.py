@@ -29,9 +29,8 @@ class Plausibility:
     def _range(self) -> InputBox:
         return InputBox(self.data)
 
-    def penalty(self, formula: Formula) -> float:
-        """For its odd parts, and for how it behaves."""
-        return oddity_cost(formula, self.data.X[:ANGLE_ROWS]) + self.behaviour(formula)
+    def oddities(self, formula: Formula) -> float:
+        return oddity_cost(formula, self.data.X[:ANGLE_ROWS])
 
     def behaviour(self, formula: Formula) -> float:
         """For poles and gaps within the range, and for running wild just beyond it."""

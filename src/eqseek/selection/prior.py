@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+
+from eqseek.catalogue.price import CataloguePrior
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
 from eqseek.selection.description_length import constants_cost, origin_rebate, structure_cost
@@ -14,18 +17,28 @@ SCREEN_PLAIN = 0.1  # one this near 1 is taken to need none
 class Prior:
     def __init__(self, data: Dataset) -> None:
         self._data, self._plausibility = data, Plausibility(data)
+        self._catalogue = CataloguePrior(data)
+
+    def is_standard(self, formula: Formula) -> bool:
+        """Whether it is written as the catalogue writes a model, with constants of its signs."""
+        return self._catalogue.form_cost(formula) < math.inf
 
     def cost(self, formula: Formula, precision_root: Array) -> float:
         """Of sending a formula, with each constant to within its error."""
         data = self._data
-        cost = self._structure_cost(formula) + data.rules.cost(formula)
-        return cost + constants_cost(formula, precision_root, data.X)
+        cost = self._structure_cost(formula) + constants_cost(formula, precision_root, data.X)
+        if self.is_standard(formula):  # whose own priors take the place of the oddities' cost
+            standard = self._catalogue.cost(formula, precision_root)
+            cost = min(cost + self._plausibility.oddities(formula), standard)
+        return cost + data.rules.cost(formula)
 
     def screening_cost(self, formula: Formula) -> float:
         """A quick stand-in for `cost`, before the constants' errors are known."""
         arbitrary = sum(abs(abs(value) - 1) > SCREEN_PLAIN for value in formula.constants)
         arbitrary -= sum(slot >= 0 for slot in formula.slots) - len(formula.constants)  # ties
-        return self._structure_cost(formula) + SCREEN_CONSTANT_COST * arbitrary
+        standard = self._catalogue.form_cost(formula)
+        standard += SCREEN_CONSTANT_COST * len(formula.constants)
+        return min(self._structure_cost(formula) + SCREEN_CONSTANT_COST * arbitrary, standard)
 
     def _structure_cost(self, formula: Formula) -> float:
         origins = self._data.natural_origins
@@ -33,4 +46,7 @@ class Prior:
 
     def penalty(self, formula: Formula) -> float:
         """What a formula that is not exact pays for behaving as laws seldom do."""
-        return self._plausibility.penalty(formula) if formula.columns else 0.0
+        if not formula.columns:
+            return 0.0
+        oddities = 0.0 if self.is_standard(formula) else self._plausibility.oddities(formula)
+        return oddities + self._plausibility.behaviour(formula)

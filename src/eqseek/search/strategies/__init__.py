@@ -13,11 +13,13 @@ from eqseek.search.strategies.reduction import Reduction
 from eqseek.search.strategies.refinement import Refinement
 from eqseek.search.strategies.scans import Scans
 from eqseek.search.strategies.sparse import Sparse
+from eqseek.search.strategies.standard import Standard
 from eqseek.search.strategies.ties import Ties
 from eqseek.search.strategy import Strategy
 from eqseek.selection.proposer import Problem
 
 STRATEGIES: tuple[type[Strategy], ...] = (
+    Standard,
     Fresh, Ratios, Guide, Sparse, Reduction, Enumeration, Refinement, Scans, Additive, Ties,
 )  # fmt: skip
 

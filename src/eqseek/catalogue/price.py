@@ -1,0 +1,131 @@
+"""The cost of a standard model in nats, by Laplace's approximation to its evidence.
+
+It is minus the logarithm of the model's share of use; and for each constant, the logarithm of its
+prior's width over its posterior error, and the surprise of a value outside the plausible.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from eqseek.catalogue.composite import Composite, Part
+from eqseek.catalogue.recognition import recognise, sign_cost
+from eqseek.catalogue.roles import Axis, Interval, Role, logarithmic, plausible
+from eqseek.data.dataset import Array, Dataset
+from eqseek.expression.formula import Formula
+from eqseek.jit.blocks import to_blocks
+from eqseek.kernels.evaluate import differentiate, evaluate
+
+BASE_COST = 2.7  # of a constant's form, as the generic prior has it, so that the two compare
+NO_ORIGIN_COST = 1.0  # of counting a far column from zero, which gives constants of absurd size
+LEVEL_WIDTH = 4.0  # of a level's prior, in standard deviations of the target
+EFFECT = logarithmic(0.1, 2.0, 1.5, 0.5)  # of a term's size over the target's
+CANCELLING = 3.0  # a term this many times the target's size is there to cancel another
+AXIS_ROWS, EFFECT_ROWS = 2048, 256
+_ROOT_TAU = math.sqrt(math.tau)
+
+
+class CataloguePrior:
+    """The priors of the standard models' constants, for one table."""
+
+    def __init__(self, data: Dataset) -> None:
+        self._data = data
+        self._intervals: dict[tuple[Role, tuple[int, ...]], Interval | None] = {}
+
+    def interval(self, role: Role, columns: tuple[int, ...]) -> Interval | None:
+        if (role, columns) not in self._intervals:
+            values = evaluate(role.axis, self._data.sample(AXIS_ROWS).X[:, columns])
+            self._intervals[role, columns] = plausible(role, Axis.of(values))
+        return self._intervals[role, columns]
+
+    def cost(self, formula: Formula, precision_root: Array) -> float:
+        """Infinite unless it is a standard model."""
+        model = recognise(formula) if self._is_on else None
+        if model is None or (cost := self._form_cost(model)) == math.inf:
+            return math.inf
+        constants = list(model.constants())
+        linear = [k for k, (_, each, _) in enumerate(constants) if each.role.is_linear]
+        # From the level up, so that a polynomial's price does not depend on its origin.
+        linear = [len(constants)] * (model.level is not None) + linear[::-1]
+        others = [k for k in range(len(constants)) if k not in linear]
+        precisions = np.abs(np.diag(np.linalg.qr(precision_root[:, linear + others], "r")))
+        widths, surprise = self._effects(formula, model, linear, precisions[: len(linear)])
+        for part, each, value in (constants[k] for k in others):
+            interval = self.interval(each.role, part.columns)
+            assert interval is not None
+            widths.append(interval.width(value * each.sign))
+        # A constant that the data do not narrow costs nothing, and never earns anything.
+        cost += surprise + np.log(np.hypot(1, precisions * widths / _ROOT_TAU)).sum()
+        return float(cost) if cost < math.inf else math.inf
+
+    def form_cost(self, formula: Formula) -> float:
+        """The part of the cost that needs no errors."""
+        model = recognise(formula) if self._is_on else None
+        return self._form_cost(model) if model else math.inf
+
+    def _form_cost(self, model: Composite) -> float:
+        cost = BASE_COST + model.form_cost(self._data.X.shape[1])
+        cost += sum(sign_cost(part.entry, part.values) for part in model.parts)
+        cost += max((self._origin_cost(part, model) for part in model.parts), default=0)
+        for part, each, value in model.constants():
+            if not each.role.is_linear and each.role.kind != "phase":
+                interval = self.interval(each.role, part.columns)
+                cost += interval.surprise(value * each.sign) if interval else math.inf
+        return cost
+
+    def _origin_cost(self, part: Part, model: Composite) -> float:
+        """An origin must be near the natural one, which moves a little if rows are set aside."""
+        data, cost = self._data, 0.0
+        for column, origin in zip(part.columns, part.origins, strict=True):
+            low, high = data.lowest[column], data.highest[column]
+            if origin and not abs(origin - low) <= high - low < abs(origin):
+                return math.inf
+            if origin and part.entry.is_linear and model.level is None:  # it would be a free root
+                return math.inf
+            if part.entry.shifts and data.natural_origins[column] and not origin:
+                cost = NO_ORIGIN_COST
+        return cost
+
+    @cached_property
+    def _is_on(self) -> bool:
+        """A target that never varies gives the priors no scale."""
+        return self._data.rules.catalogue and bool(np.ptp(self._rows.y))
+
+    @cached_property
+    def _rows(self) -> Dataset:
+        return self._data.sample(EFFECT_ROWS)
+
+    @cached_property
+    def _blocks(self) -> Array:
+        return to_blocks(self._rows.X)
+
+    def _effects(
+        self, formula: Formula, model: Composite, linear: list[int], precisions: Array
+    ) -> tuple[list[float], float]:
+        """The linear constants' prior widths, and their surprise.
+
+        As in Zellner's g-prior, each is measured by what its term adds to the terms before it.
+        """
+        if not linear:
+            return [], 0.0
+        y, has_level = self._rows.y, model.level is not None
+        bases = differentiate(formula, self._blocks, len(y))[1][linear]
+        values = np.array(formula.constants)[linear]
+        size = np.hypot.reduce(y - y.mean() * has_level)
+        root = np.asarray(np.linalg.qr(bases.T, "r"))
+        if len(root) < len(linear) or not (np.isfinite(root).all() and np.diag(root).all()):
+            return [1.0] * len(linear), math.inf
+        norms = np.abs(np.diag(root))
+        own = np.hypot(root @ values / norms, 1 / precisions)  # none is known to be below its error
+        widths = [LEVEL_WIDTH * size / math.sqrt(len(y))] * has_level
+        widths += [2 * EFFECT.width(value) for value in own[has_level:]]
+        surprise = sum(map(EFFECT.surprise, (own * norms / size)[has_level:]))
+        parts = [part for part, _, _ in model.constants()]
+        for k in range(has_level, len(linear)):
+            if not parts[linear[k]].entry.is_linear:
+                whole = abs(values[k]) * np.hypot.reduce(root[has_level:, k]) / size
+                surprise += math.log(max(whole / CANCELLING, 1)) / EFFECT.above
+        return widths, surprise
