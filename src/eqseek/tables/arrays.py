@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from eqseek.errors import InputError
 from eqseek.tables import limits
-from eqseek.tables.block import Block
+from eqseek.tables.block import BLOCK_CELLS, Block
 from eqseek.tables.cells import tidy_name
 from eqseek.tables.header import NO_HEADER
 from eqseek.tables.source import Source
@@ -22,7 +22,6 @@ from eqseek.tables.table import Table
 
 Column = tuple[str, NDArray[Any]]  # its name, which may be empty, and its numbers or texts
 
-_BLOCK_CELLS = 1 << 18
 # A grid with no names is on its side if it has more columns than this, and than twice its rows.
 _FEW_COLUMNS = 8
 _DAMAGE = (ValueError, EOFError, MemoryError, OverflowError, tokenize.TokenError)
@@ -38,7 +37,7 @@ def from_columns(columns: Sequence[Column], source: Source, notes: Sequence[str]
                 f"{len(values)}; give each column one value for each measurement"
             )
     if not rows:
-        raise InputError(f"{source.name} has no rows; give one row for each measurement")
+        raise source.rowless()
     limits.check_shape(rows, len(columns))
     header = tuple(tidy_name(name) for name, _ in columns)
     if not any(header) and len(header) > max(2 * rows, _FEW_COLUMNS):
@@ -46,7 +45,7 @@ def from_columns(columns: Sequence[Column], source: Source, notes: Sequence[str]
             f"{source.name} has {rows} row(s) of {len(header)} values, so each row may be a "
             "variable; save its transpose, or name its columns"
         )
-    step = _BLOCK_CELLS // len(columns)
+    step = BLOCK_CELLS // len(columns)
     blocks = [
         _ArrayBlock([values[start : start + step] for _, values in columns])
         for start in range(0, rows, step)

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from eqseek.tables.cells import Mark, plain_numbers
 
+BLOCK_CELLS = 1 << 18  # where the file does not decide them
+
 
 class Block(ABC):
     """Columns of plain numbers are kept as numbers, and only the others as text."""

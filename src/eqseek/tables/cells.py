@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 Mark = Literal[".", ","]  # the decimal mark
 
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+PLUS_MINUS = ("±", "+-", "+/-")
 DASHES = {"", "-", "\u2013", "\u2014"}
 _MISSING = {*DASHES, "--", "?", ".", "na", "n/a", "nan", "-nan", "null", "none"}
 _MISSING.update(SPREADSHEET_ERRORS)
@@ -66,7 +67,7 @@ def to_number(cell: str, mark: Mark) -> float | None:
         return float(cell.translate(_TO_PYTHON[mark]))
     if _INFINITE.fullmatch(cell):
         return -math.inf if cell[0] == "-" else math.inf
-    if is_missing(cell) or is_censored(cell):
+    if is_gap(cell):
         return math.nan
     if measured := with_error(cell, mark):
         return measured[0]
@@ -77,7 +78,7 @@ def to_number(cell: str, mark: Mark) -> float | None:
 
 def with_error(cell: str, mark: Mark) -> tuple[float, float] | None:
     """The value and the error bar in `12.3 ± 0.4`, `12.3 ± 2%` or `(1.23+/-0.04)e1`."""
-    if cell.count("±") + cell.count("+-") + cell.count("+/-") != 1:
+    if sum(map(cell.count, PLUS_MINUS)) != 1:
         return None
     if not (match := _WITH_ERROR.fullmatch(cell)):
         return None
@@ -125,11 +126,13 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
+def is_gap(cell: str) -> bool:
+    return is_missing(cell) or is_censored(cell)
+
+
 @lru_cache(maxsize=1 << 14)  # the search for a layout asks about each cell many times
 def has_value(cell: str) -> bool:
-    if is_missing(cell) or is_censored(cell):
-        return False
-    return any(to_number(cell, mark) is not None for mark in (".", ","))
+    return not is_gap(cell) and any(to_number(cell, mark) is not None for mark in (".", ","))
 
 
 def is_number(cell: str) -> bool:
@@ -139,10 +142,7 @@ def is_number(cell: str) -> bool:
 
 def has_number(cells: Sequence[str]) -> bool:
     text = "\n".join(["", *cells, ""])
-    sieves = [
-        _LIKE_NUMBER,
-        *[_MARKED_NUMBER] * any(sign in text for sign in ("%", "±", "+-", "+/")),
-    ]
+    sieves = [_LIKE_NUMBER, *[_MARKED_NUMBER] * any(sign in text for sign in ("%", *PLUS_MINUS))]
     return any(any(map(has_value, set(sieve.findall(text)))) for sieve in sieves)
 
 

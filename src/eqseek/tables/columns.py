@@ -35,7 +35,7 @@ class Columns:
         """As `values`, but dates and times become the time elapsed."""
         name, model = self.table.names[place], self.model
         if model is not None:
-            saved = (axis for own, axis in model.times.items() if place in self._places(own))
+            saved = (axis for own, axis in model.times.items() if place in self.table.matches(own))
             if axis := next(saved, None):
                 return axis.elapsed(self._times(place, axis.order), name)
         elif self.table.has_times(place):
@@ -46,13 +46,6 @@ class Columns:
             self.tell(f"column {name!r} is read as {axis}")
             return axis.elapsed(times, name)
         return self.values(place, remedy)
-
-    def _places(self, name: str) -> list[int]:
-        """A table need not have the columns that a model's formula does not read."""
-        try:
-            return self.table.find(name)
-        except InputError:
-            return []
 
     def _times(self, place: int, usual: DateOrder | None = None) -> Times:
         table, name = self.table, self.table.names[place]

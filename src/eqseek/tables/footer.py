@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from eqseek.tables.cells import is_date, is_label, is_missing
+from eqseek.tables.cells import is_date, is_gap, is_label, is_missing
 from eqseek.tables.lines import SPACES, Line, Record, filled_width, split
 from eqseek.tables.pages import Page
-from eqseek.tables.shape import MOST_TEXT_LINES, Shape, is_gap, is_setting
+from eqseek.tables.shape import MOST_TEXT_LINES, Shape, is_setting
 
 
 def find_footer(pages: Sequence[Page], shape: Shape) -> list[Record]:

@@ -8,18 +8,17 @@ from dataclasses import dataclass, field
 
 from eqseek.errors import InputError
 from eqseek.expression.units import is_unit
-from eqseek.tables.cells import DASHES, is_label, is_number
-from eqseek.tables.lines import SPACES, Line, Record, describe, filled_width, split
+from eqseek.tables.cells import DASHES, is_gap, is_label, is_number
+from eqseek.tables.lines import SPACES, Line, Record, filled_width, listed, skipped, split
 from eqseek.tables.numeric_header import is_numeric_header
-from eqseek.tables.shape import Shape, is_gap, is_quantity, is_setting
+from eqseek.tables.shape import Shape, is_quantity, is_setting
 
 NO_HEADER = "the table has no header, so its columns are called x0, x1, ..."
 
 _BRACKETED = re.compile(r"\[.*\]|\(.*\)")
 _BANNER = re.compile(r"([*<>=~_-])\1|\[[^\]]*\]$|;\s")  # `***End***`, `[Data]` or `; remark`
-_REMARKS = re.compile(r"(comment|note|remark)s?", re.IGNORECASE)
+REMARKS_NAME = re.compile(r"(comment|note|remark)s?", re.IGNORECASE)
 _NAMING_MARKS = re.compile(r"\s*(#+|%+|//)")  # of the comments that programs put names in
-_CELLS_SHOWN = 6  # of a row, in a message
 _CUTS = {
     ",": "if commas mark decimals or thousands, save it with semicolons between the cells",
     SPACES: "if a date or a number has a space in it, save it with commas between the cells",
@@ -47,7 +46,7 @@ class Top:
             self._check_no_names()
         if self.above:
             where = "header" if names else "rows"
-            self.notes.append(f"skipped {describe(self.above, f'of text above the {where}')}")
+            self.notes.append(skipped(self.above, f"above the {where}"))
         if not names:
             self.notes.append(NO_HEADER)
         return names or [""] * self._needed()
@@ -63,7 +62,7 @@ class Top:
         is_names = len(names.cells) == self.shape.width and (len(names.cells) > 2 or not preamble)
         is_names = is_names and not (self._is_prose(names) or any(map(is_quantity, names.cells)))
         if is_names and filled_width(marker.cells) == 1 < filled_width(names.cells):
-            self.notes.append(f"skipped {describe([self.above.pop()], 'of text below the header')}")
+            self.notes.append(skipped([self.above.pop()], "below the header"))
 
     def _drop_annotations(self) -> None:
         """The lines between the names and the rows: units, and such as `,,Avg,Avg`."""
@@ -92,7 +91,7 @@ class Top:
         del self.above[-len(annotations) :]
         self._tell_units(annotations[0])
         if annotations[1:]:
-            self.notes.append(f"skipped {describe(annotations[1:], 'of text below the header')}")
+            self.notes.append(skipped(annotations[1:], "below the header"))
 
     def _tell_units(self, units: Record) -> None:
         self.notes.append(f"skipped the units in line {units.line}; `fit --units` can use them")
@@ -167,7 +166,7 @@ class Top:
 
     def _names_before_remarks(self, cells: list[str]) -> list[str] | None:
         *names, last = cells
-        if len(names) != self.shape.width or not _REMARKS.fullmatch(last):
+        if len(names) != self.shape.width or not REMARKS_NAME.fullmatch(last):
             return None
         self.has_remarks = True
         self.notes.append(f"left out column {last!r}, for which most rows have no cell")
@@ -236,13 +235,9 @@ class Top:
                     f"line {self.above[-1].line} has text among the rows, which begin in line "
                     f"{record.line}; fix it, or begin it with # to skip it"
                 )
-        if (
-            not self.above
-            or self._is_prose(self.above[-1])
-            or self.shape.data(self.above[-1].cells)
-        ):
+        if not self.above or self._is_prose(last := self.above[-1]) or self.shape.data(last.cells):
             return
-        cells, delimiter = self.above[-1].cells, self.shape.delimiter
+        cells, delimiter = last.cells, self.shape.delimiter
         count = filled_width(cells)
         if delimiter == SPACES:
             is_names = 1 < count < self.shape.width
@@ -252,20 +247,19 @@ class Top:
             words = re.split(r"[\s,;|]+", cells[0])  # the names may have another delimiter
             is_names = is_names or (len(self.above) == 1 and len(words) == self.shape.width)
         if is_names:
-            raise self._nll()
+            raise self._mismatch()
 
-    def _nll(self) -> InputError:
+    def _mismatch(self) -> InputError:
         line, names = self.above[-1]
         width = self.shape.width
         row = next(row for row in self.rows if len(row.cells) == width)
-        shown = [repr(cell[:20]) for cell in row.cells[:_CELLS_SHOWN]]
-        shown += ["..."] * (width > _CELLS_SHOWN)
+        shown = listed(repr(cell[:20]) for cell in row.cells)
         advice = "give each row a cell for each name, even an empty one"
         if filled_width(names) < width:
             advice = "; ".join(filter(None, ["name each column", _CUTS.get(self.shape.delimiter)]))
         return InputError(
             f"line {line} has {filled_width(names)} name(s), but line {row.line} has {width} "
-            f"cell(s): {', '.join(shown)}; {advice}; if line {line} is a title, begin it with #"
+            f"cell(s): {shown}; {advice}; if line {line} is a title, begin it with #"
         )
 
 

@@ -15,13 +15,13 @@ from eqseek.tables import limits
 from eqseek.tables.arrays import Column, from_columns
 from eqseek.tables.cells import is_label, is_number
 from eqseek.tables.formats import JSON_START
+from eqseek.tables.lines import listed
 from eqseek.tables.source import Source
 from eqseek.tables.table import Table
 
 _BLANKS = re.compile(r"\s*")
 _SURELY_JSON = re.compile(r"\s*(\{|\[\s*[\[{])")  # `[12:00:01] started` is a log
 _SHAPES = "give a list of records, a list of rows, or an object with a list for each column"
-_LISTED = 6  # keys, in a message
 
 
 def read_json(text: str, source: Source) -> Table | None:
@@ -179,4 +179,4 @@ def _cell(value: Any) -> str:
 
 
 def _listed(keys: Sequence[str]) -> str:
-    return ", ".join(map(repr, keys[:_LISTED])) + ", ..." * (len(keys) > _LISTED)
+    return listed(map(repr, keys))

@@ -15,7 +15,7 @@ from eqseek.tables import limits
 from eqseek.tables.cells import DASHES, Mark, is_label, tidy_name
 from eqseek.tables.footer import find_footer
 from eqseek.tables.header import Top
-from eqseek.tables.lines import SPACES, Line, Record, describe, split
+from eqseek.tables.lines import SPACES, Line, Record, skipped, split
 from eqseek.tables.marks import proven_mark
 from eqseek.tables.pages import Page, all_lines
 from eqseek.tables.shape import Shape, find_shape, is_quantity, is_setting, kind_of, take_sample
@@ -50,7 +50,7 @@ def find_layout(pages: Sequence[Page], comments: Sequence[Line], delimiter: str 
             f"skipped {len(among)} line(s) that begin with {marks}, from line {among[0][0]}"
         )
     if footer:
-        top.notes.append(f"skipped {describe(footer, 'of text below the rows')}")
+        top.notes.append(skipped(footer, "below the rows"))
     limits.check_shape(columns=len(header))
     cells = [cell for row in top.rows for cell in row.cells]
     mark = proven = proven_mark(cells)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from eqseek.errors import InputError
@@ -12,6 +13,7 @@ from eqseek.errors import InputError
 SPACES = " "  # as a delimiter: any run of spaces and tabs
 _PLUS_MINUS = re.compile(r"(?<! ) ++(±|\+/-) +")  # joins a value and its error bar in one cell
 _QUOTED = 40  # characters of a line, in a note
+_LISTED = 6  # cells, keys or rows, in a message
 
 # Its number in the file, from 1, and its text. A named tuple would triple the time to read.
 Line = tuple[int, str]
@@ -44,9 +46,15 @@ def filled_width(cells: Sequence[str]) -> int:
     return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
 
 
-def describe(records: Sequence[Record], what: str) -> str:
-    """For a note on lines that were skipped."""
+def skipped(records: Sequence[Record], where: str) -> str:
+    """The note on lines of text that were passed over."""
     line, cells = records[0]
     text = " ".join(filter(None, cells))
     shown = text[:_QUOTED] + "..." * (len(text) > _QUOTED)
-    return f"{len(records)} line(s) {what}, from line {line} ({shown!r})"
+    return f"skipped {len(records)} line(s) of text {where}, from line {line} ({shown!r})"
+
+
+def listed(items: Iterable[str], most: int = _LISTED) -> str:
+    """The first few, for a message."""
+    first = list(islice(items, most + 1))
+    return ", ".join(first[:most]) + ", ..." * (len(first) > most)

@@ -22,17 +22,7 @@ _ASIDE = re.compile(
 # A quoted cell of several lines, none of which is an aside.
 _TALL_CELL = r'"(?<=[\s,;|]")(?:[^"\n]|"")*+\n(?:[^"]|"")*+"(?![^\s,;|])'
 _ASIDE_OR_CELL = re.compile(f"{_ASIDE.pattern}|{_TALL_CELL}", _ASIDE.flags)
-_ASIDE_SIGNS = (
-    "#",
-    "%",
-    "!",
-    "@",
-    "//",
-    "`",
-    "=",
-    "---",
-    "|",
-)  # far quicker to look for than the pattern
+_ASIDE_SIGNS = (*"#%!@`=|", "//", "---")  # far quicker to look for than the pattern
 
 
 class Page(NamedTuple):
@@ -62,9 +52,7 @@ class Page(NamedTuple):
         return Page(self.first_line + skipped, text, self.asides)
 
     def ending_before(self, line: int) -> Page:
-        kept = max(line - self.first_line, 0)
-        rest = "".join(self.text.split("\n", kept)[kept:])
-        return self._replace(text=self.text[: len(self.text) - len(rest)])
+        return self._replace(text=self.text.removesuffix(self.starting_at(line).text))
 
     def restoring(self, comments: Mapping[int, str]) -> Page:
         """With these lines, by their numbers, put back."""

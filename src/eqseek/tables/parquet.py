@@ -11,12 +11,11 @@ from pyarrow import parquet, types
 
 from eqseek.errors import InputError
 from eqseek.tables import limits
-from eqseek.tables.block import Block
+from eqseek.tables.block import BLOCK_CELLS, Block
 from eqseek.tables.cells import tidy_name
 from eqseek.tables.source import Source
 from eqseek.tables.table import Table
 
-_BLOCK_CELLS = 1 << 18
 _DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _BAD_METADATA = (AttributeError, KeyError, TypeError)  # pandas' JSON, in another shape
 
@@ -29,13 +28,13 @@ def read_parquet(data: bytes, source: Source) -> Table:
         groups = map(facts.row_group, range(facts.num_row_groups))
         limits.check_bytes(sum(group.total_byte_size for group in groups))
         if not facts.num_rows or not len(schema):
-            raise InputError(f"{source.name} has no rows; give one row for each measurement")
+            raise source.rowless()
         # pandas stores its index last, where it would pass for the target; in a CSV it is first.
         index = (schema.pandas_metadata or {}).get("index_columns", [])
         order = sorted(range(len(schema)), key=lambda place: schema.field(place).name not in index)
         counters = _counters(index, schema.names, facts.num_rows)
         blocks, start = [], 0
-        for batch in file.iter_batches(_BLOCK_CELLS // len(schema), use_threads=False):
+        for batch in file.iter_batches(BLOCK_CELLS // len(schema), use_threads=False):
             rows = slice(start, start := start + len(batch))
             counts = [pa.array(counter[rows], pa.int64()) for counter in counters.values()]
             blocks.append(_ArrowBlock([*counts, *map(batch.column, order)]))

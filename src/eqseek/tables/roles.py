@@ -16,6 +16,7 @@ from eqseek.data.time_axis import DateOrder, time_unit
 from eqseek.errors import InputError
 from eqseek.expression.names import split_unit, symbols_for
 from eqseek.result.record import ROW_ROLES
+from eqseek.tables.cells import PLUS_MINUS
 from eqseek.tables.counters import counter, has_serial_dates
 from eqseek.tables.dates import ORDERS
 from eqseek.tables.table import Table
@@ -198,7 +199,7 @@ def _is_error_bar(table: Table, place: int, measured: int, is_next: bool = True)
         for each in (place, measured)
     )
     is_named = re.fullmatch(_ERROR_OF.format(re.escape(other)), name) or (
-        place == measured + 2 and table.cell(0, place - 1) in ("±", "+-", "+/-")
+        place == measured + 2 and table.cell(0, place - 1) in PLUS_MINUS
     )
     if not (is_named or (is_next and _ERROR_WORD.search(name))):
         return False

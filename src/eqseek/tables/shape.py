@@ -15,14 +15,7 @@ from typing import Literal, TypeVar
 
 from eqseek.errors import InputError
 from eqseek.tables import limits
-from eqseek.tables.cells import (
-    has_value,
-    is_censored,
-    is_date,
-    is_missing,
-    is_number,
-    is_percentage,
-)
+from eqseek.tables.cells import has_value, is_censored, is_date, is_gap, is_number, is_percentage
 from eqseek.tables.lines import SPACES, Line, Record, filled_width, split
 
 Kind = Literal["number", "percentage", "date"]
@@ -54,10 +47,6 @@ def kind_of(cell: str) -> Kind | None:
 
 def is_quantity(cell: str) -> bool:
     return kind_of(cell) in ("number", "percentage")
-
-
-def is_gap(cell: str) -> bool:
-    return is_missing(cell) or is_censored(cell)
 
 
 def is_setting(cells: Sequence[str], delimiter: str) -> bool:

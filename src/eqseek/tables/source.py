@@ -58,6 +58,9 @@ class Source:
         except (OSError, EOFError, zlib.error, getattr(library, "LZMAError", OSError)) as error:
             raise self.damaged(error) from None
 
+    def rowless(self) -> InputError:
+        return InputError(f"{self.name} has no rows; give one row for each measurement")
+
     def damaged(self, error: BaseException) -> InputError:
         cause = " ".join(str(error).split())[:200]
         return InputError(f"{self.name} is damaged or cut short ({cause}); save or copy it again")

@@ -10,6 +10,7 @@ import numpy as np
 
 from eqseek.data.dataset import Array
 from eqseek.errors import InputError
+from eqseek.tables.lines import listed
 from eqseek.tables.table import Table
 
 _TOTAL = r"(grand|sub)?[ -]?total(s|e|es)?|sum(me|ma|a)?|somm[ae]|gesamt(summe)?|totaal"
@@ -29,12 +30,11 @@ _DOUBLING = 0.1  # leeway in the ratio of 1, 2, 4, 8, ..., where each term is ne
 _DIGITS = 12  # that are searched for a column's last
 _PRECISION = 5e-4  # of a sum that is shown to four digits
 _ROWS_FOR_DIGITS = 100  # from which to tell how a column was rounded
-_LISTED = 8  # rows, in a message
 
 
 def check_labels(table: Table) -> None:
     for rows, what in _labelled(table):
-        places = ", ".join(map(table.where, rows[:_LISTED])) + ", ..." * (len(rows) > _LISTED)
+        places = listed(map(table.where, rows))
         raise InputError(
             f"{places} {'is a summary' if len(rows) == 1 else 'are summaries'} ({what!r}) and not "
             "measured; delete such a row, or begin it with #; if it is measured, rename it"

@@ -18,6 +18,7 @@ from eqseek.errors import InputError
 from eqseek.expression.names import split_unit
 from eqseek.tables.block import Block
 from eqseek.tables.cells import (
+    PLUS_MINUS,
     Mark,
     has_number,
     has_value,
@@ -31,6 +32,7 @@ from eqseek.tables.cells import (
     with_error,
 )
 from eqseek.tables.compact_dates import DATE_NAME, compact_dates, separated
+from eqseek.tables.lines import listed
 
 _NAMES_LISTED = 12  # in a message about an unknown column
 _CELLS_JUDGED = 1000  # to tell labels from numbers with units, in a column with no plain number
@@ -63,16 +65,19 @@ class Table:
             bare[split_unit(name)[0]].append(place)
         return {**bare, **whole}
 
+    def matches(self, name: str) -> list[int]:
+        """The places of the columns with this name."""
+        return self._places.get(tidy_name(name), [])
+
     def find(self, name: str) -> list[int]:
-        """The places of the columns with this name; there is at least one."""
-        if places := self._places.get(name := tidy_name(name)):
+        """As `matches`, but there is at least one."""
+        if places := self.matches(name := tidy_name(name)):
             return places
         folded = {own.casefold(): own for own in self.names}
         if close := difflib.get_close_matches(name.casefold(), folded, n=1):
             raise InputError(f"there is no column {name!r}; did you mean {folded[close[0]]!r}?")
-        listed = ", ".join(map(repr, self.names[:_NAMES_LISTED]))
-        more = ", ..." if len(self.names) > _NAMES_LISTED else ""
-        raise InputError(f"there is no column {name!r}; the columns are {listed}{more}")
+        names = listed(map(repr, self.names), _NAMES_LISTED)
+        raise InputError(f"there is no column {name!r}; the columns are {names}")
 
     def place(self, name: str) -> int:
         """The place of the one column with this name."""
@@ -174,7 +179,7 @@ class Table:
 
     def error_bars(self, place: int) -> NDArray[np.float64] | None:
         """Of a column like `12.3 ± 0.4`, with NaN where a cell has none."""
-        if not any(self._contains(place, sign) for sign in ("±", "+-", "+/-")):
+        if not any(self._contains(place, sign) for sign in PLUS_MINUS):
             return None
         cells = list(self.cells(place))
         mark = self._spelled_numbers(place, cells)[1]
