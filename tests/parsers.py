@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+from table_rows import to_dataset
 
 from eqseek.data.knowledge import Knowledge
 from eqseek.errors import InputError
@@ -20,7 +21,6 @@ from eqseek.model.templates import read_template
 from eqseek.result.equations import EquationTable
 from eqseek.result.model_file import load_result
 from eqseek.result.summary import to_json
-from eqseek.tables.datasets import to_dataset
 from eqseek.tables.reader import read_table
 from eqseek.tables.roles import Roles
 from eqseek.tables.source import Source

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from table_rows import to_dataset
 
 from eqseek.errors import InputError
 from eqseek.tables.cells import to_number, with_error
-from eqseek.tables.datasets import to_dataset
 from eqseek.tables.roles import Roles
 from eqseek.tables.sentinels import find_codes
 

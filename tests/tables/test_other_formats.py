@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 import scipy.io
 import xlsxwriter
+from table_rows import to_dataset
 
 from eqseek.errors import InputError
-from eqseek.tables.datasets import to_dataset
 from eqseek.tables.reader import open_table
 from eqseek.tables.roles import Roles
 from eqseek.tables.source import Source

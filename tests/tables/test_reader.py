@@ -8,10 +8,10 @@ import zipfile
 import pandas as pd
 import pytest
 import xlsxwriter
+from table_rows import to_dataset
 
 from eqseek.errors import InputError
 from eqseek.tables import limits
-from eqseek.tables.datasets import to_dataset
 from eqseek.tables.reader import read_table
 from eqseek.tables.roles import Roles
 from eqseek.tables.source import STANDARD_INPUT, Source
@@ -86,7 +86,7 @@ def test_the_index_that_pandas_stores_last_is_not_the_target(read):
 
 @pytest.mark.parametrize("index", [range(4), range(20, 0, -5), [3, 1, 4, 7]])
 def test_a_named_index_is_a_column_however_pandas_keeps_it(read, index, monkeypatch):
-    monkeypatch.setattr("eqseek.tables.parquet._BLOCK_CELLS", 15)
+    monkeypatch.setattr("eqseek.tables.parquet.BLOCK_CELLS", 15)
     frame = FRAME.set_axis(pd.Index(index, name="step"))
     assert fitted(read(frame.to_parquet())) == fitted(read(frame.to_csv().encode()))
 

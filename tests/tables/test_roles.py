@@ -1,7 +1,7 @@
 import pytest
+from table_rows import to_dataset
 
 from eqseek.errors import InputError
-from eqseek.tables.datasets import to_dataset
 from eqseek.tables.reader import read_table
 from eqseek.tables.roles import Roles
 from eqseek.tables.source import Source

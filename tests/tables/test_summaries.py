@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from table_rows import to_dataset
 
 from eqseek.errors import InputError
-from eqseek.tables.datasets import to_dataset
 from eqseek.tables.roles import Roles
 
 X = np.random.default_rng(0).uniform(1, 9, 12).round(2)

@@ -12,7 +12,7 @@ from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
 from eqseek.result.record import Member, Result
 from eqseek.tables.cells import to_number
-from eqseek.tables.datasets import to_model_dataset, to_timed_dataset
+from eqseek.tables.datasets import as_fitted, to_model_dataset, to_timed_dataset
 from eqseek.tables.reader import open_table
 from eqseek.tables.roles import Roles
 from eqseek.tables.source import Source
@@ -40,7 +40,7 @@ def for_model(
     for message in notes:
         note(message)
     used = {*result.columns, result.target, *result.roles.values()}
-    return dataset, [name for name in rows.names if name not in used]
+    return dataset, [name for name in as_fitted(rows, result).names if name not in used]
 
 
 def from_lists(x: Sequence[str], y: str) -> Dataset:

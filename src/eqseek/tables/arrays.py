@@ -22,8 +22,6 @@ from eqseek.tables.table import Table
 
 Column = tuple[str, NDArray[Any]]  # its name, which may be empty, and its numbers or texts
 
-# A grid with no names is on its side if it has more columns than this, and than twice its rows.
-_FEW_COLUMNS = 8
 _DAMAGE = (ValueError, EOFError, MemoryError, OverflowError, tokenize.TokenError)
 _ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, RuntimeError)
 
@@ -40,7 +38,7 @@ def from_columns(columns: Sequence[Column], source: Source, notes: Sequence[str]
         raise source.rowless()
     limits.check_shape(rows, len(columns))
     header = tuple(tidy_name(name) for name, _ in columns)
-    if not any(header) and len(header) > max(2 * rows, _FEW_COLUMNS):
+    if not any(header) and limits.is_on_its_side(rows, len(header)):
         raise InputError(
             f"{source.name} has {rows} row(s) of {len(header)} values, so each row may be a "
             "variable; save its transpose, or name its columns"

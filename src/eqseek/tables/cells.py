@@ -19,7 +19,8 @@ SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", 
 PLUS_MINUS = ("±", "+-", "+/-")
 DASHES = {"", "-", "\u2013", "\u2014"}
 _MISSING = {*DASHES, "--", "?", ".", "na", "n/a", "nan", "-nan", "null", "none"}
-_MISSING.update(SPREADSHEET_ERRORS)
+_MISSING.update(SPREADSHEET_ERRORS, ["---", "<na>", "missing"])
+_MISSING.update(["nan(ind)", "-nan(ind)", "1.#qnan", "-1.#qnan", "-1.#ind"])  # Microsoft C's NaN
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _WORDS = {
     spell(word): f"{value:g}"

@@ -18,26 +18,27 @@ from eqseek.tables import summaries
 from eqseek.tables.cells import is_censored
 from eqseek.tables.columns import Columns
 from eqseek.tables.roles import Roles, assign
+from eqseek.tables.stamps import join_stamps, stamp_name
 from eqseek.tables.table import Table
 
 _UNSAVED = "if it holds formulas, open the workbook and save it, which stores their results"
 
 
-def to_dataset(table: Table, roles: Roles) -> tuple[Dataset, list[str]]:
-    """The rows and columns to fit, and notes on all that was left out."""
-    dataset, _, notes = to_timed_dataset(table, roles)
-    return dataset, notes
-
-
 def to_timed_dataset(table: Table, roles: Roles) -> tuple[Dataset, dict[str, TimeAxis], list[str]]:
-    """As `to_dataset`, with the origins and units that a model must keep."""
+    """The rows and columns to fit, how their times are counted, and notes on what was left out."""
     summaries.check_labels(table)
+    table = join_stamps(table, lambda names: not any(map(roles.names, names)))
     notes = list(table.notes)
     inputs, target = assign(table, roles, notes.append)
     unnamed = inputs if roles.target else [*inputs, target]
     spare = unnamed if len(inputs) > 1 and not roles.inputs else []
     columns = Columns(table, roles, notes.append)
     return _build(columns, inputs, target, spare), columns.axes, notes
+
+
+def as_fitted(table: Table, result: Result) -> Table:
+    """With its dates and clock times joined as they were for the model."""
+    return join_stamps(table, lambda names: stamp_name(names) in result.times)
 
 
 def to_model_dataset(
@@ -48,7 +49,7 @@ def to_model_dataset(
     The model's own roles serve where none are given, and the table has those columns.
     """
     summaries.check_labels(table)
-    notes = list(table.notes)
+    table, notes = as_fitted(table, result), list(table.notes)
     saved = {role: name for role, name in result.roles.items() if vars(roles)[role] is None}
     if roles.sigma or roles.weights:
         saved = {role: name for role, name in saved.items() if role not in ("sigma", "weights")}
@@ -74,7 +75,8 @@ class Query(NamedTuple):
 
 def to_query(table: Table, roles: Roles, result: Result, member: Member, has_errors: bool) -> Query:
     """In a model's columns. The error bars are read only if `has_errors`."""
-    X, notes = np.zeros((len(table), len(result.columns))), list(table.notes)
+    table, notes = as_fitted(table, result), list(table.notes)
+    X = np.zeros((len(table), len(result.columns)))
     columns = Columns(table, roles, notes.append, result)
     for column in member.formula.columns:
         X[:, column] = columns.inputs(table.place(result.columns[column]))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from eqseek.errors import InputError
 from eqseek.expression.units import is_unit
-from eqseek.tables.cells import DASHES, is_gap, is_label, is_number
+from eqseek.tables.cells import DASHES, is_date, is_gap, is_label, is_number
 from eqseek.tables.lines import SPACES, Line, Record, filled_width, listed, skipped, split
 from eqseek.tables.numeric_header import is_numeric_header
 from eqseek.tables.shape import Shape, is_quantity, is_setting
@@ -118,6 +118,7 @@ class Top:
     def _are_alike(self, upper: Record, lower: Record) -> bool:
         upper_text, lower_text = (self.texts.get(each.line, "") for each in (upper, lower))
         is_title = ", " in upper_text and ", " not in lower_text
+        is_title |= len(upper.cells) == 2 and is_date(upper.cells[1])  # as `Start,2024-01-20` is
         is_as_full = sum(map(bool, upper.cells)) >= max(sum(map(bool, lower.cells)), 2)
         is_alike = len(upper.cells) == len(lower.cells) and not any(map(is_number, upper.cells))
         is_prose = is_title or self._is_prose(upper) or self._is_prose(lower)

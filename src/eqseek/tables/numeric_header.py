@@ -16,6 +16,7 @@ _ROUGHNESS = 4
 _LEAST_ROWS = 4  # whose range says anything of the line above them
 
 
+@np.errstate(all="ignore")  # cells may be infinite, zero or missing
 def is_numeric_header(rows: Sequence[Record]) -> bool:
     """Whether the first row is a header. If it may be either, it is refused."""
     line, cells = rows[0]
@@ -64,15 +65,11 @@ def _is_scale(cells: list[str], below: Sequence[list[str]], has_corner: bool) ->
 
 def _stands_apart(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Where the first value is further from the rest than they spread, on a log scale too."""
-
-    def is_far(first: NDArray[np.float64], rest: NDArray[np.float64]) -> NDArray[np.bool_]:
-        low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
-        return np.asarray(np.maximum(low - first, first - high) > high - low)
-
-    with np.errstate(all="ignore"):
-        leaps = abs(np.diff(np.log(abs(values)), axis=0))
-        is_geometric = (leaps[0] < 2 * leaps[1:].min(axis=0)) & np.isfinite(leaps[0])
-        return np.asarray(is_far(values[0], values[1:]) & ~is_geometric)
+    first, low, high = values[0], np.fmin.reduce(values[1:]), np.fmax.reduce(values[1:])
+    is_far = np.maximum(low - first, first - high) > high - low
+    leaps = abs(np.diff(np.log(abs(values)), axis=0))
+    is_geometric = (leaps[0] < 2 * leaps[1:].min(axis=0)) & np.isfinite(leaps[0])
+    return np.asarray(is_far & ~is_geometric)
 
 
 def _marked(rows: Sequence[list[str]]) -> NDArray[np.bool_]:
@@ -86,8 +83,7 @@ def _values(rows: Sequence[list[str]]) -> NDArray[np.float64]:
 
 def _starts_curve(values: NDArray[np.float64], must_be_even: bool) -> bool:
     """Whether the first row goes with the rest, as `0,1` does in a table of exp(x)."""
-    with np.errstate(all="ignore"):
-        steps, bends = np.diff(values[:, :-1], axis=0), abs(np.diff(values, 3, axis=0))
-        if not np.all(steps > 0) or (must_be_even and not np.allclose(steps[:2, 0], steps[:1, 0])):
-            return False
-        return len(bends) < 2 or not np.any(bends[0] > _ROUGHNESS * bends[1:].max(axis=0) + 1e-9)
+    steps, bends = np.diff(values[:, :-1], axis=0), abs(np.diff(values, 3, axis=0))
+    if not np.all(steps > 0) or (must_be_even and not np.allclose(steps[:2, 0], steps[:1, 0])):
+        return False
+    return len(bends) < 2 or not np.any(bends[0] > _ROUGHNESS * bends[1:].max(axis=0) + 1e-9)

@@ -19,6 +19,8 @@ _ASIDE = re.compile(
     rf"\n[^\S\n]*+(?:(?!{_ERRORS})((?:[#%!@]|//).*)|```.*|(?=.*(?:---|===|:-|-:))[-=+|:,; \t]++$)",
     re.IGNORECASE | re.MULTILINE,
 )
+# After a row of nothing but numbers, as NumPy and gnuplot allow.
+_REMARK = re.compile(r"^([-+.,;\deE \t]*[\d.]) +# .*", re.MULTILINE)
 # A quoted cell of several lines, none of which is an aside.
 _TALL_CELL = r'"(?<=[\s,;|]")(?:[^"\n]|"")*+\n(?:[^"]|"")*+"(?![^\s,;|])'
 _ASIDE_OR_CELL = re.compile(f"{_ASIDE.pattern}|{_TALL_CELL}", _ASIDE.flags)
@@ -92,6 +94,8 @@ def _page_end(text: str, start: int) -> int:
 def _without_asides(page: Page, comments: list[Line]) -> Page:
     if not any(sign in page.text for sign in _ASIDE_SIGNS):
         return page
+    if " # " in page.text:
+        page = page._replace(text=_REMARK.sub(r"\1", page.text))
     text, seen, line = "\n" + page.text, 0, page.first_line
     asides = set()
 

@@ -108,7 +108,8 @@ def _from_workbook(data: bytes, source: Source, keep_empty: bool) -> Table:
         if sheet.uncalculated and (table is None or _has_nameless_gap(table)):
             raise InputError(f"in {source.name}, {sheet.uncalculated}")
         if table is not None:
-            return replace(table, notes=(*facts, *table.notes), origin=origin)
+            notes, has_uncalculated = (*facts, *table.notes), bool(sheet.uncalculated)
+            return replace(table, notes=notes, origin=origin, has_uncalculated=has_uncalculated)
     where = "any sheet" if source.sheet is None else f"sheet {source.sheet!r}"
     raise InputError(
         f"{source.name} has no rows of numbers in {where}; choose a sheet with --sheet, or give "

@@ -16,9 +16,11 @@ from eqseek.data.time_axis import DateOrder, time_unit
 from eqseek.errors import InputError
 from eqseek.expression.names import split_unit, symbols_for
 from eqseek.result.record import ROW_ROLES
-from eqseek.tables.cells import PLUS_MINUS
+from eqseek.tables.cells import PLUS_MINUS, is_label
 from eqseek.tables.counters import counter, has_serial_dates
 from eqseek.tables.dates import ORDERS
+from eqseek.tables.header import REMARKS_NAME
+from eqseek.tables.limits import is_on_its_side
 from eqseek.tables.table import Table
 
 _ERROR_WORD = re.compile(
@@ -64,6 +66,12 @@ class Roles:
     def mentions(self, column: str) -> bool:
         return bool(self.mentioned) and not self.mentioned.isdisjoint(_spellings(column))
 
+    def names(self, column: str) -> bool:
+        """Whether any option or formula names the column."""
+        given = [self.target, *map(vars(self).get, ROW_ROLES), *self.ignore, *self.inputs]
+        words = {word for entry in given if entry for word in (entry, *entry.split(","))}
+        return not self.mentioned.union(words, self.time_units).isdisjoint(_spellings(column))
+
     def places(self, table: Table) -> dict[str, int]:
         """The columns that describe rows, by their arguments to `Dataset.build`."""
         named = {role: vars(self)[role] for role in ROW_ROLES}
@@ -94,6 +102,8 @@ def assign(table: Table, roles: Roles, tell: Callable[[str], None]) -> tuple[lis
     free = sorted(set(range(len(table.names))) - {*ignored, *named})
     if chosen and not free:
         raise InputError("no column is left to be the target; leave the target out of --inputs")
+    if not named:
+        _check_not_transposed(table)
     inputs = _variables(table, free, roles, (lambda _: None) if chosen else tell)
     has_errors = "sigma" in described
     if target is None:
@@ -127,16 +137,7 @@ def _variables(
     table: Table, places: Sequence[int], roles: Roles, tell: Callable[[str], None]
 ) -> list[int]:
     """Those of the columns that hold measurements. If the target is not named, it is the last."""
-    numbers, times, worded = [], [], []
-    for place in places:
-        if table.has_times(place):
-            times.append(place)
-        elif table.wording(place):
-            worded.append(name := table.names[place])
-            advice = f"`fit --groups {shlex.quote(name)}` fits constants for each"
-            tell(f"left out column {name!r}, which holds labels; {advice}")
-        elif table.header[place] or not table.is_blank(place):
-            numbers.append(place)
+    numbers, times, worded = _by_content(table, places, tell)
     targets = int(roles.target is None)
     needed = targets + (not roles.inputs)
     wanted = {place for place in places if roles.mentions(table.names[place])}
@@ -145,6 +146,10 @@ def _variables(
         inputs = kept[: len(kept) - targets]
         return bool(roles.inputs) or not all(_is_constant(table, place) for place in inputs)
 
+    for place in _empty(table, numbers, is_last_target=bool(targets)):
+        if place not in wanted and len(numbers) + len(times) > needed:
+            numbers.remove(place)
+            tell(f"left out column {table.names[place]!r}, which has no values")
     for place, what in list(_bookkeeping(table, numbers)):
         others = [other for other in numbers if other != place]
         if place not in wanted and len(others) >= targets and (times or has_input(others)):
@@ -161,6 +166,44 @@ def _variables(
         )
     cut = len(numbers) - targets
     return [*sorted([*times, *numbers[:cut]]), *numbers[cut:]]
+
+
+def _by_content(
+    table: Table, places: Sequence[int], tell: Callable[[str], None]
+) -> tuple[list[int], list[int], list[str]]:
+    """The places of the numbers and of the times; and the names of the labels."""
+    numbers, times, worded = [], [], []
+    for place in places:
+        if table.has_times(place):
+            times.append(place)
+        elif table.wording(place):
+            worded.append(name := table.names[place])
+            advice = f"`fit --groups {shlex.quote(name)}` fits constants for each"
+            tell(f"left out column {name!r}, which holds labels; {advice}")
+        elif table.header[place] or not table.is_blank(place):
+            numbers.append(place)
+    return numbers, times, worded
+
+
+def _empty(table: Table, places: Sequence[int], is_last_target: bool) -> list[int]:
+    """The columns that were never filled in, as for a channel that was off.
+
+    An empty target is not among them, since another column would take its place unnoticed.
+    """
+    empty = [] if table.has_uncalculated else [*filter(table.is_blank, places)]
+    measured = [k for k in places if k not in empty or not REMARKS_NAME.fullmatch(table.names[k])]
+    return [k for k in empty if not (is_last_target and [k] == measured[-1:])]
+
+
+def _check_not_transposed(table: Table) -> None:
+    """Labels down the side of a wide table, with no names along its top, are the variables'."""
+    rows, names = len(table), table.header[1:]
+    is_wide = is_on_its_side(rows, len(names)) and not any(map(is_label, names))
+    if is_wide and table.wording(0) == "labels":
+        raise InputError(
+            f"the table has {rows} labelled row(s) of {len(names)} values, so each row may be a "
+            "variable; save its transpose, or name the target with --target"
+        )
 
 
 def _bookkeeping(table: Table, places: Sequence[int]) -> Iterator[tuple[int, str]]:
@@ -203,7 +246,7 @@ def _is_error_bar(table: Table, place: int, measured: int, is_next: bool = True)
     )
     if not (is_named or (is_next and _ERROR_WORD.search(name))):
         return False
-    return not (table.has_times(place) or np.any(table.numbers(place) < 0))
+    return not (table.has_times(place) or table.is_blank(place) or np.any(table.numbers(place) < 0))
 
 
 def _is_constant(table: Table, place: int) -> bool:

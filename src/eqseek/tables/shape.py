@@ -126,14 +126,18 @@ def find_shape(sample: Sequence[Line], delimiter: str | None) -> Shape:
 
 
 def _voters(records: Iterable[Record], delimiter: str) -> list[Record]:
-    """The lines with data. Where they are few, settings and bare dates are titles, and not rows."""
+    """The lines with data. Settings and bare dates are titles, unless there is little else.
+
+    A last line of nothing but numbers is a row, however many titles stand above it.
+    """
     found = [row for row in records if any(map(kind_of, row.cells))]
     plain = [
         row
         for row in found
         if any(map(is_quantity, row.cells)) and not is_setting(row.cells, delimiter)
     ]
-    return found if len(plain) < _FEW_LINES <= len(found) - len(plain) else plain
+    is_outvoted = len(plain) < _FEW_LINES <= len(found) - len(plain)
+    return found if is_outvoted and not all(map(is_quantity, found[-1].cells)) else plain
 
 
 def _usual_kind(rows: Sequence[Record], place: int, votes: Mapping[int, float]) -> Kind | None:
@@ -164,10 +168,15 @@ def _choose_delimiter(sample: Sequence[Line], votes: Mapping[int, float]) -> str
         return round(2 * regular - sum(votes[line] for line in cut), 6)
 
     numeric = [text.strip() for _, text in sample if _digit_share(text)]
-    if 2 * sum(map(_is_one_cell, numeric)) > len(numeric):
+    # Dates above a short table may outnumber its rows.
+    if 2 * sum(map(_is_one_cell, numeric)) > len(numeric) and not _is_numbers(numeric[-1]):
         return "\t"
     text = "".join(line for _, line in sample).replace("\t", "\t ")
     return max((each for each in _DELIMITERS if each in text), key=merit, default=",")
+
+
+def _is_numbers(text: str) -> bool:
+    return all(map(is_number, re.split(r"[,;|\s]+", text)))
 
 
 def _is_one_cell(text: str) -> bool:

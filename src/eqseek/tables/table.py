@@ -47,6 +47,7 @@ class Table:
     doubts: frozenset[int] = frozenset()  # the columns whose decimal marks may separate thousands
     is_sheet: bool = False
     origin: str = ""  # a note on which sheet this is, if there are others
+    has_uncalculated: bool = False  # formulas, whose cells are empty
 
     def __len__(self) -> int:
         return sum(map(len, self.blocks))
