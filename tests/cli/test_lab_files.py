@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 
 from eqseek import load
 
@@ -133,3 +134,13 @@ def test_variables_in_rows_are_refused(eqseek):
 @pytest.mark.filterwarnings("error")
 def test_infinities_in_the_first_line_give_only_the_refusal(eqseek):
     assert "infinite value in row 1" in eqseek("fit", write("inf,inf", "{x},{y}")).err
+
+
+def test_an_input_of_uncalculated_formulas_is_not_left_out(eqseek):
+    with xlsxwriter.Workbook("lab.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["x", "twice", "y"])
+        for row, x in enumerate(XS, 1):
+            sheet.write_row(row, 0, [x, f"=2*A{row + 1}", 2.5 * x + 1])
+    status, _, err = eqseek("fit", "lab.xlsx")
+    assert status == 2 and "'twice' has no values" in err and "never calculated" in err
