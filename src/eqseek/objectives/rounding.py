@@ -109,17 +109,17 @@ def _input_format(column: Array, origins: Array, target: Format) -> Format:
         return own
     brief = own.digits < 3 or (own.digits < target.digits and own.decimals < target.decimals)
     whole = own.decimals <= 0 and (own.digits != target.digits or np.abs(column).max() < 1e6)
-    return _FULL if brief or whole or _is_stepped(column, origins) else own
+    return _FULL if brief or whole or _is_stepped(column, origins, own.decimals) else own
 
 
-def _is_stepped(column: Array, origins: Array) -> bool:
-    """Whether it goes up in equal steps, with some gaps at most: by value, or row by row."""
-    column, origins = column[:STEPPED_ROWS], origins[:STEPPED_ROWS]
-    order, noise = np.argsort(origins), 4 * np.spacing(np.abs(column).max())
-    for steps in np.diff(np.unique(column)), np.diff(column[order]) / np.diff(origins[order]):
-        step = np.sort(steps)[len(steps) // 2] if len(steps) > 1 else 0
-        if step and np.mean(np.abs(steps - step) <= noise) > 0.5:
-            multiples = steps / step
-            if np.all(np.abs(multiples - np.rint(multiples)) <= np.abs(multiples * noise / step)):
-                return True
-    return False
+def _is_stepped(column: Array, origins: Array, decimals: float) -> bool:
+    """Whether it lies on a grid coarser than its last digit, or goes up by that digit at a time."""
+    if not np.abs(column).max() < 10.0 ** (FULL_DIGITS - decimals):
+        return False
+    ticks, origins = np.rint(column[:STEPPED_ROWS] * 10.0**decimals), origins[:STEPPED_ROWS]
+    gaps, order = np.diff(np.unique(ticks)).astype(int), np.argsort(origins)
+    # In a sample of a long table, only the rows' places show its steps.
+    rates = np.diff(ticks[order]) / np.diff(origins[order])
+    return len(gaps) > 3 and bool(
+        np.gcd.reduce(gaps) > 1 or np.median(gaps) == 1 or not np.ptp(rates)
+    )
