@@ -21,7 +21,6 @@ from eqseek.result.record import Member, Result, Stop
 from eqseek.run.checkpoint.memory import Memory
 from eqseek.run.clock import Clock
 from eqseek.run.engines import find_engine
-from eqseek.run.executors.base import Executor
 from eqseek.run.executors.blas import one_blas_thread
 from eqseek.run.executors.choice import hire
 from eqseek.run.job import Job
@@ -31,7 +30,7 @@ from eqseek.run.scheduler import Scheduler
 from eqseek.run.settings import Settings
 from eqseek.run.state import SearchState
 from eqseek.run.stopping import reason_to_stop
-from eqseek.run.tasks import Searcher
+from eqseek.run.tasks import Searcher, Workers
 from eqseek.selection.proposer import Problem, Proposer
 from eqseek.selection.scorer import Fit
 
@@ -85,7 +84,7 @@ class _Run:
                 state.reopen(self.sample.scorer(), bool(past.front))
         except KeyboardInterrupt:
             stop = "interrupted"
-        self.state.front.settle()
+            state.front.settle()
         self.job.journal.note(self._memory, is_urgent=True)
         return self._conclude(stop)
 
@@ -97,18 +96,19 @@ class _Run:
         problem = Problem(state.front.scorer.data, self.operators, self.max_size, settings.guide)
         searcher = Searcher(settings.engine, problem, state.front.assessor)
         elapsed, left = lambda: self.clock.elapsed, self._seconds_left
-        with hire(
-            settings, searcher, elapsed, left, partial(load_kernels, settings.engine)
-        ) as executor:
-            return self._merge_until_stop(searcher.proposers, executor)
+        warm_up = partial(load_kernels, settings.engine)
+        with hire(settings, searcher, elapsed, left, warm_up) as executor:
+            workers = Workers(executor)
+            if stop := self._merge_until_stop(searcher.proposers, workers):
+                state.front.settle(delegate=workers.refine)
+        return stop
 
-    def _merge_until_stop(self, proposers: Sequence[Proposer], executor: Executor) -> Stop | None:
+    def _merge_until_stop(self, proposers: Sequence[Proposer], workers: Workers) -> Stop | None:
         state, stops = self.state, find_engine(self.settings.engine).stops
         scheduler, budget = self._new_schedule(len(proposers)), self.budget - self._work
-        submit = partial(executor.submit, Searcher.propose)
-        delegate = partial(executor.submit, Searcher.refine, is_urgent=True)
-        for proposal in scheduler.proposals(proposers, lambda: state.snapshot, budget, submit):
-            is_best, has_settled = state.merge(proposal, delegate)
+        proposals = scheduler.proposals(proposers, lambda: state.snapshot, budget, workers.propose)
+        for proposal in proposals:
+            is_best, has_settled = state.merge(proposal, workers.refine)
             if is_best:
                 scheduler.reward()
             self._show()
@@ -122,7 +122,7 @@ class _Run:
                 return "interrupted"
             if self._seconds_left() <= 0:
                 return "time-limit"
-            if has_settled and self._resamples():
+            if has_settled and self._resamples(workers):
                 return None
         return "max-evaluations" if self._work >= self.budget else "exhausted"
 
@@ -144,9 +144,10 @@ class _Run:
             return sample.widen(front)
         return self._work < self.budget and sample.grow(snapshot, is_ending=True)
 
-    def _resamples(self) -> bool:
+    def _resamples(self, workers: Workers) -> bool:
         sample, snapshot = self.sample, self.state.snapshot
-        return sample.review(self.state.front, snapshot) or sample.grow(snapshot, is_ending=False)
+        is_changed = sample.review(self.state.front, snapshot, workers.find_outliers)
+        return is_changed or sample.grow(snapshot, is_ending=False)
 
     def _conclude(self, stop: Stop) -> Result:
         data, state = self.data, self.state

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
@@ -29,6 +31,8 @@ ADDED_ROWS = 200  # at a time, of those on which a law that seemed exact fails
 WIDER_ROWS = 100_000
 MOST_REVIEWS = 12  # that change the hidden rows; each starts the search's episodes afresh
 EDGE_WORK = 10_000  # evaluations that go into explaining a row at the range's edge
+
+FindOutliers = Callable[..., Suspicion]  # `find_outliers`, perhaps on a worker
 
 
 class Sample:
@@ -59,12 +63,12 @@ class Sample:
         whole = self._whole
         return Scorer(whole.data.without(self._hidden)) if len(self._hidden) else whole
 
-    def review(self, front: Front, snapshot: Snapshot) -> bool:
+    def review(self, front: Front, snapshot: Snapshot, find: FindOutliers = find_outliers) -> bool:
         """Hide the rows that now look like mistakes. Return whether they are other rows."""
         if self._reviews == MOST_REVIEWS:
             return False
         strict = snapshot.verdict in ("exact", "noise-level")
-        rows, formula, _, together = self._suspicion(front, strict)
+        rows, formula, _, together = self._suspicion(front, strict, find)
         if len(rows) and len(together) and len(self._places) < len(self._data):
             # Neighbours in the sample may be far apart in the table.
             wider = suspect(formula, front.pick.noise, self._data.take(slice(WIDER_ROWS)), strict)
@@ -134,10 +138,12 @@ class Sample:
         self._hide(NONE)
         return NONE
 
-    def _suspicion(self, front: Front, strict: bool) -> Suspicion:
+    def _suspicion(
+        self, front: Front, strict: bool, find: FindOutliers = find_outliers
+    ) -> Suspicion:
         if self._keep_outliers:
             return Suspicion(NONE, front.pick.formula, 0.0)
-        return find_outliers(front.members, front.pick, self._whole, strict, not self.is_hiding)
+        return find(front.members, front.pick, self._whole, strict, not self.is_hiding)
 
     def _hide(self, rows: Array) -> bool:
         before, self._hidden = self._hidden, np.sort(rows)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from eqseek.diagnostics.outliers import Suspicion, find_outliers
 from eqseek.expression.formula import Formula
 from eqseek.run.dimensionless import with_twins
 from eqseek.run.engines import find_engine
+from eqseek.run.executors.base import Executor
 from eqseek.selection.assessor import Assessor, Refined, Screened
 from eqseek.selection.proposer import Problem, Proposal, Task
-from eqseek.selection.scorer import Scorer
+from eqseek.selection.scorer import Fit, Scorer
 
 
 class Searcher:
@@ -35,3 +37,28 @@ class Searcher:
 
     def refine(self, screened: Screened, nlls: Mapping[Formula, float]) -> Refined | None:
         return self.assessor.refine(screened, nlls)
+
+    def find_outliers(self, fits: Sequence[Fit], pick: Fit, strict: bool) -> Suspicion:
+        return find_outliers(fits, pick, self.assessor.scorer, strict, True)
+
+
+class Workers:
+    """A searcher's methods, as the driver has an executor run them."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._submit = executor.submit
+
+    def propose(self, k: int, task: Task, is_urgent: bool) -> Callable[[], Proposal]:
+        return self._submit(Searcher.propose, k, task, is_urgent=is_urgent)
+
+    def refine(
+        self, screened: Screened, nlls: Mapping[Formula, float]
+    ) -> Callable[[], Refined | None]:
+        return self._submit(Searcher.refine, screened, nlls, is_urgent=True)
+
+    def find_outliers(
+        self, fits: Sequence[Fit], pick: Fit, scorer: Scorer, strict: bool, is_whole: bool
+    ) -> Suspicion:
+        if not is_whole:  # workers do not have the rows that are hidden
+            return find_outliers(fits, pick, scorer, strict, is_whole)
+        return self._submit(Searcher.find_outliers, fits, pick, strict, is_urgent=True)()

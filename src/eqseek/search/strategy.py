@@ -18,11 +18,11 @@ from eqseek.search.evolution.episodes import Episode
 from eqseek.selection.proposer import Proposal, Snapshot, Task
 
 # One stream runs alone at first, since it usually ends the run. Later there is a stream for each
-# so many evaluations: more could keep more cores busy, but leave more episodes unfinished.
-SOLO_WORK, STREAM_WORK, LEAST_STREAMS, MOST_STREAMS = 1500, 15_000, 4, 64
-# A task's fits times its blocks of rows. Short tasks stop sooner; long ones spend less in Python.
+# so many evaluations: more could keep more cores busy, but each would start from older news.
+SOLO_WORK, STREAM_WORK, LEAST_STREAMS, MOST_STREAMS = 1500, 3000, 4, 256
+# A task's fits times its blocks of rows. Short tasks stop sooner; long ones cost less to hand out.
 TASK_WORK, LEAST_QUOTA, OPENING_QUOTA = 4000, 20, 250
-EAGER_WORK = 8000  # until then, every task hands over what it has found
+EAGER_WORK = 8000  # until then, an episode's opening is a task by itself, as it may end the run
 SCREENING_EFFORT = 25  # of one candidate on the front's rows
 
 
@@ -57,9 +57,7 @@ class Strategy(ABC):
         return min(max(evaluations // STREAM_WORK, LEAST_STREAMS), MOST_STREAMS)
 
     def quota(self, state: Episode | None, evaluations: int) -> int:
-        most = OPENING_QUOTA
-        if state:
-            most = max(min(TASK_WORK // len(state.rows.data), state.fits_left), OPENING_QUOTA)
+        most = TASK_WORK if state or evaluations >= EAGER_WORK else OPENING_QUOTA
         return max(min(evaluations // 2, most), LEAST_QUOTA)
 
     def propose(self, task: Task) -> Proposal:
@@ -70,13 +68,12 @@ class Strategy(ABC):
         found = found[: task.quota]
         work = max(len(found), 1)
         if episode:
-            work = min(task.quota, episode.fits_left)
-            episode = episode.evolved(task.seed, work)
-            effort += work * episode.effort
-            # What a later episode's opening finds is soon overtaken, so it is not worth scoring.
-            is_early = task.snapshot.evaluations >= EAGER_WORK and task.state is None
-            if episode.is_exact or not (is_early and episode.fits_left):
-                found += episode.harvest()
+            most = min(task.quota, max(TASK_WORK // len(episode.rows.data), OPENING_QUOTA))
+            work = 0
+            while fits := min(most - work, episode.fits_left):  # each gain prolongs it
+                effort += fits * episode.effort
+                episode, work = episode.evolved(task.seed + work, fits), work + fits
+            found += episode.harvest()
         state = episode if episode and episode.fits_left else None
         return Proposal(state, found, work, effort=effort + SCREENING_EFFORT * len(found))
 

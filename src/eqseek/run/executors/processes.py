@@ -20,6 +20,7 @@ from weakref import WeakSet
 
 IDLE_SECONDS = 30.0  # for which a process awaits the next fit
 WORKER = "eqseek.run.executors.worker"
+ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL")}
 
 
 @dataclass(eq=False)
@@ -43,7 +44,7 @@ class Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # a task that fails is done again here, and fails here
-            env=os.environ | {"PYTHONPATH": paths},
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": paths},
             start_new_session=True,  # Ctrl-C is for the run to act on
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
@@ -102,8 +103,9 @@ class Lease:
     def ask(self, task: object, may_start: bool) -> bytes | None:
         """The pickled result; or None, if the thread must do the task itself."""
         with self._lock:
-            if self._is_open and may_start:
-                self._is_open, self._process = False, _take()
+            if self._is_open and (may_start or _idle):
+                self._process = _take_idle() or (_start() if may_start else None)
+                self._is_open = not (self._process or may_start)
                 if self._process:
                     _in_background(0, self._process.deliver, self._parcel)
         process = self._process
@@ -123,14 +125,17 @@ _idle: dict[Process, threading.Timer] = {}
 _idle_lock = threading.Lock()
 
 
-def _take() -> Process | None:
-    """An idle process or a new one, where one can be started."""
+def _take_idle() -> Process | None:
     with _idle_lock:
         while _idle:
             process, timer = _idle.popitem()
             timer.cancel()
             if process.is_alive:
                 return process
+    return None
+
+
+def _start() -> Process | None:
     with suppress(OSError):  # a frozen program's executable is itself, and no interpreter
         return Process() if sys.executable and not hasattr(sys, "frozen") else None
     return None
