@@ -19,8 +19,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 from distributed import Client
+from scaling import table
 
-from eqseek.data.dataset import Dataset
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
 
@@ -49,11 +49,9 @@ def cpu(processes: list[psutil.Process]) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--work", type=int, default=60_000, help="evaluations")
+    parser.add_argument("--work", type=int, default=200_000, help="evaluations")
     work = parser.parse_args().work
-    X = np.random.default_rng(0).uniform(1, 5, (1000, 3))
-    a, b, c = X.T
-    data = Dataset.build(X, np.sin(a * b) ** 3 / (c + np.cos(3 * b)) + np.tanh(a - c) * np.floor(b))
+    data = table()
 
     def run(name: str, address: str | None, processes: list, watch: Callable = id) -> tuple:
         settings, tasks = Settings(max_evaluations=work, seed=0, jobs=1, cluster=address), []

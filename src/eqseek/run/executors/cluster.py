@@ -12,6 +12,7 @@ import secrets
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib import metadata
 from typing import Any, Self
@@ -25,7 +26,10 @@ require("cluster")
 import distributed  # noqa: E402
 
 CONNECT_SECONDS = 10
-PATIENCE = 10.0  # seconds for a task, after which it is done here
+PATIENCE = 10.0  # seconds for a batch, after which it is done here
+# Dask spends several milliseconds on whatever it is sent. So tasks go in batches of up to this
+# many, as long as that leaves so many batches in hand for each of the cluster's threads.
+LARGEST_BATCH, BATCHES_A_THREAD = 4, 3
 # They print tracebacks for a lost scheduler, of which the run gives its own note.
 _NOISY_LOGS = ("distributed.client", "distributed.batched")
 
@@ -110,10 +114,18 @@ class _Context(_dask.WorkerPlugin):  # type: ignore[misc]
         return pickle.loads(self._pickled)
 
 
-def _work(name: str, task: bytes) -> bytes | None:
+def _work(name: str, tasks: list[bytes]) -> list[bytes] | None:
     """Tasks go as bytes, or Dask would search every field of them for futures."""
     plugin = _dask.get_worker().plugins.get(name)  # it is gone once the search is over
-    return plugin and perform_pickled(plugin.context, task)
+    return plugin and [perform_pickled(plugin.context, task) for task in tasks]
+
+
+@dataclass(eq=False)
+class _Batch:
+    """Tasks that travel as one."""
+
+    tasks: list[bytes] = field(default_factory=list)
+    answers: list[bytes] | None = None
 
 
 class Remote(Executor):
@@ -122,15 +134,17 @@ class Remote(Executor):
     def __init__(self, context: object, client: Any, left: Callable[[], float]) -> None:
         super().__init__(context)
         self._client, self._left = client, left
-        self._name, self._futures = f"eqseek-{secrets.token_hex(8)}", set[Any]()
+        self._name, self._sent = f"eqseek-{secrets.token_hex(8)}", dict[_Batch, Any]()
         self._is_stalled = False
+        self._filling, self._in_hand, self._threads = _Batch(), 0, 1
 
     def __enter__(self) -> Self:
         self._ask(self._client.register_plugin, _Context(self.context), name=self._name)
+        self._threads = sum((self._ask(self._client.nthreads) or {}).values()) or 1
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._futures.clear()  # which cancels them
+        self._sent.clear()  # which cancels them
         self._ask(self._client.unregister_worker_plugin, self._name)
 
     def _ask(self, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -145,18 +159,36 @@ class Remote(Executor):
     def submit(
         self, function: Callable[..., T], *arguments: object, is_urgent: bool = False
     ) -> Callable[[], T]:
-        task, options = pickle.dumps((function, arguments)), {"priority": int(is_urgent)}
-        future = self._ask(self._client.submit, _work, self._name, task, pure=False, **options)
-        self._futures.add(future)
-        return partial(self._result, future, super().submit(function, *arguments))
+        batch = _Batch() if is_urgent else self._filling
+        batch.tasks.append(pickle.dumps((function, arguments)))
+        self._in_hand += 1
+        size = min(self._in_hand // (BATCHES_A_THREAD * self._threads), LARGEST_BATCH)
+        if is_urgent or len(batch.tasks) >= size:
+            self._send(batch, is_urgent)
+        here = super().submit(function, *arguments)
+        return partial(self._result, batch, len(batch.tasks) - 1, here)
 
-    def _result(self, future: Any, here: Callable[[], T]) -> T:
-        self._futures.discard(future)
-        left, answer = self._left(), None
+    def _send(self, batch: _Batch, is_urgent: bool) -> None:
+        self._sent[batch] = self._ask(
+            self._client.submit, _work, self._name, batch.tasks, pure=False, priority=int(is_urgent)
+        )
+        if batch is self._filling:
+            self._filling = _Batch()
+
+    def _result(self, batch: _Batch, place: int, here: Callable[[], T]) -> T:
+        self._in_hand -= 1
+        if batch is self._filling:
+            self._send(batch, is_urgent=True)
+        if batch in self._sent:
+            batch.answers = self._await(self._sent.pop(batch))
+        return pickle.loads(batch.answers[place]) if batch.answers else here()
+
+    def _await(self, future: Any) -> list[bytes] | None:
+        left, answers = self._left(), None
         if future and (future.done() or not self._is_stalled):
-            with suppress(Exception, CancelledError):  # a fault of the task itself recurs below
-                answer = future.result(timeout=min(max(left, 0.05), PATIENCE))
-        if not (answer or self._is_stalled) and self._left() > 0:
+            with suppress(Exception, CancelledError):  # a fault of the task itself recurs here
+                answers = future.result(timeout=min(max(left, 0.05), PATIENCE))
+        if not (answers or self._is_stalled) and self._left() > 0:
             _log.warning("The cluster does not answer, so the search goes on here until it does.")
-        self._is_stalled = not answer
-        return pickle.loads(answer) if answer else here()
+        self._is_stalled = not answers
+        return answers

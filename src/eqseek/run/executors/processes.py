@@ -6,6 +6,7 @@ nor loky lets a daemonic process have children, or ends a worker whose parent wa
 
 from __future__ import annotations
 
+import atexit
 import os
 import pickle
 import subprocess
@@ -153,6 +154,12 @@ def _in_background(delay: float, function: Callable[..., None], *arguments: Any)
     timer.daemon = True
     timer.start()
     return timer
+
+
+@atexit.register
+def _end_all() -> None:
+    for process in list(_living):
+        process.end()
 
 
 def _after_fork() -> None:
