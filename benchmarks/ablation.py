@@ -2,7 +2,7 @@
 
     python benchmarks/ablation.py Ratios classic --seconds 1
 
-The part is a strategy's class, `pay` for the schedule's regard for it, or `nothing`.
+The part is a strategy's class, or `nothing`.
 """
 
 import os
@@ -15,15 +15,12 @@ if __name__ == "__main__":
 
 import score  # isort: skip
 
-from eqseek.run import scheduler
 from eqseek.search import strategies
 from eqseek.search.strategies import reduction
 
 PART = os.environ["ABLATED"]
 kept = tuple(each for each in strategies.STRATEGIES if each.__name__ != PART)
-if PART == "pay":
-    scheduler.MOST_BOOST = 1.0
-elif kept == strategies.STRATEGIES and PART != "nothing":
+if kept == strategies.STRATEGIES and PART != "nothing":
     sys.exit(f"no strategy is named {PART}")
 strategies.STRATEGIES = kept
 reduction.SOLVERS = {each: shares for each, shares in reduction.SOLVERS.items() if each in kept}

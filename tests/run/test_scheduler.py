@@ -32,10 +32,9 @@ class Idler:
         return Proposal(done % 3 or None, (self.name, task.seed), work, effort=self.effort)
 
 
-def run(budget=math.inf, proposers=None, scheduler=None):
+def run(budget=math.inf, proposers=None):
     proposers = proposers or [Idler()]
-    scheduler = scheduler or Scheduler(len(proposers), 0)
-    return scheduler.proposals(
+    return Scheduler(len(proposers), 0).proposals(
         proposers,
         lambda: Snapshot((), None, "approximate", 0),
         budget,
@@ -58,10 +57,21 @@ def test_effort_follows_the_claims():
     assert tasks == pytest.approx({"a": 1200, "b": 400, "dear": 100}, rel=0.1)
 
 
-def test_work_goes_to_whichever_pays_but_none_is_starved():
-    scheduler, tasks = Scheduler(2, 0), Counter()
-    for proposal in islice(run(proposers=[Idler("a"), Idler("b")], scheduler=scheduler), 1000):
-        tasks[proposal.candidates[0]] += 1
-        if proposal.candidates[0] == "b":
-            scheduler.reward()
-    assert 2 * tasks["a"] < tasks["b"] < 7 * tasks["a"]
+def test_the_tasks_in_hand_follow_the_work_done():
+    class Widening(Idler):
+        def streams(self, evaluations):
+            return 1 + evaluations // 100
+
+    proposer, issued, done, in_hand = Widening(), [], [], []
+
+    def submit(k, task, is_urgent):
+        issued.append(task)
+        return lambda: proposer.propose(task)
+
+    def snapshot():
+        return Snapshot((), None, "approximate", sum(done))
+
+    for proposal in Scheduler(1, 0).proposals([proposer], snapshot, 400, submit):
+        in_hand.append(len(issued) - len(done))
+        done.append(proposal.work)
+    assert in_hand == [1, 1, 2, 2, 3, 3, 4, 4]

@@ -10,14 +10,13 @@ from laws import NAMES, assert_law, picked, search, text_of
 from reference import reference
 
 from eqseek.data.dataset import Dataset
-from eqseek.expression.operators import DEFAULT_OPERATORS, select_operators
+from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
 from eqseek.kernels.evaluate import gradient
 from eqseek.search import strategies
 from eqseek.search.polynomial_surrogate import fit_surface
 from eqseek.search.strategies.additive.stepwise import Stepwise
-from eqseek.search.strategies.enumeration.skeletons import skeletons
 from eqseek.search.strategies.ratios.rates import find_plain_rate, find_rate
 from eqseek.search.strategies.ratios.relations import cheapest_products, first_relation
 from eqseek.search.strategies.reduction.separability import cut, separate
@@ -73,18 +72,6 @@ def test_no_relation_is_seen_in_a_function_that_is_no_ratio():
     x = np.linspace(0.5, 3, 80)
     vectors = np.array([x**k * side for k in range(12) for side in (1, np.exp(np.sin(x)))])
     assert first_relation(vectors) is None
-
-
-@pytest.mark.parametrize("law", ["a**2/(3 + exp(1.7*a))", "tanh(2.2/a)/a", "log(1 + 0.4*a**2)"])
-def test_enumeration_finds_small_skeletons(only, law):
-    only("Enumeration")
-    assert_law(search(*table(law), max_evaluations=20_000), law)
-
-
-def test_skeletons_keep_to_the_operators():
-    few = skeletons(select_operators("+ * exp")).sketches
-    assert 0 < len(few) < len(skeletons(DEFAULT_OPERATORS).sketches)
-    assert set(few["power"][few["op"] >= 0].tolist()) == {6, 12}
 
 
 @pytest.mark.parametrize(

@@ -108,9 +108,7 @@ class _Run:
         scheduler, budget = self._new_schedule(len(proposers)), self.budget - self._work
         proposals = scheduler.proposals(proposers, lambda: state.snapshot, budget, workers.propose)
         for proposal in proposals:
-            is_best, has_settled = state.merge(proposal, workers.refine)
-            if is_best:
-                scheduler.reward()
+            has_settled = state.merge(proposal, workers.refine)
             self._show()
             self.job.journal.note(self._memory)
             finding = reason_to_stop(state.snapshot, state.found_at, self.operators)

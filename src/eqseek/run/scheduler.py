@@ -3,13 +3,11 @@
 A chain's next task is handed out as soon as its last one has been merged. So no core waits for
 the end of a round, and yet what each task knows depends only on its place in the order.
 
-A new chain goes to the proposer that is furthest behind its share of the effort. The share is
-the proposer's own claim, raised or lowered by how well it has lately paid.
+A new chain goes to the proposer that is furthest behind its share of the effort.
 """
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
@@ -20,9 +18,6 @@ import numpy as np
 from eqseek.selection.proposer import Proposal, Proposer, Snapshot, Task
 
 ADVANCE = 300.0  # effort charged when a chain begins, so that one proposer does not get them all
-MEMORY = 40_000.0  # effort after which a gain counts for 1/e
-PRIOR_GAINS = 2.0  # at the average rate, with which each proposer is credited
-MOST_BOOST = 1.6  # closer fits are only a hint of who will find the law, so none is starved
 
 
 class Submit(Protocol):
@@ -37,8 +32,6 @@ class Account:
     clock: float = 0.0  # its effort over its share
     share: float = 0.0
     turns: int = 0
-    effort: float = 0.0  # lately
-    gains: float = 0.0
 
 
 class Scheduler:
@@ -46,7 +39,7 @@ class Scheduler:
 
     def __init__(self, count: int, seed: int) -> None:
         self.accounts = [Account() for _ in range(count)]
-        self._seed, self._issued, self._last = seed, 0, 0
+        self._seed, self._issued = seed, 0
         self._pending: deque[tuple[int, Task]] = deque()
         self._unfinished: tuple[int, Any] | None = None
 
@@ -73,10 +66,6 @@ class Scheduler:
             self._close(proposal)
             yield proposal
 
-    def reward(self) -> None:
-        """Note that the last proposal shortened the best description."""
-        self.accounts[self._last].gains += 1
-
     def _hand_out(self, proposers: Sequence[Proposer], now: Snapshot) -> None:
         if self._unfinished:
             (k, state), self._unfinished = self._unfinished, None
@@ -96,25 +85,19 @@ class Scheduler:
 
     def _choose(self, proposers: Sequence[Proposer], now: Snapshot) -> int | None:
         accounts = self.accounts
-        rate = sum(each.gains for each in accounts) / (sum(each.effort for each in accounts) + 1)
         claims = {k: claim for k, each in enumerate(proposers) if (claim := each.share(now))}
         if not claims:
             return None
         for k, claim in claims.items():
-            boost = (accounts[k].gains + PRIOR_GAINS) / (rate * accounts[k].effort + PRIOR_GAINS)
-            accounts[k].share = claim * min(max(boost, 1 / MOST_BOOST), MOST_BOOST)
+            accounts[k].share = claim
         chosen = min(claims, key=lambda k: accounts[k].clock)
         for account in accounts:  # one that had nothing to try saves nothing up
             account.clock = max(account.clock, accounts[chosen].clock)
         return chosen
 
     def _close(self, proposal: Proposal) -> None:
-        self._last, _ = self._pending.popleft()
+        k, _ = self._pending.popleft()
         effort = proposal.work if proposal.effort is None else proposal.effort
-        fading = math.exp(-effort / MEMORY)
-        for account in self.accounts:
-            account.effort, account.gains = account.effort * fading, account.gains * fading
-        account, is_over = self.accounts[self._last], proposal.state is None
-        account.effort += effort
+        account, is_over = self.accounts[k], proposal.state is None
         account.clock += (effort - ADVANCE * is_over) / account.share
-        self._unfinished = None if is_over else (self._last, proposal.state)
+        self._unfinished = None if is_over else (k, proposal.state)

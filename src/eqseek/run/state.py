@@ -47,13 +47,13 @@ class SearchState:
         known = [*members, *self.front.leads]
         self.open(scorer, known, self.snapshot.evaluations, members if inherits else ())
 
-    def merge(self, proposal: Proposal, delegate: Delegate | None = None) -> tuple[bool, bool]:
-        """Take in a proposal. Return whether it is the best yet, and whether the front settled."""
+    def merge(self, proposal: Proposal, delegate: Delegate | None = None) -> bool:
+        """Take in a proposal. Return whether the front settled."""
         before, front = self.snapshot, self.front
         evaluations = before.evaluations + proposal.work
         for record in proposal.log:
             logging.getLogger(record.name).handle(record)
-        is_best = front.merge(proposal.screened)
+        front.merge(proposal.screened)
         if is_due := evaluations >= self._settle_at:
             rivals = min(int(self._settle_at // RIVAL_WORK), MOST_RIVALS)
             front.settle(rivals if before.verdict == "noise-level" else 0, True, delegate)
@@ -65,4 +65,4 @@ class SearchState:
             if verdict != before.verdict or (verdict != "exact" and is_new_form):
                 self.found_at = evaluations
         self.snapshot = Snapshot(tuple(front.members), pick, verdict, evaluations, front.leads)
-        return is_best, is_due
+        return is_due

@@ -5,7 +5,6 @@ from __future__ import annotations
 from eqseek.extras import require
 from eqseek.search.context import PreparedProblem
 from eqseek.search.strategies.additive import Additive
-from eqseek.search.strategies.enumeration import Enumeration
 from eqseek.search.strategies.fresh import Fresh
 from eqseek.search.strategies.guide import Guide
 from eqseek.search.strategies.ratios import Ratios
@@ -20,7 +19,7 @@ from eqseek.selection.proposer import Problem
 
 STRATEGIES: tuple[type[Strategy], ...] = (
     Standard,
-    Fresh, Ratios, Guide, Sparse, Reduction, Enumeration, Refinement, Scans, Additive, Ties,
+    Fresh, Ratios, Guide, Sparse, Reduction, Refinement, Scans, Additive, Ties,
 )  # fmt: skip
 
 

@@ -15,7 +15,6 @@ from eqseek.search import transforms
 from eqseek.search.context import SearchContext
 from eqseek.search.evolution.tree import WIDTH
 from eqseek.search.polynomial_surrogate import fit_surface
-from eqseek.search.strategies.enumeration import Enumeration
 from eqseek.search.strategies.fresh import Fresh
 from eqseek.search.strategies.guide import Guide
 from eqseek.search.strategies.ratios import Ratios
@@ -47,7 +46,6 @@ TRANSFORMS = {
 }
 # Who searches a smaller problem of one input, and of more.
 SOLVERS: dict[type[Strategy], tuple[float, float]] = {
-    Enumeration: (0.75, 0.35),
     Guide: (0.7, 0.6),
     Sparse: (0.12, 0.3),
     Fresh: (0.13, 0.35),
