@@ -29,7 +29,7 @@ from eqseek.run.sample import Sample
 from eqseek.run.scheduler import Scheduler
 from eqseek.run.settings import Settings
 from eqseek.run.state import SearchState
-from eqseek.run.stopping import reason_to_stop
+from eqseek.run.stopping import is_on_plateau, reason_to_stop
 from eqseek.run.tasks import Searcher, Workers
 from eqseek.selection.proposer import Problem, Proposer
 from eqseek.selection.scorer import Fit
@@ -118,11 +118,17 @@ class _Run:
                 break
             if self.job.stop.is_set():
                 return "interrupted"
+            if "plateau" in stops and self._is_on_plateau():
+                return "noise-level" if state.snapshot.verdict == "noise-level" else "plateau"
             if self._seconds_left() <= 0:
                 return "time-limit"
             if has_settled and self._resamples(workers):
                 return None
         return "max-evaluations" if self._work >= self.budget else "exhausted"
+
+    def _is_on_plateau(self) -> bool:
+        since = max(self.state.found_at, self.past.evaluations)
+        return is_on_plateau(self.state.snapshot, since, self.data, self.settings)
 
     def _new_schedule(self, count: int) -> Scheduler:
         """The first takes up where an earlier run's proposers were, if they are the same ones."""

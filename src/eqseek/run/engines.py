@@ -31,7 +31,7 @@ def _ppo(problem: Problem, learn: bool, model: str = "compact") -> list[Proposer
 
 
 ENGINES = {
-    "search": Engine(make_strategies, ("exact", "noise-level"), is_parallel=True),
+    "search": Engine(make_strategies, ("exact", "noise-level", "plateau"), is_parallel=True),
     "selftrain": Engine(partial(_self_training, learn=True), ("exact",)),
     "selftrain-frozen": Engine(partial(_self_training, learn=False), ("exact",)),
     "ppo": Engine(partial(_ppo, learn=True), ("exact",)),

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
+from eqseek.data.dataset import Dataset
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.result.record import Stop
+from eqseek.run.settings import DEFAULT_SECONDS, Settings
 from eqseek.selection.proposer import Snapshot
 from eqseek.selection.verdict import evidence
 
@@ -23,6 +27,10 @@ CERTAIN_EVIDENCE = 100
 NOISE_PATIENCE, DOUBLING_COST, MOST_DOUBLINGS = 4000, 6.5, 7
 # A monomial has no simpler rival, only the chance of a weak further factor.
 MONOMIAL_OPERATORS, MONOMIAL_PATIENCE = {"*", "/", "**", "sqrt", "neg"}, 20_000
+# A few noisy rows can single out only a few formulas. So a run ends once its pick has stood for so
+# many evaluations a row, whatever the verdict. A pick that explains more nats a row than this (its
+# error is under 1%) may approximate a clean law, and the patience grows as the error falls.
+ROW_PATIENCE, LEAST_ROWS, NOISY_NATS = 600, 25, 4.6
 
 
 def reason_to_stop(snapshot: Snapshot, found_at: int, operators: frozenset[str]) -> Stop | None:
@@ -36,6 +44,18 @@ def reason_to_stop(snapshot: Snapshot, found_at: int, operators: frozenset[str])
     if snapshot.verdict == "noise-level" and waited >= max(patience, found_at):
         return "noise-level"
     return None
+
+
+def is_on_plateau(snapshot: Snapshot, found_at: int, data: Dataset, settings: Settings) -> bool:
+    """Whoever asks for more than the default gets it: all of a work budget, or more patience."""
+    if settings.max_evaluations or snapshot.verdict == "exact":
+        return False
+    explained = (snapshot.front[0].nll - snapshot.pick.nll) / data.count
+    patience = (
+        ROW_PATIENCE * max(len(data), LEAST_ROWS) * max(settings.seconds / DEFAULT_SECONDS, 1)
+    )
+    waited = snapshot.evaluations - found_at
+    return waited > patience and math.log(waited / patience) > explained - NOISY_NATS
 
 
 def _turn(snapshot: Snapshot, found_at: int, operators: frozenset[str]) -> float:
