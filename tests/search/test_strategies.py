@@ -185,14 +185,14 @@ def test_every_strategy_opens_awkward_tables_and_can_travel(inputs):
     leads = (parse("1.5*a + 2", NAMES),)
     now = Snapshot((front.baseline,), front.baseline, "approximate", 0, leads)
     guide = find_spec("onnxruntime") is not None
-    for strategy in strategies.make_strategies(Problem(data, DEFAULT_OPERATORS, 50, guide=guide)):
+    problem = Problem(data, DEFAULT_OPERATORS, 50, guide=guide)
+    own, copies = map(strategies.make_strategies, (problem, pickle.loads(pickle.dumps(problem))))
+    for strategy, copy in zip(own, copies, strict=True):
         if isinstance(strategy, strategies.Guide) and not guide:
             continue
         for turn in range(4):
             task = Task(None, turn, 20, now, turn)
-            here, there = (
-                each.propose(task) for each in (strategy, pickle.loads(pickle.dumps(strategy)))
-            )
+            here, there = strategy.propose(task), copy.propose(pickle.loads(pickle.dumps(task)))
             assert 1 <= here.work <= 20 and here.candidates == there.candidates
 
 

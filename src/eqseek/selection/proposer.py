@@ -1,7 +1,7 @@
 """The protocol that every source of candidate formulas follows.
 
 A proposer works in chains of tasks, each a pure function of its arguments, so tasks can run on any
-thread or machine and still give one answer. Proposers, tasks and their states can all be pickled.
+thread or machine and still give one answer. Problems, tasks and their states can all be pickled.
 """
 
 from __future__ import annotations
