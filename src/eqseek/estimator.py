@@ -45,6 +45,7 @@ from eqseek.result.extrapolation import medians
 from eqseek.result.model_file import load_result, save_result
 from eqseek.result.pickle_state import pack_state, unpack_state
 from eqseek.result.record import DEFAULT_ENGINE, ROW_ROLES, Result
+from eqseek.result.standard_model import StandardModel
 from eqseek.run import clock, time_origins
 from eqseek.run.checkpoint.memory import Memory
 from eqseek.run.progress import Observer, Progress
@@ -82,6 +83,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         Fit every row. By default, isolated gross outliers are set aside, and named.
     template : str, optional
         A formula whose unknown names are constants to fit, and whose f, g and h are to be found.
+        Or the name of a standard model, such as "hill".
     start, bounds : dict, optional
         For a template's constants: name -> value, and name -> (low, high).
     shared : list of str or "auto", optional
@@ -112,6 +114,8 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         Go on from the checkpoint, if there is one yet.
     cluster : str, Client or cluster, optional
         A Dask scheduler to search on, with the cluster extra.
+    catalogue : bool
+        Let the standard models, which `eqseek models` lists, compete in the search.
 
     Attributes
     ----------
@@ -123,6 +127,8 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         "exact", "noise-level", "approximate" or "nothing-found".
     constants_ : dict
         The pick's fitted constants by name, each with `value`, `stderr`, `unit` and `interval()`.
+    standard_model_ : StandardModel or None
+        The handbooks' model that the pick is: its `name`, `form`, `constants` and `derived`.
     covariance_, chi_square_, degrees_of_freedom_
         Of the pick. The covariance is in the order of `constants_`.
     tangled_ : list of list of str
@@ -170,6 +176,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
     checkpoint: str | PathLike[str] | None = None
     resume: bool = False
     cluster: Any = None
+    catalogue: bool = True
 
     def __sklearn_clone__(self) -> Self:
         """Clones share a Dask client, which cannot be copied."""
@@ -283,6 +290,10 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         self.times_ = dict(result.times)
         self.symbols_ = dict(zip(result.columns, pick.symbols, strict=True))
         return self
+
+    @property
+    def standard_model_(self) -> StandardModel | None:
+        return self.equation().standard_model
 
     def equation(self, size: int | None = None, rival: int | None = None) -> Equation:
         """The pick, the front's member of this size, or a rival by its number from one."""

@@ -10,7 +10,7 @@ from hypothesis import given, settings, strategies
 
 from eqseek import SymbolicRegressor
 from eqseek.export.findings import evidence
-from eqseek.result.equations import Constant
+from eqseek.result.constants import Constant
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,11 @@ class Composite:
     terms: tuple[Term, ...]
     level: float | None
 
+    @staticmethod
+    def of(part: Part) -> Composite:
+        """An entry as the handbooks have it, with its level if it has one."""
+        return Composite(((part,),), UNKNOWN if part.entry.level else None)
+
     @property
     def parts(self) -> list[Part]:
         return [part for term in self.terms for part in term]

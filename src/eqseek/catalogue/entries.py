@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from eqseek.catalogue.roles import Role
 from eqseek.errors import InputError
 from eqseek.expression.formula import FREE, Formula
-from eqseek.expression.operators import CODES, Operator
+from eqseek.expression.operators import CODES, CONSTANT, Operator
 from eqseek.expression.parser import names_in, parse
 
 INPUTS = ("x", "z")
@@ -84,7 +84,7 @@ class Entry:
     @cached_property
     def _read(self) -> tuple[Formula, tuple[Parameter, ...]]:
         whole = parse(self.text, INPUTS, dict.fromkeys(self.described, 1.0))
-        core = _with_signed_constants(whole.split()[1][0] if self.level else whole)
+        core = with_signed_constants(whole.split()[1][0] if self.level else whole)
         names = [name for name in names_in(self.text) if name in self.described]
         return core, tuple(
             Parameter(name, Role.of(self.described[name][0]), self.described[name][1], int(sign))
@@ -92,12 +92,17 @@ class Entry:
         )
 
 
-def _with_signed_constants(formula: Formula) -> Formula:
+def with_signed_constants(formula: Formula) -> Formula:
     """With a negative constant for each negated one, as the search would write it."""
 
     def branch(row: Operator, *operands: Formula) -> Formula:
         first = next(iter(operands[0]))
-        if row.code == CODES["neg"] and len(operands[0]) == 1 and first.role == FREE:
+        if (
+            row.code == CODES["neg"]
+            and len(operands[0]) == 1
+            and first.role == FREE
+            and first.op == CONSTANT
+        ):
             return Formula.constant(-first.value)
         return Formula.apply(row.name, *operands)
 
@@ -145,10 +150,15 @@ def entry_named(name: str) -> Entry | None:
     return _by_name().get(_folded(name))
 
 
+def near_names(name: str) -> list[str]:
+    """The keys of the entries that a mistyped name may mean."""
+    close = difflib.get_close_matches(_folded(name), _by_name(), n=3, cutoff=0.8)
+    return list(dict.fromkeys(_by_name()[each].key for each in close))
+
+
 def find_entry(name: str) -> Entry:
     if entry := entry_named(name):
         return entry
-    close = difflib.get_close_matches(_folded(name), _by_name(), n=3)
-    keys = dict.fromkeys(_by_name()[each].key for each in close)
+    keys = near_names(name)
     advice = f"did you mean {' or '.join(keys)}? " if keys else ""
     raise InputError(f"no standard model is named {name!r}; {advice}`eqseek models` lists them")

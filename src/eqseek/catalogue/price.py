@@ -22,8 +22,9 @@ from eqseek.kernels.evaluate import differentiate, evaluate
 BASE_COST = 2.7  # of a constant's form, as the generic prior has it, so that the two compare
 NO_ORIGIN_COST = 1.0  # of counting a far column from zero, which gives constants of absurd size
 LEVEL_WIDTH = 4.0  # of a level's prior, in standard deviations of the target
-EFFECT = logarithmic(0.1, 2.0, 1.5, 0.5)  # of a term's size over the target's
-CANCELLING = 3.0  # a term this many times the target's size is there to cancel another
+EFFECT = logarithmic(0.2, 1.2, 1.3, 0.3)  # of a term's size over the target's
+# A curve this many times the target's size is there to cancel another, or a far baseline.
+CANCELLING, CANCELLING_TAIL = 3.0, 0.6
 AXIS_ROWS, EFFECT_ROWS = 2048, 256
 _ROOT_TAU = math.sqrt(math.tau)
 
@@ -120,12 +121,14 @@ class CataloguePrior:
             return [1.0] * len(linear), math.inf
         norms = np.abs(np.diag(root))
         own = np.hypot(root @ values / norms, 1 / precisions)  # none is known to be below its error
-        widths = [LEVEL_WIDTH * size / math.sqrt(len(y))] * has_level
-        widths += [2 * EFFECT.width(value) for value in own[has_level:]]
-        surprise = sum(map(EFFECT.surprise, (own * norms / size)[has_level:]))
-        parts = [part for part, _, _ in model.constants()]
-        for k in range(has_level, len(linear)):
-            if not parts[linear[k]].entry.is_linear:
-                whole = abs(values[k]) * np.hypot.reduce(root[has_level:, k]) / size
-                surprise += math.log(max(whole / CANCELLING, 1)) / EFFECT.above
+        # The first sets the curve's mean, whether or not it is a level.
+        widths, surprise = [LEVEL_WIDTH * np.std(y) * math.sqrt(len(y)) / norms[0]], 0.0
+        constants = list(model.constants())
+        for k in range(1, len(linear)):
+            part, each, _ = constants[linear[k]]
+            widths.append(EFFECT.width(own[k]) * (1 + each.role.is_signed))
+            surprise += EFFECT.surprise(own[k] * norms[k] / size)
+            if not part.entry.is_linear:
+                whole = abs(values[k]) * np.hypot.reduce(root[:, k]) / size
+                surprise += math.log(max(whole / CANCELLING, 1)) / CANCELLING_TAIL
         return widths, surprise

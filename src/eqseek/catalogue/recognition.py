@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -52,6 +53,15 @@ def recognise(formula: Formula) -> Composite | None:
     return Composite(chosen, next(values, None))
 
 
+def untagged(formula: Formula) -> Formula:
+    """A template's constants all have roles of their own, though few are tied."""
+    uses = Counter(node.role for node in formula)
+    return Formula.of(
+        node._replace(role=FREE) if node.role > FREE and uses[node.role] == 1 else node
+        for node in formula
+    )
+
+
 def sign_cost(entry: Entry, values: Sequence[float]) -> float:
     return sum(
         WRONG_SIGN_COST if each.role.is_linear else math.inf
@@ -62,7 +72,7 @@ def sign_cost(entry: Entry, values: Sequence[float]) -> float:
 
 @lru_cache(maxsize=8192)
 def _layout(skeleton: Formula) -> tuple[tuple[tuple[_Found, ...], ...], bool] | None:
-    addends = summands(skeleton)
+    addends = summands(untagged(skeleton))
     has_level = len(addends[-1]) == len(addends[-1].constants) == 1
     addends = addends[:-1] if has_level else addends
     whole = _find(addends, None) if addends else None

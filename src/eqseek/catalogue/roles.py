@@ -108,14 +108,27 @@ def _beside(end: float, direction: int, axis: Axis) -> Interval:
     return distances._replace(direction=direction, anchor=end)
 
 
-_ANY_SIGN = ("level", "coefficient", "location", "threshold", "limit", "exponent", "phase")
+_ANY_SIGN = (
+    "level",
+    "coefficient",
+    "location",
+    "centre",
+    "threshold",
+    "limit",
+    "exponent",
+    "phase",
+)
 _INTERVALS: dict[str, Callable[[Axis], Interval]] = {
     # Places: among the rows, below them all, and above them all.
     "location": lambda x: Interval(x.low, x.high, x.span / 4, x.span / 4),
+    # That of a peak is further in, since one flank alone could be any other bend.
+    "centre": lambda x: Interval(
+        x.low + x.span / 10, x.high - x.span / 10, x.span / 20, x.span / 20
+    ),
     "threshold": lambda x: _beside(x.low, -1, x),
     "limit": lambda x: _beside(x.high, 1, x),
     # Spans and their reciprocals. What is narrower than the rows' spacing fits single rows.
-    "width": lambda x: logarithmic(max(x.gap, x.span / 200), x.span / 2, 0.15, 0.5),
+    "width": lambda x: logarithmic(max(x.gap, x.span / 200), x.span / 3, 0.15, 0.4),
     "steepness": lambda x: logarithmic(2 / x.span, min(2 / x.gap, 100 / x.span), 0.5, 0.4),
     "rate": lambda x: logarithmic(0.3 / x.span, max(3 / x.onset, 10 / x.span), 1.0, 0.5),
     "energy": lambda x: logarithmic(x.span / 2, 100 * x.span, 0.7, 0.7),

@@ -15,13 +15,15 @@ import numpy as np
 from eqseek.catalogue.composite import UNKNOWN, Composite, Part
 from eqseek.catalogue.entries import Entry
 from eqseek.catalogue.price import CataloguePrior
-from eqseek.catalogue.waves import strongest_frequencies
+from eqseek.catalogue.waves import strongest_frequencies, with_usual_phases
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import FIXED, Formula
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.kernels.least_squares import fit_formulas, make_rows
 
 DRAWS = (1, 12, 48, 96)  # by the number of nonlinear constants to start
+STEPS = 100
 RIDGE = 1e-12  # keeps the normal equations of coinciding terms solvable
 
 
@@ -49,6 +51,18 @@ class Starter:
         best = self._project(formula, draws, linear, np.array(signs)[linear])
         return list(dict.fromkeys(formula.with_constants(each.tolist()) for each in best))
 
+    def fitted(
+        self, model: Composite, rng: np.random.Generator, rounds: int = 1
+    ) -> Composite | None:
+        """By least squares under the first weights, from the starts of so many sets of draws."""
+        starts = [start for _ in range(rounds) for start in self.starts(model, rng)]
+        if not starts:
+            return None
+        rows = make_rows(self._data.X, self._data.y, self._weights[0])
+        fits, losses = fit_formulas(starts, rows, STEPS)
+        best = model.with_values(fits[int(losses.argmin())].constants)
+        return with_usual_phases(best) if losses.min() < math.inf else None
+
     def _draws(
         self, model: Composite, formula: Formula, linear: list[int], rng: np.random.Generator
     ) -> Array | None:
@@ -67,7 +81,10 @@ class Starter:
             if each.role.kind == "frequency":
                 peaks = strongest_frequencies(x, self._left(model), interval)
                 draws[:, k] = peaks[(own * len(peaks)).astype(int)]
-            elif each.role.kind == "location":  # a narrow peak or dip is where most is left
+            elif each.role.kind in (
+                "location",
+                "centre",
+            ):  # a narrow peak or dip is where most is left
                 left = self._left(model)
                 draws[::4, k], draws[1::8, k] = x[left.argmax()], x[left.argmin()]
         return draws

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from eqseek.cli.catalogue import models
 from eqseek.cli.check import check
 from eqseek.cli.convert import convert
 from eqseek.cli.corpus import corpus
@@ -40,6 +41,7 @@ _COMMANDS: list[Callable[..., None]] = [
     check,
     suggest,
     simplify,
+    models,
 ]
 _COMMANDS += [demo, selftrain, corpus, evaluate, convert, push]
 for command in _COMMANDS:

@@ -67,6 +67,7 @@ def fit(
     max_nesting: Annotated[list[str] | None, knowledge.MAX_NESTING] = None,
     units: Annotated[list[str] | None, options.UNITS] = None,
     pure_constants: Annotated[bool, knowledge.PURE_CONSTANTS] = False,
+    catalogue: Annotated[bool, knowledge.CATALOGUE] = True,
     noise: Annotated[str | None, knowledge.NOISE] = None,
     loss: Annotated[str | None, knowledge.LOSS] = None,
     holdout: Annotated[float | None, knowledge.HOLDOUT] = None,

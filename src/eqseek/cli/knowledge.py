@@ -12,7 +12,9 @@ from eqseek.cli.options import number, option, pairs, spans
 if TYPE_CHECKING:
     from eqseek.data.knowledge import Knowledge
 
-TEMPLATE = option("FORMULA", "Fit its constants, as in log(k) = a - E/T, or find its f, g or h.")
+TEMPLATE = option(
+    "FORMULA", "A model such as hill, or log(k) = a - E/T, to fit; or an f, g or h to find."
+)
 START = option("NAME=VALUE", "A starting value for a template's constant.")
 BOUNDS = option("NAME=LOW:HIGH", "Bounds on a template's constant. Either end may be left out.")
 SHARED = option("NAME", "A template's constant that all groups share, or auto to let data decide.")
@@ -21,6 +23,7 @@ REQUIRE = option("COLUMN", "An input that the formula must read.")
 FORBID = option("COLUMN", "An input that it must not read.")
 MAX_NESTING = option("N", "The depth of functions within functions; exp=1 limits only exp.")
 PURE_CONSTANTS = typer.Option("--pure-constants", help="Allow no constant to have a unit.")
+CATALOGUE = typer.Option("--catalogue/--no-catalogue", help="Let the standard models compete.")
 NOISE = option("KIND", "auto (the default), additive, relative, or poisson for counts.")
 LOSS = option("NAME", "squares (the default), or the robust huber or cauchy.")
 HOLDOUT = option("FRACTION", "Keep this share of the rows unseen, and test on them.")

@@ -54,6 +54,7 @@ def _replay(result: Result) -> str:
     if result.stop == "fitted" or not result.replayable:
         return ""
     engine = "" if result.engine == DEFAULT_ENGINE else f"--engine {result.engine} "
+    engine += "" if result.knowledge.catalogue else "--no-catalogue "
     return f"{engine}--seed {result.seed} --max-evaluations {max(result.evaluations, 1)}"
 
 

@@ -37,6 +37,7 @@ class Knowledge:
     loss: str = "squares"
     holdout: float = 0.0
     bootstrap: int = 0
+    catalogue: bool = True
 
     @staticmethod
     def of(given: Mapping[str, Any]) -> Knowledge:
@@ -70,6 +71,9 @@ class Knowledge:
                 f"holdout is {self.holdout!r}; give a fraction from 0 to {MOST_HELD_BACK}"
             )
         check_whole("the number of resamples", self.bootstrap, 0, MOST_RESAMPLES)
+        if self.catalogue not in (True, False):
+            raise InputError(f"catalogue is {self.catalogue!r}; give True or False")
+        object.__setattr__(self, "catalogue", bool(self.catalogue))
         if not isinstance(self.template, str | None):
             raise InputError(f"the template is {self.template!r}; give text such as 'a*x + b'")
         for what in ("start", "bounds", "shared") if self.template is None else ():

@@ -51,6 +51,7 @@ def sections(result: Result) -> Iterator[Section]:
     if constants := [f"{name} = {constant}" for name, constant in pick.constants.items()]:
         yield "Form", [pick.form]
         yield "Constants", [*constants, f"(standard errors, assuming {assumed_noise(pick)})"]
+    yield "Model", str(pick.standard_model or "").splitlines()
     yield "Beware", list(cautions(result, pick))
     yield "Residuals", list(goodness(pick))
     yield "Evidence", list(evidence(result, pick.member.evidence))
@@ -163,7 +164,8 @@ def held_back(equation: Equation) -> Iterator[str]:
 
 def rival(equation: Equation, pick: Equation) -> str:
     longer = equation.member.description_length - pick.member.description_length
-    return f"{equation.text}   ({longer:+z.1f} nats)"
+    name = f"; {equation.standard_model.name}" if equation.standard_model else ""
+    return f"{equation.text}   ({longer:+z.1f} nats{name})"
 
 
 def stability(result: Result) -> Iterator[str]:

@@ -14,7 +14,8 @@ from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import symbols_for
-from eqseek.result.equations import Constant, Equation, format_r2
+from eqseek.result.constants import Constant
+from eqseek.result.equations import Equation, format_r2
 from eqseek.result.record import Result
 from eqseek.result.time_axes import fitted_range
 

@@ -36,7 +36,10 @@ def command(result: Result, table: str, ignored: Sequence[str]) -> str:
     options = {**reading, **result.roles, **columns, **parameters(result)}
     for name, value in options.items():
         flag = "--" + _FLAGS.get(name, name).replace("_", "-")
-        words += [flag] if value is True else [f"{flag}={text}" for text in _values(value)]
+        flag = flag.replace("--", "--no-") if value is False else flag
+        words += (
+            [flag] if isinstance(value, bool) else [f"{flag}={text}" for text in _values(value)]
+        )
     return " ".join(_quoted(word) for word in words)
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,46 +17,11 @@ from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.latex import to_latex
 from eqseek.expression.names import constant_names, symbols_for
-from eqseek.expression.numerals import LONG_NUMBER, decimal, scientific
 from eqseek.expression.text import to_form, to_text
-from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.result import bands
+from eqseek.result.constants import Constant, constant_key
 from eqseek.result.record import Member, Result
-
-
-@dataclass(frozen=True)
-class Constant:
-    """A fitted constant. Its standard error is infinite if the data cannot tell it."""
-
-    value: float
-    stderr: float
-    unit: str = ""  # "1" for a pure number; empty if the columns' units do not settle it
-    group: str | None = None  # None if every group shares it
-    uncertainty: Uncertainty | None = field(default=None, repr=False, compare=False)
-
-    @property
-    def error(self) -> str:
-        """To two digits: 120 rather than 1.2e+02."""
-        return f"{float(f'{self.stderr:.2g}'):g}" if math.isfinite(self.stderr) else "unknown"
-
-    def interval(self, level: float = 0.95) -> tuple[float, float]:
-        """The confidence interval. It is Student's, unless the noise level was given."""
-        reach = self.stderr * bands.known(self.uncertainty).reach(bands.checked(level))
-        return self.value - reach, self.value + reach
-
-    def __str__(self) -> str:
-        """The value and its error, in the same notation."""
-        if abs(self.value) >= LONG_NUMBER and "e+" in self.error:
-            value = scientific(self.value)
-        elif 10 <= self.stderr < math.inf:  # .0 would claim a digit
-            value = decimal(self.value).removesuffix(".0")
-        else:
-            value = decimal(self.value)
-        return f"{value} ± {self.error}" + f" {self.unit}" * (self.unit not in ("", "1"))
-
-
-def constant_key(name: str, group: str | None) -> str:
-    return name if group is None else f"{name}[{group}]"
+from eqseek.result.standard_model import StandardModel, standard_model
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,6 +31,7 @@ class Equation:
     member: Member
     symbols: tuple[str, ...]  # one for each input column
     labels: tuple[str, ...] = ()  # of the groups
+    ranges: tuple[tuple[float, float], ...] = field(default=(), compare=False)  # of the inputs
 
     @property
     def size(self) -> int:
@@ -107,6 +74,11 @@ class Equation:
             constant = Constant(value, member.stderrs[k], units[k], group, member.uncertainty)
             found[constant_key(names[slot], group)] = constant
         return found
+
+    @cached_property
+    def standard_model(self) -> StandardModel | None:
+        """The handbooks' model that it is, if any, with the usual names of its constants."""
+        return standard_model(self.member, self.symbols, self.labels, self.ranges)
 
     @property
     def covariance(self) -> NDArray[np.float64]:
@@ -172,7 +144,8 @@ class EquationTable(Sequence[Equation]):
 
     @staticmethod
     def of(result: Result) -> EquationTable:
-        return EquationTable.named(result.front, result.pick, result.columns, result.labels)
+        table = EquationTable.named(result.front, result.pick, result.columns, result.labels)
+        return replace(table, equations=tuple(replace(e, ranges=result.ranges) for e in table))
 
     @staticmethod
     def named(
@@ -192,7 +165,7 @@ class EquationTable(Sequence[Equation]):
         """Other formulas that the data cannot rule out, from the likeliest."""
         pick = self.equations[self.pick]
         others = pick.member.evidence.rivals if pick.member.evidence else ()
-        return [Equation(member, pick.symbols, pick.labels) for member in others]
+        return [replace(pick, member=member) for member in others]
 
     def choose(self, size: int | None = None, rival: int | None = None) -> Equation:
         """The pick, or the member of this size, or a rival by its number from one."""

@@ -17,7 +17,8 @@ from eqseek.fitting.gauss_newton import upper
 from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.model.model import Model
 from eqseek.objectives.objective import NoiseKind
-from eqseek.result.equations import Equation, constant_key
+from eqseek.result.constants import constant_key
+from eqseek.result.equations import Equation
 from eqseek.result.record import Evidence, HeldBack, Member, Verdict
 
 Count = Annotated[int, Meta(ge=0)]

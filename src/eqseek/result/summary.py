@@ -7,6 +7,7 @@ from typing import Any
 from eqseek.documents import as_ascii
 from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.record import Outliers, Result, Stability
+from eqseek.result.standard_model import StandardModel
 from eqseek.result.time_axes import describe_times
 
 
@@ -67,10 +68,27 @@ def _describe(equation: Equation) -> dict[str, Any]:
             | ({"unit": constant.unit} if constant.unit else {})
             for name, constant in equation.constants.items()
         },
+        "standard_model": _describe_standard(equation.standard_model),
         "chi_square": doubt and doubt.chi_square,
         "degrees_of_freedom": doubt and equation.degrees_of_freedom,
         "p_value": doubt and doubt.p_value,
         "held_back": held_back and vars(held_back),
+    }
+
+
+def _describe_standard(model: StandardModel | None) -> dict[str, Any] | None:
+    if model is None:
+        return None
+    return {
+        "name": model.name,
+        "entries": model.entries,
+        "form": model.form,
+        "constants": {
+            name: {"value": each.value, "stderr": each.stderr, "meaning": each.meaning}
+            | ({"unit": each.unit} if each.unit else {})
+            for name, each in model.constants.items()
+        },
+        "derived": {n: {"value": q.value, "stderr": q.stderr} for n, q in model.derived.items()},
     }
 
 

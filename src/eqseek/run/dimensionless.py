@@ -100,7 +100,9 @@ class _View(NamedTuple):
         y, sigma = data.y / scales, None if data.sigma is None else data.sigma / np.abs(scales)
         if not (np.isfinite(X).all() and SIZES[0] < np.abs(y).max() < SIZES[1]):
             return None
-        reduced = replace(data, X=X, y=y, sigma=sigma, columns=unnamed(X.shape[1]), rules=Rules())
+        reduced = replace(
+            data, X=X, y=y, sigma=sigma, columns=unnamed(X.shape[1]), rules=Rules(catalogue=False)
+        )
         inverse = [
             Formula.variable(basis.own.index(k)) if k in basis.own else Formula.number(1)
             for k in range(len(basis.scale))

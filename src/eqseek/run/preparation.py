@@ -40,10 +40,12 @@ def prepare(data: Dataset, known: Knowledge) -> tuple[Dataset, Template | None]:
     for column in (column for column in required if not np.ptp(data.X[:, column])):
         raise InputError(f"{data.columns[column]!r} is required but never varies; do without it")
     units = Units.of(data.columns, data.target, known.units)
-    rules = Rules(frozenset(required), known.max_nesting, units, known.pure_constants)
+    rules = Rules(
+        frozenset(required), known.max_nesting, units, known.pure_constants, known.catalogue
+    )
     data = replace(data, rules=rules, noise=_noise(data, known))
     if known.template is not None:
-        template = _template(known.template, data, known, forbidden)
+        template = _template(data, known, forbidden)
         if template.calls and _has_logarithm(template):  # no formula could then be consistent
             data = replace(data, rules=replace(rules, units=None))
         return data, template
@@ -79,11 +81,13 @@ def _check_reach(data: Dataset, forbidden: set[int]) -> None:
         logging.getLogger("eqseek").warning("%s, so a constant will carry a unit", cause)
 
 
-def _template(text: str, data: Dataset, known: Knowledge, forbidden: set[int]) -> Template:
+def _template(data: Dataset, known: Knowledge, forbidden: set[int]) -> Template:
     from eqseek.inference.examination import unit_faults
+    from eqseek.model.named_templates import spelt_out
     from eqseek.model.templates import read_template
 
-    template = read_template(text, data.columns, data.target, known).solved(data)
+    known = spelt_out(data, known, forbidden)
+    template = read_template(known.template or "", data.columns, data.target, known).solved(data)
     used = {column for part in template.parts for column in part.columns}
     for wrong, what in ((used & forbidden, "forbidden"), (data.rules.required - used, "required")):
         if wrong:

@@ -13,7 +13,8 @@ from eqseek.export.listing import Listing
 from eqseek.expression.formula import Formula
 from eqseek.expression.latex import escape, to_latex
 from eqseek.fitting.gauss_newton import round_within
-from eqseek.result.equations import Constant, Equation, constant_key
+from eqseek.result.constants import Constant, constant_key
+from eqseek.result.equations import Equation
 
 ERROR_DIGITS, ALL_DIGITS = 2, 17
 SHIFT = 0.1  # standard errors by which rounding all the constants may move the fit

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from eqseek.catalogue.waves import with_usual_phases
 from eqseek.expression.formula import Formula
 from eqseek.objectives import objectives_for
 from eqseek.search.context import SearchContext
-from eqseek.search.strategies.standard.moves import Moves, is_sum
+from eqseek.search.strategies.standard.moves import Moves, is_peak, is_sum
 from eqseek.search.strategy import SCREENING_EFFORT, SOLO_WORK, Opening, Strategy
 from eqseek.selection.proposer import Proposal, Snapshot, Task
 from eqseek.selection.scorer import Scorer
@@ -28,20 +29,35 @@ MOST_MODELS = 500  # in one chain
 # The best few are offered to the front. Steps are taken from fewer still, and from the best that
 # can take a further term, since the first peak of two fits badly by itself.
 OFFERED, BEAM = 8, 2
+GAIN, RETRY = 0.5, 2.0  # nats by which a form's second fit, and its second parent, must be better
 HOPELESS = 1000.0  # nats, for what breaks the user's rules, though a step may mend it
 
 
 class Scored(NamedTuple):
     length: float
     formula: Formula
+    form: Any
 
 
 @dataclass(frozen=True)
 class Progress:
-    waiting: tuple[Composite, ...]
-    scored: tuple[Scored, ...] = ()  # from the shortest description
-    tried: frozenset[Any] = frozenset()  # the `_form` of each model
+    waiting: tuple[Composite, ...] = ()
+    scored: tuple[Scored, ...] = ()  # the best of each form, from the shortest description
+    tried: Mapping[Any, float] = field(default_factory=dict)  # each form's parent's length
     expanded: frozenset[Formula] = frozenset()
+    count: int = 0
+
+    def queued(self, models: Iterable[Composite], parent: float) -> Progress:
+        """A form is tried again only from a clearly better parent, which gives better starts."""
+        tried, waiting = dict(self.tried), []
+        for model in (model for model in models if model.terms):
+            unknown = [math.isnan(p.values[-1]) for p in model.parts if not p.entry.is_linear]
+            key = _form(model), any(unknown)
+            if key not in tried or (not all(unknown) and parent < tried[key] - RETRY):
+                tried[key] = parent
+                waiting.append(model)
+        due = tuple(waiting[: MOST_MODELS - self.count])
+        return replace(self, waiting=due, tried=tried, count=self.count + len(due))
 
 
 @dataclass(frozen=True)
@@ -63,7 +79,7 @@ class Standard(Strategy):
         if task.snapshot.verdict == "exact":
             return Proposal(None, (), 1)
         rng = np.random.default_rng(task.seed)
-        before = now = task.state or self._queued(Progress(()), list(self._moves.first()))
+        before = now = task.state or Progress().queued(self._moves.first(), math.inf)
         count = 0
         while now.waiting and (room := max(task.quota // WORK, 1) - count):
             batch = now.waiting[:room]
@@ -91,44 +107,39 @@ class Standard(Strategy):
         columns = sorted(self.problem.columns.relevant(COLUMNS))
         return Moves(self._scorer.data, columns, self.problem.operators, self._starter)
 
-    def _queued(self, now: Progress, models: list[Composite]) -> Progress:
-        new = {_form(model): model for model in models[::-1] if model.terms}
-        waiting = [model for form, model in new.items() if form not in now.tried][::-1]
-        waiting = waiting[: MOST_MODELS - len(now.tried)]
-        return replace(now, waiting=tuple(waiting), tried=now.tried | set(map(_form, waiting)))
-
     def _expand(self, now: Progress) -> Progress:
-        models = [(each.formula, m) for each in now.scored if (m := recognise(each.formula))]
+        models = [(each, model) for each in now.scored if (model := recognise(each.formula))]
         sums = [pair for pair in models if is_sum(pair[1])]
         # Waves, and then polynomials, can follow any curve roughly, and would crowd out the rest.
-        calm = [pair for pair in sums if "sin" not in pair[0].operators]
-        peaks = [pair for pair in calm if any(p.entry.field == "peaks" for p in pair[1].parts)]
-        for formula, model in [*peaks[:1], *calm[:1], *models[:1], *sums[:BEAM]]:
-            if formula not in now.expanded:
-                now = replace(now, expanded=now.expanded | {formula})
-                now = self._queued(now, list(self._moves.around(model)))
-                if now.waiting:
-                    break
+        calm = [pair for pair in sums if "sin" not in pair[0].formula.operators]
+        peaks = [pair for pair in calm if any(map(is_peak, pair[1].parts))]
+        for parent, model in [*peaks[:1], *calm[:1], *models[:1], *sums[:BEAM]]:
+            if not now.waiting and parent.formula not in now.expanded:
+                now = replace(now, expanded=now.expanded | {parent.formula})
+                now = now.queued(self._moves.around(model), parent.length)
         return now
 
     def _fit(
         self, models: tuple[Composite, ...], scored: tuple[Scored, ...], rng: np.random.Generator
     ) -> tuple[Scored, ...]:
-        kept = list(scored)
+        kept = {each.form: each for each in scored}
         for model in filter(self._allows, models):
             starts = self._starter.starts(model, rng)
             fits = self._scorer.screen(starts, STEPS) if starts else []
-            options = [self._scored(_usual(model, f), nll) for nll, f, _ in fits if nll < math.inf]
-            if options and (best := min(options, key=lambda each: each.length)).length < math.inf:
-                kept.append(best)
-        return tuple(sorted(kept, key=lambda each: each.length))
+            options = [self._scored(model, f, nll) for nll, f, _ in fits if nll < math.inf]
+            for new in sorted(options, key=lambda each: each.length)[:1]:
+                if new.length < (kept[new.form].length - GAIN if new.form in kept else math.inf):
+                    kept[new.form] = new
+        return tuple(sorted(kept.values(), key=lambda each: each.length))
 
-    def _scored(self, formula: Formula, nll: float) -> Scored:
+    def _scored(self, model: Composite, fitted: Formula, nll: float) -> Scored:
         """Roughly: each constant is taken to be known as well as the curve's mean is."""
-        data = self._scorer.data
+        data, formula = self._scorer.data, _usual(model, fitted)
         digits = max(self._constant_nll - nll, 0) / data.count + math.log(data.count) / 2
         cost = self._starter.prior.form_cost(formula) + digits * len(formula.constants)
-        return Scored(nll + cost if data.rules.allows(formula) else nll + cost + HOPELESS, formula)
+        return Scored(
+            nll + cost + HOPELESS * (not data.rules.allows(formula)), formula, _form(model)
+        )
 
     @cached_property
     def _constant_nll(self) -> float:
@@ -150,7 +161,6 @@ def _usual(model: Composite, fitted: Formula) -> Formula:
 
 
 def _form(model: Composite) -> Any:
-    """Equal for the same parts in any order, unless only one has all its starts."""
+    """Equal for the same parts in any order."""
     terms = (sorted((part.entry.core.code, part.columns) for part in term) for term in model.terms)
-    is_started = not math.isnan(sum(part.values[-1] for part in model.parts))
-    return tuple(sorted(map(tuple, terms))), model.level is None, is_started
+    return tuple(sorted(map(tuple, terms))), model.level is None

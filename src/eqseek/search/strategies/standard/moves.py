@@ -47,7 +47,7 @@ class Moves:
             factors = tuple(_flat(part) for part in self._parts([key], self._columns))
             yield Composite((factors,) if factors else (), None)
         for part in self._parts(("line", "power"), self._columns):
-            yield _whole(part)
+            yield Composite.of(part)
         if len(self._columns) == 2:
             yield from self.alone(self._columns)
 
@@ -55,7 +55,7 @@ class Moves:
         """Each entry that has this many inputs."""
         for entry in self._entries:
             for order in permutations(columns) if entry.width == len(columns) else ():
-                yield _whole(self._part(entry, order))
+                yield Composite.of(self._part(entry, order))
 
     def around(self, model: Composite) -> Iterator[Composite]:
         yield replace(model, level=UNKNOWN if model.level is None else None)
@@ -64,7 +64,7 @@ class Moves:
             for changed in self._changed(term, len(model.terms) == 1):
                 terms = (*model.terms[:place], *filter(None, [changed]), *model.terms[place + 1 :])
                 yield replace(model, terms=terms)
-            if len(term) == 1 and term[0].entry.field == "peaks" and is_sum(model):
+            if len(term) == 1 and is_peak(term[0]) and is_sum(model):
                 rest = (*model.terms[:place], *model.terms[place + 1 :])
                 yield replace(model, terms=(*rest, *_halves(term[0])))
         if is_sum(model):
@@ -115,6 +115,10 @@ class Moves:
         return self._starter.part(entry, columns, self._shifts)
 
 
+def is_peak(part: Part) -> bool:
+    return [each.role.kind for each in part.entry.parameters][1:] == ["centre", "width"]
+
+
 def is_sum(model: Composite) -> bool:
     """Whether it can take a further term."""
     return all(len(term) > 1 or can_be(term[0].entry, "term") for term in model.terms)
@@ -125,10 +129,6 @@ def _halves(peak: Part) -> Iterator[Term]:
     height, centre, width = peak.values
     for side in (-1, 1):
         yield (peak._replace(values=(height, centre + side * SPLIT * width, SPLIT * width)),)
-
-
-def _whole(part: Part) -> Composite:
-    return Composite(((part,),), UNKNOWN if part.entry.level else None)
 
 
 def _flat(part: Part) -> Part:

@@ -1,0 +1,122 @@
+"""A fitted formula as a standard model: its name, and its usual quantities with their errors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from eqseek.catalogue import naming
+from eqseek.catalogue.identification import Identity, Ranges, identify
+from eqseek.data.dataset import Array
+from eqseek.expression.text import to_form
+from eqseek.fitting.gauss_newton import standard_errors
+from eqseek.kernels.evaluate import gradient
+from eqseek.result.constants import Constant, constant_key
+from eqseek.result.record import Member
+
+NEGLIGIBLE = 1e-7  # a quantity that changes by a smaller share than a constant does not follow it
+
+
+@dataclass(frozen=True)
+class Quantity(Constant):
+    """Its error is zero if the formula's exact numbers fix it."""
+
+    meaning: str = ""
+
+    def __str__(self) -> str:
+        """To the digits that its error allows."""
+        if not self.stderr:
+            return f"{self.value:.10g}"
+        known = abs(self.value) / self.stderr
+        digits = min(max(int(math.log10(known)) + 3, 3), 12) if known else 3
+        return str(Constant(float(f"{self.value:.{digits}g}"), self.stderr, self.unit))
+
+
+@dataclass(frozen=True)
+class StandardModel:
+    name: str
+    form: str  # with the constants' usual names
+    entries: tuple[str, ...]  # the catalogue's keys of its parts
+    constants: dict[str, Quantity] = field(repr=False)
+    derived: dict[str, Quantity] = field(repr=False)  # such as "half-life"
+
+    def lines(self) -> list[str]:
+        named = [f"{name} = {each}   {each.meaning}" for name, each in self.constants.items()]
+        return [*named, *(f"{name} = {each}" for name, each in self.derived.items())]
+
+    def __str__(self) -> str:
+        return "\n".join([f"{self.name}: {self.form}", *self.lines()])
+
+
+@np.errstate(all="ignore")
+def standard_model(
+    member: Member, symbols: Sequence[str], groups: Sequence[str], ranges: Ranges
+) -> StandardModel | None:
+    """With groups, every group's formula must be the same model."""
+    formulas = [member.model.of_group(k) for k in range(len(member.model.indices))]
+    first = identify(formulas[0], ranges)
+    if first is None:
+        return None
+    keys, labels = _keys(first), naming.labels(first.model, symbols)
+    found = [first, *(identify(formula, ranges) for formula in formulas[1:])]
+    tables = []
+    for group, identity in enumerate(found):
+        if identity is None or _keys(identity) != keys:
+            return None
+        tables.append(_quantities(member, group, identity, labels))
+    constants: dict[str, Quantity] = {}
+    derived: dict[str, Quantity] = {}
+    for place, name in enumerate(tables[0]):
+        own = [table[name] for table in tables]
+        is_shared = all(math.isclose(each.value, own[0].value, rel_tol=1e-9) for each in own)
+        for label, each in [(None, own[0])] if is_shared else zip(groups, own, strict=True):
+            quantity = replace(each, group=label)
+            (constants if place < len(labels) else derived)[constant_key(name, label)] = quantity
+    form = to_form(naming.usual_formula(first.model), symbols, [label.name for label in labels])
+    return StandardModel(naming.title(first.model, symbols), form, keys, constants, derived)
+
+
+def _keys(identity: Identity) -> tuple[str, ...]:
+    return tuple(part.entry.key for part in identity.model.parts)
+
+
+def _quantities(
+    member: Member, group: int, identity: Identity, labels: Sequence[naming.Label]
+) -> dict[str, Quantity]:
+    """The labelled constants, and then the derived ones, with errors by the delta method."""
+    signs, places = np.array([label.sign for label in labels]), member.model.indices[group]
+    values, slopes = signs * identity.model.formula().constants, signs[:, None] * identity.slopes
+
+    def quantity(value: float, own: Array, meaning: str = "") -> Quantity:
+        whole = np.zeros(len(member.stderrs))
+        whole[places] = own
+        (same,) = np.nonzero(whole)
+        unit = member.units[same[0]] if member.units and whole[same].tolist() in ([1], [-1]) else ""
+        return Quantity(
+            value, _error(member, value, whole), unit, None, member.uncertainty, meaning
+        )
+
+    found = {
+        label.name: quantity(value, own, label.meaning)
+        for label, value, own in zip(labels, values.tolist(), slopes, strict=True)
+    }
+    for name, formula in naming.derived(identity.model):
+        value, by_constant = gradient(formula, values[None])
+        found[name] = quantity(float(value[0]), by_constant[:, 0] @ slopes)
+    return found
+
+
+def _error(member: Member, value: float, slopes: Array) -> float:
+    doubt, used = member.uncertainty, np.abs(slopes * member.model.parameters)
+    if not math.isfinite(value + slopes.sum()):
+        return math.inf
+    slopes = np.where((used < NEGLIGIBLE * abs(value)) & (np.abs(slopes) != 1), 0, slopes)
+    (places,) = np.nonzero(slopes)
+    if len(places) <= 1:
+        return float(np.sum(np.abs(slopes[places]) * np.array(member.stderrs)[places]))
+    if doubt is None or np.isinf(standard_errors(doubt.triangle)[places]).any():
+        return math.inf
+    return float(np.hypot.reduce(slopes @ doubt.root))
