@@ -28,8 +28,9 @@ import distributed  # noqa: E402
 CONNECT_SECONDS = 10
 PATIENCE = 10.0  # seconds for a batch, after which it is done here
 # Dask spends several milliseconds on whatever it is sent. So tasks go in batches of up to this
-# many, as long as that leaves so many batches in hand for each of the cluster's threads.
-LARGEST_BATCH, BATCHES_A_THREAD = 4, 3
+# many, as long as that leaves so many batches in hand for each of the cluster's threads. Urgent
+# tasks are short, and always go so.
+LARGEST_BATCH, BATCHES_A_THREAD = 8, 2
 # They print tracebacks for a lost scheduler, of which the run gives its own note.
 _NOISY_LOGS = ("distributed.client", "distributed.batched")
 
@@ -124,6 +125,7 @@ def _work(name: str, tasks: list[bytes]) -> list[bytes] | None:
 class _Batch:
     """Tasks that travel as one."""
 
+    is_urgent: bool
     tasks: list[bytes] = field(default_factory=list)
     answers: list[bytes] | None = None
 
@@ -136,7 +138,8 @@ class Remote(Executor):
         self._client, self._left = client, left
         self._name, self._sent = f"eqseek-{secrets.token_hex(8)}", dict[_Batch, Any]()
         self._is_stalled = False
-        self._filling, self._in_hand, self._threads = _Batch(), 0, 1
+        self._filling = {is_urgent: _Batch(is_urgent) for is_urgent in (False, True)}
+        self._in_hand, self._threads = 0, 1
 
     def __enter__(self) -> Self:
         self._ask(self._client.register_plugin, _Context(self.context), name=self._name)
@@ -159,26 +162,24 @@ class Remote(Executor):
     def submit(
         self, function: Callable[..., T], *arguments: object, is_urgent: bool = False
     ) -> Callable[[], T]:
-        batch = _Batch() if is_urgent else self._filling
+        batch = self._filling[is_urgent]
         batch.tasks.append(pickle.dumps((function, arguments)))
         self._in_hand += 1
         size = min(self._in_hand // (BATCHES_A_THREAD * self._threads), LARGEST_BATCH)
-        if is_urgent or len(batch.tasks) >= size:
-            self._send(batch, is_urgent)
+        if len(batch.tasks) >= (LARGEST_BATCH if is_urgent else size):
+            self._send(batch)
         here = super().submit(function, *arguments)
         return partial(self._result, batch, len(batch.tasks) - 1, here)
 
-    def _send(self, batch: _Batch, is_urgent: bool) -> None:
-        self._sent[batch] = self._ask(
-            self._client.submit, _work, self._name, batch.tasks, pure=False, priority=int(is_urgent)
-        )
-        if batch is self._filling:
-            self._filling = _Batch()
+    def _send(self, batch: _Batch) -> None:
+        options = {"pure": False, "priority": int(batch.is_urgent)}
+        future = self._ask(self._client.submit, _work, self._name, batch.tasks, **options)
+        self._sent[batch], self._filling[batch.is_urgent] = future, _Batch(batch.is_urgent)
 
     def _result(self, batch: _Batch, place: int, here: Callable[[], T]) -> T:
         self._in_hand -= 1
-        if batch is self._filling:
-            self._send(batch, is_urgent=True)
+        if batch is self._filling[batch.is_urgent]:
+            self._send(batch)
         if batch in self._sent:
             batch.answers = self._await(self._sent.pop(batch))
         return pickle.loads(batch.answers[place]) if batch.answers else here()
