@@ -22,6 +22,8 @@ from eqseek.search.strategy import SCREENING_EFFORT, SOLO_WORK, Opening, Strateg
 from eqseek.selection.proposer import Proposal, Snapshot, Task
 from eqseek.selection.scorer import Scorer
 
+# In one task. On a long table a model is dear, and other cores would wait for a task of many.
+TASK_MODELS, LONG_TASK_MODELS, LONG_ROWS = 160, 24, 500
 ROWS, COLUMNS = 300, 12  # the most that models are compared on
 STEPS = 30
 WORK, EFFORT = 5, 40  # of one model: its fits, and its time in fits on 64 rows
@@ -70,7 +72,7 @@ class Standard(Strategy):
         return super().share(snapshot) * is_due
 
     def quota(self, state: Any, evaluations: int) -> int:
-        return WORK * 160
+        return WORK * (LONG_TASK_MODELS if len(self.problem.data) > LONG_ROWS else TASK_MODELS)
 
     def open(self, context: SearchContext) -> Opening:
         raise NotImplementedError
