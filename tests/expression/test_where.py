@@ -77,6 +77,22 @@ def test_canonical_form(text, expected):
     assert to_text(canonical(parse(text, "x")), "x") == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("k*where(x < 1, a, b*x)", "where(x < 1, 8.0, -12.0*x)"),
+        ("where(x < 1, a, b) + k", "where(x < 1, 6.0, 1.0)"),
+        ("max(a*x + b, 0)", "2.0*max(x - 1.5, 0)"),
+        ("max(k, b*x + 1/2*a)", "4.0 - 3.0*min(x + 1.0, 0)"),
+        ("min(a*x, k)", "2.0*min(x, 2.0)"),
+        ("x - 1 + abs(x - 1)", "2*max(x - 1, 0)"),
+    ],
+)
+def test_the_canonical_form_shows_the_break_and_spares_constants(text, expected):
+    formula = parse(text, "x", {"a": 2, "b": -3, "k": 4})
+    assert to_text(canonical(formula), "x") == expected
+
+
 def test_latex_sets_all_regimes_in_one_brace():
     assert to_latex(parse("where(x < 1, 2, where(x <= 3, x, 0))", "x"), "x") == (
         r"\begin{cases} 2 & \text{if } x < 1 \\ x & \text{if } x \le 3 \\ "

@@ -9,6 +9,7 @@ from eqseek.expression.canonical import PASSES, canonical
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.model.breaks import with_jumps_held
 
 
 class Simplifier:
@@ -19,6 +20,7 @@ class Simplifier:
         )
 
     def __call__(self, formula: Formula, passes: int = PASSES) -> Formula:
+        formula = with_jumps_held(formula)
         simple = canonical(
             formula, self._operators, positive=self._positive, nonzero=self._nonzero, passes=passes
         )

@@ -9,6 +9,7 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
 from eqseek.selection.description_length import constants_cost, origin_rebate, structure_cost
 from eqseek.selection.plausibility import Plausibility
+from eqseek.selection.regimes import join_rebate, regime_cost
 
 SCREEN_CONSTANT_COST = 3.0  # stands in for a constant's digits until they are known
 SCREEN_PLAIN = 0.1  # one this near 1 is taken to need none
@@ -27,6 +28,7 @@ class Prior:
         """Of sending a formula, with each constant to within its error."""
         data = self._data
         cost = self._structure_cost(formula) + constants_cost(formula, precision_root, data.X)
+        cost -= join_rebate(formula, data.X)
         if self.is_standard(formula):  # whose own priors take the place of the oddities' cost
             standard = self._catalogue.cost(formula, precision_root)
             cost = min(cost + self._plausibility.oddities(formula), standard)
@@ -42,7 +44,8 @@ class Prior:
 
     def _structure_cost(self, formula: Formula) -> float:
         origins = self._data.natural_origins
-        return structure_cost(formula, len(origins)) - origin_rebate(formula, origins)
+        cost = structure_cost(formula, len(origins)) - origin_rebate(formula, origins)
+        return cost + regime_cost(formula, self._data.X)
 
     def penalty(self, formula: Formula) -> float:
         """What a formula that is not exact pays for behaving as laws seldom do."""

@@ -8,18 +8,22 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from contextlib import suppress
 
+from eqseek.expression.assembly import step
 from eqseek.expression.canonical.code import Coder
 from eqseek.expression.canonical.reader import Reader
 from eqseek.expression.canonical.writer import Writer
 from eqseek.expression.formula import FREE, Formula
-from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.expression.operators import DEFAULT_OPERATORS, Operator
 
 __all__ = ["PASSES", "canonical"]
 
 PASSES = 4
 MAX_SIZE = 1000  # nodes; a longer formula is returned as it is
 _DRIFT = 1e-12  # how far rounding may move a constant that was multiplied out and back
+# Its numbers are undefined or overflow, or it is nested too deeply.
+_FAILURES = (ArithmeticError, ValueError, RecursionError)
 
 
 def canonical(
@@ -41,12 +45,28 @@ def canonical(
     for _ in range(passes if len(formula) <= MAX_SIZE else 0):
         try:
             written = _rewritten(formula, operators, positive, nonzero)
-        except (ArithmeticError, ValueError, RecursionError):
-            break  # its numbers are undefined or overflow, or it is nested too deeply
+        except _FAILURES:
+            break
         if _same(written, formula):
             break
         formula = written
+    for name in ("max", "min") if "abs" in formula.operators and len(formula) <= MAX_SIZE else ():
+        if name in operators and (hinged := _hinged(formula, name)) != formula:
+            with suppress(*_FAILURES):
+                formula = min(formula, _rewritten(hinged, operators, positive, nonzero), key=len)
     return formula
+
+
+def _hinged(formula: Formula, name: str) -> Formula:
+    """Without the magnitude of any sum: u + abs(u) is shorter as 2*max(u, 0)."""
+    text = "2*max(u, 0) - u" if name == "max" else "u - 2*min(u, 0)"
+
+    def branch(row: Operator, *operands: Formula) -> Formula:
+        if row.name == "abs" and operands[0].split()[0] in ("+", "-") and not operands[0].constants:
+            return step(text).compose(*operands)
+        return Formula.apply(row.name, *operands)
+
+    return formula.fold(lambda node: Formula.of([node]), branch)
 
 
 def _rewritten(

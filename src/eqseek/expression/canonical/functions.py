@@ -36,7 +36,7 @@ from eqseek.expression.canonical.terms import (
     value_of,
 )
 from eqseek.expression.formula import Formula
-from eqseek.expression.operators import BY_NAME, BY_RELATION, Operator
+from eqseek.expression.operators import BY_NAME
 
 PI = alone(number_base(Formula.number(math.pi), math.pi))
 LOGARITHMS = ("log", "log10")
@@ -46,8 +46,6 @@ _MAX_OFFSET = 50
 _INVERSES = {"sin": "asin", "cos": "acos", "tan": "atan"}
 _NEVER_NEGATIVE = ("exp", "cosh", "acos")
 _KEEP_SIGN = ("asin", "atan", "sinh", "tanh", "erf")
-_MIRRORED = str.maketrans("<>", "><")
-_OPPOSITES = {">": "<=", ">=": "<"}
 
 
 def apply_function(name: str, terms: Sum, operators: frozenset[str]) -> Sum:
@@ -104,28 +102,14 @@ def is_one(number: Number) -> bool:
 
 
 def extremum(name: str, left: Sum, right: Sum) -> Sum:
-    bases = sorted((compound(name, terms) for terms in (left, right)), key=lambda base: base.order)
+    bases = [compound(name, terms) for terms in (left, right)]
+    bases.sort(key=lambda base: (not base.varies, base.order))  # as in max(x - c, 0)
     values = value_of(left), value_of(right)
     if bases[0].key == bases[1].key:
         return left
     if None not in values and not (bases[0].free or bases[1].free):
         return left if BY_NAME[name].fold(*values) == values[0] else right
     return [call(name, *(base.operands[0] for base in bases))]
-
-
-def choice(row: Operator, left: Sum, right: Sum, then: Sum, otherwise: Sum) -> Sum:
-    """A `where`, with the side that varies on the left, and the lower regime first."""
-    sides, relation = [compound(row.name, terms) for terms in (left, right)], row.relation
-    values = value_of(left), value_of(right)
-    if compound(row.name, then).key == compound(row.name, otherwise).key:
-        return then
-    if None not in values:
-        return then if row.fold(*values, True, False) else otherwise
-    if (not sides[1].varies, sides[1].order) < (not sides[0].varies, sides[0].order):
-        left, right, relation = right, left, relation.translate(_MIRRORED)
-    if relation in _OPPOSITES:
-        then, otherwise, relation = otherwise, then, _OPPOSITES[relation]
-    return [call(BY_RELATION[relation].name, left, right, then, otherwise)]
 
 
 def _without_turns(name: str, terms: Sum, operators: frozenset[str]) -> tuple[int, str, Sum]:

@@ -6,7 +6,8 @@ import math
 from fractions import Fraction
 from functools import lru_cache
 
-from eqseek.expression.canonical.functions import PI, apply_function, choice, extremum, power
+from eqseek.expression.canonical.choices import choice, clamp, with_offset_inside, with_scale_inside
+from eqseek.expression.canonical.functions import PI, apply_function, extremum, power
 from eqseek.expression.canonical.identities import simplify_product, simplify_sum
 from eqseek.expression.canonical.products import multiply, raised
 from eqseek.expression.canonical.sums import add, factored
@@ -26,10 +27,12 @@ class Reader:
     ) -> None:
         self.operators, self.positive, self.nonzero = operators, positive, nonzero
         self.divisors: set[str] = set()  # keys of bases at whose zeros the formula is undefined
+        self.has_where = False
 
     def read(self, formula: Formula) -> Sum:
+        self.has_where = "where" in formula.operators
         terms = self.as_sum(formula.fold(self.leaf, self.branch))
-        if "where" in formula.operators:
+        if self.has_where:
             self.divisors.clear()  # one branch may divide by what is zero in another
         return terms
 
@@ -66,11 +69,13 @@ class Reader:
                     self.divisor(base)
                 return (power(base, exponent, self.operators),)
             case "min" | "max":
-                return extremum(row.name, self.as_sum(left), self.as_sum(right))
+                sides = self.as_sum(left), self.as_sum(right)
+                return clamp(row.name, *sides) or extremum(row.name, *sides)
         return apply_function(row.name, self.as_sum(left), self.operators)
 
     def times(self, left: Term, right: Term) -> Sum:
         term = multiply(left, right)
+        term = with_scale_inside(term) if self.has_where else term
         if not (term.coefficient or term.is_fitted):
             return ()
         return (simplify_product(term, self.operators) if left.factors and right.factors else term,)
@@ -86,7 +91,8 @@ class Reader:
                     break
             else:
                 return terms
-        return simplify_sum(add(terms), self.operators)
+        merged = simplify_sum(add(terms), self.operators)
+        return with_offset_inside(merged) if self.has_where else merged
 
     def as_term(self, terms: Sum) -> Term:
         return terms[0] if len(terms) == 1 else factored(self.as_sum(terms))

@@ -10,6 +10,7 @@ from eqseek.search.strategies.guide import Guide
 from eqseek.search.strategies.ratios import Ratios
 from eqseek.search.strategies.reduction import Reduction
 from eqseek.search.strategies.refinement import Refinement
+from eqseek.search.strategies.regimes import Regimes
 from eqseek.search.strategies.scans import Scans
 from eqseek.search.strategies.sparse import Sparse
 from eqseek.search.strategies.standard import Standard
@@ -19,7 +20,7 @@ from eqseek.selection.proposer import Problem
 
 STRATEGIES: tuple[type[Strategy], ...] = (
     Standard,
-    Fresh, Ratios, Guide, Sparse, Reduction, Refinement, Scans, Additive, Ties,
+    Fresh, Ratios, Guide, Sparse, Reduction, Refinement, Regimes, Scans, Additive, Ties,
 )  # fmt: skip
 
 

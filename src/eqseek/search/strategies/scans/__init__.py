@@ -160,7 +160,8 @@ def _jumps(
 ) -> Iterator[Formula]:
     """A jump has no slope for a fit to follow, so its place is found here and stays fixed."""
     columns = list(map(Formula.variable, subsample.frame.columns))
-    for terms in ([], columns, [base]) if "sign" in context.problem.operators else ():
+    operators = context.problem.operators  # `where` says it better, and has its own strategy
+    for terms in ([], columns, [base]) if "sign" in operators and "where" not in operators else ():
         vectors = evaluate_all([*columns, *terms], sample.X)
         inputs, background = np.split(vectors, [len(columns)])
         if np.isfinite(vectors).all() and (jump := find_jump(inputs, background, sample.y)):

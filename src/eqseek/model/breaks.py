@@ -1,0 +1,119 @@
+"""Where a formula changes regime, and which rows each regime has.
+
+The position of a jump has no slope for a fit to follow. So a search holds it as a numeral, which
+`relocated` moves from gap to gap, and only the final refit makes it a constant with an error.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.data.dataset import Array
+from eqseek.expression.formula import FIXED, FREE, Formula
+from eqseek.expression.operators import BY_NAME, PIECEWISE
+from eqseek.kernels.evaluate import evaluate
+
+LEAST_ROWS = 3  # of a regime: fewer are outliers
+SWITCHING = PIECEWISE | {"abs"}
+
+
+class Switch(NamedTuple):
+    """One use of `where`, `min`, `max` or `abs`."""
+
+    word: str
+    operands: tuple[Formula, ...]
+    start: int  # the place of its first node in the whole formula
+    rows: Array  # the places of those that no outer `where` sends elsewhere
+    is_first: Array  # on each of these, whether it takes its first branch
+
+    @property
+    def limit(self) -> int | None:
+        """The place of the c in where(x < c, f, g), if that is one number."""
+        if self.word != "where" or len(self.operands[1]) > 1 or self.operands[1].columns:
+            return None
+        return self.start + len(self.operands[0])
+
+
+def switches(formula: Formula, X: Array) -> Iterator[Switch]:
+    """From the outermost inwards."""
+    waiting = [(formula, 0, np.arange(len(X)))]
+    while waiting:
+        part, start, rows = waiting.pop()
+        if part.operators.isdisjoint(SWITCHING):
+            continue
+        name, operands = part.split()
+        row, reached = BY_NAME[name], [rows] * len(operands)
+        if row.word in SWITCHING:
+            is_first = _takes_first(name, operands, X)[rows]
+            yield Switch(row.word, operands, start, rows, is_first)
+            reached[2:] = [rows[is_first], rows[~is_first]] if row.relation else []
+        starts = np.cumsum([start, *map(len, operands[:-1])]).tolist()
+        waiting += zip(operands, starts, reached, strict=True)
+
+
+def _takes_first(name: str, operands: tuple[Formula, ...], X: Array) -> Array:
+    yes, no = Formula.number(1), Formula.number(0)
+    test = {"min": "where", "max": "where>", "abs": "where"}.get(name, name)
+    return np.asarray(evaluate(Formula.apply(test, *(*operands, no)[:2], yes, no), X) == 1)
+
+
+def between(low: float, high: float) -> float:
+    """The number with the fewest digits in the middle half of a gap; zero, if the gap holds it."""
+    middle = (low + high) / 2
+    numbers = (float(f"{middle:.{digits}e}") for digits in range(17))
+    near = (each for each in numbers if abs(each - middle) <= (high - low) / 4)
+    return 0.0 if low < 0 < high else next(near, middle)
+
+
+def gaps(ordered: Array) -> Array:
+    """For each gap between sorted values that leaves both sides enough rows, those below it."""
+    below = np.flatnonzero(np.diff(ordered) > 0) + 1
+    return np.asarray(below[(below >= LEAST_ROWS) & (below <= len(ordered) - LEAST_ROWS)])
+
+
+def relocated(formula: Formula, X: Array, misses: Callable[[Array], Array]) -> Formula:
+    """With each jump in the gap that suits its two sides. `misses` gives the values' residuals."""
+    for switch in list(switches(formula, X)) if "where" in formula.operators else ():
+        if (place := switch.limit) is None or formula.slots[place] != FIXED:
+            continue
+        positions = evaluate(switch.operands[0], X)
+        order = switch.rows[np.argsort(positions[switch.rows])]
+        if not len(counts := gaps(positions[order])):
+            continue
+        sides = (evaluate(_moved(formula, place, end), X) for end in (math.inf, -math.inf))
+        below, above = (np.nan_to_num(misses(each)[order] ** 2, nan=np.inf) for each in sides)
+        losses = np.cumsum(below)[counts - 1] + np.cumsum(above[::-1])[::-1][counts]
+        best = counts[losses.argmin()]
+        formula = _moved(formula, place, between(*positions[order[best - 1 : best + 1]].tolist()))
+    return formula
+
+
+def _moved(formula: Formula, place: int, value: float) -> Formula:
+    return Formula.of(
+        node._replace(value=value) if k == place else node for k, node in enumerate(formula)
+    )
+
+
+def with_jumps_held(formula: Formula) -> Formula:
+    """With a numeral for each constant that only comparisons read."""
+    if "where" not in formula.operators:
+        return formula
+    slots = np.array(formula.slots)
+    for switch in switches(formula, np.zeros((0, max(formula.columns, default=0) + 1))):
+        if switch.word == "where":
+            slots[switch.start : switch.start + sum(map(len, switch.operands[:2]))] = FIXED
+    held = {k: value for k, value in enumerate(formula.constants) if k not in slots}
+    return formula.substitute({k: Formula.number(value) for k, value in held.items()})
+
+
+def with_jumps_freed(formula: Formula, X: Array) -> Formula:
+    """With a constant for each numeral that a `where` compares with."""
+    places = {switch.limit for switch in switches(formula, X[:0])}
+    return Formula.of(
+        node._replace(role=FREE) if k in places and node.role == FIXED else node
+        for k, node in enumerate(formula)
+    )
