@@ -19,6 +19,8 @@ from eqseek.kernels.evaluate import evaluate
 
 LEAST_ROWS = 3  # of a regime: fewer are outliers
 SWITCHING = PIECEWISE | {"abs"}
+SMOOTH_STEPS = frozenset({"tanh", "erf", "atan", "exp"})  # the last as in a logistic
+FLAT = 5.0  # the size of argument beyond which a row is no longer on a smooth step's slope
 
 
 class Switch(NamedTuple):
@@ -59,6 +61,11 @@ def _takes_first(name: str, operands: tuple[Formula, ...], X: Array) -> Array:
     yes, no = Formula.number(1), Formula.number(0)
     test = {"min": "where", "max": "where>", "abs": "where"}.get(name, name)
     return np.asarray(evaluate(Formula.apply(test, *(*operands, no)[:2], yes, no), X) == 1)
+
+
+def is_sharp(arguments: Array) -> bool:
+    """Whether the rows lie on both sides of a smooth step, and at most one on its slope."""
+    return bool(arguments.min() < 0 < arguments.max() and np.sum(np.abs(arguments) < FLAT) < 2)
 
 
 def between(low: float, high: float) -> float:

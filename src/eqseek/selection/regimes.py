@@ -10,12 +10,13 @@ from eqseek.data.dataset import Array
 from eqseek.expression.formula import FREE, Formula
 from eqseek.expression.operators import BY_NAME
 from eqseek.kernels.evaluate import evaluate
-from eqseek.model.breaks import LEAST_ROWS, SWITCHING, Switch, gaps, switches
+from eqseek.model.breaks import LEAST_ROWS, SMOOTH_STEPS, SWITCHING, Switch, gaps, is_sharp, switches
+from eqseek.model.forms import arguments_of
 from eqseek.selection.description_length import LEAF_COST, TIE_COST, number_cost
 
 # Dearer breaks keep smooth curves smooth under more noise, and miss more faint real ones.
 JOIN_COST, JUMP_COST = 1.5, 3.0
-FOLD_COST = 2.0  # of abs(x - c) over a hinge, which says the same more plainly unless it is even
+DISGUISE_COST = 2.0  # of abs(x - c) for a hinge, or a steep tanh for a jump: less plain
 
 
 def regime_cost(formula: Formula, X: Array) -> float:
@@ -30,7 +31,7 @@ def _cost(switch: Switch, X: Array) -> float:
     if switch.word != "where" and not any(each.constants for each in switch.operands):
         return 0.0  # as in max(x, y), nothing chose its place
     if switch.word == "abs":
-        return (JOIN_COST + FOLD_COST) * all(counts)
+        return (JOIN_COST + DISGUISE_COST) * all(counts)
     wanted = [LEAST_ROWS] * 2
     if switch.word == "where":
         wanted = [max(LEAST_ROWS, len(each.constants) + 1) for each in switch.operands[2:]]
@@ -56,6 +57,18 @@ def _is_joined(switch: Switch, X: Array) -> bool:
     points[:, side.columns[0]] = node.value
     below, above = (evaluate(each, points) for each in branches)
     return bool(np.allclose(below, above, rtol=1e-9, atol=0))
+
+
+def imitation_cost(formula: Formula, X: Array) -> float:
+    """For each smooth step that is steeper than the rows can show, and so is a jump in disguise.
+
+    No slope fixes its place, so its constants seem to cost nothing.
+    """
+    if formula.operators.isdisjoint(SMOOTH_STEPS):
+        return 0.0
+    arguments = [each for _, each in arguments_of(formula, SMOOTH_STEPS) if each.constants]
+    count = sum(is_sharp(evaluate(each, X)) for each in arguments)
+    return count * (math.log(len(X)) + JUMP_COST + DISGUISE_COST)
 
 
 def join_rebate(formula: Formula, X: Array) -> float:
