@@ -12,7 +12,7 @@ from eqseek.model.breaks import between, relocated, with_jumps_held
 from eqseek.search.strategies.regimes.amendments import Amendments
 from eqseek.search.strategies.regimes.segmentation import KINDS, Segments
 from eqseek.selection.description_length import structure_cost
-from eqseek.selection.regimes import join_rebate, regime_cost
+from eqseek.selection.regimes import join_rebate, regime_cost, unresolved_cost
 
 GRID = np.arange(1.0, 41)[:, None]
 
@@ -101,7 +101,21 @@ def test_prices():
     assert price("where(x < c, a*(x - c) + b, b*exp(k*(x - c)))") < jump
     assert price("where(x < c, a*(x - c) + b, m*exp(k*(x - c)))") > jump  # these do not meet
     assert price("where(x < 13.25, a, b)") == pytest.approx(price("where(x < 20, a, b)"))
-    assert price("where(x < 39.5, a, b)") > price("where(x < 20.5, a, b)") + 40  # for one row
+
+
+@pytest.mark.parametrize(
+    ("text", "is_resolved"),
+    [
+        ("where(x < 20.5, a, c)", True),
+        ("where(x < 39.5, a, c)", False),
+        ("min(max(x - c, 0), 4*a)", True),
+        ("min(max(x - c, 0), a/2)", False),
+        ("tanh((x - c)/a)", True),
+        ("1/(1 + exp(20*(x - c)))", False),
+    ],
+)
+def test_a_piece_or_a_slope_needs_rows(text, is_resolved):
+    assert (unresolved_cost(parse(text, "x", {"a": 2, "c": 20.5}), GRID) == 0) == is_resolved
 
 
 @np.errstate(all="ignore")

@@ -29,7 +29,7 @@ class Switch(NamedTuple):
     word: str
     operands: tuple[Formula, ...]
     start: int  # the place of its first node in the whole formula
-    rows: Array  # the places of those that no outer `where` sends elsewhere
+    rows: Array  # the places of those on which the outer switches take it
     is_first: Array  # on each of these, whether it takes its first branch
 
     @property
@@ -52,7 +52,8 @@ def switches(formula: Formula, X: Array) -> Iterator[Switch]:
         if row.word in SWITCHING:
             is_first = _takes_first(name, operands, X)[rows]
             yield Switch(row.word, operands, start, rows, is_first)
-            reached[2:] = [rows[is_first], rows[~is_first]] if row.relation else []
+            if row.arity > 1:
+                reached[-2:] = rows[is_first], rows[~is_first]
         starts = np.cumsum([start, *map(len, operands[:-1])]).tolist()
         waiting += zip(operands, starts, reached, strict=True)
 

@@ -9,7 +9,7 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
 from eqseek.selection.description_length import constants_cost, origin_rebate, structure_cost
 from eqseek.selection.plausibility import Plausibility
-from eqseek.selection.regimes import imitation_cost, join_rebate, regime_cost
+from eqseek.selection.regimes import join_rebate, regime_cost, unresolved_cost
 
 SCREEN_CONSTANT_COST = 3.0  # stands in for a constant's digits until they are known
 SCREEN_PLAIN = 0.1  # one this near 1 is taken to need none
@@ -32,7 +32,7 @@ class Prior:
         if self.is_standard(formula):  # whose own priors take the place of the oddities' cost
             standard = self._catalogue.cost(formula, precision_root)
             cost = min(cost + self._plausibility.oddities(formula), standard)
-        return cost + data.rules.cost(formula) + imitation_cost(formula, data.X)
+        return cost + data.rules.cost(formula) + unresolved_cost(formula, data.X)
 
     def screening_cost(self, formula: Formula) -> float:
         """A quick stand-in for `cost`, before the constants' errors are known."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,7 +11,14 @@ from eqseek.data.dataset import Array
 from eqseek.expression.formula import FREE, Formula
 from eqseek.expression.operators import BY_NAME
 from eqseek.kernels.evaluate import evaluate
-from eqseek.model.breaks import LEAST_ROWS, SMOOTH_STEPS, SWITCHING, Switch, gaps, is_sharp, switches
+from eqseek.model.breaks import (
+    LEAST_ROWS,
+    SMOOTH_STEPS,
+    Switch,
+    gaps,
+    is_sharp,
+    switches,
+)
 from eqseek.model.forms import arguments_of
 from eqseek.selection.description_length import LEAF_COST, TIE_COST, number_cost
 
@@ -20,30 +28,26 @@ DISGUISE_COST = 2.0  # of abs(x - c) for a hinge, or a steep tanh for a jump: le
 
 
 def regime_cost(formula: Formula, X: Array) -> float:
-    """For each break: that there is one, where it lies, and any rows that its pieces lack."""
-    if formula.operators.isdisjoint(SWITCHING):
-        return 0.0
-    return sum(_cost(switch, X) for switch in switches(formula, X))
+    """For each break: that there is one and, for a jump, which gap it lies in."""
+    return sum(_break_cost(switch, X) for switch in _breaks(formula, X))
 
 
-def _cost(switch: Switch, X: Array) -> float:
-    counts = int(switch.is_first.sum()), int((~switch.is_first).sum())
-    if switch.word != "where" and not any(each.constants for each in switch.operands):
-        return 0.0  # as in max(x, y), nothing chose its place
+def _breaks(formula: Formula, X: Array) -> Iterator[Switch]:
+    """The switches whose place was chosen, as that of max(x, y) was not."""
+    for switch in switches(formula, X):
+        if switch.word == "where" or any(each.constants for each in switch.operands):
+            yield switch
+
+
+def _break_cost(switch: Switch, X: Array) -> float:
     if switch.word == "abs":
-        return (JOIN_COST + DISGUISE_COST) * all(counts)
-    wanted = [LEAST_ROWS] * 2
-    if switch.word == "where":
-        wanted = [max(LEAST_ROWS, len(each.constants) + 1) for each in switch.operands[2:]]
-    # A nat on every row, for each that is lacking: more than a piece gains by meeting an outlier.
-    cost = float(len(X) * np.maximum(np.subtract(wanted, counts), 0).sum())
+        return (JOIN_COST + DISGUISE_COST) * (0 < switch.is_first.sum() < len(switch.rows))
     if switch.word != "where" or _is_joined(switch, X):
-        return cost + JOIN_COST
-    if switch.limit is not None and not switch.operands[1].constants:
-        (limit,) = switch.operands[1]
-        positions = np.sort(evaluate(switch.operands[0], X)[switch.rows])
-        cost += math.log(max(len(gaps(positions)), 1)) - number_cost(limit.value)
-    return cost + JUMP_COST
+        return JOIN_COST
+    if switch.limit is None or switch.operands[1].constants:
+        return JUMP_COST
+    (limit,), positions = switch.operands[1], evaluate(switch.operands[0], X)[switch.rows]
+    return JUMP_COST + math.log(max(len(gaps(np.sort(positions))), 1)) - number_cost(limit.value)
 
 
 def _is_joined(switch: Switch, X: Array) -> bool:
@@ -59,18 +63,6 @@ def _is_joined(switch: Switch, X: Array) -> bool:
     return bool(np.allclose(below, above, rtol=1e-9, atol=0))
 
 
-def imitation_cost(formula: Formula, X: Array) -> float:
-    """For each smooth step that is steeper than the rows can show, and so is a jump in disguise.
-
-    No slope fixes its place, so its constants seem to cost nothing.
-    """
-    if formula.operators.isdisjoint(SMOOTH_STEPS):
-        return 0.0
-    arguments = [each for _, each in arguments_of(formula, SMOOTH_STEPS) if each.constants]
-    count = sum(is_sharp(evaluate(each, X)) for each in arguments)
-    return count * (math.log(len(X)) + JUMP_COST + DISGUISE_COST)
-
-
 def join_rebate(formula: Formula, X: Array) -> float:
     """That two pieces meet is one fact, however often it repeats the break and the level there."""
     rebate = 0.0
@@ -81,3 +73,23 @@ def join_rebate(formula: Formula, X: Array) -> float:
             rebate += TIE_COST * (len(roles) - len(set(roles)))
             rebate += anchors * (LEAF_COST + BY_NAME["/"].cost)
     return rebate
+
+
+def unresolved_cost(formula: Formula, X: Array) -> float:
+    """For pieces with too few rows, and for smooth steps with hardly a row on their slope.
+
+    The rows cannot fix such a part's constants, which therefore seem to cost nothing.
+    """
+    lacking = sum(_rows_lacking(each) for each in _breaks(formula, X) if each.word != "abs")
+    steps = (
+        [] if formula.operators.isdisjoint(SMOOTH_STEPS) else arguments_of(formula, SMOOTH_STEPS)
+    )
+    jumps = sum(is_sharp(evaluate(each, X)) for _, each in steps if each.constants)
+    # A nat on every row for each that is lacking is more than a piece gains by meeting an outlier.
+    return len(X) * lacking + jumps * (math.log(len(X)) + JUMP_COST + DISGUISE_COST)
+
+
+def _rows_lacking(switch: Switch) -> int:
+    counts = int(switch.is_first.sum()), int((~switch.is_first).sum())
+    own = [len(each.constants) * (switch.word == "where") for each in switch.operands[-2:]]
+    return sum(max(max(LEAST_ROWS, k + 1) - rows, 0) for k, rows in zip(own, counts, strict=True))

@@ -15,7 +15,7 @@ from eqseek.search.context import SearchContext, Subsample
 from eqseek.search.strategies.regimes.amendments import extremes
 from eqseek.selection.description_length import structure_cost
 from eqseek.selection.prior import SCREEN_CONSTANT_COST
-from eqseek.selection.regimes import join_rebate, regime_cost
+from eqseek.selection.regimes import join_rebate, regime_cost, unresolved_cost
 
 STEPS, FINALISTS, OFFERED = 12, 10, 5
 REACH = 12.0  # nats behind the best, beyond which a candidate is not worth the front's time
@@ -78,7 +78,9 @@ class Judge:
     def _cost(self, formula: Formula) -> float:
         X = self._sample.X
         cost = structure_cost(formula, X.shape[1]) + SCREEN_CONSTANT_COST * len(formula.constants)
-        return cost + regime_cost(formula, X) - join_rebate(formula, X)
+        return (
+            cost + regime_cost(formula, X) + unresolved_cost(formula, X) - join_rebate(formula, X)
+        )
 
     def _relocated(self, formula: Formula, data: Dataset) -> Formula:
         return relocated(formula, data.X, lambda values: self._noise.residuals(data, values))
