@@ -13,6 +13,8 @@ from eqseek.selection.assessor import PLAUSIBLE_SIZE, Assessor, Refined, Screene
 from eqseek.selection.scorer import F, Fit, Scorer
 
 SHRINKAGE = 1.25  # how much longer a candidate typically is than its canonical form
+# A long candidate is dropped once so many long ones beat it. One alone may prove unusable.
+DEPTH = 3
 # A rival misses at most this many more nats than the pick. Only a share of its cost counts so far.
 RIVAL_NLL, RIVAL_COST_SHARE = 6.0, 0.4
 # A formula must beat the constant by so many nats, unless it is this short and gives every digit.
@@ -21,7 +23,7 @@ OVERFLOW = "the residuals overflow; bring the target and sigma nearer one size"
 
 # Starts `Assessor.refine` on a worker, and returns a way to wait for it.
 Delegate = Callable[[Screened, Mapping[Formula, float]], Callable[[], Refined | None]]
-_Started = Mapping[Screened, Callable[[], Refined | None]]
+_Started = dict[int, Callable[[], Refined | None]]  # by the candidate's identity
 
 
 def shortest(fits: Sequence[F]) -> F:
@@ -63,7 +65,6 @@ class Front:
         self._waiting: list[Screened] = []
         self._settled: list[Screened] = []  # those that were usable, and so set the bar
         self._leads: list[Screened] = []
-        self._record = baseline.length  # the shortest description, as far as screening can tell
         self._rivals: dict[Formula, Screened] = {}  # by skeleton
         self._heard: set[Formula] = set()
         self._nlls: dict[Formula, float] = {}  # the best seen for each skeleton
@@ -89,14 +90,9 @@ class Front:
     def offer(self, candidates: Sequence[Formula]) -> None:
         self.merge(self.assessor.screen(candidates))
 
-    def merge(self, candidates: Iterable[Screened]) -> bool:
-        """Shortlist candidates, and return whether one is the best yet.
-
-        One that may be an exact law is settled at once.
-        """
-        record = self._record
+    def merge(self, candidates: Iterable[Screened]) -> None:
+        """Shortlist candidates. One that may be an exact law is settled at once."""
         for new in candidates:
-            self._record = min(self._record, new.cost + new.nll)
             if not _is_beaten(new, self._leads):
                 leads = [new, *(old for old in self._leads if not _is_beaten(old, [new]))]
                 self._leads = sorted(leads, key=lambda screened: screened.cost)
@@ -106,12 +102,12 @@ class Front:
                 self._consider(new, {})
             else:
                 self._waiting.append(new)
-        return self._record < record - 1
 
     @property
     def backlog(self) -> int:
         """The nodes that are waiting to be settled, less those of formulas since overtaken."""
-        return sum(len(each.formula) for each in self._waiting if each in self._leads)
+        waiting = set(map(id, self._waiting))
+        return sum(len(each.formula) for each in self._leads if id(each) in waiting)
 
     def settle(
         self, rivals: int = 0, is_hasty: bool = False, delegate: Delegate | None = None
@@ -123,31 +119,37 @@ class Front:
         A hasty settling puts off the long formulas, but for the best that may be short enough.
         With a `delegate` it is sooner done, and the outcome is the same.
         """
-        waiting, self._waiting = sorted(self._waiting, key=lambda screened: screened[:2]), []
+        waiting, self._waiting = list(_thinned(self._waiting)), []
         longest = SHRINKAGE * self.assessor.max_size
         usable = [each for each in waiting if len(each.formula) <= longest]
         best = min(usable, key=lambda each: each.cost + each.nll, default=None)
         longest = min(longest + PLAUSIBLE_SIZE / 3, PLAUSIBLE_SIZE if is_hasty else np.inf)
-        due = [each for each in waiting if len(each.formula) <= longest or each is best]
-        started = self._start(_unbeaten(due, self._settled), delegate)
+        due = {id(each): each for each in waiting if len(each.formula) <= longest or each is best}
+        started: _Started = {}
         for screened in waiting:
             if _is_barred(screened, self._settled):
                 self._keep_rival(screened)
-            elif screened in due:
+            elif id(screened) in due:
+                if delegate and id(screened) not in started:  # the first, or a stand-in
+                    likely = [screened, *_unbeaten(due.values(), self._settled)]
+                    self._start(likely, started, delegate)
                 self._consider(screened, started)
             elif is_hasty:
                 self._waiting.append(screened)
+            due.pop(id(screened), None)
         ranked = sorted(self._rivals.values(), key=lambda s: s.nll + RIVAL_COST_SHARE * s.cost)
-        started = self._start(ranked[:rivals], delegate)
+        if delegate:
+            self._start(ranked[:rivals], started, delegate)
         for screened in ranked[:rivals]:
             self._heard.add(screened.formula.skeleton)
             self._consider(screened, started)
         self._rivals.clear()
 
-    def _start(self, likely: Iterable[Screened], delegate: Delegate | None) -> _Started:
+    def _start(self, likely: Iterable[Screened], started: _Started, delegate: Delegate) -> None:
         """Have workers refine, side by side, those whose turn will probably come."""
         nlls = dict(self._nlls)
-        return {each: delegate(each, nlls) for each in likely} if delegate else {}
+        for each in likely:
+            started[id(each)] = started.get(id(each)) or delegate(each, nlls)
 
     def _keep_rival(self, screened: Screened) -> None:
         if screened.nll < self.pick.nll + RIVAL_NLL:
@@ -156,7 +158,7 @@ class Front:
                 self._rivals[skeleton] = screened
 
     def _consider(self, screened: Screened, started: _Started) -> None:
-        wait = started.get(screened)
+        wait = started.get(id(screened))
         refined = wait() if wait else self.assessor.refine(screened, self._nlls)
         if not (refined and screened.improves_on(self._nlls, refined.skeleton)):
             return
@@ -173,6 +175,17 @@ class Front:
         if fit.formula.columns and (rival is None or fit.length < rival.length - 0.01):
             self._by_size[len(fit.formula)] = fit
             self.members = undominated([self.baseline, *self._by_size.values()])
+
+
+def _thinned(candidates: Iterable[Screened]) -> Iterator[Screened]:
+    """From the cheapest. Most long ones never set a bar, and would pile up as a run goes on."""
+    long: list[Screened] = []
+    for candidate in sorted(candidates, key=lambda screened: screened[:2]):
+        if len(candidate.formula) > PLAUSIBLE_SIZE:
+            if sum(_is_barred(candidate, [other]) for other in long) >= DEPTH:
+                continue
+            long.append(candidate)
+        yield candidate
 
 
 def _unbeaten(candidates: Iterable[Screened], bar: Sequence[Screened]) -> Iterator[Screened]:
