@@ -16,6 +16,7 @@ from eqseek.cli import main
 
 FIXTURE = Path(__file__).with_name("checkpoint-1.json")
 GRID = np.array([[a, b] for a in range(1, 9) for b in range(1, 6)], float)
+A, B = GRID.T
 RATIO = 7 * GRID[:, 0] / (GRID[:, 1] + GRID[:, 0] ** 2)
 
 
@@ -120,7 +121,7 @@ def test_format_1_is_read(tmp_path):
 @pytest.mark.parametrize(
     "route", [{"loss": "huber"}, {"groups": np.arange(300) % 2}, {"template": "f(x0) + a*x2"}]
 )
-def test_an_indirect_search_goes_on_from_its_last_turn(tmp_path, route):
+def test_every_route_goes_on_from_its_checkpoint(tmp_path, route):
     route = route | {"operators": "+ - * /", "max_size": 11, "max_evaluations": 60}
     before = fit(tmp_path / "run.json", random_state=0, **route)
     again = fit(tmp_path / "run.json", resume=True, **route | {"max_evaluations": 1})
@@ -128,6 +129,21 @@ def test_an_indirect_search_goes_on_from_its_last_turn(tmp_path, route):
     assert length(again) <= length(before) + 0.1
     then, now = (each.score(HARD_X, HARD, groups=route.get("groups")) for each in (before, again))
     assert now > then - 0.1
+
+
+@pytest.mark.parametrize(
+    ("name", "y", "route"),
+    [
+        ("groups", (2.5 + np.arange(40) % 2) * A**2 / B, {"groups": np.arange(40) % 2}),
+        ("functions", 3 * B + A**2 / 4, {"template": "f(x0) + k*x1"}),
+    ],
+)
+def test_the_turns_of_format_1_are_read(tmp_path, name, y, route):
+    path = shutil.copy(FIXTURE.with_stem(f"checkpoint-1-{name}"), tmp_path)
+    own = {"keep_outliers": False, "max_size": 15, "max_evaluations": 1}
+    model = fit(path, GRID, y, resume=True, **own, **route)
+    assert (model.verdict_, model.result_.evaluations > 1) == ("exact", True)
+    assert model.predict(GRID, groups=route.get("groups")) == pytest.approx(y)
 
 
 def test_a_bootstrap_leaves_the_main_search_s_checkpoint(tmp_path):

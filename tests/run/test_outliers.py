@@ -9,6 +9,7 @@ from eqseek.data.dataset import Dataset
 from eqseek.diagnostics.outliers import suspect
 from eqseek.expression.loosening import free_numbers
 from eqseek.expression.parser import parse
+from eqseek.model.model import Model
 from eqseek.objectives import objectives_for
 from eqseek.result.model_file import load_result, save_result
 
@@ -105,7 +106,7 @@ def test_the_long_tail_of_a_rough_formula_is_no_set_of_outliers():
     X = rng.uniform(1, 4, (20_000, 2))
     y = 3 * X[:, 0] + rng.normal(size=20_000) + 0.2 * rng.standard_cauchy(20_000)
     data = Dataset.build(X, y)
-    assert len(suspect(parse("3.0*a", "ab"), objectives_for(data)[0], data).rows) < 5
+    assert len(suspect(Model(parse("3.0*a", "ab")), objectives_for(data)[0], data).rows) < 5
 
 
 @pytest.mark.parametrize("rows", [8, 40])
@@ -125,7 +126,7 @@ def line_with_jumps(rows, indices, noise=0.05):
 
 def set_aside(X, y, law="3.0*a + 2.0"):
     data = Dataset.build(np.reshape(X, (len(y), -1)), y)
-    rows = suspect(free_numbers(parse(law, "ab")), objectives_for(data)[0], data).rows
+    rows = suspect(Model(free_numbers(parse(law, "ab"))), objectives_for(data)[0], data).rows
     return sorted(data.origins[rows].tolist())
 
 

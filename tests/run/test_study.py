@@ -9,8 +9,7 @@ import pytest
 from eqseek import SymbolicRegressor, load, simplify
 from eqseek.data.knowledge import Knowledge
 from eqseek.expression.units import Units
-from eqseek.inference.contest import Contest
-from eqseek.run import clock, study
+from eqseek.run import study
 from eqseek.run.dimensionless import find_bases
 from eqseek.run.settings import Settings
 
@@ -160,16 +159,3 @@ def test_a_required_copy_of_a_column_is_the_one_used():
 def test_one_row_in_each_group_is_no_exact_law():
     model = fit(NOISE[:8], {"groups": np.arange(8)}, X[["A"]][:8], max_evaluations=300)
     assert model.verdict_ == "nothing-found"
-
-
-def test_a_search_with_groups_stops_fitting_when_its_time_is_up(monkeypatch):
-    """Only the contest's fits move this clock, and the first takes all the time.
-
-    Any search finds this power law, and its exponents would then be freed in a second fit.
-    """
-    fits, assess = [], Contest.assess
-    monkeypatch.setattr(clock, "now", lambda: 10.0 * len(fits))
-    monkeypatch.setattr(Contest, "assess", lambda *a: [assess(*a), fits.append(a)][0])
-    groups = np.arange(150) % 3
-    model = fit((2.5 + groups) * A**2 / B, {"groups": groups}, time_limit=2, max_evaluations=30_000)
-    assert (len(fits), model.result_.stop, model.result_.replayable) == (1, "time-limit", False)

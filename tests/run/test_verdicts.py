@@ -9,9 +9,8 @@ from eqseek import SymbolicRegressor, load
 from eqseek.data.dataset import Dataset
 from eqseek.expression.loosening import free_decimals
 from eqseek.expression.parser import parse
-from eqseek.model.model import Model
 from eqseek.objectives import objectives_for
-from eqseek.refit.reporting import round_curve
+from eqseek.refit.digits import round_model
 from eqseek.selection.description_length import constants_cost
 from eqseek.selection.front import Front
 from eqseek.selection.scorer import Scorer
@@ -119,5 +118,5 @@ def test_rounding_does_not_move_a_step():
     year = np.arange(1900.0, 1960)
     y = 5 + 2 * np.sign(year - 1923.4817) + np.random.default_rng(0).normal(0, 0.3, 60)
     fit, scorer = fitted("5.1 + 2.1*sign(a - 1923.4817)", year, y)
-    rounded = round_curve(Model(fit.formula), fit.precision_root, 0.03, 3, scorer.data)
+    rounded = round_model(fit.model, fit.root, 0.03, 3, scorer.data).parameters
     assert 1923 < abs(rounded[2]) < 1924

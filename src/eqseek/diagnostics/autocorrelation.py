@@ -17,7 +17,7 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.fitting.gauss_newton import invert
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate
-from eqseek.selection.scorer import Fit
+from eqseek.selection.fit import Fit
 from eqseek.selection.verdict import SIGNIFICANCE, serial_structure
 
 LEAST_ROWS, MOST_ROWS = 20, 100_000  # fewer cannot give a correlation
@@ -59,14 +59,19 @@ def discounting_drift(fits: Sequence[Fit], pick: Fit, data: Dataset) -> list[Fit
     pattern at all.
     """
     rows = next(iter(sequences(data) if len(data) >= LEAST_ROWS else ()), None)
-    if rows is None or pick.rounding or not pick.formula.columns:
+    if (
+        rows is None
+        or pick.rounding
+        or not pick.formula.columns
+        or any(f.model.local for f in fits)
+    ):
         return list(fits)
     blocks = to_blocks(rows.X)
 
     def linearised(fit: Fit) -> tuple[Array, Array]:
         values, slopes = differentiate(fit.formula, blocks, len(rows))
-        slopes = (slopes / fit.noise.deviations(rows, values)).T @ invert(fit.precision_root)[0]
-        return slopes, fit.noise.residuals(rows, values)
+        slopes = (slopes / fit.objective.deviations(rows, values)).T @ invert(fit.precision_root)[0]
+        return slopes, fit.objective.residuals(rows, values)
 
     def rescored(fit: Fit) -> Fit:
         found = autocorrelation(*linearised(fit)) if fit.formula.columns else None

@@ -50,14 +50,10 @@ def fit_discrepancy(
 ) -> Discrepancy | None:
     """None if the residuals can say nothing, or the parameters are too many."""
     doubt, freedom = known(member.uncertainty), data.count - len(member.stderrs)
-    if (
-        len(member.stderrs) > MOST_PARAMETERS
-        or freedom < 1
-        or not np.isfinite(doubt.triangle).all()
-    ):
+    if len(member.stderrs) > MOST_PARAMETERS or freedom < 1 or not doubt.precision.is_finite:
         return None
     values, sigma = member.model.values(data.X, data.groups), data.sigma
-    if sigma is not None and member.noise != "stated":
+    if sigma is not None and not member.objective.is_known:
         sigma = sigma * doubt.floor / np.median(sigma)
     spread = deviations(member, values, sigma)
     series, weights = _series(member, data, values, spread), np.sqrt(data.shares) / spread
@@ -86,7 +82,7 @@ def _series(member: Member, data: Dataset, values: Array, spread: Array) -> Seri
     spans = tuple(Span(k, low, high) for k, low, high in ends if low < high)
     degree = min(MOST_TERMS // max(len(spans), 1), MOST_DEGREE)
     floor, share = known(member.uncertainty).floor, known(member.uncertainty).share
-    if data.sigma is not None or member.noise == "poisson":
+    if data.sigma is not None or member.objective.is_known:
         shares = spread / np.abs(values)
         is_relative = np.std(np.log(shares)) < np.std(np.log(spread))
         floor = float(spread.min() if is_relative else np.median(spread))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from eqseek.diagnostics.outliers import GROSS
 from eqseek.fitting.gauss_newton import regress
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import evaluate
-from eqseek.selection.scorer import Fit
+from eqseek.selection.fit import Fit
 
 MOST_ROWS, MOST_CELLS = 100_000, 1_500_000  # that are looked at
 BINS, EDGE_ROWS, PASSES = 12, 2000, 4
@@ -22,11 +23,12 @@ TELLING = 150.0  # the chi-square with which a search can find a term, and pay f
 def rows_to_see(fit: Fit, data: Dataset) -> float:
     """The size of a sample in which the fit's residuals would show a pattern; perhaps infinite."""
     data = data.take(slice(min(MOST_ROWS, MOST_CELLS // data.X.shape[1])))
-    values = evaluate(fit.formula, data.X)
-    sizes = np.abs(values - data.y) / (deviations := fit.noise.deviations(data, values))
+    formula, X = fit.model.spread(data.X, data.groups)
+    data, values = replace(data, X=X), evaluate(formula, X)
+    sizes = np.abs(values - data.y) / (deviations := fit.objective.deviations(data, values))
     sound = sizes < 1.5 * GROSS * np.nanmedian(sizes)  # normal noise has a median of 2/3
     data, weights = data.take(sound), 1 / deviations[sound]
-    fitted = len(data) > BINS and regress(fit.formula, to_blocks(data.X), data.y, weights, PASSES)
+    fitted = len(data) > BINS and regress(formula, to_blocks(data.X), data.y, weights, PASSES)
     if not fitted:
         return math.inf
     values = evaluate(fitted.formula, data.X)

@@ -14,14 +14,12 @@ from eqseek.diagnostics.isolation import isolated
 from eqseek.diagnostics.rare_events import are_predicted, beyond_the_tail, is_made_of_events
 from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
-from eqseek.fitting.gauss_newton import leverages
-from eqseek.jit.blocks import to_blocks
-from eqseek.kernels.evaluate import differentiate, evaluate
-from eqseek.kernels.least_squares import fit_formulas
-from eqseek.objectives import objectives_for
+from eqseek.fitting.solver import Solver
+from eqseek.model.model import Model
 from eqseek.objectives.objective import Objective
 from eqseek.result.record import Member, Outliers, Result
-from eqseek.selection.scorer import Fit, Scorer
+from eqseek.selection.fit import Fit
+from eqseek.selection.scorer import Scorer
 from eqseek.selection.verdict import SIGNIFICANCE, SMOOTHED_ROWS, structure
 
 MOST_SHARE = 0.05  # more rows than this, and than one, are a second population and no mistakes
@@ -44,59 +42,68 @@ NONE: Array = np.zeros(0, int)
 
 class Suspicion(NamedTuple):
     rows: Array
-    formula: Formula  # fitted to the other rows
+    model: Model  # fitted to the other rows
     cost: float  # nats to send these rows by themselves
     together: Array = NONE  # rows as far off, which are kept because they are neighbours
 
 
-def suspect(formula: Formula, noise: Objective, data: Dataset, strict: bool = True) -> Suspicion:
-    """The isolated rows that a formula misses grossly, once it is fitted to the rest.
+def suspect(model: Model, objective: Objective, data: Dataset, strict: bool = True) -> Suspicion:
+    """The isolated rows that a model misses grossly, once it is fitted to the rest.
 
     While searching, hiding a sound row does little harm, so `strict` may be off.
     """
-    most, nothing = max(int(MOST_SHARE * len(data)), 1), Suspicion(NONE, formula, 0.0)
-    spare = _untrimmed(data) - len(formula.constants)
-    sample = data.take(slice(TRIMMED_ROWS))
-    if spare < LEAST_SPARE or data.recurring or (strict and not formula.columns):
+    most, nothing, noise = (
+        max(int(MOST_SHARE * len(data)), 1),
+        Suspicion(NONE, model, 0.0),
+        objective.base,
+    )
+    spare = _untrimmed(len(data)) - len(model.parameters)
+    sample = data if model.local else data.take(slice(TRIMMED_ROWS))
+    if spare < LEAST_SPARE or data.recurring or (strict and not model.formula.columns):
         return nothing
     if len(data) > SMALL_TABLE and len(sample) == len(data):
-        sizes = _sizes(formula, noise, data)
+        sizes = _sizes(model, noise, data)
         if sizes.max() <= 2 * SUSPECT * np.median(sizes):
             return nothing
-    pull = _leverages(formula, noise, sample)
-    formula, level = _trimmed(formula, noise, sample, pull)
-    if is_made_of_events(sample.y, evaluate(formula, sample.X)):
+    pull = Solver(sample).leverages(model, noise)
+    model, level = _trimmed(model, noise, sample, pull)
+    if noise.is_continuous and is_made_of_events(sample.y, model.values(sample.X, sample.groups)):
         return nothing
     count, bar = len(data), GROSS * (1 + FEW_ROWS / spare)
-    indices = _worth_a_look(formula, noise, data, bar * level, 2 * most)
+    is_small = count <= SMALL_TABLE * len(model.indices) and len(sample) == count <= WHOLE_ROWS
+    indices = _worth_a_look(model, noise, data, bar * level, 2 * most)
     data = data if len(indices) == count else data.take(indices)
-    values = evaluate(formula, data.X)
+    values, pull = model.values(data.X, data.groups), pull[:WHOLE_ROWS]
     z = noise.residuals(data, values) / level
     rows = np.flatnonzero(np.abs(z) > bar)
-    if count <= SMALL_TABLE:  # the others say less of a row that lies far from them
+    if is_small:  # the others say less of a row that lies far from them
         is_clear = np.abs(z[rows]) * np.sqrt(np.maximum(1 - pull[rows], 0)) > bar
         is_plain = (np.abs(values - data.y) > PLAIN_MISS * np.abs(values))[rows]
         rows = rows[is_clear & (is_plain | (spare >= FEW_ROWS))]
+    if data.groups is not None:  # rows of one group are neighbours
+        data = replace(data, X=np.column_stack([data.X, data.groups]))
     rows = _gross(rows, z, values, data, strict) if len(rows) else rows
-    z[np.setdiff1d(np.flatnonzero(pull > (BENT if count > SMALL_TABLE else LOCAL)), rows)] = np.nan
-    if not strict:  # a rough formula's own errors would pass for a mistake's companions
-        faint = np.abs(z) < np.abs(z[rows]).min(initial=np.inf) / 2
-        z = np.where(faint, z / max(np.abs(z[faint]).max(initial=0) / 2, 1), z)
-    gross, rows = rows, rows if len(rows) <= most else NONE
-    rows = isolated(data.X, values, z, rows) if len(rows) else NONE
-    rows = np.setdiff1d(rows, gross[are_predicted(gross, data)]) if len(rows) else NONE
+    z[np.setdiff1d(np.flatnonzero(pull > (LOCAL if is_small else BENT)), rows)] = np.nan
+    gross, rows = rows, _alone(rows, z, values, data, strict) if 0 < len(rows) <= most else NONE
     costs = ROW_COST + np.log(count * np.abs(z[rows]) * level)
     cost = np.sum(costs + np.log(noise.deviations(data, data.y)[rows])) if len(rows) else 0.0
-    return Suspicion(indices[rows], formula, float(cost), indices[np.setdiff1d(gross, rows)])
+    return Suspicion(indices[rows], model, float(cost), indices[np.setdiff1d(gross, rows)])
 
 
-def _worth_a_look(
-    formula: Formula, noise: Objective, data: Dataset, bar: float, most: int
-) -> Array:
+def _alone(gross: Array, z: Array, values: Array, data: Dataset, strict: bool) -> Array:
+    """Those of the rows that have no companions, and that no input picks out."""
+    if not strict:  # a rough formula's own errors would pass for a mistake's companions
+        faint = np.abs(z) < np.abs(z[gross]).min() / 2
+        z = np.where(faint, z / max(np.abs(z[faint]).max(initial=0) / 2, 1), z)
+    rows = isolated(data.X, values, z, gross)
+    return np.setdiff1d(rows, gross[are_predicted(gross, data)]) if len(rows) else NONE
+
+
+def _worth_a_look(model: Model, noise: Objective, data: Dataset, bar: float, most: int) -> Array:
     """The first rows; and of the rest, those beyond the bar and a few of the worst within it."""
 
     def is_far(chunk: Dataset) -> Array:
-        sizes = np.abs(noise.residuals(chunk, evaluate(formula, chunk.X)))
+        sizes = np.abs(noise.residuals(chunk, model.values(chunk.X, chunk.groups)))
         beyond = sizes > bar
         sizes[beyond] = 0
         beyond[sizes.argmax()] = True
@@ -108,29 +115,29 @@ def _worth_a_look(
     return np.concatenate([np.arange(WHOLE_ROWS), far[:most]])
 
 
-def _sizes(formula: Formula, noise: Objective, data: Dataset) -> Array:
-    return np.nan_to_num(np.abs(noise.residuals(data, evaluate(formula, data.X))), nan=np.inf)
+def _sizes(model: Model, noise: Objective, data: Dataset) -> Array:
+    residuals = noise.residuals(data, model.values(data.X, data.groups))
+    return np.nan_to_num(np.abs(residuals), nan=np.inf)
 
 
-def _leverages(formula: Formula, noise: Objective, data: Dataset) -> Array:
-    values, slopes = differentiate(formula, to_blocks(data.X), len(data))
-    return leverages(np.nan_to_num(slopes / noise.deviations(data, values)))
+def _untrimmed(rows: int) -> int:
+    return rows - max(int(TRIMMED_SHARE * rows), 1)
 
 
-def _untrimmed(data: Dataset) -> int:
-    return len(data) - max(int(TRIMMED_SHARE * len(data)), 1)
+def _trimmed(model: Model, noise: Objective, data: Dataset, pull: Array) -> tuple[Model, float]:
+    """Least trimmed squares: the model as fitted to all but its worst rows, and their noise.
 
-
-def _trimmed(
-    formula: Formula, noise: Objective, data: Dataset, pull: Array
-) -> tuple[Formula, float]:
-    """Least trimmed squares: the formula as fitted to all but its worst rows, and their noise."""
-    count, loss = _untrimmed(data), math.inf
+    A mistake bends its group's own constants, so each group that has rows to spare is trimmed.
+    """
+    members, level = data.members if model.local else [np.arange(len(data))], math.inf
+    counts = [max(_untrimmed(len(rows)), len(model.local) + 2) for rows in members]
     for left in (np.maximum(1 - pull, 1e-3), *[1] * (TRIMMINGS - 1)):  # at first, as if left out
-        kept = data.take(np.argsort(_sizes(formula, noise, data) / left)[:count])
-        (formula,), (loss,) = fit_formulas([formula], noise.rows(kept, kept.X), 10)
-    level = math.sqrt(loss / (count - len(formula.constants))) / TRIMMED_SPREAD
-    return formula, max(level, 1.0 if noise.kind == "stated" else 1e-15)
+        sizes = _sizes(model, noise, data) / left
+        kept = [rows[np.argsort(sizes[rows])[:k]] for rows, k in zip(members, counts, strict=True)]
+        rest = data.take(np.concatenate(kept))
+        ((model, scatter),) = Solver(rest).hasten([model], noise, 10)
+        level = math.sqrt(scatter.squares / max(len(rest) - len(model.parameters), 1))
+    return model, max(level / TRIMMED_SPREAD, 1.0 if noise.is_known else 1e-15)
 
 
 def _gross(rows: Array, z: Array, values: Array, data: Dataset, strict: bool) -> Array:
@@ -161,25 +168,25 @@ def find_outliers(
 
     `is_whole` says whether the fits were made on all of those rows.
     """
-    data, nothing = scorer.data, Suspicion(NONE, pick.formula, 0.0)
+    data, nothing = scorer.data, Suspicion(NONE, pick.model, 0.0)
 
     def fit_without(option: Suspicion) -> Fit | None:
-        rest = Scorer(data.without(option.rows), scorer.roundings) if len(option.rows) else scorer
-        return rest.fit(*rest.screen([option.formula], 10)[0][1:])
+        rest = scorer.on(data.without(option.rows)) if len(option.rows) else scorer
+        return rest.fit(*rest.screen([option.model], 10)[0][1:])
 
     def length(option: Suspicion) -> float:
         return fit.length + option.cost if (fit := fit_without(option)) else math.inf
 
-    unbent = [suspect(formula, pick.noise, data, strict) for formula in _unbent(pick, scorer)]
+    unbent = [suspect(model, pick.objective, data, strict) for model in _unbent(pick, scorer)]
     if is_whole and pick.rounding and not pick.formula.constants:
         return nothing
     # The pick may have bent to meet a mistake.
     simpler = [fit for fit in fits if fit.cost < pick.cost]
     simpler = simpler if len(data) <= SMALL_TABLE else simpler[-SIMPLER_ASKED:]
-    options = [suspect(fit.formula, fit.noise, data, strict) for fit in [pick, *simpler]]
+    options = [suspect(fit.model, fit.objective, data, strict) for fit in [pick, *simpler]]
     if len(data) <= SMALL_TABLE:  # one mistake can change the kind of noise that seems to suit
-        others = [each for each in objectives_for(data) if each.kind != pick.noise.kind]
-        options += [suspect(pick.formula, noise, data, strict) for noise in others]
+        others = [each for each in scorer.objectives if each.kind != pick.objective.kind]
+        options += [suspect(pick.model, noise, data, strict) for noise in others]
     options += unbent
     if strict and not pick.rounding:  # a formula may fit part of a peak, and leave the rest alone
         runs = [option.together for option in options if not len(option.rows)]
@@ -192,14 +199,15 @@ def _is_within(rows: Array, run: Array) -> bool:
     return len(rows) < len(run) and bool(np.isin(rows, run).all())
 
 
-def _unbent(fit: Fit, scorer: Scorer) -> list[Formula]:
+def _unbent(fit: Fit, scorer: Scorer) -> list[Model]:
     """The formula without each constant that only one row feels."""
     data, formula = scorer.data, fit.formula
-    values, slopes = differentiate(formula, scorer.blocks, len(data))
-    deviations = fit.noise.deviations(data, values)
+    values, slopes = scorer.solver.slopes(fit.model)
+    deviations = fit.objective.deviations(data, values)
     slots = np.flatnonzero(_is_local(slopes / deviations))[:MOST_UNBENT].tolist()
     rests = [formula.substitute({slot: Formula.number(0)}) for slot in slots]
-    return [canonical(rest) for rest in rests if np.isfinite(scorer.values(rest)).all()]
+    models = (scorer.model(canonical(rest), fit.model) for rest in rests)
+    return [model for model in models if np.isfinite(scorer.values(model)).all()]
 
 
 def _is_local(effects: Array) -> Array:
@@ -210,10 +218,11 @@ def _is_local(effects: Array) -> Array:
 def with_outliers(result: Result, rows: Array, data: Dataset, included: Member) -> Result:
     """A result for the other rows, made to speak for all. `included` is its form fitted to all."""
     pick, (indices, own) = result.front[result.pick], data.as_given(rows)
-    vectors = indices, data.y[own], evaluate(pick.formula, data.X[own])
+    listed, aside = data.take(own), data.take(rows)
+    vectors = indices, listed.y, pick.model.values(listed.X, listed.groups)
     numbers, measured, predicted = (tuple(line.tolist()) for line in vectors)
     unit = float(np.ptp(data.y))  # so that squares neither overflow nor vanish
-    shares, misses = data.shares[rows], (evaluate(pick.formula, data.X[rows]) - data.y[rows]) / unit
+    shares, misses = data.shares[rows], (pick.model.values(aside.X, aside.groups) - aside.y) / unit
     missed = (data.count - shares.sum()) * (pick.rmse / unit) ** 2 + shares @ misses**2
     centre = np.average(data.y, weights=data.shares)
     r2 = 1 - float(missed / (data.shares @ np.square((data.y - centre) / unit)))
@@ -228,9 +237,9 @@ def with_outliers(result: Result, rows: Array, data: Dataset, included: Member) 
 
 def met_rows(fit: Fit, data: Dataset) -> Array:
     """The rows that a formula would pass through whatever their values were."""
-    if len(data) < len(fit.precision_root) + LEAST_SPARE + 1 or data.recurring:
+    if len(data) <= len(fit.root) + LEAST_SPARE or data.recurring or fit.model.local:
         return NONE
-    return np.flatnonzero(_leverages(fit.formula, fit.noise, data) > LOCAL)
+    return np.flatnonzero(Solver(data).leverages(fit.model, fit.objective) > LOCAL)
 
 
 def are_at_edges(rows: Array, data: Dataset) -> bool:

@@ -12,8 +12,8 @@ import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.diagnostics.autocorrelation import LEAST_ROWS, autocorrelation, sequences
-from eqseek.fitting.gauss_newton import standard_errors, upper
-from eqseek.fitting.uncertainty import Uncertainty
+from eqseek.fitting.gauss_newton import upper
+from eqseek.fitting.precision import PrecisionRoot
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate
 from eqseek.result.bands import deviations
@@ -60,7 +60,7 @@ def _residuals(member: Member, rows: Dataset) -> Array:
 
 def _widened(member: Member, rows: Dataset) -> Member:
     doubt, count = member.uncertainty, len(member.stderrs)
-    if doubt is None or member.noise == "rounding" or not np.isfinite(doubt.triangle).all():
+    if doubt is None or member.noise == "rounding" or not doubt.precision.is_finite:
         return member
     is_few = count <= MOST_PARAMETERS
     rows = rows.take(slice(MOST_CELLS // (count + 1) if is_few else None))
@@ -70,19 +70,18 @@ def _widened(member: Member, rows: Dataset) -> Member:
         return member
     growths, axes = np.linalg.eigh(found.covariance)
     shrink = axes / np.sqrt(np.maximum(growths, 1)) @ axes.T
-    if is_few:  # `root` maps these axes to the constants, and the factor maps them back
-        frame = doubt.triangle @ doubt.root
-        precision_root = (
-            upper(frame @ shrink @ frame.T @ doubt.triangle) if count else doubt.triangle
-        )
-    else:
-        precision_root = doubt.triangle * shrink[0, 0]
+    root = doubt.precision
+    if not is_few:
+        root *= shrink[0, 0]
+    elif count:  # `doubt.root` maps these axes to the constants, and the factor maps them back
+        frame = root.dense() @ doubt.root
+        root = PrecisionRoot(upper(frame @ shrink @ frame.T @ root.dense()))
     growth = 1.0 if doubt.p_value is not None else math.sqrt(max(found.variance, 1))
     doubt = replace(
-        doubt, precision_root=Uncertainty.pack(precision_root), floor=doubt.floor * growth,
+        doubt.with_root(root), floor=doubt.floor * growth,
         share=doubt.share * growth, is_correlated=True,
     )  # fmt: skip
-    errors = np.where(np.isinf(member.stderrs), np.inf, standard_errors(precision_root))
+    errors = np.where(np.isinf(member.stderrs), np.inf, root.errors)
     return replace(member, uncertainty=doubt, stderrs=tuple(errors.tolist()))
 
 

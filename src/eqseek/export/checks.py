@@ -8,9 +8,9 @@ from typing import Any
 
 from eqseek.data.dataset import Dataset
 from eqseek.data.ranges import read_ranges
+from eqseek.diagnostics.examination import Examination, Miss, Singularity, examine
 from eqseek.diagnostics.excursions import Excursion, find_excursions
 from eqseek.export.findings import LISTED, Section, aligned
-from eqseek.inference.examination import Examination, Miss, Singularity, examine
 from eqseek.model.model import Model
 from eqseek.result.equations import format_r2
 

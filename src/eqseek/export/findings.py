@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from eqseek.objectives.objective import NoiseKind
+from eqseek.export.group_table import group_table
 from eqseek.result.equations import Equation, EquationTable, format_r2
 from eqseek.result.record import Evidence, Outliers, Result, Stop, Verdict
 from eqseek.result.time_axes import time_section
@@ -18,14 +19,6 @@ VERDICTS: dict[Verdict, str] = {
     "noise-level": "the residuals look like noise",
     "approximate": "the formula is not shown to be the whole law",
     "nothing-found": "no formula beats a constant by more than chance",
-}
-NOISES: dict[NoiseKind, str] = {
-    "rounding": "rounding alone",
-    "additive": "noise of one size",
-    "relative": "noise in proportion to the target",
-    "stated": "the given error bars",
-    "weighted": "noise as the weights imply",
-    "poisson": "Poisson counts",
 }
 STOPS: dict[Stop, str] = {
     "exact": "Stopped at an exact law",
@@ -48,9 +41,11 @@ def sections(result: Result) -> Iterator[Section]:
     pick = front.choose()
     yield "R²", [closeness(result, pick)]
     yield "Verdict", [f"{result.verdict}: {meaning(result)}"]
-    if constants := [f"{name} = {constant}" for name, constant in pick.constants.items()]:
+    if constants := pick.constants:
+        shared = [f"{name} = {each}" for name, each in constants.items() if each.group is None]
+        assumed = f"(standard errors, assuming {assumed_noise(pick)})"
         yield "Form", [pick.form]
-        yield "Constants", [*constants, f"(standard errors, assuming {assumed_noise(pick)})"]
+        yield "Constants", [*shared, *group_table(result, pick), assumed]
     yield "Model", str(pick.standard_model or "").splitlines()
     yield "Beware", list(cautions(result, pick))
     yield "Residuals", list(goodness(pick))
@@ -60,7 +55,7 @@ def sections(result: Result) -> Iterator[Section]:
     yield "Bootstrap", list(stability(result))
     if result.outliers:
         yield "Set aside", list(set_aside(result.outliers, result.target))
-        included = Equation(result.outliers.included, pick.symbols)
+        included = replace(pick, member=result.outliers.included)
         yield "With them", [f"{result.target} = {included.text}", f"R² {format_r2(included.r2)}"]
     yield time_section(result)
     pairs = zip(result.columns, pick.symbols, strict=True)
@@ -92,7 +87,8 @@ def meaning(result: Result) -> str:
 def assumed_noise(equation: Equation) -> str:
     doubt = equation.member.uncertainty
     correlated = ", correlated from row to row" if doubt and doubt.is_correlated else ""
-    return NOISES[equation.member.noise] + correlated
+    is_exact = equation.member.noise == "rounding"
+    return ("rounding alone" if is_exact else equation.member.objective.description) + correlated
 
 
 def cautions(result: Result, equation: Equation) -> Iterator[str]:
@@ -121,7 +117,7 @@ def goodness(equation: Equation) -> Iterator[str]:
         size = f"{doubt.share:.3%} of the value" if doubt.share else f"{doubt.floor:.4g}"
         yield f"standard deviation {size}, on {freedom}"
         return
-    name = "chi-square (the Poisson deviance)" if member.noise == "poisson" else "chi-square"
+    name = member.objective.statistic
     yield f"{name} {doubt.chi_square:.5g} on {freedom}, p = {doubt.p_value:.2g}"
     if doubt.p_value < UNLIKELY:
         yield "that is more than the noise allows, so the constants' errors are too small"
@@ -139,7 +135,7 @@ def evidence(result: Result, found: Evidence | None) -> Iterator[str]:
             f"{subject} explains {_compared(found.explained, 'nats ')} than a constant, and costs "
             f"{_compared(found.cost)} to write down{tried}"
         )
-    if found.excess is not None and result.front[result.pick].noise not in ("stated", "poisson"):
+    if found.excess is not None and not result.front[result.pick].objective.is_known:
         yield (
             f"the strongest pattern in the residuals is {max(found.excess, 0):z.1f} sigma; "
             f"{SIGNIFICANCE} would count"

@@ -13,7 +13,7 @@ from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.parser import parse
 from eqseek.fitting.starts import Starts, linear_slots
 from eqseek.kernels.least_squares import fit_parameters, make_rows
-from eqseek.model.forms import Form, Unknown
+from eqseek.model.model import Model, Unknown
 
 # A round draws so many starts, and solves for their linear constants. The best of them get a short
 # fit, and the best of those a long one.
@@ -30,9 +30,9 @@ EXTREME = 1e100  # the quick fitter squares slopes, which overflows for constant
 class Explorer:
     """Quick fits of one form, with every constant shared, to one set of rows."""
 
-    def __init__(self, form: Form, X: Array, y: Array, weights: Array) -> None:
-        self.form, self.X, self.y = form, X, y
-        self.rows, self.limits = make_rows(X, y, weights), form.limits
+    def __init__(self, model: Model, X: Array, y: Array, weights: Array) -> None:
+        self.model, self.X, self.y = model, X, y
+        self.rows, self.limits = make_rows(X, y, weights), model.limits
         mean = np.average(y, weights=(weights / weights.max()) ** 2)
         self.spread = float(np.sum((weights * (y - mean)) ** 2))
         self.floor = 1e-26 * float(np.sum((weights * y) ** 2))
@@ -41,16 +41,16 @@ class Explorer:
         self, starts: Array, steps: int, free: Collection[int] | None = None
     ) -> tuple[Array, Array]:
         """Fit each line, within the bounds. Return values and losses."""
-        values, losses = self._fit(self.form.formula, starts, steps, free)
+        values, losses = self._fit(self.model.formula, starts, steps, free)
         is_extreme = (np.abs(values) > EXTREME) | ((np.abs(values) < 1 / EXTREME) & (values != 0))
         for k in np.flatnonzero(is_extreme.any(axis=1) & np.isfinite(losses)):
             units = np.where(is_extreme[k], values[k], 1)
-            scaled = _in_units(self.form.formula, units)
+            scaled = _in_units(self.model.formula, units)
             (inner,), (losses[k],) = self._fit(scaled, values[k, None] / units, steps, free)
             values[k] = inner * units
         strays = np.any((values < self.limits[0]) | (values > self.limits[1]), axis=1)
         if strays.any():
-            box = _Box(self.form)
+            box = _Box(self.model)
             inner, losses[strays] = self._fit(box.formula, box.enter(starts[strays]), steps, free)
             values[strays] = box.leave(inner)
         return values, losses
@@ -73,13 +73,13 @@ class Explorer:
 
     def explore(self, rounds: int = MOST_ROUNDS) -> tuple[Array, float]:
         """The best values found from many starts, which are the same in every run."""
-        given = np.array([self.form.formula.constants])
-        linear, rng = linear_slots(self.form.formula), np.random.default_rng(0)
+        given = np.array([self.model.formula.constants])
+        linear, rng = linear_slots(self.model.formula), np.random.default_rng(0)
         found, losses = self.fit(given, LONG_STEPS)
         if len(linear) == given.size and losses[0] < math.inf:
             return found[0], float(losses[0])
-        draws, idle = Starts(self.form, self.X, self.y), 0
-        started = np.array([unknown.started for unknown in self.form.unknowns])
+        draws, idle = Starts(self.model, self.X, self.y), 0
+        started = np.array([unknown.started for unknown in self.model.unknowns])
         for turn in range(rounds):
             starts, least = draws.draw(DRAWS, rng), losses.min()
             # Half keep most of the best fit so far, or else the user's own starts.
@@ -145,10 +145,10 @@ def _distances(vectors: Array, wanted: Array) -> Array:
 class _Box:
     """The formula in terms of free numbers, from which each bounded constant follows."""
 
-    def __init__(self, form: Form) -> None:
-        self.low, self.high = form.limits
-        self.formula = form.formula.substitute(
-            {slot: _bounded(unknown, slot + 1) for slot, unknown in enumerate(form.unknowns)}
+    def __init__(self, model: Model) -> None:
+        self.low, self.high = model.limits
+        self.formula = model.formula.substitute(
+            {slot: _bounded(unknown, slot + 1) for slot, unknown in enumerate(model.unknowns)}
         )
         self.kinds = np.isfinite(self.low) + 2 * np.isfinite(self.high)
 

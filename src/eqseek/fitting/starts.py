@@ -16,7 +16,7 @@ from eqseek.expression.dimensions import balance
 from eqseek.expression.formula import FIXED, Formula, Node
 from eqseek.expression.operators import Operator
 from eqseek.kernels.evaluate import evaluate
-from eqseek.model.forms import Form
+from eqseek.model.model import Model
 
 FINEST = -2.2  # in decades below a column's range: the narrowest peak or the shortest period
 SPREAD, DIMENSIONLESS_SPREAD = 0.7, 0.5  # in decades about the natural size
@@ -25,10 +25,10 @@ BY_NUMERALS = 0.75  # and of those that heed the numerals, which in 1e-30 + x wo
 
 
 class Starts:
-    def __init__(self, form: Form, X: Array, y: Array) -> None:
-        used = form.formula.columns
-        compact = form.formula.with_columns({column: k for k, column in enumerate(used)})
-        self.table, self.limits = np.column_stack([X[:, used], y]), form.limits
+    def __init__(self, model: Model, X: Array, y: Array) -> None:
+        used = model.formula.columns
+        compact = model.formula.with_columns({column: k for k, column in enumerate(used)})
+        self.table, self.limits = np.column_stack([X[:, used], y]), model.limits
         self.powers = balance(compact.skeleton, np.eye(len(used) + 1)).constants
         sizes = np.abs(self.table)
         self.typical = np.where(sizes.any(axis=0), sizes.mean(axis=0), 1)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from eqseek.data.dataset import Array
 from eqseek.fitting.gauss_newton import invert, standard_errors
+from eqseek.fitting.precision import PrecisionRoot
 
 # Constants cannot be told apart when one's error is this share of its value, and would be so many
 # times smaller if the others were known.
@@ -22,6 +23,7 @@ class Uncertainty:
     """A row's deviation is hypot(floor, share * value). That of a count is its own root."""
 
     # The upper triangle of R, by lines. |R @ change| counts the standard errors in a change.
+    # With `blocks`, it is only the shared constants' part.
     precision_root: tuple[tuple[float, ...], ...]
     chi_square: float  # without error bars, the sum of squares as the fit weighed them
     freedom: float
@@ -29,35 +31,48 @@ class Uncertainty:
     floor: float
     share: float = 0.0
     is_correlated: bool = False  # whether the errors allow for correlation between rows
+    local: tuple[int, ...] = ()  # the places of the constants that `blocks` are for
+    blocks: tuple[float, ...] = ()  # each group's own lines of R, from the diagonal on
 
     @staticmethod
-    def pack(precision_root: Array) -> tuple[tuple[float, ...], ...]:
-        return tuple(tuple(line[k:]) for k, line in enumerate(precision_root.tolist()))
+    def pack(triangle: Array) -> tuple[tuple[float, ...], ...]:
+        return tuple(tuple(line[k:]) for k, line in enumerate(triangle.tolist()))
+
+    def with_root(self, root: PrecisionRoot) -> Uncertainty:
+        blocks = root.own[:, np.triu(np.ones(root.own.shape[1:], bool))].ravel().tolist()
+        shared = self.pack(root.shared)
+        return replace(self, precision_root=shared, local=root.local, blocks=tuple(blocks))
 
     @cached_property
-    def triangle(self) -> Array:
+    def precision(self) -> PrecisionRoot:
+        """ValueError if the parts do not fit together."""
         vectors = [(0.0,) * k + line for k, line in enumerate(self.precision_root)]
-        return np.array(vectors).reshape(len(vectors), len(vectors))
+        shared = np.array(vectors).reshape(len(vectors), len(vectors))
+        if not self.local:
+            return PrecisionRoot(shared)
+        is_kept = np.triu(np.ones((len(self.local), len(self.local) + len(shared)), bool))
+        blocks = np.reshape(self.blocks, (-1, is_kept.sum()))
+        own = np.zeros((len(blocks), *is_kept.shape))
+        own[:, is_kept] = blocks
+        return PrecisionRoot(shared, self.local, own)
 
     @cached_property
     def root(self) -> Array:
         """Times its transpose, the covariance in the directions that the data fix."""
-        return invert(self.triangle)[0]
+        return self.precision.covariance_root()
 
     @property
     @np.errstate(over="ignore", invalid="ignore")  # a variance may be beyond a float's range
     def covariance(self) -> Array:
         """A constant that the data cannot fix has an infinite variance, and NaN covariances."""
-        unfixed = np.isinf(standard_errors(self.triangle))
-        covariance = np.where(unfixed | unfixed[:, None], np.nan, self.root @ self.root.T)
+        unfixed, covariance = np.isinf(self.precision.errors), self.precision.covariance()
+        covariance[unfixed] = covariance[:, unfixed] = np.nan
         covariance[unfixed, unfixed] = np.inf
         return covariance
 
     @property
     def correlation(self) -> Array:
-        errors = standard_errors(self.triangle)[:, None]
-        directions = np.where(np.isinf(errors), np.nan, self.root / errors)
-        return np.asarray(np.clip(directions @ directions.T, -1, 1))
+        return _correlation(self.root, self.precision.errors)
 
     def reach(self, level: float) -> float:
         """The standard errors on each side of an interval that holds this share of cases."""
@@ -69,24 +84,29 @@ class Uncertainty:
 
     def tangles(self, values: Array) -> list[list[int]]:
         """The sets of parameters that the data fix only in combination, or not at all."""
-        errors, unfixed = standard_errors(self.triangle), invert(self.triangle)[1]
-        effects = np.abs(self.triangle).max(axis=0, initial=0)
-        with np.errstate(invalid="ignore"):
-            vague = (errors > VAGUE * np.abs(values)) & (errors * effects > INFLATION)
-        closeness = np.nan_to_num(np.abs(self.correlation)) - np.eye(len(errors))
-        strongest = closeness.max(axis=1, initial=0, keepdims=True)
-        linked = vague[:, None] & (closeness > np.maximum(1 - (1 - strongest) * 10, KINSHIP))
-        linked |= np.abs(unfixed @ unfixed.T) > 1e-6
-        sets: list[set[int]] = []
-        for k in np.flatnonzero(linked.any(axis=1)).tolist():
-            own = {k, *np.flatnonzero(linked[k]).tolist()}
-            own = own.union(*(other for other in sets if other & own))
-            sets = [*(other for other in sets if not other & own), own]
+        root, sets = self.precision, list[set[int]]()
+        doubtful = (root.errors > VAGUE * np.abs(values))[root.indices].any(axis=1)
+        for indices, own in zip(root.indices[doubtful], root.marginals[doubtful], strict=True):
+            linked = _links(own, values[indices])
+            for k in np.flatnonzero(linked.any(axis=1)):
+                found = {int(indices[k]), *indices[linked[k]].tolist()}
+                found = found.union(*(other for other in sets if other & found))
+                sets = [*(other for other in sets if not other & found), found]
         return sorted(map(sorted, sets))
 
 
-def chi_square_tail(chi_square: float, freedom: float) -> float:
-    """The chance of a chi-square at least this large."""
-    from scipy.special import chdtrc  # slow to import, and most fits have no use for it
+def _correlation(root: Array, errors: Array) -> Array:
+    directions = np.where(np.isinf(errors[:, None]), np.nan, root / errors[:, None])
+    return np.asarray(np.clip(directions @ directions.T, -1, 1))
 
-    return float(chdtrc(freedom, chi_square)) if freedom > 0 else 1.0
+
+def _links(precision_root: Array, values: Array) -> Array:
+    """For each constant, those that it cannot be told from."""
+    errors, (root, unfixed) = standard_errors(precision_root), invert(precision_root)
+    effects = np.abs(precision_root).max(axis=0, initial=0)
+    with np.errstate(invalid="ignore"):
+        vague = (errors > VAGUE * np.abs(values)) & (errors * effects > INFLATION)
+    closeness = np.nan_to_num(np.abs(_correlation(root, errors))) - np.eye(len(errors))
+    strongest = closeness.max(axis=1, initial=0, keepdims=True)
+    linked = vague[:, None] & (closeness > np.maximum(1 - (1 - strongest) * 10, KINSHIP))
+    return np.asarray(linked | (np.abs(unfixed @ unfixed.T) > 1e-6))

@@ -7,19 +7,23 @@ import logging
 import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from eqseek.data.dataset import Dataset
+import numpy as np
+
+from eqseek.data.dataset import Array, Dataset
 from eqseek.data.knowledge import Knowledge
 from eqseek.errors import InputError
 from eqseek.expression.assembly import variables
 from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.names import FUNCTIONS, split_unit, symbols_for
 from eqseek.expression.parser import Calls, names_in, parse
-from eqseek.model.forms import Form, Unknown, roles, tagged
+from eqseek.kernels.evaluate import evaluate
 from eqseek.model.left_sides import solve
+from eqseek.model.model import Model, Unknown
+from eqseek.model.roles import roles, tagged
 
 MOST_CONSTANTS = 100
 _UNKNOWN_FUNCTION = re.compile(r"[fgh](\d*|_\w+)", re.IGNORECASE)
@@ -44,7 +48,7 @@ class Sides(NamedTuple):
 class Template:
     """Each call stands in `form` as a further column. Its constants have roles from one."""
 
-    form: Form
+    form: Model
     calls: tuple[Call, ...]
     width: int  # the table's own columns
     shared: frozenset[int] | None  # the places of those shared by groups; None leaves it open
@@ -57,7 +61,7 @@ class Template:
         formula = solve(self.sides.left, self.sides.right, data, self.sides.text)
         unknowns = [self.form.unknowns[role - 1] for role in roles(formula)]
         shared = self.shared and frozenset(roles(formula).index(k + 1) for k in self.shared)
-        form = Form.of(tagged(formula, 1), dict(enumerate(unknowns, 1)))
+        form = Model.of(tagged(formula, 1), dict(enumerate(unknowns, 1)))
         return replace(self, form=form, shared=shared)
 
     @property
@@ -73,25 +77,66 @@ class Template:
     def calls_of(self, function: str) -> list[int]:
         return [k for k, call in enumerate(self.calls) if call.function == function]
 
-    def local_slots(self, data: Dataset) -> list[int]:
-        """The places of the constants that each group has for itself."""
-        slots = range(len(self.form.unknowns) * (len(data.labels) > 1))
-        return [slot for slot in slots if slot not in (self.shared or ())]
+    def arguments(self, function: str, X: Array) -> Array:
+        """A function's own table: the rows of all its calls, one call after another."""
+        calls = (self.calls[k].arguments for k in self.calls_of(function))
+        return np.vstack([np.column_stack([evaluate(each, X) for each in own]) for own in calls])
 
-    def tag(self, bodies: Mapping[str, Formula]) -> dict[str, Formula]:
-        """The functions' formulas, with roles that follow on from the template's own."""
-        first, own = len(self.form.unknowns) + 1, {}
+    def local_slots(self, model: Model) -> list[int]:
+        """The places, in a model made from it, of the constants that each group may have."""
+        names = {u.name for k, u in enumerate(self.form.unknowns) if k not in (self.shared or ())}
+        return [slot for slot, unknown in enumerate(model.unknowns) if unknown.name in names]
+
+    def fill(self, bodies: Mapping[str, Formula], values: Iterable[float] | None = None) -> Model:
+        """With a formula over its arguments for each unknown function, and its own constants."""
+        first, own, outer = len(self.form.unknowns) + 1, {}, self.form.formula
         for function in self.functions:
             own[function] = tagged(bodies[function], first)
             first += len(bodies[function].constants)
-        return own
-
-    def fill(self, bodies: Mapping[str, Formula]) -> Form:
-        """With a formula over its arguments in place of each unknown function."""
-        own = self.tag(bodies)
         parts = [own[call.function].compose(*call.arguments) for call in self.calls]
-        whole = self.form.formula.compose(*variables(self.width), *parts)
-        return Form.of(whole, dict(enumerate(self.form.unknowns, 1)))
+        outer = outer if values is None else outer.with_constants(values)
+        whole = outer.compose(*variables(self.width), *parts)
+        return Model.of(whole, dict(enumerate(self.form.unknowns, 1)))
+
+    def split(self, formula: Formula) -> tuple[dict[str, Formula], list[float]] | None:
+        """What `fill` would make this formula from; None if it is not of this template."""
+        bodies: dict[str, Formula] = {}
+        values: dict[int, float] = {}
+
+        def match(pattern: Formula, part: Formula) -> bool:
+            (name, patterns), (other, parts), node = (
+                pattern.split(),
+                part.split(),
+                next(iter(pattern)),
+            )
+            if patterns:
+                return name == other and all(map(match, patterns, parts))
+            if pattern.columns and node.link >= self.width:
+                call = self.calls[node.link - self.width]
+                body = _over_arguments(part, call.arguments)
+                return bool(body and bodies.setdefault(call.function, body))
+            values[node.role] = next(iter(part)).value
+            return not parts
+
+        if not match(self.form.formula, formula):
+            return None
+        found = bodies, [values[role] for role in roles(self.form.formula)]
+        return found if tagged(self.fill(*found).formula, 1) == tagged(formula, 1) else None
+
+    def recognise(self, formula: Formula) -> Model | None:
+        """The formula with its constants' names and bounds, if it is of this template."""
+        found = self.split(formula)
+        return found and self.fill(*found)
+
+
+def _over_arguments(part: Formula, arguments: tuple[Formula, ...]) -> Formula | None:
+    if part in arguments:
+        return Formula.variable(arguments.index(part))
+    name, operands = part.split()
+    if not operands:
+        return None if part.columns else part
+    inner = [found for operand in operands if (found := _over_arguments(operand, arguments))]
+    return Formula.apply(name, *inner) if len(inner) == len(operands) else None
 
 
 def read_formula(text: str, columns: Sequence[str]) -> Formula:
@@ -186,7 +231,7 @@ def read_template(text: str, columns: Sequence[str], target: str, known: Knowled
     unknowns = [_unknown(name, start.get(name), bounds.get(name, (None, None))) for name in names]
     values = (start.get(u.name, min(max(1.0, u.low), u.high)) for u in unknowns)
     formula = tagged(formula.with_constants(values), 1)
-    form = Form.of(formula, dict(zip(roles(formula), unknowns, strict=True)))
+    form = Model.of(formula, dict(zip(roles(formula), unknowns, strict=True)))
     is_open = known.shared == ("auto",) and "auto" not in names
     shared = None if is_open else frozenset(names.index(_folded(name)) for name in known.shared)
     sides = Sides(left, *formula.split()[1]) if own else None

@@ -48,6 +48,7 @@ class Working(NamedTuple):
 @dataclass(frozen=True)
 class Objective(ABC):
     description: ClassVar[str]  # as in "standard errors, assuming ..."
+    reason: ClassVar[str] = ""  # why a template's fit of a target, {}, chose it unasked
     statistic: ClassVar[str] = "chi-square"  # the name of its sum of squares
     is_least_squares: ClassVar[bool] = True  # whether the kernels can minimise it, on `rows`
     is_reweighted: ClassVar[bool] = False  # whether `working` depends on the predictions
@@ -118,7 +119,7 @@ class Objective(ABC):
         """The kernels' form of `residuals`, for formulas over X that give the target in `unit`s."""
         return make_rows(X, data.y / unit, self.working(data, None).weights, gain=unit)
 
-    def posed(self, data: Dataset, values: Array | None, scatter: Scatter, variant: int) -> Dataset:
+    def posed(self, data: Dataset, values: Array | None, parameters: int, variant: int) -> Dataset:
         """The least-squares table that a search sees, given the best predictions so far."""
         return data
 

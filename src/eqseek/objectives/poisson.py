@@ -9,18 +9,18 @@ from functools import cache
 import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
-from eqseek.objectives.objective import Objective, Scatter, Working, chi_square_tail
+from eqseek.objectives.objective import Objective, Working, chi_square_tail
 
 LEAST_RATE = 1e-9
 # Weights trust no rate below a floor, which falls by this much each turn, to let rates reach zero.
 FIRST_RATE, RATE_FALL = 0.5, 0.2
-LEAST_SHARE = 0.09  # of a count: a rough formula's rate is taken to be no less
 LARGE_RATE, COUNTS = 20.0, 80  # below this rate, the deviance's moments are summed over counts
 
 
 @dataclass(frozen=True)
 class Poisson(Objective):
     kind, description, statistic = "poisson", "Poisson counts", "chi-square (the Poisson deviance)"
+    reason = "{} scatters as counts do, so it was fitted under Poisson noise"
     is_known, is_least_squares, is_reweighted, is_continuous = True, False, True, False
 
     def deviations(self, data: Dataset, values: Array) -> Array:
@@ -38,15 +38,15 @@ class Poisson(Objective):
     def working(
         self, data: Dataset, values: Array | None, parameters: int = 0, turn: float = math.inf
     ) -> Working:
-        floor = np.maximum(FIRST_RATE * RATE_FALL**turn, LEAST_SHARE * data.y)
+        floor = FIRST_RATE * RATE_FALL**turn
         rates = data.y + 1 if values is None else np.maximum(values, floor)
         return Working(data.y, np.sqrt(data.shares) / self.deviations(data, rates))
 
-    def posed(self, data: Dataset, values: Array | None, scatter: Scatter, variant: int) -> Dataset:
+    def posed(self, data: Dataset, values: Array | None, parameters: int, variant: int) -> Dataset:
         """The counts' own roots would favour low ones, but a poor fit's would hide the signal."""
         rates = data.y + 1
         if values is not None:
-            trust = 1 / scatter.level**2
+            trust = 1 / self.scatter(data, values, parameters).level ** 2
             rates = np.abs(values) ** trust * rates ** (1 - trust)
         return replace(data, sigma=np.sqrt(np.maximum(rates, FIRST_RATE)), noise="auto")
 

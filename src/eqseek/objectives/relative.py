@@ -29,6 +29,7 @@ class Relative(Objective):
     scale: float = 1.0  # the knee: a deviation is in proportion to hypot(value, scale)
 
     kind, description, is_reweighted = "relative", "noise in proportion to the target", True
+    reason = "the residuals grow in proportion to {}, so they were fitted as relative noise"
 
     @staticmethod
     def of(data: Dataset) -> Relative:

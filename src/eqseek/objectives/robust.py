@@ -74,13 +74,15 @@ class Robust(Objective):
         level = self._noise_level(data, sizes, max(data.count - parameters, 1))
         return Working(target, weights * np.sqrt(self.trust(sizes / level)[0]))
 
-    def posed(self, data: Dataset, values: Array | None, scatter: Scatter, variant: int) -> Dataset:
+    def posed(self, data: Dataset, values: Array | None, parameters: int, variant: int) -> Dataset:
         """Beside a poor fit, wild rows do not stand out. Its best rows are still mostly sound."""
-        table = replace(self.noise.posed(data, values, scatter, variant), loss="squares")
-        centre = np.full(len(data), self.baseline(data)) if values is None else values
-        kept = (
-            np.ones(len(data), bool) if values is None else ~self.discounted(data, centre, scatter)
-        )
+        table = replace(self.noise.posed(data, values, parameters, variant), loss="squares")
+        centre, kept = np.full(len(data), self.baseline(data)), np.ones(len(data), bool)
+        if values is not None:
+            centre, kept = (
+                values,
+                ~self.discounted(data, values, self.scatter(data, values, parameters)),
+            )
         if variant % 2:
             sizes = np.abs(self.residuals(data, centre))
             kept = sizes <= np.quantile(sizes, TRIMMED_SHARE)

@@ -85,7 +85,7 @@ class Rounding:
         sizes = np.abs(data.y)
         for (_, node), slope in zip(leaves, slopes, strict=True):
             sizes += np.abs(slope * (data.X[:, node.link] if node.op == VARIABLE else node.value))
-        for j in formula.columns:
+        for j in (j for j in formula.columns if j < len(self.inputs)):  # others are constants
             slope = slopes[[node.op == VARIABLE and node.link == j for _, node in leaves]].sum(
                 axis=0
             )

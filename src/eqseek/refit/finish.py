@@ -1,9 +1,8 @@
-"""Turns the front into what is reported: refitted on all rows, rounded, and scored as printed."""
+"""The one refit: from the front to what is reported, fitted to all rows, rounded and scored."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,39 +10,51 @@ import numpy as np
 from eqseek.data.dataset import Array, Dataset
 from eqseek.diagnostics.autocorrelation import discounting_drift
 from eqseek.diagnostics.outliers import NONE
-from eqseek.fitting.gauss_newton import PASSES, regress, triangle
-from eqseek.kernels.evaluate import evaluate
+from eqseek.fitting.gauss_newton import PASSES, SETTLED
+from eqseek.fitting.global_fit import GlobalFit
+from eqseek.fitting.solver import KERNEL_GROUPS, Effort, root_of
+from eqseek.model.model import Model
 from eqseek.objectives import objectives_for
 from eqseek.objectives.objective import Objective
 from eqseek.refit import long_tables
-from eqseek.refit.reporting import Totals, as_member, deviations_for, present, roundings_of
+from eqseek.refit.digits import LEAST_DIGITS, NOISY_SHIFT, round_model, roundings_of
+from eqseek.refit.reporting import present, report
 from eqseek.result.record import Member, Outcome
+from eqseek.selection.fit import Fit
 from eqseek.selection.front import Front, shortest, undominated
-from eqseek.selection.rivals import find_rivals
-from eqseek.selection.scorer import Fit, Scorer
+from eqseek.selection.rivals import LONGER, find_rivals
+from eqseek.selection.scorer import Scorer
 
 FAILURE = 30.0  # times the sample's worst error: rounding alone does not reach it
 # A sound formula settles in two or three passes over the rows. One with redundant constants
 # would crawl on past the time limit, so each has this many rows' worth, and the pick three times.
-PASSED_ROWS, LEAST_PASSES = 1_000_000, 3
+PASSED_ROWS, LEAST_PASSES, GROUP_ROWS = 1_000_000, 3, 100  # a group counts as so many more rows
+REWEIGHTINGS = 12  # for an objective that the search's least squares only approximate
+MOST_VALUES = 6000  # that the groups have in all, over the formulas that are reported
 
 
 def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
     """On all rows but those `aside`."""
     _polish_pick(front)
-    pick, sample, is_long = front.pick, front.scorer, len(data) > long_tables.LONG_ROWS
-    # One noise model serves every member. Beside an exact law the others have no noise to model,
+    pick, sample = front.pick, front.scorer
+    # One objective serves every member. Beside an exact law the others have no noise to model,
     # so they get the plain fit that R² measures.
-    noise = objectives_for(sample.data)[0] if pick.rounding else pick.noise
-    scorer = sample if is_long else _scorer(data.without(aside) if len(aside) else data, sample)
+    objective = sample.objectives[0] if pick.rounding else pick.objective
+    is_long = long_tables.suits(data, objective)
+    scorer = sample if is_long else sample.on(data.without(aside) if len(aside) else data)
+    rivals = find_rivals(pick, front.admitted.values(), sample.data, len(data))
+    chosen = affordable([*front.members, *rivals], pick, data)
 
     def refit(fits: Iterable[Fit]) -> list[Fit]:
         passes = LEAST_PASSES if is_long else _passes(scorer.data)
-        refits = (_refit(f, noise, sample, scorer, passes * (3 if f is pick else 1)) for f in fits)
+        refits = (
+            _refit(f, objective, sample, scorer, passes * (3 if f is pick else 1), pick)
+            for f in fits
+            if f in chosen
+        )
         return [fit for fit in refits if fit]
 
-    fits = refit(front.members)
-    close = refit(find_rivals(pick, front.admitted.values(), sample.data, len(data)))
+    fits, close = refit(front.members), refit(rivals)
     if is_long:
         return long_tables.conclude(fits, close, data, aside, sample)
     both = discounting_drift([*fits, *close], shortest(undominated(fits)), scorer.data)
@@ -51,23 +62,38 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
     return present(fits, close, scorer, lambda fit: report(fit, scorer))
 
 
+def affordable(fits: Sequence[Fit], pick: Fit, data: Dataset) -> list[Fit]:
+    """The constant and the pick; and from the best, as many others as many groups allow."""
+    chosen, left = list[Fit](), MOST_VALUES
+    for fit in dict.fromkeys([fits[0], pick, *sorted(fits, key=lambda fit: fit.length)]):
+        values = len(fit.model.local) * len(data.labels)
+        if values <= max(left, 0) or fit in (fits[0], pick):
+            chosen.append(fit)
+            left -= values
+    return chosen
+
+
 def fit_to_all(pick: Member, data: Dataset, front: Front) -> Member:
     """The pick's form, fitted with the rows that were set aside."""
-    near, sample, is_long = front.pick, front.scorer, len(data) > long_tables.LONG_ROWS
-    noise = objectives_for(sample.data if is_long else data)[0] if near.rounding else near.noise
-    start = replace(near, formula=pick.formula, noise=noise, rounding=None)
+    near, sample = front.pick, front.scorer
+    is_long = long_tables.suits(data, near.objective)
+    plainest = objectives_for(sample.data if is_long else data)[0]
+    objective = plainest if near.rounding else near.objective
+    known = sample.model(pick.formula).known
+    start = replace(
+        near, model=replace(pick.model, known=known), objective=objective, rounding=None
+    )
     if is_long:
         return long_tables.refit_alone(start, data, sample) or pick
-    scorer = _scorer(data, sample)
-    return report(_refit(start, noise, sample, scorer, _passes(data)) or start, scorer)
-
-
-def _scorer(data: Dataset, sample: Scorer) -> Scorer:
-    return sample if sample.data is data else Scorer(data, sample.roundings)
+    scorer = sample.on(data)
+    fit = _refit(start, objective, sample, scorer, _passes(data))
+    return report(fit, scorer) if fit else pick
 
 
 def _passes(data: Dataset) -> int:
-    return min(max(PASSED_ROWS // len(data), LEAST_PASSES), PASSES)
+    return min(
+        max(PASSED_ROWS // (len(data) + GROUP_ROWS * len(data.labels)), LEAST_PASSES), PASSES
+    )
 
 
 def failing_rows(exact: Fit, data: Dataset, sample: Scorer) -> Array:
@@ -75,8 +101,8 @@ def failing_rows(exact: Fit, data: Dataset, sample: Scorer) -> Array:
     typical = np.median(np.abs(sample.data.y)) + 1e-300
 
     def errors(rows: Dataset) -> Array:
-        misses = np.abs(evaluate(exact.formula, rows.X) - rows.y) / (np.abs(rows.y) + typical)
-        return np.where(np.isnan(misses), np.inf, misses)
+        misses = np.abs(exact.model.values(rows.X, rows.groups) - rows.y)
+        return np.where(np.isnan(misses), np.inf, misses / (np.abs(rows.y) + typical))
 
     bar = FAILURE * max(errors(sample.data).max(), 1e-14)
     failures = data.find(lambda chunk: errors(chunk) > bar)
@@ -85,53 +111,43 @@ def failing_rows(exact: Fit, data: Dataset, sample: Scorer) -> Array:
 
 def _polish_pick(front: Front) -> None:
     """The quick fitter crawls along curved valleys, and an exact law may lie at the end of one."""
-    pick, data = front.pick, front.scorer.data
-    if not pick.rounding:
-        weights = 1 / pick.noise.deviations(data, data.y)
-        fitted = regress(pick.formula, front.scorer.blocks, data.y, weights)
-        if fitted and front.scorer.fit_exactly(fitted.formula, pick.noise):
-            front.offer([fitted.formula])
+    pick, scorer = front.pick, front.scorer
+    if not (pick.rounding or pick.objective.is_robust):
+        working = pick.objective.working(scorer.data, None)
+        found = scorer.solver.descend(pick.model, working, SETTLED, PASSES)
+        if found and scorer.fit_exactly(found[0], pick.objective):
+            front.offer([found[0]])
 
 
-def _refit(fit: Fit, noise: Objective, sample: Scorer, scorer: Scorer, passes: int) -> Fit | None:
-    exact = fit.rounding and scorer.fit_exactly(fit.formula, noise)
-    if exact:
-        fits = (
-            scorer.fit_exactly(each, noise, adjust=False)
-            for each in roundings_of(exact, scorer.data)
+def _refit(
+    fit: Fit,
+    objective: Objective,
+    sample: Scorer,
+    scorer: Scorer,
+    passes: int,
+    pick: Fit | None = None,
+) -> Fit | None:
+    data, fitter = scorer.data, GlobalFit(scorer.solver, objective)
+    if fit.rounding and (exact := scorer.fit_exactly(fitter.extend(fit.model), objective)):
+        options = (
+            scorer.fit_exactly(m, objective, adjust=False) for m in roundings_of(exact, data)
         )
-        return next(filter(None, fits), exact)
-    near = fit if fit.noise == noise else sample.fit(fit.formula, noise) or fit
-    data = scorer.data
-    deviations = deviations_for(near.formula, noise, data, scorer.values(near.formula))
-    fitted = regress(near.formula, scorer.blocks, data.y, np.sqrt(data.shares) / deviations, passes)
-    if fitted is None:
+        return next(filter(None, options), exact)
+    near = fit if fit.objective == objective else sample.fit(fit.model, objective) or fit
+    model = fitter.extend(near.model)
+    if model.local and pick and fit.length < pick.length + LONGER:
+        model = _reshared(model, objective, scorer)
+    effort = Effort(SETTLED, passes, 1 if objective.is_least_squares else REWEIGHTINGS)
+    found = scorer.solver.settle(model, objective, effort)
+    if found is None:
         return None
-    level = math.sqrt(fitted.squares / max(data.count - len(fitted.precision_root), 1)) + 1e-300
-    (rounded,) = roundings_of(
-        replace(
-            fit, formula=fitted.formula, precision_root=fitted.precision_root / level, rounding=None
-        ),
-        data,
-    )
-    return scorer.score(rounded, noise) or scorer.score(fitted.formula, noise)
+    model, scatter = found[0], scorer.solver.scatter(found[0], objective)
+    level = scatter.error_level if objective.is_robust else scatter.level
+    rounded = round_model(model, root_of(*found) * (1 / level), NOISY_SHIFT, LEAST_DIGITS, data)
+    return scorer.score(rounded, objective) or scorer.score(model, objective)
 
 
-def closeness(data: Dataset, values: Array) -> tuple[float, float]:
-    """R² and the root mean square error."""
-    unit = float(np.abs(data.y).max()) or 1.0  # so that squares neither overflow nor vanish
-    y, values = data.y / unit, values / unit
-    missed = np.average((values - y) ** 2, weights=data.shares)
-    spread = np.average((y - np.average(y, weights=data.shares)) ** 2, weights=data.shares)
-    return float(1 - missed / spread if np.ptp(y) else 1.0), unit * math.sqrt(missed)
-
-
-def report(fit: Fit, scorer: Scorer) -> Member:
-    data, values, noise, stated = scorer.data, scorer.values(fit.formula), fit.noise, None
-    squares = float(data.shares @ noise.residuals(data, values) ** 2)
-    if noise.kind == "stated":
-        counts = data.repeats / min(data.repeats.mean(), 1)
-        weights = np.sqrt(counts) / noise.deviations(data, values)
-        stated = triangle(fit.formula, scorer.blocks, data.y, weights)[:-1, :-1]
-    totals = Totals(data.count, data.repeats.sum(), squares, *closeness(data, values))
-    return as_member(fit, totals, data, stated)
+def _reshared(model: Model, objective: Objective, scorer: Scorer) -> Model:
+    """The search tried to share only the constants that the groups plainly agree on."""
+    fit = scorer.score(model, objective) if len(model.indices) <= KERNEL_GROUPS else None
+    return scorer.share(fit, is_thorough=True).model if fit else model

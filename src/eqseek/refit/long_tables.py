@@ -11,12 +11,14 @@ import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.diagnostics.lack_of_fit import rows_to_see
-from eqseek.refit.reporting import as_member, present
+from eqseek.objectives.objective import Objective
+from eqseek.refit.reporting import as_member, present, with_score
 from eqseek.refit.sweep import Scored, Sweep
 from eqseek.result.record import Member, Outcome
+from eqseek.selection.fit import Fit
 from eqseek.selection.front import shortest, undominated
 from eqseek.selection.rivals import find_rivals
-from eqseek.selection.scorer import Fit, Scorer
+from eqseek.selection.scorer import Scorer
 
 LONG_ROWS = 100_000  # beyond these, a pass over the rows is too dear to repeat freely
 STAGES = (25_000, 25_000, 250_000)  # rows for the steps that every member takes
@@ -26,8 +28,13 @@ UNSEEN = 1.5  # outliers mean a second fit of the pick, and a sample may have mi
 SPARE_WORK = 1.2e9  # for the members besides the pick and the constant
 
 
+def suits(data: Dataset, objective: Objective) -> bool:
+    """A sweep keeps only sums of squares, and one set of constants."""
+    return len(data) > LONG_ROWS and objective.is_least_squares and len(data.labels) < 2
+
+
 def scoring_work(fit: Fit) -> float:
-    extra = EXACT if fit.rounding else RELATIVE * (fit.noise.kind == "relative")
+    extra = EXACT if fit.rounding else RELATIVE * fit.objective.is_reweighted
     return SCORING + NODE * len(fit.formula) + extra
 
 
@@ -37,7 +44,7 @@ def fitting_work(fit: Fit) -> float:
 
 def expected_work(fits: Sequence[Fit], pick: Fit, rows: int, has_outliers: bool) -> float:
     """About what `conclude` will do. More rows favour the largest member, unless it fits noise."""
-    fits = [replace(fit, noise=pick.noise) for fit in fits]
+    fits = [replace(fit, objective=pick.objective) for fit in fits]
     each = [fitting_work(fit) + scoring_work(fit) for fit in fits]
     own = (
         max(fitting_work(pick) + scoring_work(pick), each[-1]) * (2 if has_outliers else UNSEEN)
@@ -114,5 +121,7 @@ def _afford(fits: list[Fit], rows: int) -> tuple[list[Fit], list[Fit]]:
 
 
 def _member(scored: Scored, whole: Sweep) -> Member:
-    stated = whole.stated_root(scored) if scored.fit.noise.kind == "stated" else None
-    return as_member(scored.fit, scored.totals, whole.standin.data, stated)
+    fit, data = scored.fit, whole.standin.data
+    if fit.rounding and fit.objective.is_known:
+        fit = with_score(whole.under_noise(fit), fit)
+    return as_member(fit, scored.totals, data, whole.standin.values(fit.model))

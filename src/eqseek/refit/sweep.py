@@ -12,10 +12,14 @@ import numpy as np
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
 from eqseek.fitting.gauss_newton import HALVINGS, newton_step, triangle, upper
-from eqseek.kernels.evaluate import differentiate, evaluate_blocks, gather
+from eqseek.fitting.precision import PrecisionRoot
+from eqseek.kernels.evaluate import evaluate_blocks, gather
+from eqseek.model.model import Model
 from eqseek.objectives.rounding import ARITHMETIC_ERROR
-from eqseek.refit.reporting import Totals, deviations_for, roundings_of
-from eqseek.selection.scorer import WORST_ROUNDED, Fit, Scorer
+from eqseek.refit.digits import roundings_of
+from eqseek.refit.reporting import Totals
+from eqseek.selection.fit import Fit
+from eqseek.selection.scorer import WORST_ROUNDED, Scorer
 
 SWEPT_ROWS = 8192  # at a time
 BEND = 0.5  # a step is halved until its effect is within this share of the linear one
@@ -34,12 +38,12 @@ class _Standin(Scorer):
         super().__init__(replace(sample.data, repeats=repeats, recurring=True), sample.roundings)
 
     def rescore(self, fit: Fit, squares: float) -> Fit | None:
+        scatter = fit.objective.of_squares(self.data, squares, len(fit.root))
+        nll = scatter.nll + scatter.penalty
         if fit.rounding:
-            written = fit.rounding.tolerances(fit.formula, self.data, self.blocks)[0]
-            missed = self._uniform_nll(written)
-        else:
-            missed = self._nll(fit.formula, fit.noise, squares)[0]
-        return self._scored(fit.formula, fit.noise, fit.rounding, missed, fit.precision_root)
+            nll = self._uniform_nll(self.tolerances(fit.model, fit.rounding)[0])
+        found = self._priced(fit.model, fit.objective, scatter, fit.rounding, nll, fit.root)
+        return found and self._penalised(found)
 
 
 class Sweep:
@@ -70,14 +74,14 @@ class Sweep:
     def _triangles(self, fits: Sequence[Fit]) -> list[Array]:
         pieces: list[list[Array]] = [[] for _ in fits]
         for chunk, blocks, shares in self._chunks(fits):
-            roots = np.sqrt(shares)
+            weighed = replace(chunk, repeats=shares, recurring=True)
             for own, fit in zip(pieces, fits, strict=True):
                 if fit.rounding:
                     weights = 1 / fit.rounding.tolerances(fit.formula, chunk, blocks)[1]
                 else:
-                    is_read = fit.noise.kind in ("relative", "poisson")
-                    values = _values(fit.formula, chunk, blocks) if is_read else chunk.y
-                    weights = roots / deviations_for(fit.formula, fit.noise, chunk, values)
+                    is_read = fit.objective.is_reweighted
+                    values = _values(fit.formula, chunk, blocks) if is_read else None
+                    weights = fit.objective.working(weighed, values).weights
                 own.append(triangle(fit.formula, blocks, chunk.y, weights))
         return [upper(np.vstack(own)) for own in pieces]
 
@@ -94,18 +98,22 @@ class Sweep:
         step, gain = newton_step(full, np.ones(len(full) - 1, bool))
         squares = max(np.sum(full[:, -1] ** 2) - gain, 0)
         level = math.sqrt(squares / max(self.count - len(step), 1))
-        level = 1 if fit.rounding else max(level, 1 if fit.noise.kind == "stated" else 1e-300)
-        return replace(fit, formula=self._stepped(fit, step), precision_root=full[:-1, :-1] / level)
+        level = 1 if fit.rounding else max(level, 1 if fit.objective.is_known else 1e-300)
+        values = np.clip(self._stepped(fit, step).constants, *fit.model.limits)
+        root = PrecisionRoot(full[:-1, :-1] / level)
+        return replace(fit, model=fit.model.with_parameters(values), root=root)
 
     def _stepped(self, fit: Fit, step: Array) -> Formula:
         """Redundant constants can ask for a step far beyond where the slopes hold."""
         sample, formula = self._sample, fit.formula
-        values, slopes = differentiate(formula, sample.blocks, len(sample.data))
-        deviations, rounding = fit.noise.deviations(sample.data, values), 1e-13 * np.abs(values)
+        values, slopes = sample.solver.slopes(fit.model)
+        deviations, rounding = fit.objective.deviations(sample.data, values), 1e-13 * np.abs(values)
         for _ in range(HALVINGS if len(step) else 0):
             trial = formula.with_constants((formula.constants - step).tolist())
             linear = step @ slopes
-            surprise = np.maximum(np.abs(values - linear - sample.values(trial)) - rounding, 0)
+            surprise = np.maximum(
+                np.abs(values - linear - sample.values(Model(trial))) - rounding, 0
+            )
             if np.linalg.norm(surprise / deviations) <= BEND * np.linalg.norm(linear / deviations):
                 return trial
             step = step / 2
@@ -113,7 +121,7 @@ class Sweep:
 
     def score(self, fits: Sequence[Fit]) -> list[Scored | None]:
         """Each with its constants rounded. An exact fit that fails on a row is scored as noisy."""
-        options = [[replace(fit, formula=f) for f in roundings_of(fit, self._data)] for fit in fits]
+        options = [[replace(fit, model=m) for m in roundings_of(fit, self._data)] for fit in fits]
         (sums, spread), unit = self._sums(options), self._unit
         scored: list[Scored | None] = []
         for own, vectors in zip(options, sums, strict=True):
@@ -123,7 +131,7 @@ class Sweep:
                 scored += self.score(self.refit([replace(fit, rounding=None)]))
                 continue
             r2 = 1 - missed / spread if spread else 1.0
-            totals = Totals(self.count, self.repeats, squares, r2, unit * math.sqrt(missed))
+            totals = Totals(self.repeats, r2, unit * math.sqrt(missed))
             found = self.standin.rescore(fit, squares) if math.isfinite(squares + missed) else None
             scored.append(Scored(found, totals) if found else None)
         return scored
@@ -142,19 +150,16 @@ class Sweep:
                 for line, fit in zip(vectors, own, strict=True):
                     values = _values(fit.formula, chunk, blocks)
                     misses = values - chunk.y
-                    line[0] += shares @ np.square(fit.noise.residuals(chunk, values))
+                    line[0] += shares @ np.square(fit.objective.residuals(chunk, values))
                     line[1] += shares @ np.square(misses * (1 / unit)) / self.count
                     line[2] += _failures(fit, chunk, np.abs(misses)) if fit.rounding else 0
         return sums, float(moments[1] - moments[0] ** 2)
 
-    def stated_root(self, scored: Scored) -> Array:
-        """The factor under the error bars as they were given, which the score may doubt."""
-        fit, mean = scored.fit, self.repeats / self.rows
-        scale = math.sqrt(self.repeats / self.count / min(mean, 1))
-        if fit.rounding:
-            return scale * self._triangles([replace(fit, rounding=None)])[0][:-1, :-1]
-        level = math.sqrt(scored.totals.squares / max(self.count - len(fit.precision_root), 1))
-        return scale * max(level, 1) * fit.precision_root
+    def under_noise(self, exact: Fit) -> Fit:
+        """With the errors that its objective gives, and not those of the table's digits."""
+        fit = replace(exact, rounding=None)
+        root = PrecisionRoot(self._triangles([fit])[0][:-1, :-1] / fit.scatter.level)
+        return replace(fit, root=root)
 
 
 def _failures(fit: Fit, chunk: Dataset, misses: Array) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib import colormaps
 
 from eqseek.data.dataset import Array
+from eqseek.objectives.relative import Relative
 from eqseek.report.scene import Scene, is_wide, short
 from eqseek.result.equations import EquationTable
 
@@ -206,7 +207,7 @@ def _effects(figure: Any, scene: Scene) -> None:
             _curve(axes, X[:, column], values, [confidence], colour if data.labels else ACCENT)
         moved = np.where(np.arange(len(base)) == column, data.X, base)
         partial = curve.values(moved, data.groups)
-        if scene.equation.member.noise == "relative":
+        if isinstance(scene.equation.member.objective, Relative):
             partial *= data.y / scene.values
         else:
             partial += data.y - scene.values

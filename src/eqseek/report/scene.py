@@ -10,7 +10,6 @@ import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.names import split_unit
-from eqseek.inference.likelihood import deviance_residuals
 from eqseek.result.averaging import ModelAverage
 from eqseek.result.bands import deviations
 from eqseek.result.equations import Equation
@@ -60,8 +59,8 @@ class Scene:
     def pulls(self) -> Array:
         """Measured less fitted, in standard deviations."""
         member, y = self.equation.member, self.data.y
-        if member.noise == "poisson":
-            return -deviance_residuals(self.values, y)
+        if not member.objective.is_continuous:
+            return -member.objective.residuals(self.data, self.values)
         spread = deviations(member, self.values, self.sigma) if member.uncertainty else member.rmse
         return np.asarray((y - self.values) / np.where(spread > 0, spread, 1))
 

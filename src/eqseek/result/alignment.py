@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from eqseek.data.constraints import Rules
 from eqseek.data.dataset import Dataset
+from eqseek.data.knowledge import NOISES
 from eqseek.data.labels import find_labels
 from eqseek.errors import InputError
 from eqseek.expression.units import Units
@@ -20,7 +21,7 @@ def with_units(data: Dataset, units: Mapping[str, str]) -> Dataset:
 def align(data: Dataset, result: Result, member: Member) -> Dataset:
     """With the model's units and kind of noise, and its numbers for the groups."""
     data = replace(data, rules=Rules(units=Units.stored(result.units)))
-    if data.sigma is None and member.noise in ("additive", "relative", "poisson"):
+    if data.sigma is None and member.noise in NOISES:
         data = replace(data, noise=member.noise)
     if not member.by_group:
         return replace(data, groups=None, labels=())

@@ -45,7 +45,7 @@ class ModelAverage:
             return ModelAverage(member, ((1.0, member),), None)
         distinct = {member.formula.skeleton: member}
         for other in [*result.front, *(member.evidence.rivals if member.evidence else ())]:
-            if other.uncertainty and np.isfinite(other.uncertainty.triangle).all():
+            if other.uncertainty and other.uncertainty.precision.is_finite:
                 distinct.setdefault(other.formula.skeleton, other)
         lengths = np.array([each.description_length for each in distinct.values()])
         weights = np.exp((lengths.min() - lengths) / ensemble.temperature)
@@ -87,7 +87,8 @@ class ModelAverage:
         from scipy.special import ndtri
 
         assert self.ensemble
-        tail, is_count = (1 - level) / 2, kind == "prediction" and self.member.noise == "poisson"
+        noise = self.member.objective
+        tail, is_count = (1 - level) / 2, kind == "prediction" and not noise.is_continuous
         reach, is_scattered = float(-ndtri(tail)), kind == "prediction" and not is_count
         components = self._components(X, groups, sigma, is_scattered, level, reach)
         weights, means, deviations = map(np.array, zip(*components, strict=True))
@@ -103,8 +104,8 @@ class ModelAverage:
             for side in (-1, 1)
         )
         if is_count:  # about a rate that is moved by as much as the other forms widen its band
-            lower = bands.count_quantile(values - (below - reach * own), own, tail)
-            return lower, bands.count_quantile(values + (above - reach * own), own, 1 - tail)
+            lower = noise.quantile(values - (below - reach * own), own, own, tail, -reach)
+            return lower, noise.quantile(values + (above - reach * own), own, own, 1 - tail, reach)
         return values - below, values + above
 
     def _components(

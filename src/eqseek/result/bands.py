@@ -12,8 +12,7 @@ from eqseek.errors import InputError
 from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import CHUNK_ROWS, differentiate
-from eqseek.model.forms import arguments_of, roles
-from eqseek.objectives.poisson import LEAST_RATE
+from eqseek.model.roles import arguments_of, roles
 from eqseek.result.record import Member
 
 KINDS = ("confidence", "prediction")
@@ -66,11 +65,7 @@ def curve_errors(member: Member, X: Array, groups: Array | None) -> tuple[Array,
 def deviations(member: Member, values: Array, sigma: Array | None) -> Array:
     """How far one measurement strays from the curve. Without `sigma`, a typical one."""
     doubt = known(member.uncertainty)
-    if sigma is not None:
-        return sigma
-    if member.noise == "poisson":
-        return np.asarray(np.sqrt(np.maximum(values, LEAST_RATE)))
-    return np.asarray(np.hypot(doubt.floor, doubt.share * values))
+    return member.objective.deviation(values, doubt.floor, doubt.share) if sigma is None else sigma
 
 
 @np.errstate(all="ignore")
@@ -89,13 +84,11 @@ def band(
     values, errors = curve_errors(member, X, groups)
     reach = known(member.uncertainty).reach(level)
     low, high = _with_steps_moved(member, X, groups, reach) or (values, values)
-    if kind == "prediction" and member.noise == "poisson":
-        return count_quantile(low, errors, (1 - level) / 2), count_quantile(
-            high, errors, (1 + level) / 2
-        )
-    if kind == "prediction":
-        errors = np.hypot(errors, deviations(member, values, sigma))
-    return low - reach * errors, high + reach * errors
+    if kind == "confidence":
+        return low - reach * errors, high + reach * errors
+    edge, spreads = member.objective.quantile, deviations(member, values, sigma)
+    tail = (1 - level) / 2
+    return edge(low, errors, spreads, tail, -reach), edge(high, errors, spreads, 1 - tail, reach)
 
 
 def _with_steps_moved(
@@ -110,13 +103,3 @@ def _with_steps_moved(
     shifted = (curve.parameters + move for move in [0, *moves, *np.negative(moves)])
     lines = [curve.with_parameters(each).values(X, groups) for each in shifted]
     return np.fmin.reduce(lines), np.fmax.reduce(lines)
-
-
-def count_quantile(rates: Array, errors: Array, share: float) -> Array:
-    """A quantile of counts about an uncertain rate, which are negative binomial."""
-    from scipy.stats import nbinom
-
-    rates = np.maximum(rates, LEAST_RATE)
-    shape = rates / np.maximum(errors**2 / rates, 1e-6)
-    chance = shape / (shape + rates)
-    return np.asarray(nbinom.ppf(share, shape, chance))

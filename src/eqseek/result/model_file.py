@@ -108,7 +108,7 @@ def encode_result(result: Result) -> bytes:
         operators=sorted(result.operators),
         max_size=result.max_size,
         engine=result.engine,
-        outliers=_store_outliers(result.outliers, symbols) if result.outliers else None,
+        outliers=_store_outliers(result.outliers, front.choose()) if result.outliers else None,
         keep_outliers=result.keep_outliers,
         guide=result.guide,
         knowledge=result.knowledge.given(),
@@ -123,8 +123,8 @@ def encode_result(result: Result) -> bytes:
     return as_json(model)
 
 
-def _store_outliers(outliers: Outliers, symbols: tuple[str, ...]) -> _Outliers:
-    included = store_member(Equation(outliers.included, symbols))
+def _store_outliers(outliers: Outliers, pick: Equation) -> _Outliers:
+    included = store_member(Equation(outliers.included, pick.symbols, pick.labels))
     rows, measured = [*outliers.rows], [*outliers.measured]
     return _Outliers(rows, measured, [*outliers.predicted], included, outliers.r2)
 
@@ -176,7 +176,9 @@ def _restore(model: _Model) -> Result:
         operators=select_operators(model.operators),
         max_size=model.max_size,
         engine=model.engine,
-        outliers=None if model.outliers is None else _restore_outliers(model.outliers, symbols),
+        outliers=None
+        if model.outliers is None
+        else _restore_outliers(model.outliers, symbols, model.groups),
         keep_outliers=model.keep_outliers,
         guide=model.guide,
         knowledge=Knowledge.of(model.knowledge),
@@ -199,9 +201,9 @@ def _check_ensemble(ensemble: Ensemble, columns: int, parameters: int) -> None:
         raise InputError("the ensemble does not match the pick")
 
 
-def _restore_outliers(stored: _Outliers, symbols: list[str]) -> Outliers:
+def _restore_outliers(stored: _Outliers, symbols: list[str], labels: tuple[str, ...]) -> Outliers:
     if not len(stored.rows) == len(stored.measured) == len(stored.predicted):
         raise InputError("the outliers' rows and values do not match")
     predicted = tuple(unless_null(value, math.nan) for value in stored.predicted)
-    included = restore_member(stored.included, symbols, ())
+    included = restore_member(stored.included, symbols, labels)
     return Outliers(tuple(stored.rows), tuple(stored.measured), predicted, included, stored.r2)

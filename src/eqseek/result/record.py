@@ -11,7 +11,8 @@ from eqseek.data.time_axis import TimeAxis
 from eqseek.expression.formula import Formula
 from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.model.model import Model
-from eqseek.objectives.objective import NoiseKind
+from eqseek.objectives import KINDS
+from eqseek.objectives.objective import NoiseKind, Objective
 from eqseek.result.discrepancy import Discrepancy
 
 Verdict = Literal["exact", "noise-level", "approximate", "nothing-found"]
@@ -80,6 +81,11 @@ class Member:
     @property
     def model(self) -> Model:
         return Model(self.formula, self.by_group)
+
+    @property
+    def objective(self) -> Objective:
+        """One of the kind that it was fitted under. The scale is in `uncertainty`."""
+        return KINDS[self.noise]
 
     @property
     def size(self) -> int:

@@ -12,7 +12,6 @@ from eqseek.catalogue import naming
 from eqseek.catalogue.identification import Identity, Ranges, identify
 from eqseek.data.dataset import Array
 from eqseek.expression.text import to_form
-from eqseek.fitting.gauss_newton import standard_errors
 from eqseek.kernels.evaluate import gradient
 from eqseek.result.constants import Constant, constant_key
 from eqseek.result.record import Member
@@ -117,6 +116,6 @@ def _error(member: Member, value: float, slopes: Array) -> float:
     (places,) = np.nonzero(slopes)
     if len(places) <= 1:
         return float(np.sum(np.abs(slopes[places]) * np.array(member.stderrs)[places]))
-    if doubt is None or np.isinf(standard_errors(doubt.triangle)[places]).any():
+    if doubt is None or np.isinf(doubt.precision.errors[places]).any():
         return math.inf
     return float(np.hypot.reduce(slopes @ doubt.root))

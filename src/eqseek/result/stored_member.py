@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from dataclasses import replace
 from typing import Annotated, Any
 
-import numpy as np
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
@@ -14,6 +14,7 @@ from eqseek.errors import InputError
 from eqseek.expression.parser import names_in, parse
 from eqseek.expression.text import to_text
 from eqseek.fitting.gauss_newton import upper
+from eqseek.fitting.precision import PrecisionRoot
 from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.model.model import Model
 from eqseek.objectives.objective import NoiseKind
@@ -40,6 +41,8 @@ class _Uncertainty(Struct, omit_defaults=True, rename={"precision_root": "factor
     floor: Spread
     share: Spread
     is_correlated: bool = False
+    local: tuple[Count, ...] = ()
+    blocks: tuple[float, ...] = ()
 
 
 class _HeldBack(Struct):
@@ -78,7 +81,7 @@ def store_member(equation: Equation) -> StoredMember:
     stored = StoredMember(
         text, constants, member.r2, member.rmse, member.description_length, member.noise
     )
-    if (doubt := member.uncertainty) and np.isfinite(doubt.triangle).all():
+    if (doubt := member.uncertainty) and doubt.precision.is_finite:
         stored.uncertainty = _Uncertainty(
             *(getattr(doubt, name) for name in _Uncertainty.__struct_fields__)
         )
@@ -128,14 +131,16 @@ def _uncertainty(stored: StoredMember, keys: list[str]) -> Uncertainty | None:
     """Its columns are in the order of the file's constants, which may not be the formula's."""
     if (own := stored.uncertainty) is None:
         return None
-    if list(map(len, own.precision_root)) != list(range(len(keys), 0, -1)):
+    doubt = Uncertainty(**_fields(asdict(own), chi_square=unless_null(own.chi_square, math.inf)))
+    sizes = list(Counter(key.partition("[")[0] for key in stored.constants).values())
+    local = [slot for slot, size in enumerate(sizes) if size > 1]
+    is_triangle = list(map(len, own.precision_root)) == list(range(len(own.precision_root), 0, -1))
+    if not (is_triangle and [*own.local] in ([], local) and len(doubt.precision) == len(keys)):
         raise InputError("a covariance and its constants do not match")
-    chi_square = unless_null(own.chi_square, math.inf)
-    doubt = Uncertainty(**_fields(asdict(own), chi_square=chi_square))
     if keys == list(stored.constants):
         return doubt
     order = [list(stored.constants).index(key) for key in keys]
-    return replace(doubt, precision_root=Uncertainty.pack(upper(doubt.triangle[:, order])))
+    return doubt.with_root(PrecisionRoot(upper(doubt.precision.dense()[:, order])))
 
 
 def _fields(fields: dict[str, Any], **changes: Any) -> dict[str, Any]:

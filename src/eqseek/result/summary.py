@@ -10,6 +10,8 @@ from eqseek.result.record import Outliers, Result, Stability
 from eqseek.result.standard_model import StandardModel
 from eqseek.result.time_axes import describe_times
 
+MOST_COVARIED = 500  # fitted values; the covariance of more would be megabytes of text
+
 
 def to_json(result: Result) -> str:
     front = EquationTable.of(result)
@@ -39,8 +41,9 @@ def to_json(result: Result) -> str:
 
 def _describe_doubts(pick: Equation) -> dict[str, Any]:
     doubt, evidence = pick.member.uncertainty, pick.member.evidence
+    is_small = len(pick.member.stderrs) <= MOST_COVARIED
     return {
-        "covariance": doubt and doubt.covariance.tolist(),
+        "covariance": doubt.covariance.tolist() if doubt and is_small else None,
         "tangled": pick.tangled,
         "evidence": evidence and {k: v for k, v in vars(evidence).items() if k != "rivals"},
     }
@@ -98,5 +101,5 @@ def _describe_outliers(outliers: Outliers, pick: Equation) -> dict[str, Any]:
         "measured": outliers.measured,
         "predicted": outliers.predicted,
         "r2": outliers.r2,
-        "included": _describe(Equation(outliers.included, pick.symbols)),
+        "included": _describe(Equation(outliers.included, pick.symbols, pick.labels)),
     }

@@ -8,6 +8,7 @@ from dataclasses import replace
 from eqseek.data.dataset import Dataset
 from eqseek.diagnostics.outliers import NONE
 from eqseek.refit import long_tables
+from eqseek.refit.finish import affordable
 from eqseek.refit.sweep import Sweep
 from eqseek.run.sample import SCORED_ROWS
 from eqseek.run.settings import Settings
@@ -16,6 +17,8 @@ from eqseek.selection.front import Front
 LEAST_SHARE = 0.2  # of the limit, that the search has however slow the rest is
 # Roughly what a short table's refit takes for each row and constant, and its fixed cost in rows.
 FINISH_SECONDS, FINISH_OVERHEAD = 6.5e-8, 8000
+REWEIGHTING_WORK, GROUPED_WORK = 4, 3  # times as much, for counts or a robust loss, and for groups
+VALUE_SECONDS = 4e-4  # for each value that a group has of its own
 SETTLE_SECONDS = 3e-4  # for each node that waits
 # For each row of a long table: reading it in each pass, and looking for outliers; and leaving out.
 READING_WORK, OUTLIER_WORK = 110, 70
@@ -48,9 +51,14 @@ class Clock:
 
     def _finishing(self, front: Front, has_outliers: bool) -> float:
         rows = len(self._data)
-        if rows <= long_tables.LONG_ROWS:
-            constants = sum(len(fit.precision_root) + 2 for fit in front.members)
-            return FINISH_SECONDS * (rows + FINISH_OVERHEAD) * constants
+        if not long_tables.suits(self._data, front.pick.objective):
+            members = affordable(front.members, front.pick, self._data)
+            work = float(rows + FINISH_OVERHEAD) * sum(
+                len(fit.precision_root) + 2 for fit in members
+            )
+            work *= 1 if front.pick.objective.is_least_squares else REWEIGHTING_WORK
+            values = sum(len(fit.model.local) for fit in members) * len(self._data.labels)
+            return FINISH_SECONDS * work * (GROUPED_WORK if values else 1) + VALUE_SECONDS * values
         self._pace = self._pace or self._time_a_sweep(front)
         work = long_tables.expected_work(front.members, front.pick, rows, has_outliers)
         return self._pace * (work + (READING_WORK + OUTLIER_WORK * has_outliers) * rows)

@@ -7,7 +7,7 @@ twin that searches among them. The proposer itself stays, for laws with dimensio
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations, islice
 from typing import Any, NamedTuple
@@ -22,18 +22,18 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.names import unnamed
 from eqseek.expression.units import Units
 from eqseek.kernels.evaluate import evaluate
+from eqseek.model.model import Model
 from eqseek.objectives import objectives_for
 from eqseek.objectives.objective import Objective
+from eqseek.search.subproblems.delegate import Make
+from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Proposal, Proposer, Snapshot, Task
-from eqseek.selection.scorer import Fit
 
 MOST_CHOICES = 500  # of repeating columns, that are compared
 BASES = 3  # a law is short in some bases only, so several are searched
 FRACTION_COST = 4.0
 # A twin's effort against its proposer's, and the same once dimensional constants give a good fit.
 SHARE, LEAST_SHARE = 2.0, 0.4
-
-Make = Callable[[Problem], Sequence[Proposer]]
 
 
 class Basis(NamedTuple):
@@ -111,8 +111,9 @@ class _View(NamedTuple):
         return _View(make(replace(problem, data=reduced)), lift, inverse, objectives_for(reduced))
 
     def reduce(self, fit: Fit) -> Fit:
-        noise = next((each for each in self.noises if each.kind == fit.noise.kind), self.noises[0])
-        return replace(fit, formula=fit.formula.compose(*self.inverse), noise=noise)
+        alike = (each for each in self.noises if type(each) is type(fit.objective))
+        model = Model(fit.formula.compose(*self.inverse))
+        return replace(fit, model=model, objective=next(alike, self.noises[0]))
 
 
 class Twin:
@@ -146,4 +147,5 @@ class Twin:
             replace(task, state=state, snapshot=now, turn=turn)
         )
         state = None if proposal.state is None else (place, proposal.state)
-        return replace(proposal, state=state, candidates=tuple(map(view.lift, proposal.candidates)))
+        lifted = tuple(view.lift(each) for each in proposal.candidates if isinstance(each, Formula))
+        return replace(proposal, state=state, candidates=lifted)

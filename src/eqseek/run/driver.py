@@ -1,4 +1,4 @@
-"""The plain search, from a dataset to a result."""
+"""A search, from a dataset to a result."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ from eqseek.diagnostics.outliers import with_outliers
 from eqseek.expression.formula import Formula
 from eqseek.jit.compiler import on_compile
 from eqseek.kernels.evaluate import evaluate
-from eqseek.refit.finish import finish, fit_to_all, report
+from eqseek.refit.finish import finish, fit_to_all
+from eqseek.refit.reporting import report
 from eqseek.result.record import Member, Result, Stop
 from eqseek.run.checkpoint.memory import Memory
 from eqseek.run.clock import Clock
@@ -31,8 +32,13 @@ from eqseek.run.settings import Settings
 from eqseek.run.state import SearchState
 from eqseek.run.stopping import is_on_plateau, reason_to_stop
 from eqseek.run.tasks import Searcher, Workers
+from eqseek.search.subproblems import views_of
+from eqseek.search.subproblems.functions import parts_of
+from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Proposer
-from eqseek.selection.scorer import Fit
+from eqseek.selection.scorer import Scorer
+
+INHERITED = 20  # of the candidates that a checkpoint's parts make; the rest are only offered
 
 
 def discover(job: Job) -> Result:
@@ -75,8 +81,11 @@ class _Run:
     @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
     def complete(self) -> Result:
         past, state, guesses = self.past, self.state, self.job.guesses
-        self.sample = Sample(self.data, self.settings.keep_outliers, past.rows)
-        state.open(self.sample.scorer(), [*guesses, *past.leads], past.evaluations)
+        self.sample = Sample(self.data, self.settings.keep_outliers, past.rows, self.job.template)
+        scorer = self.sample.scorer()
+        views = views_of(self._problem(scorer)) if past.parts else None
+        resumed = views.resumed(past.parts) if views else []
+        state.open(scorer, [*guesses, *past.leads, *resumed], past.evaluations, resumed[:INHERITED])
         state.found_at = min(past.found_at, past.evaluations)
         try:
             self.job.journal.note(self._memory)
@@ -93,7 +102,7 @@ class _Run:
         state, settings = self.state, self.settings
         if state.snapshot.verdict == "exact" and len(state.snapshot.pick.formula) == 1:
             return None if self.sample.widen(state.front) else "exact"
-        problem = Problem(state.front.scorer.data, self.operators, self.max_size, settings.guide)
+        problem = self._problem(state.front.scorer)
         searcher = Searcher(settings.engine, problem, state.front.assessor)
         elapsed, left = lambda: self.clock.elapsed, self._seconds_left
         warm_up = partial(load_kernels, settings.engine)
@@ -102,6 +111,10 @@ class _Run:
             if stop := self._merge_until_stop(searcher.proposers, workers):
                 state.front.settle(delegate=workers.refine)
         return stop
+
+    def _problem(self, scorer: Scorer) -> Problem:
+        guide, template = self.settings.guide, self.job.template
+        return Problem(scorer.data, self.operators, self.max_size, guide, template)
 
     def _merge_until_stop(self, proposers: Sequence[Proposer], workers: Workers) -> Stop | None:
         state, stops = self.state, find_engine(self.settings.engine).stops
@@ -185,8 +198,9 @@ class _Run:
         chains = tuple(each.turns for each in self.scheduler.accounts) if self.scheduler else None
         return Memory(
             state.snapshot.evaluations, self._seconds, state.found_at,
-            tuple(fit.formula for fit in fits), tuple(fit.length for fit in fits),
+            tuple(fit.model for fit in fits), tuple(fit.length for fit in fits),
             state.front.leads, self.sample.rows, chains or self.past.chains,
+            parts_of(self.job.template, [fit.formula for fit in fits]),
         )  # fmt: skip
 
     def _show(self) -> None:
@@ -199,5 +213,6 @@ class _Run:
                 evaluations=now.evaluations, seconds=seconds, fraction=fraction,
                 verdict=now.verdict, rows=len(scorer.data), members=tuple(self.shown.values()),
                 pick=now.front.index(now.pick), columns=self.data.columns,
+                labels=scorer.data.labels,
             )  # fmt: skip
             observe(progress)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from eqseek.data.dataset import Dataset
 from eqseek.expression.formula import Formula
+from eqseek.model.templates import Template
 from eqseek.result.record import Outcome, Result, Stop
 from eqseek.run.checkpoint.memory import Journal
 from eqseek.run.progress import Observer
@@ -22,6 +23,7 @@ class Job:
     observe: Observer | None = None
     journal: Journal = field(default_factory=Journal)
     stop: threading.Event = field(default_factory=threading.Event)  # any thread may set it
+    template: Template | None = None
 
     def __post_init__(self) -> None:
         self.seed = self.settings.draw_seed()

@@ -4,31 +4,33 @@ from __future__ import annotations
 
 import logging
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from eqseek.data.constraints import Rules
 from eqseek.data.dataset import Dataset
 from eqseek.data.knowledge import Knowledge
+from eqseek.diagnostics.examination import unit_faults
 from eqseek.errors import InputError
 from eqseek.expression.assembly import times
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import free_decimals
 from eqseek.expression.names import find_column
 from eqseek.expression.units import Units
+from eqseek.fitting.global_fit import GlobalFit
+from eqseek.fitting.solver import Solver
+from eqseek.model.named_templates import spelt_out
+from eqseek.model.templates import Template, read_template
 from eqseek.objectives import objectives_for
 from eqseek.run.dimensionless import find_bases
 from eqseek.run.settings import Settings
 
-if TYPE_CHECKING:  # the plain search does not pay for importing `inference`
-    from eqseek.model.templates import Template
-
 GUESS_ROUNDS, GUESS_ROWS = 6, 400
 
 
-def prepare(data: Dataset, known: Knowledge) -> tuple[Dataset, Template | None]:
+def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None]:
     """The dataset with its rules and its noise, and the template."""
+    known = settings.knowledge
     required, forbidden = (
         {find_column(name, data.columns, what) for name in names}
         for what, names in (("require", known.require), ("forbid", known.forbid))
@@ -43,9 +45,11 @@ def prepare(data: Dataset, known: Knowledge) -> tuple[Dataset, Template | None]:
     rules = Rules(
         frozenset(required), known.max_nesting, units, known.pure_constants, known.catalogue
     )
-    data = replace(data, rules=rules, noise=_noise(data, known))
+    data = replace(data, rules=rules, noise=_noise(data, known), loss=known.loss)
     if known.template is not None:
         template = _template(data, known, forbidden)
+        if template.calls and (least := sum(map(len, template.parts))) > settings.size_limit:
+            raise InputError(f"the template alone has size {least}; raise the largest size past it")
         if template.calls and _has_logarithm(template):  # no formula could then be consistent
             data = replace(data, rules=replace(rules, units=None))
         return data, template
@@ -82,10 +86,6 @@ def _check_reach(data: Dataset, forbidden: set[int]) -> None:
 
 
 def _template(data: Dataset, known: Knowledge, forbidden: set[int]) -> Template:
-    from eqseek.inference.examination import unit_faults
-    from eqseek.model.named_templates import spelt_out
-    from eqseek.model.templates import read_template
-
     known = spelt_out(data, known, forbidden)
     template = read_template(known.template or "", data.columns, data.target, known).solved(data)
     used = {column for part in template.parts for column in part.columns}
@@ -115,9 +115,6 @@ def _has_logarithm(template: Template) -> bool:
 
 def read_guesses(data: Dataset, settings: Settings) -> list[Formula]:
     """Each with its named constants fitted, and again with its decimals fitted too."""
-    from eqseek.inference.estimation import Fitter
-    from eqseek.model.templates import read_template
-
     guesses: list[Formula] = []
     for text in settings.knowledge.guesses:
         template = read_template(text, data.columns, data.target, Knowledge()).solved(data)
@@ -127,9 +124,9 @@ def read_guesses(data: Dataset, settings: Settings) -> list[Formula]:
         if lacking := formula.operators - settings.allowed_operators:
             raise InputError(f"the guess {text!r} uses {min(lacking)}; add that to the operators")
         sample = data.sample(GUESS_ROWS)
-        fitter = Fitter(sample, objectives_for(sample)[0], "squares")
-        estimate = fitter.fit(template.form, (), GUESS_ROUNDS)
-        if estimate is None:
+        fitter = GlobalFit(Solver(sample), objectives_for(sample)[0].base)
+        fitted = fitter.fit(template.form, (), GUESS_ROUNDS)
+        if fitted is None:
             raise InputError(f"the guess {text!r} is undefined on some rows; change or drop it")
-        guesses += dict.fromkeys([estimate.formula, free_decimals(estimate.formula)])
+        guesses += dict.fromkeys([fitted.formula, free_decimals(fitted.formula)])
     return guesses

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from eqseek.result.equations import EquationTable
 from eqseek.result.record import Member, Verdict
 
@@ -25,11 +27,14 @@ class Progress:
     members: tuple[Member, ...] = field(repr=False)
     pick: int = field(repr=False)  # a place in `members`
     columns: tuple[str, ...] = field(repr=False)
+    labels: tuple[str, ...] = field(default=(), repr=False)  # of the groups that are searched
 
     @cached_property
     def front(self) -> EquationTable:
         """The best equation at each size so far, with constants cut short for display."""
-        return EquationTable.named(map(_shortened, self.members), self.pick, self.columns)
+        return EquationTable.named(
+            map(_shortened, self.members), self.pick, self.columns, self.labels
+        )
 
     @property
     def formula(self) -> str:
@@ -40,5 +45,6 @@ Observer = Callable[[Progress], None]
 
 
 def _shortened(member: Member) -> Member:
-    values = (float(f"{value:.{SHOWN_DIGITS}g}") for value in member.formula.constants)
-    return replace(member, formula=member.formula.with_constants(values))
+    values = [float(f"{value:.{SHOWN_DIGITS}g}") for value in member.model.parameters]
+    model = member.model.with_parameters(np.array(values))
+    return replace(member, formula=model.formula, by_group=model.by_group)

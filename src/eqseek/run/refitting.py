@@ -9,12 +9,14 @@ import numpy as np
 
 from eqseek.data.dataset import Dataset
 from eqseek.data.knowledge import Knowledge
+from eqseek.diagnostics.examination import outlying_rows
 from eqseek.diagnostics.outliers import with_outliers
 from eqseek.errors import InputError
 from eqseek.expression.loosening import loosen
-from eqseek.inference.examination import outlying_rows
 from eqseek.model.simplifier import Simplifier
 from eqseek.model.templates import left_side, read_template
+from eqseek.objectives.relative import Relative
+from eqseek.result.alignment import align
 from eqseek.result.equations import Equation
 from eqseek.result.record import Result
 from eqseek.run.lasting_doubt import with_lasting_doubt
@@ -32,12 +34,13 @@ def refit(old: Result, equation: Equation, data: Dataset) -> Result:
 def _screened_refit(old: Result, equation: Equation, data: Dataset) -> Result:
     """Outliers are set aside if the search that found the formula would have done so."""
     result, known = _refit(old, equation, data), old.knowledge
-    is_plain = known.loss == "squares" and known.noise != "poisson"
-    if old.keep_outliers or known.template or data.labels or not is_plain:
+    if old.keep_outliers or known.template:
         return result
     curve = result.front[0].model
     with np.errstate(all="ignore"):
-        rows = outlying_rows(curve, data, curve.values(data.X, data.groups))
+        rows = outlying_rows(
+            curve, align(data, result, result.front[0]), curve.values(data.X, data.groups)
+        )
     if not len(rows):
         return result
     rest = _refit(old, equation, data.without(rows))
@@ -68,7 +71,7 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
     known, member, names = old.knowledge, equation.member, equation.names
     middles = np.quantile(member.model.table, 0.5, axis=0, method="lower").tolist()
     shared = [name for slot, name in enumerate(names) if slot not in member.model.local]
-    noise = "relative" if member.noise == "relative" else known.noise
+    noise = member.noise if isinstance(member.objective, Relative) else known.noise
     written = _with_left_side(old, equation, data)
     knowledge = Knowledge(
         template=written or equation.form,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from eqseek.diagnostics.outliers import (
     suspect,
 )
 from eqseek.expression.formula import Formula
-from eqseek.objectives import objectives_for
+from eqseek.fitting.global_fit import GlobalFit
+from eqseek.fitting.solver import Solver
+from eqseek.model.templates import Template
 from eqseek.refit.finish import failing_rows
 from eqseek.run.checkpoint.memory import SampleRows
 from eqseek.selection.front import Front
@@ -31,12 +34,17 @@ ADDED_ROWS = 200  # at a time, of those on which a law that seemed exact fails
 WIDER_ROWS = 100_000
 MOST_REVIEWS = 12  # that change the hidden rows; each starts the search's episodes afresh
 EDGE_WORK = 10_000  # evaluations that go into explaining a row at the range's edge
+# A few groups are enough to choose a form: so many, or more if it takes them to give these rows.
+SEARCHED_GROUPS, MOST_SEARCHED_GROUPS, GROUPS_ROWS = 12, 30, 200
 
 FindOutliers = Callable[..., Suspicion]  # `find_outliers`, perhaps on a worker
 
 
 class Sample:
-    def __init__(self, data: Dataset, keep_outliers: bool, rows: SampleRows) -> None:
+    def __init__(
+        self, table: Dataset, keep_outliers: bool, rows: SampleRows, template: Template | None
+    ) -> None:
+        self._table, self._template, (self._chosen, data) = table, template, _some_groups(table)
         self._data, self._keep_outliers, self._reviews = data, keep_outliers, 0
         self._examined: set[Formula] = set()
         self._tried = NONE  # rows that were hidden because the pick had bent to them
@@ -48,7 +56,7 @@ class Sample:
         self._count, self._added = count, added
         self._places = self._data.sample_rows(count, added)
         self._hidden = np.flatnonzero(np.isin(self._places, hidden))
-        self._whole = Scorer(self._data.sample(count, added))
+        self._whole = Scorer(self._data.sample(count, added), None, self._template)
 
     @property
     def rows(self) -> SampleRows:
@@ -61,17 +69,19 @@ class Sample:
 
     def scorer(self) -> Scorer:
         whole = self._whole
-        return Scorer(whole.data.without(self._hidden)) if len(self._hidden) else whole
+        if not self.is_hiding:
+            return whole
+        return Scorer(whole.data.without(self._hidden), None, self._template)
 
     def review(self, front: Front, snapshot: Snapshot, find: FindOutliers = find_outliers) -> bool:
         """Hide the rows that now look like mistakes. Return whether they are other rows."""
         if self._reviews == MOST_REVIEWS:
             return False
         strict = snapshot.verdict in ("exact", "noise-level")
-        rows, formula, _, together = self._suspicion(front, strict, find)
+        rows, model, _, together = self._suspicion(front, strict, find)
         if len(rows) and len(together) and len(self._places) < len(self._data):
             # Neighbours in the sample may be far apart in the table.
-            wider = suspect(formula, front.pick.noise, self._data.take(slice(WIDER_ROWS)), strict)
+            wider = suspect(model, front.pick.objective, self._data.take(slice(WIDER_ROWS)), strict)
             rows = np.union1d(rows, together[np.isin(self._places[together], wider.rows)])
         if (
             snapshot.evaluations < EDGE_WORK
@@ -94,7 +104,7 @@ class Sample:
             return False
         failures = failing_rows(pick, data, front.scorer)
         if len(failures) and not self._keep_outliers:
-            failures = failures[~np.isin(failures, suspect(pick.formula, pick.noise, data).rows)]
+            failures = failures[~np.isin(failures, suspect(pick.model, pick.objective, data).rows)]
         added = np.union1d(self._added, failures[:ADDED_ROWS])
         if len(data.sample_rows(self._count, added)) == len(sample):
             return False
@@ -115,23 +125,24 @@ class Sample:
             return False
         self._draw(int(min(max(needed, 2 * self._count), MOST_ROWS)), self._added, NONE)
         if not self._keep_outliers:
-            self._hide(suspect(pick.formula, pick.noise, self._whole.data).rows)
+            self._hide(suspect(pick.model, pick.objective, self._whole.data).rows)
         return True
 
     def conclude(self, front: Front) -> tuple[Array, bool]:
         """The table's rows to set aside for good, and whether the sample has changed with them."""
-        data, sample = self._data, self._whole.data
-        rows, formula, *_ = self._suspicion(front, strict=True)
-        if len(sample) == len(data) or self._keep_outliers:
+        table, sample = self._table, self._whole.data
+        rows, model, *_ = self._suspicion(front, strict=True)
+        if len(sample) == len(table) or self._keep_outliers:
             return rows, self._hide(rows)
-        noise = front.pick.noise
+        objective = front.pick.objective
         if not front.pick.rounding:  # mistakes can make any noise look relative
-            found = [suspect(formula, each, sample).rows for each in objectives_for(sample)]
+            found = [suspect(model, each, sample).rows for each in self._whole.objectives]
             rows = np.concatenate([rows, *found])
         if len(np.setdiff1d(rows, self._hidden)):
-            _, formula, noise = Scorer(sample.without(rows)).screen([formula], 10)[0]
-        rows = suspect(formula, noise, data).rows
-        return rows, self._hide(np.flatnonzero(np.isin(self._places, rows)))
+            _, model, objective = Scorer(sample.without(rows)).screen([model], 10)[0]
+        rows = suspect(GlobalFit(Solver(table), objective).extend(model), objective, table).rows
+        places = self._places if self._chosen is None else self._chosen[self._places]
+        return rows, self._hide(np.flatnonzero(np.isin(places, rows)))
 
     def restore(self) -> Array:
         """Hide no row."""
@@ -142,9 +153,24 @@ class Sample:
         self, front: Front, strict: bool, find: FindOutliers = find_outliers
     ) -> Suspicion:
         if self._keep_outliers:
-            return Suspicion(NONE, front.pick.formula, 0.0)
+            return Suspicion(NONE, front.pick.model, 0.0)
         return find(front.members, front.pick, self._whole, strict, not self.is_hiding)
 
     def _hide(self, rows: Array) -> bool:
         before, self._hidden = self._hidden, np.sort(rows)
         return not np.array_equal(before, self._hidden)
+
+
+def _some_groups(table: Dataset) -> tuple[Array | None, Dataset]:
+    """The largest ones, and the places of their rows unless those are all."""
+    if table.groups is None:
+        return None, table
+    sizes = np.bincount(table.groups)
+    order = np.lexsort([np.random.default_rng(0).permutation(len(sizes)), -sizes])
+    needed = np.searchsorted(np.cumsum(sizes[order]), GROUPS_ROWS) + 1
+    chosen = np.sort(order[: np.clip(needed, SEARCHED_GROUPS, MOST_SEARCHED_GROUPS)])
+    if len(chosen) == len(sizes):
+        return None, table
+    rows = np.flatnonzero(np.isin(table.groups, chosen))
+    groups, labels = np.searchsorted(chosen, table.groups[rows]), [table.labels[k] for k in chosen]
+    return rows, replace(table.take(rows), groups=groups, labels=tuple(labels))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from eqseek.expression.formula import Formula
+from eqseek.model.model import Candidate
 from eqseek.selection.front import Delegate, Front
-from eqseek.selection.proposer import Proposal, Snapshot
+from eqseek.selection.proposer import Draft, Proposal, Snapshot
 from eqseek.selection.scorer import Scorer
 from eqseek.selection.verdict import judge
 
@@ -21,7 +21,7 @@ class SearchState:
     snapshot: Snapshot
     found_at: int  # the work that had been done when the pick last changed its form
 
-    def __init__(self, operators: frozenset[str], max_size: int, past: Sequence[Formula]) -> None:
+    def __init__(self, operators: frozenset[str], max_size: int, past: Sequence[Candidate]) -> None:
         """`past` is an earlier run's front. What lost on one sample may win on the next."""
         self._operators, self._max_size, self._past = operators, max_size, past
         self._settle_at = float(FIRST_SETTLING)
@@ -29,9 +29,9 @@ class SearchState:
     def open(
         self,
         scorer: Scorer,
-        candidates: Sequence[Formula],
+        candidates: Sequence[Candidate],
         evaluations: int,
-        members: Sequence[Formula] = (),
+        members: Sequence[Candidate] = (),
     ) -> None:
         front = Front(scorer, self._operators, self._max_size)
         front.inherit([*self._past, *members])
@@ -43,8 +43,8 @@ class SearchState:
 
     def reopen(self, scorer: Scorer, inherits: bool) -> None:
         """Score what is known on a sample that has changed."""
-        members = [fit.formula for fit in self.front.members]
-        known = [*members, *self.front.leads]
+        members = [fit.model for fit in self.front.members]
+        known: list[Candidate] = [*members, *self.front.leads]
         self.open(scorer, known, self.snapshot.evaluations, members if inherits else ())
 
     def merge(self, proposal: Proposal, delegate: Delegate | None = None) -> bool:
@@ -64,5 +64,15 @@ class SearchState:
             is_new_form = pick.formula.skeleton != before.pick.formula.skeleton
             if verdict != before.verdict or (verdict != "exact" and is_new_form):
                 self.found_at = evaluations
-        self.snapshot = Snapshot(tuple(front.members), pick, verdict, evaluations, front.leads)
+        drafts = _with_draft(before.drafts, proposal.draft)
+        self.snapshot = Snapshot(
+            tuple(front.members), pick, verdict, evaluations, front.leads, drafts
+        )
         return is_due
+
+
+def _with_draft(drafts: Mapping[int, Draft], new: Draft | None) -> Mapping[int, Draft]:
+    old = new and drafts.get(new.part)
+    if new is None or (old and old.source == new.source and old.length <= new.length):
+        return drafts
+    return {**drafts, new.part: new}

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from eqseek.data.dataset import Dataset
 from eqseek.diagnostics.discrepancy import with_ensemble
 from eqseek.diagnostics.sandwich import allow_for_autocorrelation
 from eqseek.errors import InputError
+from eqseek.refit.templates import fit_template
 from eqseek.result.record import Member, Result
 from eqseek.run import clock
 from eqseek.run.checkpoint.memory import Journal, Memory
@@ -24,9 +24,6 @@ from eqseek.run.job import Job
 from eqseek.run.preparation import prepare, read_guesses
 from eqseek.run.progress import Observer
 from eqseek.run.settings import Settings
-
-if TYPE_CHECKING:
-    from eqseek.model.templates import Template
 
 
 @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
@@ -44,7 +41,7 @@ def study(
     Setting `stop`, from any thread, ends the run with the best so far.
     """
     began, known, given = clock.now(), settings.knowledge, data
-    data, template = prepare(given, known)
+    data, template = prepare(given, settings)
     is_search = template is None or bool(template.calls)
     if not is_search and (settings.checkpoint or settings.cluster is not None):
         what = "checkpoint" if settings.checkpoint else "cluster"
@@ -60,16 +57,15 @@ def study(
     if is_search:
         load_kernels(settings.engine)
     with _equipped(clock.less(settings, spent)) as settings:
-        job = Job(data, settings, guesses, observe, journal, stop or threading.Event())
-        result = _solve(job, template)
+        job = Job(data, settings, guesses, observe, journal, stop or threading.Event(), template)
+        result = _solve(job)
         result = allow_for_autocorrelation(result, data, widens=known.noise != "additive")
         if is_search:
             result = with_ensemble(result, data, is_robust=known.loss != "squares")
         if known.holdout:
             result = validation.score_held_back(replace(result, knowledge=known), unseen)
         if known.bootstrap and result.stop != "interrupted":
-            again = partial(_solve, template=template)
-            result = replace(result, stability=validation.bootstrap(result, job, again))
+            result = replace(result, stability=validation.bootstrap(result, job, discover))
     if units := data.rules.units:
         front = tuple(_with_units(member, data) for member in result.front)
         result = replace(result, front=front, units=units.texts)
@@ -101,13 +97,11 @@ def _equipped(settings: Settings) -> Iterator[Settings]:
             yield replace(settings, cluster=client)
 
 
-def _solve(job: Job, template: Template | None) -> Result:
-    is_plain = job.data.noise != "poisson" and job.settings.knowledge.loss == "squares"
-    if is_plain and template is None and len(job.data.labels) < 2:
+def _solve(job: Job) -> Result:
+    if job.template is None or job.template.calls:
         return discover(job)
-    from eqseek.run.known_forms import solve_given  # the plain search does not pay for its imports
-
-    return solve_given(job, template)
+    began = clock.now()
+    return job.result(fit_template(job.data, job.template), "fitted", 0, clock.now() - began)
 
 
 def _with_units(member: Member, data: Dataset) -> Member:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from eqseek.diagnostics.outliers import Suspicion, find_outliers
@@ -11,9 +12,11 @@ from eqseek.expression.formula import Formula
 from eqseek.run.dimensionless import with_twins
 from eqseek.run.engines import find_engine
 from eqseek.run.executors.base import Executor
+from eqseek.search.subproblems import with_views
 from eqseek.selection.assessor import Assessor, Refined, Screened
+from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Proposal, Task
-from eqseek.selection.scorer import Fit, Scorer
+from eqseek.selection.scorer import Scorer
 
 
 class Searcher:
@@ -21,9 +24,9 @@ class Searcher:
 
     def __init__(self, engine: str, problem: Problem, assessor: Assessor | None = None) -> None:
         self.engine, self.problem = engine, problem
-        self.proposers = with_twins(find_engine(engine).proposers, problem)
+        self.proposers = with_views(partial(with_twins, find_engine(engine).proposers), problem)
         self.assessor = assessor or Assessor(
-            Scorer(problem.data), problem.operators, problem.max_size
+            Scorer(problem.data, template=problem.template), problem.operators, problem.max_size
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

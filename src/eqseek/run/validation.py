@@ -11,12 +11,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eqseek.data.dataset import MIN_ROWS, Array, Dataset
+from eqseek.diagnostics.closeness import closeness
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
-from eqseek.inference.estimation import Fitter
-from eqseek.model.forms import Form
+from eqseek.fitting.global_fit import GlobalFit
+from eqseek.fitting.solver import Solver
+from eqseek.model.templates import Template
 from eqseek.objectives import objectives_for
-from eqseek.refit.finish import closeness
 from eqseek.refit.long_tables import LONG_ROWS
 from eqseek.result.bands import band
 from eqseek.result.equations import EquationTable
@@ -69,7 +70,7 @@ def score_held_back(result: Result, unseen: Dataset) -> Result:
 
 def _tested(member: Member, unseen: Dataset) -> Member:
     sigma = unseen.sigma
-    if sigma is not None and member.noise != "stated" and member.uncertainty:
+    if sigma is not None and not member.objective.is_known and member.uncertainty:
         sigma = sigma * member.uncertainty.floor / np.median(sigma)
     low, high = band(member, unseen.X, "prediction", 0.95, unseen.groups, sigma)
     inside = float(np.average((low <= unseen.y) & (unseen.y <= high), weights=unseen.repeats))
@@ -100,6 +101,7 @@ def bootstrap(result: Result, job: Job, solve: Solve) -> Stability:
                     evaluations=result.evaluations, seconds=result.seconds + clock.now() - began,
                     fraction=done / total, verdict=result.verdict, rows=len(data), resamples=done,
                     members=result.front, pick=result.pick, columns=result.columns,
+                    labels=data.labels,
                 )  # fmt: skip
                 job.observe(progress)
     wins = tally.wins.pop(0, 0)
@@ -114,8 +116,8 @@ def _hire(result: Result, job: Job, solve: Solve) -> Executor:
     work = int(np.clip(result.evaluations // 4, *RESAMPLE_WORK))
     own = replace(settings, time_limit=None, max_evaluations=work, seed=result.seed)
     if len(job.data) > LONG_ROWS:
-        return Executor(_Resampler(job.data, own, known, solve))
-    resampler = _Resampler(job.data, replace(own, jobs=1, cluster=None), known, solve)
+        return Executor(_Resampler(job.data, own, known, solve, job.template))
+    resampler = _Resampler(job.data, replace(own, jobs=1, cluster=None), known, solve, job.template)
     return hire(settings, resampler, lambda: clock.now() - began)
 
 
@@ -125,11 +127,14 @@ class _Resampler:
     settings: Settings
     known: list[Formula]
     solve: Solve
+    template: Template | None
 
     def winner(self, number: int) -> Member:
         rng = np.random.default_rng([self.settings.draw_seed(), number])
         settings = replace(self.settings, seed=int(rng.integers(2**31)))
-        result = self.solve(Job(_resampled(self.data, rng), settings, self.known))
+        result = self.solve(
+            Job(_resampled(self.data, rng), settings, self.known, template=self.template)
+        )
         if result.stop == "interrupted":
             raise KeyboardInterrupt
         return result.front[result.pick]
@@ -150,13 +155,11 @@ class _Tally:
     """Two winners have one form if they become one function when fitted to the same rows."""
 
     def __init__(self, data: Dataset, pick: Member) -> None:
-        self.fitter = Fitter(data, objectives_for(data)[0], "squares")
+        self.fitter = GlobalFit(Solver(data), objectives_for(data)[0].base)
         self.winners, self.fitted, self.wins = [pick], [self._fitted(pick)], Counter[int]()
 
     def _fitted(self, member: Member) -> Formula:
-        form = replace(Form.of(member.formula), curve=member.model)
-        estimate = self.fitter.settle(form)
-        return estimate.formula if estimate else member.formula
+        return (self.fitter.settle(member.model) or member.model).formula
 
     def count(self, winner: Member) -> None:
         fitted = self._fitted(winner)

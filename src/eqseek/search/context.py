@@ -21,8 +21,8 @@ from eqseek.search.evolution.loop import MOST_TERMS
 from eqseek.search.evolution.space import make_space
 from eqseek.search.evolution.tree import WIDTH
 from eqseek.search.polynomial_surrogate import smooth
+from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Snapshot
-from eqseek.selection.scorer import Fit
 
 ROWS = (64, 64, 64, 128)  # few rows tell a law from an approximation, if they are clean
 NOISY_ROWS = (128, 256, 512)  # at the noise floor, only more rows tell rivals apart
@@ -85,7 +85,7 @@ class SearchContext:
             terms, known = min(terms, max(2, len(pick.formula) // 3)), (*known, pick.formula)
         is_noisy = snapshot.verdict == "noise-level"
         return SearchContext(
-            problem, problem.data, front, known, pick.formula, pick.noise, is_noisy, terms,
+            problem, problem.data, front, known, pick.formula, pick.objective, is_noisy, terms,
             turn, rng,
         )  # fmt: skip
 

@@ -11,10 +11,13 @@ from typing import NamedTuple
 
 from eqseek.expression.formula import Formula
 from eqseek.model.aliases import is_too_fast, slowest_alias
+from eqseek.model.body_simplifier import BodySimplifier
+from eqseek.model.model import Candidate, Model
 from eqseek.model.simplifier import Simplifier
 from eqseek.objectives.objective import Objective
+from eqseek.selection.fit import Fit
 from eqseek.selection.influence import has_one_row_term
-from eqseek.selection.scorer import Fit, Scorer
+from eqseek.selection.scorer import Scorer
 from eqseek.selection.snapping import snap
 
 SCREEN_STEPS = 6
@@ -22,6 +25,8 @@ LONGEST_CANDIDATE = 400
 # Fits spent on snapping one formula. An exact law is rare, and worth writing well.
 EXACT_TRIALS, NOISY_TRIALS = 30, 3
 PLAUSIBLE_SIZE = 32  # a longer formula that is not exact gets one
+# Each further group's value gains half a nat by chance. This takes back more than that.
+LOCAL_NLL = 0.75
 
 
 class Screened(NamedTuple):
@@ -29,9 +34,13 @@ class Screened(NamedTuple):
 
     cost: float
     nll: float
-    formula: Formula
-    noise: Objective
+    model: Model
+    objective: Objective
     is_standard: bool = False
+
+    @property
+    def formula(self) -> Formula:
+        return self.model.formula
 
     def improves_on(self, nlls: Mapping[Formula, float], skeleton: Formula) -> bool:
         """Whether it fits better than the earlier candidates that simplified to this skeleton."""
@@ -47,17 +56,27 @@ class Assessor:
     def __init__(self, scorer: Scorer, operators: frozenset[str], max_size: int) -> None:
         self.scorer, self.operators, self.max_size = scorer, operators, max_size
         self._simplifier = Simplifier(scorer.data.X, operators)
+        if template := scorer.template:
+            self._simplifier = BodySimplifier(template, scorer.data.X, operators)
+            self.operators = operators.union(*(part.operators for part in template.parts))
 
-    def screen(self, candidates: Sequence[Formula]) -> list[Screened]:
+    def screen(self, candidates: Sequence[Candidate]) -> list[Screened]:
         """Those that are defined on every row."""
-        scorer, mended = self.scorer, self.scorer.data.rules.mend(candidates)
-        usable = [formula for formula in mended if len(formula) <= LONGEST_CANDIDATE]
-        prior = scorer.prior
-        return [
-            Screened(prior.screening_cost(formula), nll, formula, noise, prior.is_standard(formula))
-            for nll, formula, noise in (scorer.screen(usable, SCREEN_STEPS) if usable else ())
-            if nll < math.inf
+        scorer, bare = self.scorer, [each for each in candidates if isinstance(each, Formula)]
+        bare = [each for each in bare if not scorer.template or scorer.template.split(each)]
+        mended = [each for each in scorer.data.rules.mend(bare) if len(each) <= LONGEST_CANDIDATE]
+        usable: list[Candidate] = [
+            *mended,
+            *(each for each in candidates if isinstance(each, Model)),
         ]
+        screened = []
+        for nll, model, objective in scorer.screen(usable, SCREEN_STEPS) if usable else ():
+            nll += LOCAL_NLL * (len(model.parameters) - len(model.unknowns))
+            if nll < math.inf:
+                cost = scorer.prior.screening_cost(model.formula)
+                is_standard = scorer.prior.is_standard(model.formula)
+                screened.append(Screened(cost, nll, model, objective, is_standard))
+        return screened
 
     def refine(self, screened: Screened, nlls: Mapping[Formula, float]) -> Refined | None:
         """Simplify, fit and snap it; unless it is aliased, or its form in `nlls` did as well."""
@@ -65,14 +84,15 @@ class Assessor:
         formula = slowest_alias(self._simplify(screened.formula), X)
         if is_too_fast(formula, X) or not screened.improves_on(nlls, formula.skeleton):
             return None
-        fit = self._snapped(formula, screened.noise)
+        fit = self._snapped(formula, screened)
         is_usable = fit and self.allows(fit.formula) and not has_one_row_term(fit, self.scorer)
         return Refined(formula.skeleton, fit if is_usable else None)
 
     def allows(self, formula: Formula) -> bool:
-        is_short = len(formula) <= self.max_size
+        template, is_short = self.scorer.template, len(formula) <= self.max_size
         is_determined = len(formula.constants) <= self.scorer.data.most_constants
         is_usable = is_short and is_determined and formula.operators <= self.operators
+        is_usable = is_usable and not (template and template.split(formula) is None)
         return is_usable and self.scorer.data.rules.allows(formula)
 
     def _simplify(self, formula: Formula) -> Formula:
@@ -81,13 +101,16 @@ class Assessor:
         is_long = len(formula) > PLAUSIBLE_SIZE  # which is slow, and seldom a law
         return self._simplifier(formula, 1) if is_long else self._simplifier(formula)
 
-    def _snapped(self, formula: Formula, noise: Objective) -> Fit | None:
-        def refit(snapped: Formula) -> Fit | None:
+    def _snapped(self, formula: Formula, screened: Screened) -> Fit | None:
+        scorer, objective = self.scorer, screened.objective
+
+        def refit(snapped: Formula, like: Model) -> Fit | None:
             simple = self._simplify(snapped)
             allowed = self.allows(simple) or not self.allows(formula)
-            return self.scorer.fit(simple, noise) if allowed else None
+            return scorer.fit(scorer.model(simple, like), objective) if allowed else None
 
         too_long = len(formula) > self.max_size + 2 * len(formula.constants)
-        fit = None if too_long else self.scorer.fit(formula, noise)
+        fit = None if too_long else scorer.fit(scorer.model(formula, screened.model), objective)
         trials = NOISY_TRIALS if len(formula) <= PLAUSIBLE_SIZE else 1
+        trials += len(scorer.template.form.unknowns) if scorer.template else 0  # may be redundant
         return fit and snap(fit, refit, EXACT_TRIALS if fit.rounding else trials)

@@ -8,9 +8,10 @@ import numpy as np
 
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
-from eqseek.objectives import objectives_for
+from eqseek.model.model import Candidate
 from eqseek.selection.assessor import PLAUSIBLE_SIZE, Assessor, Refined, Screened
-from eqseek.selection.scorer import F, Fit, Scorer
+from eqseek.selection.fit import Fit
+from eqseek.selection.scorer import Scorer
 
 SHRINKAGE = 1.25  # how much longer a candidate typically is than its canonical form
 # A long candidate is dropped once so many long ones beat it. One alone may prove unusable.
@@ -26,7 +27,7 @@ Delegate = Callable[[Screened, Mapping[Formula, float]], Callable[[], Refined | 
 _Started = dict[int, Callable[[], Refined | None]]  # by the candidate's identity
 
 
-def shortest(fits: Sequence[F]) -> F:
+def shortest(fits: Sequence[Fit]) -> Fit:
     """The pick among fits of growing size, of which the first is the constant."""
     best, constant = min(fits, key=lambda fit: fit.length), fits[0]
     is_tiny_law = best.rounding and len(best.formula) <= TINY_SIZE
@@ -36,9 +37,9 @@ def shortest(fits: Sequence[F]) -> F:
     return min(follow_trend, key=lambda fit: fit.length, default=constant)
 
 
-def undominated(fits: Iterable[F]) -> list[F]:
+def undominated(fits: Iterable[Fit]) -> list[Fit]:
     """By growing size, the fits that miss less or describe better than every smaller one."""
-    kept: list[F] = []
+    kept: list[Fit] = []
     for fit in sorted(fits, key=lambda fit: (len(fit.formula), bool(fit.formula.columns))):
         closer = all(fit.nll < other.nll - 0.5 and not other.rounding for other in kept)
         if closer or all(fit.length < other.length for other in kept):
@@ -55,8 +56,7 @@ class Front:
 
     def __init__(self, scorer: Scorer, operators: frozenset[str], max_size: int) -> None:
         self.scorer, self.assessor = scorer, Assessor(scorer, operators, max_size)
-        _, mean, noise = scorer.screen([Formula.constant(float(np.median(scorer.data.y)))], 30)[0]
-        baseline = scorer.fit(mean, noise)
+        baseline = scorer.constant()
         if baseline is None:
             raise InputError(OVERFLOW)
         self.baseline, self.members = baseline, [baseline]
@@ -78,16 +78,16 @@ class Front:
         """The candidates that no cheaper one beats, settled or not, from the cheapest."""
         return tuple(screened.formula for screened in self._leads)
 
-    def inherit(self, members: Sequence[Formula]) -> None:
+    def inherit(self, members: Sequence[Candidate]) -> None:
         """Admit an earlier front as it is. Screening and snapping it again could make it worse."""
         scorer = self.scorer
-        for formula in filter(self.assessor.allows, members):
-            noises = objectives_for(scorer.data)
-            fits = [way(formula, noise) for noise in noises for way in (scorer.score, scorer.fit)]
+        for model in map(scorer.model, members):
+            ways = (scorer.score, scorer.fit) if self.assessor.allows(model.formula) else ()
+            fits = [way(model, objective) for objective in scorer.objectives for way in ways]
             if best := min(filter(None, fits), key=lambda fit: fit.length, default=None):
                 self._admit(best)
 
-    def offer(self, candidates: Sequence[Formula]) -> None:
+    def offer(self, candidates: Sequence[Candidate]) -> None:
         self.merge(self.assessor.screen(candidates))
 
     def merge(self, candidates: Iterable[Screened]) -> None:
@@ -98,7 +98,7 @@ class Front:
                 self._leads = sorted(leads, key=lambda screened: screened.cost)
             if _is_barred(new, self._settled):
                 self._keep_rival(new)
-            elif self.scorer.fit_exactly(new.formula, new.noise):
+            elif self.scorer.fit_exactly(new.model, new.objective):
                 self._consider(new, {})
             else:
                 self._waiting.append(new)

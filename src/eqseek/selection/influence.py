@@ -7,7 +7,8 @@ import numpy as np
 from eqseek.data.dataset import Array
 from eqseek.expression.loosening import pruned
 from eqseek.kernels.evaluate import evaluate_blocks
-from eqseek.selection.scorer import Fit, Scorer
+from eqseek.selection.fit import Fit
+from eqseek.selection.scorer import Scorer
 
 REPLICATES = 4  # rows to a value, in a column of levels
 OWN_SHARE = 0.8  # of all the chi-square that a term saves, on the one row
@@ -18,16 +19,17 @@ def has_one_row_term(fit: Fit, scorer: Scorer) -> bool:
 
     An input that singles the row out, as an indicator does, may have a term of its own.
     """
-    data, variants = scorer.data, list(pruned(fit.formula))
+    (formula, data, blocks), objective = scorer.solver.spread(fit.model), fit.objective
+    variants = list(pruned(formula))
     if not variants or data.recurring:
         return False
-    formulas = [fit.formula, *(rest for _, rest in variants)]
-    values = evaluate_blocks(formulas, scorer.blocks)[:, : len(data)]
+    values = evaluate_blocks([formula, *(rest for _, rest in variants)], blocks)[:, : len(data)]
+    is_sound = ~objective.discounted(data, values[0], fit.scatter)
     if fit.rounding:
-        tolerance = fit.rounding.tolerances(fit.formula, data, scorer.blocks)[1]
-        squares = 3 * ((values - data.y) / tolerance) ** 2
+        tolerance = fit.rounding.tolerances(formula, data, blocks)[1]
+        squares = 3 * ((values - data.y) / tolerance) ** 2 * is_sound
     else:
-        squares = np.array([fit.noise.residuals(data, line) for line in values]) ** 2
+        squares = np.array([objective.residuals(data, line) for line in values]) ** 2 * is_sound
         squares /= squares[0].mean() + 1e-300
     savings = squares[1:] - squares[0]
     for (term, _), saved in zip(variants, savings, strict=True):

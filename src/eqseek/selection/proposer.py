@@ -6,15 +6,18 @@ thread or machine and still give one answer. Problems, tasks and their states ca
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from logging import LogRecord
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from eqseek.data.dataset import Dataset
 from eqseek.expression.formula import Formula
+from eqseek.model.model import Candidate
+from eqseek.model.templates import Template
 from eqseek.result.record import Verdict
 from eqseek.selection.assessor import Screened
-from eqseek.selection.scorer import Fit
+from eqseek.selection.fit import Fit
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,16 @@ class Problem:
     operators: frozenset[str]
     max_size: int
     guide: bool = False
+    template: Template | None = None  # whose unknown functions are sought
+
+
+class Draft(NamedTuple):
+    """The best formula so far for a part of the problem, such as one group or one function."""
+
+    part: int
+    source: object  # what its table was made from; lengths compare only if that is equal
+    length: float
+    formula: Formula
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,7 @@ class Snapshot:
     verdict: Verdict
     evaluations: int
     leads: tuple[Formula, ...] = ()  # the latest good candidates, unsimplified; the closest is last
+    drafts: Mapping[int, Draft] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,11 +64,12 @@ class Task:
 @dataclass(frozen=True)
 class Proposal:
     state: Any  # None ends the chain
-    candidates: tuple[Formula, ...]  # with constants near their best
+    candidates: tuple[Candidate, ...]  # with constants near their best
     work: int  # candidates fitted, at least one
     log: tuple[LogRecord, ...] = ()  # logged when it is merged, since a task may be thrown away
     effort: float | None = None  # its cost in fits on 64 rows, where that is not `work`
     screened: tuple[Screened, ...] = ()  # what the worker makes of the candidates
+    draft: Draft | None = None
 
 
 class Proposer(Protocol):

@@ -19,7 +19,7 @@ from eqseek.model.breaks import (
     is_sharp,
     switches,
 )
-from eqseek.model.forms import arguments_of
+from eqseek.model.roles import arguments_of
 from eqseek.selection.description_length import LEAF_COST, TIE_COST, number_cost
 
 # Dearer breaks keep smooth curves smooth under more noise, and miss more faint real ones.
@@ -41,7 +41,7 @@ def _breaks(formula: Formula, X: Array) -> Iterator[Switch]:
 
 def _break_cost(switch: Switch, X: Array) -> float:
     if switch.word == "abs":
-        return (JOIN_COST + DISGUISE_COST) * (0 < switch.is_first.sum() < len(switch.rows))
+        return (JOIN_COST + DISGUISE_COST) * bool(0 < switch.is_first.sum() < len(switch.rows))
     if switch.word != "where" or _is_joined(switch, X):
         return JOIN_COST
     if switch.limit is None or switch.operands[1].constants:

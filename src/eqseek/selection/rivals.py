@@ -10,7 +10,7 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
 from eqseek.fitting.gauss_newton import standard_errors
 from eqseek.kernels.evaluate import evaluate
-from eqseek.selection.scorer import F, Fit
+from eqseek.selection.fit import Fit
 
 MOST_RIVALS, LONG_TABLE = 5, 200_000  # each must be refitted, so a long table gets two
 # A rival misses at most so many more nats, which is three standard deviations. It may cost more,
@@ -21,7 +21,7 @@ SURE = 2.5  # standard errors between a constant and zero
 PROBES, STRETCH = 64, 1.5
 
 
-def find_rivals(pick: Fit, fits: Iterable[F], data: Dataset, rows: int) -> list[F]:
+def find_rivals(pick: Fit, fits: Iterable[Fit], data: Dataset, rows: int) -> list[Fit]:
     """From the shortest description, with one writing of each function."""
     close = [
         fit
@@ -31,7 +31,7 @@ def find_rivals(pick: Fit, fits: Iterable[F], data: Dataset, rows: int) -> list[
         and bool(fit.rounding) >= bool(pick.rounding)
         and not _is_padded(fit, pick)
     ]
-    kept: list[F] = []
+    kept: list[Fit] = []
     for fit in sorted(close, key=lambda fit: fit.length):
         if len(kept) == (MOST_RIVALS if rows < LONG_TABLE else 2):
             break

@@ -1,172 +1,234 @@
-"""Fits a formula to the data and finds its description length."""
+"""Fits a model to the data and finds its description length. Every route scores by this."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from eqseek.data.dataset import Array, Dataset
+from eqseek.data.dataset import MIN_ROWS, Array, Dataset
 from eqseek.expression.formula import Formula
-from eqseek.fitting.gauss_newton import regress, triangle
-from eqseek.jit.blocks import to_blocks
-from eqseek.kernels.evaluate import evaluate_blocks
-from eqseek.kernels.least_squares import Rows, fit_formulas
+from eqseek.fitting.gauss_newton import SETTLED
+from eqseek.fitting.global_fit import GlobalFit
+from eqseek.fitting.precision import PrecisionRoot
+from eqseek.fitting.solver import CAREFUL, HASTY, Solver, root_of
+from eqseek.fitting.starts import linear_slots
+from eqseek.fitting.term_order import in_one_order
+from eqseek.model.model import Candidate, Model
+from eqseek.model.templates import Template
 from eqseek.objectives import objectives_for
-from eqseek.objectives.objective import Objective
+from eqseek.objectives.objective import Objective, Scatter, Working
 from eqseek.objectives.rounding import Rounding
+from eqseek.selection.fit import Fit
 from eqseek.selection.prior import Prior
+from eqseek.selection.sharing import spread_cost, with_sharing
 from eqseek.selection.trend import trend_gain
 
 STEPS, EXACT_PASSES = 40, 20
 # Residuals, in units of the largest rounding error. A fit spreads errors over rows, so one row
 # may exceed its bound; true rounding errors have a root mean square of at most 0.58.
 WORST_ROUNDED, TYPICAL_ROUNDED, NEARLY_ROUNDED = 1.6, 0.7, 300.0
-# A rough formula misses large values by more, which passes for relative noise but would trade away
-# the plain accuracy that R² measures. So that model pays nats on each row, in step with its level.
-ROUGHNESS_COST, MOST_ROUGHNESS_COST = 3.0, 0.3
-LEAST_LEVEL = 1e-14  # no noise is finer than float64
 # Matching a short number past its last digit is evidence, but of one coincidence however often
 # the number occurs: a saturated tanh gives whole numbers for nothing. Each earns this many nats.
 COINCIDENCE = 7.0
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """A formula with fitted constants, and its score."""
-
-    formula: Formula
-    noise: Objective
-    rounding: Rounding | None  # what the residuals are within, if they are
-    nll: float  # negative log-likelihood: nats to send the data, given the formula
-    cost: float  # nats to send the formula
-    precision_root: (
-        Array  # |factor @ change| is how many standard errors a change of constants makes
-    )
-    penalty: float = 0.0  # the part of `nll` that is the prior's `penalty`
-    trend: float = math.inf  # of a constant: the nats that a trend saves, if one refutes it
-
-    @property
-    def length(self) -> float:
-        return self.nll + self.cost
-
-
-F = TypeVar("F", bound=Fit)
+LOCAL_SHARE = 0.75  # of the rows: the most values that groups may have for their own
+PROBED_GROUPS = 2  # in which a formula's poles are sought: those whose constants stand out
 
 
 class Scorer:
-    """Scores formulas on one set of rows."""
+    """Scores models on one set of rows. A `template` gives names and bounds to its constants."""
 
-    def __init__(self, data: Dataset, roundings: tuple[Rounding, ...] | None = None) -> None:
-        self.data, self.blocks = data, to_blocks(data.X)
-        self.prior = Prior(data)
+    def __init__(
+        self,
+        data: Dataset,
+        roundings: tuple[Rounding, ...] | None = None,
+        template: Template | None = None,
+    ) -> None:
+        self.data, self.solver, self.template = data, Solver(data), template
+        self.prior, self.objectives = Prior(data), objectives_for(data)
         self.roundings = roundings or Rounding.levels(data)
-        self._log_deviations: dict[Objective, float] = {}
+        self._priors: dict[int, Prior] = {}  # of single groups
         # The NLL of a formula that gives the target's written digits, and the least of any.
         self.written_nll = self._uniform_nll(self.roundings[-1].target_errors(data.y))
         self._least_nll = self.written_nll - COINCIDENCE * len(np.unique(data.y))
 
-    @cached_property
-    def _rows(self) -> dict[Objective, Rows]:
-        return {noise: noise.rows(self.data, self.data.X) for noise in objectives_for(self.data)}
+    def on(self, data: Dataset) -> Scorer:
+        """For other rows of the same table."""
+        return self if data is self.data else Scorer(data, self.roundings, self.template)
 
     @cached_property
     def _trend(self) -> float:
         return trend_gain(self.data)
 
-    def values(self, formula: Formula) -> Array:
-        return evaluate_blocks([formula], self.blocks)[0, : len(self.data)]
+    def model(self, candidate: Candidate, like: Model | None = None) -> Model:
+        """A formula gets every constant that it can for each group, unless `like` shares it.
 
-    def screen(self, formulas: list[Formula], steps: int) -> list[tuple[float, Formula, Objective]]:
-        """Fit a batch quickly, each under the noise that suits it. Return NLLs first."""
-        options = []
-        for noise, rows in self._rows.items():
-            fitted, losses = fit_formulas(formulas, rows, steps)
-            pairs = zip(fitted, losses.tolist(), strict=True)
-            options.append([(self._nll(f, noise, loss)[0], f, noise) for f, loss in pairs])
-        return [
-            min(choices, key=lambda option: option[0]) for choices in zip(*options, strict=True)
-        ]
+        `like` is a fitted model, of which the formula is a rewriting.
+        """
+        if isinstance(candidate, Model):
+            if len(candidate.indices) in (1, len(self.data.members)):
+                given = self.template and self.template.recognise(candidate.formula)
+                return replace(candidate, known=given.known) if given else candidate
+            candidate = candidate.formula
+        given = self.template and self.template.recognise(candidate)
+        model, count = given or Model(candidate), len(self.data.members)
+        if count == 1:
+            return model
+        table, shared = np.array([model.formula.constants]), set[int]()
+        if like:
+            table, shared = like.carried(model.formula)
+        free = (
+            self.template.local_slots(model) if self.template and given else range(table.shape[1])
+        )
+        local = [slot for slot in free if slot not in shared]
+        most = int(LOCAL_SHARE * len(self.data) / count)
+        if len(local) > most:  # then scales and offsets come first
+            linear = linear_slots(model.formula)
+            local = sorted(local, key=lambda slot: slot not in linear)[:most]
+        return model.with_table(np.broadcast_to(table, (count, table.shape[1])), local)
 
-    def fit(self, formula: Formula, noise: Objective) -> Fit | None:
-        """Fit and score. None if the formula is undefined on a row, or has too many constants."""
-        if len(formula.constants) > self.data.most_constants + 1:  # snapping may yet remove one
-            return None
-        (fitted,), (loss,) = fit_formulas([formula], self._rows[noise], STEPS)
+    def values(self, model: Model) -> Array:
+        return self.solver.values(model)
+
+    def screen(
+        self, candidates: Sequence[Candidate], steps: int
+    ) -> list[tuple[float, Model, Objective]]:
+        """Fit a batch quickly, each under the objective that suits it. Return NLLs first."""
+        models, options = list(map(self.model, candidates)), []
+        for objective in self.objectives:
+            fitted = self.solver.hasten(models, objective, steps)
+            options.append([(found.nll + found.penalty, m, objective) for m, found in fitted])
+        return [min(each, key=lambda option: option[0]) for each in zip(*options, strict=True)]
+
+    def constant(self, objective: Objective | None = None) -> Fit | None:
+        """What any formula must beat: a constant, or one for each group."""
+        start = self.model(Formula.constant(self.objectives[0].baseline(self.data)))
         return (
-            None
-            if loss == math.inf
-            else self.fit_exactly(fitted, noise) or self.score(fitted, noise)
+            self.fit(start, objective) if objective else self.fit(*self.screen([start], 30)[0][1:])
         )
 
-    def score(self, formula: Formula, noise: Objective) -> Fit | None:
-        """Score a formula as it stands."""
-        data, values = self.data, self.values(formula)
-        squares = float(data.shares @ noise.residuals(data, values) ** 2)
-        missed, level = self._nll(formula, noise, squares)
-        weights = np.sqrt(data.shares) / noise.deviations(data, values) / level
-        precision_root = triangle(formula, self.blocks, data.y, weights)[:-1, :-1]
-        return self._scored(formula, noise, None, missed, precision_root)
+    def fit(self, candidate: Candidate, objective: Objective) -> Fit | None:
+        """Fit and score. None if it is undefined on a row, or has too many constants."""
+        model = self.model(candidate)
+        if len(model.parameters) > self.data.most_constants + 1:  # snapping may yet remove one
+            return None
+        ((model, scatter),) = self.solver.hasten([model], objective, STEPS, HASTY.turns)
+        if not scatter.nll < math.inf:
+            return None
+        if 0 < len(model.local) < len(model.unknowns):
+            model = GlobalFit(self.solver, objective, HASTY).settle(model) or model
+        if model.local:
+            model = in_one_order(model, objective, self.solver)
+        fit = self.fit_exactly(model, objective) or self._scored(model, objective)
+        return fit and self.share(fit)
 
-    def fit_exactly(self, formula: Formula, noise: Objective, adjust: bool = True) -> Fit | None:
-        """Score a formula whose residuals are within the data's rounding; otherwise None."""
-        data, errors = self.data, np.abs(self.values(formula) - self.data.y)
-        for rounding in self.roundings:
+    def share(self, fit: Fit, is_thorough: bool = False) -> Fit:
+        """With every constant shared for which that shortens the description."""
+
+        def shared(model: Model, local: Collection[int]) -> Fit | None:
+            if (found := fitter.share(model, local)) is None:
+                return None
+            return self.fit_exactly(found, fit.objective) or self._scored(found, fit.objective)
+
+        if fit.model.local and not (self.template and self.template.shared is not None):
+            fitter = GlobalFit(self.solver, fit.objective, CAREFUL if is_thorough else HASTY)
+            fit = replace(fit, nll=fit.nll - fit.penalty, penalty=0.0)
+            fit = with_sharing(fit, shared, is_thorough)
+        return fit if fit.penalty else self._penalised(fit)
+
+    def score(self, candidate: Candidate, objective: Objective) -> Fit | None:
+        """Score it as it stands."""
+        fit = self._scored(self.model(candidate), objective)
+        return fit and self._penalised(fit)
+
+    def _scored(self, model: Model, objective: Objective) -> Fit | None:
+        """Without the prior's penalty, which is dear."""
+        data, values, count = self.data, self.values(model), len(model.parameters)
+        scatter = objective.scatter(data, values, count)
+        if not scatter.nll < math.inf:
+            return None
+        target, weights = objective.working(data, values, count)
+        root = self.solver.root(model, Working(target, weights / scatter.level))
+        return self._priced(model, objective, scatter, None, scatter.nll + scatter.penalty, root)
+
+    def fit_exactly(self, model: Model, objective: Objective, adjust: bool = True) -> Fit | None:
+        """Score a model whose residuals are within the data's rounding; otherwise None.
+
+        Under a robust loss, up to half of the rows may be far off, and are then sent as they are.
+        """
+        data, errors = self.data, np.abs(self.values(model) - self.data.y)
+        for rounding in self.roundings if objective.base.is_continuous else ():
             # A quick test first, since most formulas are nowhere near.
             reach = rounding.target.error(data.y) + 1e-13 * np.abs(data.y).mean()
             if not np.mean(errors <= NEARLY_ROUNDED**2 * reach) > 0.5:
                 continue
-            written, tolerance = rounding.tolerances(formula, data, self.blocks)
-            if not np.mean(errors <= NEARLY_ROUNDED * tolerance) > 0.5:
+            written, tolerance = self.tolerances(model, rounding)
+            if not np.mean(is_near := errors <= NEARLY_ROUNDED * tolerance) > 0.5:
                 continue
-            fitted = regress(
-                formula, self.blocks, data.y, 1 / tolerance, EXACT_PASSES if adjust else 0
-            )
-            if fitted is None or fitted.squares > TYPICAL_ROUNDED**2 * len(data):
+            working = Working(data.y, (is_near | (not objective.is_robust)) / tolerance)
+            found = self.solver.descend(model, working, SETTLED, EXACT_PASSES if adjust else 0)
+            if found is None:
                 continue
-            if np.all(np.abs(self.values(fitted.formula) - data.y) <= WORST_ROUNDED * tolerance):
-                missed = self._uniform_nll(written)
-                return self._scored(fitted.formula, noise, rounding, missed, fitted.precision_root)
+            misses = np.abs((values := self.values(found[0])) - data.y) * working.weights
+            typical = math.sqrt(misses @ misses / np.count_nonzero(working.weights))
+            if typical <= TYPICAL_ROUNDED and misses.max() <= WORST_ROUNDED:
+                nll = self._uniform_nll(np.where(working.weights, written, errors * len(data)))
+                scatter = objective.scatter(data, values, len(model.parameters))
+                return self._priced(found[0], objective, scatter, rounding, nll, root_of(*found))
         return None
 
+    def tolerances(self, model: Model, rounding: Rounding) -> tuple[Array, Array]:
+        """Each row's possible error from the written digits, and with the arithmetic's as well."""
+        return rounding.tolerances(*self.solver.spread(model))
+
     def _uniform_nll(self, errors: Array) -> float:
-        """Of residuals that are anywhere within these bounds, on the footing of `_nll`."""
+        """Of residuals that are anywhere within these bounds, on the objectives' footing."""
         return float(self.data.shares @ np.log(errors * math.sqrt(2 / math.pi)))
 
-    def _scored(
+    def _priced(
         self,
-        formula: Formula,
-        noise: Objective,
+        model: Model,
+        objective: Objective,
+        scatter: Scatter,
         rounding: Rounding | None,
-        missed: float,
-        precision_root: Array,
+        nll: float,
+        root: PrecisionRoot,
     ) -> Fit | None:
-        if not math.isfinite(missed + precision_root.sum()):
+        if not (math.isfinite(nll) and root.is_finite):
             return None
         # Digits that earn nothing need not be paid for in the constants either.
-        unearned = max(self._least_nll - missed, 0)
-        cost = self.prior.cost(formula, precision_root * math.exp(-unearned / self.data.count))
-        penalty = 0.0 if rounding else self.prior.penalty(formula)
-        missed += unearned + penalty
-        trend = math.inf if formula.columns else self._trend
-        fit = Fit(formula, noise, rounding, missed, cost, precision_root, penalty, trend)
+        unearned = max(self._least_nll - nll, 0) if objective.base.is_continuous else 0
+        paid = root * math.exp(-unearned / self.data.count)
+        cost = self.prior.cost(model.formula.with_constants(model.typical), paid.typical)
+        cost += spread_cost(model, paid) if model.local else 0
+        trend = math.inf if model.formula.columns or model.local else self._trend
+        fit = Fit(model, objective, scatter, rounding, nll + unearned, cost, root, 0.0, trend)
         return fit if cost < math.inf else None
 
-    def _nll(self, formula: Formula, noise: Objective, squares: float) -> tuple[float, float]:
-        """The NLL of residuals with this sum of squares, and their level."""
-        data = self.data
-        if noise not in self._log_deviations:
-            self._log_deviations[noise] = float(
-                data.shares @ np.log(noise.deviations(data, data.y))
-            )
-        if not squares < math.inf:
-            return math.inf, math.inf
-        spare = max(data.count - len(formula.constants), 1)
-        level = max(math.sqrt(squares / spare), 1.0 if noise.kind == "stated" else LEAST_LEVEL)
-        spread = self._log_deviations[noise] + data.count * math.log(level)
-        if noise.kind == "relative":
-            spread += data.count * min(ROUGHNESS_COST * level, MOST_ROUGHNESS_COST)
-        return spread + squares / level**2 / 2, level
+    def _penalised(self, fit: Fit) -> Fit:
+        if fit.rounding:
+            return fit
+        groups = self._probed(fit.model) if fit.model.local and fit.formula.columns else []
+        penalties = map(partial(self._group_penalty, fit.model), groups)
+        penalty = max(penalties) if groups else self.prior.penalty(fit.formula)
+        return replace(fit, nll=fit.nll + penalty, penalty=penalty)
+
+    def _probed(self, model: Model) -> list[int]:
+        linear = linear_slots(model.formula)
+        table = model.table[:, [slot for slot in model.local if slot not in linear]]
+        scores = np.abs(table - table.mean(axis=0)) / (table.std(axis=0) + 1e-300)
+        order = np.argsort(-scores.max(axis=1, initial=0), kind="stable").tolist()
+        usable = [group for group in order if len(self.data.members[group]) >= MIN_ROWS]
+        return usable[: PROBED_GROUPS if table.size else 1]
+
+    def _group_penalty(self, model: Model, group: int) -> float:
+        """As if every group behaved like this one."""
+        if group not in self._priors:
+            own = self.data.take(self.data.members[group])
+            repeats = own.shares * (self.data.count / own.count)
+            own = replace(own, repeats=repeats, recurring=True, groups=None, labels=())
+            self._priors[group] = Prior(own)
+        return self._priors[group].penalty(model.of_group(group))

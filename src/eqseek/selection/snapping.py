@@ -15,8 +15,9 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.operators import CODES
 from eqseek.expression.parser import parse
 from eqseek.fitting.gauss_newton import standard_errors
+from eqseek.model.model import Model
 from eqseek.selection.description_length import exponent_slots, number_cost
-from eqseek.selection.scorer import Fit
+from eqseek.selection.fit import Fit
 
 REACH = 6.0  # standard errors within which a number is worth a trial fit
 EXPONENT_DENOMINATORS, FINE_ERROR = (1, 2, 3, 4, 5), 0.003  # fifths need an error below this
@@ -36,7 +37,7 @@ _FORMS: tuple[tuple[str, Callable[[float], float], float], ...] = (
 SURPRISE = 3.0  # nats by which a match must be less likely than chance
 RARITY = 1.5  # times its cost: laws hold numbers such as 7/22 more seldom than their length implies
 
-Refit = Callable[[Formula], Fit | None]
+Refit = Callable[[Formula, Model], Fit | None]  # a formula, and the model that it comes from
 
 
 @cache
@@ -89,6 +90,8 @@ def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
     powers_of_logs = _coefficients_of_logs(fit.formula)
     found: list[tuple[float, int, Formula]] = []
     for slot, (value, error) in enumerate(zip(fit.formula.constants, errors, strict=True)):
+        if fit.model.unknowns[slot].name or (slot in fit.model.local and error < math.inf):
+            continue
         if error == math.inf:  # others can make up for it, so any value will do
             numbers = [Formula.number(v) for v in (0, math.copysign(1, value))]
         elif slot in exponents:
@@ -114,7 +117,7 @@ def snap(fit: Fit, refit: Refit, trials: int) -> Fit:
         option = next(options, None)
         if option is None:
             break
-        trial = refit(fit.formula.substitute(option))
+        trial = refit(fit.formula.substitute(option), fit.model)
         if trial and trial.length < fit.length:
             fit, options = trial, _options(trial)
     return fit

@@ -10,9 +10,12 @@ import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.fitting.gauss_newton import standard_errors
+from eqseek.fitting.global_fit import GlobalFit
+from eqseek.fitting.solver import HASTY
 from eqseek.result.record import Evidence, Verdict
 from eqseek.selection.approximation import approximation_cost
-from eqseek.selection.scorer import WORST_ROUNDED, Fit, Scorer
+from eqseek.selection.fit import Fit
+from eqseek.selection.scorer import WORST_ROUNDED, Scorer
 
 EVIDENCE = 3.0  # an exact law explains this many times the nats that it costs
 CLEARLY = 1.5  # and a polynomial of the same accuracy costs this many times as much
@@ -24,6 +27,9 @@ FLEXIBLE, FINE = 4, 7.0
 SMOOTHED_ROWS = 1000
 NEIGHBOURS = (2, 10)
 BINS = 12
+# One given form beats a constant if its log-likelihood ratio is so many standard deviations
+# above that of chance, whose mean and variance are half the number of its further constants.
+BEYOND_CHANCE, LEAST_GAIN = 2.5, 1.0
 FEW_COLUMNS = 12  # that SIGNIFICANCE allows for
 
 
@@ -38,12 +44,12 @@ def _is_exact(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:
     explained = (baseline.nll - written) * len(data) / data.count + written - fit.nll
     if fit.rounding is None or explained < EVIDENCE * fit.cost:
         return False
-    tolerance = fit.rounding.tolerances(fit.formula, data, scorer.blocks)[1]
-    enough = CLEARLY * fit.cost
-    if approximation_cost(data.X[:, fit.formula.columns], data.y, tolerance, enough) < enough:
+    tolerance = scorer.tolerances(fit.model, fit.rounding)[1]
+    enough, (formula, X) = CLEARLY * fit.cost, fit.model.spread(data.X, data.groups)
+    if approximation_cost(X[:, formula.columns], data.y, tolerance, enough) < enough:
         return False
     # Rounded inputs can excuse scatter beyond the target's digits, but not a pattern.
-    values = scorer.values(fit.formula)
+    values = scorer.values(fit.model)
     own = fit.rounding.target_errors(data.y) + 1e-11 * np.abs(data.y).mean()
     if np.all(np.abs(values - data.y) <= WORST_ROUNDED * own):
         return True
@@ -68,25 +74,52 @@ def judge(fit: Fit, baseline: Fit, scorer: Scorer) -> Verdict:
 def weigh(
     fit: Fit, baseline: Fit, scorer: Scorer, p_value: float | None = None, is_given: bool = False
 ) -> tuple[Verdict, Evidence]:
-    """The verdict and its evidence. Give the `p_value` of a statistic that is not chi-square."""
+    """The verdict and its evidence. `p_value` is of more rows than the scorer's, if there are any.
+
+    A robust fit is judged on the rows that it did not discount.
+    """
+    data, objective, wild = scorer.data, fit.objective, 0
+    if objective.is_robust:
+        is_wild = objective.discounted(data, scorer.values(fit.model), fit.scatter)
+        sound = scorer.on(replace(data.take(~is_wild), loss="squares"))
+        model = GlobalFit(sound.solver, objective.base, HASTY).settle(fit.model) or fit.model
+        own = sound.fit_exactly(model, objective.base) or sound.score(model, objective.base)
+        if own and (constant := sound.constant(objective.base)):
+            fit, baseline, scorer, wild = own, constant, sound, int(data.repeats[is_wild].sum())
+    verdict, found = _weigh(fit, baseline, scorer, p_value, is_given)
+    if is_given and verdict != "exact" and _is_chance(fit, baseline, found, verdict):
+        verdict = "nothing-found"
+    return verdict, replace(found, discounted=wild)
+
+
+def _is_chance(fit: Fit, baseline: Fit, found: Evidence, verdict: Verdict) -> bool:
+    """By a likelihood-ratio test of a given form. One far worse than a constant is just wrong."""
+    chance = max(len(fit.root) - len(baseline.root), 1) / 2
+    is_wrong = found.explained < -BEYOND_CHANCE - chance and verdict == "approximate"
+    return found.explained < LEAST_GAIN + BEYOND_CHANCE * math.sqrt(chance) and not is_wrong
+
+
+def _weigh(
+    fit: Fit, baseline: Fit, scorer: Scorer, p_value: float | None, is_given: bool
+) -> tuple[Verdict, Evidence]:
     data, found = scorer.data, gain(fit, baseline)
     if not fit.formula.columns:
         is_constant = np.ptp(data.y) == 0 or fit.rounding == scorer.roundings[0]
-        is_constant = is_constant and (len(fit.precision_root) < data.count or np.ptp(data.y) == 0)
+        is_constant = is_constant and (len(fit.root) < data.count or np.ptp(data.y) == 0)
         return "exact" if is_constant else "nothing-found", found
     if _is_exact(fit, baseline, scorer) and (is_given or not _is_series(fit, baseline, scorer)):
         return "exact", found
     constants, explained = len(fit.formula.constants), (baseline.nll - fit.nll) / data.count
-    if fit.noise.kind != "stated" and explained > FINE and FLEXIBLE <= constants > len(data) / 8:
+    if not fit.objective.is_known and explained > FINE and FLEXIBLE <= constants > len(data) / 8:
         return "approximate", found
-    values = scorer.values(fit.formula)
-    residuals = fit.noise.residuals(data, values)
+    values = scorer.values(fit.model)
+    residuals = fit.objective.residuals(data, values)
     rounded = fit.rounding.target_errors(data.y) if fit.rounding else 0
+    if p_value is None:
+        squares = float(data.shares @ residuals**2)
+        p_value = fit.objective.p_value(data, values, squares, len(fit.root), data.count)
     if p_value is not None:
         excess = -NormalDist().inv_cdf(min(max(p_value, 1e-300), 1 - 1e-16))
-    elif fit.noise.kind == "stated":
-        spare = max(data.count - len(fit.precision_root), 1)
-        excess = _deviations(data.shares @ residuals**2, spare)
     elif fit.rounding and np.all(np.abs(values - data.y) <= WORST_ROUNDED * rounded):
         excess = 0  # rounding leaves patterns of its own, as in repeats or along a fine sweep
     else:

@@ -12,7 +12,6 @@ import numpy as np
 from eqseek.export.listing import Listing
 from eqseek.expression.formula import Formula
 from eqseek.expression.latex import escape, to_latex
-from eqseek.fitting.gauss_newton import round_within
 from eqseek.result.constants import Constant, constant_key
 from eqseek.result.equations import Equation
 
@@ -31,7 +30,7 @@ def printed_constants(equation: Equation) -> dict[str, Constant]:
         )
         least = np.maximum(decades[0] - decades[1] + ERROR_DIGITS, 1)
         least = np.where(np.isinf(member.stderrs), ALL_DIGITS, least).astype(int)
-        values = round_within(values, member.uncertainty.triangle, SHIFT, least)
+        values = member.uncertainty.precision.round(values, SHIFT, least)
     pairs = zip(constants.items(), values.tolist(), strict=True)
     return {name: replace(constant, value=value) for (name, constant), value in pairs}
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Any
 
+import numpy as np
 from msgspec import Meta, Struct
 
 from eqseek.data.dataset import MOST_COLUMNS
@@ -13,9 +14,11 @@ from eqseek.documents import Kind, Label, as_json
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import constant_names, symbols_for, unnamed
-from eqseek.expression.parser import parse
+from eqseek.expression.parser import names_in, parse
 from eqseek.expression.text import to_text
-from eqseek.run.checkpoint.memory import Memory, SampleRows, Turn
+from eqseek.model.model import Candidate, Model
+from eqseek.run.checkpoint.memory import Memory, SampleRows
+from eqseek.search.subproblems.views import Part
 
 CHECKPOINT = Kind("checkpoint", 1, "choose another path", "delete it to start afresh")
 
@@ -36,10 +39,10 @@ class _Formula(Struct, omit_defaults=True):
     formula: str
     constants: dict[str, float]
     description_length: float | None = None
+    groups: dict[str, list[float]] | None = None  # the values of those that differ by group
 
 
-class _Turn(Struct):
-    evaluations: Count
+class _Part(Struct):
     columns: Annotated[int, Meta(ge=0, le=2 * MOST_COLUMNS)]
     formulas: list[_Formula]
 
@@ -50,7 +53,7 @@ class _Sample(Struct):
     hidden: tuple[Count, ...]
 
 
-class _Checkpoint(Label):
+class _Checkpoint(Label, rename={"parts": "turns"}):
     run: Identity
     seed: Annotated[int, Meta(ge=0)]
     evaluations: Count
@@ -60,20 +63,17 @@ class _Checkpoint(Label):
     leads: list[_Formula]
     sample: _Sample
     chains: tuple[Count, ...]
-    turns: list[_Turn]
+    parts: list[_Part]
 
 
 def encode(run: Identity, seed: int, memory: Memory) -> bytes:
     symbols = symbols_for(run.columns)
     front = [_store(f, symbols, n) for f, n in zip(memory.front, memory.lengths, strict=True)]
     leads = [_store(formula, symbols) for formula in memory.leads]
-    turns = [
-        _Turn(work, width, [_store(f, unnamed(width)) for f in found])
-        for work, width, found in memory.turns
-    ]
+    parts = [_Part(k, [_store(f, unnamed(k)) for f in found]) for k, found in memory.parts]
     stored = _Checkpoint(
         *CHECKPOINT.label, run, seed, memory.evaluations, memory.seconds, memory.found_at,
-        front, leads, _Sample(*memory.rows), memory.chains, turns,
+        front, leads, _Sample(*memory.rows), memory.chains, parts,
     )  # fmt: skip
     return as_json(stored)
 
@@ -90,23 +90,37 @@ def _memory(stored: _Checkpoint) -> Memory:
             leads.append(_restore(lead, symbols))
     return Memory(
         stored.evaluations, stored.seconds, stored.found_at,
-        tuple(_restore(each, symbols) for each in stored.front),
+        tuple(_with_groups(each, symbols) for each in stored.front),
         tuple(each.description_length or 0.0 for each in stored.front), tuple(leads),
         SampleRows(sample.rows, sample.added, sample.hidden), stored.chains,
-        tuple(map(_turn, stored.turns)),
+        tuple(map(_part, stored.parts)),
     )  # fmt: skip
 
 
-def _turn(stored: _Turn) -> Turn:
+def _part(stored: _Part) -> Part:
     symbols = unnamed(stored.columns)
-    formulas = tuple(_restore(each, symbols) for each in stored.formulas)
-    return Turn(stored.evaluations, stored.columns, formulas)
+    return Part(stored.columns, tuple(_restore(each, symbols) for each in stored.formulas))
 
 
-def _store(formula: Formula, symbols: Sequence[str], length: float | None = None) -> _Formula:
-    names = constant_names(len(formula.constants), symbols)
-    constants = dict(zip(names, formula.constants, strict=True))
-    return _Formula(to_text(formula, symbols, names), constants, length)
+def _store(found: Candidate, symbols: Sequence[str], length: float | None = None) -> _Formula:
+    model = found if isinstance(found, Model) else Model(found)
+    names = constant_names(len(model.unknowns), symbols)
+    constants = dict(zip(names, model.formula.constants, strict=True))
+    groups = {names[slot]: [*model.by_group[slot]] for slot in model.local} or None
+    return _Formula(to_text(model.formula, symbols, names), constants, length, groups)
+
+
+def _with_groups(stored: _Formula, symbols: Sequence[str]) -> Candidate:
+    formula, groups = _restore(stored, symbols), stored.groups
+    names = [name for name in names_in(stored.formula) if name in stored.constants]
+    if not (groups and groups.keys() <= {*names}):
+        return formula
+    table = np.column_stack(
+        np.broadcast_arrays(*(groups.get(n, stored.constants[n]) for n in names))
+    )
+    if not len(table):
+        raise InputError("a constant has no values")
+    return Model(formula).with_table(table, list(map(names.index, groups)))
 
 
 def _restore(stored: _Formula, symbols: Sequence[str]) -> Formula:

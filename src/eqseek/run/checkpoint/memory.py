@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from eqseek.expression.formula import Formula
+from eqseek.model.model import Candidate
 from eqseek.result.record import Result
+from eqseek.search.subproblems.views import Part
 
 
 class SampleRows(NamedTuple):
@@ -18,25 +20,17 @@ class SampleRows(NamedTuple):
     hidden: tuple[int, ...] = ()
 
 
-class Turn(NamedTuple):
-    """One plain search within an indirect one."""
-
-    evaluations: int
-    columns: int  # of that turn's own problem
-    formulas: tuple[Formula, ...]
-
-
 @dataclass(frozen=True)
 class Memory:
     evaluations: int = 0
     seconds: float = 0.0
     found_at: int = 0
-    front: tuple[Formula, ...] = ()
+    front: tuple[Candidate, ...] = ()
     lengths: tuple[float, ...] = ()  # of the front's descriptions, on the sample
     leads: tuple[Formula, ...] = ()  # other good candidates
     rows: SampleRows = SampleRows()  # noqa: RUF009
     chains: tuple[int, ...] = ()  # that each proposer has begun
-    turns: tuple[Turn, ...] = ()
+    parts: tuple[Part, ...] = ()  # such as the formulas of unknown functions
 
     @staticmethod
     def of(result: Result) -> Memory:

@@ -10,8 +10,8 @@ from eqseek.expression.formula import FREE, Formula
 from eqseek.fitting.gauss_newton import standard_errors
 from eqseek.search.context import SearchContext
 from eqseek.search.strategy import Opening, Strategy
+from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Snapshot
-from eqseek.selection.scorer import Fit
 
 REACH = 3.0  # standard errors within which two constants agree
 VAGUE = 0.05  # constants with a larger relative error would agree by chance

@@ -128,7 +128,7 @@ class Standard(Strategy):
         for model in filter(self._allows, models):
             starts = self._starter.starts(model, rng)
             fits = self._scorer.screen(starts, STEPS) if starts else []
-            options = [self._scored(model, f, nll) for nll, f, _ in fits if nll < math.inf]
+            options = [self._scored(model, m.formula, nll) for nll, m, _ in fits if nll < math.inf]
             for new in sorted(options, key=lambda each: each.length)[:1]:
                 if new.length < (kept[new.form].length - GAIN if new.form in kept else math.inf):
                     kept[new.form] = new

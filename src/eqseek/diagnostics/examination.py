@@ -11,6 +11,7 @@ import numpy as np
 
 from eqseek.data.dataset import MIN_ROWS, Array, Dataset
 from eqseek.data.ranges import points_within
+from eqseek.diagnostics.closeness import closeness
 from eqseek.diagnostics.outliers import suspect
 from eqseek.expression.dimensions import ZERO, Clash, balance
 from eqseek.expression.formula import Formula
@@ -19,13 +20,12 @@ from eqseek.expression.names import symbols_for
 from eqseek.expression.temperatures import scale_zeros, with_offsets
 from eqseek.expression.text import to_text
 from eqseek.expression.units import spell_base_unit
-from eqseek.inference.estimation import Fitter
+from eqseek.fitting.solver import Solver
 from eqseek.kernels.evaluate import evaluate
-from eqseek.model.forms import Form, roles, tagged
 from eqseek.model.model import Model
+from eqseek.model.roles import roles, tagged
 from eqseek.objectives import objectives_for
 from eqseek.objectives.objective import Objective
-from eqseek.refit.finish import closeness
 from eqseek.selection.poles import InputBox
 
 PROBES, TESTED_ROWS, MOST_TERMS = 4096, 5000, 60
@@ -63,12 +63,12 @@ class Examination:
 
 @np.errstate(all="ignore")
 def examine(
-    curve: Model, data: Dataset, ranges: Mapping[int, tuple[float, float]] | None = None
+    model: Model, data: Dataset, ranges: Mapping[int, tuple[float, float]] | None = None
 ) -> Examination:
     """`ranges` replace those of some columns in the search for poles."""
-    values = curve.values(data.X, data.groups)
+    values = model.values(data.X, data.groups)
     defined = np.isfinite(values)
-    found = list(_singularities(curve, data, ranges or {}))
+    found = list(_singularities(model, data, ranges or {}))
     sound, values = data.take(defined), values[defined]
     errors, is_enough = np.abs(values - sound.y), len(sound) >= MIN_ROWS
 
@@ -76,7 +76,7 @@ def examine(
         indices, own = sound.as_given(np.array(rows, int))
         return list(map(Miss, indices.tolist(), sound.y[own].tolist(), values[own].tolist()))
 
-    outlying = outlying_rows(curve, sound, values) if is_enough else np.zeros(0, int)
+    outlying = outlying_rows(model, sound, values) if is_enough else np.zeros(0, int)
     shares = np.where(sound.y != 0, errors / np.abs(sound.y), 0)
     worst, relative = (
         misses([int(each.argmax())])[0] if len(sound) else None for each in (errors, shares)
@@ -85,23 +85,23 @@ def examine(
         data.rows, *(closeness(sound, values) if len(sound) else (np.nan, np.nan)), worst, relative,
         data.as_given(np.flatnonzero(~defined))[0].tolist(),
         [each for each in found if each.divisor], [each for each in found if not each.divisor],
-        list(_idle_terms(curve, sound.without(outlying).sample(TESTED_ROWS))) if is_enough else [],
-        unit_faults(curve.formula, data) if data.rules.units else None,
+        list(_idle_terms(model, sound.without(outlying).sample(TESTED_ROWS))) if is_enough else [],
+        unit_faults(model.formula, data) if data.rules.units else None,
         misses(outlying),
     )  # fmt: skip
 
 
 def _singularities(
-    curve: Model, data: Dataset, ranges: Mapping[int, tuple[float, float]]
+    model: Model, data: Dataset, ranges: Mapping[int, tuple[float, float]]
 ) -> Iterator[Singularity]:
-    symbols, used = symbols_for(data.columns), curve.formula.columns
-    for group in range(len(curve.indices)):
-        own = data.take(data.members[group]) if curve.local else data
+    symbols, used = symbols_for(data.columns), model.formula.columns
+    for group in range(len(model.indices)):
+        own = data.take(data.members[group]) if model.local else data
         if not (len(own) and used):
             continue
         limits = [ranges.get(k, (own.lowest[k], own.highest[k])) for k in range(len(symbols))]
-        X, formula = points_within(np.array(limits), PROBES, 0), curve.of_group(group)
-        label = data.labels[group] if curve.local else None
+        X, formula = points_within(np.array(limits), PROBES, 0), model.of_group(group)
+        label = data.labels[group] if model.local else None
         box = replace(own.take(np.arange(len(X)) % len(own)), X=X)
         for pole in InputBox(box, PROBES).poles(formula):
             if pole.divisor:
@@ -123,19 +123,17 @@ def _noise(data: Dataset, values: Array) -> Objective:
     return min(objectives_for(data), key=spread)
 
 
-def _idle_terms(curve: Model, data: Dataset) -> Iterator[str]:
+def _idle_terms(model: Model, data: Dataset) -> Iterator[str]:
     """Those without which the formula fits as well, once its constants are refitted."""
-    fitter, table = (
-        Fitter(data, _noise(data, curve.values(data.X, data.groups)), "squares"),
-        curve.table,
-    )
-    formula, symbols = tagged(curve.formula, 1), symbols_for(data.columns)
+    solver, table = Solver(data), model.table
+    objective = _noise(data, solver.values(model))
+    formula, symbols = tagged(model.formula, 1), symbols_for(data.columns)
 
     def nll(variant: Formula) -> float:
         slots = [role - 1 for role in roles(variant)]
-        local = [k for k, slot in enumerate(slots) if slot in curve.local]
-        estimate = fitter.settle(Form.of(variant).with_table(table[:, slots], local))
-        return estimate.nll if estimate else np.inf
+        local = [k for k, slot in enumerate(slots) if slot in model.local]
+        found = solver.settle(Model(variant).with_table(table[:, slots], local), objective)
+        return solver.scatter(found[0], objective).nll if found else np.inf
 
     whole, idle = nll(formula), list[Formula]()
     for term, rest in islice(pruned(formula), MOST_TERMS):
@@ -145,11 +143,8 @@ def _idle_terms(curve: Model, data: Dataset) -> Iterator[str]:
             yield to_text(term, symbols)
 
 
-def outlying_rows(curve: Model, data: Dataset, values: Array) -> Array:
-    formula, X = curve.spread(data.X, data.groups)
-    if data.noise == "poisson":
-        data = replace(data, sigma=np.sqrt(np.maximum(values, 1)))
-    return suspect(formula, _noise(data, values), replace(data, X=X, labels=(), groups=None)).rows
+def outlying_rows(model: Model, data: Dataset, values: Array) -> Array:
+    return suspect(model, _noise(data, values), data).rows
 
 
 def unit_faults(formula: Formula, data: Dataset, is_template: bool = False) -> list[str]:

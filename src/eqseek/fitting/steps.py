@@ -16,12 +16,13 @@ import numpy as np
 
 from eqseek.data.dataset import Array
 from eqseek.expression.formula import Formula
-from eqseek.fitting.gauss_newton import newton_step, standard_errors, upper
-from eqseek.inference.estimation import Estimate, Fitter
+from eqseek.fitting.gauss_newton import SETTLED
+from eqseek.fitting.global_fit import GlobalFit
+from eqseek.fitting.solver import Solver
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate
-from eqseek.model.forms import Form, arguments_of, roles
 from eqseek.model.model import Model
+from eqseek.model.roles import arguments_of, roles
 
 # All but the first make a step only when they are very steep, or as in abs(u)/u.
 SWITCHES = ("sign", "tanh", "erf", "atan", "exp", "abs")
@@ -40,49 +41,49 @@ class Step(NamedTuple):
     switches: frozenset[tuple[int, int]]  # those that it moves, by their number and their group
 
 
-def with_steps(estimate: Estimate, fitter: Fitter) -> Estimate:
-    """With each step in its likeliest place, and with an error for it."""
-    steps, errors = list(_steps(estimate, fitter)), dict[int, float]()
+def with_steps(model: Model, fitter: GlobalFit) -> tuple[Model, Array]:
+    """With each step in its likeliest place; and the lines that these add to a precision root."""
+    steps, errors = list(_steps(model, fitter)), dict[int, float]()
     if not steps:
-        return estimate
-    moves = _moves(steps, estimate.form.curve, fitter.data.X)
+        return model, np.zeros((0, len(model.parameters)))
+    moves = _moves(steps, model, fitter.data.X)
     for _ in range(SWEEPS):  # moving one step may move another
-        values = before = estimate.form.curve.parameters
+        values = before = model.parameters
+        fitted = fitter.solver.values(model)
         for k, edges, _ in steps:
-            profile = _profile(estimate.form.with_parameters(values), k, moves[k], estimate, fitter)
+            profile = _profile(model.with_parameters(values), k, moves[k], fitted, fitter)
             values, errors[k] = _locate(edges, values[k], profile)
-        estimate = fitter.settle(estimate.form.with_parameters(values), fine=True) or estimate
+        model = fitter.settle(model.with_parameters(values)) or model
         if np.allclose(values[[*errors]], before[[*errors]], 1e-12, 0):
             break
-        steps = list(_steps(estimate, fitter, errors))
+        steps = list(_steps(model, fitter, errors))
     # A line for each step. In sign(k*x - c) one line fixes only a combination, as it should.
     kinds = list(dict.fromkeys(step.switches for step in steps))
     vectors = np.zeros((len(kinds), len(moves)))
     for k, _, switches in steps:
         vectors[kinds.index(switches), k] = 1 / errors[k]
-    precisions = np.linalg.solve(moves, vectors.T).T
-    return replace(estimate, precision_root=upper(np.vstack([estimate.precision_root, precisions])))
+    return model, np.linalg.solve(moves, vectors.T).T
 
 
-def _steps(estimate: Estimate, fitter: Fitter, known: Collection[int] = ()) -> Iterator[Step]:
+def _steps(model: Model, fitter: GlobalFit, known: Collection[int] = ()) -> Iterator[Step]:
     """Of the `known` parameters; or else of those that no slope fixes, or only one row's."""
-    curve, data, (low, high) = estimate.form.curve, fitter.data, estimate.form.limits
-    switches, errors = (
-        arguments_of(curve.formula, SWITCHES),
-        standard_errors(estimate.precision_root),
-    )
-    effects = np.abs(estimate.precision_root).max(axis=0, initial=0)
-    groups = data.groups if curve.local and data.groups is not None else np.zeros(len(data), int)
-    for k in known or range(len(errors) if switches else 0):
-        slot, own = int(curve.slots[k]), np.flatnonzero((curve.indices == k).any(axis=1)).tolist()
-        rows = data.members[own[0]] if slot in curve.local else slice(None)
+    data, solver, (low, high) = fitter.data, fitter.solver, model.limits
+    if not (switches := arguments_of(model.formula, SWITCHES)):
+        return
+    root = solver.root(model, solver.working(model, fitter.objective))
+    root *= 1 / solver.scatter(model, fitter.objective).error_level
+    errors, effects = root.errors, root.effects
+    groups = data.groups if model.local and data.groups is not None else np.zeros(len(data), int)
+    for k in known or range(len(errors)):
+        slot, own = int(model.slots[k]), np.flatnonzero((model.indices == k).any(axis=1)).tolist()
+        rows = data.members[own[0]] if slot in model.local else slice(None)
         found, moved = [], set[tuple[int, int]]()
         for number, (name, argument) in enumerate(switches):
             if slot + 1 not in roles(argument):
                 continue
-            at = _by_constant(argument, slot, data.X[rows], curve.table[groups[rows]])
-            values = curve.parameters[[k] * len(groups[rows])]
-            is_loose = errors[k] > abs(curve.parameters[k]) or not effects[k]
+            at = _by_constant(argument, slot, data.X[rows], model.table[groups[rows]])
+            values = model.parameters[[k] * len(groups[rows])]
+            is_loose = errors[k] > abs(model.parameters[k]) or not effects[k]
             is_sharp = name not in ("sign", "abs") and _is_sharp(at(values))
             if is_sharp or ((is_loose or known) and name in ("sign", "abs")):
                 crossings = _crossings(at, values)
@@ -99,17 +100,17 @@ def _is_sharp(arguments: Array) -> bool:
     return bool(arguments.min() < 0 < arguments.max() and np.sum(np.abs(arguments) < FLAT) < 2)
 
 
-def _moves(steps: list[Step], curve: Model, X: Array) -> Array:
+def _moves(steps: list[Step], model: Model, X: Array) -> Array:
     """A line for each parameter: how all go with it, so that it moves only its own step.
 
     A window's width, as in sign(x - k) - sign(x - k - w), must shrink as its start advances.
     """
-    moves, switches = np.eye(len(curve.parameters)), arguments_of(curve.formula, SWITCHES)
+    moves, switches = np.eye(len(model.parameters)), arguments_of(model.formula, SWITCHES)
     for first, second in permutations(steps, 2):
         if second.switches < first.switches:
             argument = switches[min(second.switches)[0]][1]
             slopes = differentiate(argument, to_blocks(X[:1]), 1)[1][:, 0]
-            own = (roles(argument).index(curve.slots[step.place] + 1) for step in (first, second))
+            own = (roles(argument).index(model.slots[step.place] + 1) for step in (first, second))
             ratio = np.divide(*slopes[[*own]])
             moves[first.place, second.place] = -ratio if np.isfinite(ratio) else 0
     return moves
@@ -146,31 +147,29 @@ def _crossings(at: Callable[[Array], Array], old: Array) -> Array:
 Profile = Callable[[float], tuple[float, Array]]
 
 
-def _profile(form: Form, k: int, move: Array, estimate: Estimate, fitter: Fitter) -> Profile:
+def _profile(model: Model, k: int, move: Array, fitted: Array, fitter: GlobalFit) -> Profile:
     """From a value of parameter k to the least NLL, with the parameters that give it."""
-    curve, data = form.curve, fitter.data
-    slot, indices = int(curve.slots[k]), np.arange(len(curve.parameters))
-    free, fitted, own = move == 0, estimate.values, curve
-    if slot in curve.local:  # then the other groups, and what they share, are left alone
-        group = k - curve.indices[0, slot]
-        rows, indices = data.members[group], curve.indices[group]
-        alone = replace(data.take(rows), groups=None, labels=())
-        fitter, fitted = Fitter(alone, fitter.noise, fitter.likelihood.loss), fitted[rows]
-        own, free = Model(curve.of_group(group)), np.isin(range(len(indices)), curve.local)
+    data, solver, objective = fitter.data, fitter.solver, fitter.objective
+    slot, indices = int(model.slots[k]), np.arange(len(model.parameters))
+    free, own = move == 0, model
+    if slot in model.local:  # then the other groups, and what they share, are left alone
+        group = k - model.indices[0, slot]
+        rows, indices = data.members[group], model.indices[group]
+        solver, fitted = Solver(replace(data.take(rows), groups=None, labels=())), fitted[rows]
+        own, free = Model(model.of_group(group)), np.isin(range(len(indices)), model.local)
         free &= move[indices] == 0
-    weights = fitter.likelihood.weights(fitted, len(indices), least_rate=1.0)
-    low, high = (limit[curve.slots][indices] for limit in form.limits)
+    working = objective.working(solver.data, fitted, len(indices), turn=0)
+    low, high = (limit[model.slots][indices] for limit in model.limits)
 
     def at(position: float) -> tuple[float, Array]:
-        options = [own.parameters + move[indices] * (position - curve.parameters[k])]
+        options = [own.parameters + move[indices] * (position - model.parameters[k])]
         options[0][indices == k] = position
-        full = fitter.triangle(own.with_parameters(options[0]), weights)
-        if np.isfinite(full).all():
-            options.append(np.clip(options[0] - newton_step(full, free)[0], low, high))
-        vectors = (fitter.values(own.with_parameters(each)) for each in options)
-        nlls = [fitter.likelihood.scatter(line, len(indices)).nll for line in vectors]
-        nlls = [each if math.isfinite(each) else math.inf for each in nlls]
-        values = curve.parameters.copy()
+        held = np.isin(range(len(own.unknowns)), own.slots[~free])
+        start = own.with_parameters(np.clip(options[0], low, high)).holding(held)
+        if found := solver.descend(start, working, SETTLED, 1):
+            options.append(found[0].parameters)
+        nlls = [solver.scatter(own.with_parameters(each), objective).nll for each in options]
+        values = model.parameters.copy()
         values[indices] = options[int(np.argmin(nlls))]
         return min(nlls), values
 

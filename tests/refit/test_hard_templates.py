@@ -7,8 +7,7 @@ from scipy import stats
 
 from eqseek import SymbolicRegressor
 from eqseek.data.dataset import Dataset
-from eqseek.inference.likelihood import Likelihood, deviance_residuals
-from eqseek.objectives.poisson import Poisson
+from eqseek.objectives.poisson import Poisson, deviance_residuals
 
 u, NOISE = np.linspace(1, 5, 60), np.random.default_rng(0).standard_normal(60)
 
@@ -147,5 +146,5 @@ def test_the_expected_deviance_of_ten_million_counts_is_no_surprise(rate):
     counts = np.arange(1000)
     deviance = stats.poisson.pmf(counts, rate) @ deviance_residuals(np.array(rate), counts) ** 2
     data = Dataset.build(np.arange(10)[:, None], np.ones(10), sample_weight=np.full(10, 1e6))
-    likelihood = Likelihood(data, Poisson(), "squares")
-    assert likelihood.p_value(np.full(10, rate), 1e7 * deviance, 0) == pytest.approx(0.5, abs=0.05)
+    p_value = Poisson().p_value(data, np.full(10, rate), 1e7 * deviance, 0, 1e7)
+    assert p_value == pytest.approx(0.5, abs=0.05)

@@ -1,0 +1,143 @@
+"""Fits a template that has no unknown function, so that nothing is searched."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from eqseek.data.dataset import Dataset
+from eqseek.diagnostics.closeness import closeness
+from eqseek.errors import InputError
+from eqseek.fitting.global_fit import GlobalFit
+from eqseek.fitting.solver import FINEST
+from eqseek.fitting.steps import with_steps
+from eqseek.kernels.evaluate import evaluate
+from eqseek.model.left_sides import logarithmic_slope
+from eqseek.model.model import Model
+from eqseek.model.roles import roles
+from eqseek.model.templates import Template
+from eqseek.objectives import objectives_for
+from eqseek.objectives.additive import Additive
+from eqseek.objectives.objective import Objective
+from eqseek.objectives.relative import Relative
+from eqseek.refit.digits import EXACT_SHIFT, NOISY_SHIFT, round_model
+from eqseek.refit.noise_choice import likelier_noise
+from eqseek.refit.reporting import report, with_score
+from eqseek.result.record import Outcome
+from eqseek.selection.fit import Fit
+from eqseek.selection.scorer import Scorer
+from eqseek.selection.verdict import weigh
+
+TEMPLATE_DIGITS = 10  # at least, for a constant that the user asked for by name
+MOST_PARAMETERS = 5000
+
+
+def fit_template(data: Dataset, template: Template) -> Outcome:
+    """Least squares on every row, unless the user or strong evidence calls for other noise."""
+    model, scorer = template.form, Scorer(data, template=template)
+    local = template.local_slots(model) if len(data.labels) > 1 else []
+    count = len(model.unknowns) + len(local) * (len(data.labels) - 1)
+    if count > min(max(data.repeats.sum(), len(data)), MOST_PARAMETERS):
+        raise InputError(
+            f"the template needs {count} values from {data.rows} rows; it can have one a row, and "
+            f"{MOST_PARAMETERS} in all, so fix or share some constants"
+        )
+    if written := _fit_as_written(data, template, local):
+        model = model.started_at(written[0].model.table, local)
+        if outcome := _on_logarithms(data, template, *written):
+            return outcome
+    fit = _fit(model, local, scorer)
+    if data.noise == "auto" and data.sigma is None and (other := likelier_noise(fit, scorer)):
+        fit = _settled(*other, scorer) or fit
+        logging.getLogger("eqseek").warning(
+            "%s; for plain least squares, set the noise to additive",
+            fit.objective.base.reason.format(repr(data.target)),
+        )
+    return _conclude(fit, scorer)
+
+
+def _fit(model: Model, local: list[int], scorer: Scorer) -> Fit:
+    data, objective = scorer.data, scorer.objectives[0]
+    found = GlobalFit(scorer.solver, objective).fit(model, local)
+    fit = _settled(found, objective, scorer) if found else None
+    if fit is None:
+        lost = data.as_given(np.flatnonzero(~np.isfinite(model.values(data.X))))[0]
+        example = f", such as row {lost[0] + 1}," if 0 < len(lost) < data.rows else ""
+        raise InputError(
+            f"the template is undefined on some rows{example} at every start that was tried; "
+            "give starting values, or remove the rows outside its domain"
+        )
+    return fit
+
+
+def _settled(start: Model, objective: Objective, scorer: Scorer) -> Fit | None:
+    """To the last digits, with any steps in place, and rounded."""
+    fitter = GlobalFit(scorer.solver, objective, FINEST)
+    if (model := fitter.settle(start)) is None:
+        return None
+    model, lines = with_steps(model, fitter)
+    solver, scatter = scorer.solver, scorer.solver.scatter(model, objective)
+    root = solver.root(model, solver.working(model, objective)) * (1 / scatter.error_level)
+    is_clean = not objective.is_known and scatter.level <= objective.base.footing(scorer.data)[1]
+    shift = EXACT_SHIFT if is_clean else NOISY_SHIFT
+    rounded = round_model(model, root.with_lines(lines), shift, TEMPLATE_DIGITS, scorer.data)
+    fit = scorer.score(rounded, objective) or scorer.score(model, objective)
+    return fit and replace(
+        fit, root=fit.root.with_lines(lines * scatter.error_level / scatter.level)
+    )
+
+
+def _conclude(fit: Fit, scorer: Scorer) -> Outcome:
+    """The constants and their errors are those of the objective, even if the law is exact."""
+    objective, exact = fit.objective, scorer.fit_exactly(fit.model, fit.objective)
+    if fit.model.local and scorer.template and scorer.template.shared is None:
+        own = exact or scorer.score(fit.model, objective) or fit
+        fit = _settled(scorer.share(own, is_thorough=True).model, objective, scorer) or fit
+        exact = scorer.fit_exactly(fit.model, objective)
+    verdict, evidence = weigh(
+        exact or fit, scorer.constant(objective) or fit, scorer, is_given=True
+    )
+    member = report(with_score(fit, exact or fit), scorer)
+    return Outcome((replace(member, evidence=evidence),), 0, verdict)
+
+
+def _fit_as_written(
+    data: Dataset, template: Template, local: list[int]
+) -> tuple[Fit, Scorer] | None:
+    """The right side, fitted to the values of a left side that has no constants.
+
+    A left side is often there to make the right one linear, so this is a good start at least.
+    """
+    sides = template.sides
+    if sides is None or sides.left.constants or not sides.right.columns:
+        return None
+    values = evaluate(sides.left, np.column_stack([data.X, data.y]))
+    scorer = Scorer(replace(data, y=values, sigma=None, noise=Additive.kind), template=template)
+    known = dict(zip(roles(sides.right), template.form.unknowns, strict=True))
+    return _fit(Model.of(sides.right, known), local, scorer), scorer
+
+
+def _on_logarithms(
+    data: Dataset, template: Template, written: Fit, scaled: Scorer
+) -> Outcome | None:
+    """With log(p) on the left, the residuals are those of log(p), unless more is known."""
+    slope = template.sides and logarithmic_slope(template.sides.left, data)
+    if not slope or data.sigma is not None or objectives_for(data)[0].is_known:
+        return None
+    scorer = Scorer(replace(data, noise=Relative.kind), template=template)
+    objective = scorer.objectives[0]
+    model = template.form.with_table(written.model.table, written.model.local)
+    if (own := _settled(model, objective, scorer)) and scorer.fit_exactly(own.model, objective):
+        return _conclude(own, scorer)  # logarithms hide the digits
+    (member,), _, verdict = _conclude(written, scaled)
+    model = model.with_table(member.model.table, member.model.local)
+    r2, rmse = closeness(data, scorer.values(model))
+    doubt, jacobian = member.uncertainty, float(data.shares @ np.log(np.abs(data.y / slope)))
+    doubt = doubt and replace(doubt, floor=0.0, share=doubt.floor / abs(slope))
+    member = replace(
+        member, formula=model.formula, r2=r2, rmse=rmse, noise=objective.kind, uncertainty=doubt,
+        description_length=member.description_length + jacobian,
+    )  # fmt: skip
+    return Outcome((member,), 0, verdict)

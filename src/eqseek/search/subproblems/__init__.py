@@ -1,0 +1,33 @@
+"""Lets proposers that know only least squares serve any objective, groups and unknown functions.
+
+Each chain of tasks is set a *view*: a plain table whose answer would help, such as the rows under
+IRLS weights, one group alone, or the target of one unknown function. Its candidates are lifted to
+the whole problem, and meet all others on the one front.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from eqseek.objectives import objectives_for
+from eqseek.search.subproblems.delegate import Delegate, Make, Poser
+from eqseek.search.subproblems.functions import Functions
+from eqseek.search.subproblems.groups import Experiments
+from eqseek.search.subproblems.views import Views
+from eqseek.selection.proposer import Problem, Proposer
+
+
+def views_of(problem: Problem) -> Views | None:
+    """None if the problem is plain already."""
+    if problem.template:
+        return Functions(problem, problem.template)
+    if len(problem.data.labels) > 1:
+        return Experiments(problem)
+    return None if objectives_for(problem.data)[0].is_least_squares else Views(problem)
+
+
+def with_views(make: Make, problem: Problem) -> Sequence[Proposer]:
+    if (views := views_of(problem)) is None:
+        return make(problem)
+    poser = Poser(views, make)
+    return [Delegate(poser, kind) for kind in range(len(poser.first.proposers))]
