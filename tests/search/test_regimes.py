@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from reference import random_formula
@@ -55,6 +57,12 @@ def test_clean_laws_of_several_columns_are_found(text):
 def test_smooth_laws_and_noise_get_no_break(text):
     model, _ = search(text, GRID, 0.05)
     assert not model.equation().member.formula.operators & PIECEWISE
+
+
+def test_a_faint_step_in_years_is_a_jump():
+    years = np.arange(1901.0, 2001)[:, None]
+    model, _ = search("where(x < 1960.5, 500, 400)", years, 0.8)
+    assert re.fullmatch(r"where\(x0 < 19[56]\d\.5, [\d.]+, [\d.]+\)", model.formula_)
 
 
 def test_a_list_of_operators_without_them_excludes_them():

@@ -7,6 +7,7 @@ import math
 from eqseek.catalogue.price import CataloguePrior
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
+from eqseek.selection import segmented
 from eqseek.selection.description_length import constants_cost, origin_rebate, structure_cost
 from eqseek.selection.plausibility import Plausibility
 from eqseek.selection.regimes import join_rebate, regime_cost, unresolved_cost
@@ -29,6 +30,7 @@ class Prior:
         data = self._data
         cost = self._structure_cost(formula) + constants_cost(formula, precision_root, data.X)
         cost -= join_rebate(formula, data.X)
+        cost = min(cost, segmented.segmented_cost(formula, precision_root, data))
         if self.is_standard(formula):  # whose own priors take the place of the oddities' cost
             standard = self._catalogue.cost(formula, precision_root)
             cost = min(cost + self._plausibility.oddities(formula), standard)
@@ -38,7 +40,7 @@ class Prior:
         """A quick stand-in for `cost`, before the constants' errors are known."""
         arbitrary = sum(abs(abs(value) - 1) > SCREEN_PLAIN for value in formula.constants)
         arbitrary -= sum(slot >= 0 for slot in formula.slots) - len(formula.constants)  # ties
-        standard = self._catalogue.form_cost(formula)
+        standard = min(self._catalogue.form_cost(formula), segmented.form_cost(formula, self._data))
         standard += SCREEN_CONSTANT_COST * len(formula.constants)
         return min(self._structure_cost(formula) + SCREEN_CONSTANT_COST * arbitrary, standard)
 

@@ -23,7 +23,7 @@ from eqseek.model.roles import arguments_of
 from eqseek.selection.description_length import LEAF_COST, TIE_COST, number_cost
 
 # Dearer breaks keep smooth curves smooth under more noise, and miss more faint real ones.
-JOIN_COST, JUMP_COST = 1.5, 3.0
+JOIN_COST, JUMP_COST = 1.5, 2.0
 DISGUISE_COST = 2.0  # of abs(x - c) for a hinge, or a steep tanh for a jump: less plain
 
 
@@ -47,7 +47,8 @@ def _break_cost(switch: Switch, X: Array) -> float:
     if switch.limit is None or switch.operands[1].constants:
         return JUMP_COST
     (limit,), positions = switch.operands[1], evaluate(switch.operands[0], X)[switch.rows]
-    return JUMP_COST + math.log(max(len(gaps(np.sort(positions))), 1)) - number_cost(limit.value)
+    place_cost = math.log(max(len(gaps(np.sort(positions))), 1))
+    return float(JUMP_COST + place_cost - number_cost(limit.value))
 
 
 def _is_joined(switch: Switch, X: Array) -> bool:
