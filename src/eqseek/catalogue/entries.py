@@ -82,6 +82,12 @@ class Entry:
         return all(each.role.is_linear for each in self.parameters)
 
     @cached_property
+    def is_peak(self) -> bool:
+        """Whether its constants are a height, a centre and a width, and no others."""
+        kinds = [each.role.kind for each in self.parameters]
+        return kinds[1:] == ["centre", "width"] and self.field != "piecewise"
+
+    @cached_property
     def _read(self) -> tuple[Formula, tuple[Parameter, ...]]:
         whole = parse(self.text, INPUTS, dict.fromkeys(self.described, 1.0))
         core = with_signed_constants(whole.split()[1][0] if self.level else whole)

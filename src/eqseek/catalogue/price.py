@@ -21,6 +21,7 @@ from eqseek.kernels.evaluate import differentiate, evaluate
 
 BASE_COST = 2.7  # of a constant's form, as the generic prior has it, so that the two compare
 NO_ORIGIN_COST = 1.0  # of counting a far column from zero, which gives constants of absurd size
+FLANK_COST = 4.0  # of a peak whose rows end at its top; nothing if they go a width beyond it
 LEVEL_WIDTH = 4.0  # of a level's prior, in standard deviations of the target
 EFFECT = logarithmic(0.2, 1.2, 1.3, 0.3)  # of a term's size over the target's
 # A curve this many times the target's size is there to cancel another, or a far baseline.
@@ -71,11 +72,20 @@ class CataloguePrior:
         cost = BASE_COST + model.form_cost(self._data.X.shape[1])
         cost += sum(sign_cost(part.entry, part.values) for part in model.parts)
         cost += max((self._origin_cost(part, model) for part in model.parts), default=0)
+        cost += sum(map(self._flank_cost, model.parts))
         for part, each, value in model.constants():
             if not each.role.is_linear and each.role.kind != "phase":
                 interval = self.interval(each.role, part.columns)
                 cost += interval.surprise(value * each.sign) if interval else math.inf
         return cost
+
+    def _flank_cost(self, part: Part) -> float:
+        """The top of a peak, without its fall on both sides, is just a way to bend."""
+        if part.entry.field != "peaks" or not (place := _centre_and_width(part)):
+            return 0.0
+        (centre, width), column = place, part.columns[0]
+        seen = min(centre - self._data.lowest[column], self._data.highest[column] - centre)
+        return FLANK_COST * float(np.clip(1 - seen / (abs(width) + 1e-300), 0, 1))
 
     def _origin_cost(self, part: Part, model: Composite) -> float:
         """An origin must be near the natural one, which moves a little if rows are set aside."""
@@ -132,3 +142,8 @@ class CataloguePrior:
                 whole = abs(values[k]) * np.hypot.reduce(root[:, k]) / size
                 surprise += math.log(max(whole / CANCELLING, 1)) / CANCELLING_TAIL
         return widths, surprise
+
+
+def _centre_and_width(part: Part) -> tuple[float, float] | None:
+    values = {each.role.kind: v for each, v in zip(part.entry.parameters, part.values, strict=True)}
+    return (values["centre"], values["width"]) if "centre" in values else None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from eqseek.extras import require
 from eqseek.search.context import PreparedProblem
 from eqseek.search.strategies.additive import Additive
@@ -15,16 +17,14 @@ from eqseek.search.strategies.scans import Scans
 from eqseek.search.strategies.sparse import Sparse
 from eqseek.search.strategies.standard import Standard
 from eqseek.search.strategies.ties import Ties
-from eqseek.search.strategy import Strategy
-from eqseek.selection.proposer import Problem
+from eqseek.selection.proposer import Problem, Proposer
 
-STRATEGIES: tuple[type[Strategy], ...] = (
-    Standard,
-    Fresh, Ratios, Guide, Sparse, Reduction, Refinement, Regimes, Scans, Additive, Ties,
+STRATEGIES: tuple[Callable[[PreparedProblem], Proposer], ...] = (
+    Standard, Fresh, Ratios, Guide, Sparse, Reduction, Refinement, Regimes, Scans, Additive, Ties,
 )  # fmt: skip
 
 
-def make_strategies(original: Problem) -> list[Strategy]:
+def make_strategies(original: Problem) -> list[Proposer]:
     if original.guide:
         require("guide")
     problem = PreparedProblem(original)

@@ -16,9 +16,9 @@ from eqseek.catalogue.starts import Starter
 from eqseek.catalogue.waves import with_usual_phases
 from eqseek.expression.formula import Formula
 from eqseek.objectives import objectives_for
-from eqseek.search.context import SearchContext
-from eqseek.search.strategies.standard.moves import Moves, is_peak, is_sum
-from eqseek.search.strategy import SCREENING_EFFORT, SOLO_WORK, Opening, Strategy
+from eqseek.search.context import PreparedProblem
+from eqseek.search.strategies.standard.moves import FAMILIES, Moves
+from eqseek.search.strategy import SCREENING_EFFORT, SOLO_WORK
 from eqseek.selection.proposer import Proposal, Snapshot, Task
 from eqseek.selection.scorer import Scorer
 
@@ -26,12 +26,12 @@ from eqseek.selection.scorer import Scorer
 TASK_MODELS, LONG_TASK_MODELS, LONG_ROWS = 160, 24, 500
 ROWS, COLUMNS = 300, 12  # the most that models are compared on
 STEPS = 30
-WORK, EFFORT = 5, 40  # of one model: its fits, and its time in fits on 64 rows
+SHARE, LONG_TABLE_WORK = 0.4, 5000  # of the effort; and the evaluations that a long table waits
+WORK, EFFORT = 5, 60  # of one model: its fits, and its time in fits on 64 rows
 MOST_MODELS = 500  # in one chain
-# The best few are offered to the front. Steps are taken from fewer still, and from the best that
-# can take a further term, since the first peak of two fits badly by itself.
-OFFERED, BEAM = 8, 2
+OFFERED = 8  # of the best, to the front
 GAIN, RETRY = 0.5, 2.0  # nats by which a form's second fit, and its second parent, must be better
+OUTRUN = 15.0  # nats behind a model with fewer constants, past which a family is given up
 HOPELESS = 1000.0  # nats, for what breaks the user's rules, though a step may mend it
 
 
@@ -50,32 +50,44 @@ class Progress:
     count: int = 0
 
     def queued(self, models: Iterable[Composite], parent: float) -> Progress:
-        """A form is tried again only from a clearly better parent, which gives better starts."""
+        """A form's new part is started again only beside those of a clearly better parent."""
         tried, waiting = dict(self.tried), []
         for model in (model for model in models if model.terms):
             unknown = [math.isnan(p.values[-1]) for p in model.parts if not p.entry.is_linear]
-            key = _form(model), any(unknown)
-            if key not in tried or (not all(unknown) and parent < tried[key] - RETRY):
-                tried[key] = parent
+            form = _form(model)
+            if unknown and not any(unknown):  # it is the parent, cut down or split
+                waiting.append(model)
+            elif form not in tried or (not all(unknown) and parent < tried[form] - RETRY):
+                tried[form] = parent
                 waiting.append(model)
         due = tuple(waiting[: MOST_MODELS - self.count])
         return replace(self, waiting=due, tried=tried, count=self.count + len(due))
 
 
 @dataclass(frozen=True)
-class Standard(Strategy):
-    SHARES = 0.5, 0.3, 0
+class Standard:
+    """One chain of tasks goes through the catalogue. A later one has other random starts."""
+
+    problem: PreparedProblem
+
+    def streams(self, evaluations: int) -> int:
+        return 1
 
     def share(self, snapshot: Snapshot) -> float:
-        """Clean laws are usually found before it begins."""
-        is_due = self.problem.data.rules.catalogue and snapshot.evaluations >= SOLO_WORK
-        return super().share(snapshot) * is_due
+        """Clean laws, which tend to come in longer tables, are usually found before it begins."""
+        data = self.problem.data
+        is_due = snapshot.evaluations >= (SOLO_WORK if len(data) <= ROWS else LONG_TABLE_WORK)
+        is_wanted = data.rules.catalogue and len(self.problem.columns) > 0
+        return SHARE * (is_due and is_wanted and snapshot.verdict != "exact")
 
     def quota(self, state: Any, evaluations: int) -> int:
-        return WORK * (LONG_TASK_MODELS if len(self.problem.data) > LONG_ROWS else TASK_MODELS)
+        is_long = len(self.problem.data) > LONG_ROWS
+        return WORK * (LONG_TASK_MODELS if is_long else TASK_MODELS // self._slowness)
 
-    def open(self, context: SearchContext) -> Opening:
-        raise NotImplementedError
+    @property
+    def _slowness(self) -> int:
+        """Of a model on these rows, beside one on a small table."""
+        return 1 + (len(self.problem.data) > ROWS // 2)
 
     def propose(self, task: Task) -> Proposal:
         if task.snapshot.verdict == "exact":
@@ -89,7 +101,7 @@ class Standard(Strategy):
             count += len(batch)
             now = now if now.waiting else self._expand(now)
         found = tuple(each.formula for each in now.scored[:OFFERED] if each not in before.scored)
-        effort = EFFORT * count * math.ceil(len(self._scorer.data) / 128)
+        effort = EFFORT * count * self._slowness
         work = max(min(WORK * count, task.quota), 1)
         state = now if now.waiting else None
         return Proposal(state, found, work, effort=effort + SCREENING_EFFORT * len(found))
@@ -110,13 +122,14 @@ class Standard(Strategy):
         return Moves(self._scorer.data, columns, self.problem.operators, self._starter)
 
     def _expand(self, now: Progress) -> Progress:
+        """Queue the steps from the first family's leader that has any left."""
         models = [(each, model) for each in now.scored if (model := recognise(each.formula))]
-        sums = [pair for pair in models if is_sum(pair[1])]
-        # Waves, and then polynomials, can follow any curve roughly, and would crowd out the rest.
-        calm = [pair for pair in sums if "sin" not in pair[0].formula.operators]
-        peaks = [pair for pair in calm if any(map(is_peak, pair[1].parts))]
-        for parent, model in [*peaks[:1], *calm[:1], *models[:1], *sums[:BEAM]]:
-            if not now.waiting and parent.formula not in now.expanded:
+        leaders = (next((pair for pair in models if fits(pair[1])), None) for fits in FAMILIES)
+        for parent, model in filter(None, leaders):
+            best = now.scored[0]
+            is_longer = len(parent.formula.constants) > len(best.formula.constants)
+            is_outrun = is_longer and parent.length > best.length + OUTRUN
+            if not (now.waiting or is_outrun or parent.formula in now.expanded):
                 now = replace(now, expanded=now.expanded | {parent.formula})
                 now = now.queued(self._moves.around(model), parent.length)
         return now
