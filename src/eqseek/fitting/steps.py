@@ -1,4 +1,4 @@
-"""The position of a step, as in sign(x - x0), which has no slope for a fit to follow.
+"""The position of a step, as in where(x < c, f, g) or sign(x - c), which has no slope to follow.
 
 The likelihood changes only when the step passes a row. So it is profiled over the gaps between
 rows: the position is the middle of the best gap, and its error is the posterior's spread about it.
@@ -21,14 +21,15 @@ from eqseek.fitting.global_fit import GlobalFit
 from eqseek.fitting.solver import Solver
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate
+from eqseek.model.breaks import SMOOTH_STEPS, between, is_sharp, jump_slots
 from eqseek.model.model import Model
 from eqseek.model.roles import arguments_of, roles
 
-# All but the first make a step only when they are very steep, or as in abs(u)/u.
-SWITCHES = ("sign", "tanh", "erf", "atan", "exp", "abs")
+# The smooth ones make a step only when they are very steep, and abs only as in abs(u)/u.
+SWITCHES = SMOOTH_STEPS | {"where", "sign", "abs"}
 PROFILED_GAPS = 100  # at a time; more are thinned, and then filled in where the posterior lies
+QUICK_GAPS = 24  # for each of a search's formulas, whose jumps are in place already
 NEGLIGIBLE = 1e-3  # of the posterior
-FLAT = 5.0  # the size of argument beyond which a row is no longer on a smooth step's slope
 ON_THE_EDGE = 5.0  # nats by which a step must fit better with a row on it, at half its height
 SECANT_STEPS, SWEEPS = 20, 4
 
@@ -52,7 +53,8 @@ def with_steps(model: Model, fitter: GlobalFit) -> tuple[Model, Array]:
         fitted = fitter.solver.values(model)
         for k, edges, _ in steps:
             profile = _profile(model.with_parameters(values), k, moves[k], fitted, fitter)
-            values, errors[k] = _locate(edges, values[k], profile)
+            is_jump = model.slots[k] in jump_slots(model.formula)
+            values, errors[k] = _locate(edges, values[k], profile, is_jump)
         model = fitter.settle(model.with_parameters(values)) or model
         if np.allclose(values[[*errors]], before[[*errors]], 1e-12, 0):
             break
@@ -63,6 +65,16 @@ def with_steps(model: Model, fitter: GlobalFit) -> tuple[Model, Array]:
     for k, _, switches in steps:
         vectors[kinds.index(switches), k] = 1 / errors[k]
     return model, np.linalg.solve(moves, vectors.T).T
+
+
+def jump_lines(model: Model, fitter: GlobalFit) -> Array:
+    """The lines that the limits of its `where`s add to a precision root, where they now stand."""
+    places = np.flatnonzero(np.isin(model.slots, jump_slots(model.formula))).tolist()
+    units, fitted, lines = np.eye(len(model.parameters)), fitter.solver.values(model), []
+    for k, edges, _ in _steps(model, fitter, places) if places else ():
+        profile, present = _profile(model, k, units[k], fitted, fitter), model.parameters[k]
+        lines.append(units[k] / _posterior(edges, present, profile, QUICK_GAPS).error(present))
+    return np.reshape(lines, (len(lines), len(units)))
 
 
 def _steps(model: Model, fitter: GlobalFit, known: Collection[int] = ()) -> Iterator[Step]:
@@ -84,8 +96,7 @@ def _steps(model: Model, fitter: GlobalFit, known: Collection[int] = ()) -> Iter
             at = _by_constant(argument, slot, data.X[rows], model.table[groups[rows]])
             values = model.parameters[[k] * len(groups[rows])]
             is_loose = errors[k] > abs(model.parameters[k]) or not effects[k]
-            is_sharp = name not in ("sign", "abs") and _is_sharp(at(values))
-            if is_sharp or ((is_loose or known) and name in ("sign", "abs")):
+            if is_sharp(at(values)) if name in SMOOTH_STEPS else is_loose or known:
                 crossings = _crossings(at, values)
                 if len(crossings) > 1 and (name != "abs" or effects[k] * np.ptp(crossings) < 1):
                     found.append(crossings)
@@ -93,11 +104,6 @@ def _steps(model: Model, fitter: GlobalFit, known: Collection[int] = ()) -> Iter
         edges = np.unique(np.clip(np.concatenate([[], *found]), low[slot], high[slot]))
         if len(edges) > 1:
             yield Step(k, edges, frozenset(moved))
-
-
-def _is_sharp(arguments: Array) -> bool:
-    """Whether the rows lie on both sides of a smooth step, and at most one on its slope."""
-    return bool(arguments.min() < 0 < arguments.max() and np.sum(np.abs(arguments) < FLAT) < 2)
 
 
 def _moves(steps: list[Step], model: Model, X: Array) -> Array:
@@ -176,15 +182,42 @@ def _profile(model: Model, k: int, move: Array, fitted: Array, fitter: GlobalFit
     return at
 
 
-def _locate(edges: Array, present: float, profile: Profile) -> tuple[Array, float]:
-    """The best parameters, and the position's root mean square error under a flat prior."""
-    middles, tried = (edges[1:] + edges[:-1]) / 2, dict[int, tuple[float, Array]]()
+class _Posterior(NamedTuple):
+    """Of a position, under a flat prior, over the gaps that were tried."""
+
+    middles: Array
+    widths: Array
+    chances: Array
+    best: int  # among all the gaps
+
+    def error(self, position: float) -> float:
+        """The root mean square distance from it."""
+        variance = self.chances @ ((self.middles - position) ** 2 + self.widths**2 / 12)
+        return math.sqrt(variance) if variance > 0 else math.inf
+
+
+def _locate(edges: Array, present: float, profile: Profile, is_jump: bool) -> tuple[Array, float]:
+    """The best parameters, and the position's error. The limit of a `where` gets few digits."""
+    posterior = _posterior(edges, present, profile, PROFILED_GAPS)
+    low, high = edges[posterior.best : posterior.best + 2].tolist()
+    position = between(low, high) if is_jump else (low + high) / 2
+    nll, values = profile(position)
+    for other, moved in map(profile, [low, high, present]):
+        nll, values = (other, moved) if other < nll - ON_THE_EDGE else (nll, values)
+    return values, posterior.error(position)
+
+
+def _posterior(edges: Array, present: float, profile: Profile, count: int) -> _Posterior:
+    """So many gaps are tried at a time, ever nearer the best."""
+    middles = (edges[1:] + edges[:-1]) / 2
     first, last = 0, len(middles) - 1
+    own = int(np.clip(np.searchsorted(edges, present) - 1, first, last))
+    tried = {own: profile(middles[own])[0]}
     while True:
-        wanted = np.unique(np.linspace(first, last, PROFILED_GAPS).round().astype(int)).tolist()
-        tried |= {gap: profile(middles[gap]) for gap in wanted if gap not in tried}
+        wanted = np.unique(np.linspace(first, last, count).round().astype(int)).tolist()
+        tried |= {gap: profile(middles[gap])[0] for gap in wanted if gap not in tried}
         gaps = np.array(sorted(tried))
-        nlls = np.array([tried[gap][0] for gap in gaps])
+        nlls = np.array([tried[gap] for gap in gaps])
         # A gap that was tried stands for its neighbours that were not.
         widths = np.diff(edges[[0, *(gaps[1:] + gaps[:-1] + 1) // 2, len(middles)]])
         posterior = widths * np.exp(nlls.min() - nlls)
@@ -194,10 +227,6 @@ def _locate(edges: Array, present: float, profile: Profile) -> tuple[Array, floa
         if gaps[min(high + 1, len(gaps) - 1)] - gaps[max(low - 1, 0)] > span / 2:
             low = high = best
         first, last = gaps[max(low - 1, 0)], gaps[min(high + 1, len(gaps) - 1)]
-        if span < PROFILED_GAPS or last - first >= span:
+        if span < count or last - first >= span:
             break
-    variance = posterior @ ((middles[gaps] - middles[gaps[best]]) ** 2 + widths**2 / 12)
-    nll, values = tried[gaps[best]]
-    for other, moved in map(profile, [*edges[gaps[best] : gaps[best] + 2], present]):
-        nll, values = (other, moved) if other < nll - ON_THE_EDGE else (nll, values)
-    return values, math.sqrt(variance) if variance > 0 else math.inf
+    return _Posterior(middles[gaps], widths, posterior, int(gaps[best]))

@@ -106,16 +106,21 @@ def _moved(formula: Formula, place: int, value: float) -> Formula:
     )
 
 
-def with_jumps_held(formula: Formula) -> Formula:
-    """With a numeral for each constant that only comparisons read."""
+def jump_slots(formula: Formula) -> list[int]:
+    """The places of the constants that only comparisons read."""
     if "where" not in formula.operators:
-        return formula
+        return []
     slots = np.array(formula.slots)
     for switch in switches(formula, np.zeros((0, max(formula.columns, default=0) + 1))):
         if switch.word == "where":
             slots[switch.start : switch.start + sum(map(len, switch.operands[:2]))] = FIXED
-    held = {k: value for k, value in enumerate(formula.constants) if k not in slots}
-    return formula.substitute({k: Formula.number(value) for k, value in held.items()})
+    return [k for k in range(len(formula.constants)) if k not in slots]
+
+
+def with_jumps_held(formula: Formula) -> Formula:
+    """With a numeral for each of those."""
+    held = {k: Formula.number(formula.constants[k]) for k in jump_slots(formula)}
+    return formula.substitute(held) if held else formula
 
 
 def with_jumps_freed(formula: Formula, X: Array) -> Formula:

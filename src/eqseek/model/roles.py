@@ -21,12 +21,16 @@ def tagged(formula: Formula, first: int) -> Formula:
 
 
 def arguments_of(formula: Formula, names: Collection[str]) -> list[tuple[str, Formula]]:
-    """Each use of these functions on a column. A constant's role is then its place, from one."""
+    """Each use of these functions on a column. A constant's role is then its place, from one.
+
+    The argument of a `where` is the difference of the two sides that it compares.
+    """
     found = []
 
     def branch(row: Operator, *operands: Formula) -> Formula:
-        if row.name in names and operands[0].columns:
-            found.append((row.name, operands[0]))
+        argument = Formula.apply("-", *operands[:2]) if row.relation else operands[0]
+        if row.word in names and argument.columns:
+            found.append((row.word, argument))
         return Formula.apply(row.name, *operands)
 
     tagged(formula, 1).fold(lambda node: Formula.of([node]), branch)

@@ -18,6 +18,7 @@ from eqseek.objectives import objectives_for
 from eqseek.objectives.objective import Objective
 from eqseek.refit import long_tables
 from eqseek.refit.digits import LEAST_DIGITS, NOISY_SHIFT, round_model, roundings_of
+from eqseek.refit.jumps import placed
 from eqseek.refit.reporting import present, report
 from eqseek.result.record import Member, Outcome
 from eqseek.selection.fit import Fit
@@ -45,10 +46,14 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
     rivals = find_rivals(pick, front.admitted.values(), sample.data, len(data))
     chosen = affordable([*front.members, *rivals], pick, data)
 
+    def moved(fit: Fit) -> Fit:
+        is_sampled = scorer is not sample or (is_long and fit is pick)
+        return placed(fit, data if is_long else scorer.data) if is_sampled else fit
+
     def refit(fits: Iterable[Fit]) -> list[Fit]:
         passes = LEAST_PASSES if is_long else _passes(scorer.data)
         refits = (
-            _refit(f, objective, sample, scorer, passes * (3 if f is pick else 1), pick)
+            _refit(moved(f), objective, sample, scorer, passes * (3 if f is pick else 1), pick)
             for f in fits
             if f in chosen
         )

@@ -12,6 +12,7 @@ import numpy as np
 from eqseek.data.dataset import Array, Dataset
 from eqseek.diagnostics.lack_of_fit import rows_to_see
 from eqseek.objectives.objective import Objective
+from eqseek.refit.jumps import with_jump_errors
 from eqseek.refit.reporting import as_member, present, with_score
 from eqseek.refit.sweep import Scored, Sweep
 from eqseek.result.record import Member, Outcome
@@ -124,4 +125,5 @@ def _member(scored: Scored, whole: Sweep) -> Member:
     fit, data = scored.fit, whole.standin.data
     if fit.rounding and fit.objective.is_known:
         fit = with_score(whole.under_noise(fit), fit)
+    fit = with_jump_errors(fit, whole.standin)
     return as_member(fit, scored.totals, data, whole.standin.values(fit.model))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from eqseek.data.dataset import Array, Dataset
 from eqseek.diagnostics.closeness import closeness
 from eqseek.fitting.uncertainty import Uncertainty
+from eqseek.refit.jumps import with_jump_errors
 from eqseek.result.record import Member, Outcome
 from eqseek.selection.fit import Fit
 from eqseek.selection.front import shortest, undominated
@@ -30,6 +31,7 @@ def report(fit: Fit, scorer: Scorer) -> Member:
     data, values = scorer.data, scorer.values(fit.model)
     if fit.rounding and fit.objective.is_known:  # error bars, and not digits, then give the errors
         fit = with_score(scorer.score(fit.model, fit.objective) or fit, fit)
+    fit = with_jump_errors(fit, scorer)
     return as_member(fit, Totals(data.repeats.sum(), *closeness(data, values)), data, values)
 
 

@@ -12,6 +12,7 @@ from eqseek.errors import InputError
 from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import CHUNK_ROWS, differentiate
+from eqseek.model.breaks import jump_slots
 from eqseek.model.roles import arguments_of, roles
 from eqseek.result.record import Member
 
@@ -97,6 +98,7 @@ def _with_steps_moved(
     """The least and the greatest value as each step crosses its interval, which no slope shows."""
     curve, errors = member.model, np.array(member.stderrs)
     slots = {role - 1 for _, each in arguments_of(curve.formula, ["sign"]) for role in roles(each)}
+    slots |= set(jump_slots(curve.formula))
     moves = [reach * np.where((curve.slots == k) & np.isfinite(errors), errors, 0) for k in slots]
     if not moves:
         return None
