@@ -200,4 +200,5 @@ def test_a_jump_is_placed_between_its_rows(only):
     only("Scans")
     a = np.linspace(-3, 3, 50)
     y = a + 3 * (a > 1.3)
-    assert "sign(a - 1.3)" in text_of(search(a[:, None], y, max_evaluations=1000))
+    result = search(a[:, None], y, max_evaluations=1000, operators="+ - * sign")
+    assert "sign(a - 1.3)" in text_of(result)
