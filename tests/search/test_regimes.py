@@ -11,6 +11,7 @@ from eqseek.expression.operators import PIECEWISE
 from eqseek.expression.parser import parse
 from eqseek.kernels.evaluate import evaluate
 from eqseek.model.breaks import between, relocated, with_jumps_held
+from eqseek.search import strategies
 from eqseek.search.strategies.regimes.amendments import Amendments
 from eqseek.search.strategies.regimes.segmentation import KINDS, Segments
 from eqseek.selection.description_length import structure_cost
@@ -138,3 +139,14 @@ def test_any_formula_can_be_amended_moved_and_priced():
             assert np.isfinite(regime_cost(moved, X) - join_rebate(moved, X))
             priced += 1
     assert priced > 500
+
+
+@pytest.mark.parametrize(
+    "x", [[1, 2, 3, 4], [1, 1, 1, 1, 1, 1, 2], [0, 0, 0, 1, 1, 1], [-1, 0, 0, 2, 5, 6]]
+)
+def test_tables_with_few_gaps_or_none(x, monkeypatch):
+    monkeypatch.setattr(strategies, "STRATEGIES", (strategies.Regimes,))
+    y = np.random.default_rng(0).standard_normal(len(x))
+    for X in (np.transpose([x]), np.transpose([x, np.square(x[::-1])])):
+        model = SymbolicRegressor(max_evaluations=8, random_state=0, n_jobs=1).fit(X, y)
+        assert not model.equation().member.formula.operators & PIECEWISE

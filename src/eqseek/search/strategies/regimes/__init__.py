@@ -83,12 +83,13 @@ def _segmented(context: SearchContext, subsample: Subsample) -> Iterator[Formula
         kinds = divmod(int(place), len(KINDS))
         if lengths[kinds].min() < np.inf:
             found.append(scan.pieces(kinds, [lengths[kinds].argmin()]))
+    others = list(_other_joins(scan, found[:1], context.rng))
     for count in range(2, MOST_PIECES + 1):
         found += [scan.best(count, kinds) for kinds in (STRAIGHT[:1], STRAIGHT, KINDS)]
     for pieces in filter(None, dict.fromkeys(found)):
         yield jumping(pieces, column, origin)
         yield from joined(pieces, column)
-    for pieces in _other_joins(scan, found[:1], context.rng):
+    for pieces in others:
         yield from joined(pieces, column)
 
 
