@@ -13,7 +13,8 @@ from eqseek.expression.names import FUNCTIONS
 
 T = TypeVar("T")
 
-NOISES = ("auto", "additive", "relative", "poisson")
+SCATTER = "scatter"  # beyond the error bars
+NOISES = ("auto", "additive", "relative", "poisson", SCATTER)
 LOSSES = ("squares", "huber", "cauchy")
 ANY_FUNCTION = "any"
 MOST_HELD_BACK, MOST_RESAMPLES = 0.9, 10_000

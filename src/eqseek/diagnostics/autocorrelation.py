@@ -53,32 +53,29 @@ def _is_sorted(line: Array) -> bool:
 
 
 def discounting_drift(fits: Sequence[Fit], pick: Fit, data: Dataset) -> list[Fit]:
-    """If even the pick leaves correlated residuals, each formula scored under such noise.
+    """If even the pick's residuals are correlated, each formula scored under such noise.
 
-    Terms that only follow a drift then lose. The constant stays as it is: it stands for no
-    pattern at all.
+    They are read in row order and, for a curve in one column, along that column. Terms that only
+    follow a drift then lose. The constant stays as it is: it stands for no pattern at all.
     """
-    rows = next(iter(sequences(data) if len(data) >= LEAST_ROWS else ()), None)
-    if (
-        rows is None
-        or pick.rounding
-        or not pick.formula.columns
-        or any(f.model.local for f in fits)
-    ):
+    if len(data) < LEAST_ROWS or any(fit.model.local for fit in fits):
         return list(fits)
-    blocks = to_blocks(rows.X)
+    orders = sequences(data)[:1]
+    if len(pick.formula.columns) == 1:
+        orders.append(data.take(np.argsort(data.X[:MOST_ROWS, pick.formula.columns[0]])))
 
-    def linearised(fit: Fit) -> tuple[Array, Array]:
-        values, slopes = differentiate(fit.formula, blocks, len(rows))
+    def linearised(fit: Fit, rows: Dataset) -> tuple[Array, Array]:
+        values, slopes = differentiate(fit.formula, to_blocks(rows.X), len(rows))
         slopes = (slopes / fit.objective.deviations(rows, values)).T @ invert(fit.precision_root)[0]
         return slopes, fit.objective.residuals(rows, values)
 
     def rescored(fit: Fit) -> Fit:
-        found = autocorrelation(*linearised(fit)) if fit.formula.columns else None
+        found = autocorrelation(*linearised(fit, rows)) if fit.formula.columns else None
         return replace(fit, nll=fit.nll - max(found.gain, 0)) if found else fit
 
-    is_shown = serial_structure(linearised(pick)[1]) >= SIGNIFICANCE
-    return list(map(rescored, fits) if is_shown else fits)
+    tests = [(serial_structure(linearised(pick, each)[1]), each) for each in orders]
+    excess, rows = max(tests, key=lambda test: test[0], default=(0.0, data))
+    return list(map(rescored, fits) if excess >= SIGNIFICANCE else fits)
 
 
 def autocorrelation(slopes: Array, residuals: Array) -> Autocorrelation | None:

@@ -87,6 +87,7 @@ def meaning(result: Result) -> str:
 def assumed_noise(equation: Equation) -> str:
     doubt = equation.member.uncertainty
     correlated = ", correlated from row to row" if doubt and doubt.is_correlated else ""
+    correlated = " and a further scatter" * bool(doubt and doubt.extra) + correlated
     is_exact = equation.member.noise == "rounding"
     return ("rounding alone" if is_exact else equation.member.objective.description) + correlated
 
@@ -119,7 +120,9 @@ def goodness(equation: Equation) -> Iterator[str]:
         return
     name = member.objective.statistic
     yield f"{name} {doubt.chi_square:.5g} on {freedom}, p = {doubt.p_value:.2g}"
-    if doubt.p_value < UNLIKELY:
+    if doubt.extra:
+        yield f"the rows scatter by a further {doubt.extra:.3g}, which errors and bands allow for"
+    elif doubt.p_value < UNLIKELY:
         yield "that is more than the noise allows, so the constants' errors are too small"
     elif doubt.p_value > 1 - UNLIKELY and doubt.freedom > 0:
         yield "that is less than the noise implies, so the error bars look too large"

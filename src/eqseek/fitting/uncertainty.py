@@ -30,6 +30,7 @@ class Uncertainty:
     p_value: float | None  # of so large a chi-square, if the noise level was given
     floor: float
     share: float = 0.0
+    extra: float = 0.0  # the scatter beyond a row's error bar; `floor` includes it
     is_correlated: bool = False  # whether the errors allow for correlation between rows
     local: tuple[int, ...] = ()  # the places of the constants that `blocks` are for
     blocks: tuple[float, ...] = ()  # each group's own lines of R, from the diagonal on

@@ -19,6 +19,7 @@ from eqseek.kernels.evaluate import differentiate, evaluate
 
 WAVES = {CODES["sin"]: math.pi, CODES["cos"]: 0.0}  # the argument that mirrors each
 MOST_CYCLES = 3.0  # between two neighbouring rows, typically
+LEAST_LEVELS = 6  # to a cycle, where rows repeat them
 OFF_GRID, STEPS = 0.02, 30  # how far a written value may be from its place, in steps
 
 
@@ -38,6 +39,18 @@ def _arguments(formula: Formula) -> Iterator[tuple[float, Formula, list[int]]]:
 def is_too_fast(formula: Formula, X: Array) -> bool:
     gaps = (np.diff(np.unique(evaluate(angle, X))) for _, angle, _ in _arguments(formula))
     return any(len(own) and np.median(own) > MOST_CYCLES * math.tau for own in gaps)
+
+
+def hops_between_levels(formula: Formula, X: Array) -> bool:
+    """Whether a fitted wave jumps about on a few repeated values, such as the numbers of runs.
+
+    It can then stand in for their own effects, and the repeats make that look like evidence.
+    """
+    angles = (angle for _, angle, slots in _arguments(formula) if max(slots) >= 0)
+    gaps = (np.diff(np.unique(evaluate(angle, X))) for angle in angles)
+    return any(
+        0 < 2 * len(own) < len(X) and np.median(own) > math.tau / LEAST_LEVELS for own in gaps
+    )
 
 
 def slowest_alias(formula: Formula, X: Array) -> Formula:

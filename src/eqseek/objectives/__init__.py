@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from eqseek.data.dataset import Dataset
+from eqseek.data.knowledge import SCATTER
 from eqseek.objectives.additive import Additive
 from eqseek.objectives.cauchy import Cauchy
 from eqseek.objectives.error_bars import Stated, Weighted
+from eqseek.objectives.extra_scatter import ExtraScatter
 from eqseek.objectives.huber import Huber
 from eqseek.objectives.objective import NoiseKind, Objective
 from eqseek.objectives.poisson import Poisson
 from eqseek.objectives.relative import Relative
 
+MOST_ZEROS = 0.25  # of a target with relative noise, which would take each as all but exact
 LOSSES = {"huber": Huber, "cauchy": Cauchy}
 # What a result's kind of noise stands for. An exact law's rounding errors count as additive.
 KINDS: dict[NoiseKind, Objective] = {
@@ -27,10 +32,15 @@ def objectives_for(data: Dataset) -> tuple[Objective, ...]:
 
 def _noises(data: Dataset) -> tuple[Objective, ...]:
     if data.sigma is not None:
-        return (Weighted() if data.noise == Weighted().kind else Stated(),)
+        if data.noise == Weighted().kind:
+            return (Weighted(),)
+        if data.noise == SCATTER:
+            return (ExtraScatter.of(data),)
+        return (Stated(),) if data.loss in LOSSES else (Stated(), ExtraScatter.of(data))
     if data.noise == Poisson.kind:
         return (Poisson(),)
     if not data.y.any():
         return (Additive(),)
     both = Additive.of(data), Relative.of(data)
-    return tuple(noise for noise in both if noise.kind == data.noise) or both
+    has_zeros = int(np.count_nonzero(data.y)) < (1 - MOST_ZEROS) * len(data)
+    return tuple(noise for noise in both if noise.kind == data.noise) or both[: 2 - has_zeros]

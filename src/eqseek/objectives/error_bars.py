@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.objectives.objective import NoiseKind, Objective, Scatter
 
 TYPICAL_ROWS = 1_000_000  # that give the typical error bar
+DOUBT_COST = 3.0  # nats, at most, for taking all the error bars to be too small
 
 
 @dataclass(frozen=True)
@@ -36,3 +38,7 @@ class Stated(Weighted):
     """The error bars are standard deviations."""
 
     description, is_known = "the given error bars", True
+
+    def of_squares(self, data: Dataset, squares: float, parameters: int) -> Scatter:
+        found = super().of_squares(data, squares, parameters)
+        return found._replace(penalty=min(data.count * math.log(found.level), DOUBT_COST))

@@ -52,6 +52,7 @@ class Objective(ABC):
     statistic: ClassVar[str] = "chi-square"  # the name of its sum of squares
     is_least_squares: ClassVar[bool] = True  # whether the kernels can minimise it, on `rows`
     is_reweighted: ClassVar[bool] = False  # whether `working` depends on the predictions
+    has_nuisance: ClassVar[bool] = False  # whether a sum of squares is too little to score it by
     is_continuous: ClassVar[bool] = True  # whether a law can match the target's digits
 
     @property
@@ -140,6 +141,10 @@ class Objective(ABC):
     def spread(self, data: Dataset, scatter: Scatter) -> tuple[float, float]:
         """The floor and the share that `deviation` takes, for a new measurement."""
         return scatter.noise_level, 0.0
+
+    def extra(self, scatter: Scatter) -> float:
+        """The deviation that a row has beyond its error bar."""
+        return 0.0
 
     def chi_square(self, squares: float) -> float:
         """The sum of squares as it is reported."""

@@ -8,21 +8,22 @@ from dataclasses import replace
 import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
-from eqseek.diagnostics.autocorrelation import discounting_drift
 from eqseek.diagnostics.outliers import NONE
 from eqseek.fitting.gauss_newton import PASSES, SETTLED
 from eqseek.fitting.global_fit import GlobalFit
 from eqseek.fitting.solver import KERNEL_GROUPS, Effort, root_of
+from eqseek.model.centring import centred
 from eqseek.model.model import Model
 from eqseek.objectives import objectives_for
 from eqseek.objectives.objective import Objective
 from eqseek.refit import long_tables
+from eqseek.refit.choice import contenders, discounting_discrepancy
 from eqseek.refit.digits import LEAST_DIGITS, NOISY_SHIFT, round_model, roundings_of
 from eqseek.refit.jumps import placed
-from eqseek.refit.reporting import present, report
+from eqseek.refit.reporting import present, report, with_score
 from eqseek.result.record import Member, Outcome
 from eqseek.selection.fit import Fit
-from eqseek.selection.front import Front, shortest, undominated
+from eqseek.selection.front import Front
 from eqseek.selection.rivals import LONGER, find_rivals
 from eqseek.selection.scorer import Scorer
 
@@ -44,6 +45,8 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
     is_long = long_tables.suits(data, objective)
     scorer = sample if is_long else sample.on(data.without(aside) if len(aside) else data)
     rivals = find_rivals(pick, front.admitted.values(), sample.data, len(data))
+    others = [] if is_long else contenders(front.admitted.values(), pick)
+    rivals = [fit for fit in dict.fromkeys([*rivals, *others]) if fit not in front.members]
     chosen = affordable([*front.members, *rivals], pick, data)
 
     def moved(fit: Fit) -> Fit:
@@ -62,9 +65,20 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
     fits, close = refit(front.members), refit(rivals)
     if is_long:
         return long_tables.conclude(fits, close, data, aside, sample)
-    both = discounting_drift([*fits, *close], shortest(undominated(fits)), scorer.data)
-    fits, close = both[: len(fits)], both[len(fits) :]
-    return present(fits, close, scorer, lambda fit: report(fit, scorer))
+    both = discounting_discrepancy([*fits, *close], scorer)
+    both = [_centred(fit, front, scorer) for fit in both] if any(data.natural_origins) else both
+    return present(both, both, scorer, lambda fit: report(fit, scorer))
+
+
+def _centred(fit: Fit, front: Front, scorer: Scorer) -> Fit:
+    """The same curve and score, written around its columns' natural origins."""
+    if fit.rounding or fit.model.local or scorer.template or scorer.prior.is_standard(fit.formula):
+        return fit
+    formula = centred(fit.formula, scorer.data, front.assessor.operators)
+    is_new = formula != fit.formula and front.assessor.allows(formula)
+    moved = scorer.score(formula, fit.objective) if is_new else None
+    again = moved and _refit(moved, fit.objective, scorer, scorer, LEAST_PASSES)
+    return with_score(again, fit) if again else fit
 
 
 def affordable(fits: Sequence[Fit], pick: Fit, data: Dataset) -> list[Fit]:

@@ -31,7 +31,8 @@ SPARE_WORK = 1.2e9  # for the members besides the pick and the constant
 
 def suits(data: Dataset, objective: Objective) -> bool:
     """A sweep keeps only sums of squares, and one set of constants."""
-    return len(data) > LONG_ROWS and objective.is_least_squares and len(data.labels) < 2
+    is_summable = objective.is_least_squares and not objective.has_nuisance
+    return len(data) > LONG_ROWS and is_summable and len(data.labels) < 2
 
 
 def scoring_work(fit: Fit) -> float:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from eqseek.data.dataset import Array, Dataset
 from eqseek.diagnostics.closeness import closeness
 from eqseek.fitting.uncertainty import Uncertainty
+from eqseek.refit.choice import front_around, representative
 from eqseek.refit.jumps import with_jump_errors
 from eqseek.result.record import Member, Outcome
 from eqseek.selection.fit import Fit
@@ -35,9 +36,9 @@ def report(fit: Fit, scorer: Scorer) -> Member:
     return as_member(fit, Totals(data.repeats.sum(), *closeness(data, values)), data, values)
 
 
-def with_score(fit: Fit, exact: Fit) -> Fit:
-    """A fit under noise, with the description length that it has as an exact law."""
-    return replace(fit, nll=exact.nll, cost=exact.cost, penalty=exact.penalty)
+def with_score(fit: Fit, scored: Fit) -> Fit:
+    """With the description length of another fit of the same curve."""
+    return replace(fit, nll=scored.nll, cost=scored.cost, penalty=scored.penalty)
 
 
 def as_member(fit: Fit, totals: Totals, data: Dataset, values: Array) -> Member:
@@ -50,7 +51,8 @@ def as_member(fit: Fit, totals: Totals, data: Dataset, values: Array) -> Member:
         root *= math.sqrt(max(gained, 0)) * scatter.level / scatter.error_level
     p_value = objective.base.p_value(data, values, squares, size, count)
     spread, chi_square = objective.base.spread(data, scatter), objective.base.chi_square(squares)
-    doubt = Uncertainty((), chi_square, freedom, p_value, *spread).with_root(root)
+    extra = objective.extra(scatter)
+    doubt = Uncertainty((), chi_square, freedom, p_value, *spread, extra).with_root(root)
     names = tuple(unknown.name for unknown in fit.model.known)
     return Member(
         fit.formula, tuple(root.errors.tolist()), totals.r2, totals.rmse, fit.length,
@@ -70,8 +72,9 @@ def present(
 
     Its rivals are among `close`. For a long table, `scorer` has only a sample.
     """
-    front = undominated(fits)
-    pick, members = shortest(front), list(map(report, front))
+    pick = shortest(undominated(fits)) if is_long else representative(fits, scorer)
+    front = front_around(pick, fits)
+    members = list(map(report, front))
     place = front.index(pick)
     doubt = members[place].uncertainty
     verdict, evidence = weigh(pick, front[0], scorer, doubt.p_value if doubt and is_long else None)

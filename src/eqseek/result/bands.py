@@ -66,7 +66,9 @@ def curve_errors(member: Member, X: Array, groups: Array | None) -> tuple[Array,
 def deviations(member: Member, values: Array, sigma: Array | None) -> Array:
     """How far one measurement strays from the curve. Without `sigma`, a typical one."""
     doubt = known(member.uncertainty)
-    return member.objective.deviation(values, doubt.floor, doubt.share) if sigma is None else sigma
+    if sigma is not None:
+        return np.asarray(np.hypot(sigma, doubt.extra))
+    return member.objective.deviation(values, doubt.floor, doubt.share)
 
 
 @np.errstate(all="ignore")

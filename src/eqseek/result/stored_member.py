@@ -40,6 +40,7 @@ class _Uncertainty(Struct, omit_defaults=True, rename={"precision_root": "factor
     p_value: Spread | None
     floor: Spread
     share: Spread
+    extra: Spread = 0.0
     is_correlated: bool = False
     local: tuple[Count, ...] = ()
     blocks: tuple[float, ...] = ()

@@ -9,7 +9,7 @@ import numpy as np
 
 from eqseek.data.constraints import Rules
 from eqseek.data.dataset import Dataset
-from eqseek.data.knowledge import Knowledge
+from eqseek.data.knowledge import SCATTER, Knowledge
 from eqseek.diagnostics.examination import unit_faults
 from eqseek.errors import InputError
 from eqseek.expression.assembly import times
@@ -62,6 +62,10 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
 def _noise(data: Dataset, known: Knowledge) -> str:
     if known.noise == "auto":
         return data.noise
+    if known.noise == SCATTER:
+        if data.sigma is None or data.noise == "weighted" or known.loss != "squares":
+            raise InputError("scatter is fitted beside error bars, by least squares; give sigma")
+        return SCATTER
     if data.sigma is not None:
         given = "weights" if data.noise == "weighted" else "sigma"
         raise InputError(f"both {given} and {known.noise} noise are given; give one")

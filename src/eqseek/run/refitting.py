@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from eqseek.data.dataset import Dataset
-from eqseek.data.knowledge import Knowledge
+from eqseek.data.knowledge import SCATTER, Knowledge
 from eqseek.diagnostics.examination import outlying_rows
 from eqseek.diagnostics.outliers import with_outliers
 from eqseek.errors import InputError
@@ -72,6 +72,8 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
     middles = np.quantile(member.model.table, 0.5, axis=0, method="lower").tolist()
     shared = [name for slot, name in enumerate(names) if slot not in member.model.local]
     noise = member.noise if isinstance(member.objective, Relative) else known.noise
+    noise = "auto" if noise == SCATTER else noise
+    has_scatter = bool(member.uncertainty and member.uncertainty.extra) and data.noise == "auto"
     written = _with_left_side(old, equation, data)
     knowledge = Knowledge(
         template=written or equation.form,
@@ -79,7 +81,7 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
         bounds={name: pair for name, pair in known.bounds.items() if name in names},
         shared=tuple(shared) if data.labels and old.labels else (),
         units=known.units,
-        noise=noise if data.sigma is None else "auto",
+        noise=noise if data.sigma is None else SCATTER if has_scatter else "auto",
         loss=known.loss,
     )
     settings = Settings(seed=old.seed, operators=old.operators, knowledge=knowledge)

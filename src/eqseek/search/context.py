@@ -40,7 +40,9 @@ class PreparedProblem:
         self.original, self.data, self.operators = original, original.data, original.operators
         self.columns, self.space = UsableColumns(self.data), make_space(self.operators)
         self.most_terms = min(MOST_TERMS, (original.max_size + 1) // 2, self.data.most_constants)
-        self.noises, self.format = objectives_for(self.data), Format.of(self.data.y)
+        first, *others = objectives_for(self.data)  # a nuisance is for a pick to call on
+        self.noises = (first, *(each for each in others if not each.has_nuisance))
+        self.format = Format.of(self.data.y)
 
 
 class Subsample(NamedTuple):

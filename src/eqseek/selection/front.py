@@ -19,7 +19,7 @@ DEPTH = 3
 # A rival misses at most this many more nats than the pick. Only a share of its cost counts so far.
 RIVAL_NLL, RIVAL_COST_SHARE = 6.0, 0.4
 # A formula must beat the constant by so many nats, unless it is this short and gives every digit.
-CHANCE_MARGIN, TINY_SIZE = 3.0, 7
+CHANCE_MARGIN, TINY_SIZE = 2.5, 7
 OVERFLOW = "the residuals overflow; bring the target and sigma nearer one size"
 
 # Starts `Assessor.refine` on a worker, and returns a way to wait for it.

@@ -9,6 +9,7 @@ import numpy as np
 from eqseek.data.dataset import Dataset
 from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate
+from eqseek.model.aliases import hops_between_levels
 from eqseek.selection.oddities import oddity_cost
 from eqseek.selection.poles import InputBox, Pole
 from eqseek.selection.tameness import Margin
@@ -33,14 +34,14 @@ class Plausibility:
         return oddity_cost(formula, self.data.X[:ANGLE_ROWS])
 
     def behaviour(self, formula: Formula) -> float:
-        """For poles and gaps within the range, and for running wild just beyond it."""
+        """For poles, gaps and hops within the range, and for running wild just beyond it."""
         poles, count = list(self._range.poles(formula)), self.data.count
         if poles and all(self._is_shown(formula, pole) for pole in poles):
             return POLE_COST
         spare = max(len(formula.constants) - LAWFUL_CONSTANTS, 0)
         in_corner = min(CORNER_ROW_COST * spare, POLE_ROW_COST) * count
         beyond = self._margin.wildness(formula) * (WILD_COST + in_corner / 2)
-        if any(pole.is_between_rows for pole in poles):
+        if any(pole.is_between_rows for pole in poles) or hops_between_levels(formula, self.data.X):
             return beyond + POLE_COST + POLE_ROW_COST * count
         return beyond + POLE_COST + in_corner if poles else beyond
 

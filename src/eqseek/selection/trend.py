@@ -12,7 +12,7 @@ import numpy as np
 
 from eqseek.data.dataset import Dataset
 
-CHANCE = 0.01  # that noise fails it, over all columns
+CHANCE = 0.02  # that noise fails it, over all columns
 TESTED_ROWS = 2000
 
 

@@ -53,7 +53,7 @@ def _is_exact(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:
     own = fit.rounding.target_errors(data.y) + 1e-11 * np.abs(data.y).mean()
     if np.all(np.abs(values - data.y) <= WORST_ROUNDED * own):
         return True
-    return _structure_in(data, values, (values - data.y) / tolerance) < 2 * SIGNIFICANCE
+    return structure_in(data, values, (values - data.y) / tolerance) < 2 * SIGNIFICANCE
 
 
 def _is_series(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:
@@ -123,7 +123,7 @@ def _weigh(
     elif fit.rounding and np.all(np.abs(values - data.y) <= WORST_ROUNDED * rounded):
         excess = 0  # rounding leaves patterns of its own, as in repeats or along a fine sweep
     else:
-        excess = _structure_in(data, values, residuals)
+        excess = structure_in(data, values, residuals)
     if len(data.labels) > 1:
         excess = max(excess, _between_groups(data, residuals))
     verdict: Verdict = "noise-level" if excess < SIGNIFICANCE else "approximate"
@@ -134,7 +134,7 @@ def gain(fit: Fit, baseline: Fit) -> Evidence:
     return Evidence(baseline.nll - fit.nll, fit.cost - baseline.cost)
 
 
-def _structure_in(data: Dataset, values: Array, residuals: Array) -> float:
+def structure_in(data: Dataset, values: Array, residuals: Array) -> float:
     rows = _smoothed_rows(data)
     return structure(np.column_stack([data.X[rows], values[rows]]), residuals[rows])
 

@@ -100,7 +100,7 @@ def _other_joins(
     usable = np.flatnonzero(np.isfinite(scan.pairs[1, 1]))
     for cut in rng.choice(usable, 2).tolist() if len(usable) else ():
         yield from (scan.pieces(kinds, [cut]) for kinds in ((0, 1), (1, 0), (1, 1)))
-    for left, right in best:
+    for left, right in filter(None, best):
         for kind in BENDS:
             for other in dict.fromkeys(["level", left.kind]):
                 yield left._replace(kind=other), right._replace(kind=kind)

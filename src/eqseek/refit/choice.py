@@ -1,0 +1,75 @@
+"""The last choice among the formulas, which allows for none of them being the law.
+
+The search ranks as if some formula were true and its residuals white. Here a smooth discrepancy is
+discounted, and the pick is the formula that best stands for all those that the data allow.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from eqseek.diagnostics.autocorrelation import discounting_drift
+from eqseek.selection.fit import Fit
+from eqseek.selection.front import shortest, undominated
+from eqseek.selection.scorer import Scorer
+from eqseek.selection.verdict import FINE, SIGNIFICANCE, structure_in
+
+# A smooth error of under a thousandth says as much as this many independent rows, however many
+# rows repeat it.
+SMOOTH_ROWS = 10
+CONTENDING, MOST_CONTENDERS = 6.0, 12  # nats behind the shortest description, and formulas
+# Each form stands for many that were not met, so the evidence between them counts for a half.
+TEMPERATURE = 2.0
+BREVITY = 0.3  # of a nat of description, against one of disagreement with the average
+
+
+def contenders(fits: Iterable[Fit], best: Fit) -> list[Fit]:
+    """Those that are near enough to the shortest description to have a say."""
+    near = [fit for fit in fits if fit.formula.columns and fit.length < best.length + CONTENDING]
+    has_doubt = best.formula.columns and not (best.rounding or best.model.local)
+    return sorted(near, key=lambda fit: fit.length)[:MOST_CONTENDERS] if has_doubt else []
+
+
+def discounting_discrepancy(fits: Sequence[Fit], scorer: Scorer) -> list[Fit]:
+    """If even the best leaves a pattern, each as scored with such a pattern allowed for."""
+    best, data = shortest(undominated(fits)), scorer.data
+    if best.rounding or not best.formula.columns or len(data) <= SMOOTH_ROWS:
+        return list(fits)
+    floor = min(fits, key=lambda fit: bool(fit.formula.columns)).nll - FINE * data.count
+    if best.nll > floor:
+        return discounting_drift(fits, best, data)
+    values = scorer.values(best.model)
+    if structure_in(data, values, best.objective.residuals(data, values)) < SIGNIFICANCE:
+        return list(fits)
+    unearned = (max(floor - (fit.nll - fit.penalty), 0) for fit in fits)
+    share = 1 - SMOOTH_ROWS / data.count
+    return [replace(fit, nll=fit.nll + share * u) for fit, u in zip(fits, unearned, strict=True)]
+
+
+def representative(fits: Sequence[Fit], scorer: Scorer) -> Fit:
+    """The projection of the model average: the short formula whose values are nearest to it.
+
+    So five kinds of S-curve outvote the one straight line that narrowly beats each of them.
+    """
+    best, data = shortest(undominated(fits)), scorer.data
+    near = contenders(fits, best)
+    if len(near) < 2 or near[0] is not best:
+        return best
+    lengths = np.array([fit.length - best.length for fit in near])
+    weights = np.exp(-lengths / TEMPERATURE)
+    values = np.array([scorer.values(fit.model) for fit in near])
+    mean = np.average(values, axis=0, weights=weights)
+    level = np.average([fit.scatter.level for fit in near], weights=weights)
+    precision = best.objective.working(data, mean, len(best.root)).weights / level
+    disagreement = np.sum(((values - mean) * precision) ** 2, axis=1) / 2
+    return near[int(np.argmin(disagreement + BREVITY * lengths))]
+
+
+def front_around(pick: Fit, fits: Iterable[Fit]) -> list[Fit]:
+    """By growing size, with the pick in its own size's place."""
+    size = len(pick.formula), bool(pick.formula.columns)
+    kept = [f for f in undominated(fits) if (len(f.formula), bool(f.formula.columns)) != size]
+    return sorted([*kept, pick], key=lambda fit: (len(fit.formula), bool(fit.formula.columns)))
