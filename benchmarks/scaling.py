@@ -182,7 +182,7 @@ def main() -> None:
     formatter = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
     parser.add_argument("measure", choices=["replay", "driver", "clock"])
-    parser.add_argument("--work", type=int, default=1_500_000, help="evaluations to record")
+    parser.add_argument("--work", type=int, default=1_200_000, help="evaluations to record")
     parser.add_argument("--jobs", type=int, default=2)
     arguments = parser.parse_args()
     driver.load_kernels("search")

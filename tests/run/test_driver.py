@@ -7,6 +7,7 @@ import pytest
 from laws import HARD, picked, search
 from laws import HARD_X as X
 
+from eqseek import SymbolicRegressor
 from eqseek.data.dataset import Dataset
 from eqseek.run import clock, driver
 from eqseek.run.engines import ENGINES
@@ -46,16 +47,29 @@ def test_the_order_of_rows_does_not_matter():
     assert replace(answer(forward), outliers=None) == replace(answer(backward), outliers=None)
 
 
-def test_tasks_can_travel(monkeypatch):
+@pytest.mark.parametrize(
+    ("parameters", "groups"),
+    [
+        ({}, None),
+        ({"loss": "huber", "bootstrap": 1}, None),
+        ({"template": "f(x0) + a*x1"}, None),
+        ({}, np.arange(100) % 4),
+    ],
+)
+def test_tasks_can_travel(monkeypatch, parameters, groups):
+    def fit():
+        model = SymbolicRegressor(max_evaluations=4000, random_state=0, n_jobs=1, **parameters)
+        return answer(model.fit(X[:100], HARD[:100], groups=groups).result_)
+
     def submit(self, function, *arguments, is_urgent=False):
         if not hasattr(self, "copy"):
             self.copy = pickle.loads(pickle.dumps(self.context))
         task = pickle.dumps((function, arguments))
         return lambda: pickle.loads(base.perform_pickled(self.copy, task))
 
-    here = search(X, HARD, max_evaluations=5000)
+    here = fit()
     monkeypatch.setattr(base.Executor, "submit", submit)
-    assert answer(search(X, HARD, max_evaluations=5000)) == answer(here)
+    assert fit() == here
 
 
 def test_a_run_that_the_clock_stopped_can_be_replayed(ticking):
