@@ -6,8 +6,10 @@ thread or machine and still give one answer. Problems, tasks and their states ca
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from logging import LogRecord
 from typing import Any, NamedTuple, Protocol
 
@@ -50,6 +52,18 @@ class Snapshot:
     evaluations: int
     leads: tuple[Formula, ...] = ()  # the latest good candidates, unsimplified; the closest is last
     drafts: Mapping[int, Draft] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """One goes with every task, and its fits seldom change, so they are pickled only once."""
+        fits = _pickled((self.front, self.pick))
+        return vars(self) | {"front": fits, "pick": None, "leads": _pickled(self.leads)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        front, pick = _unpickled(state["front"])
+        vars(self).update(state, front=front, pick=pick, leads=_unpickled(state["leads"]))
+
+
+_pickled, _unpickled = lru_cache(4)(pickle.dumps), lru_cache(4)(pickle.loads)
 
 
 @dataclass(frozen=True)
