@@ -76,6 +76,22 @@ def test_the_users_operators_and_size_hold():
         assert equation.member.formula.operators <= {"+", "-", "*", "/", "neg"}
 
 
+def test_a_far_column_may_have_a_unit():
+    kelvin = np.linspace(280, 320, 20)
+    y = noisy(3 * np.exp(0.08 * (kelvin - 280)), 0.5)
+    found = search(kelvin, y, template="exponential", units={"x0": "K", "y": "A"}).standard_model_
+    assert found.constants["r"].value == pytest.approx(0.08, rel=0.05)
+    assert "K" in found.constants["r"].unit
+
+
+def test_pure_noise_on_any_level_is_nothing_found():
+    rng, verdicts = np.random.default_rng(0), []
+    for rows, level in [(10, 0), (10, 5000), (25, 0), (25, 50), (60, 0), (60, 5000)]:
+        y = level + rng.normal(size=rows)
+        verdicts.append(search(rng.uniform(1, 10, rows), y, max_evaluations=4000).verdict_)
+    assert verdicts.count("nothing-found") >= 5
+
+
 def test_a_clean_law_keeps_its_exact_numbers_and_is_still_named():
     x = np.linspace(0.1, 5, 40)
     model = search(x, 2 * x / (x + 3))

@@ -32,11 +32,14 @@ class Starter:
         """`weights` has the rows' reciprocal deviations under each kind of noise in question."""
         self._data, self._weights = data, np.array(weights)
         self.prior, self._blocks = CataloguePrior(data), to_blocks(data.X)
-        self._origins = data.natural_origins
+        self._origins = [  # an origin is a bare number, which a column with a unit refuses
+            origin * (not data.rules.units or not data.rules.units.texts[column])
+            for column, origin in enumerate(data.natural_origins)
+        ]
 
-    def part(self, entry: Entry, columns: Sequence[int], shifts: bool = True) -> Part:
+    def part(self, entry: Entry, columns: Sequence[int]) -> Part:
         """With no values yet."""
-        origins = tuple(self._origins[k] * (entry.shifts and shifts) for k in columns)
+        origins = tuple(self._origins[k] * entry.shifts for k in columns)
         return Part(entry, tuple(columns), origins, (UNKNOWN,) * len(entry.parameters))
 
     def starts(self, model: Composite, rng: np.random.Generator) -> list[Formula]:

@@ -9,7 +9,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from eqseek.catalogue.composite import UNKNOWN, Composite, Part, Term
-from eqseek.catalogue.entries import Entry, all_entries, can_be, find_entry
+from eqseek.catalogue.entries import all_entries, can_be, find_entry
 from eqseek.catalogue.starts import Starter
 from eqseek.data.dataset import Array, Dataset
 
@@ -31,7 +31,6 @@ class Moves:
     ) -> None:
         """`columns` are those that may matter."""
         self._data, self._columns, self._starter = data, columns, starter
-        self._shifts = not data.rules.pure_constants  # an origin has a unit
         self._levels = {k: len(set(data.X[:, k].tolist())) for k in columns}
         self._entries = [
             entry
@@ -64,7 +63,7 @@ class Moves:
         """Each entry that has this many inputs."""
         for entry in self._entries:
             for order in permutations(columns) if entry.width == len(columns) else ():
-                yield Composite.of(self._part(entry, order))
+                yield Composite.of(self._starter.part(entry, order))
 
     def around(self, model: Composite) -> Iterator[Composite]:
         yield replace(model, level=UNKNOWN if model.level is None else None)
@@ -102,7 +101,7 @@ class Moves:
             parts += self._parts(["sinusoid"], used[: FEW_COLUMNS * (len(used) <= FEW_COLUMNS)])
             interaction = find_entry("interaction")
             parts += [
-                self._part(interaction, pair)
+                self._starter.part(interaction, pair)
                 for pair in combinations(sorted(used[:INTERACTING]), 2)
             ]
         for part in parts:
@@ -116,15 +115,12 @@ class Moves:
 
     def _parts(self, keys: Sequence[str], columns: Sequence[int]) -> list[Part]:
         return [
-            self._part(entry, [column])
+            self._starter.part(entry, [column])
             for entry in self._entries
             if entry.key in keys and entry.width == 1
             for column in columns
             if len(entry.parameters) <= 2 or self._levels[column] >= LEVELS
         ]
-
-    def _part(self, entry: Entry, columns: Sequence[int]) -> Part:
-        return self._starter.part(entry, columns, self._shifts)
 
 
 def _is_sum(model: Composite) -> bool:
