@@ -77,3 +77,10 @@ def test_groups_share_a_jump():
     X, groups = pd.concat([YEARS] * 2, ignore_index=True), np.repeat(["a", "b"], 80)
     found = the_break(fitted(np.append(noisy(3), 2 * noisy(3, 1)), X, groups), 1940)
     assert (found.value, found.stderr) == (1940.5, pytest.approx(12**-0.5, rel=0.02))
+
+
+def test_a_break_has_its_columns_unit():
+    table, speed = YEARS.set_axis(["t [s]"], axis=1), pd.Series(noisy(3), name="v [m/s]")
+    model = fitted(speed, table)
+    assert (the_break(model, 1940).value, the_break(model, 1940).unit) == (1940.5, "s")
+    assert "consistent" in str(model.check(table, speed))

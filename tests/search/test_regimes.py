@@ -66,6 +66,11 @@ def test_a_faint_step_in_years_is_a_jump():
     assert re.fullmatch(r"where\(x0 < 19[56]\d\.5, [\d.]+, [\d.]+\)", model.formula_)
 
 
+def test_a_clean_jump_is_not_left_to_a_steep_logistic():
+    model, _ = search("x + 3*(x > 17.5)", GRID, 0)
+    assert (model.verdict_, model.formula_) == ("exact", "x0 + where(x0 < 17.5, 0, 3)")
+
+
 def test_a_list_of_operators_without_them_excludes_them():
     model, _ = search("where(x < 14.5, 10, 14)", GRID, 0.02, operators="+ - * / ** exp")
     assert not any(each.formula.operators & PIECEWISE for each in model.result_.front)

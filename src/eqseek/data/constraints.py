@@ -12,7 +12,7 @@ from eqseek.data.knowledge import ANY_FUNCTION
 from eqseek.expression.assembly import product, times, total
 from eqseek.expression.dimensions import balance
 from eqseek.expression.formula import Formula
-from eqseek.expression.loosening import loosen
+from eqseek.expression.loosening import free_jumps, loosen
 from eqseek.expression.names import FUNCTIONS
 from eqseek.expression.operators import Operator
 from eqseek.expression.units import Units
@@ -71,6 +71,6 @@ class Rules:
         """How many numbers in it must carry a unit; infinite if no units would do."""
         if self.units is None:
             return 0
-        found = balance(formula, self.units.dimensions)
+        found = balance(free_jumps(formula), self.units.dimensions)
         carriers = np.count_nonzero(np.nan_to_num(found.constants).any(axis=1))
         return math.inf if found.clashes else int(carriers) + len(found.logarithms)

@@ -32,6 +32,19 @@ def free_decimals(formula: Formula) -> Formula:
     return _freed(formula, lambda value, _: value % 0.5 != 0)
 
 
+def free_jumps(formula: Formula) -> Formula:
+    """The numeral c of each where(x < c, f, g) becomes a constant."""
+
+    def branch(row: Operator, *operands: Formula) -> Formula:
+        parts = list(operands)
+        if row.relation and len(parts[1]) == 1:
+            parts[1] = free_numbers(parts[1])
+        return Formula.apply(row.name, *parts)
+
+    has_jumps = "where" in formula.operators
+    return formula.fold(lambda node: Formula.of([node]), branch) if has_jumps else formula
+
+
 def loosen(formula: Formula, exponents: bool = False) -> Formula:
     """The same values, with a constant wherever one could stand. Many are redundant."""
     columns = variables(max(formula.columns, default=0) + 1)

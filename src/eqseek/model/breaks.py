@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.data.dataset import Array
-from eqseek.expression.formula import FIXED, FREE, Formula
+from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.operators import BY_NAME, PIECEWISE
 from eqseek.kernels.evaluate import evaluate
 
@@ -121,12 +121,3 @@ def with_jumps_held(formula: Formula) -> Formula:
     """With a numeral for each of those."""
     held = {k: Formula.number(formula.constants[k]) for k in jump_slots(formula)}
     return formula.substitute(held) if held else formula
-
-
-def with_jumps_freed(formula: Formula, X: Array) -> Formula:
-    """With a constant for each numeral that a `where` compares with."""
-    places = {switch.limit for switch in switches(formula, X[:0])}
-    return Formula.of(
-        node._replace(role=FREE) if k in places and node.role == FIXED else node
-        for k, node in enumerate(formula)
-    )

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from eqseek.data.dataset import Dataset
+from eqseek.expression.loosening import free_jumps
 from eqseek.fitting.global_fit import GlobalFit
 from eqseek.fitting.precision import PrecisionRoot
 from eqseek.fitting.steps import jump_lines
-from eqseek.model.breaks import relocated, with_jumps_freed
+from eqseek.model.breaks import relocated
 from eqseek.model.model import Model, Unknown
 from eqseek.selection.fit import Fit
 from eqseek.selection.scorer import Scorer
@@ -28,7 +29,7 @@ def with_jump_errors(fit: Fit, scorer: Scorer) -> Fit:
     """A template's own numerals stay as they were written."""
     if scorer.template or "where" not in fit.formula.operators:
         return fit
-    model, is_old = _freed(fit.model, scorer.data)
+    model, is_old = _freed(fit.model)
     lines = jump_lines(model, GlobalFit(scorer.solver, fit.objective))
     if not fit.rounding:  # as the root is, which is rescaled when it is reported
         lines *= fit.scatter.error_level / fit.scatter.level
@@ -39,9 +40,9 @@ def with_jump_errors(fit: Fit, scorer: Scorer) -> Fit:
     )
 
 
-def _freed(model: Model, data: Dataset) -> tuple[Model, list[bool]]:
+def _freed(model: Model) -> tuple[Model, list[bool]]:
     """And for each of its constants, whether it had that before."""
-    formula = with_jumps_freed(model.formula, data.X)
+    formula = free_jumps(model.formula)
     origins = dict(zip(formula.slots, model.formula.slots, strict=True))
     olds = [origins[slot] for slot in range(len(formula.constants))]
     pairs = zip(olds, formula.constants, strict=True)

@@ -20,7 +20,7 @@ from eqseek.search.strategies.ties import Ties
 from eqseek.selection.proposer import Problem, Proposer
 
 STRATEGIES: tuple[Callable[[PreparedProblem], Proposer], ...] = (
-    Standard, Fresh, Ratios, Guide, Sparse, Reduction, Refinement, Regimes, Scans, Additive, Ties,
+    Standard, Fresh, Regimes, Ratios, Guide, Sparse, Reduction, Refinement, Scans, Additive, Ties,
 )  # fmt: skip
 
 

@@ -35,6 +35,7 @@ PROMISE = 3.0  # times the share of the effort, while the pick has a break
 TERMS, FITS_PER_TERM = 4, 150
 EXTREMUM_SHARE = 0.4  # of turns with no branch to improve, in which evolution may use min and max
 EFFORT = 700
+WAIT = 5000  # evaluations, in which most smooth laws of several columns are found
 _STEPS = {"sign", "tanh"}  # with which other strategies imitate a jump
 
 
@@ -47,7 +48,8 @@ class Regimes(Strategy):
             return 0
         if snapshot.pick.formula.operators & (SWITCHING | _STEPS):
             return PROMISE * super().share(snapshot)
-        return 0 if snapshot.verdict == "exact" else super().share(snapshot)
+        is_early = len(self.problem.columns) > 1 and snapshot.evaluations < WAIT
+        return 0 if snapshot.verdict == "exact" or is_early else super().share(snapshot)
 
     def open(self, context: SearchContext) -> Opening:
         subsample = context.draw(SCANNED_ROWS, shifts=False)

@@ -89,18 +89,18 @@ class Amendments:
                     yield base.compose(*inputs)
 
     def _sharpened(self) -> Iterator[Formula]:
-        """With a jump in place of each function that has hardly more than two values."""
+        """With a jump in place of each function or ratio that has hardly more than two values."""
 
         def branch(row: Operator, *operands: Formula) -> Formula:
             whole = Formula.apply(row.name, *operands)
-            if row.arity > 1 or len(whole.columns) != 1:
+            if (row.arity > 1 and row.name != "/") or len(whole.columns) != 1:
                 return whole
             column = self.data.X[:, whole.columns[0]]
             ordered, values = np.sort(column), evaluate(whole, self.data.X)[np.argsort(column)]
             (low, high), size = values[[0, -1]].tolist(), np.ptp(values)
             count = int(np.sum(np.abs(values - low) < np.abs(values - high)))
             steps = np.where(np.arange(len(values)) < count, low, high)
-            if not (count and np.mean(np.abs(values - steps)) < SHARP * size):
+            if not (count and np.mean(np.abs(values - steps)) < SHARP * size < np.inf):
                 return whole
             place = between(*ordered[count - 1 : count + 1].tolist())
             return where(Formula.variable(whole.columns[0]), place, times(low), times(high))

@@ -9,6 +9,7 @@ import numpy as np
 
 from eqseek.data.dataset import Dataset
 from eqseek.expression.formula import Formula
+from eqseek.expression.operators import PIECEWISE
 from eqseek.kernels.least_squares import fit_formulas
 from eqseek.model.breaks import relocated
 from eqseek.search.context import SearchContext, Subsample
@@ -59,8 +60,10 @@ class Judge:
         fits = self.fit([self._relocated(each, self._sample) for each in finalists])
         fits += self.fit(self._allowed(each for _, fit in fits for each in extremes(fit)))
         trials = sorted(self._priced(fits), key=lambda trial: trial.length)
-        rivals = [*self._priced(self.fit([self._context.pick])), *trials]
-        bar = min((each.length for each in rivals), default=0) + REACH
+        picks = self._priced(self.fit([self._context.pick]))
+        bar = min((each.length for each in [*picks, *trials]), default=0) + REACH
+        # A smooth pick has been simplified and these have not, so it may only seem cheaper.
+        rivals = [*trials, *(each for each in picks if each.formula.operators & PIECEWISE)]
         kept = [
             each.formula
             for each in trials
