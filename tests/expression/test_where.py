@@ -6,6 +6,7 @@ from eqseek.errors import InputError
 from eqseek.expression.canonical import canonical
 from eqseek.expression.dimensions import balance
 from eqseek.expression.latex import to_latex
+from eqseek.expression.names import symbols_for
 from eqseek.expression.operators import select_operators
 from eqseek.expression.parser import parse
 from eqseek.expression.symbolic import to_sympy
@@ -98,6 +99,11 @@ def test_latex_sets_all_regimes_in_one_brace():
         r"\begin{cases} 2 & \text{if } x < 1 \\ x & \text{if } x \le 3 \\ "
         r"0 & \text{otherwise} \end{cases}"
     )
+
+
+def test_a_column_may_be_called_where():
+    formula = parse("where(where < 1, 2*where, 0)", symbols_for(["where"]))
+    assert evaluate(formula, X).tolist() == [-2, 0, 0, 0]
 
 
 def test_sympy():

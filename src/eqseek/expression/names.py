@@ -66,4 +66,5 @@ def _identifier(name: str) -> str:
         name = re.sub("_* [ _]*", "_", spaced.strip())
         if name and not name.isidentifier():
             name = unicodedata.normalize("NFKC", f"x_{name}")
-    return f"{name}_" if keyword.iskeyword(name) or name in FUNCTIONS else name
+    is_function = name in FUNCTIONS and name != "where"  # which files may hold as a column's symbol
+    return f"{name}_" if keyword.iskeyword(name) or is_function else name
