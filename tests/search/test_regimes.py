@@ -114,6 +114,7 @@ def test_prices():
     jump = price("where(x < 20.5, a*x + b, m*exp(k*x))")
     assert price("where(x < c, a*(x - c) + b, b*exp(k*(x - c)))") < jump
     assert price("where(x < c, a*(x - c) + b, m*exp(k*(x - c)))") > jump  # these do not meet
+    assert price("max(a*x + b, k*x + m)") > price("a*x + b + k*max(x - c, 0)") - 0.5
     assert price("where(x < 13.25, a, b)") == pytest.approx(price("where(x < 20, a, b)"))
 
 

@@ -42,7 +42,10 @@ def _breaks(formula: Formula, X: Array) -> Iterator[Switch]:
 def _break_cost(switch: Switch, X: Array) -> float:
     if switch.word == "abs":
         return (JOIN_COST + DISGUISE_COST) * bool(0 < switch.is_first.sum() < len(switch.rows))
-    if switch.word != "where" or _is_joined(switch, X):
+    if switch.word != "where":  # where two curves cross, no constant says where the break is
+        first, second = (each.columns for each in switch.operands)
+        return JOIN_COST + DISGUISE_COST * (first == second and len(first) == 1)
+    if _is_joined(switch, X):
         return JOIN_COST
     if switch.limit is None or switch.operands[1].constants:
         return JUMP_COST
