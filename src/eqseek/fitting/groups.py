@@ -71,19 +71,19 @@ class Groups:
         return table
 
     def follow(self, model: Model, leader: int, rounds: int) -> Model | None:
-        """If it fits one group well, with random starts for those that it fits far worse.
+        """If it fits one group well, with random starts for those that it fits to half the digits.
 
         None at the first of them that no start helps, since the form is then not theirs.
         """
         table, spreads = model.table, self._squares_about_means()
-        shares = self._squares(model) / spreads
-        bar, local = LAGGING * shares[leader] + 1e-20, model.local
+        shares, local = self._squares(model) / spreads, model.local
         if not shares[leader] < GOOD_FIT or len(local) < table.shape[1]:
             return None
-        for group in np.argsort(-shares)[: np.count_nonzero(shares > bar)]:
+        bar = np.sqrt(shares[leader]) + 1e-20
+        for group in np.argsort(-shares)[: np.count_nonzero(shares > bar)].tolist():
             explorer = self._explorer(model.with_table(table[leader, None]), group)
-            table[group], loss = explorer.explore(rounds)
-            if loss > max(bar, GOOD_FIT * min(shares[group], 1)) * spreads[group]:
+            table[group], loss = explorer.explore(rounds, LONG_STEPS)
+            if loss > bar * spreads[group]:
                 return None
         return model.with_table(table, local)
 

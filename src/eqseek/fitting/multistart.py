@@ -71,8 +71,11 @@ class Explorer:
         values[:, chosen] = fitted
         return values, losses
 
-    def explore(self, rounds: int = MOST_ROUNDS) -> tuple[Array, float]:
-        """The best values found from many starts, which are the same in every run."""
+    def explore(self, rounds: int = MOST_ROUNDS, steps: int = LONGEST_STEPS) -> tuple[Array, float]:
+        """The best values found from many starts, which are the same in every run.
+
+        The few best get so many further `steps`.
+        """
         given = np.array([self.model.formula.constants])
         linear, rng = linear_slots(self.model.formula), np.random.default_rng(0)
         found, losses = self.fit(given, LONG_STEPS)
@@ -92,7 +95,7 @@ class Explorer:
             if idle >= patience * (1 if least < GOOD_FIT * self.spread else POOR_PATIENCE):
                 break
         finalists = np.argsort(losses)[: 2 * LONG_FITS]
-        found[finalists], losses[finalists] = self.fit(found[finalists], LONGEST_STEPS)
+        found[finalists], losses[finalists] = self.fit(found[finalists], steps)
         # One curve can be written in several ways. Take that nearest the starts, or most positive.
         wanted, least = np.where(started, given[0], draws.natural), float(losses.min())
         equals = found[losses <= least * (1 + EQUAL) + self.floor]

@@ -38,7 +38,7 @@ def reason_to_stop(snapshot: Snapshot, found_at: int, operators: frozenset[str])
     waited = snapshot.evaluations - found_at
     if snapshot.verdict == "exact" and waited >= _turn(snapshot, found_at, operators):
         return "exact"
-    patience = NOISE_PATIENCE * 2 ** min(snapshot.pick.cost / DOUBLING_COST, MOST_DOUBLINGS)
+    patience = NOISE_PATIENCE * 2 ** min(snapshot.pick.form_cost / DOUBLING_COST, MOST_DOUBLINGS)
     if snapshot.pick.formula.operators <= MONOMIAL_OPERATORS:
         patience = min(patience, MONOMIAL_PATIENCE)
     if snapshot.verdict == "noise-level" and waited >= max(patience, found_at):

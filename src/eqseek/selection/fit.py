@@ -24,6 +24,7 @@ class Fit:
     root: PrecisionRoot  # at the scatter's level, or else that of the rounding
     penalty: float = 0.0  # the part of `nll` that is the prior's `penalty`
     trend: float = math.inf  # of a constant: the nats that a trend saves, if one refutes it
+    group_cost: float = 0.0  # the part of `cost` that is for the groups' own values
 
     @property
     def formula(self) -> Formula:
@@ -33,6 +34,11 @@ class Fit:
     def precision_root(self) -> Array:
         """Over the formula's constants: |R @ change| counts the standard errors in a change."""
         return self.root.typical
+
+    @property
+    def form_cost(self) -> float:
+        """What it would cost for one group. That, and not the groups, makes it hard to find."""
+        return self.cost - self.group_cost
 
     @property
     def length(self) -> float:

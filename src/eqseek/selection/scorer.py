@@ -203,10 +203,12 @@ class Scorer:
         unearned = max(self._least_nll - nll, 0) if objective.base.is_continuous else 0
         paid = root * math.exp(-unearned / self.data.count)
         cost = self.prior.cost(model.formula.with_constants(model.typical), paid.typical)
-        cost += spread_cost(model, paid) if model.local else 0
+        own = spread_cost(model, paid) if model.local else 0.0
         trend = math.inf if model.formula.columns or model.local else self._trend
-        fit = Fit(model, objective, scatter, rounding, nll + unearned, cost, root, 0.0, trend)
-        return fit if cost < math.inf else None
+        fit = Fit(
+            model, objective, scatter, rounding, nll + unearned, cost + own, root, 0, trend, own
+        )
+        return fit if fit.cost < math.inf else None
 
     def _penalised(self, fit: Fit) -> Fit:
         if fit.rounding:

@@ -13,7 +13,7 @@ from eqseek.selection.fit import Fit
 
 SPREAD_COST = 3.0  # of saying that a constant varies, and by about how much
 # Standard errors by which the typical group differs. Chance alone gives 0.7.
-LIKELY, HOPELESS = 1.5, 4.0
+LIKELY, HOPELESS = 1.5, 2.5
 
 Share = Callable[[Model, Collection[int]], Fit | None]
 

@@ -34,8 +34,8 @@ FEW_COLUMNS = 12  # that SIGNIFICANCE allows for
 
 
 def evidence(fit: Fit, baseline: Fit) -> float:
-    """The nats that a fit explains beyond a constant, for each nat that it costs."""
-    return (baseline.nll - fit.nll) / fit.cost
+    """The nats that a fit explains beyond a constant, for each nat that its form costs."""
+    return (baseline.nll - fit.nll) / fit.form_cost
 
 
 def _is_exact(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:

@@ -69,13 +69,12 @@ class _Alone(View):
     def pursue(self, formula: Formula, drafts: Drafts) -> list[Candidate]:
         """In one group an exact number, or an exponent, may be a coincidence."""
         scorer, simplest = self._whole.scorer, self._whole.simplifier
-        freed = [simplest(loosen(formula, exponents)) for exponents in (False, True)]
-        forms = {each.skeleton: each for each in [*freed, formula]}.values()
-        found: list[Candidate] = []
-        for _, model, objective in scorer.screen(list(forms), STEPS):
-            groups = Groups(scorer.solver, objective.working(scorer.data, None))
-            found.append((model.local and groups.follow(model, self._group, ROUNDS)) or model)
-        return found
+        freed = (simplest(loosen(formula, exponents)) for exponents in (False, True))
+        found: list[Candidate] = [each for each in freed if each.skeleton != formula.skeleton]
+        ((_, model, objective),) = scorer.screen([formula], STEPS)
+        groups = Groups(scorer.solver, objective.working(scorer.data, None))
+        followed = groups.follow(model, self._group, ROUNDS) if model.local else None
+        return [*found, followed or model]
 
 
 class _Widened(View):
