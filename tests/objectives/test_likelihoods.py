@@ -50,6 +50,5 @@ def test_each_robust_loss_has_its_own_likelihood():
     huber = least(lambda s: np.sum(np.log(s * mass) + special.huber(BEND, (data.y - law) / s)))
     cauchy = least(lambda s: -stats.cauchy.logpdf(data.y, law, s).sum())
     for loss, nll in ((Huber, huber), (Cauchy, cauchy)):
-        assert loss(Additive(3.0)).scatter(data, law, 0).nll + FOOTING == pytest.approx(
-            nll, abs=0.01
-        )
+        found = loss(Additive(3.0)).scatter(data, law, 0).nll
+        assert found + FOOTING == pytest.approx(nll, abs=0.01)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eqseek.export.group_table import group_table
 from eqseek.result.equations import Equation, EquationTable, format_r2
+from eqseek.result.group_table import group_table
 from eqseek.result.record import Evidence, Outliers, Result, Stop, Verdict
 from eqseek.result.time_axes import time_section
 from eqseek.selection.verdict import SIGNIFICANCE
@@ -44,8 +44,9 @@ def sections(result: Result) -> Iterator[Section]:
     if constants := pick.constants:
         shared = [f"{name} = {each}" for name, each in constants.items() if each.group is None]
         assumed = f"(standard errors, assuming {assumed_noise(pick)})"
+        table = group_table(constants, result.roles.get("groups", "group"))
         yield "Form", [pick.form]
-        yield "Constants", [*shared, *group_table(result, pick), assumed]
+        yield "Constants", [*shared, *table, assumed]
     yield "Model", str(pick.standard_model or "").splitlines()
     yield "Beware", list(cautions(result, pick))
     yield "Residuals", list(goodness(pick))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from eqseek.data.knowledge import Knowledge
@@ -78,7 +79,7 @@ class Member:
     held_back: HeldBack | None = None
     evidence: Evidence | None = None  # the pick's alone
 
-    @property
+    @cached_property
     def model(self) -> Model:
         return Model(self.formula, self.by_group)
 

@@ -14,6 +14,7 @@ from eqseek.data.dataset import Array
 from eqseek.expression.text import to_form
 from eqseek.kernels.evaluate import gradient
 from eqseek.result.constants import Constant, constant_key
+from eqseek.result.group_table import group_table
 from eqseek.result.record import Member
 
 NEGLIGIBLE = 1e-7  # a quantity that changes by a smaller share than a constant does not follow it
@@ -43,8 +44,10 @@ class StandardModel:
     derived: dict[str, Quantity] = field(repr=False)  # such as "half-life"
 
     def lines(self) -> list[str]:
-        named = [f"{name} = {each}   {each.meaning}" for name, each in self.constants.items()]
-        return [*named, *(f"{name} = {each}" for name, each in self.derived.items())]
+        every = self.constants | self.derived
+        shared = ((name, each) for name, each in every.items() if each.group is None)
+        named = (f"{name} = {each}   {each.meaning}".rstrip() for name, each in shared)
+        return [*named, *group_table(every)]
 
     def __str__(self) -> str:
         return "\n".join([f"{self.name}: {self.form}", *self.lines()])
@@ -115,7 +118,7 @@ def _error(member: Member, value: float, slopes: Array) -> float:
     slopes = np.where((used < NEGLIGIBLE * abs(value)) & (np.abs(slopes) != 1), 0, slopes)
     (places,) = np.nonzero(slopes)
     if len(places) <= 1:
-        return float(np.sum(np.abs(slopes[places]) * np.array(member.stderrs)[places]))
+        return float(np.sum(np.abs(slopes[places]) * [member.stderrs[k] for k in places]))
     if doubt is None or np.isinf(doubt.precision.errors[places]).any():
         return math.inf
-    return float(np.hypot.reduce(slopes @ doubt.root))
+    return float(np.hypot.reduce(slopes[places] @ doubt.root[places]))

@@ -205,9 +205,8 @@ class Scorer:
         cost = self.prior.cost(model.formula.with_constants(model.typical), paid.typical)
         own = spread_cost(model, paid) if model.local else 0.0
         trend = math.inf if model.formula.columns or model.local else self._trend
-        fit = Fit(
-            model, objective, scatter, rounding, nll + unearned, cost + own, root, 0, trend, own
-        )
+        nll, cost = nll + unearned, cost + own
+        fit = Fit(model, objective, scatter, rounding, nll, cost, root, 0.0, trend, own)
         return fit if fit.cost < math.inf else None
 
     def _penalised(self, fit: Fit) -> Fit:

@@ -14,7 +14,6 @@ from functools import cache
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import CODES
 from eqseek.expression.parser import parse
-from eqseek.fitting.gauss_newton import standard_errors
 from eqseek.model.model import Model
 from eqseek.selection.description_length import exponent_slots, number_cost
 from eqseek.selection.fit import Fit
@@ -86,7 +85,7 @@ def _coefficients_of_logs(formula: Formula) -> list[int]:
 
 def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
     """Substitutions to try: all at once, then one at a time with the surest first."""
-    exponents, errors = exponent_slots(fit.formula), standard_errors(fit.precision_root).tolist()
+    exponents, errors = exponent_slots(fit.formula), fit.root.errors[fit.model.indices[0]].tolist()
     powers_of_logs = _coefficients_of_logs(fit.formula)
     found: list[tuple[float, int, Formula]] = []
     for slot, (value, error) in enumerate(zip(fit.formula.constants, errors, strict=True)):
