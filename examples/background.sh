@@ -1,5 +1,6 @@
 #!/bin/sh
-# A background shape for a particle search. It writes its files to the present folder.
+# A background shape for a particle search, on simulated counts.
+# It writes its files to the present folder.
 set -e
 here=$(dirname "$0")
 eqseek fit "$here/background.csv" --noise poisson --seed 0 --max-evaluations 30000 --out background.json

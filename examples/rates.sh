@@ -1,5 +1,6 @@
 #!/bin/sh
-# A rate law for seven catalysts. It writes its files to the present folder.
+# A rate law for seven catalysts, on simulated rates.
+# It writes its files to the present folder.
 set -e
 here=$(dirname "$0")
 # First find how the rate depends on temperature. Then fit that form, and see what is shared.

@@ -50,15 +50,28 @@ def test_the_rate_law_and_the_command_that_its_report_gives(eqseek):
     )
 
 
-def test_the_fan(eqseek):
-    fit, check, _, refit, fortran = run_example(eqseek, "fan")
-    assert "24 unseen rows" in fit
+def test_the_penguins_agree_with_a_regression_of_logarithms(eqseek):
+    search, _, latex, _ = run_example(eqseek, "penguins")
+    assert re.search(r"Constants +species(.|\n)*Chinstrap", search)
+    assert "Gentoo" in latex
+    table, constants = pd.read_csv(EXAMPLES / "penguins.csv"), load("penguins.json").constants_
+    design = pd.get_dummies(table["species"], dtype=float)
+    design["b"] = np.log(table["flipper_length_mm"] / 200)
+    *levels, slope = np.linalg.lstsq(design, np.log(table["body_mass_g"]), rcond=None)[0]
+    assert constants["b"].value == pytest.approx(slope, abs=constants["b"].stderr)
+    masses = [constants[f"M[{species}]"].value for species in design.columns[:-1]]
+    assert masses == pytest.approx(np.exp(levels), rel=0.02)
+
+
+def test_the_copper(eqseek):
+    fit, check, _, refit, fortran = run_example(eqseek, "copper")
+    assert "47 unseen rows" in fit
     assert re.search(r"Poles +none found(.|\n)*Units +consistent", check)
-    assert "double fan_pressure(double speed, double flow)" in Path("fan.c").read_text()
-    assert "Fitted the given form" in refit
-    assert "elemental function fan_pressure(speed, flow)" in fortran
-    values = [abs(constant.value) for constant in load("fan_new.json").constants_.values()]
-    assert sorted(values) == pytest.approx([0.057, 285], rel=0.01)
+    assert "double copper_expansion(double T)" in Path("copper.c").read_text()
+    assert "on 236 rows" in refit
+    assert "elemental function copper_expansion(T)" in fortran
+    # NIST's certified model, a ratio of cubics, has a residual deviation of 0.082.
+    assert load("copper_all.json").equation().rmse < 0.12
 
 
 def test_options_reach_the_fit_and_groups_reach_predictions(eqseek):
@@ -81,8 +94,8 @@ def test_options_reach_the_fit_and_groups_reach_predictions(eqseek):
 
 
 def test_a_formula_can_be_checked_and_simplified_as_text(eqseek):
-    found = json.loads(eqseek("check", "speed**2/(flow - 0.5)", EXAMPLES / "fan.csv", "--json").out)
-    assert found["poles"][0]["divisor"] == "flow - 1/2"
+    found = json.loads(eqseek("check", "T**2/(A - 0.5)", RATES[0], "--json").out)
+    assert found["poles"][0]["divisor"] == "A - 1/2"
     assert found["unit_faults"]
     goal = ("--range", "x=0:1,y=0:1", "--tolerance", "1e-6", "--max-evaluations", 200)
     assert eqseek("simplify", "x*y + 1e-9*exp(x)", *goal).out == "x*y\n"

@@ -1,4 +1,4 @@
-"""Writes the simulated tables of the three worked examples, beside this file."""
+"""Writes the three simulated tables, beside this file."""
 
 import csv
 from pathlib import Path
@@ -28,8 +28,11 @@ rate *= 1 + 0.02 * rng.standard_normal(len(rate))
 header = ["catalyst", "A [mol/L]", "T [K]", "rate [mol/(L*s)]"]
 write("rates.csv", header, [f"cat-{k + 1}" for k in catalyst], A, T, rate)
 
-# A fan's pressure rise, measured again after a change of blades.
-for name, rise, loss in (("fan.csv", 0.052, 310.0), ("fan_new.csv", 0.057, 285.0)):
-    speed, flow = rng.uniform(80, 160, 120), rng.uniform(0.1, 0.9, 120)
-    pressure = rise * speed**2 - loss * flow**2 + rng.normal(0, 2, 120)
-    write(name, ["speed [rad/s]", "flow [m^3/s]", "pressure [Pa]"], speed, flow, pressure)
+# Stopwatch periods of pendulums, in seconds, with 0.5% noise.
+rng = np.random.default_rng(1)
+length = rng.uniform(0.1, 2.0, 60).round(3)  # metres
+gravity = rng.choice([1.62, 3.71, 8.87, 9.81], 60)  # m/s² on the Moon, Mars, Venus and Earth
+mass = rng.choice([0.05, 0.1, 0.2, 0.5], 60)  # kilograms; it plays no part
+period = 2 * np.pi * np.sqrt(length / gravity) * rng.normal(1, 0.005, 60)
+header = ["length", "gravity", "mass", "period"]
+write("pendulum.csv", header, length, gravity, mass, period.round(3))
