@@ -99,7 +99,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
     pure_constants : bool
         Allow no constant to have a unit.
     noise : str
-        "auto", "additive", "relative", or "poisson" for counts.
+        "auto", "additive", "relative", "poisson" for counts, or "scatter" beyond the error bars.
     loss : str
         "squares", or the robust "huber" or "cauchy".
     holdout : float

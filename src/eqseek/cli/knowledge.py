@@ -24,7 +24,9 @@ FORBID = option("COLUMN", "An input that it must not read.")
 MAX_NESTING = option("N", "The depth of functions within functions; exp=1 limits only exp.")
 PURE_CONSTANTS = typer.Option("--pure-constants", help="Allow no constant to have a unit.")
 CATALOGUE = typer.Option("--catalogue/--no-catalogue", help="Let the standard models compete.")
-NOISE = option("KIND", "auto (the default), additive, relative, or poisson for counts.")
+NOISE = option(
+    "KIND", "auto (the default), additive, relative, poisson for counts, or scatter beyond --sigma."
+)
 LOSS = option("NAME", "squares (the default), or the robust huber or cauchy.")
 HOLDOUT = option("FRACTION", "Keep this share of the rows unseen, and test on them.")
 BOOTSTRAP = option("N", "Then search again on N resamples, and count how often the form wins.")
