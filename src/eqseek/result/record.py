@@ -70,7 +70,7 @@ class Member:
     stderrs: tuple[float, ...]  # one for each of `model.parameters`; inf if the data cannot say
     r2: float
     rmse: float
-    description_length: float  # in nats; the pick has the least
+    description_length: float  # in nats
     noise: NoiseKind  # the noise model that it was fitted under
     uncertainty: Uncertainty | None = None  # optional in a model file
     by_group: tuple[tuple[float, ...], ...] = ()  # see `Model`
