@@ -85,7 +85,7 @@ def test_options_reach_the_fit_and_groups_reach_predictions(eqseek):
     Path("new.csv").write_text(RATES[0].read_text().replace("cat-7", "cat-8"))
     status, _, err = eqseek("predict", "m.json", "new.csv")
     assert (status, "group 'cat-8' was not in the fitted data" in err) == (2, True)
-    assert "k[cat-8]" in eqseek("refit", "m.json", "new.csv").out
+    assert re.search(r"cat-8 +\d", eqseek("refit", "m.json", "new.csv").out)
     for command in (("refit", "new.csv"), ("report", "new.csv"), ("export", "--to", "c")):
         assert (
             "would overwrite the model"
