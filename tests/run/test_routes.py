@@ -90,6 +90,14 @@ def test_each_group_gets_its_own_frequency():
     assert model.predict([[5.0]], groups=[2]) == pytest.approx(2.6 * np.sin(31))
 
 
+def test_the_noise_of_tiny_groups_is_no_pattern():
+    rng, groups = np.random.default_rng(0), np.arange(600) % 300
+    wide = rng.uniform(1, 4, (600, 2))
+    y = rng.uniform(1, 3, 300)[groups] + wide[:, 0] + 0.01 * rng.standard_normal(600)
+    model = fit(y, {"groups": groups}, wide, template="a + b*x0", shared="b")
+    assert model.verdict_ == "noise-level"
+
+
 def test_groups_are_printed_as_a_table():
     labels = np.array(["north", "south", "west"])[GROUPS]
     model = fit(SIZES * A + 3 * B + 0.01 * NOISE, {"groups": labels}, template="k*x0 + m*x1")

@@ -118,14 +118,14 @@ def _step(full: Array, local: Collection[int], roots: Array) -> Array:
     step = np.zeros(roots.shape)
     if count < len(order):
         shared = upper(lines[:, count:, count:].reshape(-1, len(order) + 1 - count))
-        step[:, count:] = _solve(shared[None, :-1, :-1], shared[None, :-1, -1])
+        step[:, count:] = back_substitute(shared[None, :-1, :-1], shared[None, :-1, -1])
     rest = lines[:, :count, -1] - lines[:, :count, count:-1] @ step[0, count:]
-    step[:, :count] = _solve(lines[:, :count, :count], rest)
+    step[:, :count] = back_substitute(lines[:, :count, :count], rest)
     return step[:, np.argsort(order)]
 
 
-def _solve(triangles: Array, targets: Array) -> Array:
-    """Back-substitution. Unlike a library's solver, it lets one group's failure stay its own."""
+def back_substitute(triangles: Array, targets: Array) -> Array:
+    """For a stack. Unlike a library's solver, it lets one group's failure stay its own."""
     found = np.zeros(targets.shape)
     for k in reversed(range(targets.shape[1])):
         known = np.einsum("gj,gj->g", triangles[:, k], found)

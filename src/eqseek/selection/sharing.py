@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
+from eqseek.fitting.arrowhead import back_substitute
 from eqseek.fitting.gauss_newton import upper
 from eqseek.fitting.precision import PrecisionRoot
 from eqseek.model.model import Model
@@ -29,12 +30,11 @@ def spread_cost(model: Model, root: PrecisionRoot) -> float:
     spreads = np.hypot.reduce(offsets, axis=0) / np.sqrt(len(values) - 1) + 1e-300
     priors = np.broadcast_to(np.eye(count), (len(values), count, count))
     posteriors = upper(np.concatenate([root.own[:, :, :count] * spreads, priors], axis=1))
-    digits = np.log(np.abs(np.diagonal(posteriors, axis1=1, axis2=2))).sum()
-    if not np.isfinite(posteriors).all():
-        return np.inf
-    pulls = offsets / spreads
-    excused = np.linalg.solve(posteriors.swapaxes(1, 2), pulls[:, :, None])
-    distances = (np.sum(pulls**2) - np.sum(excused**2)) / 2
+    # No posterior is vaguer than its prior, though rounding can make it seem so.
+    diagonals = np.maximum(np.abs(np.diagonal(posteriors, axis1=1, axis2=2)), 1)
+    digits, pulls = np.log(diagonals).sum(), offsets / spreads
+    excused = back_substitute(posteriors.swapaxes(1, 2)[:, ::-1, ::-1], pulls[:, ::-1])
+    distances = np.maximum(np.sum(pulls**2, axis=1) - np.sum(excused**2, axis=1), 0).sum() / 2
     return float(SPREAD_COST * count + digits * (1 - 1 / len(values)) + distances)
 
 

@@ -125,7 +125,7 @@ def _weigh(
     else:
         excess = structure_in(data, values, residuals)
     if len(data.labels) > 1:
-        excess = max(excess, _between_groups(data, residuals))
+        excess = max(excess, _between_groups(data, residuals, len(fit.root)))
     verdict: Verdict = "noise-level" if excess < SIGNIFICANCE else "approximate"
     return verdict, replace(found, excess=float(excess))
 
@@ -139,10 +139,11 @@ def structure_in(data: Dataset, values: Array, residuals: Array) -> float:
     return structure(np.column_stack([data.X[rows], values[rows]]), residuals[rows])
 
 
-def _between_groups(data: Dataset, residuals: Array) -> float:
+def _between_groups(data: Dataset, residuals: Array, parameters: int) -> float:
     """By Kruskal and Wallis's test of the groups' levels, and of their slopes along each input."""
     assert data.groups is not None
-    z, scores = _by_rank(residuals), [0.0]
+    # Residuals are smaller than the noise, by much if the groups are small.
+    z, scores = _by_rank(residuals) * math.sqrt(max(1 - parameters / len(data), 0)), [0.0]
     sizes = np.maximum(np.bincount(data.groups), 1)
     slopes = [_by_rank(line) for line in data.X.T[:FEW_COLUMNS]]
     slopes = [line - (np.bincount(data.groups, line) / sizes)[data.groups] for line in slopes]
