@@ -11,6 +11,7 @@ from eqseek.data.dataset import Dataset
 from eqseek.diagnostics.discrepancy import fit_discrepancy, with_ensemble
 from eqseek.result.averaging import ModelAverage
 from eqseek.result.bands import band, curve_errors
+from eqseek.result.model_file import save_result
 from eqseek.result.record import Ensemble
 
 RNG = np.random.default_rng(0)
@@ -63,6 +64,18 @@ def test_a_rival_that_explodes_or_is_undefined_leaves_the_band_finite(rival, kin
 def test_a_form_that_the_data_rule_out_changes_nothing():
     average = average_of((0, "a*x0"), (40, "a*x0**2"))
     assert np.allclose(average.band(GRID), band(average.member, GRID), rtol=1e-4)
+
+
+def test_an_alternative_has_its_say_and_is_saved(tmp_path):
+    result, other = fitted("a*x0"), fitted("a*x0**b + c").front[0]
+    pick = result.front[0]
+    other = replace(other, evidence=None, description_length=pick.description_length)
+    pick = replace(pick, evidence=replace(pick.evidence, alternatives=(other,)))
+    ensemble = Ensemble(1.0, (2.0, 6.0))
+    save_result(replace(result, front=(pick,), ensemble=ensemble), tmp_path / "model.json")
+    model, far = load(tmp_path / "model.json"), np.array([[4.0]])
+    assert not model.rivals_
+    assert np.ptp(model.band(far)) > 2 * np.ptp(model.band(far, averaged=False))
 
 
 def test_the_discrepancy_covers_a_bend_that_the_rows_hardly_show():

@@ -17,6 +17,7 @@ from eqseek.model.model import Model
 from eqseek.objectives import objectives_for
 from eqseek.objectives.objective import Objective
 from eqseek.refit import long_tables
+from eqseek.refit.alternatives import with_alternatives
 from eqseek.refit.choice import contenders, discounting_discrepancy
 from eqseek.refit.digits import LEAST_DIGITS, NOISY_SHIFT, round_model, roundings_of
 from eqseek.refit.jumps import placed
@@ -67,7 +68,9 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
         return long_tables.conclude(fits, close, data, aside, sample)
     both = discounting_discrepancy([*fits, *close], scorer)
     both = [_centred(fit, front, scorer) for fit in both] if any(data.natural_origins) else both
-    return present(both, both, scorer, lambda fit: report(fit, scorer))
+    outcome = present(both, both, scorer, lambda fit: report(fit, scorer))
+    is_whole = len(sample.data) == len(scorer.data)
+    return with_alternatives(outcome, front.admitted.values(), sample) if is_whole else outcome
 
 
 def _centred(fit: Fit, front: Front, scorer: Scorer) -> Fit:

@@ -1,6 +1,6 @@
 """Bands that allow for doubt about the form, by Bayesian model averaging.
 
-The forms are the front's and the pick's rivals, with tempered weights. A share of the pick's
+The front, and the pick's rivals and alternatives, have tempered weights. A share of the pick's
 weight goes to the pick plus a smooth discrepancy, which stands for the forms that were never met.
 """
 
@@ -44,7 +44,8 @@ class ModelAverage:
         if not (ensemble and is_wanted and member is result.front[result.pick]):
             return ModelAverage(member, ((1.0, member),), None)
         distinct = {member.formula.skeleton: member}
-        for other in [*result.front, *(member.evidence.rivals if member.evidence else ())]:
+        others = member.evidence.rivals + member.evidence.alternatives if member.evidence else ()
+        for other in [*result.front, *others]:
             if other.uncertainty and other.uncertainty.precision.is_finite:
                 distinct.setdefault(other.formula.skeleton, other)
         lengths = np.array([each.description_length for each in distinct.values()])

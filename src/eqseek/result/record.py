@@ -38,6 +38,7 @@ class Evidence:
     rivals: tuple[Member, ...] = ()  # other formulas that the data cannot rule out
     serial: float | None = None  # as `excess`, between neighbouring rows, if that is suspicious
     others: Verdict | None = None  # if rows were set aside, the verdict on the rest
+    alternatives: tuple[Member, ...] = ()  # further formulas, which only the bands use
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class Outliers:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """What the pick's bands need, besides the front and the rivals, to average over forms."""
+    """What the pick's bands need, besides the other formulas, to average over forms."""
 
     temperature: float  # a form's weight is exp(-description length / temperature)
     target_range: tuple[float, float]

@@ -61,6 +61,7 @@ class _Evidence(Struct, omit_defaults=True):
     rivals: list[StoredMember]
     serial: float | None = None
     others: Verdict | None = None
+    alternatives: tuple[StoredMember, ...] = ()
 
 
 class StoredMember(Struct, omit_defaults=True):
@@ -89,7 +90,8 @@ def store_member(equation: Equation) -> StoredMember:
     stored.held_back = _HeldBack(**vars(member.held_back)) if member.held_back else None
     if found := member.evidence:
         rivals = [store_member(replace(equation, member=rival)) for rival in found.rivals]
-        stored.evidence = _Evidence(**_fields(vars(found), rivals=rivals))
+        more = tuple(store_member(replace(equation, member=each)) for each in found.alternatives)
+        stored.evidence = _Evidence(**_fields(vars(found), rivals=rivals, alternatives=more))
     return stored
 
 
@@ -123,7 +125,8 @@ def restore_member(stored: StoredMember, symbols: list[str], labels: tuple[str, 
         member = replace(member, names=tuple(names))
     if found := stored.evidence:
         rivals = tuple(restore_member(rival, symbols, labels) for rival in found.rivals)
-        evidence = Evidence(**_fields(asdict(found), rivals=rivals))
+        more = tuple(restore_member(each, symbols, labels) for each in found.alternatives)
+        evidence = Evidence(**_fields(asdict(found), rivals=rivals, alternatives=more))
         member = replace(member, evidence=evidence)
     return member
 

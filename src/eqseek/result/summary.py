@@ -45,7 +45,8 @@ def _describe_doubts(pick: Equation) -> dict[str, Any]:
     return {
         "covariance": doubt.covariance.tolist() if doubt and is_small else None,
         "tangled": pick.tangled,
-        "evidence": evidence and {k: v for k, v in vars(evidence).items() if k != "rivals"},
+        "evidence": evidence
+        and {k: v for k, v in vars(evidence).items() if k not in ("rivals", "alternatives")},
     }
 
 
