@@ -84,3 +84,21 @@ def test_a_plain_law_beats_a_standard_model_with_an_idle_constant():
         rivals = ("a*x**b", "a*x**2 + b", "a*x**2 + b*x", "a*x**2 + b*x + c")
         wins += scored("a*x**2", x, y).length < min(scored(t, x, y).length for t in rivals)
     assert wins >= 18
+
+
+def test_a_twin_of_a_decay_does_not_beat_it():
+    t, rng = np.arange(30.0), np.random.default_rng(0)
+    for _ in range(10):
+        y = 9 * np.exp(-t / 8) + rng.normal(0, 0.05, 30)
+        plain = scored("a*exp(b*x)", t, y, a=9, b=-0.125)
+        (size, rate), scorer = plain.formula.constants, Scorer(Dataset.build(t[:, None], y))
+        twins = read("a*exp(b*x) + c*exp(d*x)", a=size / 2, b=rate, c=size / 2, d=rate * 1.0001)
+        assert scorer.score(twins, plain.objective).length > plain.length + 3
+
+
+def test_cancelling_twins_do_not_beat_their_limit():
+    t, rng = np.arange(30.0), np.random.default_rng(0)
+    for _ in range(10):
+        y = 0.25 * t * np.exp(-0.128 * t) + rng.normal(0, 0.01, 30)
+        twins = scored("a*(exp(b*x) - exp(c*x))", t, y, a=67.6, b=-0.1264, c=-0.1301)
+        assert scored("a*x*exp(b*x)", t, y, a=0.25, b=-0.128).length < twins.length

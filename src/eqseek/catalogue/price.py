@@ -139,6 +139,9 @@ class CataloguePrior:
             widths.append(EFFECT.width(own[k]) * (1 + each.role.is_signed))
             surprise += EFFECT.surprise(own[k] * norms[k] / size)
             if not part.entry.is_linear:
+                # A curve that may as well be absent leaves its shape free, which is no saving.
+                if abs(values[k]) * precisions[k] < 1:
+                    return [1.0] * len(linear), math.inf
                 whole = abs(values[k]) * np.hypot.reduce(root[:, k]) / size
                 surprise += math.log(max(whole / CANCELLING, 1)) / CANCELLING_TAIL
         return widths, surprise
