@@ -18,7 +18,7 @@ from eqseek.fitting.gauss_newton import invert
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate
 from eqseek.selection.fit import Fit
-from eqseek.selection.verdict import SIGNIFICANCE, serial_structure
+from eqseek.selection.residual_tests import SIGNIFICANCE, serial_structure
 
 LEAST_ROWS, MOST_ROWS = 20, 100_000  # fewer cannot give a correlation
 FREQUENCIES = 512  # the lowest, which the model is fitted to; the rest count as white

@@ -19,8 +19,8 @@ from eqseek.model.model import Model
 from eqseek.objectives.objective import Objective
 from eqseek.result.record import Member, Outliers, Result
 from eqseek.selection.fit import Fit
+from eqseek.selection.residual_tests import SIGNIFICANCE, SMOOTHED_ROWS, structure
 from eqseek.selection.scorer import Scorer
-from eqseek.selection.verdict import SIGNIFICANCE, SMOOTHED_ROWS, structure
 
 MOST_SHARE = 0.05  # more rows than this, and than one, are a second population and no mistakes
 TRIMMED_SHARE = 0.12  # enough more that such a population is seen for what it is

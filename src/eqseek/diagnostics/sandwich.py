@@ -18,7 +18,7 @@ from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate
 from eqseek.result.bands import deviations
 from eqseek.result.record import Member, Result
-from eqseek.selection.verdict import SIGNIFICANCE, serial_structure
+from eqseek.selection.residual_tests import SIGNIFICANCE, serial_structure
 
 # Errors widen on less evidence than changes a verdict: a wide band is the lesser harm.
 SUSPICION = 2.5  # standard deviations

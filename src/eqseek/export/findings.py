@@ -9,7 +9,7 @@ from eqseek.result.equations import Equation, EquationTable, format_r2
 from eqseek.result.group_table import group_table
 from eqseek.result.record import Evidence, Outliers, Result, Stop, Verdict
 from eqseek.result.time_axes import time_section
-from eqseek.selection.verdict import SIGNIFICANCE
+from eqseek.selection.residual_tests import SIGNIFICANCE
 
 Section = tuple[str, list[str]]
 

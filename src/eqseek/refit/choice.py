@@ -14,8 +14,9 @@ import numpy as np
 from eqseek.diagnostics.autocorrelation import discounting_drift
 from eqseek.selection.fit import Fit
 from eqseek.selection.front import shortest, undominated
+from eqseek.selection.residual_tests import SIGNIFICANCE, structure_in
 from eqseek.selection.scorer import Scorer
-from eqseek.selection.verdict import FINE, SIGNIFICANCE, structure_in
+from eqseek.selection.verdict import FINE
 
 # A smooth error of under a thousandth says as much as this many independent rows, however many
 # rows repeat it.

@@ -10,7 +10,7 @@ import numpy as np
 from eqseek.data.constraints import Rules
 from eqseek.data.dataset import Dataset
 from eqseek.data.knowledge import SCATTER, Knowledge
-from eqseek.diagnostics.examination import unit_faults
+from eqseek.diagnostics.unit_checks import unit_faults
 from eqseek.errors import InputError
 from eqseek.expression.assembly import times
 from eqseek.expression.formula import Formula
