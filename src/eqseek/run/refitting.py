@@ -19,7 +19,7 @@ from eqseek.objectives.relative import Relative
 from eqseek.result.alignment import align
 from eqseek.result.equations import Equation
 from eqseek.result.record import Result
-from eqseek.run.lasting_doubt import with_lasting_doubt
+from eqseek.run.refit_rivals import with_refitted_rivals
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
 
@@ -28,7 +28,7 @@ CLEAR_GAIN = 5.0  # nats by which freeing a formula's exact numbers must shorten
 
 def refit(old: Result, equation: Equation, data: Dataset) -> Result:
     """A search's pick takes its rivals along, so that its bands still allow for them."""
-    return with_lasting_doubt(_screened_refit(old, equation, data), old, equation, data, _fit)
+    return with_refitted_rivals(_screened_refit(old, equation, data), old, equation, data, _fit)
 
 
 def _screened_refit(old: Result, equation: Equation, data: Dataset) -> Result:

@@ -20,7 +20,7 @@ from eqseek.selection.rivals import LONGER, WORSE_FIT
 FitForm = Callable[[Result, Equation, Dataset], Result]
 
 
-def with_lasting_doubt(
+def with_refitted_rivals(
     result: Result, old: Result, equation: Equation, data: Dataset, fit: FitForm
 ) -> Result:
     """`result` is `equation` refitted to `data`. Only a pick whose bands were averaged has any."""
@@ -59,7 +59,7 @@ def _is_left(rival: Member, pick: Member) -> bool:
     """By the rule that a search has for its rivals."""
     own, other = known(pick.uncertainty), known(rival.uncertainty)
     missed = (other.chi_square - own.chi_square) / 2
-    if own.p_value is None:  # the level of the noise is estimated
+    if own.p_value is None or own.extra:  # the level of the noise is estimated
         missed = own.freedom / 2 * math.log((other.chi_square + 1e-300) / (own.chi_square + 1e-300))
     is_near = missed < WORSE_FIT and rival.description_length < pick.description_length + LONGER
     return is_near and rival.formula.skeleton != pick.formula.skeleton

@@ -18,9 +18,12 @@ NEAR = np.linspace(0.5, 2, 15)
 WIDE = np.append(NEAR, [8, 14, 20])
 
 
-def undecided(path, *templates):
+def undecided(path, *templates, noise="additive", sigma=None):
     """As a search would leave it. The first is the pick."""
-    fits = (SymbolicRegressor(template=t, noise="additive").fit(*measure(NEAR)) for t in templates)
+    fits = (
+        SymbolicRegressor(template=t, noise=noise).fit(*measure(NEAR), sigma=sigma)
+        for t in templates
+    )
     first, *others = (model.result_ for model in fits)
     rivals = tuple(replace(each.front[0], evidence=None) for each in others)
     pick = replace(first.front[0], evidence=replace(first.front[0].evidence, rivals=rivals))
@@ -45,3 +48,11 @@ def test_a_rival_that_wins_is_named_and_takes_the_band(tmp_path, caplog):
     low, high = model.band([[100.0]])
     assert low < 5 * 100 / 103 < high
     assert model.band([[100.0]], averaged=False)[0] > 5
+
+
+def test_scatter_beyond_the_error_bars_does_not_rule_a_rival_out(tmp_path):
+    bars = np.full(len(NEAR), 0.002)
+    options = {"noise": "scatter", "sigma": bars}
+    model = undecided(tmp_path / "m.json", "a*x0/(b + x0)", "a*x0**b", **options)
+    for seed in range(1, 5):
+        assert len(model.refit(*measure(NEAR, seed), sigma=bars).rivals_) == 1
