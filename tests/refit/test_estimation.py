@@ -9,6 +9,7 @@ import pytest
 from scipy import optimize, stats
 
 from eqseek import InputError, SymbolicRegressor, load
+from eqseek.export.findings import goodness
 
 NIST = json.loads(Path(__file__).with_name("nist.json").read_text())["problems"]
 x = np.linspace(0.1, 5, 40)
@@ -196,3 +197,15 @@ def test_many_small_groups_share_what_is_common(seed):
     y = rng.uniform(1, 3, 40)[groups] * np.exp(-0.7 * x) + 0.6 + rng.normal(0, 0.01, 600)
     model = SymbolicRegressor(template="k*exp(-E*x0) + d", shared="auto")
     assert list(model.fit(x[:, None], y, groups=groups).constants_)[40:] == ["E", "d"]
+
+
+def test_error_bars_that_are_too_small_are_told_the_way_out():
+    x = np.linspace(0.5, 20, 30)
+    y = 5 * x / (3 + x) + np.random.default_rng(0).normal(0, 0.2, 30)
+
+    def lines(**options):
+        model = SymbolicRegressor(template="a*x0/(b + x0)", **options)
+        return " ".join(goodness(model.fit(x[:, None], y, sigma=np.full(30, 0.01)).equation()))
+
+    assert "--noise scatter" in lines()
+    assert "too small" not in lines(noise="scatter")

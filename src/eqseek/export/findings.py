@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eqseek.objectives.error_bars import Stated
 from eqseek.result.equations import Equation, EquationTable, format_r2
 from eqseek.result.group_table import group_table
 from eqseek.result.record import Evidence, Outliers, Result, Stop, Verdict
@@ -125,6 +126,8 @@ def goodness(equation: Equation) -> Iterator[str]:
         yield f"the rows scatter by a further {doubt.extra:.3g}, which errors and bands allow for"
     elif doubt.p_value < UNLIKELY:
         yield "that is more than the noise allows, so the constants' errors are too small"
+        if member.noise == Stated().kind:
+            yield 'to allow for scatter beyond the bars, give --noise scatter or noise="scatter"'
     elif doubt.p_value > 1 - UNLIKELY and doubt.freedom > 0:
         yield "that is less than the noise implies, so the error bars look too large"
 
