@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from eqseek.data.dataset import Array
+from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import pruned
 from eqseek.kernels.evaluate import evaluate_blocks
 from eqseek.selection.fit import Fit
@@ -17,12 +18,14 @@ OWN_SHARE = 0.8  # of all the chi-square that a term saves, on the one row
 def has_one_row_term(fit: Fit, scorer: Scorer) -> bool:
     """Whether a term or factor saves much on one row, and on all others less than it costs.
 
+    The whole formula counts as a term too, against the mean of all rows but the farthest.
     An input that singles the row out, as an indicator does, may have a term of its own.
     """
     (formula, data, blocks), objective = scorer.solver.spread(fit.model), fit.objective
-    variants = list(pruned(formula))
-    if not variants or data.recurring:
+    if data.recurring or not fit.formula.columns:
         return False
+    level = np.delete(data.y, np.abs(data.y - data.y.mean()).argmax()).mean()
+    variants = [*pruned(formula), (formula, Formula.constant(float(level)))]
     values = evaluate_blocks([formula, *(rest for _, rest in variants)], blocks)[:, : len(data)]
     is_sound = ~objective.discounted(data, values[0], fit.scatter)
     if fit.rounding:
