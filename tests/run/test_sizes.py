@@ -94,3 +94,13 @@ def test_every_layout_gives_one_dataset_and_one_prediction():
     table[-1, 2] = np.inf
     with pytest.raises(ValueError, match="infinity"):
         model.predict(table)
+
+
+def test_a_long_table_is_written_around_its_natural_origin():
+    rng = np.random.default_rng(0)
+    years = rng.uniform(1972, 2020, 110_000)
+    y = 3.7 * (years - 1970) + 153 + rng.normal(0, 5, len(years))
+    options = {"catalogue": False, "max_evaluations": 2000, "random_state": 0, "n_jobs": 1}
+    model = SymbolicRegressor(**options).fit(years[:, None], y)
+    assert "x0 - 1970" in model.formula_
+    assert model.predict([[1970.0]]) == pytest.approx(153, abs=0.3)

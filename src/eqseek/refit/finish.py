@@ -65,9 +65,10 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
 
     fits, close = refit(front.members), refit(rivals)
     if is_long:
+        fits, close = ([_centred(fit, front, sample) for fit in some] for some in (fits, close))
         return long_tables.conclude(fits, close, data, aside, sample)
     both = discounting_discrepancy([*fits, *close], scorer)
-    both = [_centred(fit, front, scorer) for fit in both] if any(data.natural_origins) else both
+    both = [_centred(fit, front, scorer) for fit in both]
     outcome = present(both, both, scorer, lambda fit: report(fit, scorer))
     is_whole = len(sample.data) == len(scorer.data)
     return with_alternatives(outcome, front.admitted.values(), sample) if is_whole else outcome
@@ -75,6 +76,8 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
 
 def _centred(fit: Fit, front: Front, scorer: Scorer) -> Fit:
     """The same curve and score, written around its columns' natural origins."""
+    if not any(scorer.data.natural_origins):
+        return fit
     if fit.rounding or fit.model.local or scorer.template or scorer.prior.is_standard(fit.formula):
         return fit
     formula = centred(fit.formula, scorer.data, front.assessor.operators)

@@ -35,7 +35,8 @@ class _Standin(Scorer):
 
     def __init__(self, sample: Scorer, count: float) -> None:
         repeats = sample.data.shares * (count / sample.data.count)
-        super().__init__(replace(sample.data, repeats=repeats, recurring=True), sample.roundings)
+        data = replace(sample.data, repeats=repeats, recurring=True)
+        super().__init__(data, sample.roundings, sample.template)
 
     def rescore(self, fit: Fit, squares: float) -> Fit | None:
         scatter = fit.objective.of_squares(self.data, squares, len(fit.root))
