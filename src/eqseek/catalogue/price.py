@@ -123,8 +123,8 @@ class CataloguePrior:
         if not linear:
             return [], 0.0
         y, has_level = self._rows.y, model.level is not None
-        bases = differentiate(formula, self._blocks, len(y))[1][linear]
-        values = np.array(formula.constants)[linear]
+        slopes = differentiate(formula, self._blocks, len(y))[1]
+        bases, values = slopes[linear], np.array(formula.constants)[linear]
         size = np.hypot.reduce(y - y.mean() * has_level)
         root = np.asarray(np.linalg.qr(bases.T, "r"))
         if len(root) < len(linear) or not (np.isfinite(root).all() and np.diag(root).all()):
@@ -142,9 +142,21 @@ class CataloguePrior:
                 # A curve that may as well be absent leaves its shape free, which is no saving.
                 if abs(values[k]) * precisions[k] < 1:
                     return [1.0] * len(linear), math.inf
-                whole = abs(values[k]) * np.hypot.reduce(root[:, k]) / size
-                surprise += math.log(max(whole / CANCELLING, 1)) / CANCELLING_TAIL
-        return widths, surprise
+                surprise += _cancelling_cost(abs(values[k]) * np.hypot.reduce(root[:, k]) / size)
+        return widths, surprise + _twin_rates_cost(model, slopes / size)
+
+
+def _cancelling_cost(size: float) -> float:
+    return math.log(max(size / CANCELLING, 1)) / CANCELLING_TAIL
+
+
+def _twin_rates_cost(model: Composite, slopes: Array) -> float:
+    """Exponentials within one curve cancel if each rate moves it by far more than its size."""
+    effects: dict[int, list[float]] = {}
+    for (part, each, value), slope in zip(model.constants(), slopes, strict=False):
+        if each.role.kind == "rate":
+            effects.setdefault(id(part), []).append(abs(value) * np.hypot.reduce(slope))
+    return sum(_cancelling_cost(min(own)) for own in effects.values() if len(own) > 1)
 
 
 def _centre_and_width(part: Part) -> tuple[float, float] | None:
