@@ -84,6 +84,15 @@ def test_a_far_column_may_have_a_unit():
     assert "K" in found.constants["r"].unit
 
 
+@pytest.mark.parametrize("catalogue", [True, False])
+def test_an_origin_has_its_columns_unit(catalogue):
+    kelvin = np.linspace(280, 320, 20)
+    y = noisy(3.4 * np.exp(0.083 * (kelvin - 280)), 0.1)
+    model = search(kelvin, y, units={"x0": "K", "y": "A"}, catalogue=catalogue)
+    assert "x0 - 280" in model.formula_
+    assert "1/K" in [each.unit for each in model.constants_.values()]
+
+
 def test_pure_noise_on_any_level_is_nothing_found():
     rng, verdicts = np.random.default_rng(0), []
     for rows, level in [(10, 0), (10, 5000), (25, 0), (25, 50), (60, 0), (60, 5000)]:

@@ -32,9 +32,8 @@ class Starter:
         """`weights` has the rows' reciprocal deviations under each kind of noise in question."""
         self._data, self._weights = data, np.array(weights)
         self.prior, self._blocks = CataloguePrior(data), to_blocks(data.X)
-        self._origins = [  # an origin is a bare number, which a column with a unit refuses
-            origin * (not data.rules.units or not data.rules.units.texts[column])
-            for column, origin in enumerate(data.natural_origins)
+        self._origins = [  # an origin has its column's unit, which pure constants rule out
+            origin * (not data.rules.pure_constants) for origin in data.natural_origins
         ]
 
     def part(self, entry: Entry, columns: Sequence[int]) -> Part:

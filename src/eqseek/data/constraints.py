@@ -9,12 +9,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from eqseek.data.knowledge import ANY_FUNCTION
+from eqseek.data.natural_origin import is_near_origin
 from eqseek.expression.assembly import product, times, total
 from eqseek.expression.dimensions import balance
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import free_jumps, loosen
 from eqseek.expression.names import FUNCTIONS
 from eqseek.expression.operators import Operator
+from eqseek.expression.origins import without_origins
 from eqseek.expression.units import Units
 
 # Nats for each constant that has a unit. More would trade a true constant for chance columns.
@@ -28,6 +30,7 @@ class Rules:
     units: Units | None = None
     pure_constants: bool = False  # whether constants must have no unit
     catalogue: bool = True  # whether the standard models compete, at their own prices
+    origins: tuple[float, ...] = ()  # the columns' natural ones, which have their columns' units
 
     def allows(self, formula: Formula) -> bool:
         if self.required and not self.required <= set(formula.columns):
@@ -71,6 +74,8 @@ class Rules:
         """How many numbers in it must carry a unit; infinite if no units would do."""
         if self.units is None:
             return 0
+        if any(self.origins) and not self.pure_constants:
+            formula = without_origins(formula, lambda k, at: is_near_origin(at, self.origins[k]))
         found = balance(free_jumps(formula), self.units.dimensions)
         carriers = np.count_nonzero(np.nan_to_num(found.constants).any(axis=1))
         return math.inf if found.clashes else int(carriers) + len(found.logarithms)

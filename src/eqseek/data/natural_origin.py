@@ -19,3 +19,8 @@ def natural_origin(low: float, high: float) -> float:
     ):
         decade -= 1
     return origin
+
+
+def is_near_origin(number: float, origin: float) -> bool:
+    """Whether it may be the natural origin of some of a far column's rows."""
+    return FAR * abs(number - origin) < abs(origin)

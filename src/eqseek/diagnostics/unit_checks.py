@@ -5,10 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
+from eqseek.data.natural_origin import is_near_origin
 from eqseek.expression.dimensions import ZERO, Clash, balance
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import free_numbers
 from eqseek.expression.names import symbols_for
+from eqseek.expression.origins import without_origins
 from eqseek.expression.temperatures import scale_zeros, with_offsets
 from eqseek.expression.text import to_text
 from eqseek.expression.units import spell_base_unit
@@ -24,6 +26,10 @@ def unit_faults(formula: Formula, data: Dataset, is_template: bool = False) -> l
     zeros = scale_zeros(units, [*data.columns, data.target])
     given, formula = formula, with_offsets(formula, zeros, are_kept=False)
     lenient = balance(free_numbers(formula), units.sized)
+    if not data.rules.pure_constants:
+        formula = without_origins(
+            formula, lambda k, at: is_near_origin(at, data.natural_origins[k])
+        )
 
     def describe(clash: Clash) -> str:
         text, off = to_text(clash.part, symbols), spell_base_unit(clash.excess)

@@ -16,6 +16,7 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.names import find_column, split_unit
 from eqseek.expression.numerals import as_fraction
 from eqseek.expression.operators import CONSTANT
+from eqseek.expression.origins import without_origins
 from eqseek.expression.parser import parse
 from eqseek.expression.unit_names import BASE, for_quantity, look_up, split
 
@@ -207,6 +208,7 @@ class Units:
     def of_constants(self, formula: Formula) -> tuple[str, ...]:
         """Each constant's unit, in the table's own units where they serve. Empty if unknown."""
         names, lines = self._written
+        formula = without_origins(formula, lambda column, _: bool(self.texts[column]))
         written, base = balance(formula, lines), balance(formula, self.sized)
         if any(np.any(np.abs(clash.excess[:-1]) > ZERO) for clash in base.clashes):
             return ("",) * len(formula.constants)

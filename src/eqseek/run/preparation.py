@@ -45,6 +45,7 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
     rules = Rules(
         frozenset(required), known.max_nesting, units, known.pure_constants, known.catalogue
     )
+    rules = replace(rules, origins=data.natural_origins) if units else rules
     data = replace(data, rules=rules, noise=_noise(data, known), loss=known.loss)
     if known.template is not None:
         template = _template(data, known, forbidden)
