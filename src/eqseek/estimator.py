@@ -286,7 +286,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         self.bootstrap_ = result.stability
         aside = result.outliers
         self.outliers_ = np.array(aside.rows if aside else (), int)
-        self.with_outliers_ = Equation(aside.included, pick.symbols, pick.labels) if aside else pick
+        self.with_outliers_ = replace(pick, member=aside.included) if aside else pick
         self.times_ = dict(result.times)
         self.symbols_ = dict(zip(result.columns, pick.symbols, strict=True))
         return self

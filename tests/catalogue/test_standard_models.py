@@ -180,3 +180,22 @@ def test_the_command_line(tmp_path, capsys):
     assert "the Hill coefficient" in run("models", "Hill")
     assert len(json.loads(run("models", "--json"))) > 100
     assert main(["models", "nonesuch"]) == 2
+
+
+def test_derived_quantities_have_units():
+    y = noisy(hill(DOSES, 8, 1.5, 6), 0.1)
+    found = search(DOSES, y, template="hill", units={"x0": "nM"}).standard_model_
+    assert found.derived["EC90"].unit == found.constants["EC50"].unit == "nM"
+    kelvin = np.linspace(280, 320, 20)
+    y = noisy(9 - 0.02 * (kelvin - 303) ** 2, 0.1)
+    found = search(kelvin, y, template="quadratic", units={"x0": "K", "y": "A"}).standard_model_
+    assert [each.unit for each in found.derived.values()] == ["K", "A"]
+    assert found.derived["vertex"].value == pytest.approx(303, abs=0.2)
+
+
+@pytest.mark.parametrize("template", ["exponential-decay", "a*exp(-day/b)"])
+def test_a_half_life_on_a_date_axis_is_in_days(template):
+    dates = pd.DataFrame({"day": pd.date_range("2024-03-01", periods=30)})
+    y = noisy(9 * np.exp(-np.arange(30) / 8), 0.05)
+    half = SymbolicRegressor(template=template).fit(dates, y).standard_model_.derived["half-life"]
+    assert (half.value, half.unit) == (pytest.approx(8 * np.log(2), rel=0.02), "days")

@@ -81,7 +81,7 @@ def derived(model: Composite) -> Iterator[tuple[str, Formula]]:
             columns.pop(entry.parameters[0].name, None)
         if entry.level and model.level is not None and not number:
             columns[entry.level.name] = first
-        inputs = [*map(Formula.variable, columns.values()), Formula.number(part.origins[0])]
+        inputs = [*map(Formula.variable, columns.values()), Formula.constant(part.origins[0])]
         for name, text in entry.derived:
             if set(names_in(text)) <= {*columns, "x0", "pi"}:
                 yield (

@@ -18,10 +18,12 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.latex import to_latex
 from eqseek.expression.names import constant_names, symbols_for
 from eqseek.expression.text import to_form, to_text
+from eqseek.expression.units import Units
 from eqseek.result import bands
 from eqseek.result.constants import Constant, constant_key
 from eqseek.result.record import Member, Result
 from eqseek.result.standard_model import StandardModel, standard_model
+from eqseek.result.time_axes import units_with_times
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,6 +34,7 @@ class Equation:
     symbols: tuple[str, ...]  # one for each input column
     labels: tuple[str, ...] = ()  # of the groups
     ranges: tuple[tuple[float, float], ...] = field(default=(), compare=False)  # of the inputs
+    units: Units | None = field(default=None, compare=False)  # of the columns
 
     @property
     def size(self) -> int:
@@ -78,7 +81,7 @@ class Equation:
     @cached_property
     def standard_model(self) -> StandardModel | None:
         """The handbooks' model that it is, if any, with the usual names of its constants."""
-        return standard_model(self.member, self.symbols, self.labels, self.ranges)
+        return standard_model(self.member, self.symbols, self.labels, self.ranges, self.units)
 
     @property
     def covariance(self) -> NDArray[np.float64]:
@@ -145,7 +148,10 @@ class EquationTable(Sequence[Equation]):
     @staticmethod
     def of(result: Result) -> EquationTable:
         table = EquationTable.named(result.front, result.pick, result.columns, result.labels)
-        return replace(table, equations=tuple(replace(e, ranges=result.ranges) for e in table))
+        ranges, units = result.ranges, units_with_times(result)
+        return replace(
+            table, equations=tuple(replace(e, ranges=ranges, units=units) for e in table)
+        )
 
     @staticmethod
     def named(

@@ -11,7 +11,9 @@ import numpy as np
 from eqseek.catalogue import naming
 from eqseek.catalogue.identification import Identity, Ranges, identify
 from eqseek.data.dataset import Array
+from eqseek.expression.formula import Formula
 from eqseek.expression.text import to_form
+from eqseek.expression.units import Units
 from eqseek.kernels.evaluate import gradient
 from eqseek.result.constants import Constant, constant_key
 from eqseek.result.group_table import group_table
@@ -55,7 +57,11 @@ class StandardModel:
 
 @np.errstate(all="ignore")
 def standard_model(
-    member: Member, symbols: Sequence[str], groups: Sequence[str], ranges: Ranges
+    member: Member,
+    symbols: Sequence[str],
+    groups: Sequence[str],
+    ranges: Ranges,
+    units: Units | None,
 ) -> StandardModel | None:
     """With groups, every group's formula must be the same model."""
     formulas = [member.model.of_group(k) for k in range(len(member.model.indices))]
@@ -68,7 +74,7 @@ def standard_model(
     for group, identity in enumerate(found):
         if identity is None or _keys(identity) != keys:
             return None
-        tables.append(_quantities(member, group, identity, labels))
+        tables.append(_quantities(member, group, identity, labels, units))
     constants: dict[str, Quantity] = {}
     derived: dict[str, Quantity] = {}
     for place, name in enumerate(tables[0]):
@@ -86,29 +92,42 @@ def _keys(identity: Identity) -> tuple[str, ...]:
 
 
 def _quantities(
-    member: Member, group: int, identity: Identity, labels: Sequence[naming.Label]
+    member: Member,
+    group: int,
+    identity: Identity,
+    labels: Sequence[naming.Label],
+    units: Units | None,
 ) -> dict[str, Quantity]:
     """The labelled constants, and then the derived ones, with errors by the delta method."""
     signs, places = np.array([label.sign for label in labels]), member.model.indices[group]
     values, slopes = signs * identity.model.formula().constants, signs[:, None] * identity.slopes
 
-    def quantity(value: float, own: Array, meaning: str = "") -> Quantity:
+    texts = units.of_constants(identity.model.formula()) if units else ("",) * len(labels)
+
+    def quantity(value: float, own: Array, unit: str, meaning: str = "") -> Quantity:
         whole = np.zeros(len(member.stderrs))
         whole[places] = own
-        (same,) = np.nonzero(whole)
-        unit = member.units[same[0]] if member.units and whole[same].tolist() in ([1], [-1]) else ""
         return Quantity(
             value, _error(member, value, whole), unit, None, member.uncertainty, meaning
         )
 
     found = {
-        label.name: quantity(value, own, label.meaning)
-        for label, value, own in zip(labels, values.tolist(), slopes, strict=True)
+        label.name: quantity(value, own, unit, label.meaning)
+        for label, value, own, unit in zip(labels, values.tolist(), slopes, texts, strict=True)
     }
     for name, formula in naming.derived(identity.model):
         value, by_constant = gradient(formula, values[None])
-        found[name] = quantity(float(value[0]), by_constant[:, 0] @ slopes)
+        unit = "" if " in " in name else _unit(formula, texts)  # "energy in J/mol" has its own
+        found[name] = quantity(float(value[0]), by_constant[:, 0] @ slopes, unit)
     return found
+
+
+def _unit(derived: Formula, texts: Sequence[str]) -> str:
+    """From the units of the constants. Empty if it is unknown, or a pure number."""
+    units = Units.stored([*texts, "1"]) if any(texts) else None
+    ratio = Formula.apply("/", derived, Formula.constant(1.0))
+    unit = units.of_constants(ratio)[-1] if units else ""
+    return "" if unit == "1" else unit
 
 
 def _error(member: Member, value: float, slopes: Array) -> float:

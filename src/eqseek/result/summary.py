@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from eqseek.documents import as_ascii
@@ -102,5 +103,5 @@ def _describe_outliers(outliers: Outliers, pick: Equation) -> dict[str, Any]:
         "measured": outliers.measured,
         "predicted": outliers.predicted,
         "r2": outliers.r2,
-        "included": _describe(Equation(outliers.included, pick.symbols, pick.labels)),
+        "included": _describe(replace(pick, member=outliers.included)),
     }

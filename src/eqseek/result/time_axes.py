@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from eqseek.expression.names import symbols_for
+from eqseek.expression.units import Units
 from eqseek.result.record import Result
 
 
@@ -11,6 +12,14 @@ def time_section(result: Result) -> tuple[str, list[str]]:
     pairs = zip(result.columns, symbols_for(result.columns), strict=True)
     axes = ((symbol, result.times.get(name)) for name, symbol in pairs)
     return "Time", [f"{symbol} is in {axis}" for symbol, axis in axes if axis]
+
+
+def units_with_times(result: Result) -> Units | None:
+    """The columns' units, where a time has the one in which it is counted."""
+    texts = list(result.units or [""] * (len(result.columns) + 1))
+    for k, name in enumerate(result.columns):
+        texts[k] = result.times[name].unit if name in result.times else texts[k]
+    return Units.stored(texts) if any(texts) else None
 
 
 def describe_times(result: Result) -> dict[str, dict[str, str]]:
