@@ -27,8 +27,9 @@ TASK_MODELS, LONG_TASK_MODELS, LONG_ROWS = 160, 24, 500
 ROWS, COLUMNS = 300, 12  # the most that models are compared on
 STEPS = 30
 SHARE, LONG_TABLE_WORK = 0.4, 5000  # of the effort; and the evaluations that a long table waits
-WORK, EFFORT = 5, 60  # of one model: its fits, and its time in fits on 64 rows
-MOST_MODELS = 500  # in one chain
+WORK, EFFORT = 5, 110  # of one model: its fits, and its time in fits on 64 rows
+MOST_MODELS = 500  # in one chain; a long table of several columns is seldom a standard curve
+WIDE_MODELS = 160
 OFFERED = 8  # of the best, to the front
 GAIN, RETRY = 0.5, 2.0  # nats by which a form's second fit, and its second parent, must be better
 OUTRUN = 15.0  # nats behind a model with fewer constants, past which a family is given up
@@ -42,14 +43,14 @@ class Scored(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Progress:
+class Queue:
     waiting: tuple[Composite, ...] = ()
     scored: tuple[Scored, ...] = ()  # the best of each form, from the shortest description
     tried: Mapping[Any, float] = field(default_factory=dict)  # each form's parent's length
     expanded: frozenset[Formula] = frozenset()
-    count: int = 0
+    room: int = MOST_MODELS  # for further models
 
-    def queued(self, models: Iterable[Composite], parent: float) -> Progress:
+    def queued(self, models: Iterable[Composite], parent: float) -> Queue:
         """A form's new part is started again only beside those of a clearly better parent."""
         tried, waiting = dict(self.tried), []
         for model in (model for model in models if model.terms):
@@ -60,8 +61,8 @@ class Progress:
             elif form not in tried or (not all(unknown) and parent < tried[form] - RETRY):
                 tried[form] = parent
                 waiting.append(model)
-        due = tuple(waiting[: MOST_MODELS - self.count])
-        return replace(self, waiting=due, tried=tried, count=self.count + len(due))
+        due = tuple(waiting[: self.room])
+        return replace(self, waiting=due, tried=tried, room=self.room - len(due))
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,11 @@ class Standard:
         return WORK * (LONG_TASK_MODELS if is_long else TASK_MODELS // self._slowness)
 
     @property
+    def _room(self) -> int:
+        is_wide = len(self.problem.data) > LONG_ROWS and len(self.problem.columns) > 1
+        return WIDE_MODELS if is_wide else MOST_MODELS
+
+    @property
     def _slowness(self) -> int:
         """Of a model on these rows, beside one on a small table."""
         return 1 + (len(self.problem.data) > ROWS // 2)
@@ -93,7 +99,7 @@ class Standard:
         if task.snapshot.verdict == "exact":
             return Proposal(None, (), 1)
         rng = np.random.default_rng(task.seed)
-        before = now = task.state or Progress().queued(self._moves.first(), math.inf)
+        before = now = task.state or Queue(room=self._room).queued(self._moves.first(), math.inf)
         count = 0
         while now.waiting and (room := max(task.quota // WORK, 1) - count):
             batch = now.waiting[:room]
@@ -121,7 +127,7 @@ class Standard:
         columns = sorted(self.problem.columns.relevant(COLUMNS))
         return Moves(self._scorer.data, columns, self.problem.operators, self._starter)
 
-    def _expand(self, now: Progress) -> Progress:
+    def _expand(self, now: Queue) -> Queue:
         """Queue the steps from the first family's leader that has any left."""
         models = [(each, model) for each in now.scored if (model := recognise(each.formula))]
         leaders = (next((pair for pair in models if fits(pair[1])), None) for fits in FAMILIES)
