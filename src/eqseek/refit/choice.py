@@ -23,8 +23,11 @@ from eqseek.selection.verdict import FINE
 SMOOTH_ROWS = 10
 CONTENDING, MOST_CONTENDERS = 6.0, 12  # nats behind the shortest description, and formulas
 # Each form stands for many that were not met, so the evidence between them counts for a half.
+# Bands, which must also cover what no form met, temper it further.
 TEMPERATURE = 2.0
-BREVITY = 0.3  # of a nat of description, against one of disagreement with the average
+# What a nat of description counts for, and a constant, against a nat of disagreement with the
+# average. A form that contains the others is always near that.
+BREVITY = 0.3
 
 
 def contenders(fits: Iterable[Fit], best: Fit) -> list[Fit]:
@@ -63,14 +66,20 @@ def representative(fits: Sequence[Fit], scorer: Scorer) -> Fit:
     weights = np.exp(-lengths / TEMPERATURE)
     values = np.array([scorer.values(fit.model) for fit in near])
     mean = np.average(values, axis=0, weights=weights)
-    level = np.average([fit.scatter.level for fit in near], weights=weights)
-    precision = best.objective.working(data, mean, len(best.root)).weights / level
-    disagreement = np.sum(((values - mean) * precision) ** 2, axis=1) / 2
-    return near[int(np.argmin(disagreement + BREVITY * lengths))]
+    deviations = [
+        fit.scatter.level / fit.objective.working(data, mean, len(fit.root)).weights for fit in near
+    ]
+    disagreement = np.sum(((values - mean) / np.average(deviations, 0, weights)) ** 2, axis=1) / 2
+    constants = np.array([len(fit.root) for fit in near])
+    return near[int(np.argmin(disagreement + BREVITY * (lengths + constants)))]
 
 
 def front_around(pick: Fit, fits: Iterable[Fit]) -> list[Fit]:
     """By growing size, with the pick in its own size's place."""
-    size = len(pick.formula), bool(pick.formula.columns)
-    kept = [f for f in undominated(fits) if (len(f.formula), bool(f.formula.columns)) != size]
-    return sorted([*kept, pick], key=lambda fit: (len(fit.formula), bool(fit.formula.columns)))
+
+    def size(fit: Fit) -> tuple[int, bool]:
+        return len(fit.formula), bool(fit.formula.columns)
+
+    by_size = {size(fit): fit for fit in sorted(fits, key=lambda fit: -fit.length)}
+    kept = {size(fit): fit for fit in undominated(by_size.values())} | {size(pick): pick}
+    return sorted(kept.values(), key=size)

@@ -33,6 +33,7 @@ FAILURE = 30.0  # times the sample's worst error: rounding alone does not reach 
 # would crawl on past the time limit, so each has this many rows' worth, and the pick three times.
 PASSED_ROWS, LEAST_PASSES, GROUP_ROWS = 1_000_000, 3, 100  # a group counts as so many more rows
 REWEIGHTINGS = 12  # for an objective that the search's least squares only approximate
+DOUBTFUL_ROWS = 100
 MOST_VALUES = 6000  # that the groups have in all, over the formulas that are reported
 
 
@@ -67,6 +68,10 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
     if is_long:
         fits, close = ([_centred(fit, front, sample) for fit in some] for some in (fits, close))
         return long_tables.conclude(fits, close, data, aside, sample)
+    if len(data) <= DOUBTFUL_ROWS:  # so few cannot settle the kind of noise either
+        kinds = [each for each in scorer.objectives if each != objective and not each.has_nuisance]
+        again = (_refit(f, kind, sample, scorer, _passes(data)) for f in others for kind in kinds)
+        close += filter(None, again)
     both = discounting_discrepancy([*fits, *close], scorer)
     both = [_centred(fit, front, scorer) for fit in both]
     outcome = present(both, both, scorer, lambda fit: report(fit, scorer))

@@ -19,6 +19,7 @@ NESTING_COST = 3.0  # of a function of a function
 # A wave with a fitted argument; and one that is not linear, or has less than a cycle in range.
 WAVE_COST, CHIRP_COST, PART_CYCLE_COST = 1.5, 4.0, 5.0
 ARC_COST = 3.0  # of an inverse sine with a fitted argument, which is then only a way to bend
+PLAIN = 0.01
 _WAVES, _ARCS = ("sin", "cos", "tan"), ("asin", "acos")
 
 
@@ -40,11 +41,12 @@ def oddity_cost(formula: Formula, X: Array) -> float:
             costs.append(_power_cost(abs(root.value), not last.constants))
         if is_function:
             costs.append(NESTING_COST * has_function)
-        if is_function and first.constants and row.name in _WAVES:
+        is_fitted = is_function and not all(map(_is_plain, first.constants))
+        if is_fitted and row.name in _WAVES:
             is_part = np.ptp(evaluate(first, X)) < math.tau
             costs.append(WAVE_COST + CHIRP_COST * (not operands[0].is_linear))
             costs.append(PART_CYCLE_COST * is_part)
-        costs.append(ARC_COST * (is_function and row.name in _ARCS and bool(first.constants)))
+        costs.append(ARC_COST * (is_fitted and row.name in _ARCS))
         is_linear = all(each.is_linear for each in operands) and row.name in (
             "+",
             "-",
@@ -57,6 +59,11 @@ def oddity_cost(formula: Formula, X: Array) -> float:
 
     formula.fold(lambda node: _Part(Formula.of([node])), branch)
     return sum(costs)
+
+
+def _is_plain(value: float) -> bool:
+    """Whether it is all but 1, 2 or a half, as where an angle is simply in radians."""
+    return any(math.isclose(abs(value), plain, rel_tol=PLAIN) for plain in (0.5, 1, 2))
 
 
 def _power_cost(size: float, is_fixed: bool) -> float:

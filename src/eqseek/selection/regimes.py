@@ -23,7 +23,7 @@ from eqseek.model.roles import arguments_of
 from eqseek.selection.description_length import LEAF_COST, TIE_COST, number_cost
 
 # Dearer breaks keep smooth curves smooth under more noise, and miss more faint real ones.
-JOIN_COST, JUMP_COST = 1.5, 2.0
+JOIN_COST, JUMP_COST = 3.0, 3.5
 DISGUISE_COST = 2.0  # of abs(x - c) for a hinge, or a steep tanh for a jump: less plain
 
 

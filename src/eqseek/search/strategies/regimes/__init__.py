@@ -34,13 +34,13 @@ MOST_PIECES, PAIRS = 5, 6  # and so many pairs of kinds are fitted in earnest
 PROMISE = 3.0  # times the share of the effort, while the pick has a break
 TERMS, FITS_PER_TERM = 4, 150
 EXTREMUM_SHARE = 0.4  # of turns with no branch to improve, in which evolution may use min and max
-EFFORT = 700
+EFFORT = 1500
 WAIT = 5000  # evaluations, in which most smooth laws of several columns are found
 _STEPS = {"sign", "tanh"}  # with which other strategies imitate a jump
 
 
 class Regimes(Strategy):
-    SHARES = 1.0, 0.8, 0.3
+    SHARES = 0.7, 0.6, 0.3
     SMOOTHED_SHARE = 0.0
 
     def share(self, snapshot: Snapshot) -> float:
