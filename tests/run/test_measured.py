@@ -101,3 +101,22 @@ def test_the_effects_of_numbered_runs_are_no_wave():
     run, dose = np.repeat(np.arange(1.0, 10), 16), np.tile(np.geomspace(0.1, 20, 16), 9)
     y = 3 * dose / (2 + dose) + 0.025 * np.sin(1.9 * run) + rng.normal(0, 0.03, len(run))
     assert "sin" not in searched(np.column_stack([run, dose]), y).formula_
+
+
+def test_a_templates_phase_is_within_half_a_turn():
+    year = np.linspace(1990, 1995, 80)
+    y = 3 * np.sin(2 * np.pi * year + 0.8) + np.random.default_rng(0).normal(0, 0.1, 80)
+    model = SymbolicRegressor(template="A*sin(2*pi*x0 + p)", bounds={"A": (0, None)})
+    assert model.fit(year[:, None], y).constants_["p"].value == pytest.approx(0.8, abs=0.03)
+
+
+def test_a_templates_names_are_not_given_other_meanings():
+    X, y, _ = scattered()
+    found = SymbolicRegressor(template="a*x0 + b").fit(X, y)
+    assert found.standard_model_.constants["a"].value == found.constants_["a"].value
+
+
+def test_one_kind_of_noise_serves_the_whole_front():
+    t = np.arange(1.0, 16)
+    y = 700 / (1 + np.exp(4.4 - 0.68 * t)) * np.random.default_rng(0).normal(1, 0.05, 15)
+    assert len({member.noise for member in searched(t, y).result_.front}) == 1

@@ -134,7 +134,9 @@ def _idle_terms(model: Model, data: Dataset) -> Iterator[str]:
         return solver.scatter(found[0], objective).nll if found else np.inf
 
     whole, idle = nll(formula), list[Formula]()
-    for term, rest in islice(pruned(formula), MOST_TERMS):
+    origins = {Formula.number(abs(origin)) for origin in data.natural_origins}
+    variants = (pair for pair in pruned(formula) if pair[0] not in origins)
+    for term, rest in islice(variants, MOST_TERMS):
         is_within = any(term.code in outer.code for outer in idle)
         if not is_within and nll(rest) < whole + IDLE:
             idle.append(term)

@@ -81,6 +81,9 @@ def meaning(result: Result) -> str:
         return f"{aside} set aside; on the others, {VERDICTS[found.others]}"
     if found and result.verdict == "approximate" and (found.serial or 0) >= SIGNIFICANCE:
         return "neighbouring rows miss alike, as from a drift or a missing term"
+    doubt = result.front[result.pick].uncertainty
+    if doubt and doubt.extra and result.verdict == "approximate":
+        return "the rows scatter by more than their error bars"
     if found and result.verdict == "noise-level" and result.front[result.pick].noise == "rounding":
         return "it matches the data's digits, but an approximation could do so too"
     return VERDICTS[result.verdict]

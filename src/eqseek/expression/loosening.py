@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from eqseek.expression.assembly import times, variables
 from eqseek.expression.formula import FIXED, FREE, Formula
-from eqseek.expression.operators import CODES, CONSTANT, Operator
+from eqseek.expression.operators import CODES, CONSTANT, PIECEWISE, Operator
 
 _MOST_PRUNED = 60  # of one operand, so that a huge formula takes no huge time
 
@@ -57,7 +57,7 @@ _Pruned = tuple[Formula, list[tuple[Formula, Formula]]]
 
 
 def pruned(formula: Formula) -> Iterator[tuple[Formula, Formula]]:
-    """Each term of a sum and each function that is a factor, with what is left without it."""
+    """Each term, each branch and each function that is a factor, with what is left without it."""
 
     def branch(row: Operator, *operands: _Pruned) -> _Pruned:
         parts, found = [whole for whole, _ in operands], []
@@ -66,7 +66,9 @@ def pruned(formula: Formula) -> Iterator[tuple[Formula, Formula]]:
             is_term = row.name in ("+", "-") and root not in (CODES["+"], CODES["-"])
             is_factor = row.name == "*" or (row.name == "/" and k == 1)
             is_factor = is_factor and bool(part.columns) and root not in (CODES["*"], CODES["/"])
-            if is_term or (is_factor and len(part) > 1):
+            if row.name in PIECEWISE and k >= len(parts) - 2:  # a branch, which the other replaces
+                found.append((part, parts[2 * len(parts) - 3 - k]))
+            elif is_term or (is_factor and len(part) > 1):
                 is_negated = row.name == "-" and not k
                 found.append((part, Formula.apply("neg", other) if is_negated else other))
             found += [

@@ -39,7 +39,7 @@ def contenders(fits: Iterable[Fit], best: Fit) -> list[Fit]:
 
 def discounting_discrepancy(fits: Sequence[Fit], scorer: Scorer) -> list[Fit]:
     """If even the best leaves a pattern, each as scored with such a pattern allowed for."""
-    best, data = shortest(undominated(fits)), scorer.data
+    best, data = _shortest(fits), scorer.data
     if best.rounding or not best.formula.columns or len(data) <= SMOOTH_ROWS:
         return list(fits)
     floor = min(fits, key=lambda fit: bool(fit.formula.columns)).nll - FINE * data.count
@@ -58,7 +58,7 @@ def representative(fits: Sequence[Fit], scorer: Scorer) -> Fit:
 
     So five kinds of S-curve outvote the one straight line that narrowly beats each of them.
     """
-    best, data = shortest(undominated(fits)), scorer.data
+    best, data = _shortest(fits), scorer.data
     near = contenders(fits, best)
     if len(near) < 2 or near[0] is not best:
         return best
@@ -83,3 +83,8 @@ def front_around(pick: Fit, fits: Iterable[Fit]) -> list[Fit]:
     by_size = {size(fit): fit for fit in sorted(fits, key=lambda fit: -fit.length)}
     kept = {size(fit): fit for fit in undominated(by_size.values())} | {size(pick): pick}
     return sorted(kept.values(), key=size)
+
+
+def _shortest(fits: Sequence[Fit]) -> Fit:
+    """Of fits under several objectives, and so with several constants."""
+    return shortest(undominated(sorted(fits, key=lambda fit: fit.length)))

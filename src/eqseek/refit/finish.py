@@ -18,7 +18,7 @@ from eqseek.objectives import objectives_for
 from eqseek.objectives.objective import Objective
 from eqseek.refit import long_tables
 from eqseek.refit.alternatives import with_alternatives
-from eqseek.refit.choice import contenders, discounting_discrepancy
+from eqseek.refit.choice import contenders, discounting_discrepancy, representative
 from eqseek.refit.digits import LEAST_DIGITS, NOISY_SHIFT, round_model, roundings_of
 from eqseek.refit.jumps import placed
 from eqseek.refit.reporting import present, report, with_score
@@ -55,7 +55,7 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
         is_sampled = scorer is not sample or (is_long and fit is pick)
         return placed(fit, data if is_long else scorer.data) if is_sampled else fit
 
-    def refit(fits: Iterable[Fit]) -> list[Fit]:
+    def refit(fits: Iterable[Fit], objective: Objective) -> list[Fit]:
         passes = LEAST_PASSES if is_long else _passes(scorer.data)
         refits = (
             _refit(moved(f), objective, sample, scorer, passes * (3 if f is pick else 1), pick)
@@ -64,17 +64,20 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
         )
         return [fit for fit in refits if fit]
 
-    fits, close = refit(front.members), refit(rivals)
     if is_long:
-        fits, close = ([_centred(fit, front, sample) for fit in some] for some in (fits, close))
+        fits, close = (
+            [_centred(fit, front, sample) for fit in refit(some, objective)]
+            for some in (front.members, rivals)
+        )
         return long_tables.conclude(fits, close, data, aside, sample)
-    if len(data) <= DOUBTFUL_ROWS:  # so few cannot settle the kind of noise either
-        kinds = [each for each in scorer.objectives if each != objective and not each.has_nuisance]
-        again = (_refit(f, kind, sample, scorer, _passes(data)) for f in others for kind in kinds)
-        close += filter(None, again)
-    both = discounting_discrepancy([*fits, *close], scorer)
-    both = [_centred(fit, front, scorer) for fit in both]
-    outcome = present(both, both, scorer, lambda fit: report(fit, scorer))
+    kinds = [objective]
+    if len(others) > 1 and len(data) <= DOUBTFUL_ROWS:  # so few cannot settle the noise either
+        kinds += [each for each in scorer.objectives if each != objective and not each.has_nuisance]
+    fits = [fit for kind in kinds for fit in refit([*front.members, *rivals], kind)]
+    fits = [_centred(fit, front, scorer) for fit in discounting_discrepancy(fits, scorer)]
+    pick = representative(fits, scorer)
+    fits = [fit for fit in fits if fit.objective == pick.objective]
+    outcome = present(pick, fits, fits, scorer, lambda fit: report(fit, scorer))
     is_whole = len(sample.data) == len(scorer.data)
     return with_alternatives(outcome, front.admitted.values(), sample) if is_whole else outcome
 

@@ -78,8 +78,8 @@ def conclude(
             scored[k] = whole.score(whole.refit([pick]))[0] or each
     totals = {each.fit: each for each in scored if each}
     fits, close = _fits(scored[:members]), _fits(scored[members:])
-    outcome = present(fits, close, whole.standin, lambda fit: _member(totals[fit], whole), True)
     pick = shortest(undominated(fits))
+    outcome = present(pick, fits, close, whole.standin, lambda f: _member(totals[f], whole), True)
     is_faint = outcome.verdict == "noise-level" and rows_to_see(pick, data) < math.inf
     return outcome._replace(verdict="approximate") if is_faint else outcome
 

@@ -10,11 +10,10 @@ from typing import NamedTuple
 from eqseek.data.dataset import Array, Dataset
 from eqseek.diagnostics.closeness import closeness
 from eqseek.fitting.uncertainty import Uncertainty
-from eqseek.refit.choice import front_around, representative
+from eqseek.refit.choice import front_around
 from eqseek.refit.jumps import with_jump_errors
 from eqseek.result.record import Member, Outcome
 from eqseek.selection.fit import Fit
-from eqseek.selection.front import shortest, undominated
 from eqseek.selection.rivals import find_rivals
 from eqseek.selection.scorer import Scorer
 from eqseek.selection.verdict import gain, weigh
@@ -62,17 +61,17 @@ def as_member(fit: Fit, totals: Totals, data: Dataset, values: Array) -> Member:
 
 
 def present(
+    pick: Fit,
     fits: Sequence[Fit],
     close: Sequence[Fit],
     scorer: Scorer,
     report: Callable[[Fit], Member],
     is_long: bool = False,
 ) -> Outcome:
-    """Choose the pick, and give it its evidence: for a constant, that of the best that lost.
+    """The front, and the pick's evidence: for a constant, that of the best that lost.
 
     Its rivals are among `close`. For a long table, `scorer` has only a sample.
     """
-    pick = shortest(undominated(fits)) if is_long else representative(fits, scorer)
     front = front_around(pick, fits)
     members = list(map(report, front))
     place = front.index(pick)

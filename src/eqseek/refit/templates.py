@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +27,7 @@ from eqseek.refit.digits import EXACT_SHIFT, NOISY_SHIFT, round_model
 from eqseek.refit.noise_choice import likelier_noise
 from eqseek.refit.reporting import report, with_score
 from eqseek.result.record import Outcome
+from eqseek.selection.description_length import offsets
 from eqseek.selection.fit import Fit
 from eqseek.selection.scorer import Scorer
 from eqseek.selection.verdict import weigh
@@ -61,7 +63,7 @@ def fit_template(data: Dataset, template: Template) -> Outcome:
 def _fit(model: Model, local: list[int], scorer: Scorer) -> Fit:
     data, objective = scorer.data, scorer.objectives[0]
     found = GlobalFit(scorer.solver, objective).fit(model, local)
-    fit = _settled(found, objective, scorer) if found else None
+    fit = _settled(_wrapped(found, model, scorer), objective, scorer) if found else None
     if fit is None:
         lost = data.as_given(np.flatnonzero(~np.isfinite(model.values(data.X))))[0]
         example = f", such as row {lost[0] + 1}," if 0 < len(lost) < data.rows else ""
@@ -70,6 +72,23 @@ def _fit(model: Model, local: list[int], scorer: Scorer) -> Fit:
             "give starting values, or remove the rows outside its domain"
         )
     return fit
+
+
+def _wrapped(fitted: Model, start: Model, scorer: Scorer) -> Model:
+    """With each phase within half a turn of its starting value, or of zero."""
+    if fitted.formula.operators.isdisjoint(("sin", "cos")):
+        return fitted
+    values, (low, high) = scorer.values(fitted), fitted.limits
+    for slot, unknown in enumerate(start.unknowns):
+        table, near = fitted.table.copy(), start.table[0, slot] * unknown.started
+        turns = np.rint((table[:, slot] - near) / math.tau)
+        table[:, slot] -= math.tau * turns
+        is_phase = slot in offsets(fitted.formula) and np.all((low <= table) & (table <= high))
+        if is_phase and turns.any():
+            trial = fitted.with_table(table, fitted.local)
+            is_same = np.abs(scorer.values(trial) - values).max() <= 1e-8 * np.ptp(values)
+            fitted = trial if is_same else fitted
+    return fitted
 
 
 def _settled(start: Model, objective: Objective, scorer: Scorer) -> Fit | None:

@@ -69,6 +69,7 @@ def standard_model(
     if first is None:
         return None
     keys, labels = _keys(first), naming.labels(first.model, symbols)
+    labels = _apart_from(member.names, labels, first.slopes)
     found = [first, *(identify(formula, ranges) for formula in formulas[1:])]
     tables = []
     for group, identity in enumerate(found):
@@ -85,6 +86,22 @@ def standard_model(
             (constants if place < len(labels) else derived)[constant_key(name, label)] = quantity
     form = to_form(naming.usual_formula(first.model), symbols, [label.name for label in labels])
     return StandardModel(naming.title(first.model, symbols), form, keys, constants, derived)
+
+
+def _apart_from(
+    names: Sequence[str], labels: Sequence[naming.Label], slopes: Array
+) -> list[naming.Label]:
+    """A name that the user's template has for one constant is not given to another."""
+    found = []
+    for label, line in zip(labels, slopes, strict=True):
+        own = [
+            n for n, unit in zip(names, np.eye(len(line)), strict=False) if np.allclose(line, unit)
+        ]
+        is_taken = label.name in names and label.name not in own
+        found.append(
+            label._replace(name=own[0] if own else f"{label.name}_") if is_taken else label
+        )
+    return found
 
 
 def _keys(identity: Identity) -> tuple[str, ...]:

@@ -77,6 +77,7 @@ def _describe(equation: Equation) -> dict[str, Any]:
         "chi_square": doubt and doubt.chi_square,
         "degrees_of_freedom": doubt and equation.degrees_of_freedom,
         "p_value": doubt and doubt.p_value,
+        "extra_scatter": doubt and doubt.extra,
         "held_back": held_back and vars(held_back),
     }
 
