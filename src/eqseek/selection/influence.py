@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from eqseek.data.dataset import Array
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import pruned
-from eqseek.kernels.evaluate import evaluate_blocks
+from eqseek.kernels.evaluate import evaluate, evaluate_blocks
 from eqseek.selection.fit import Fit
 from eqseek.selection.scorer import Scorer
 
 REPLICATES = 4  # rows to a value, in a column of levels
+FEW_ROWS = 100  # among which a steep power can vanish from one row to the next
+SPIKE = 1e3  # times further from its usual value than on any other row
 OWN_SHARE = 0.8  # of all the chi-square that a term saves, on the one row
 
 
@@ -26,6 +30,7 @@ def has_one_row_term(fit: Fit, scorer: Scorer) -> bool:
         return False
     level = np.delete(data.y, np.abs(data.y - data.y.mean()).argmax()).mean()
     variants = [*pruned(formula), (formula, Formula.constant(float(level)))]
+    variants += _spikes(formula, data.X) if fit.rounding and len(data) <= FEW_ROWS else []
     values = evaluate_blocks([formula, *(rest for _, rest in variants)], blocks)[:, : len(data)]
     is_sound = ~objective.discounted(data, values[0], fit.scatter)
     if fit.rounding:
@@ -44,6 +49,19 @@ def has_one_row_term(fit: Fit, scorer: Scorer) -> bool:
         ):
             return True
     return False
+
+
+def _spikes(formula: Formula, X: Array) -> Iterator[tuple[Formula, Formula]]:
+    """Each part that stirs on one row alone, and the formula with its usual value in its place."""
+    name, parts = formula.split()
+    for k, part in enumerate(parts):
+        if not part.columns or len(part) == 1:
+            continue
+        usual = float(np.median(values := evaluate(part, X)))
+        second, first = np.sort(np.abs(values - usual))[-2:]
+        found = [(part, Formula.number(usual))] if first > SPIKE * second else []
+        for term, rest in [*found, *_spikes(part, X)]:
+            yield term, Formula.apply(name, *parts[:k], rest, *parts[k + 1 :])
 
 
 def has_own_level(column: Array, rows: Array) -> Array:
