@@ -50,7 +50,7 @@ class Recorder(Executor):
         self.trace: list[tuple[float, str, Task | None]] = []
         self.pickling, self._since = 0.0, time.thread_time()
 
-    def hire(self, _settings, context, *_) -> Recorder:
+    def make_executor(self, _settings, context, *_) -> Recorder:
         self.context = context
         return self
 
@@ -121,7 +121,7 @@ def start_up_seconds() -> float:
 
 def record(work: int) -> Recorder:
     recorder = Recorder()
-    with mock.patch.object(driver, "hire", recorder.hire):
+    with mock.patch.object(driver, "make_executor", recorder.make_executor):
         study(table(), Settings(max_evaluations=work, seed=0))
     recorder.note("exit")
     return recorder

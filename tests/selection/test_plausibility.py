@@ -10,8 +10,8 @@ from eqseek.expression.text import to_text
 from eqseek.kernels.evaluate import evaluate
 from eqseek.model.centring import centred
 from eqseek.selection.description_length import origin_rebate, structure_cost
-from eqseek.selection.oddities import oddity_cost
-from eqseek.selection.tameness import Margin
+from eqseek.selection.extrapolation_penalty import Margin
+from eqseek.selection.form_penalty import form_penalty
 
 X = np.linspace(1, 10, 40)[:, None]
 YEARS = np.arange(1972.0, 2021)[:, None]
@@ -23,7 +23,7 @@ def read(text):
 
 @pytest.mark.parametrize("text", ["2.1*x**2", "1.1*exp(-0.3*x)", "sin(x)/x", "1.1*x**0.73"])
 def test_ordinary_laws_are_not_odd(text):
-    assert oddity_cost(read(text), X) == 0
+    assert form_penalty(read(text), X) == 0
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_ordinary_laws_are_not_odd(text):
     ],
 )
 def test_imitations_cost_more(plainer, odder):
-    assert oddity_cost(read(plainer), X) + 2 < oddity_cost(read(odder), X)
+    assert form_penalty(read(plainer), X) + 2 < form_penalty(read(odder), X)
 
 
 @pytest.mark.parametrize(

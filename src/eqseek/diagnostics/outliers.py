@@ -135,7 +135,7 @@ def _trimmed(model: Model, noise: Objective, data: Dataset, pull: Array) -> tupl
         sizes = _sizes(model, noise, data) / left
         kept = [rows[np.argsort(sizes[rows])[:k]] for rows, k in zip(members, counts, strict=True)]
         rest = data.take(np.concatenate(kept))
-        ((model, scatter),) = Solver(rest).hasten([model], noise, 10)
+        ((model, scatter),) = Solver(rest).fit_quickly([model], noise, 10)
         level = math.sqrt(scatter.squares / max(len(rest) - len(model.parameters), 1))
     return model, max(level / TRIMMED_SPREAD, 1.0 if noise.is_known else 1e-15)
 

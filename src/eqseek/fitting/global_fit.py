@@ -9,7 +9,7 @@ import numpy as np
 
 from eqseek.fitting.groups import Groups
 from eqseek.fitting.multistart import LONGEST_STEPS, MOST_ROUNDS, Explorer
-from eqseek.fitting.solver import CAREFUL, HASTY, Effort, Solver
+from eqseek.fitting.solver import CAREFUL, COARSE, Effort, Solver
 from eqseek.fitting.term_order import in_one_order
 from eqseek.model.aliases import slowest_alias
 from eqseek.model.model import Model
@@ -33,7 +33,7 @@ class GlobalFit:
         sample, objective = self.data.sample(EXPLORED_ROWS), self.objective
         solver = self.solver if sample is self.data else Solver(sample)
         settled = (
-            HASTY.settled if objective.is_robust else max(self.effort.settled, CAREFUL.settled)
+            COARSE.settled if objective.is_robust else max(self.effort.settled, CAREFUL.settled)
         )
         rough = GlobalFit(solver, objective, self.effort._replace(settled=settled))
         local = local if len(sample.labels) > 1 else ()

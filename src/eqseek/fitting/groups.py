@@ -10,7 +10,7 @@ import numpy as np
 from eqseek.data.dataset import Array
 from eqseek.fitting.arrowhead import squares_of
 from eqseek.fitting.multistart import LONG_STEPS, SHORT_STEPS, Explorer
-from eqseek.fitting.solver import CAREFUL, HASTY, Solver
+from eqseek.fitting.solver import CAREFUL, COARSE, Solver
 from eqseek.fitting.starts import linear_slots
 from eqseek.model.model import Model
 from eqseek.objectives.objective import Working
@@ -97,7 +97,7 @@ class Groups:
         """If it `holds` them, the shared constants do not move."""
         start = model.holding(np.full(len(model.unknowns), holds))
         found = self.solver.descend(
-            start, self.working, (HASTY if holds else CAREFUL).settled, passes
+            start, self.working, (COARSE if holds else CAREFUL).settled, passes
         )
         return replace(found[0], known=model.known) if found else model
 

@@ -1,6 +1,6 @@
 """Fits a model to a table from a nearby start, under any objective, with bounds and groups.
 
-`hasten` uses the kernels, for the many fits of a search. `settle` is iteratively reweighted
+`fit_quickly` uses the kernels, for the many fits of a search. `settle` is iteratively reweighted
 Gauss-Newton by QR, for all that is reported.
 """
 
@@ -36,7 +36,7 @@ class Effort(NamedTuple):
     bends: bool = False  # whether a descent that stalls goes on along a curved valley
 
 
-HASTY = Effort(0.1, FEW_PASSES, 6)
+COARSE = Effort(0.1, FEW_PASSES, 6)
 CAREFUL = Effort(SETTLED / 10, PASSES, 60, True)
 FINEST = CAREFUL._replace(settled=1e-8)
 
@@ -100,21 +100,21 @@ class Solver:
         roots = root.inverses[0] if root.is_finite else np.zeros(root.marginals.shape)
         return np.asarray(np.sum(np.einsum("in,nij->nj", slopes, roots[self.data.groups]) ** 2, 1))
 
-    def hasten(
+    def fit_quickly(
         self, models: Sequence[Model], objective: Objective, steps: int, turns: int = 1
     ) -> list[tuple[Model, Scatter]]:
         """A short fit of each. Where some constants are local, the shared ones stay as they are."""
         found: dict[int, tuple[Model, Scatter]] = {}
         plain = [k for k, each in enumerate(models) if not (each.by_group or each.is_bounded)]
         grouped = [k for k, each in enumerate(models) if each.by_group]
-        for places, way in ((plain, self._hasten_plain), (grouped, self._hasten_groups)):
+        for places, way in ((plain, self._quickly_plain), (grouped, self._quickly_groups)):
             if places:
                 fitted = way([models[k] for k in places], objective, steps, turns)
                 found.update(zip(places, fitted, strict=True))
-        effort = HASTY._replace(passes=steps, turns=turns)
+        effort = COARSE._replace(passes=steps, turns=turns)
         return [found.get(k) or self._settled(m, objective, effort) for k, m in enumerate(models)]
 
-    def _hasten_plain(
+    def _quickly_plain(
         self, models: list[Model], objective: Objective, steps: int, turns: int
     ) -> list[tuple[Model, Scatter]]:
         data, (rows,) = self.data, self._kernel_rows(objective, False)
@@ -138,14 +138,14 @@ class Solver:
             model = Model(formula, (), model.known)
             values = self.values(model)
             moved = np.sum(((values - before) * working.weights) ** 2)
-            if not moved * len(data) > HASTY.settled**2 * loss and values.min() >= data.y.min():
+            if not moved * len(data) > COARSE.settled**2 * loss and values.min() >= data.y.min():
                 break
         return model, objective.scatter(data, values, count)
 
-    def _hasten_groups(
+    def _quickly_groups(
         self, models: list[Model], objective: Objective, steps: int, turns: int
     ) -> list[tuple[Model, Scatter]]:
-        effort = HASTY._replace(passes=steps, turns=turns)
+        effort = COARSE._replace(passes=steps, turns=turns)
         if len(self.data.members) > KERNEL_GROUPS:
             return [self._settled(model, objective, effort) for model in models]
         formulas, tables = [each.formula for each in models], [each.table for each in models]

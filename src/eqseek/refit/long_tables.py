@@ -63,7 +63,7 @@ def conclude(
     fits: Sequence[Fit], close: Sequence[Fit], data: Dataset, aside: Array, sample: Scorer
 ) -> Outcome:
     """From the front and the pick's rivals, as fitted to the sample."""
-    stage, climbed = _climb([*fits, *close], data, aside, sample)
+    stage, climbed = _staged_refit([*fits, *close], data, aside, sample)
     fits, close = (
         _fits(stage.score(some)) for some in (climbed[: len(fits)], climbed[len(fits) :])
     )
@@ -91,12 +91,14 @@ def _fits(scored: Sequence[Scored | None]) -> list[Fit]:
 def refit_alone(fit: Fit, data: Dataset, sample: Scorer) -> Member | None:
     """One formula, fitted to every row."""
     nothing = np.zeros(0, int)
-    whole, climbed = Sweep(data, nothing, sample), _climb([fit], data, nothing, sample)[1]
+    whole, climbed = Sweep(data, nothing, sample), _staged_refit([fit], data, nothing, sample)[1]
     (scored,) = whole.score(whole.refit(climbed))
     return scored and _member(scored, whole)
 
 
-def _climb(fits: list[Fit], data: Dataset, aside: Array, sample: Scorer) -> tuple[Sweep, list[Fit]]:
+def _staged_refit(
+    fits: list[Fit], data: Dataset, aside: Array, sample: Scorer
+) -> tuple[Sweep, list[Fit]]:
     for rows in _stages(len(data)):
         stage = Sweep(data.take(slice(rows)), aside, sample)
         fits = stage.refit(fits)

@@ -8,7 +8,7 @@ import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.fitting.global_fit import GlobalFit
-from eqseek.fitting.solver import CAREFUL, HASTY, Solver
+from eqseek.fitting.solver import CAREFUL, COARSE, Solver
 from eqseek.model.model import Model
 from eqseek.objectives.objective import Objective
 from eqseek.objectives.poisson import Poisson
@@ -34,7 +34,7 @@ def likelier_noise(plain: Fit, scorer: Scorer) -> tuple[Model, Objective] | None
         others.append(Poisson())
     best, least = None, solver.scatter(model, usual).nll - STRONG_EVIDENCE
     for other in others:
-        fitter = GlobalFit(solver, other, HASTY if model.local else CAREFUL)
+        fitter = GlobalFit(solver, other, COARSE if model.local else CAREFUL)
         if found := fitter.settle(start) if model.local else fitter.fit(start):
             values, scatter = solver.values(found), solver.scatter(found, other)
             size = len(found.parameters)

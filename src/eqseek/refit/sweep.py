@@ -30,7 +30,7 @@ class Scored(NamedTuple):
     totals: Totals
 
 
-class _Standin(Scorer):
+class _SummaryScorer(Scorer):
     """Scores sums from many rows. The sample gives what does not depend on the residuals."""
 
     def __init__(self, sample: Scorer, count: float) -> None:
@@ -56,7 +56,7 @@ class Sweep:
         self.repeats = float(data.repeats.sum() - data.repeats[self._aside].sum())
         self.count = self.repeats if data.recurring else float(self.rows)
         self._unit = float(np.abs(sample.data.y).max()) or 1.0  # keeps squares within range
-        self.standin = _Standin(sample, self.count)
+        self.standin = _SummaryScorer(sample, self.count)
 
     def _chunks(self, fits: Sequence[Fit]) -> Iterator[tuple[Dataset, Array, Array]]:
         """Each run of rows, its blocks, and its shares."""

@@ -23,7 +23,7 @@ from eqseek.run.checkpoint.memory import Memory
 from eqseek.run.clock import Clock
 from eqseek.run.engines import find_engine
 from eqseek.run.executors.blas import one_blas_thread
-from eqseek.run.executors.choice import hire
+from eqseek.run.executors.choice import make_executor
 from eqseek.run.job import Job
 from eqseek.run.progress import Progress
 from eqseek.run.sample import Sample
@@ -106,7 +106,7 @@ class _Run:
         searcher = Searcher(settings.engine, problem, state.front.assessor)
         elapsed, left = lambda: self.clock.elapsed, self._seconds_left
         warm_up = partial(load_kernels, settings.engine)
-        with hire(settings, searcher, elapsed, left, warm_up) as executor:
+        with make_executor(settings, searcher, elapsed, left, warm_up) as executor:
             workers = Workers(executor)
             if stop := self._merge_until_stop(searcher.proposers, workers):
                 state.front.settle(delegate=workers.refine)

@@ -24,7 +24,7 @@ from eqseek.result.equations import EquationTable
 from eqseek.result.record import HeldBack, Member, Result, Stability
 from eqseek.run import clock
 from eqseek.run.executors.base import Executor
-from eqseek.run.executors.choice import hire
+from eqseek.run.executors.choice import make_executor
 from eqseek.run.job import Job
 from eqseek.run.progress import Progress
 from eqseek.run.settings import Settings
@@ -118,7 +118,7 @@ def _hire(result: Result, job: Job, solve: Solve) -> Executor:
     if len(job.data) > LONG_ROWS:
         return Executor(_Resampler(job.data, own, known, solve, job.template))
     resampler = _Resampler(job.data, replace(own, jobs=1, cluster=None), known, solve, job.template)
-    return hire(settings, resampler, lambda: clock.now() - began)
+    return make_executor(settings, resampler, lambda: clock.now() - began)
 
 
 @dataclass(frozen=True)

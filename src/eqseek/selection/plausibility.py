@@ -10,9 +10,9 @@ from eqseek.data.dataset import Dataset
 from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate
 from eqseek.model.aliases import hops_between_levels
-from eqseek.selection.oddities import oddity_cost
+from eqseek.selection.extrapolation_penalty import Margin
+from eqseek.selection.form_penalty import form_penalty
 from eqseek.selection.poles import InputBox, Pole
-from eqseek.selection.tameness import Margin
 
 # A formula with a pole in the data's range must fit this many nats a row better than one without.
 # Short laws do have poles in corners that the rows avoid, so there it grows with the constants.
@@ -30,10 +30,10 @@ class Plausibility:
     def _range(self) -> InputBox:
         return InputBox(self.data)
 
-    def oddities(self, formula: Formula) -> float:
-        return oddity_cost(formula, self.data.X[:ANGLE_ROWS])
+    def of_form(self, formula: Formula) -> float:
+        return form_penalty(formula, self.data.X[:ANGLE_ROWS])
 
-    def behaviour(self, formula: Formula) -> float:
+    def of_behaviour(self, formula: Formula) -> float:
         """For poles, gaps and hops within the range, and for running wild just beyond it."""
         poles, count = list(self._range.poles(formula)), self.data.count
         if poles and all(self._is_shown(formula, pole) for pole in poles):

@@ -31,9 +31,9 @@ class Prior:
         cost = self._structure_cost(formula) + constants_cost(formula, precision_root, data.X)
         cost -= join_rebate(formula, data.X)
         cost = min(cost, segmented.segmented_cost(formula, precision_root, data))
-        if self.is_standard(formula):  # whose own priors take the place of the oddities' cost
+        if self.is_standard(formula):  # whose own priors take the place of the form's penalty
             standard = self._catalogue.cost(formula, precision_root)
-            cost = min(cost + self._plausibility.oddities(formula), standard)
+            cost = min(cost + self._plausibility.of_form(formula), standard)
         return cost + data.rules.cost(formula) + unresolved_cost(formula, data.X)
 
     def screening_cost(self, formula: Formula) -> float:
@@ -53,5 +53,5 @@ class Prior:
         """What a formula that is not exact pays for behaving as laws seldom do."""
         if not formula.columns:
             return 0.0
-        oddities = 0.0 if self.is_standard(formula) else self._plausibility.oddities(formula)
-        return oddities + self._plausibility.behaviour(formula)
+        form = 0.0 if self.is_standard(formula) else self._plausibility.of_form(formula)
+        return form + self._plausibility.of_behaviour(formula)

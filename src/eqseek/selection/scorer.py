@@ -14,7 +14,7 @@ from eqseek.expression.formula import Formula
 from eqseek.fitting.gauss_newton import SETTLED
 from eqseek.fitting.global_fit import GlobalFit
 from eqseek.fitting.precision import PrecisionRoot
-from eqseek.fitting.solver import CAREFUL, HASTY, Solver, root_of
+from eqseek.fitting.solver import CAREFUL, COARSE, Solver, root_of
 from eqseek.fitting.starts import linear_slots
 from eqseek.fitting.term_order import in_one_order
 from eqseek.model.model import Candidate, Model
@@ -99,7 +99,7 @@ class Scorer:
         """Fit a batch quickly, each under the objective that suits it. Return NLLs first."""
         models, options = list(map(self.model, candidates)), []
         for objective in self.objectives:
-            fitted = self.solver.hasten(models, objective, steps)
+            fitted = self.solver.fit_quickly(models, objective, steps)
             options.append([(found.nll + found.penalty, m, objective) for m, found in fitted])
         return [min(each, key=lambda option: option[0]) for each in zip(*options, strict=True)]
 
@@ -115,11 +115,11 @@ class Scorer:
         model = self.model(candidate)
         if len(model.parameters) > self.data.most_constants + 1:  # snapping may yet remove one
             return None
-        ((model, scatter),) = self.solver.hasten([model], objective, STEPS, HASTY.turns)
+        ((model, scatter),) = self.solver.fit_quickly([model], objective, STEPS, COARSE.turns)
         if not scatter.nll < math.inf:
             return None
         if 0 < len(model.local) < len(model.unknowns):
-            model = GlobalFit(self.solver, objective, HASTY).settle(model) or model
+            model = GlobalFit(self.solver, objective, COARSE).settle(model) or model
         if model.local:
             model = in_one_order(model, objective, self.solver)
         fit = self.fit_exactly(model, objective) or self._scored(model, objective)
@@ -134,7 +134,7 @@ class Scorer:
             return self.fit_exactly(found, fit.objective) or self._scored(found, fit.objective)
 
         if fit.model.local and not (self.template and self.template.shared is not None):
-            fitter = GlobalFit(self.solver, fit.objective, CAREFUL if is_thorough else HASTY)
+            fitter = GlobalFit(self.solver, fit.objective, CAREFUL if is_thorough else COARSE)
             fit = replace(fit, nll=fit.nll - fit.penalty, penalty=0.0)
             fit = with_sharing(fit, shared, is_thorough)
         return fit if fit.penalty else self._penalised(fit)

@@ -10,7 +10,7 @@ import numpy as np
 
 from eqseek.fitting.gauss_newton import standard_errors
 from eqseek.fitting.global_fit import GlobalFit
-from eqseek.fitting.solver import HASTY
+from eqseek.fitting.solver import COARSE
 from eqseek.result.record import Evidence, Verdict
 from eqseek.selection.approximation import approximation_cost
 from eqseek.selection.fit import Fit
@@ -77,7 +77,7 @@ def weigh(
     if objective.is_robust:
         is_wild = objective.discounted(data, scorer.values(fit.model), fit.scatter)
         sound = scorer.on(replace(data.take(~is_wild), loss="squares"))
-        model = GlobalFit(sound.solver, objective.base, HASTY).settle(fit.model) or fit.model
+        model = GlobalFit(sound.solver, objective.base, COARSE).settle(fit.model) or fit.model
         own = sound.fit_exactly(model, objective.base) or sound.score(model, objective.base)
         if own and (constant := sound.constant(objective.base)):
             fit, baseline, scorer, wild = own, constant, sound, int(data.repeats[is_wild].sum())

@@ -13,7 +13,7 @@ from eqseek.run.settings import Settings
 LONG_SECONDS = 1.0  # a run that has lasted so long will probably repay the start of processes
 
 
-def hire(
+def make_executor(
     settings: Settings,
     context: object,
     elapsed: Callable[[], float],

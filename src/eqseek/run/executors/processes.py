@@ -25,7 +25,7 @@ ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL")}
 
 
 @dataclass(eq=False)
-class Parcel:
+class Payload:
     """A context, and what a process calls before it reads that."""
 
     context: object
@@ -57,15 +57,15 @@ class Process:
     def is_alive(self) -> bool:
         return self._popen.poll() is None
 
-    def holds(self, parcel: Parcel) -> bool:
+    def holds(self, parcel: Payload) -> bool:
         return self._holds is parcel.key
 
-    def deliver(self, parcel: Parcel) -> None:
+    def deliver(self, parcel: Payload) -> None:
         with self._lock:
             self._holds = None
             self._holds = parcel.key if self._exchange(parcel.message) else None
 
-    def ask(self, parcel: Parcel, task: bytes) -> bytes | None:
+    def ask(self, parcel: Payload, task: bytes) -> bytes | None:
         with self._lock:
             return self._exchange(task) if self.holds(parcel) else None
 
@@ -96,7 +96,7 @@ class Process:
 class Lease:
     """One thread's use of a process. Nothing here waits for a process to get ready."""
 
-    def __init__(self, parcel: Parcel) -> None:
+    def __init__(self, parcel: Payload) -> None:
         self._parcel, self._lock = parcel, threading.Lock()
         self._process: Process | None = None
         self._is_open = True  # to taking a process; one that dies is not replaced

@@ -36,7 +36,7 @@ class Threads(Executor):
         """Once the run `is_long`, processes are started. Each calls `warm_up` first."""
         super().__init__(context)
         self._count, self._is_long = count, is_long
-        self._parcel = processes.Parcel(context, warm_up)
+        self._parcel = processes.Payload(context, warm_up)
         self._queue, self._order = PriorityQueue[_Entry](), itertools.count()
         self._threads, self._unclaimed = 0, 0
         self._leases = [processes.Lease(self._parcel) for _ in range(count - 1)]

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from eqseek.objectives import objectives_for
-from eqseek.search.subproblems.delegate import Delegate, Make, Poser
+from eqseek.search.subproblems.delegate import Delegate, Make, SubproblemCache
 from eqseek.search.subproblems.functions import Functions
 from eqseek.search.subproblems.groups import Experiments
 from eqseek.search.subproblems.views import Views
@@ -29,5 +29,5 @@ def views_of(problem: Problem) -> Views | None:
 def with_views(make: Make, problem: Problem) -> Sequence[Proposer]:
     if (views := views_of(problem)) is None:
         return make(problem)
-    poser = Poser(views, make)
+    poser = SubproblemCache(views, make)
     return [Delegate(poser, kind) for kind in range(len(poser.first.proposers))]

@@ -34,7 +34,7 @@ class Key(NamedTuple):
     objective: Objective
 
 
-class Posed:
+class Subproblem:
     """A view with its proposers."""
 
     def __init__(self, view: View, problem: Problem, make: Make) -> None:
@@ -70,12 +70,14 @@ class Posed:
         return tuple(model.formula for nll, model, _ in screened if nll < np.inf)
 
 
-class Poser:
+class SubproblemCache:
     """What the delegates of one search share."""
 
     def __init__(self, views: Views, make: Make) -> None:
         self.views = views
-        self.posed = lru_cache(KEPT_VIEWS)(lambda key: Posed(views.view(*key), views.problem, make))
+        self.posed = lru_cache(KEPT_VIEWS)(
+            lambda key: Subproblem(views.view(*key), views.problem, make)
+        )
         self.first = self.posed(Key(0, None, views.scorer.objectives[0]))
 
     def key(self, number: int, pick: Fit) -> Key:
@@ -87,7 +89,7 @@ class Poser:
 class Delegate:
     """A state is its view's key, and the state of that view's proposer."""
 
-    def __init__(self, poser: Poser, kind: int) -> None:
+    def __init__(self, poser: SubproblemCache, kind: int) -> None:
         self._poser, self._kind, self._like = poser, kind, poser.first.proposers[kind]
 
     def streams(self, evaluations: int) -> int:
@@ -118,7 +120,9 @@ class Delegate:
         return replace(proposal, state=state, candidates=tuple(lifted), draft=new)
 
 
-def _new_draft(posed: Posed, key: Key, found: list[Formula], old: Draft | None) -> Draft | None:
+def _new_draft(
+    posed: Subproblem, key: Key, found: list[Formula], old: Draft | None
+) -> Draft | None:
     length, formula = min(posed.best(found), key=lambda pair: pair[0])
     bar = np.inf if old is None else old.length
     if old and old.source != key:

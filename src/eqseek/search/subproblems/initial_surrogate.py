@@ -20,7 +20,7 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.operators import VARIABLE
 from eqseek.fitting.gauss_newton import descend, upper_if_finite
 from eqseek.fitting.global_fit import GlobalFit
-from eqseek.fitting.solver import HASTY
+from eqseek.fitting.solver import COARSE
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate
 from eqseek.model.model import Model
@@ -62,7 +62,7 @@ def fit_surrogate(template: Template, scorer: Scorer) -> tuple[Objective, State]
     """Raise the polynomials' degree, and return the fit that cross-validation would prefer."""
     data, constant = scorer.data, scorer.constant()
     objective = constant.objective if constant else scorer.objectives[0]
-    state = best = _first_state(template, GlobalFit(scorer.solver, objective, HASTY))
+    state = best = _first_state(template, GlobalFit(scorer.solver, objective, COARSE))
     tables = {name: template.arguments(name, data.X) for name in template.functions}
     weights, least = objective.working(data, None).weights, math.inf
     for degree in DEGREES:

@@ -29,7 +29,7 @@ class _Part(NamedTuple):
     is_linear: bool = True  # in each column
 
 
-def oddity_cost(formula: Formula, X: Array) -> float:
+def form_penalty(formula: Formula, X: Array) -> float:
     """In nats, beyond what the nodes themselves cost."""
     costs = []
 
