@@ -144,7 +144,12 @@ class Dataset:
     @cached_property
     def shares(self) -> Array:
         """Weights that add up to `count`."""
-        if not self.repeats.strides[0] and self.repeats[:1].sum() == 1:
+        # Sums over such a view differ in their last bits from those over a worker's copy of it.
+        if (
+            len(self) > 2 * SCANNED_ROWS
+            and not self.repeats.strides[0]
+            and self.repeats[:1].sum() == 1
+        ):
             return self.repeats  # ones, which take no memory
         return np.asarray(self.repeats / (1 if self.recurring else self.repeats.mean()))
 

@@ -148,6 +148,8 @@ def _gross(rows: Array, z: Array, values: Array, data: Dataset, strict: bool) ->
     misses, signals = np.abs(values - data.y), np.abs(values[rows] - centre)
     is_gross = misses[rows] > SLIGHT * (signals + spread)
     if np.median(misses[first]) < PRECISE * spread:
+        # However slight, a miss far beyond every other would buy terms of its own.
+        is_gross |= PRECISE * misses[rows] > np.delete(misses, rows).max(initial=0)
         return np.asarray(rows[is_gross])
     others = np.delete(np.arange(min(len(z), SMOOTHED_ROWS)), rows[rows < SMOOTHED_ROWS])
     points = np.column_stack([data.X[others], values[others]])

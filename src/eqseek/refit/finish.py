@@ -49,6 +49,7 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
     rivals = find_rivals(pick, front.admitted.values(), sample.data, len(data))
     others = [] if is_long else contenders(front.admitted.values(), pick)
     rivals = [fit for fit in dict.fromkeys([*rivals, *others]) if fit not in front.members]
+    rivals = [fit for fit in rivals if fit.formula.columns]  # or 0 could displace the mean
     chosen = affordable([*front.members, *rivals], pick, data)
 
     def moved(fit: Fit) -> Fit:

@@ -16,10 +16,10 @@ from eqseek.selection.front import Front
 
 LEAST_SHARE = 0.2  # of the limit, that the search has however slow the rest is
 # Roughly what a short table's refit takes for each row and constant, and its fixed cost in rows.
-FINISH_SECONDS, FINISH_OVERHEAD = 6.5e-8, 8000
+FINISH_SECONDS, FINISH_OVERHEAD = 6.5e-8, 24_000
 REWEIGHTING_WORK, GROUPED_WORK = 4, 3  # times as much, for counts or a robust loss, and for groups
 VALUE_SECONDS = 4e-4  # for each value that a group has of its own
-SETTLE_SECONDS = 3e-4  # for each node that waits
+SETTLE_SECONDS = 4e-4  # for each node that waits
 # For each row of a long table: reading it in each pass, and looking for outliers; and leaving out.
 READING_WORK, OUTLIER_WORK = 110, 70
 

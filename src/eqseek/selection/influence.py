@@ -11,6 +11,7 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import pruned
 from eqseek.kernels.evaluate import evaluate, evaluate_blocks
 from eqseek.selection.fit import Fit
+from eqseek.selection.poles import divisors_of
 from eqseek.selection.scorer import Scorer
 
 REPLICATES = 4  # rows to a value, in a column of levels
@@ -28,6 +29,8 @@ def has_one_row_term(fit: Fit, scorer: Scorer) -> bool:
     (formula, data, blocks), objective = scorer.solver.spread(fit.model), fit.objective
     if data.recurring or not fit.formula.columns:
         return False
+    if len(data) <= FEW_ROWS and _has_pole_on_a_row(formula, data.X):
+        return True
     level = np.delete(data.y, np.abs(data.y - data.y.mean()).argmax()).mean()
     variants = [*pruned(formula), (formula, Formula.constant(float(level)))]
     variants += _spikes(formula, data.X) if fit.rounding and len(data) <= FEW_ROWS else []
@@ -49,6 +52,12 @@ def has_one_row_term(fit: Fit, scorer: Scorer) -> bool:
         ):
             return True
     return False
+
+
+def _has_pole_on_a_row(formula: Formula, X: Array) -> bool:
+    """With a zero beside it, a pole can move that row and leave every other as it was."""
+    sizes = (np.sort(np.abs(evaluate(each, X))) for each in divisors_of(formula) if each.constants)
+    return any(10 * SPIKE * own[0] < own[1] for own in sizes)
 
 
 def _spikes(formula: Formula, X: Array) -> Iterator[tuple[Formula, Formula]]:

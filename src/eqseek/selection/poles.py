@@ -48,7 +48,7 @@ class InputBox:
 
     def poles(self, formula: Formula) -> Iterator[Pole]:
         """A point for each divisor that makes a pole; then one with no value, if there is any."""
-        divisors = _divisors(formula)
+        divisors = divisors_of(formula)
         *vectors, values = evaluate_blocks([*divisors, formula], self._blocks)[
             :, : len(self._points)
         ]
@@ -98,7 +98,7 @@ class InputBox:
         return None
 
 
-def _divisors(formula: Formula) -> list[Formula]:
+def divisors_of(formula: Formula) -> list[Formula]:
     """The parts at whose zeros an operator is infinite."""
     found: list[Formula] = []
 
