@@ -187,3 +187,8 @@ def test_a_slightly_wrong_row_gets_no_pole():
     x = np.arange(1.0, 13)
     result = search(x, 5 / x**2 + 3e-8 * (x == 7))
     assert picked(result).size <= 5 and result.verdict != "exact", text_of(result)
+
+
+def test_rare_events_that_are_kept_are_no_noise():
+    result = search(*line_with_jumps(100, [17, 60]), keep_outliers=True, max_evaluations=2000)
+    assert result.verdict == "approximate"

@@ -48,9 +48,7 @@ def hops_between_levels(formula: Formula, X: Array) -> bool:
     """
     angles = (angle for _, angle, slots in _arguments(formula) if max(slots) >= 0)
     gaps = (np.diff(np.unique(evaluate(angle, X))) for angle in angles)
-    return any(
-        0 < 2 * len(own) < len(X) and np.median(own) > math.tau / LEAST_LEVELS for own in gaps
-    )
+    return any(0 < 2 * len(own) < len(X) and own.mean() > math.tau / LEAST_LEVELS for own in gaps)
 
 
 def slowest_alias(formula: Formula, X: Array) -> Formula:

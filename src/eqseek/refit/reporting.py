@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from eqseek.data.dataset import Array, Dataset
 from eqseek.diagnostics.closeness import closeness
 from eqseek.fitting.uncertainty import Uncertainty
@@ -17,6 +19,8 @@ from eqseek.selection.fit import Fit
 from eqseek.selection.rivals import find_rivals
 from eqseek.selection.scorer import Scorer
 from eqseek.selection.verdict import gain, weigh
+
+WILD, LEAST_ROWS = 10.0, 20  # times the residual that a tenth of so many rows exceed
 
 
 class Totals(NamedTuple):
@@ -77,9 +81,20 @@ def present(
     place = front.index(pick)
     doubt = members[place].uncertainty
     verdict, evidence = weigh(pick, front[0], scorer, doubt.p_value if doubt and is_long else None)
+    if verdict == "noise-level" and _has_wild_row(pick, scorer):
+        verdict = "approximate"
     if not place and front[1:]:
         evidence = gain(min(front[1:], key=lambda fit: fit.length), pick)
     rivals = find_rivals(pick, close, scorer.data, int(scorer.data.count))
     evidence = replace(evidence, rivals=tuple(map(report, rivals)))
     members[place] = replace(members[place], evidence=evidence)
     return Outcome(tuple(members), place, verdict)
+
+
+def _has_wild_row(fit: Fit, scorer: Scorer) -> bool:
+    """The tests of the residuals go by rank, and so overlook a rare event that was kept."""
+    objective, data = fit.objective, scorer.data
+    if fit.rounding or objective.is_robust or objective.is_known or len(data) < LEAST_ROWS:
+        return False
+    sizes = np.abs(objective.residuals(data, scorer.values(fit.model)))
+    return bool(sizes.max() > WILD * np.quantile(sizes, 0.9))

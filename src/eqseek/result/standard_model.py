@@ -95,7 +95,9 @@ def _apart_from(
     found = []
     for label, line in zip(labels, slopes, strict=True):
         own = [
-            n for n, unit in zip(names, np.eye(len(line)), strict=False) if np.allclose(line, unit)
+            n
+            for n, unit in zip(names, np.eye(len(line)), strict=False)
+            if np.allclose(abs(line), unit)
         ]
         is_taken = label.name in names and label.name not in own
         found.append(
