@@ -34,6 +34,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
+        # Taken on import: an upgrade under a running process must not file old code as new.
+        self._sources = _sources(Path(function.__code__.co_filename))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -55,15 +57,15 @@ class KernelCache(NullCache):  # type: ignore[misc]
             path.write_bytes(hashlib.sha256(code).digest() + code)
 
     def _path(self, signature: Any) -> Path:
-        return _folder() / f"{self._name}-{_digest(str(signature).encode())}.nbc"
+        return _folder() / f"{self._name}-{_digest(self._sources + str(signature).encode())}.nbc"
 
 
 @cache
 def _folder() -> Path:
-    """Named by all that compiled code depends on, so machines and versions can share a root."""
+    """Named by the processor and the tools, so machines and versions can share a root."""
     root = os.environ.get("EQSEEK_CACHE_DIR") or platformdirs.user_cache_dir("eqseek")
     tools = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__)
-    build = _digest(_SOURCES.encode() + repr((processor(), tools)).encode())
+    build = _digest(repr((processor(), tools)).encode())
     return Path(root, re.sub(r"\W", "_", processor().name) + "-" + build)
 
 
@@ -71,18 +73,25 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def _kernel_sources() -> bytes:
-    """Every file that a kernel may inline code or constants from: its own, and those it imports."""
-    root = Path(__file__).parents[2]
-    sources = {path: path.read_bytes() for path in sorted(root.glob("eqseek/**/*.py"))}
-    marks = (b"\n@kernel", b"\n@subroutine")
-    own = {path for path, source in sources.items() if any(mark in source for mark in marks)}
-    names = re.findall(r"\nfrom (eqseek\S+)", b"".join(sources[path] for path in own).decode())
-    own |= {root / f"{name.replace('.', '/')}.py" for name in names}
-    return b"".join(
-        text for path, text in sources.items() if path in own or path.parent.name == "jit"
-    )
+@cache
+def _sources(file: Path) -> bytes:
+    """A digest of every file that its kernels may inline code or constants from."""
+    found, waiting = set(Path(__file__).parent.glob("*.py")), [file]
+    while waiting:
+        if (path := waiting.pop()) not in found:
+            found.add(path)
+            waiting += _kernel_imports(path)
+    return hashlib.sha256(b"".join(sorted(map(_read, found)))).digest()
 
 
-# Taken on import: an upgrade under a running process must not file old code under the new name.
-_SOURCES = _digest(_kernel_sources())
+def _kernel_imports(file: Path) -> list[Path]:
+    """The files that it imports from, if it holds compiled code."""
+    source, root = _read(file).decode(), Path(__file__).parents[2]
+    names = re.findall(r"\nfrom (eqseek\S+)", source)
+    is_compiled = re.search(r"\n@(kernel|subroutine)", source)
+    return [root / f"{name.replace('.', '/')}.py" for name in names] if is_compiled else []
+
+
+@cache
+def _read(file: Path) -> bytes:
+    return file.read_bytes() if file.is_file() else b""
