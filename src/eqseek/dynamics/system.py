@@ -1,0 +1,88 @@
+"""A system of first-order differential equations, with its constants."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from eqseek.expression.formula import FIXED, FREE, Formula
+
+
+class Parameter(NamedTuple):
+    """What a template says of a constant."""
+
+    name: str
+    lower: float = -math.inf
+    upper: float = math.inf
+
+
+@dataclass(frozen=True)
+class System:
+    """Each state's rate, as a formula over the states, then the inputs, then time.
+
+    Roles hold across the whole system: constants that share a role above FREE are one constant,
+    whichever equations they are in.
+    """
+
+    rates: tuple[Formula, ...]
+    parameters: Mapping[int, Parameter] = field(default_factory=dict, hash=False)  # by role
+    # By state, its value at the start of every run, as a formula of constants. Others are fitted.
+    starts: Mapping[int, Formula] = field(default_factory=dict, hash=False)
+
+    @staticmethod
+    def second_order(accelerations: Iterable[Formula]) -> System:
+        """Over the positions, then their velocities."""
+        given = tuple(accelerations)
+        return System((*(Formula.variable(len(given) + k) for k in range(len(given))), *given))
+
+    def __len__(self) -> int:
+        return len(self.rates)
+
+    @property
+    def formulas(self) -> tuple[Formula, ...]:
+        return (*self.rates, *self.starts.values())
+
+    @cached_property
+    def joined(self) -> Formula:
+        """All the formulas' nodes in a row. It numbers the constants, and has no value."""
+        return Formula(b"".join(formula.code for formula in self.formulas))
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.rates))
+
+    @property
+    def constants(self) -> list[float]:
+        """The values to fit, from the first equation to the last. Tied ones count once."""
+        return self.joined.constants
+
+    @cached_property
+    def described(self) -> tuple[Parameter, ...]:
+        """The name and bounds of each of `constants`. One that no template named has no name."""
+        roles = dict(zip(self.joined.slots, self.joined.nodes["role"].tolist(), strict=True))
+        kept = (role for slot, role in roles.items() if slot != FIXED)
+        return tuple(self.parameters.get(role, Parameter("")) for role in kept)
+
+    @property
+    def free_role(self) -> int:
+        """A role that no constant has yet, nor any above it."""
+        return max(int(self.joined.nodes["role"].max()), *self.parameters, FREE) + 1
+
+    def with_constants(self, values: Iterable[float]) -> System:
+        code, parts = self.joined.with_constants(values).code, []
+        for formula in self.formulas:
+            parts.append(Formula(code[: len(formula.code)]))
+            code = code[len(formula.code) :]
+        starts = dict(zip(self.starts, parts[len(self) :], strict=True))
+        return replace(self, rates=tuple(parts[: len(self)]), starts=starts)
+
+    def with_rate(self, state: int, rate: Formula) -> System:
+        return replace(self, rates=(*self.rates[:state], rate, *self.rates[state + 1 :]))
+
+    @property
+    def skeleton(self) -> tuple[Formula, ...]:
+        """Equal for two fits of one form."""
+        return tuple(formula.skeleton for formula in self.formulas)
