@@ -157,7 +157,7 @@ def test_a_loaded_model_has_the_same_front_and_replays_it(model, tmp_path):
     ],
 )
 def test_errors_come_before_the_search(monkeypatch, parameters, arguments, message):
-    monkeypatch.setattr(estimator, "study", lambda *_: pytest.fail("the search started"))
+    monkeypatch.setattr(estimator.table, "study", lambda *_: pytest.fail("the search started"))
     with pytest.raises(ValueError, match=message):
         regressor(**parameters).fit(*arguments)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,6 +15,7 @@ from eqseek.errors import InputError
 T = TypeVar("T")
 S = TypeVar("S")
 
+_BOM = b"\xef\xbb\xbf"
 _ENCODER = msgspec.json.Encoder(enc_hook=lambda scalar: scalar.item())  # NumPy's
 
 
@@ -37,6 +39,16 @@ class Label(msgspec.Struct):
     format: int
 
 
+def kind_of(path: Path) -> str | None:
+    """The kind that a file says it is, such as "eqseek-model"; None if it does not say."""
+    try:
+        if not path.is_file():  # a pipe can be read only once
+            return None
+        return msgspec.json.decode(path.read_bytes().removeprefix(_BOM), type=Label).kind
+    except (OSError, msgspec.DecodeError, ValueError, RecursionError):
+        return None
+
+
 @dataclass(frozen=True)
 class Kind:
     """One kind of versioned file, and the advice for a file that is not one, or is damaged."""
@@ -52,7 +64,7 @@ class Kind:
 
     def decode(self, content: bytes, name: str, schema: type[S], restore: Callable[[S], T]) -> T:
         """`restore` may raise ValueError, for a file whose parts disagree."""
-        kind, content = self.label[0], content.removeprefix(b"\xef\xbb\xbf")
+        kind, content = self.label[0], content.removeprefix(_BOM)
         if kind.encode() not in content:
             raise InputError(f"{name} is not an eqseek {self.noun}; {self.if_foreign}")
         try:

@@ -92,9 +92,11 @@ class Outputs(ABC):
         self.equation()  # refuses a model that is not fitted
         return suggest(self.result_, count, ranges, group, sigma)
 
-    def _warn_if_far(self, equation: Equation, inputs: NDArray[np.float64]) -> None:
+    def _warn_if_far(
+        self, equation: Equation, inputs: NDArray[np.float64], stacklevel: int = 3
+    ) -> None:
         if notice := extrapolation_notice(self.result_, equation.member, inputs):
-            warnings.warn(notice, UserWarning, stacklevel=3)
+            warnings.warn(notice, UserWarning, stacklevel=stacklevel)
 
     def export(
         self,

@@ -1,33 +1,29 @@
-"""The Python interface: a scikit-learn regressor."""
+"""What the estimators of a table's target share: the fit, its attributes and the model file."""
 
 from __future__ import annotations
 
-import copy
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils.validation import (
     assert_all_finite,
     check_array,
     check_is_fitted,
-    check_random_state,
     check_X_y,
     validate_data,
 )
 
 from eqseek.data.dataset import MIN_ROWS, Dataset, check_shape
-from eqseek.data.knowledge import Knowledge
+from eqseek.data.knowledge import pick_fields
 from eqseek.errors import InputError
+from eqseek.estimator.base import Callback, Estimator, observer
 from eqseek.expression.names import unnamed
 from eqseek.frames import (
     column_names,
@@ -44,11 +40,10 @@ from eqseek.result.equations import Equation, EquationTable, undefined_notice
 from eqseek.result.extrapolation import medians
 from eqseek.result.model_file import load_result, save_result
 from eqseek.result.pickle_state import pack_state, unpack_state
-from eqseek.result.record import DEFAULT_ENGINE, ROW_ROLES, Result
+from eqseek.result.record import DEFAULT_ENGINE, Result
 from eqseek.result.standard_model import StandardModel
 from eqseek.run import clock, time_origins
 from eqseek.run.checkpoint.memory import Memory
-from eqseek.run.progress import Observer, Progress
 from eqseek.run.settings import Settings
 from eqseek.run.study import study
 
@@ -56,31 +51,17 @@ from eqseek.run.study import study
 CHECKED_CELLS = 100_000
 
 
-@dataclass(eq=False, repr=False)
-class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Finds the formula behind a table.
+@dataclass(eq=False, repr=False, kw_only=True)
+class TableEstimator(Outputs, Estimator):
+    """An estimator of one column from the others.
 
     Parameters
     ----------
-    time_limit : float, optional
-        Seconds to search. The default is 10, or no limit if `max_evaluations` is given.
-    max_evaluations : int, optional
-        Candidates to fit. With `random_state`, it gives one answer at any `n_jobs`.
-    n_jobs : int, optional
-        Cores to use. The default, and -1, is all of them.
-    random_state : int or RandomState, optional
-        The seed. By default a fresh one is drawn, and kept in `result_.seed`.
-    operators : str or list of str, optional
-        What formulas may use, such as "+ - * / exp" or "default erf".
-    max_size : int, optional
-        The most numbers, variables and operators in a formula.
     engine : str
         "search"; "selftrain" for the network of the neural extra; or "ppo", "ppo:gpt2" or
         "ppo:FOLDER" for a language model of the llm extra. The networks train on the table.
     guide : bool
         Let a network suggest formulas to the search.
-    keep_outliers : bool
-        Fit every row. By default, isolated gross outliers are set aside, and named.
     template : str, optional
         A formula whose unknown names are constants to fit, and whose f, g and h are to be found.
         Or the name of a standard model, such as "hill".
@@ -98,22 +79,12 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         Column -> unit, with "y" for the target. Names such as "v [m/s]" need no entry.
     pure_constants : bool
         Allow no constant to have a unit.
-    noise : str
-        "auto", "additive", "relative", "poisson" for counts, or "scatter" beyond the error bars.
-    loss : str
-        "squares", or the robust "huber" or "cauchy".
     holdout : float
         The share of rows to keep unseen, and test on.
     bootstrap : int
         Resamples on which to search again, counting how often the form wins.
     warm_start : bool
         Start each `fit` from the formulas of the last. The rows may differ.
-    checkpoint : path, optional
-        A file in which to keep what the search has found, as it runs.
-    resume : bool
-        Go on from the checkpoint, if there is one yet.
-    cluster : str, Client or cluster, optional
-        A Dask scheduler to search on, with the cluster extra.
     catalogue : bool
         Let the standard models, which `eqseek models` lists, compete in the search.
 
@@ -137,10 +108,6 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         Why the pick has its verdict, and how it did in the tests that were asked for.
     rivals_ : list of Equation
         Other formulas that the data cannot rule out.
-    outliers_ : array of int
-        The rows that were set aside, from zero.
-    with_outliers_ : Equation
-        The pick's form, fitted with those rows too.
     symbols_ : dict
         The symbol that stands for each column in formulas.
     times_ : dict
@@ -149,14 +116,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         The record of the run, with the `seed` and `evaluations` that replay it.
     """
 
-    time_limit: float | None = None
-    max_evaluations: int | None = None
-    n_jobs: int | None = None
-    random_state: int | np.random.RandomState | None = None
-    operators: str | Iterable[str] | None = None
-    max_size: int | None = None
     engine: str = DEFAULT_ENGINE
-    keep_outliers: bool = False
     guide: bool = False
     template: str | None = None
     start: Mapping[str, float] | None = None
@@ -168,28 +128,14 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
     max_nesting: int | Mapping[str, int] | None = None
     units: Mapping[str, str] | None = None
     pure_constants: bool = False
-    noise: str = "auto"
-    loss: str = "squares"
     holdout: float = 0.0
     bootstrap: int = 0
     warm_start: bool = False
-    checkpoint: str | PathLike[str] | None = None
-    resume: bool = False
-    cluster: Any = None
     catalogue: bool = True
 
-    def __sklearn_clone__(self) -> Self:
-        """Clones share a Dask client, which cannot be copied."""
-        bare = copy.copy(self).set_params(cluster=None)
-        return BaseEstimator.__sklearn_clone__(bare).set_params(cluster=self.cluster)  # type: ignore[no-any-return]
-
     def __getstate__(self) -> dict[str, Any]:
-        """The fit is pickled as its model file, and a client or a cluster as its address."""
-        state = pack_state(super().__getstate__())
-        if not isinstance(self.cluster, str | None):
-            address = getattr(getattr(self.cluster, "scheduler", None), "address", None)
-            state["cluster"] = getattr(self.cluster, "scheduler_address", address)
-        return state
+        """The fit is pickled as its model file."""
+        return pack_state(super().__getstate__())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         attributes, fitted = unpack_state(state)
@@ -197,36 +143,19 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         if fitted:
             self._adopt(fitted.result, None, fitted.is_named)._keep(fitted.sample)
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        sigma: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        weights: ArrayLike | None = None,
-        callback: Callable[[Progress], object] | None = None,
-    ) -> Self:
-        """Find y's formula.
-
-        `sample_weight` counts repeats of a row. `sigma` is its error bar; `weights` are in
-        proportion to 1/sigma², where only that is known. `groups` labels its experiment.
-        `callback` is given the search's `Progress` as it goes, and ends it by returning True.
-        """
+    def _fit(self, X: Any, y: Any, rows: Mapping[str, Any], callback: Callback | None) -> Self:
+        """`rows` holds sigma and the like, by their roles."""
         began, past, stop = clock.now(), self._past(), threading.Event()
-        observe = None if callback is None else _observer(callback, stop)
-        renamed = {"seed": _seed(self.random_state), "jobs": self.n_jobs}
-        settings = Settings.of(vars(self) | renamed | {"knowledge": Knowledge.of(vars(self))})
+        observe, settings = observer(callback, stop), self._settings()
         check_shape(*(*getattr(X, "shape", ()), 0, 0)[:2])
         old = None if past is None else self.result_
         numbers, axes = count_times(X, old, settings.knowledge.units)
         inputs, values, names = self._validated(X, numbers, y, is_new=past is None)
         columns = names or unnamed(inputs.shape[1])
-        rows = dict(zip(ROW_ROLES, (sigma, weights, sample_weight, groups), strict=True))
         dataset = to_dataset(inputs, values, columns, target_name(y, columns), rows)
         warn_of_codes(dataset)
         result = study(dataset, settings, observe, past, clock.now() - began, stop)
-        _warn_of_outliers(result)
+        _warn_of_outliers(result, stacklevel=4)
         times = old.times if old else {columns[k]: axis for k, axis in axes.items()}
         return self._adopt(replace(result, times=times), dataset, bool(names))
 
@@ -238,7 +167,7 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         `numbers` is X with its times counted, and so without its names.
         """
         refuse_non_numbers(y, "y")
-        twin = SymbolicRegressor() if is_new else self
+        twin = type(self)() if is_new else self
         # The dataset names the row and column of a value that is not finite.
         options = {"dtype": [np.float64, np.float32], "y_numeric": True}
         options |= {"ensure_min_samples": MIN_ROWS, "ensure_all_finite": False}
@@ -256,13 +185,13 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
 
     def refit(
         self, X: ArrayLike, y: ArrayLike, size: int | None = None, **rows: ArrayLike | None
-    ) -> SymbolicRegressor:
+    ) -> Self:
         """A new model, with this one's form fitted to other data. `rows` are as for `fit`."""
         equation, dataset = self.equation(size), self._dataset(X, y, rows)
         warn_of_codes(dataset)
         result, dataset = time_origins.refit(self.result_, equation, dataset)
-        _warn_of_outliers(result)
-        return _from_result(result, dataset)
+        _warn_of_outliers(result, stacklevel=3)
+        return self._from_result(result, dataset)
 
     def _adopt(self, result: Result, dataset: Dataset | None, is_named: bool) -> Self:
         self._keep(dataset)
@@ -284,9 +213,6 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         self.tangled_, self.rivals_ = pick.tangled, self.front_.rivals
         self.evidence_, self.held_back_ = pick.member.evidence, pick.member.held_back
         self.bootstrap_ = result.stability
-        aside = result.outliers
-        self.outliers_ = np.array(aside.rows if aside else (), int)
-        self.with_outliers_ = replace(pick, member=aside.included) if aside else pick
         self.times_ = dict(result.times)
         self.symbols_ = dict(zip(result.columns, pick.symbols, strict=True))
         return self
@@ -300,10 +226,9 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         check_is_fitted(self, "result_")
         return self.front_.choose(size, rival)
 
-    def predict(
-        self, X: ArrayLike, size: int | None = None, groups: ArrayLike | None = None
+    def _evaluate(
+        self, X: ArrayLike, size: int | None, groups: ArrayLike | None
     ) -> NDArray[np.float64]:
-        """The formula on each row. Rows where it is undefined get NaN or inf, and a warning."""
         equation, inputs = self.equation(size), self._inputs(X, is_checked=False)
         formula, table = equation.member.model.spread(inputs, equation.indices(groups, len(inputs)))
         threads = Settings(jobs=self.n_jobs).threads if len(table) > THREAD_ROWS else 1
@@ -311,19 +236,9 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         if not is_finite or inputs.size <= CHECKED_CELLS:
             assert_all_finite(inputs, estimator_name=type(self).__name__, input_name="X")
         if not is_finite and (notice := undefined_notice(predictions)):
-            warnings.warn(notice, RuntimeWarning, stacklevel=2)
-        self._warn_if_far(equation, inputs)
+            warnings.warn(notice, RuntimeWarning, stacklevel=3)
+        self._warn_if_far(equation, inputs, stacklevel=4)
         return predictions
-
-    def score(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> float:
-        """R² of the predictions."""
-        return float(r2_score(y, self.predict(X, groups=groups), sample_weight=sample_weight))
 
     def _inputs(self, X: Any, is_checked: bool = True) -> NDArray[np.float64]:
         columns = list(self.result_.columns)
@@ -350,45 +265,31 @@ class SymbolicRegressor(Outputs, RegressorMixin, BaseEstimator):  # type: ignore
         check_is_fitted(self, "result_")
         save_result(self.result_, Path(path))
 
+    @classmethod
+    def _load(cls, path: Path) -> TableEstimator:
+        return cls._from_result(load_result(path), None)
 
-def load(path: str | PathLike[str]) -> SymbolicRegressor:
-    """Read a saved model. Its parameters are those that replay its search."""
-    return _from_result(load_result(Path(path)), None)
-
-
-def _from_result(result: Result, dataset: Dataset | None) -> SymbolicRegressor:
-    model = SymbolicRegressor(
-        max_evaluations=result.evaluations or None,
-        random_state=result.seed,
-        operators=sorted(result.operators),
-        max_size=result.max_size,
-        engine=result.engine,
-        keep_outliers=result.keep_outliers,
-        guide=result.guide,
-        **result.knowledge.given(),
-    )
-    return model._adopt(result, dataset, result.columns != unnamed(len(result.columns)))
-
-
-def _observer(callback: Callable[[Progress], object], stop: threading.Event) -> Observer:
-    if not callable(callback):
-        raise InputError(f"the callback is {callback!r}; give a function that takes the progress")
-    return lambda progress: stop.set() if callback(progress) else None
+    @classmethod
+    def _from_result(cls, result: Result, dataset: Dataset | None) -> Self:
+        """Its parameters are those that replay the search."""
+        given = {
+            "max_evaluations": result.evaluations or None,
+            "random_state": result.seed,
+            "operators": sorted(result.operators),
+            "max_size": result.max_size,
+            "engine": result.engine,
+            "keep_outliers": result.keep_outliers,
+            "guide": result.guide,
+        }
+        model = cls(**pick_fields(cls, given | result.knowledge.given()))
+        return model._adopt(result, dataset, result.columns != unnamed(len(result.columns)))
 
 
-def _warn_of_outliers(result: Result) -> None:
+def _warn_of_outliers(result: Result, stacklevel: int) -> None:
     if result.outliers:
         warnings.warn(
             f"the formula was fitted without {len(result.outliers.rows)} of the rows, which were "
             "set aside as outliers; `outliers_` lists them, and keep_outliers=True fits every row",
             UserWarning,
-            stacklevel=3,
+            stacklevel=stacklevel,
         )
-
-
-def _seed(random_state: Any) -> int | None:
-    if random_state is None:
-        return None
-    if isinstance(random_state, Integral):
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31 - 1))
