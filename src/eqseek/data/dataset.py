@@ -55,6 +55,8 @@ class Dataset:
     labels: tuple[str, ...] = ()
     rules: Rules = field(default_factory=Rules)  # that formulas for it must obey
     roles: Mapping[str, str] = field(default_factory=dict)  # the columns behind sigma and the like
+    # What else an objective needs of each row, such as its trials: a value or a line for each.
+    per_row: Mapping[str, Array] = field(default_factory=dict)
 
     @staticmethod
     def build(
@@ -67,6 +69,7 @@ class Dataset:
         origins: Array | None = None,
         weights: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        **per_row: ArrayLike | None,
     ) -> Dataset:
         """Check a user's arrays, and put them in order. `origins` is for a table with gaps."""
         inputs = np.asarray(X)
@@ -88,6 +91,8 @@ class Dataset:
             _check_size(size, "sigma")
         codes, labels = (None, ()) if groups is None else number_labels(groups, kept)
         others = [np.asarray(each, float) for each in (values, errors, codes) if each is not None]
+        own = {k: _per_row(v, count, k) for k, v in sorted(per_row.items()) if v is not None}
+        others += [line for each in own.values() for line in each.reshape(count, -1).T]
         order, twins = _sort(inputs, names, others, kept)
         rows, repeats, copies = _merge(order, twins, repeats)
         values, errors = values[rows], None if errors is None else errors[rows]
@@ -99,6 +104,7 @@ class Dataset:
             recurring=is_coarse and repeats.mean() >= RECURRENCE,
             noise="auto" if weights is None else "weighted",
             groups=None if codes is None else codes[rows], labels=labels,
+            per_row={name: each[rows] for name, each in own.items()},
         )  # fmt: skip
 
     def __len__(self) -> int:
@@ -108,7 +114,10 @@ class Dataset:
         sigma = None if self.sigma is None else self.sigma[rows]
         groups = None if self.groups is None else self.groups[rows]
         X, y, repeats, origins = (a[rows] for a in (self.X, self.y, self.repeats, self.origins))
-        return replace(self, X=X, y=y, repeats=repeats, sigma=sigma, origins=origins, groups=groups)
+        return replace(
+            self, X=X, y=y, repeats=repeats, sigma=sigma, origins=origins, groups=groups,
+            per_row={name: each[rows] for name, each in self.per_row.items()},
+        )  # fmt: skip
 
     def find(self, test: Callable[[Dataset], Array]) -> Array:
         """The rows that pass a test, which sees a run of them at a time."""
@@ -235,6 +244,13 @@ def _as_column(given: ArrayLike, count: int, what: str) -> Array:
     values = values.reshape(count) if values.ndim else np.full(count, values)
     _refuse(~np.isfinite(values), f"{what} is NaN or infinite", "fill it in or remove the row")
     return values
+
+
+def _per_row(given: Any, count: int, what: str) -> Array:
+    """A two-dimensional array keeps its columns."""
+    if isinstance(given, np.ndarray) and given.ndim == 2:
+        return np.column_stack([_as_column(line, count, what) for line in given.T])
+    return _as_column(given, count, what)
 
 
 def _check_size(size: float, what: str) -> None:

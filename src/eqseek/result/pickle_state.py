@@ -16,7 +16,7 @@ DOCUMENT, _ROWS, _IS_NAMED = "_document", "_rows", "_is_named"
 # Not its rules, which the model file has.
 _ROW_FIELDS = (
     "X", "y", "repeats", "sigma", "columns", "target", "rows", "origins", "copies", "recurring",
-    "noise", "groups", "labels", "roles",
+    "noise", "groups", "labels", "roles", "per_row",
 )  # fmt: skip
 
 

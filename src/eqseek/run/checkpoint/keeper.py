@@ -99,7 +99,7 @@ def _identity(data: Dataset, settings: Settings) -> Identity:
     own.pop("bootstrap", None)
     own = plain(own)
     digest = hashlib.sha256(data.noise.encode())
-    for given in (data.X, data.y, data.repeats, data.sigma, data.groups):
+    for given in (data.X, data.y, data.repeats, data.sigma, data.groups, *data.per_row.values()):
         array = np.zeros(0) if given is None else given
         for start in range(0, len(array), HASHED_ROWS):
             digest.update(np.ascontiguousarray(array[start : start + HASHED_ROWS], "<f8").data)
