@@ -9,6 +9,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from eqseek.expression.formula import FIXED, FREE, Formula
+from eqseek.jit.blocks import Array, allocate
+from eqseek.kernels.evaluate import differentiate
+
+_NO_COLUMNS = allocate(1, 1)
 
 
 class Parameter(NamedTuple):
@@ -78,6 +82,17 @@ class System:
             code = code[len(formula.code) :]
         starts = dict(zip(self.starts, parts[len(self) :], strict=True))
         return replace(self, rates=tuple(parts[: len(self)]), starts=starts)
+
+    def start_values(self, constants: Array) -> dict[int, tuple[float, Array]]:
+        """Each known start at these constants, and its derivatives by them."""
+        found, first = {}, self.size
+        for state, formula in self.starts.items():
+            slots, gradient = self.joined.slots[first : first + len(formula)], 0.0 * constants
+            places = list(dict.fromkeys(slot for slot in slots if slot != FIXED))
+            value, slopes = differentiate(formula.with_constants(constants[places]), _NO_COLUMNS, 1)
+            gradient[places] = slopes[:, 0]
+            found[state], first = (float(value[0]), gradient), first + len(formula)
+        return found
 
     def with_rate(self, state: int, rate: Formula) -> System:
         return replace(self, rates=(*self.rates[:state], rate, *self.rates[state + 1 :]))

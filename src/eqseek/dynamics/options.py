@@ -1,0 +1,31 @@
+"""What a search for systems is asked, and what it answers."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from eqseek.dynamics.fit import Ranked
+from eqseek.expression.operators import DEFAULT_OPERATORS
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
+    seconds: float = math.inf  # for the search; the last refit has its own
+    max_evaluations: int | None = None
+    seed: int = 0
+    operators: frozenset[str] = DEFAULT_OPERATORS
+    max_size: int = 50  # of one rate
+    n_jobs: int = 1
+    units: tuple[Any, ...] | None = None  # of each symbol
+    on_progress: Callable[[Ranked, int], None] = lambda best, evaluations: None
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+class Found(NamedTuple):
+    ranked: list[Ranked]  # the best first
+    evaluations: int
+    stopped: str  # why, in the words of `Result.stopped`
