@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from eqseek.cli import options
 from eqseek.cli.options import pairs, spans
 from eqseek.cli.streams import logs_as_notes, printable_lines
+
+if TYPE_CHECKING:
+    from eqseek.export.checks import Check
 
 
 def check(
@@ -33,9 +36,8 @@ def check(
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
     """Examine a formula against a table: worst error, poles, idle terms, units and outliers."""
-    from eqseek.cli.models import open_if_model
-    from eqseek.cli.rows import for_model, from_table
-    from eqseek.documents import as_ascii
+    from eqseek.cli.models import is_model, open_for_table
+    from eqseek.cli.rows import for_models, from_table
     from eqseek.export.checks import Check
     from eqseek.model.model import Model
     from eqseek.model.templates import read_formula
@@ -44,14 +46,29 @@ def check(
     from eqseek.tables.source import Source
 
     source, roles, given = Source(table, sheet), Roles.of(context.params), pairs("--units", units)
+    curves = []
     with logs_as_notes():
-        if model := open_if_model(formula, size, rival):
-            result, member = model[0], model[1].member
-            data = align(for_model(source, result, member, roles)[0], result, member)
-            data = with_units(data, result.knowledge.units | given) if given else data
-            curve = member.model
+        if is_model(formula, size, rival):
+            _, opened, roles = open_for_table(Path(formula), size, rival, roles)
+            datasets, _ = for_models(source, opened, roles)
+            for (result, equation), read in zip(opened, datasets, strict=True):
+                data = align(read, result, equation.member)
+                data = with_units(data, result.knowledge.units | given) if given else data
+                curves.append((equation.member.model, data))
         else:
             data = with_units(from_table(source, replace(roles, time_units=given)), given)
-            curve = Model(read_formula(formula, data.columns))
-        found = Check.of(curve, data, spans("--range", ranges))
-    print(as_ascii(found.to_dict()) if as_json else printable_lines(repr(found)), flush=True)
+            curves.append((Model(read_formula(formula, data.columns)), data))
+        found = {d.target: Check.of(curve, d, spans("--range", ranges)) for curve, d in curves}
+    print(_as_json(found) if as_json else _as_text(found), flush=True)
+
+
+def _as_json(found: dict[str, Check]) -> str:
+    from eqseek.documents import as_ascii
+
+    first, *others = each = [check.to_dict() for check in found.values()]
+    return as_ascii({"targets": dict(zip(found, each, strict=True))} if others else first)
+
+
+def _as_text(found: dict[str, Check]) -> str:
+    titled = (f"--- {name} ---\n" * (len(found) > 1) + repr(each) for name, each in found.items())
+    return printable_lines("\n\n".join(titled))

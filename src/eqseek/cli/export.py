@@ -19,20 +19,21 @@ def export(
     to: Annotated[str, _TO],
     size: Annotated[int | None, options.SIZE] = None,
     rival: Annotated[int | None, options.RIVAL] = None,
+    target: Annotated[str | None, options.WHICH_TARGET] = None,
     group: Annotated[str | None, _GROUP] = None,
     name: Annotated[str, _NAME] = "predict",
     out: Annotated[Path | None, _OUT] = None,
 ) -> None:
     """Write a model's formula in another language."""
-    from eqseek.cli.models import open_model
+    from eqseek.cli.models import open_models
     from eqseek.cli.outcome import check_out
     from eqseek.cli.streams import note, printable_lines
     from eqseek.export import formats
-    from eqseek.export.listing import Listing
+    from eqseek.export.joint import JointListing
     from eqseek.result.time_axes import time_section
 
     check_out(out, None, model)
-    listing = Listing(*open_model(model, size, rival), name, group)
+    listing = JointListing.of(open_models(model, size, rival, target), name, group)
     text = formats.export(listing, to, out)
     for line in time_section(listing.result)[1] if to.lower() == "sympy" else ():
         note(line)  # an expression has no room for a comment

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,6 +15,12 @@ from eqseek.cli import knowledge, options
 from eqseek.cli.options import option
 from eqseek.cli.streams import logs_as_notes
 from eqseek.errors import InputError
+
+if TYPE_CHECKING:
+    from eqseek.data.dataset import Dataset
+    from eqseek.result.several import Several
+    from eqseek.run.progress import Observer
+    from eqseek.run.settings import Settings
 
 _TIME_LIMIT = option("SECONDS", "Default: 10, or no limit if --max-evaluations is given.")
 _MAX_SIZE = option("N", "The most numbers, variables and operators in a formula.")
@@ -35,7 +41,7 @@ def fit(
     context: typer.Context,
     table: Annotated[Path, options.TABLE],
     sheet: Annotated[str | None, options.SHEET] = None,
-    target: Annotated[str | None, options.TARGET] = None,
+    target: Annotated[str | None, options.TARGETS] = None,
     inputs: Annotated[list[str] | None, options.INPUTS] = None,
     ignore: Annotated[list[str] | None, options.IGNORE] = None,
     sigma: Annotated[str | None, options.SIGMA] = None,
@@ -76,14 +82,13 @@ def fit(
     as_json: Annotated[bool, options.JSON] = False,
     verbose: Annotated[bool, _VERBOSE] = False,
 ) -> None:
-    """Find the formula for one column of a table. Ctrl-C gives the best so far."""
+    """Find the formula for a column of a table, or for several. Ctrl-C gives the best so far."""
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.progress import watch
     from eqseek.cli.rows import for_fit
     from eqseek.result.extrapolation import medians
     from eqseek.result.record import Reading
     from eqseek.run.settings import Settings
-    from eqseek.run.study import study
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 
@@ -92,12 +97,28 @@ def fit(
     if out and checkpoint and out.resolve() == checkpoint.resolve():
         raise InputError("--out would overwrite the checkpoint; give each its own path")
     roles = replace(roles, time_units=options.pairs("--units", units))
-    dataset, times = for_fit(Source(table, sheet), roles)
-    settings = replace(settings, knowledge=knowledge.read(context.params, dataset.columns))
+    datasets, times = for_fit(Source(table, sheet), roles)
+    columns = datasets[0].columns
+    settings = replace(settings, knowledge=knowledge.read(context.params, columns))
     with logs_as_notes(verbose), _interruptible(), watch() as observe:
-        result = study(dataset, settings, observe)
-    reading = Reading(sheet, dataset.columns if inputs else (), drop_missing, roles.missing)
-    deliver(replace(result, reading=reading, medians=medians(dataset), times=times), out, as_json)
+        found = _study(datasets, settings, observe)
+    reading = Reading(sheet, columns if inputs else (), drop_missing, roles.missing)
+    results = [
+        replace(result, reading=reading, medians=medians(dataset), times=times)
+        for result, dataset in zip(found, datasets, strict=True)
+    ]
+    deliver(found.of(results, found.replayable), out, as_json)
+
+
+def _study(datasets: list[Dataset], settings: Settings, observe: Observer | None) -> Several:
+    from eqseek.result.several import Several
+    from eqseek.run.study import study
+
+    if not datasets[1:]:
+        return Several((study(datasets[0], settings, observe),))
+    from eqseek.run.several import study_several
+
+    return study_several(datasets, settings, observe)
 
 
 @contextmanager

@@ -15,6 +15,10 @@ def option(metavar: str, text: str) -> Any:
 
 
 TARGET = option("COLUMN", "The column to explain. Default: the last with no other role.")
+TARGETS = option(
+    "COLUMN", "The column to explain, or several with commas. Default: the last with no other role."
+)
+WHICH_TARGET = option("NAME", "Which of a model's several targets to use.")
 IGNORE = option("COLUMN", "A column to leave out. Repeat it, or separate names by commas.")
 INPUTS = option("COLUMN", "An input to use, leaving out all others. Repeat it, or use commas.")
 SHEET = option("NAME", "A workbook's sheet, or its number. Default: the first with a table.")

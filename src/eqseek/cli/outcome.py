@@ -13,6 +13,7 @@ from eqseek.export.findings import aligned, sections
 from eqseek.files import check_writable
 from eqseek.result.equations import EquationTable
 from eqseek.result.record import DEFAULT_ENGINE, Result
+from eqseek.result.several import Several, save_model
 
 
 def check_out(out: Path | None, table: Path | None, model: Path | None = None) -> None:
@@ -25,7 +26,9 @@ def check_out(out: Path | None, table: Path | None, model: Path | None = None) -
             raise InputError(f"--out {str(out)!r} would overwrite the {what}; choose another path")
 
 
-def deliver(result: Result, out: Path | None, as_json: bool, replay: str | None = None) -> None:
+def deliver(
+    result: Result | Several, out: Path | None, as_json: bool, replay: str | None = None
+) -> None:
     """`replay` holds the options that repeat the run, if they are not those of `eqseek fit`."""
     # Saved first, since printing ends the command if its reader has gone.
     is_saved = out is None or _save(result, out)
@@ -33,17 +36,17 @@ def deliver(result: Result, out: Path | None, as_json: bool, replay: str | None 
         from eqseek.result.summary import to_json
 
         print(to_json(result), flush=True)
+    elif isinstance(result, Several):
+        _show(_lines_of_several(result))
     else:
-        _show(result, replay or _replay(result))
+        _show(_lines(result, replay or _replay(result)))
     if not is_saved:
         raise typer.Exit(1)
 
 
-def _save(result: Result, out: Path) -> bool:
-    from eqseek.result.model_file import save_result
-
+def _save(result: Result | Several, out: Path) -> bool:
     try:
-        save_result(result, out)
+        save_model(result, out)
     except (OSError, InputError) as error:
         tell(f"error: the model was not saved: {error}")
         return False
@@ -58,10 +61,25 @@ def _replay(result: Result) -> str:
     return f"{engine}--seed {result.seed} --max-evaluations {max(result.evaluations, 1)}"
 
 
-def _show(result: Result, replay: str) -> None:
+def _show(lines: Iterator[tuple[str, bool]]) -> None:
     """Print it. Lines are never wrapped, so formulas can be copied; a pipe gets no styles."""
-    for line, is_bold in _lines(result, replay):
+    for line, is_bold in lines:
         typer.secho(printable(line), bold=is_bold or None)
+
+
+def _lines_of_several(several: Several) -> Iterator[tuple[str, bool]]:
+    """Each target in full, and then all the picks together."""
+    for result in several:
+        yield from (("", False), (f"--- {result.target} ---", True))[result is several.results[0] :]
+        yield from _lines(result, "")
+    yield from (("", False), ("--- all targets ---", True))
+    for result in several:
+        yield f"{result.target} = {EquationTable.of(result).choose().text}", True
+    verdicts = [f"{result.target}: {result.verdict}" for result in several]
+    replay = _replay(several.as_one())
+    yield "", False
+    for line in aligned(iter([("Verdicts", verdicts), ("Replay", [replay] * bool(replay))])):
+        yield line, False
 
 
 def _lines(result: Result, replay: str) -> Iterator[tuple[str, bool]]:

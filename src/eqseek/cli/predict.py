@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ import typer
 
 from eqseek.cli import options
 from eqseek.cli.options import option
-from eqseek.cli.streams import note, printable_lines
+from eqseek.cli.streams import printable_lines
 
 _BAND = option("KIND", "Add the edges of the confidence or the prediction band.")
 _LEVEL = option("FRACTION", "The band's coverage. Default: 0.95.")
@@ -24,6 +25,7 @@ def predict(
     sheet: Annotated[str | None, options.SHEET] = None,
     size: Annotated[int | None, options.SIZE] = None,
     rival: Annotated[int | None, options.RIVAL] = None,
+    target: Annotated[str | None, options.WHICH_TARGET] = None,
     band: Annotated[str | None, _BAND] = None,
     level: Annotated[float, _LEVEL] = 0.95,
     averaged: Annotated[bool, _AVERAGED] = True,
@@ -33,44 +35,23 @@ def predict(
     date_order: Annotated[str | None, options.DATE_ORDER] = None,
 ) -> None:
     """Print a table as CSV, with the model's prediction last."""
-    import numpy as np
-
-    from eqseek.cli.models import open_model
-    from eqseek.data.dataset import error_bars
-    from eqseek.result.averaging import ModelAverage
-    from eqseek.result.equations import undefined_notice
-    from eqseek.result.extrapolation import extrapolation_notice
-    from eqseek.tables.datasets import to_query
-    from eqseek.tables.other_inputs import with_other_inputs
+    from eqseek.cli.models import open_models
+    from eqseek.cli.predictions import predicted
+    from eqseek.cli.rows import tell_once
     from eqseek.tables.reader import open_table
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
+    from eqseek.tables.targets import for_each
     from eqseek.tables.writer import csv_pages
 
-    result, equation = open_model(model, size, rival)
-    roles, added = Roles.of(context.params), {}
-    average = ModelAverage.of(result, equation.member, averaged and band is not None)
+    opened, roles = open_models(model, size, rival, target), Roles.of(context.params)
     with open_table(Source(table, sheet), keep_empty=True) as rows:
-        X, labels, errors, notes = to_query(
-            rows, roles, result, equation.member, band == "prediction"
-        )
-        inputs, lacks = with_other_inputs(X, rows, roles, result, average.other_columns)
-    if band is not None:
-        indices, errors = equation.indices(labels, len(X)), error_bars(errors, None, len(X))
-        added["low"], added["high"] = average.band(inputs, band, level, indices, errors)
-    added["predicted"] = equation.predict(X, labels)
-
-    complete = np.isfinite(X).all(axis=1)
-    for message in notes + lacks:
-        note(message)
-    if lacking := np.count_nonzero(~complete):
-        note(f"an input is missing or infinite on {lacking} of {len(X)} rows, which are left empty")
-    if notice := undefined_notice(added["predicted"][complete]):
-        note(f"{notice}, which are left empty")
-    X[~complete] = np.nan
-    if notice := extrapolation_notice(result, equation.member, X):
-        note(notice)
-    columns = {f"{result.target}_{k}": np.where(complete, v, np.nan) for k, v in added.items()}
-    for page in csv_pages(rows, columns):
+        own = for_each(replace(roles, target=None), len(opened), rows.names)
+        found = [
+            predicted(*pair, rows, each, band, level, averaged)
+            for pair, each in zip(opened, own, strict=True)
+        ]
+    tell_once(notes for _, notes in found)
+    for page in csv_pages(rows, {k: line for columns, _ in found for k, line in columns.items()}):
         sys.stdout.write(printable_lines(page) if sys.stdout.isatty() else page)
     sys.stdout.flush()  # here, where a closed pipe ends the command quietly

@@ -54,6 +54,7 @@ def _frame(progress: Progress, height: int) -> RenderableType:
     count = f"{progress.evaluations:,} formulas"
     if progress.resamples:
         count = f"{progress.resamples:,} resamples"
+    count = " ".join([count, *["so far; now", repr(progress.target)] * bool(progress.target)])
     bar = Table.grid(padding=(0, 2))
     bar.add_row(
         ProgressBar(total=1, completed=progress.fraction, width=24),

@@ -31,20 +31,24 @@ def refit(
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
     """Fit a model's form to a new table, with no search."""
-    from eqseek.cli.models import open_model
+    from eqseek.cli.models import open_for_table
     from eqseek.cli.outcome import check_out, deliver
-    from eqseek.cli.rows import for_model
+    from eqseek.cli.rows import for_models
     from eqseek.result.extrapolation import medians
     from eqseek.result.record import Reading
+    from eqseek.result.several import Several, naming
     from eqseek.run import time_origins
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 
     check_out(out, table, model)
-    old, equation = open_model(model, size, rival)
-    roles = Roles.of(context.params)
+    _, opened, roles = open_for_table(model, size, rival, Roles.of(context.params))
+    results = []
     with logs_as_notes():
-        data, _ = for_model(Source(table, sheet), old, equation.member, roles)
-        result, data = time_origins.refit(old, equation, data)
-    reading = Reading(sheet, (), drop_missing, roles.missing or old.reading.missing)
-    deliver(replace(result, reading=reading, medians=medians(data)), out, as_json)
+        datasets, _ = for_models(Source(table, sheet), opened, roles)
+        for (old, equation), given in zip(opened, datasets, strict=True):
+            with naming(old.target, is_needed=len(opened) > 1):
+                result, data = time_origins.refit(old, equation, given)
+            reading = Reading(sheet, (), drop_missing, roles.missing or old.reading.missing)
+            results.append(replace(result, reading=reading, medians=medians(data)))
+    deliver(Several.of(results), out, as_json)

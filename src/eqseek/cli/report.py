@@ -31,12 +31,13 @@ def report(
     date_order: Annotated[str | None, options.DATE_ORDER] = None,
 ) -> None:
     """Write one HTML page on a model and a table, which works offline."""
-    from eqseek.cli.models import open_model
+    from eqseek.cli.models import open_for_table
     from eqseek.cli.outcome import check_out
-    from eqseek.cli.rows import for_model
+    from eqseek.cli.rows import for_models
     from eqseek.errors import InputError
-    from eqseek.report import page
+    from eqseek.report import page, several
     from eqseek.result.alignment import align
+    from eqseek.result.several import Several
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import STANDARD_INPUT, Source
 
@@ -44,9 +45,13 @@ def report(
         raise InputError("report.html exists, and is not eqseek's; name a file with --out")
     out = out or _DEFAULT
     check_out(out, table, model)
-    (result, equation), roles = open_model(model, size, rival), Roles.of(context.params)
+    saved, opened, roles = open_for_table(model, size, rival, Roles.of(context.params))
     title = page.TABLE if table == STANDARD_INPUT else table.name
     with logs_as_notes():
-        data, others = for_model(Source(table, sheet), result, equation.member, roles)
-        page.write(out, result, equation, align(data, result, equation.member), title, others)
+        given, others = for_models(Source(table, sheet), opened, roles)
+        datasets = [align(data, r, e.member) for data, (r, e) in zip(given, opened, strict=True)]
+        if isinstance(saved, Several) and opened[1:]:
+            several.write(out, saved, [e for _, e in opened], datasets, title, others)
+        else:
+            page.write(out, *opened[0], datasets[0], title, others)
     note(f"wrote {out}")

@@ -2,45 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
+from eqseek.cli.models import Opened
 from eqseek.cli.streams import note
 from eqseek.data.dataset import Dataset
 from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
-from eqseek.result.record import Member, Result
 from eqseek.tables.cells import to_number
 from eqseek.tables.datasets import as_fitted, to_model_dataset, to_timed_dataset
 from eqseek.tables.reader import open_table
 from eqseek.tables.roles import Roles
 from eqseek.tables.source import Source
+from eqseek.tables.targets import for_each, split_targets
 
 
 def from_table(source: Source, roles: Roles) -> Dataset:
-    return for_fit(source, roles)[0]
+    return for_one(source, roles)[0]
 
 
-def for_fit(source: Source, roles: Roles) -> tuple[Dataset, dict[str, TimeAxis]]:
-    """A table's rows; and how those of its inputs that are times became numbers."""
+def for_one(source: Source, roles: Roles) -> tuple[Dataset, dict[str, TimeAxis]]:
+    (first, *others), times = for_fit(source, roles)
+    if others:
+        raise InputError("this command takes one target; give --target one column")
+    return first, times
+
+
+def for_fit(source: Source, roles: Roles) -> tuple[list[Dataset], dict[str, TimeAxis]]:
+    """A table's rows for each target; and how those of its inputs that are times became numbers."""
     with open_table(source) as rows:
-        dataset, times, notes = to_timed_dataset(rows, roles)
-    for message in notes:
-        note(message)
-    return dataset, times
+        read = [to_timed_dataset(rows, each) for each in split_targets(roles, rows.names)]
+    datasets, times, notes = zip(*read, strict=True)
+    tell_once(notes)
+    return list(datasets), times[0]
 
 
-def for_model(
-    source: Source, result: Result, member: Member, roles: Roles
-) -> tuple[Dataset, list[str]]:
-    """A table's rows in a model's columns; and the columns that had no part in its fit."""
+def for_models(source: Source, opened: Opened, roles: Roles) -> tuple[list[Dataset], list[str]]:
+    """A table's rows in each model's columns; and the columns that had no part in their fits."""
     with open_table(source) as rows:
-        dataset, notes = to_model_dataset(rows, roles, result, member.formula.columns)
-    for message in notes:
+        own = for_each(roles, len(opened), rows.names)
+        read = [
+            to_model_dataset(rows, each, result, equation.member.formula.columns)
+            for (result, equation), each in zip(opened, own, strict=True)
+        ]
+    datasets, notes = zip(*read, strict=True)
+    tell_once(notes)
+    used = {name for r, _ in opened for name in (*r.columns, r.target, *r.roles.values())}
+    return list(datasets), [n for n in as_fitted(rows, opened[0][0]).names if n not in used]
+
+
+def tell_once(notes: Iterable[Iterable[str]]) -> None:
+    """The targets' notes on one table are mostly the same."""
+    for message in dict.fromkeys(chain.from_iterable(notes)):
         note(message)
-    used = {*result.columns, result.target, *result.roles.values()}
-    return dataset, [name for name in as_fitted(rows, result).names if name not in used]
 
 
 def from_lists(x: Sequence[str], y: str) -> Dataset:

@@ -90,12 +90,12 @@ def selftrain(
 def _rows(
     table: Path | None, sheet: str | None, roles: Roles, x: list[str] | None, y: list[str] | None
 ) -> tuple[Dataset, dict[str, TimeAxis]]:
-    from eqseek.cli.rows import for_fit, from_lists
+    from eqseek.cli.rows import for_one, from_lists
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 
     if table is not None and x is None and y is None:
-        return for_fit(Source(table, sheet), roles)
+        return for_one(Source(table, sheet), roles)
     if table is not None or not x or y is None:
         raise InputError("give either a table, or both --x and --y")
     if roles != Roles() or sheet is not None:

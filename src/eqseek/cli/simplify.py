@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,6 +24,7 @@ def simplify(
     relative: Annotated[bool, _RELATIVE] = False,
     size: Annotated[int | None, options.SIZE] = None,
     rival: Annotated[int | None, options.RIVAL] = None,
+    target: Annotated[str | None, options.WHICH_TARGET] = None,
     time_limit: Annotated[float | None, _TIME_LIMIT] = None,
     max_evaluations: Annotated[int | None, options.MAX_EVALUATIONS] = None,
     seed: Annotated[int, option("N", "Default: 0.")] = 0,
@@ -30,7 +32,7 @@ def simplify(
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
     """Find a shorter formula that is equal, or is within a tolerance over a range."""
-    from eqseek.cli.models import open_if_model
+    from eqseek.cli.models import is_model, only, open_models
     from eqseek.documents import as_ascii
     from eqseek.run.settings import Settings
     from eqseek.run.simplification import Goal, simplify_member, simplify_text
@@ -38,8 +40,9 @@ def simplify(
     settings = Settings.of(context.params)
     goal = Goal(spans("--range", ranges), tolerance, relative)
     with logs_as_notes():
-        if model := open_if_model(formula, size, rival):
-            found = simplify_member(model[1].member, model[0], goal, settings)
+        if is_model(formula, size, rival):
+            result, equation = only(open_models(Path(formula), size, rival, target))
+            found = simplify_member(equation.member, result, goal, settings)
         else:
             found = simplify_text(formula, goal, settings)
     print(as_ascii(vars(found)) if as_json else printable(found.formula), flush=True)

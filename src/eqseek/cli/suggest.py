@@ -20,12 +20,14 @@ def suggest(
     ranges: Annotated[list[str] | None, options.RANGE] = None,
     group: Annotated[str | None, _GROUP] = None,
     sigma: Annotated[float | None, _SIGMA] = None,
+    target: Annotated[str | None, options.WHICH_TARGET] = None,
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
     """Say where to measure next, so as to tell the pick's rivals apart."""
+    from eqseek.cli.models import only, open_models
     from eqseek.documents import as_ascii
     from eqseek.export import suggestions
-    from eqseek.result.model_file import load_result
 
-    found = suggestions.suggest(load_result(model), count, spans("--range", ranges), group, sigma)
+    result, _ = only(open_models(model, None, None, target))
+    found = suggestions.suggest(result, count, spans("--range", ranges), group, sigma)
     print(as_ascii(found.to_dict()) if as_json else printable_lines(repr(found)), flush=True)

@@ -13,7 +13,10 @@ from eqseek.estimator.regressor import SymbolicRegressor
 __all__ = ["SymbolicRegressor", "load"]
 
 # By the "kind" in a model file. The regressor's reader says what is wrong with any other file.
-_SAVED: dict[str | None, type[Estimator]] = {"eqseek-model": SymbolicRegressor}
+_SAVED: dict[str | None, type[Estimator]] = {
+    "eqseek-model": SymbolicRegressor,
+    "eqseek-targets": SymbolicRegressor,
+}
 
 for _each in dict.fromkeys(_SAVED.values()):
     publish(_each)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,12 +12,12 @@ from sklearn.metrics import r2_score
 
 from eqseek.data.dataset import Dataset
 from eqseek.estimator.base import Callback
-from eqseek.estimator.table import TableEstimator
+from eqseek.estimator.several import SeveralTargets
 from eqseek.result.record import Result
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
+class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
     """Finds the formula behind a table.
 
     Parameters
@@ -41,6 +41,11 @@ class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     noise: str = "auto"
     loss: str = "squares"
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
     def fit(
         self,
         X: ArrayLike,
@@ -51,7 +56,7 @@ class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         weights: ArrayLike | None = None,
         callback: Callback | None = None,
     ) -> Self:
-        """Find y's formula.
+        """Find y's formula; or, if y has several columns, a formula for each.
 
         `sample_weight` counts repeats of a row. `sigma` is its error bar; `weights` are in
         proportion to 1/sigma², where only that is known. `groups` labels its experiment.
@@ -80,5 +85,6 @@ class SymbolicRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> float:
-        """R² of the predictions."""
-        return float(r2_score(y, self.predict(X, groups=groups), sample_weight=sample_weight))
+        """R² of the predictions; for several targets, the mean of theirs."""
+        predicted = self.predict(X, groups=groups)
+        return float(r2_score(self._in_order(y), predicted, sample_weight=sample_weight))

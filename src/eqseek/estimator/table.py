@@ -21,7 +21,8 @@ from sklearn.utils.validation import (
 )
 
 from eqseek.data.dataset import MIN_ROWS, Dataset, check_shape
-from eqseek.data.knowledge import pick_fields
+from eqseek.data.knowledge import Knowledge, pick_fields
+from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
 from eqseek.estimator.base import Callback, Estimator, observer
 from eqseek.expression.names import unnamed
@@ -147,17 +148,34 @@ class TableEstimator(Outputs, Estimator):
         """`rows` holds sigma and the like, by their roles."""
         began, past, stop = clock.now(), self._past(), threading.Event()
         observe, settings = observer(callback, stop), self._settings()
-        check_shape(*(*getattr(X, "shape", ()), 0, 0)[:2])
-        old = None if past is None else self.result_
-        numbers, axes = count_times(X, old, settings.knowledge.units)
-        inputs, values, names = self._validated(X, numbers, y, is_new=past is None)
-        columns = names or unnamed(inputs.shape[1])
-        dataset = to_dataset(inputs, values, columns, target_name(y, columns), rows)
-        warn_of_codes(dataset)
+        dataset, times, is_named = self._read(X, y, rows, is_new=past is None)
         result = study(dataset, settings, observe, past, clock.now() - began, stop)
-        _warn_of_outliers(result, stacklevel=4)
+        self._adopt(replace(result, times=times), dataset, is_named)
+        return self._warn_of_outliers(stacklevel=4)
+
+    def _read(
+        self, X: Any, y: Any, rows: Mapping[str, Any], is_new: bool, target: str = ""
+    ) -> tuple[Dataset, Mapping[str, TimeAxis], bool]:
+        """The rows to fit, how their times are counted, and whether the columns have names."""
+        check_shape(*(*getattr(X, "shape", ()), 0, 0)[:2])
+        old = None if is_new else self.result_
+        numbers, axes = count_times(X, old, Knowledge.of({"units": self.units}).units)
+        inputs, values, names = self._validated(X, numbers, y, is_new)
+        columns = names or unnamed(inputs.shape[1])
+        dataset = to_dataset(inputs, values, columns, target or target_name(y, columns), rows)
+        warn_of_codes(dataset)
         times = old.times if old else {columns[k]: axis for k, axis in axes.items()}
-        return self._adopt(replace(result, times=times), dataset, bool(names))
+        return dataset, times, bool(names)
+
+    def _warn_of_outliers(self, stacklevel: int) -> Self:
+        if aside := self.result_.outliers:
+            warnings.warn(
+                f"the formula was fitted without {len(aside.rows)} of the rows, which were set "
+                "aside as outliers; `outliers_` lists them, and keep_outliers=True fits every row",
+                UserWarning,
+                stacklevel=stacklevel,
+            )
+        return self
 
     def _validated(
         self, X: Any, numbers: Any, y: Any, is_new: bool
@@ -190,8 +208,7 @@ class TableEstimator(Outputs, Estimator):
         equation, dataset = self.equation(size), self._dataset(X, y, rows)
         warn_of_codes(dataset)
         result, dataset = time_origins.refit(self.result_, equation, dataset)
-        _warn_of_outliers(result, stacklevel=3)
-        return self._from_result(result, dataset)
+        return self._from_result(result, dataset)._warn_of_outliers(stacklevel=3)
 
     def _adopt(self, result: Result, dataset: Dataset | None, is_named: bool) -> Self:
         self._keep(dataset)
@@ -283,13 +300,3 @@ class TableEstimator(Outputs, Estimator):
         }
         model = cls(**pick_fields(cls, given | result.knowledge.given()))
         return model._adopt(result, dataset, result.columns != unnamed(len(result.columns)))
-
-
-def _warn_of_outliers(result: Result, stacklevel: int) -> None:
-    if result.outliers:
-        warnings.warn(
-            f"the formula was fitted without {len(result.outliers.rows)} of the rows, which were "
-            "set aside as outliers; `outliers_` lists them, and keep_outliers=True fits every row",
-            UserWarning,
-            stacklevel=stacklevel,
-        )

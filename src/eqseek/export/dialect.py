@@ -31,9 +31,18 @@ class Dialect:
     number: Callable[[float], str]  # for one that is not negative
     function: Callable[[Operator], str]
 
-    def write(self, formula: Formula, names: Sequence[str]) -> Source:
-        """Any sign gets brackets, since languages differ on how tightly it binds."""
+    def write_all(
+        self, formulas: Sequence[Formula], names: Sequence[str]
+    ) -> tuple[list[tuple[str, str]], list[str]]:
+        """The steps that they need, with distinct names, and the text of each."""
         steps: list[tuple[str, str]] = []
+        return steps, [self.write(formula, names, steps).text for formula in formulas]
+
+    def write(
+        self, formula: Formula, names: Sequence[str], earlier: list[tuple[str, str]] | None = None
+    ) -> Source:
+        """Any sign gets brackets, since languages differ on how tightly it binds."""
+        steps = [] if earlier is None else earlier
 
         def leaf(node: Node) -> _Piece:
             if node.op == VARIABLE:

@@ -45,6 +45,16 @@ class Listing:
     group: str | None = None  # the one group whose constants are wanted
 
     @property
+    def outputs(self) -> tuple[Listing, ...]:
+        """A listing for each value that the function gives. See `JointListing`."""
+        return (self,)
+
+    @property
+    def formulas(self) -> list[Formula]:
+        """One for each output, over `inputs` and then `entries`."""
+        return [self.formula]
+
+    @property
     def labels(self) -> tuple[str, ...]:
         """The groups that the exported formula must tell apart."""
         return self.result.labels if self.equation.member.by_group and self.group is None else ()
@@ -98,7 +108,7 @@ class Listing:
             raise InputError(
                 f"a function cannot be called {self.name!r} there; choose another name"
             )
-        wanted = [*(self.equation.symbols[k] for k in self.inputs), *self.equation.names]
+        wanted = [*(self.equation.symbols[k] for k in self.inputs), *(e.name for e in self.entries)]
         taken, names = {self.name.lower()}, []
         for symbol in wanted:
             stem = name = _ascii(symbol) if is_ascii else symbol
@@ -110,6 +120,20 @@ class Listing:
             names.append(name)
         return Names(names[: len(self.inputs)], names[len(self.inputs) :])
 
+    @property
+    def gives(self) -> str:
+        return f"{quoted(self.result.target)}{_unit(self.result.units[-1:])}"
+
+    @property
+    def score(self) -> str:
+        result, equation = self.result, self.equation
+        is_pick = equation.member is result.front[result.pick]
+        verdict = f", verdict {result.verdict}" * is_pick
+        return f"R^2 = {format_r2(equation.r2)} on {result.rows} rows{verdict}"
+
+    def heading(self) -> Iterator[str]:
+        yield from (f"Written by eqseek. {self.score}.", "", f"It gives {self.gives}.")
+
     def comments(
         self, names: Names, first_group: int | None = None, has_dates: bool = False
     ) -> Iterator[str]:
@@ -117,13 +141,8 @@ class Listing:
 
         Unless the language `has_dates`, it takes times in seconds.
         """
-        result, equation = self.result, self.equation
-        verdict = (
-            f", verdict {result.verdict}" if equation.member is result.front[result.pick] else ""
-        )
-        yield f"Written by eqseek. R^2 = {format_r2(equation.r2)} on {result.rows} rows{verdict}."
-        yield ""
-        yield f"It gives {quoted(result.target)}{_unit(result.units[-1:])}."
+        result = self.result
+        yield from self.heading()
         for name, k, axis in zip(names.inputs, self.inputs, self.axes, strict=True):
             unit = "" if axis else _unit(result.units[k : k + 1])
             line = f"{name} is {quoted(result.columns[k])}{unit}"

@@ -59,10 +59,17 @@ def _values(value: Any) -> Iterator[str]:
         yield from map(str, value if isinstance(value, tuple) else (value,))
 
 
-def script(result: Result) -> str:
+def script(result: Result, parts: Sequence[Result] = ()) -> str:
+    """With several targets, `result` stands for the run, and `parts` are the targets' own."""
+
+    def chosen(names: list[str]) -> str:
+        return f"table[{names if len(set(names)) > 1 else names[0]!r}]"
+
     arguments = "".join(f"    {name}={value!r},\n" for name, value in parameters(result).items())
-    rows = "".join(f", {role}=table[{name!r}]" for role, name in result.roles.items())
-    used = [*result.columns, result.target, *result.roles.values()]
+    targets = [each.target for each in parts or [result]]
+    roles = {role: [each.roles[role] for each in parts or [result]] for role in result.roles}
+    rows = "".join(f", {role}={chosen(names)}" for role, names in roles.items())
+    used = [*dict.fromkeys(sum(roles.values(), [*result.columns, *targets]))]
     complete = f"table = table.dropna(subset={used!r})\n" * result.reading.drop_missing
     dates = "".join(
         f"table[{name!r}] = pd.to_datetime(table[{name!r}], dayfirst={axis.order == 'dmy'}, "
@@ -75,5 +82,5 @@ def script(result: Result) -> str:
         * bool(dates)
         + f"from eqseek import SymbolicRegressor\n\n{dates}{complete}"
         f"model = SymbolicRegressor(\n{arguments})\n"
-        f"model.fit(table[{list(result.columns)!r}], table[{result.target!r}]{rows})"
+        f"model.fit(table[{list(result.columns)!r}], {chosen(targets)}{rows})"
     )

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from eqseek.data.dataset import Dataset
 from eqseek.export import findings, replay
@@ -48,8 +48,9 @@ def render(
     check: Check | None,
     table: str = TABLE,
     ignored: Sequence[str] = (),
+    is_part: bool = False,
 ) -> str:
-    """With no `check`, only a fragment for a notebook."""
+    """With no `check`, only a fragment for a notebook. A part is for a larger page."""
     scene, front = (
         data and Scene(result, equation, data.sample(DRAWN_ROWS)),
         EquationTable.of(result),
@@ -57,11 +58,8 @@ def render(
     is_pick = equation.member is result.front[result.pick]
     own = [("R²", [format_r2(equation.r2)]), ("Residuals", list(findings.goodness(equation)))]
     sections = findings.sections(result) if is_pick else own
-    jinja = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    return jinja.from_string(source, {"r2": format_r2}).render(
+    return template("page.html").render(
+        is_part=is_part,
         result=result,
         equation=equation,
         front=front,
@@ -83,6 +81,17 @@ def render(
         script=replay.script(result),
         version=metadata.version("eqseek"),
     )
+
+
+def template(name: str) -> Template:
+    jinja = Environment(
+        loader=PackageLoader("eqseek", "report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return jinja.get_template(name, globals={"r2": format_r2})
 
 
 def _constants(equation: Equation) -> list[dict[str, Any]]:

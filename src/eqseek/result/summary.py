@@ -8,16 +8,26 @@ from typing import Any
 from eqseek.documents import as_ascii
 from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.record import Outliers, Result, Stability
+from eqseek.result.several import Several
 from eqseek.result.standard_model import StandardModel
 from eqseek.result.time_axes import describe_times
 
 MOST_COVARIED = 500  # fitted values; the covariance of more would be megabytes of text
 
 
-def to_json(result: Result) -> str:
+def to_json(model: Result | Several) -> str:
+    if not isinstance(model, Several):
+        return as_ascii(_summary(model))
+    own = {result.target: _summary(result) for result in model}
+    formulas = {target: each["formula"] for target, each in own.items()}
+    run = {"seed": model.seed, "evaluations": model.evaluations, "seconds": round(model.seconds, 3)}
+    return as_ascii({"formulas": formulas, **run, "targets": own})
+
+
+def _summary(result: Result) -> dict[str, Any]:
     front = EquationTable.of(result)
     pick = front.choose()
-    summary = {
+    return {
         "target": result.target,
         **_describe(pick),
         "latex": pick.latex(),
@@ -37,7 +47,6 @@ def to_json(result: Result) -> str:
         "rivals": [_describe(equation) for equation in front.rivals],
         "front": [_describe(equation) for equation in front],
     }
-    return as_ascii(summary)
 
 
 def _describe_doubts(pick: Equation) -> dict[str, Any]:

@@ -38,6 +38,7 @@ class Clock:
     def __init__(self, limit: float, data: Dataset) -> None:
         self._began, self._limit, self._data = now(), limit, data
         self._pace: float | None = None
+        self.owed = 0.0  # the seconds that other targets' runs will take to conclude
 
     @property
     def elapsed(self) -> float:
@@ -45,9 +46,12 @@ class Clock:
 
     def left(self, front: Front, has_outliers: bool) -> float:
         """The seconds that the search may yet take."""
-        settling = SETTLE_SECONDS * front.backlog * max(len(front.scorer.data) / SCORED_ROWS, 1)
-        reserve = settling + self._finishing(front, has_outliers)
+        reserve = self.reserve(front, has_outliers) + self.owed
         return max(self._limit - reserve, LEAST_SHARE * self._limit) - self.elapsed
+
+    def reserve(self, front: Front, has_outliers: bool) -> float:
+        settling = SETTLE_SECONDS * front.backlog * max(len(front.scorer.data) / SCORED_ROWS, 1)
+        return settling + self._finishing(front, has_outliers)
 
     def _finishing(self, front: Front, has_outliers: bool) -> float:
         rows = len(self._data)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache, partial
+from typing import Literal
 
 import numpy as np
 
@@ -40,12 +41,15 @@ from eqseek.selection.scorer import Scorer
 
 INHERITED = 20  # of the candidates that a checkpoint's parts make; the rest are only offered
 
+Loans = tuple[Formula, ...]  # subexpressions of other targets' formulas
+Ending = Stop | Literal["paused"]
+
 
 def discover(job: Job) -> Result:
     """Search for the formula behind the data. Ctrl-C returns the best so far."""
     load_kernels(job.settings.engine)
     with one_blas_thread():
-        return _Run(job).complete()
+        return Run(job).complete()
 
 
 def announcing_compiles(duration: str = "") -> AbstractContextManager[None]:
@@ -59,13 +63,13 @@ def load_kernels(engine: str) -> None:
     x = np.arange(1.0, 5.0)
     with announcing_compiles(": about 35 seconds"):
         settings = Settings(max_evaluations=1, seed=0, jobs=1, engine=engine)
-        run = _Run(Job(Dataset.build(x[:, None], x), settings))
+        run = Run(Job(Dataset.build(x[:, None], x), settings))
         evaluate(Formula.variable(0), x[:, None])
         if run.complete().stop == "interrupted":
             raise KeyboardInterrupt
 
 
-class _Run:
+class Run:
     """A run is a series of searches. Each ends for good, or because the sample has changed."""
 
     def __init__(self, job: Job) -> None:
@@ -77,9 +81,15 @@ class _Run:
         self.state = SearchState(self.operators, self.max_size, self.past.front)
         self.scheduler: Scheduler | None = None
         self.shown: dict[Fit, Member] = {}
+        self.patience = settings  # whose limits say how long a plateau may last
+        self._paused: dict[Loans, tuple[Searcher, Scheduler]] = {}
 
     @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
     def complete(self) -> Result:
+        self.open()
+        return self.conclude(self.advance() or "exhausted")
+
+    def open(self) -> None:
         past, state, guesses = self.past, self.state, self.job.guesses
         self.sample = Sample(self.data, self.settings.keep_outliers, past.rows, self.job.template)
         scorer = self.sample.scorer()
@@ -87,38 +97,56 @@ class _Run:
         resumed = views.resumed(past.parts) if views else []
         state.open(scorer, [*guesses, *past.leads, *resumed], past.evaluations, resumed[:INHERITED])
         state.found_at = min(past.found_at, past.evaluations)
+
+    def advance(self, quota: float = math.inf, borrowed: Loans = ()) -> Stop | None:
+        """Search on. None if it only paused, after `quota` evaluations, for another target.
+
+        With `borrowed` subexpressions, it searches for formulas that are built from those.
+        """
+        until = self.work + quota
         try:
             self.job.journal.note(self._memory)
-            while (stop := self._search()) is None:
-                state.reopen(self.sample.scorer(), bool(past.front))
+            while (stop := self._search(until, borrowed)) is None:
+                self._paused.clear()
+                self.state.reopen(self.sample.scorer(), bool(self.past.front))
         except KeyboardInterrupt:
             stop = "interrupted"
-            state.front.settle()
-        self.job.journal.note(self._memory, is_urgent=True)
-        return self._conclude(stop)
+            self.state.front.settle()
+        return None if stop == "paused" else stop
 
-    def _search(self) -> Stop | None:
+    def _search(self, until: float, borrowed: Loans) -> Ending | None:
         """Until there is a reason to stop; or None, once the sample has changed."""
         state, settings = self.state, self.settings
         if state.snapshot.verdict == "exact" and len(state.snapshot.pick.formula) == 1:
             return None if self.sample.widen(state.front) else "exact"
-        problem = self._problem(state.front.scorer)
-        searcher = Searcher(settings.engine, problem, state.front.assessor)
+        searcher, scheduler = self._paused.pop(borrowed, None) or self._begin(borrowed)
         elapsed, left = lambda: self.clock.elapsed, self._seconds_left
         warm_up = partial(load_kernels, settings.engine)
         with make_executor(settings, searcher, elapsed, left, warm_up) as executor:
             workers = Workers(executor)
-            if stop := self._merge_until_stop(searcher.proposers, workers):
+            stop = self._merge_until_stop(searcher.proposers, scheduler, workers, until)
+            if stop == "paused" and not borrowed:
+                self._paused[borrowed] = searcher, scheduler
+            elif stop:
                 state.front.settle(delegate=workers.refine)
         return stop
+
+    def _begin(self, borrowed: Loans) -> tuple[Searcher, Scheduler]:
+        front, seed = self.state.front, self.job.seed + self.state.snapshot.evaluations
+        problem = replace(self._problem(front.scorer), borrowed=borrowed)
+        searcher = Searcher(self.settings.engine, problem, front.assessor)
+        count = len(searcher.proposers)
+        return searcher, Scheduler(count, seed) if borrowed else self._new_schedule(count)
 
     def _problem(self, scorer: Scorer) -> Problem:
         guide, template = self.settings.guide, self.job.template
         return Problem(scorer.data, self.operators, self.max_size, guide, template)
 
-    def _merge_until_stop(self, proposers: Sequence[Proposer], workers: Workers) -> Stop | None:
+    def _merge_until_stop(
+        self, proposers: Sequence[Proposer], scheduler: Scheduler, workers: Workers, until: float
+    ) -> Ending | None:
         state, stops = self.state, find_engine(self.settings.engine).stops
-        scheduler, budget = self._new_schedule(len(proposers)), self.budget - self._work
+        budget = self.budget - self.work
         proposals = scheduler.proposals(proposers, lambda: state.snapshot, budget, workers.propose)
         for proposal in proposals:
             has_settled = state.merge(proposal, workers.refine)
@@ -127,21 +155,23 @@ class _Run:
             finding = reason_to_stop(state.snapshot, state.found_at, self.operators)
             if finding in stops:
                 return None if self._doubts() else finding
-            if self._work >= self.budget:
+            if self.work >= self.budget:
                 break
             if self.job.stop.is_set():
                 return "interrupted"
-            if "plateau" in stops and self._is_on_plateau():
+            if "plateau" in stops and self.is_on_plateau():
                 return "noise-level" if state.snapshot.verdict == "noise-level" else "plateau"
             if self._seconds_left() <= 0:
                 return "time-limit"
             if has_settled and self._resamples(workers):
                 return None
-        return "max-evaluations" if self._work >= self.budget else "exhausted"
+            if self.work >= until:
+                return "paused"
+        return "max-evaluations" if self.work >= self.budget else "exhausted"
 
-    def _is_on_plateau(self) -> bool:
+    def is_on_plateau(self) -> bool:
         since = max(self.state.found_at, self.past.evaluations)
-        return is_on_plateau(self.state.snapshot, since, self.data, self.settings)
+        return is_on_plateau(self.state.snapshot, since, self.data, self.patience)
 
     def _new_schedule(self, count: int) -> Scheduler:
         """The first takes up where an earlier run's proposers were, if they are the same ones."""
@@ -159,15 +189,16 @@ class _Run:
             return True
         if snapshot.verdict == "exact":
             return sample.widen(front)
-        return self._work < self.budget and sample.grow(snapshot, is_ending=True)
+        return self.work < self.budget and sample.grow(snapshot, is_ending=True)
 
     def _resamples(self, workers: Workers) -> bool:
         sample, snapshot = self.sample, self.state.snapshot
         is_changed = sample.review(self.state.front, snapshot, workers.find_outliers)
         return is_changed or sample.grow(snapshot, is_ending=False)
 
-    def _conclude(self, stop: Stop) -> Result:
+    def conclude(self, stop: Stop) -> Result:
         data, state = self.data, self.state
+        self.job.journal.note(self._memory, is_urgent=True)
         aside, is_changed = self.sample.conclude(state.front)
         if is_changed:
             state.reopen(self.sample.scorer(), inherits=True)
@@ -186,9 +217,14 @@ class _Run:
         return self.past.seconds + self.clock.elapsed
 
     @property
-    def _work(self) -> int:
+    def work(self) -> int:
         """Evaluations, without those of the run that this one goes on from."""
         return self.state.snapshot.evaluations - self.past.evaluations
+
+    @property
+    def reserve(self) -> float:
+        """The seconds that it will take to conclude."""
+        return self.clock.reserve(self.state.front, self.sample.is_hiding)
 
     def _seconds_left(self) -> float:
         return self.clock.left(self.state.front, self.sample.is_hiding)
@@ -208,7 +244,7 @@ class _Run:
             now, scorer = self.state.snapshot, self.state.front.scorer
             self.shown = {fit: self.shown.get(fit) or report(fit, scorer) for fit in now.front}
             seconds = self.clock.elapsed
-            fraction = min(max(seconds / self.settings.seconds, self._work / self.budget), 1)
+            fraction = min(max(seconds / self.settings.seconds, self.work / self.budget), 1)
             progress = Progress(
                 evaluations=now.evaluations, seconds=seconds, fraction=fraction,
                 verdict=now.verdict, rows=len(scorer.data), members=tuple(self.shown.values()),

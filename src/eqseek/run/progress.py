@@ -24,6 +24,7 @@ class Progress:
     verdict: Verdict
     rows: int  # that the scores are on; a suspect row is left out, and the sample may grow
     resamples: int = 0  # that the bootstrap has finished, after the search
+    target: str = ""  # in a run with several, the one whose turn it is
     members: tuple[Member, ...] = field(repr=False)
     pick: int = field(repr=False)  # a place in `members`
     columns: tuple[str, ...] = field(repr=False)

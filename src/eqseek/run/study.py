@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,6 +26,11 @@ from eqseek.run.preparation import prepare, read_guesses
 from eqseek.run.progress import Observer
 from eqseek.run.settings import Settings
 
+if TYPE_CHECKING:
+    from eqseek.run.checkpoint.keeper import Store
+
+Keep = Callable[[str], "Store"]  # from a target's name
+
 
 @np.errstate(all="ignore")  # wild candidates overflow, and are then rejected
 def study(
@@ -40,52 +46,77 @@ def study(
     `past` is for a warm start. `spent` is the seconds of the time limit that have already gone.
     Setting `stop`, from any thread, ends the run with the best so far.
     """
-    began, known, given = clock.now(), settings.knowledge, data
-    data, template = prepare(given, settings)
-    is_search = template is None or bool(template.calls)
-    if not is_search and (settings.checkpoint or settings.cluster is not None):
-        what = "checkpoint" if settings.checkpoint else "cluster"
-        raise InputError(f"a {what} is for a search, and this template needs none; leave it out")
-    journal, settings = _open_journal(given, settings, past)
-    ranges = (data if data.X is given.X else given).ranges  # so that they are found only once
-    if known.holdout or known.bootstrap:
-        from eqseek.run import validation
-    if known.holdout:
-        data, unseen = validation.hold_back(data, known.holdout, settings.draw_seed())
+    began = clock.now()
+    posed = Study(data, settings, past)
     spent += clock.now() - began
-    guesses = read_guesses(data, settings) if known.guesses else []
-    if is_search:
+    if posed.is_search:
         load_kernels(settings.engine)
-    with _equipped(clock.less(settings, spent)) as settings:
-        job = Job(data, settings, guesses, observe, journal, stop or threading.Event(), template)
-        result = _solve(job)
+    with equipped(clock.less(posed.settings, spent)) as settings:
+        job = posed.job(settings, observe, stop or threading.Event())
+        return posed.tested(solve(job), job)
+
+
+class Study:
+    """What comes before and after one target's search. `keep` is for a shared checkpoint."""
+
+    def __init__(
+        self, given: Dataset, settings: Settings, past: Memory | None, keep: Keep | None = None
+    ) -> None:
+        known = settings.knowledge
+        data, template = prepare(given, settings)
+        self.is_search = template is None or bool(template.calls)
+        if not self.is_search and (settings.checkpoint or settings.cluster is not None):
+            what = "checkpoint" if settings.checkpoint else "cluster"
+            raise InputError(
+                f"a {what} is for a search, and this template needs none; leave it out"
+            )
+        self._journal, self.settings = _open_journal(given, settings, past, keep)
+        self._ranges = (data if data.X is given.X else given).ranges  # so they are found only once
+        if known.holdout:
+            from eqseek.run import validation
+
+            seed = self.settings.draw_seed()
+            data, self._unseen = validation.hold_back(data, known.holdout, seed)
+        self._guesses = read_guesses(data, settings) if known.guesses else []
+        self._data, self._template = data, template
+
+    def job(self, settings: Settings, observe: Observer | None, stop: threading.Event) -> Job:
+        guesses, journal = self._guesses, self._journal
+        return Job(self._data, settings, guesses, observe, journal, stop, self._template)
+
+    def tested(self, result: Result, job: Job) -> Result:
+        data, known = self._data, self.settings.knowledge
+        if known.holdout or known.bootstrap:
+            from eqseek.run import validation
         result = allow_for_autocorrelation(result, data, widens=known.noise != "additive")
-        if is_search:
+        if self.is_search:
             result = with_ensemble(result, data, is_robust=known.loss != "squares")
         if known.holdout:
-            result = validation.score_held_back(replace(result, knowledge=known), unseen)
+            result = validation.score_held_back(replace(result, knowledge=known), self._unseen)
         if known.bootstrap and result.stop != "interrupted":
             result = replace(result, stability=validation.bootstrap(result, job, discover))
-    if units := data.rules.units:
-        front = tuple(_with_units(member, data) for member in result.front)
-        result = replace(result, front=front, units=units.texts)
-    return replace(result, knowledge=known, roles=data.roles, labels=data.labels, ranges=ranges)
+        if units := data.rules.units:
+            front = tuple(_with_units(member, data) for member in result.front)
+            result = replace(result, front=front, units=units.texts)
+        result = replace(result, knowledge=known, ranges=self._ranges)
+        return replace(result, roles=data.roles, labels=data.labels)
 
 
 def _open_journal(
-    data: Dataset, settings: Settings, past: Memory | None
+    data: Dataset, settings: Settings, past: Memory | None, keep: Keep | None
 ) -> tuple[Journal, Settings]:
     """It also settles the seed, which a checkpoint may hold."""
     if settings.checkpoint is None:
         return Journal(past), replace(settings, seed=settings.draw_seed())
-    from eqseek.run.checkpoint.keeper import Checkpoints
+    from eqseek.run.checkpoint.keeper import Checkpoints, Store
 
-    journal = Checkpoints(settings.checkpoint, data, settings, past)
+    store = keep(data.target) if keep else Store(settings.checkpoint)
+    journal = Checkpoints(store, data, settings, past)
     return journal, replace(settings, seed=journal.seed)
 
 
 @contextmanager
-def _equipped(settings: Settings) -> Iterator[Settings]:
+def equipped(settings: Settings) -> Iterator[Settings]:
     """With a client in place of the cluster's address: every search of a study shares it."""
     with one_blas_thread(), announcing_compiles():
         if settings.cluster is None:
@@ -97,7 +128,7 @@ def _equipped(settings: Settings) -> Iterator[Settings]:
             yield replace(settings, cluster=client)
 
 
-def _solve(job: Job) -> Result:
+def solve(job: Job) -> Result:
     if job.template is None or job.template.calls:
         return discover(job)
     began = clock.now()

@@ -31,6 +31,7 @@ class Problem:
     max_size: int
     guide: bool = False
     template: Template | None = None  # whose unknown functions are sought
+    borrowed: tuple[Formula, ...] = ()  # subexpressions of other targets' formulas, to build on
 
 
 class Draft(NamedTuple):

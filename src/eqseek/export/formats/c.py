@@ -12,7 +12,7 @@ _KEYWORDS = """alignas alignof asm auto bool break case char const constexpr con
 double else enum extern false float for goto if inline int long nullptr register restrict return
 short signed sizeof static static_assert struct switch thread_local true typedef typeof union
 unsigned void volatile while class new delete this template namespace operator private public
-main linux unix errno math_errhandling pow fabs fmin fmax copysign group"""
+main linux unix errno math_errhandling pow fabs fmin fmax copysign group outputs"""
 # With the macros of math.h, and the names that the listing makes for itself.
 _RESERVED = re.compile(
     "|".join([*_KEYWORDS.split(), *FUNCTIONS])
@@ -24,17 +24,26 @@ _DIALECT = Dialect("c", repr, lambda row: row.name)
 
 def write(listing: Listing) -> str:
     names = listing.names(_RESERVED)
-    source = _DIALECT.write(
-        listing.formula, [*listing.elapsed(names.inputs, repr), *names.constants]
-    )
+    inputs = listing.elapsed(names.inputs, repr)
+    steps, texts = _DIALECT.write_all(listing.formulas, [*inputs, *names.constants])
     arguments = [f"double {name}" for name in names.inputs] + ["int group"] * bool(listing.labels)
-    body = [f"if (group < 0 || group >= {len(listing.labels)}) return NAN;"] * bool(listing.labels)
+    arguments += [f"double outputs[{len(texts)}]"] * bool(texts[1:])
+    unknown = f"if (group < 0 || group >= {len(listing.labels)})"
+    body = [f"{unknown} {_returning(['NAN'] * len(texts), is_early=True)}"] * bool(listing.labels)
     for name, entry in zip(names.constants, listing.entries, strict=True):
         values = ", ".join(repr(constant.value) for constant in entry.values)
         value = f"(const double[]){{{values}}}[group]" if entry.values[1:] else values
         body.append(f"const double {name} = {value}; /* {remark(entry)} */")
-    body += [f"const double {name} = {value};" for name, value in source.steps]
+    body += [f"const double {name} = {value};" for name, value in steps]
+    body += _returning(texts).splitlines()
     lines = ["/*", *(f" * {line}".rstrip() for line in listing.comments(names, 0)), " */"]
-    lines += ["#include <math.h>", "", f"double {listing.name}({', '.join(arguments) or 'void'})"]
-    lines += ["{", *(f"    {line}" for line in body), f"    return {source.text};", "}"]
+    head = f"{'void' if texts[1:] else 'double'} {listing.name}({', '.join(arguments) or 'void'})"
+    lines += ["#include <math.h>", "", head, "{", *(f"    {line}" for line in body), "}"]
     return "\n".join(lines) + "\n"
+
+
+def _returning(texts: list[str], is_early: bool = False) -> str:
+    if not texts[1:]:
+        return f"return {texts[0]};"
+    stores = [f"outputs[{k}] = {text};" for k, text in enumerate(texts)]
+    return f"{{ {' '.join(stores)} return; }}" if is_early else "\n".join(stores)

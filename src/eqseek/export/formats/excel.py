@@ -43,13 +43,13 @@ def _elapsed(cell: str, axis: TimeAxis) -> str:
     return f"({seconds}/{_number(axis.unit_seconds)})"
 
 
-def _formula(listing: Listing, row: int, constants: list[str]) -> str:
+def _formulas(listing: Listing, row: int, constants: list[str]) -> list[str]:
     cells = [xl_rowcol_to_cell(row, column) for column in listing.inputs]
     cells = [_elapsed(c, axis) if axis else c for c, axis in zip(cells, listing.axes, strict=True)]
-    text = "=" + _DIALECT.write(listing.formula, [*cells, *constants]).text
-    if len(text) > LONGEST_FORMULA:
+    texts = ["=" + text for text in _DIALECT.write_all(listing.formulas, [*cells, *constants])[1]]
+    if max(map(len, texts)) > LONGEST_FORMULA:
         raise InputError("the formula is too long for Excel; export one group at a time")
-    return text
+    return texts
 
 
 def _by_label(listing: Listing, row: int, labels: list[str], values: list[str]) -> str:
@@ -64,7 +64,8 @@ def _by_label(listing: Listing, row: int, labels: list[str], values: list[str]) 
 def write(listing: Listing) -> str:
     labels = ['"{}"'.format(label.replace('"', '""')) for label in listing.labels]
     lines = ([_number(each.value) for each in entry.values] for entry in listing.entries)
-    return _formula(listing, 1, [_by_label(listing, 1, labels, line) for line in lines]) + "\n"
+    constants = [_by_label(listing, 1, labels, line) for line in lines]
+    return "\t".join(_formulas(listing, 1, constants)) + "\n"  # which pastes across cells
 
 
 def document(listing: Listing) -> bytes:
@@ -78,20 +79,23 @@ def document(listing: Listing) -> bytes:
         header = [
             *result.columns,
             *[result.roles.get("groups", "group")] * bool(labels),
-            result.target,
+            *(each.result.target for each in listing.outputs),
         ]
         _write_line(sheet, 0, header, bold)
         lows, highs = np.transpose(result.ranges or [(1.0, 1.0)] * len(result.columns))
         X = np.linspace(lows, highs, EXAMPLE_ROWS)
         firsts = [entry.values[0].value for entry in listing.entries]
-        values = evaluate(listing.equation.member.formula.with_constants(firsts), X)
-        for row, (inputs, value) in enumerate(zip(X.tolist(), values.tolist(), strict=True), 1):
+        table = np.hstack([X[:, listing.inputs], np.tile(firsts, (len(X), 1))])
+        values = np.transpose([evaluate(formula, table) for formula in listing.formulas])
+        for row, (inputs, outputs) in enumerate(zip(X.tolist(), values.tolist(), strict=True), 1):
             pairs = zip(map(result.times.get, result.columns), inputs, strict=True)
             given = [_serial(axis, each) if axis else each for axis, each in pairs]
             _write_line(sheet, row, [*given, *labels[:1]])
             cells = [_by_label(listing, row, *place) for place in places]
-            shown = value if math.isfinite(value) else "#NUM!"
-            sheet.write_formula(row, len(header) - 1, _formula(listing, row, cells), None, shown)
+            texts = zip(_formulas(listing, row, cells), outputs, strict=True)
+            for column, (text, value) in enumerate(texts, len(header) - len(outputs)):
+                shown = value if math.isfinite(value) else "#NUM!"
+                sheet.write_formula(row, column, text, None, shown)
         for each in book.worksheets():
             for column in range(max(len(header), 5) + 1):
                 each.set_column(column, column, 18)

@@ -1,4 +1,4 @@
-"""A Fortran 2008 module, in free form, with one elemental function."""
+"""A Fortran 2008 module, in free form, with one function: elemental, unless it gives an array."""
 
 from __future__ import annotations
 
@@ -27,12 +27,13 @@ _DIALECT = Dialect("fortran", _number, lambda row: row.name)
 def write(listing: Listing) -> str:
     names, function, groups = listing.names(_RESERVED), listing.name, len(listing.labels)
     inputs = listing.elapsed(names.inputs, _number)
-    source = _DIALECT.write(listing.formula, [*inputs, *names.constants])
+    shared, texts = _DIALECT.write_all(listing.formulas, [*inputs, *names.constants])
+    results = [f"{function}({k})" for k in range(1, len(texts) + 1)] if texts[1:] else [function]
     declared = ["use, intrinsic :: ieee_arithmetic, only: ieee_value, ieee_quiet_nan"] * bool(
         groups
     )
     declared += [f"real(dp), intent(in) :: {name}" for name in names.inputs]
-    declared += ["integer, intent(in) :: group"] * bool(groups) + [f"real(dp) :: {function}"]
+    declared += ["integer, intent(in) :: group"] * bool(groups) + [f"real(dp) :: {results[-1]}"]
     steps = []
     for k, (name, entry) in enumerate(zip(names.constants, listing.entries, strict=True), 1):
         values = ", ".join(_number(constant.value) for constant in entry.values)
@@ -41,20 +42,21 @@ def write(listing: Listing) -> str:
             steps.append((name, f"values_{k}(group)"))
         else:
             declared += [f"! {name}: {remark(entry)}", f"real(dp), parameter :: {name} = {values}"]
-    steps += source.steps
+    steps += shared
     body = [*declared, *(f"real(dp) :: {name}" for name, _ in steps)]
     if groups:
         body += [f"{function} = ieee_value(1d0, ieee_quiet_nan)"]
         body += [f"if (group < 1 .or. group > {groups}) return"]
-    body += [f"{name} = {value}" for name, value in (*steps, (function, source.text))]
+    body += [f"{name} = {value}" for name, value in (*steps, *zip(results, texts, strict=True))]
     arguments = ", ".join([*names.inputs, *["group"] * bool(groups)])
+    kind = "elemental" if arguments and not texts[1:] else "pure"
     lines = [
         *(f"! {line}".rstrip() for line in listing.comments(names, 1)),
         f"module {function}_module",
         "  implicit none",
         "  integer, parameter, private :: dp = kind(1d0)",
         "contains",
-        f"  {'elemental' if arguments else 'pure'} function {function}({arguments})",
+        f"  {kind} function {function}({arguments})",
         *(f"    {line}" for line in body),
         f"  end function {function}",
         f"end module {function}_module",

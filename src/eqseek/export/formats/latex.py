@@ -78,6 +78,10 @@ def form(listing: Listing) -> str:
 
 
 def write(listing: Listing) -> str:
+    return "".join(map(_block, listing.outputs))
+
+
+def _block(listing: Listing) -> str:
     result, equation = listing.result, listing.equation
     printed = printed_constants(equation)
     lines = [form(listing).replace(" = ", " &= ", 1)]

@@ -49,7 +49,9 @@ def _argument(name: str, axis: TimeAxis | None) -> str:
 
 def write(listing: Listing) -> str:
     names = listing.names(_RESERVED, is_ascii=False)
-    text = _DIALECT.write(listing.formula, [*names.inputs, *names.constants]).text
+    texts = _DIALECT.write_all(listing.formulas, [*names.inputs, *names.constants])[1]
+    each = "".join(f"        {text},\n" for text in texts)
+    text = f"np.stack(np.broadcast_arrays(\n{each}    ), axis=-1)" if texts[1:] else texts[0]
     lines = [f"# {line}".rstrip() for line in listing.comments(names, has_dates=True)]
     lines += ["", *["import math", ""] * ("math." in text), "import numpy as np", ""]
     pairs = zip(names.inputs, listing.axes, strict=True)

@@ -1,4 +1,4 @@
-"""One expression, for `sympify` or for code that has imported SymPy's names.
+"""One expression, or a list of them, for `sympify` or for code that has imported SymPy's names.
 
 Symbols are spelled out, so that columns such as E, I and N are not taken for SymPy's own.
 """
@@ -37,6 +37,6 @@ def _constant(entry: Entry) -> str:
 def write(listing: Listing) -> str:
     names = [f"Symbol({listing.equation.symbols[column]!r})" for column in listing.inputs]
     names += map(_constant, listing.entries)
-    return (
-        Dialect("sympy", _number, lambda row: row.sympy).write(listing.formula, names).text + "\n"
-    )
+    dialect = Dialect("sympy", _number, lambda row: row.sympy)
+    texts = dialect.write_all(listing.formulas, names)[1]
+    return (f"[{', '.join(texts)}]" if texts[1:] else texts[0]) + "\n"

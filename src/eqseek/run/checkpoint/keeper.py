@@ -28,23 +28,16 @@ LARGEST_FILE, HASHED_ROWS = 2**26, 2**16
 _log = logging.getLogger("eqseek")
 
 
-class Checkpoints(Journal):
-    """A journal in a file. With nothing there yet, the run starts from `past`."""
+class Store:
+    """A file, with the `content` that this run last read from it or wrote to it."""
 
-    def __init__(self, path: Path, data: Dataset, settings: Settings, past: Memory | None) -> None:
-        super().__init__(past)
-        self._path, self._name = path, repr(str(path))
+    def __init__(self, path: Path) -> None:
+        self._path, self.name = path, repr(str(path))
         check_writable(path)
-        self._run, self.seed = _identity(data, settings), settings.draw_seed()
         try:
-            self._content = self._read()
+            self.content = self._read()
         except OSError as error:
-            raise InputError(f"cannot read {self._name}: {error.strerror}; check it") from None
-        if self._content:
-            self._resume(self._content, settings)
-        elif settings.resume:
-            _log.warning("There is no checkpoint at %s yet, so the run starts afresh.", self._name)
-        self._due, self._has_failed = -math.inf, False
+            raise InputError(f"cannot read {self.name}: {error.strerror}; check it") from None
 
     def _read(self) -> bytes:
         try:
@@ -52,6 +45,28 @@ class Checkpoints(Journal):
                 return file.read(LARGEST_FILE)
         except FileNotFoundError:
             return b""
+
+    def write(self, content: bytes) -> None:
+        if self._read() not in (self.content, b""):
+            raise InputError("another program has changed the file")
+        write_atomically(self._path, content)
+        self.content = content
+
+
+class Checkpoints(Journal):
+    """A journal in a file. With nothing there yet, the run starts from `past`."""
+
+    def __init__(
+        self, store: Store, data: Dataset, settings: Settings, past: Memory | None
+    ) -> None:
+        super().__init__(past)
+        self._store, self._name = store, store.name
+        self._run, self.seed = _identity(data, settings), settings.draw_seed()
+        if store.content:
+            self._resume(store.content, settings)
+        elif settings.resume:
+            _log.warning("There is no checkpoint at %s yet, so the run starts afresh.", self._name)
+        self._due, self._has_failed = -math.inf, False
 
     def _resume(self, content: bytes, settings: Settings) -> None:
         run, self.seed, self.past = decode(content, self._name)
@@ -73,11 +88,8 @@ class Checkpoints(Journal):
             return
         state = memory()
         try:
-            if self._read() not in (self._content, b""):
-                raise InputError("another program has changed the file")
-            content = encode(self._run, self.seed, state)
-            write_atomically(self._path, content)
-            self._content, self._has_failed = content, False
+            self._store.write(encode(self._run, self.seed, state))
+            self._has_failed = False
         except (OSError, InputError) as error:
             if not self._has_failed:
                 cause = getattr(error, "strerror", error)

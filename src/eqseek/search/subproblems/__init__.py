@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from eqseek.objectives import objectives_for
+from eqseek.search.subproblems.borrowed import Borrowed
 from eqseek.search.subproblems.delegate import Delegate, Make, SubproblemCache
 from eqseek.search.subproblems.functions import Functions
 from eqseek.search.subproblems.groups import Experiments
@@ -21,6 +22,8 @@ def views_of(problem: Problem) -> Views | None:
     """None if the problem is plain already."""
     if problem.template:
         return Functions(problem, problem.template)
+    if problem.borrowed:
+        return Borrowed(problem)
     if len(problem.data.labels) > 1:
         return Experiments(problem)
     return None if objectives_for(problem.data)[0].is_least_squares else Views(problem)

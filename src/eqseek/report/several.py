@@ -1,0 +1,39 @@
+"""The report on several targets: an overview, and then each target's own report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+
+from eqseek.data.dataset import Dataset
+from eqseek.export import replay
+from eqseek.export.checks import Check
+from eqseek.files import write_atomically
+from eqseek.report import page
+from eqseek.result.equations import Equation
+from eqseek.result.several import Several
+
+
+def write(
+    path: Path,
+    several: Several,
+    equations: Sequence[Equation],
+    datasets: Sequence[Dataset],
+    table: str = page.TABLE,
+    ignored: Sequence[str] = (),
+) -> None:
+    """Each dataset is aligned with its model. `ignored` are the columns that had no part."""
+    parts = [
+        page.render(result, equation, data, Check.of(equation.member.model, data), is_part=True)
+        for result, equation, data in zip(several, equations, datasets, strict=True)
+    ]
+    run = several.as_one()
+    text = page.template("several.html").render(
+        targets=list(zip(several, equations, parts, strict=True)),
+        result=run,
+        command=replay.command(run, table, ignored),
+        script=replay.script(run, several.results),
+        version=metadata.version("eqseek"),
+    )
+    write_atomically(path, text.encode())
