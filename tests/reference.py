@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import erf
+from scipy import special
 
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import BY_NAME, VARIABLE
@@ -15,13 +15,20 @@ def choice(holds):
     )
 
 
+def lambertw(x):
+    w = special.lambertw(x, tol=1e-15)
+    return np.where(w.imag == 0, w.real, np.nan)
+
+
 # fmt: off
 NUMPY = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "**": np.power,
     "neg": np.negative, "sqrt": np.sqrt, "exp": np.exp, "log": np.log, "sin": np.sin,
     "cos": np.cos, "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
     "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh, "abs": np.abs, "sign": np.sign,
-    "log10": np.log10, "erf": erf, "min": np.minimum, "max": np.maximum,
+    "log10": np.log10, "erf": special.erf, "min": np.minimum, "max": np.maximum,
+    "erfc": special.erfc, "sigmoid": special.expit, "gamma": special.gamma, "j0": special.j0,
+    "j1": special.j1, "lambertw": lambertw,
     "where": choice(np.less), "where<=": choice(np.less_equal), "where>": choice(np.greater),
     "where>=": choice(np.greater_equal),
 }

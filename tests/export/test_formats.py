@@ -48,6 +48,8 @@ def cases():
     formulas = [parse(text, symbols) for text in (*texts, " + ".join(["1.2345e-30*x0"] * 30))]
     while len(formulas) < 60 or set().union(*(f.operators for f in formulas)) != ALL_OPERATORS:
         formula = random_formula(rng, 18, 7)
+        if "lambertw" in formula.operators:  # Excel needs its argument written out 50 times
+            formula = parse("lambertw(x0 - x1/2)*lambertw(-x2/2.5)/lambertw(1e9*x3)", symbols)
         values, nudged = reference(formula, X, True), reference(formula, X * (1 + 1e-9), True)
         if np.all(np.abs(nudged - values) < 5e-8 * np.abs(values)) and np.all(
             np.abs(values) > 1e-3

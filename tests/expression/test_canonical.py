@@ -9,7 +9,8 @@ from reference import random_formula, reference
 from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import constant_names
-from eqseek.expression.operators import BY_NAME, select_operators
+from eqseek.expression.operator_choice import select_operators
+from eqseek.expression.operators import BY_NAME
 from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
 

@@ -58,7 +58,7 @@ def test_a_constant_named_twice_is_tied():
         ("x % 2", "unexpected '%'"),
         ("x // 2", "unexpected '/'"),
         ("x + z", "unknown name 'z' at character 5"),
-        ("gamma(x)", "unknown function 'gamma'"),
+        ("zeta(x)", "unknown function 'zeta'"),
         ("sin + 1", "sin without an argument"),
         ("sin()", "unexpected ')'"),
         ("sin(x, y)", "sin with 2 arguments"),

@@ -47,6 +47,7 @@ def test_random_formulas_keep_their_values_when_printed():
     rng = np.random.default_rng(0)
     X = rng.uniform(-2, 2, (20, 3))
     scope = {**NUMPY, **dict(zip(XYZ, X.T, strict=True)), "pi": np.pi, "Abs": np.abs}
+    scope |= {"LambertW": NUMPY["lambertw"], "besselj": lambda n, x: NUMPY[f"j{n}"](x)}
     scope |= {"Min": np.minimum, "Max": np.maximum}
     scope["Piecewise"] = lambda *cases: np.select(
         *zip(*((np.broadcast_to(test, len(X)), value) for value, test in cases), strict=True)

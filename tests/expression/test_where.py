@@ -7,7 +7,7 @@ from eqseek.expression.canonical import canonical
 from eqseek.expression.dimensions import balance
 from eqseek.expression.latex import to_latex
 from eqseek.expression.names import symbols_for
-from eqseek.expression.operators import select_operators
+from eqseek.expression.operator_choice import select_operators
 from eqseek.expression.parser import parse
 from eqseek.expression.symbolic import to_sympy
 from eqseek.expression.text import to_text

@@ -5,7 +5,7 @@ import pytest
 from reference import NUMPY, random_formula, reference
 
 from eqseek.expression.formula import Formula
-from eqseek.expression.operators import OPERATORS
+from eqseek.expression.operators import OPERATORS, SPECIAL
 from eqseek.expression.parser import parse
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import (
@@ -16,7 +16,7 @@ from eqseek.kernels.evaluate import (
     evaluate_each,
 )
 
-UNARY = [row.name for row in OPERATORS if row.arity == 1]
+UNARY = [row.name for row in OPERATORS if row.arity == 1 and row.name not in SPECIAL]
 BINARY = [row.name for row in OPERATORS if row.arity == 2]
 PRECISIONS = [np.float64, np.float32]
 
@@ -113,10 +113,11 @@ def central_difference(formula, X, slot, step):
 
 def check_jacobian(formula, X):
     """Compare on the rows where two step sizes agree, and return how many those are."""
-    slopes, compared = differentiate(formula, to_blocks(X), len(X))[1], 0
+    (values, slopes), compared = differentiate(formula, to_blocks(X), len(X)), 0
+    is_steady = np.isclose(values, reference(formula, X))  # unlike the sine of 1e20
     for slot, found in enumerate(slopes):
         coarse, fine = (central_difference(formula, X, slot, step) for step in (1e-4, 1e-6))
-        smooth = np.isclose(coarse, fine, rtol=1e-5, atol=0) & (np.abs(fine) > 1e-5)
+        smooth = np.isclose(coarse, fine, rtol=1e-5, atol=0) & (np.abs(fine) > 1e-5) & is_steady
         np.testing.assert_allclose(found[smooth], fine[smooth], rtol=1e-4)
         compared += smooth.sum()
     return compared

@@ -5,7 +5,7 @@ import pytest
 from laws import assert_law, picked, search, text_of
 from reference import reference
 
-from eqseek.expression.operators import select_operators
+from eqseek.expression.operator_choice import select_operators
 from eqseek.expression.parser import parse
 from eqseek.kernels.evaluate import evaluate
 

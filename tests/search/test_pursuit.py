@@ -3,7 +3,8 @@ import pytest
 from reference import reference
 
 from eqseek.data.dataset import Dataset
-from eqseek.expression.operators import DEFAULT_OPERATORS, select_operators
+from eqseek.expression.operator_choice import select_operators
+from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.search.evolution.frame import Frame
 from eqseek.search.strategies.sparse.beam import pursue

@@ -26,7 +26,8 @@ PROBES, LONGEST = 48, 25  # points to compare on; and the size beyond which none
 SAME = 1e-9  # of the values' spread
 # A spelling may trade functions within one of these families, but not for another's.
 _FAMILIES = (
-    {"exp", "sinh", "cosh", "tanh"}, {"log", "log10"}, {"sin", "cos"}, {"tan"}, {"erf"},
+    {"exp", "sinh", "cosh", "tanh", "sigmoid"}, {"log", "log10"}, {"sin", "cos"}, {"tan"},
+    {"erf", "erfc"}, {"gamma"}, {"j0"}, {"j1"}, {"lambertw"},
     {"asin", "acos", "atan"}, {"abs", "sign", "min", "max", "where"},
 )  # fmt: skip
 

@@ -55,7 +55,7 @@ def selftrain(
 ) -> None:
     """Train the network on your points, a round at a time. Ctrl-C gives the best so far."""
     from eqseek.cli.outcome import check_out, deliver
-    from eqseek.expression.operators import select_operators
+    from eqseek.expression.operator_choice import select_operators
     from eqseek.tables.roles import Roles
 
     data, times = _rows(table, sheet, Roles.of(context.params), x, y)

@@ -14,7 +14,7 @@ from eqseek.expression.assembly import product, times, total
 from eqseek.expression.dimensions import balance
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import free_jumps, loosen
-from eqseek.expression.names import FUNCTIONS
+from eqseek.expression.names import ALL_FUNCTIONS
 from eqseek.expression.operators import Operator
 from eqseek.expression.origins import without_origins
 from eqseek.expression.units import Units
@@ -63,7 +63,7 @@ class Rules:
         """Of functions within functions; infinite if any is too deep."""
 
         def branch(row: Operator, *depths: float) -> float:
-            if row.word not in FUNCTIONS:
+            if row.word not in ALL_FUNCTIONS:
                 return max(depths)
             most = self.nesting.get(row.word, self.nesting.get(ANY_FUNCTION, math.inf))
             return max(depths) + 1 if max(depths) < most else math.inf

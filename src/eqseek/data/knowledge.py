@@ -9,7 +9,7 @@ from numbers import Real
 from typing import Any, TypeVar
 
 from eqseek.errors import InputError, check_whole
-from eqseek.expression.names import FUNCTIONS
+from eqseek.expression.names import ALL_FUNCTIONS
 
 T = TypeVar("T")
 
@@ -124,7 +124,7 @@ def _bounds(name: str, pair: Any) -> tuple[float | None, float | None]:
 
 
 def _nesting(name: str, depth: Any) -> int:
-    if name not in (ANY_FUNCTION, *FUNCTIONS):
-        raise InputError(f"max_nesting names {name!r}; choose from: {' '.join(FUNCTIONS)}")
+    if name not in (ANY_FUNCTION, *ALL_FUNCTIONS):
+        raise InputError(f"max_nesting names {name!r}; choose from: {' '.join(ALL_FUNCTIONS)}")
     check_whole("the limit on nesting", -1 if depth is None else depth, 0)
     return int(depth)

@@ -6,9 +6,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from eqseek.expression.assembly import step
 from eqseek.expression.formula import Formula, Node
 from eqseek.expression.operators import VARIABLE, Operator
 from eqseek.expression.precedence import ATOM, INFIX, POWER, SUM
+
+# Lambert's W, as `jit/special.py` has it. In each stage, u is the argument and v the stage before.
+_ROOT = "sqrt(1 + exp(1)*u)"
+_NEWTON = "(1 + log(u/v))/(1 + 1/v)"
+_LAMBERT = (
+    f"(1 - 1/{_ROOT})*log(1 + {_ROOT})",
+    *[_NEWTON] * 3,
+    f"where(abs(u) < 1e-8, u*(1 - u), where(u < -0.367879441, sqrt(2)*{_ROOT} - 1, {_NEWTON}))",
+)
 
 
 class _Piece(NamedTuple):
@@ -30,6 +40,8 @@ class Dialect:
     key: str  # in `Operator.spelled`
     number: Callable[[float], str]  # for one that is not negative
     function: Callable[[Operator], str]
+    has_steps: bool = False  # whether a part can be given a name
+    has_lambertw: bool = True
 
     def write_all(
         self, formulas: Sequence[Formula], names: Sequence[str]
@@ -44,18 +56,29 @@ class Dialect:
         """Any sign gets brackets, since languages differ on how tightly it binds."""
         steps = [] if earlier is None else earlier
 
-        def leaf(node: Node) -> _Piece:
-            if node.op == VARIABLE:
-                return _Piece(names[node.link])
+        def named(piece: _Piece) -> _Piece:
+            if not self.has_steps:
+                return piece
+            steps.append((f"step{len(steps) + 1}", piece.text))
+            return _Piece(steps[-1][0])
+
+        def piece_of(formula: Formula, *given: _Piece) -> _Piece:
+            return formula.fold(lambda n: given[n.link] if n.op == VARIABLE else number(n), branch)
+
+        def number(node: Node) -> _Piece:
             text, is_whole = self.number(abs(node.value)), node.value % 1 == 0
             whole = int(node.value) if is_whole and abs(node.value) < 2**31 else None
             return _Piece(f"-{text}", SUM, whole) if node.value < 0 else _Piece(text, ATOM, whole)
 
         def branch(row: Operator, *operands: _Piece) -> _Piece:
             spelling, left, right = row.spelled.get(self.key), operands[0], operands[-1]
+            if row.name == "lambertw" and not self.has_lambertw:
+                argument = value = named(left)
+                for stage in _LAMBERT:
+                    value = named(piece_of(step(stage), argument, value))
+                return value
             if spelling and spelling.count("{0}") > 1:
-                steps.append((f"step{len(steps) + 1}", left.text))
-                return _Piece(spelling.format(steps[-1][0]))
+                return _Piece(spelling.format(named(left).text))
             if spelling:
                 return _Piece(spelling.format(*(each.text for each in operands)))
             if row.name == "neg":
@@ -69,4 +92,4 @@ class Dialect:
             sign = f" {row.name} " if level == SUM else row.name
             return _Piece(left.within(level) + sign + right.within(level + 1), level)
 
-        return Source(steps, formula.fold(leaf, branch).text)
+        return Source(steps, piece_of(formula, *map(_Piece, names)).text)

@@ -100,6 +100,10 @@ class Listing:
         slots = range(len(formula.constants))
         return compact.substitute({k: Formula.variable(len(self.inputs) + k) for k in slots})
 
+    @property
+    def operators(self) -> set[str]:
+        return {name for formula in self.formulas for name in formula.operators}
+
     def names(self, reserved: re.Pattern[str], is_ascii: bool = True) -> Names:
         """Distinct even without their case, and clear of the language's own words."""
         if not re.fullmatch(r"[A-Za-z]\w{0,39}", self.name, re.ASCII) or reserved.fullmatch(

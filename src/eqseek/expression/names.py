@@ -10,9 +10,11 @@ import unicodedata
 from collections.abc import Sequence
 
 from eqseek.errors import InputError
-from eqseek.expression.operators import BY_NAME
+from eqseek.expression.operators import BY_NAME, SPECIAL
 
-FUNCTIONS = tuple(name for name in BY_NAME if name.isidentifier() and name != "neg")
+ALL_FUNCTIONS = tuple(name for name in BY_NAME if name.isidentifier() and name != "neg")
+# Those whose names are reserved. `gamma` and its kind are functions only before a bracket.
+FUNCTIONS = tuple(name for name in ALL_FUNCTIONS if name not in SPECIAL)
 _WITH_UNIT = re.compile(r"(.*\S)\s*\[\s*((?:[^\W\d]|[%°]|1\s*/)[^\[\]]*|1|-)\]")
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from eqseek.errors import InputError
 from eqseek.jit import maths as m
+from eqseek.jit import special as s
 
 # Node codes below the operators'. A FACTOR multiplies the constant before it by a power of one
 # column, so a constant and a run of factors are one monomial.
@@ -27,7 +27,7 @@ class Operator:
     slopes: Callable[..., Any]  # (operands..., value) -> the derivative by each operand
     fold: Callable[..., float]  # on Python numbers, to merge constants
     latex: str  # one {} an operand
-    sympy: str  # the name of SymPy's function, or of Python's operator
+    sympy: str  # the name of SymPy's function, if it has one, or of Python's operator
     cost: float  # nats that one use adds to a description
     default: bool = True  # whether the default search uses it
     parity: int = 0  # 1 if f(-x) = f(x), -1 if f(-x) = -f(x)
@@ -68,6 +68,20 @@ def _where(name: str, relation: str, holds: Callable[[Any, Any], Any], latex: st
         name, 4, value, slopes, lambda a, b, f, g: f if holds(a, b) else g, f"{{}} {latex} {{}}",
         "Piecewise", 4.0, degree=1, spelled=spelled, relation=relation,
     )  # fmt: skip
+
+
+def _from_scipy(name: str) -> Callable[[float], float]:
+    """It raises outside its domain, as `math` does."""
+
+    def fold(x: float) -> float:
+        import scipy.special
+
+        value = getattr(scipy.special, name)(x)
+        if value.imag:
+            raise ValueError("math domain error")
+        return float(value.real)
+
+    return fold
 
 
 # fmt: off
@@ -116,7 +130,7 @@ OPERATORS = (
     Operator("log10", 1, lambda x: m.log(x) / math.log(10), lambda x, v: (1 / math.log(10)) / x,
              math.log10, r"\log_{{10}}\left({}\right)", "log10", 3.5, default=False,
              spelled={"sympy": "log({0}, 10)"}),
-    Operator("erf", 1, m.erf, lambda x, v: m.exp(-x * x) * (2 / math.sqrt(math.pi)), math.erf,
+    Operator("erf", 1, s.erf, lambda x, v: m.exp(-x * x) * (2 / math.sqrt(math.pi)), math.erf,
              r"\operatorname{{erf}}\left({}\right)", "erf", 4.0, default=False, parity=-1,
              spelled={"python": "np.vectorize(math.erf, otypes=[float])({0})"}),
     Operator("min", 2, m.minimum, lambda a, b, v: (m.indicator(a, b), 1 - m.indicator(a, b)), min,
@@ -125,6 +139,24 @@ OPERATORS = (
     Operator("max", 2, m.maximum, lambda a, b, v: (m.indicator(b, a), 1 - m.indicator(b, a)), max,
              r"\max\left({}, {}\right)", "Max", 4.0, degree=1,
              spelled={"c": "fmax({0}, {1})", "python": "np.maximum({0}, {1})"}),
+    Operator("erfc", 1, s.erfc, lambda x, v: m.exp(-x * x) * (-2 / math.sqrt(math.pi)), math.erfc,
+             r"\operatorname{{erfc}}\left({}\right)", "erfc", 4.0, default=False),
+    Operator("sigmoid", 1, s.sigmoid, lambda x, v: s.sigmoid_slope(x), _from_scipy("expit"),
+             r"\operatorname{{sigmoid}}\left({}\right)", "", 4.0, default=False,
+             spelled={"c": "(1.0/(1.0 + exp(-({0}))))", "fortran": "(1d0/(1d0 + exp(-({0}))))",
+                      "excel": "(1/(1+EXP(MIN(-({0}), 709))))", "sympy": "(1/(1 + exp(-({0}))))"}),
+    Operator("gamma", 1, s.gamma, lambda x, v: v * s.digamma(x), math.gamma,
+             r"\Gamma\left({}\right)", "gamma", 4.0, default=False),
+    Operator("j0", 1, s.j0, lambda x, v: -s.j1(x), _from_scipy("j0"), r"J_0\left({}\right)", "",
+             4.0, default=False, parity=1,
+             spelled={"excel": "BESSELJ({0}, 0)", "fortran": "bessel_j0({0})",
+                      "sympy": "besselj(0, {0})"}),
+    Operator("j1", 1, s.j1, s.j1_slope, _from_scipy("j1"), r"J_1\left({}\right)", "",
+             4.0, default=False, parity=-1,
+             spelled={"excel": "BESSELJ({0}, 1)", "fortran": "bessel_j1({0})",
+                      "sympy": "besselj(1, {0})"}),
+    Operator("lambertw", 1, s.lambertw, s.lambertw_slope, _from_scipy("lambertw"),
+             r"W_0\left({}\right)", "LambertW", 4.0, default=False),
     # These come last: the kernels tell them from the rest by their codes.
     _where("where", "<", operator.lt, "<"),
     _where("where<=", "<=", operator.le, r"\le"),
@@ -140,26 +172,7 @@ DEFAULT_OPERATORS = frozenset(row.word for row in OPERATORS if row.default)
 ALL_OPERATORS = frozenset(row.word for row in OPERATORS)
 BY_RELATION = {row.relation: row for row in OPERATORS if row.relation}
 PIECEWISE = frozenset({"where", "min", "max"})  # the operators that make a change of regime
+# Their names are also common for columns and constants, which may keep them.
+SPECIAL = frozenset({"erfc", "sigmoid", "gamma", "j0", "j1", "lambertw"})
 # By node code, how many operands it takes. A factor takes the monomial before it.
 ARITIES = (0, 0, 1, *(row.arity for row in OPERATORS))
-
-_SPELLINGS = {"^": "**", "pow": "**", "power": "**", "ln": "log"}
-
-
-def select_operators(names: str | Iterable[str] | None) -> frozenset[str]:
-    """Check a user's choice of operators: names, or one text with commas or spaces between."""
-    if names is None:
-        return DEFAULT_OPERATORS
-    listed = names.replace(",", " ").split() if isinstance(names, str) else map(str, names)
-    chosen = {"neg"}  # a leading minus is always allowed
-    known = " ".join(name for name in CODES if name in ALL_OPERATORS - {"neg"})
-    for name in listed:
-        if name == "default":
-            chosen |= DEFAULT_OPERATORS
-        elif _SPELLINGS.get(name, name) in ALL_OPERATORS:
-            chosen.add(_SPELLINGS.get(name, name))
-        else:
-            raise InputError(f"unknown operator {name!r}; choose from: default {known}")
-    if len(chosen) == 1:
-        raise InputError(f"no operator was given; choose from: default {known}")
-    return frozenset(chosen)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from eqseek.errors import InputError
 from eqseek.expression.formula import FIXED, FREE, Formula
-from eqseek.expression.names import FUNCTIONS
+from eqseek.expression.names import ALL_FUNCTIONS
 from eqseek.expression.numerals import as_fraction
 from eqseek.expression.operators import BY_NAME, BY_RELATION, CONSTANT
 from eqseek.expression.precedence import INFIX, SIGNED, SUM
@@ -63,10 +63,12 @@ def parse(
 def names_in(text: str) -> list[str]:
     """The names that are not called, once each and in order."""
     tokens = [_token(match) for match in _TOKEN.finditer(text[:MAX_LENGTH])]
-    following = [token.text for token in tokens[1:]]
-    pairs = zip_longest(tokens, following)
-    names = (_folded(token.text) for token, after in pairs if token.kind == "name" and after != "(")
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(_uncalled(tokens)))
+
+
+def _uncalled(tokens: list[_Token]) -> list[str]:
+    pairs = zip_longest(tokens, [token.text for token in tokens[1:]])
+    return [_folded(token.text) for token, after in pairs if token.kind == "name" and after != "("]
 
 
 def _token(match: re.Match[str]) -> _Token:
@@ -83,7 +85,7 @@ def _leaves(
     """What each name stands for. Tied constants are numbered in order of appearance."""
     columns = {_folded(symbol): Formula.variable(k) for k, symbol in enumerate(symbols)}
     values = {_folded(name): value for name, value in (constants or {}).items()}
-    uses = Counter(_folded(token.text) for token in tokens if token.kind == "name")
+    uses = Counter(_uncalled(tokens))
     tied = [name for name, count in uses.items() if count > 1 and name in values]
     roles = {name: role for role, name in enumerate(tied, FREE + 1)}
     leaves = {"pi": Formula.number(math.pi), **columns}
@@ -148,14 +150,14 @@ class _Parser:
         name = _folded(token.text)
         if name in self.leaves:
             return self.leaves[name]
-        if name in FUNCTIONS:
+        if name in ALL_FUNCTIONS:
             raise _error(token, f"{name} without an argument", f"write {name}(...)")
         close = difflib.get_close_matches(name, self.leaves, n=8, cutoff=0)
         raise _error(token, f"unknown name {_quote(token)}", f"the nearest are {', '.join(close)}")
 
     def call(self, token: _Token, depth: int) -> Formula:
         name = "log" if token.text == "ln" else token.text
-        if name not in FUNCTIONS and (not self.calls or _folded(name) in self.leaves):
+        if name not in ALL_FUNCTIONS and (not self.calls or _folded(name) in self.leaves):
             raise self.unknown(token)
         operands: list[Formula] = []
         while not operands or self.pending[-1].text == ",":
@@ -164,7 +166,7 @@ class _Parser:
             if name == "where" and len(operands) == 1:
                 return self.where(token, operands[0], depth)
         self.expect(")")
-        if self.calls and name not in FUNCTIONS:
+        if self.calls and name not in ALL_FUNCTIONS:
             if formula := self.calls(name, operands):
                 return formula
             raise self.unknown(token)
@@ -192,9 +194,9 @@ class _Parser:
         return Formula.apply(name, left, limit, *branches)
 
     def unknown(self, token: _Token) -> InputError:
-        close = difflib.get_close_matches(token.text.lower(), FUNCTIONS, n=1)
+        close = difflib.get_close_matches(token.text.lower(), ALL_FUNCTIONS, n=1)
         advice = f"did you mean {close[0]}? Otherwise " if close else ""
-        advice += f"choose from: {' '.join(FUNCTIONS)}"
+        advice += f"choose from: {' '.join(ALL_FUNCTIONS)}"
         advice += ", or call a function to be found f, g or h" if self.calls else ""
         known = _folded(token.text) in self.leaves
         cause = f"unknown function {_quote(token)}"

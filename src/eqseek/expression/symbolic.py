@@ -91,6 +91,11 @@ def _apply(row: Operator, *operands: Any) -> Any:
         case "log10":
             ten = sympy.log(10, evaluate=False)
             return _multiply(sympy.log(left, evaluate=False), _power(ten, sympy.S.NegativeOne))
+        case "sigmoid":
+            below = _join(sympy.Add, sympy.S.One, sympy.exp(_negate(left), evaluate=False))
+            return _power(below, sympy.S.NegativeOne)
+        case "j0" | "j1":
+            return sympy.besselj(int(row.name[1]), left, evaluate=False)
     return getattr(sympy, row.sympy)(*operands, evaluate=False)
 
 

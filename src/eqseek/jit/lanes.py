@@ -183,21 +183,37 @@ class Lanes:
 
     def lane_by_lane(self, name: str) -> Lanes:
         """Apply a function of the C maths library to each lane in turn, in float64."""
+        return self.each_lane(lambda lane: lane.library(name))
+
+    def library(self, name: str) -> Lanes:
+        """Apply a function of the C maths library, within `each_lane`."""
+        argument = self.builder.extract_element(self.value, ir.IntType(32)(0))
+        result = _intrinsic(self.builder, name, ir.DoubleType(), argument)
+        return self.broadcast(self.builder, result, self.value.type)
+
+    def each_lane(self, function: Callable[[Lanes], Lanes]) -> Lanes:
+        """Apply a recipe to each lane in turn, as a block of one float64."""
         builder, kind, index = self.builder, self.value.type, ir.IntType(32)
+        # Through memory: to index a block in registers, LLVM would copy all of it for each lane.
+        with builder.goto_entry_block():
+            block = builder.alloca(kind)
+        builder.store(self.value, block)
+        cells = builder.bitcast(block, kind.element.as_pointer())
         before, loop, after = builder.block, *(builder.append_basic_block() for _ in range(2))
         builder.branch(loop)
         builder.position_at_end(loop)
-        lane, block = builder.phi(index), builder.phi(kind)
-        argument = builder.fpext(builder.extract_element(block, lane), ir.DoubleType())
-        result = _intrinsic(builder, name, ir.DoubleType(), argument)
-        filled = builder.insert_element(block, builder.fptrunc(result, kind.element), lane)
+        lane = builder.phi(index)
+        cell = builder.gep(cells, [lane])
+        argument = builder.fpext(builder.load(cell), ir.DoubleType())
+        made = function(self.broadcast(builder, argument, ir.VectorType(ir.DoubleType(), 1)))
+        result = builder.extract_element(made.value, index(0))
+        builder.store(builder.fptrunc(result, kind.element), cell)
         following = builder.add(lane, index(1))
-        for phi, first, later in ((lane, index(0), following), (block, self.value, filled)):
-            phi.add_incoming(first, before)
-            phi.add_incoming(later, loop)
+        lane.add_incoming(index(0), before)
+        lane.add_incoming(following, builder.block)
         builder.cbranch(builder.icmp_signed("<", following, index(kind.count)), loop, after)
         builder.position_at_end(after)
-        return Lanes(builder, filled)
+        return Lanes(builder, builder.load(block))
 
     def bits(self) -> Bits:
         kind = ir.VectorType(ir.IntType(self.width), self.value.type.count)

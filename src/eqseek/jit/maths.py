@@ -249,10 +249,6 @@ def tanh(x: Lanes) -> Lanes:
     return copysign(m / (m + 2), x)
 
 
-def erf(x: Lanes) -> Lanes:
-    return x.lane_by_lane("erf")
-
-
 def asinh_and_slope(x: Lanes) -> tuple[Lanes, Lanes]:
     """asinh(x) and its derivative. The error is absolute, which suits residuals."""
     root = sqrt(fma(x, x, 1))

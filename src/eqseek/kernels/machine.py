@@ -27,6 +27,10 @@ from eqseek.jit.blocks import Array, dispatch, fill, load, recipe, store
 from eqseek.jit.compiler import subroutine
 
 POWER, FIRST_WHERE = CODES["**"], CODES["where"]
+# A leaf that repeats the value of the node `link` places before it. The search writes a call of a
+# user's function as its arguments and then its body, which recalls them. `odd` marks the last
+# recall of each. No `Formula` holds one.
+RECALL = len(ARITIES)
 # Powers up to this are multiplied out, which is quicker and more accurate than exp and log.
 LARGEST_MULTIPLIED = 16.0
 
@@ -43,7 +47,7 @@ _PLAIN, _WHERES = (
     OPERATORS[: FIRST_WHERE - FIRST_OPERATOR],
     OPERATORS[FIRST_WHERE - FIRST_OPERATOR :],
 )
-_ARITIES = np.array(ARITIES)
+_ARITIES = np.array([*ARITIES, 0])
 apply = dispatch([_value(row) for row in _PLAIN])
 slopes = dispatch([_slopes(row) for row in _PLAIN], outputs=2)
 choose = dispatch([row.value for row in _WHERES])
@@ -77,10 +81,13 @@ def forward(nodes: Array, data: Array, block: int, tape: Array, shelf: int) -> N
         if node.op == VARIABLE:
             top = load(data, block, node.link)
         elif node.op >= FIRST_WHERE:
-            then = k - 1 - node.link
-            second = _operand_before(nodes, then)
-            a, b = load(tape, shelf, _operand_before(nodes, second)), load(tape, shelf, second)
-            top = choose(node.op - FIRST_WHERE, a, b, load(tape, shelf, then), top)
+            if node.op == RECALL:
+                top = load(tape, shelf, k - node.link)
+            else:
+                then = k - 1 - node.link
+                second = _operand_before(nodes, then)
+                a, b = load(tape, shelf, _operand_before(nodes, second)), load(tape, shelf, second)
+                top = choose(node.op - FIRST_WHERE, a, b, load(tape, shelf, then), top)
         elif node.op > FACTOR:
             left = load(tape, shelf, k - 1 - node.link)
             if (
@@ -124,7 +131,12 @@ def backward(
     logs, k = data.shape[1] // 2, len(nodes) - 1
     while k >= 0:
         adjoint, value, op = load(adjoints, 0, k), load(tape, block, k), nodes[k].op
-        if op >= FIRST_WHERE:
+        if op == RECALL:
+            argument, adjoint = k - nodes[k].link, finite_or_zero(adjoint)
+            if not nodes[k].odd:
+                adjoint += load(adjoints, 0, argument)
+            store(adjoints, 0, argument, adjoint)
+        elif op >= FIRST_WHERE:
             then = k - 1 - nodes[k].link
             second = _operand_before(nodes, then)
             first = _operand_before(nodes, second)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from eqseek.errors import InputError
 from eqseek.expression.formula import FIXED, Formula
-from eqseek.expression.operators import CODES, CONSTANT, OPERATORS
+from eqseek.expression.operators import CODES, CONSTANT, OPERATORS, SPECIAL
 from eqseek.expression.precedence import INFIX
 
 CONSTANT_NAME = "C"
-FUNCTIONS = tuple(row.name for row in OPERATORS if row.arity == 1 and row.name != "neg")
+_UNARY = (row.name for row in OPERATORS if row.arity == 1)
+FUNCTIONS = tuple(name for name in _UNARY if name not in ("neg", *SPECIAL))
 NAMES = frozenset({*INFIX, *FUNCTIONS})  # all that a prompt can offer
 LAST_VARIABLE = 999
 

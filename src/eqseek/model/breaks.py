@@ -19,7 +19,7 @@ from eqseek.kernels.evaluate import evaluate
 
 LEAST_ROWS = 3  # of a regime: fewer are outliers
 SWITCHING = PIECEWISE | {"abs"}
-SMOOTH_STEPS = frozenset({"tanh", "erf", "atan", "exp"})  # the last as in a logistic
+SMOOTH_STEPS = frozenset({"tanh", "erf", "erfc", "sigmoid", "atan", "exp"})  # as in a logistic
 FLAT = 5.0  # the size of argument beyond which a row is no longer on a smooth step's slope
 
 

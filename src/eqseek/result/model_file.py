@@ -13,7 +13,7 @@ from eqseek.data.knowledge import Knowledge
 from eqseek.data.time_axis import TimeAxis
 from eqseek.documents import Kind, Label, as_json
 from eqseek.errors import InputError
-from eqseek.expression.operators import select_operators
+from eqseek.expression.operator_choice import select_operators
 from eqseek.files import write_atomically
 from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.plain_unpickler import is_pickle

@@ -14,7 +14,7 @@ from typing import Any
 
 from eqseek.data.knowledge import Knowledge, pick_fields
 from eqseek.errors import InputError, check_whole
-from eqseek.expression.operators import select_operators
+from eqseek.expression.operator_choice import select_operators
 from eqseek.result.record import DEFAULT_ENGINE
 from eqseek.run.engines import find_engine
 

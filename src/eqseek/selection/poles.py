@@ -109,6 +109,8 @@ def divisors_of(formula: Formula) -> list[Formula]:
             found.extend(last.factors)
         elif row.name == "tan":
             found.append(Formula.apply("cos", first.formula))
+        elif row.name == "gamma":  # its reciprocal is smooth, and changes sign at each pole
+            found.append(Formula.apply("/", Formula.number(1), whole))
         elif row.name == "**":
             *rest, root = last.formula
             if rest or root.op != CONSTANT or root.value < 0:

@@ -29,7 +29,7 @@ def _number(value: float) -> str:
     return repr(value).upper().removesuffix(".0")
 
 
-_DIALECT = Dialect("excel", _number, lambda row: row.name.upper())
+_DIALECT = Dialect("excel", _number, lambda row: row.name.upper(), has_lambertw=False)
 
 
 def _serial(axis: TimeAxis, elapsed: float = 0.0) -> float:
@@ -48,7 +48,9 @@ def _formulas(listing: Listing, row: int, constants: list[str]) -> list[str]:
     cells = [_elapsed(c, axis) if axis else c for c, axis in zip(cells, listing.axes, strict=True)]
     texts = ["=" + text for text in _DIALECT.write_all(listing.formulas, [*cells, *constants])[1]]
     if max(map(len, texts)) > LONGEST_FORMULA:
-        raise InputError("the formula is too long for Excel; export one group at a time")
+        advice = "export one group at a time" if listing.labels else "choose a smaller size"
+        cause = ", which has no lambertw" * ("lambertw" in listing.operators)
+        raise InputError(f"the formula is too long for Excel{cause}; {advice}")
     return texts
 
 
@@ -72,7 +74,9 @@ def document(listing: Listing) -> bytes:
     """One sheet has rows to fill down from, across the fitted range; one has the constants."""
     file = io.BytesIO()
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with Workbook(file, options | {"nan_inf_to_errors": True}) as book:
+    with Workbook(
+        file, options | {"nan_inf_to_errors": True, "use_future_functions": True}
+    ) as book:
         sheet, bold = book.add_worksheet("formula"), book.add_format({"bold": True})
         places = _write_constants(book.add_worksheet("constants"), listing, bold)
         result, labels = listing.result, listing.labels

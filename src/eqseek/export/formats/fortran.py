@@ -12,7 +12,8 @@ from eqseek.expression.names import FUNCTIONS
 
 WIDTH = 100  # the standard allows 132
 _RESERVED = re.compile(
-    "|".join(FUNCTIONS) + r"|merge|kind|dp|group|ieee_\w+|step\d+|values_\d+|\w+_module",
+    "|".join(FUNCTIONS)
+    + r"|erfc|bessel_j[01]|merge|kind|dp|group|ieee_\w+|step\d+|values_\d+|\w+_module",
     re.IGNORECASE,
 )
 
@@ -21,11 +22,13 @@ def _number(value: float) -> str:
     return repr(value).replace("e", "d") if "e" in repr(value) else f"{value!r}d0"
 
 
-_DIALECT = Dialect("fortran", _number, lambda row: row.name)
+_DIALECT = Dialect("fortran", _number, lambda row: row.name, has_steps=True, has_lambertw=False)
 
 
 def write(listing: Listing) -> str:
-    names, function, groups = listing.names(_RESERVED), listing.name, len(listing.labels)
+    words = "|".join([_RESERVED.pattern, *listing.operators & {"gamma"}])
+    names = listing.names(re.compile(words, re.IGNORECASE))
+    function, groups = listing.name, len(listing.labels)
     inputs = listing.elapsed(names.inputs, _number)
     shared, texts = _DIALECT.write_all(listing.formulas, [*inputs, *names.constants])
     results = [f"{function}({k})" for k in range(1, len(texts) + 1)] if texts[1:] else [function]

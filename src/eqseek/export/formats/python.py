@@ -1,4 +1,4 @@
-"""A Python module that needs only NumPy."""
+"""A Python module that needs only NumPy, and SciPy for any special function."""
 
 from __future__ import annotations
 
@@ -8,11 +8,25 @@ import re
 from eqseek.data.time_axis import UNITS, TimeAxis
 from eqseek.export.dialect import Dialect
 from eqseek.export.listing import Listing, remark
+from eqseek.expression.operators import SPECIAL
 
 _RESERVED = re.compile(
-    "|".join([*keyword.kwlist, "np|math|float|str|group|GROUPS|_elapsed|_duration|__debug__"])
+    "|".join(
+        [
+            *keyword.kwlist,
+            "np|math|special|_lambertw|float|str|group|GROUPS|_elapsed|_duration|__debug__",
+        ]
+    )
 )
-_DIALECT = Dialect("python", repr, lambda row: f"np.{row.name}")
+_SPECIAL = {name: f"special.{name}" for name in SPECIAL}
+_SPECIAL |= {"sigmoid": "special.expit", "lambertw": "_lambertw"}
+_DIALECT = Dialect("python", repr, lambda row: _SPECIAL.get(row.name, f"np.{row.name}"))
+_LAMBERTW = """
+def _lambertw(x):
+    w = special.lambertw(x, tol=1e-15)
+    return np.where(w.imag == 0, w.real, np.nan)
+
+"""
 _ELAPSED = '''
 def _elapsed(times, origin, nanoseconds):
     """The time since the origin, in a unit of this length. Plain numbers are that already."""
@@ -53,7 +67,10 @@ def write(listing: Listing) -> str:
     each = "".join(f"        {text},\n" for text in texts)
     text = f"np.stack(np.broadcast_arrays(\n{each}    ), axis=-1)" if texts[1:] else texts[0]
     lines = [f"# {line}".rstrip() for line in listing.comments(names, has_dates=True)]
-    lines += ["", *["import math", ""] * ("math." in text), "import numpy as np", ""]
+    lines += ["", *["import math", ""] * ("math." in text), "import numpy as np"]
+    used = listing.operators
+    lines += [*["from scipy import special"] * bool(used & SPECIAL), ""]
+    lines += _LAMBERTW.splitlines() * ("lambertw" in used)
     pairs = zip(names.inputs, listing.axes, strict=True)
     body = [f"{name} = {_argument(name, axis)}" for name, axis in pairs]
     if any(listing.axes):

@@ -44,8 +44,8 @@ LOGARITHMS = ("log", "log10")
 # exp(u + k) keeps a larger k with u, so that it still cancels there.
 _MAX_OFFSET = 50
 _INVERSES = {"sin": "asin", "cos": "acos", "tan": "atan"}
-_NEVER_NEGATIVE = ("exp", "cosh", "acos")
-_KEEP_SIGN = ("asin", "atan", "sinh", "tanh", "erf")
+_NEVER_NEGATIVE = ("exp", "cosh", "acos", "erfc", "sigmoid")
+_KEEP_SIGN = ("asin", "atan", "sinh", "tanh", "erf", "lambertw")
 
 
 def apply_function(name: str, terms: Sum, operators: frozenset[str]) -> Sum:

@@ -19,7 +19,8 @@ from torch import Tensor
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.errors import InputError, check_whole
-from eqseek.expression.operators import DEFAULT_OPERATORS, select_operators
+from eqseek.expression.operator_choice import select_operators
+from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.language.problems import random_tokens
 from eqseek.language.reading import read
 from eqseek.neural.descent import descend

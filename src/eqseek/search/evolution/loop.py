@@ -200,7 +200,7 @@ def _try(
 ) -> None:
     """Fit the bench's tree, and hold it for rounding if it could win a place."""
     tree, entries, status = workspace.trees[0], population.entries, population.status[0]
-    size, count = write_nodes(tree, workspace.nodes, workspace.slots[0], workspace.values)
+    size, count = write_nodes(tree, space, workspace)
     if count > MAX_PARAMETERS:
         return
     nodes, values = workspace.nodes[:size], workspace.values[:count]
@@ -209,7 +209,7 @@ def _try(
             return
         read_sizes(tree, workspace.work.tape)
         rescale(tree, space)
-        write_nodes(tree, workspace.nodes, workspace.slots[0], workspace.values)
+        write_nodes(tree, space, workspace)
     held, best, rounding = entries[HELD], entries[status.best], kind == ROUNDING
     rival = held if rounding else entries[_rival(population, terms, tree[0].shape)]
     effort = Effort(
@@ -221,7 +221,7 @@ def _try(
             if not space.exact < loss < RELEASE * effort.rival:
                 break
             read_values(tree, values)
-            write_nodes(tree, workspace.nodes, workspace.slots[0], workspace.values)
+            write_nodes(tree, space, workspace)
         loss = fit(nodes, workspace.slots, values, rows, workspace.work, effort)
     if not rounding and loss >= ADMISSION * rival.loss + space.slack and loss > space.exact:
         return

@@ -11,6 +11,7 @@ from eqseek.jit.chance import below, coin, scatter, uniform
 from eqseek.jit.compiler import subroutine
 from eqseek.search.evolution.random_subtrees import (
     Edit,
+    add_arguments,
     add_factor,
     add_term,
     pick,
@@ -21,8 +22,8 @@ from eqseek.search.evolution.space import CHOICES, Space
 from eqseek.search.evolution.tree import (
     BRACKET,
     EXP,
+    FIRST_DEFINED,
     FREE_POWER,
-    IS_BINARY,
     LOG,
     TERM,
     WIDTH,
@@ -112,7 +113,9 @@ def _grow(edit: Edit, term: int, u: float) -> None:
                 k if tree[k].op == LOG else factor,
                 1.0 if tree[k].op == LOG else -1 / scale,
             )
-        elif IS_BINARY[tree[k].op]:
+        elif tree[k].op >= FIRST_DEFINED:
+            add_arguments(edit, k)
+        elif space.arities[tree[k].op] == 2:
             tree[append(tree, TERM, k, scale * tree[k].inner)].side = 1
     else:
         k = _enclose(tree, factor, 0 if whole else term, BRACKET)

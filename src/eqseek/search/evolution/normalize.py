@@ -12,7 +12,6 @@ from eqseek.search.evolution.tree import (
     BRACKET,
     DEAD,
     EXP,
-    IS_BINARY,
     MAX_PARTS,
     TERM,
     WIDTH,
@@ -60,13 +59,13 @@ def _hides_a_sign(tree: Array, term: int) -> bool:
 
 
 @subroutine
-def _rewrite_factor(tree: Array, k: int) -> bool:
+def _rewrite_factor(tree: Array, k: int, space: Space) -> bool:
     """Dissolve or merge a factor that says nothing of its own."""
     part = tree[k]
     owner, only, power = tree[part.parent], tree[part.slot if part.children else k], part.value
     if part.children == 0 or power == 0:
         part.op = DEAD
-    elif IS_BINARY[part.op] and part.split != 3:
+    elif space.arities[part.op] > 1 and part.split != (1 << space.arities[part.op]) - 1:
         part.op = BRACKET
     elif part.children == 1 and is_constant(only):
         part.op = DEAD
@@ -105,11 +104,11 @@ def _rewrite_factor(tree: Array, k: int) -> bool:
 
 
 @subroutine
-def _rewrite_term(tree: Array, k: int) -> bool:
+def _rewrite_term(tree: Array, k: int, space: Space) -> bool:
     """Merge a bare monomial into its twin, or a constant out of an exponential."""
     part = tree[k]
     parent = tree[part.parent]
-    if not IS_BINARY[parent.op]:
+    if space.arities[parent.op] == 1:
         part.side = 0
     if parent.op == EXP and is_constant(part) and abs(part.value * parent.value) < 100:
         tree[parent.parent].value *= math.exp(part.value * parent.value)
@@ -243,7 +242,10 @@ def tidy(tree: Array, scratch: Array, space: Space) -> int:
         changed = False
         for k in range(1, tree[0].end):
             if not changed and tree[k].op != DEAD:
-                changed = _rewrite_term(tree, k) if tree[k].op == TERM else _rewrite_factor(tree, k)
+                if tree[k].op == TERM:
+                    changed = _rewrite_term(tree, k, space)
+                else:
+                    changed = _rewrite_factor(tree, k, space)
     for k in range(tree[0].end - 1, 0, -1):
         if tree[k].op == BRACKET:
             _balance(tree, k, space)

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
-from eqseek.expression.operators import CONSTANT, FACTOR
+from eqseek.expression.operators import CONSTANT, FACTOR, VARIABLE
 from eqseek.jit import maths
 from eqseek.jit.blocks import Array, lane_count, load, recipe, total
 from eqseek.jit.compiler import subroutine
+from eqseek.kernels.machine import RECALL
+from eqseek.search.evolution.space import Space
 from eqseek.search.evolution.tree import (
     ADD,
+    BODY_NODES,
     BRACKET,
-    IS_BINARY,
+    FIRST_DEFINED,
+    MAX_PARAMETERS,
     MULTIPLY,
     POWER,
     TERM,
@@ -32,9 +37,36 @@ def _emit(nodes: Array, slots: Array, n: int, op: int, link: int, value: float, 
 
 
 @subroutine
-def write_nodes(tree: Array, nodes: Array, slots: Array, values: Array) -> tuple[int, int]:
-    """Fill in the nodes, their parameter map and its values. Return the count of each."""
-    n = count = 0
+def _argument_root(tree: Array, factor: int, side: int) -> int:
+    """The last node of an argument that has been written: its only term's, or else an ADD."""
+    root = -1
+    for term in tree[factor + 1 : tree[factor].end]:
+        if term.parent == factor and term.side == side:
+            root = term.node + (root >= 0)
+    return root
+
+
+@subroutine
+def _emit_body(tree: Array, factor: int, space: Space, nodes: Array, slots: Array, n: int) -> int:
+    place = tree[factor].op - FIRST_DEFINED
+    for k in range(space.starts[place], space.starts[place + 1]):
+        node, slots[n] = nodes[n], -1
+        node.op, node.link, node.value = space.ops[k], space.links[k], space.numbers[k]
+        if node.op == VARIABLE:
+            node.op, node.odd = RECALL, space.is_last[k]
+            node.link = n - _argument_root(tree, factor, node.link)
+        n += 1
+    return n
+
+
+@subroutine
+def write_nodes(tree: Array, space: Space, workspace: Any) -> tuple[int, int]:
+    """Fill in the nodes, their parameter map and its values. Return the count of each.
+
+    A tree with too many nodes is said to have too many parameters.
+    """
+    nodes, slots, values = workspace.nodes, workspace.slots[0], workspace.values
+    n, count, spare = 0, 0, BODY_NODES
     for k in range(1, tree[0].end):
         part = tree[k]
         part.node, part.slot = n, count  # `node` is where it starts, until it is closed
@@ -59,8 +91,15 @@ def write_nodes(tree: Array, nodes: Array, slots: Array, values: Array) -> tuple
                     n = _emit(nodes, slots, n, ADD, n - start, 0.0, -1)
             else:
                 right, part.split = n - part.split, n - 1
-                if part.op != BRACKET:
-                    n = _emit(nodes, slots, n, part.op, right * IS_BINARY[part.op], 0.0, -1)
+                if part.op >= FIRST_DEFINED:
+                    place = part.op - FIRST_DEFINED
+                    spare -= space.starts[place + 1] - space.starts[place]
+                    if spare < 0:
+                        return 1, MAX_PARAMETERS + 1
+                    n = _emit_body(tree, closing, space, nodes, slots, n)
+                elif part.op != BRACKET:
+                    link = right if space.arities[part.op] == 2 else 0
+                    n = _emit(nodes, slots, n, part.op, link, 0.0, -1)
                 if part.value != 1 or part.free:
                     n = _emit(
                         nodes, slots, n, CONSTANT, 0, part.value, part.slot if part.free else -1

@@ -17,8 +17,9 @@ from eqseek.search.evolution.tree import (
     COSH,
     DEAD,
     EXP,
-    IS_BINARY,
+    FIRST_DEFINED,
     LOG,
+    SIGMOID,
     TERM,
     Part,
     append,
@@ -129,12 +130,27 @@ def _add_column(edit: Edit, parent: int, sign: float) -> int:
 
 
 @subroutine
+def add_arguments(edit: Edit, factor: int) -> None:
+    """Give a user's function its further arguments: numbers, columns or any monomials."""
+    for side in range(1, edit.space.arities[edit.tree[factor].op]):
+        u = uniform(edit.rng)
+        if u < 0.45:
+            k = append(edit.tree, TERM, factor, scatter(edit.rng, 0.3, 0.7))
+        elif u < 0.85:
+            k = _add_column(edit, factor, 1.0)
+        else:
+            k = _add_small(edit, factor, 2.0)
+        edit.tree[k].side = side
+
+
+@subroutine
 def _fill_argument(edit: Edit, factor: int) -> None:
     """Give a new function a column, a difference, a product, a part in use or any monomial."""
     tree, rng, space = edit.tree, edit.rng, edit.space
-    u = uniform(rng)
+    u, op = uniform(rng), tree[factor].op
     if u < 0.45:
-        k = _add_column(edit, factor, coin(rng) if tree[factor].op == EXP else 1.0)
+        takes_any_sign = op in (EXP, SIGMOID) or op >= FIRST_DEFINED
+        k = _add_column(edit, factor, coin(rng) if takes_any_sign else 1.0)
         if u < 0.1:
             _add_column(edit, factor, -math.copysign(1.0, tree[k].value))
         elif u < 0.2:
@@ -150,11 +166,13 @@ def _fill_argument(edit: Edit, factor: int) -> None:
             tree[k].value *= coin(rng) * scatter(rng, -0.4, 0.7) / tree[k].typical
     else:
         k = _add_small(edit, factor, math.exp(2 * uniform(rng) ** 2))
-        if tree[factor].op == LOG:
+        if op == LOG:
             tree[k].value, tree[k].odd = abs(tree[k].value), 0
             if uniform(rng) < 0.3:
                 append(tree, TERM, factor, 1.0)
-    if IS_BINARY[tree[factor].op]:
+    if op >= FIRST_DEFINED:
+        add_arguments(edit, factor)
+    elif space.arities[op] == 2:
         other = append(tree, TERM, factor, tree[k].value * scatter(rng, 0, 0.3))
         tree[other].side = 1
         if uniform(rng) < 0.5:

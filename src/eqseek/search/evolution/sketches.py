@@ -38,18 +38,13 @@ STEP = 6  # powers and exponents are counted in sixths
 FITTED_POWER = 2  # a factor's power of one third stands for any
 FIXED, LOOSE, FREE = range(3)  # which exponents are fitted: none, those in use, or all
 # Parts are in preorder, and name their parents from one. The first that is DEAD ends a sketch.
-# A monomial that is `varied` is raised to a random small power in each draw.
 STROKE = np.dtype(
-    [
-        *((name, "i1") for name in ("op", "parent", "power", "freedom", "varied")),
-        ("exponents", "i1", WIDTH),
-    ]
+    [*((name, "i1") for name in ("op", "parent", "power", "freedom")), ("exponents", "i1", WIDTH)]
 )
 DRAWS = 10
 SIGN_MISS = 30.0  # what the wrong sign on half the rows counts for, in squared logarithms
 NATURAL_SHARE = 0.35  # of coefficients that are plain numbers in the table's own units
 _PLAIN = np.array([1.0, 1.0, 1.0, 1.0, 2.0, 0.5, math.pi])
-_POWERS = np.repeat([1.0, -1.0, 2.0, -2.0, 0.5, 3.0], [14, 9, 8, 3, 1, 1])
 _LOG, _WEIGHT, _SIGN, _BASIS = range(4)  # places in the aims
 _log_size = recipe(lambda x: maths.log(abs(x) + 1e-300))
 
@@ -119,9 +114,8 @@ def _draw(sketch: Array, tree: Array, space: Space, data: Array, rng: Array) -> 
         while ancestor > 0:
             tree[ancestor].end, ancestor = k + 1, tree[ancestor].parent
         if stroke.op == TERM:
-            power = _POWERS[below(rng, len(_POWERS))] if stroke.varied else 1.0
             for j in range(space.columns):
-                part.exponents[j] = power * stroke.exponents[j] / STEP
+                part.exponents[j] = stroke.exponents[j] / STEP
                 part.odd |= (part.exponents[j] % 2 == 1) << j & space.signed
             part.value = _coefficient(part, parent, space, data, rng) if stroke.parent else 1.0
             if stroke.freedom != FIXED:
@@ -158,7 +152,7 @@ def realise(
     trees, least = workspace.trees, math.inf
     for draw in range(DRAWS):
         _draw(sketches.strokes[place], trees[1], space, data, rng)
-        size = write_nodes(trees[1], workspace.nodes, workspace.slots[0], workspace.values)[0]
+        size = write_nodes(trees[1], space, workspace)[0]
         forward(workspace.nodes[:size], data, 0, workspace.work.tape, 0)
         miss = _miss(trees[1], workspace.work.tape, size - 1, sketches.aims)
         if miss < least or draw == 0:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eqseek.expression.operators import BY_CODE, DEFAULT_OPERATORS, OPERATORS, PIECEWISE
+from eqseek.expression.formula import Formula
+from eqseek.expression.operators import BY_CODE, DEFAULT_OPERATORS, OPERATORS, PIECEWISE, VARIABLE
 from eqseek.jit.blocks import Array
 from eqseek.jit.compiler import subroutine
-from eqseek.search.evolution.tree import BRACKET, TERM, WIDTH
+from eqseek.search.evolution.tree import BRACKET, FIRST_DEFINED, MOST_DEFINED, TERM, WIDTH
 
 CHOICES = 64  # weighted choices are tables in which likelier entries repeat
+ALL_BODY_NODES = 512  # of the user's functions together
+_CODES = FIRST_DEFINED + MOST_DEFINED
 
 SPACE = np.dtype(
     [
@@ -33,6 +36,13 @@ SPACE = np.dtype(
         ("slack", "f8"),  # a loss that is too small to rule a tree out
         ("plain", "?"),  # whether a coefficient near one is cheaper, as it is to the scorer
         ("exact", "f8"),  # a loss that rounding alone could cause
+        ("arities", "i1", _CODES),  # of each function
+        ("costs", "f8", _CODES),
+        ("starts", "i2", MOST_DEFINED + 1),  # of each of the user's functions, in the next four
+        ("ops", "i1", ALL_BODY_NODES),
+        ("links", "i2", ALL_BODY_NODES),
+        ("numbers", "f8", ALL_BODY_NODES),
+        ("is_last", "i1", ALL_BODY_NODES),  # whether no later node reads the same argument
     ],
     align=True,
 )
@@ -42,11 +52,18 @@ Space = Any
 TERM_COST, BRACKET_COST, POWER_COST = 1.5, 0.2, 0.4
 FREE_COST, WHOLE_COST, FRACTION_COST, PARITY_COST, POLE_COST = 1.2, 0.4, 0.4, 0.8, 1.0
 PLAIN_SAVING, PLAIN_REACH, HIGH_POWER_COST = 1.2, 0.3, 0.25
-FUNCTION_COSTS = np.array([BY_CODE[c].cost / 3 if c in BY_CODE else 0 for c in range(64)])
+NATS_PER_COST = 3
 
 ADDED_WEIGHT = 4.0  # a function that the user added is likelier to be needed
 _USUAL = DEFAULT_OPERATORS - PIECEWISE
 _POWER_WEIGHTS = {1.0: 4, -1.0: 5, 2.0: 2, -2.0: 2, 0.5: 2, -0.5: 2}
+
+
+class Body(NamedTuple):
+    """One of the user's functions. Its code is FIRST_DEFINED plus its place among them."""
+
+    formula: Formula  # over all of its arguments
+    cost: float  # in nats
 
 
 def _table(weights: dict[Any, float]) -> Array:
@@ -75,18 +92,35 @@ def allowed_powers(table: Mapping[float, float], operators: frozenset[str]) -> d
 
 
 @cache
-def make_space(operators: frozenset[str]) -> Array:
+def make_space(operators: frozenset[str], bodies: tuple[Body, ...] = ()) -> Array:
     """A space with the allowed functions and powers filled in. Cheap functions are tried most."""
     space, real = np.zeros(1, SPACE), "**" in operators
     functions = {
         row.code: np.exp(-0.7 * row.cost) * (1 if row.name in _USUAL else ADDED_WEIGHT)
         for row in map(BY_CODE.__getitem__, allowed_functions(operators))
     }
+    for code, body in enumerate(bodies, FIRST_DEFINED):
+        functions[code] = np.exp(-0.7 * body.cost) * ADDED_WEIGHT
+    _describe_functions(space[0], bodies)
     powers = allowed_powers(_POWER_WEIGHTS, operators)
     space["functions"], space["powers"] = _table(functions or {BRACKET: 1}), _table(powers)
     space["real_powers"] = real
     space.flags.writeable = False  # it is shared
     return space
+
+
+def _describe_functions(space: Space, bodies: tuple[Body, ...]) -> None:
+    space["arities"][BRACKET] = 1
+    for code, row in BY_CODE.items():
+        space["arities"][code], space["costs"][code] = row.arity, row.cost / NATS_PER_COST
+    for place, (formula, cost) in enumerate(bodies):
+        code, nodes, start = FIRST_DEFINED + place, formula.nodes, space["starts"][place]
+        space["arities"][code], space["costs"][code] = len(formula.columns), cost / NATS_PER_COST
+        space["starts"][place + 1] = end = start + len(nodes)
+        for name, field in (("ops", "op"), ("links", "link"), ("numbers", "value")):
+            space[name][start:end] = nodes[field]
+        lasts = {node.link: k for k, node in enumerate(formula, start) if node.op == VARIABLE}
+        space["is_last"][list(lasts.values())] = 1
 
 
 @subroutine
@@ -121,7 +155,7 @@ def tree_cost(tree: Array, space: Space) -> float:
                     space, j, part.exponents[j], part.free >> j & 1, part.odd >> j & 1
                 )
         else:
-            cost += BRACKET_COST + FUNCTION_COSTS[part.op]
+            cost += BRACKET_COST + space.costs[part.op]
             cost += FREE_COST if part.free else POWER_COST * (part.value != 1)
     return cost
 

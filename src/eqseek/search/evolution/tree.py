@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from eqseek.expression.operators import BY_CODE, CODES
+from eqseek.expression.operators import CODES
 from eqseek.jit.blocks import Array
 from eqseek.jit.compiler import subroutine
 
@@ -27,8 +27,9 @@ DEAD, TERM, BRACKET = -2, -1, 0
 FREE_POWER = 1  # `free` of a factor whose power is fitted
 
 ADD, MULTIPLY, POWER, EXP, LOG = (CODES[name] for name in ("+", "*", "**", "exp", "log"))
-SIN, COS, COSH = CODES["sin"], CODES["cos"], CODES["cosh"]
-IS_BINARY = np.array([code in BY_CODE and BY_CODE[code].arity == 2 for code in range(64)])
+SIN, COS, COSH, SIGMOID = (CODES[name] for name in ("sin", "cos", "cosh", "sigmoid"))
+FIRST_DEFINED, MOST_DEFINED = 64, 32  # the codes of the user's own functions
+BODY_NODES = 200  # what their bodies may add to one tree: the parts leave this much of MAX_NODES
 
 # Postfix writing fills in `split`, `slot` and `node`. Before that, `tidy` uses them as scratch.
 PART = np.dtype(
@@ -39,7 +40,7 @@ PART = np.dtype(
         ("odd", "i8"),  # a bit for each column whose sign the term keeps
         ("op", "i8"),
         ("parent", "i8"),
-        ("side", "i8"),  # which operand of a binary function a term is in
+        ("side", "i8"),  # which operand of its function a term is in
         ("end", "i8"),  # one past the last descendant; for part 0, the number of parts
         ("children", "i8"),
         ("shape", "i8"),  # a hash of the subtree's structure

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.operators import BY_CODE
 from eqseek.jit.blocks import Array
 from eqseek.search.evolution.frame import Frame
-from eqseek.search.evolution.tree import BRACKET, TERM
+from eqseek.search.evolution.tree import BRACKET, FIRST_DEFINED, TERM
 
 
 class _Part(NamedTuple):
@@ -80,12 +81,15 @@ def _monomial(term: _Part, frame: Frame, scale: float, is_unit: bool) -> Formula
     return product(factors)
 
 
-def to_formula(tree: Array, frame: Frame) -> Formula:
-    """The formula of a tidy tree."""
+def to_formula(
+    tree: Array, frame: Frame, functions: Sequence[Callable[..., Formula]] = ()
+) -> Formula:
+    """The formula of a tidy tree. `functions` are the user's own."""
     parts = list(map(_Part._make, tree[: tree[0]["end"]][list(_Part._fields)].tolist()))
     scales = [1.0 if part.parent else frame.unit for part in parts]
     units = _fix_gauges(parts, scales, frame)
-    below: list[tuple[list[Formula], list[Formula]]] = [([], []) for _ in parts]
+    sides = range(1 + max(part.side for part in parts))
+    below: list[list[list[Formula]]] = [[[] for _ in sides] for _ in parts]
     for k in range(len(parts) - 1, 0, -1):
         value, _, free, _, op, parent, side = parts[k]
         if op == TERM:
@@ -93,6 +97,9 @@ def to_formula(tree: Array, frame: Frame) -> Formula:
             below[parent][side].append(product([monomial, *below[k][0]]))
         else:
             sums = [total(terms) for terms in below[k] if terms]
-            base = sums[0] if op == BRACKET else Formula.apply(BY_CODE[op].name, *sums)
+            if op >= FIRST_DEFINED:
+                base = functions[op - FIRST_DEFINED](*sums)
+            else:
+                base = sums[0] if op == BRACKET else Formula.apply(BY_CODE[op].name, *sums)
             below[parent][0].append(_power(base, value, free))
     return total(below[0][0])

@@ -62,7 +62,7 @@ def _episode(context: SearchContext) -> Episode:
     columns, operators = places[order[0]].tolist(), context.problem.operators
     strokes = make_strokes(len(vectors))
     for sketch, line in zip(strokes, vectors, strict=True):
-        own = [(TERM, 0, 0, FREE, 0, [0] * WIDTH)]
+        own = [(TERM, 0, 0, FREE, [0] * WIDTH)]
         if _add(own, tokens.read(line) or [], columns, operators) and len(own) <= LONGEST_SKETCH:
             sketch[: len(own)] = np.array(own, STROKE)
     strokes = np.repeat(strokes[strokes["op"][:, 1] > TERM], STARTS, axis=0)
@@ -81,7 +81,7 @@ def _add(
         if head != tokens.BRACKET and head not in operators:
             return False
         op = BRACKET if head == tokens.BRACKET else CODES[head]
-        strokes.append((op, owner, round(STEP * power), FIXED, 0, [0] * WIDTH))
+        strokes.append((op, owner, round(STEP * power), FIXED, [0] * WIDTH))
         place = len(strokes)
         for given, inner in terms:
             exponents = [0] * WIDTH
@@ -90,7 +90,7 @@ def _add(
                     STEP * (1 if exponent == tokens.FITTED else exponent)
                 )
             freedom = LOOSE if tokens.FITTED in given.values() else FIXED
-            strokes.append((TERM, place, 0, freedom, 0, exponents))
+            strokes.append((TERM, place, 0, freedom, exponents))
             if not _add(strokes, inner, columns, operators):
                 return False
     return True

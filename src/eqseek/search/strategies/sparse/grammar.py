@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import math
 
-from eqseek.expression.operators import OPERATORS
+from eqseek.expression.operators import OPERATORS, SPECIAL
 from eqseek.search.strategies.sparse.leaves import Leaves
 from eqseek.search.strategies.sparse.pool import Pool, Ranking, merge
 
 Rule = tuple[float, str, *tuple[Ranking, ...]]
 
 _FUNCTIONS = {
-    f"{row.name}(u)": math.exp(2.5 - 0.7 * row.cost)
+    row.name: math.exp(2.5 - 0.7 * row.cost)
     for row in OPERATORS
     if row.arity == 1 and row.name not in ("neg", "sqrt", "sign", "exp")
 }
@@ -50,9 +50,10 @@ def grow(pool: Pool, leaves: Leaves, count: int) -> tuple[Ranking, Ranking]:
         (5, "u", plain), (1.5, "u/2", plain), (1, "2*u", plain), (0.4, "pi*u", plain),
         (0.4, "2*pi*u", plain),
     )  # fmt: skip
+    offered = [name for name in _FUNCTIONS if name in pool.operators or name not in SPECIAL]
     waves = _choose(
         pool, count / 3,
-        *((share, text, arguments) for text, share in _FUNCTIONS.items()),
+        *((_FUNCTIONS[name], f"{name}(u)", arguments) for name in offered),
         (0.3, "log(1 + u)", plain), (0.3, "log(1 - u)", plain),
     )  # fmt: skip
     functions = _choose(

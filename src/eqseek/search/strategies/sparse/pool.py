@@ -43,7 +43,7 @@ def _likeliest_pairs(first: Ranking, second: Ranking, count: int) -> Array:
 class Pool:
     def __init__(self, rows: int, count: int, operators: frozenset[str]) -> None:
         capacity = 3 * count + 3000  # for `count` terms, as many brackets, and what they rest on
-        self.rows, self._operators, self._size = rows, operators, 0
+        self.rows, self.operators, self._size = rows, operators, 0
         self._blocks = allocate(-(-rows // lane_count()), capacity)
         self._keys = np.empty(capacity)  # equal for expressions that are equal, or opposite
         self._probe = np.sqrt(np.arange(len(self._blocks) * lane_count()) + 2.0)
@@ -67,7 +67,7 @@ class Pool:
     def grow(self, text: str, count: float, *operands: Ranking) -> Ranking:
         """Add about `count` of the likeliest ways to take a step, if its operators are allowed."""
         formula, count = step(text), max(int(count), 1)
-        if not formula.operators <= self._operators:
+        if not formula.operators <= self.operators:
             return NOTHING
         first, *others = operands
         choices = _likeliest_pairs(first, others[0], count) if others else first[:count, None]
