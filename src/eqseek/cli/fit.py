@@ -56,7 +56,7 @@ def fit(
     max_evaluations: Annotated[int | None, options.MAX_EVALUATIONS] = None,
     seed: Annotated[int | None, options.SEED] = None,
     jobs: Annotated[int | None, options.JOBS] = None,
-    operators: Annotated[str | None, options.OPERATORS] = None,
+    operators: Annotated[list[str] | None, options.OPERATORS] = None,
     max_size: Annotated[int | None, _MAX_SIZE] = None,
     engine: Annotated[str, _ENGINE] = "search",
     guide: Annotated[bool, _GUIDE] = False,
@@ -92,7 +92,10 @@ def fit(
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 
-    settings, roles = Settings.of(context.params), Roles.of(context.params)
+    settings, roles = (
+        Settings.of(context.params | {"operators": operators or None}),
+        Roles.of(context.params),
+    )
     check_out(out, table)
     if out and checkpoint and out.resolve() == checkpoint.resolve():
         raise InputError("--out would overwrite the checkpoint; give each its own path")

@@ -29,7 +29,9 @@ MISSING = option(
 )
 DATE_ORDER = option("ORDER", "dmy, mdy or ymd, for dates such as 01/02/2024.")
 SEED = option("N", "Default: a fresh one, shown with the result.")
-OPERATORS = option("NAMES", 'What formulas may use, such as "+ - * / exp" or "default erf".')
+OPERATORS = option(
+    "NAMES", 'What formulas may use, such as "+ - * / exp", "default erf -trig" or "sq(x) = x**2".'
+)
 OUT = option("MODEL", "Save the model in this JSON file.")
 JSON = typer.Option("--json", help="Print the result as one JSON object.")
 NETWORK = option("FOLDER", "A saved network, or hf://owner/name. Default: the shipped one.")

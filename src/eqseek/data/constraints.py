@@ -18,6 +18,7 @@ from eqseek.expression.names import ALL_FUNCTIONS
 from eqseek.expression.operators import Operator
 from eqseek.expression.origins import without_origins
 from eqseek.expression.units import Units
+from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 
 # Nats for each constant that has a unit. More would trade a true constant for chance columns.
 UNIT_COST = 2.5
@@ -31,6 +32,7 @@ class Rules:
     pure_constants: bool = False  # whether constants must have no unit
     catalogue: bool = True  # whether the standard models compete, at their own prices
     origins: tuple[float, ...] = ()  # the columns' natural ones, which have their columns' units
+    functions: Functions = NO_FUNCTIONS  # the user's own, whose calls are priced as one operator
 
     def allows(self, formula: Formula) -> bool:
         if self.required and not self.required <= set(formula.columns):
@@ -47,7 +49,10 @@ class Rules:
     def mend(self, candidates: Sequence[Formula]) -> Sequence[Formula]:
         """Add constants where units need them, and required columns as terms and as powers."""
         if self.units and not self.pure_constants:
-            candidates = [f if self._hidden_units(f) < math.inf else loosen(f) for f in candidates]
+            candidates = [
+                f if self._hidden_units(f) < math.inf else loosen(f, functions=self.functions)
+                for f in candidates
+            ]
         if not self.required:
             return candidates
         mended: list[Formula] = []
@@ -63,12 +68,12 @@ class Rules:
         """Of functions within functions; infinite if any is too deep."""
 
         def branch(row: Operator, *depths: float) -> float:
-            if row.word not in ALL_FUNCTIONS:
+            if row.word not in ALL_FUNCTIONS and row.name not in self.functions.by_name:
                 return max(depths)
             most = self.nesting.get(row.word, self.nesting.get(ANY_FUNCTION, math.inf))
             return max(depths) + 1 if max(depths) < most else math.inf
 
-        return formula.fold(lambda _: 0.0, branch)
+        return self.functions.fold(formula, lambda _: 0.0, branch)
 
     def _hidden_units(self, formula: Formula) -> float:
         """How many numbers in it must carry a unit; infinite if no units would do."""

@@ -41,7 +41,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     random_state : int or RandomState, optional
         The seed. By default a fresh one is drawn, and kept in `result_.seed`.
     operators : str or list of str, optional
-        What formulas may use, such as "+ - * / exp" or "default erf".
+        What formulas may use, such as "+ - * / exp", "default erf -trig", or a function of your
+        own: ["default", "softplus(x) = log(1 + exp(x))"].
     max_size : int, optional
         The most numbers, variables and operators in a formula.
     checkpoint : path, optional

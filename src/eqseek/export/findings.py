@@ -48,6 +48,7 @@ def sections(result: Result) -> Iterator[Section]:
         table = group_table(constants, result.roles.get("groups", "group"))
         yield "Form", [pick.form]
         yield "Constants", [*shared, *table, assumed]
+    yield "Functions", [function.definition for function in pick.functions]
     yield "Model", str(pick.standard_model or "").splitlines()
     yield "Beware", list(cautions(result, pick))
     yield "Residuals", list(goodness(pick))

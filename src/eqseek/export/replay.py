@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from eqseek.data.knowledge import ANY_FUNCTION
+from eqseek.expression.definitions import functions_of
+from eqseek.expression.operator_choice import spell_operators
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.result.record import DEFAULT_ENGINE, Result
 
@@ -21,9 +23,11 @@ def parameters(result: Result) -> dict[str, Any]:
     if result.stop != "fitted":
         given |= {"max_evaluations": max(result.evaluations, 1), "max_size": result.max_size}
         if result.operators != DEFAULT_OPERATORS:
-            given["operators"] = " ".join(sorted(result.operators - {"neg"}))
+            given["operators"] = spell_operators(result.operators)
         if result.engine != DEFAULT_ENGINE:
             given["engine"] = result.engine
+    if result.stop == "fitted" and functions_of(result.operators):
+        given["operators"] = "; ".join(each.definition for each in functions_of(result.operators))
     return given | {name: True for name in ("keep_outliers", "guide") if getattr(result, name)}
 
 

@@ -12,6 +12,7 @@ from eqseek.expression.formula import FIXED, Formula, Node
 from eqseek.expression.numerals import as_fraction, decimal
 from eqseek.expression.operators import VARIABLE, Operator
 from eqseek.expression.precedence import ATOM, POWER, PRODUCT, SUM
+from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 
 # fmt: off
 _GREEK = {
@@ -59,7 +60,7 @@ class _Piece(NamedTuple):
         return _Factor(f"-{factor.within(PRODUCT)}", SUM) if self.negative else factor
 
 
-def to_latex(formula: Formula, symbols: Sequence[str]) -> str:
+def to_latex(formula: Formula, symbols: Sequence[str], functions: Functions = NO_FUNCTIONS) -> str:
     """The right-hand side, for maths mode. It needs the amsmath package."""
     names = {column: _name(symbols[column]) for column in formula.columns}
     pi_is_free = r"\pi" not in map(_name, symbols)
@@ -75,7 +76,7 @@ def to_latex(formula: Formula, symbols: Sequence[str]) -> str:
             return _Piece((_Factor(str(fraction.numerator)),), below, negative)
         return _Piece((_decimal(size),), (), negative)
 
-    return formula.fold(leaf, _branch).close().text
+    return functions.fold(formula, leaf, _branch).close().text
 
 
 def _branch(row: Operator, *operands: _Piece) -> _Piece:
@@ -95,7 +96,9 @@ def _branch(row: Operator, *operands: _Piece) -> _Piece:
         return _Piece((_power(left.close(), right),))
     if row.relation:
         return _Piece((_cases(row, *(operand.close() for operand in operands)),))
-    text = row.latex.format(*(operand.close().text for operand in operands))
+    texts = [operand.close().text for operand in operands]
+    own = rf"{_name(row.name)}\left({', '.join(texts)}\right)"  # for a function of the user's
+    text = row.latex.format(*texts) or own
     return _Piece((_Factor(text, ATOM if row.name == "abs" else POWER, row.name),))
 
 

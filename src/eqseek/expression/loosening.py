@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from eqseek.expression.assembly import times, variables
 from eqseek.expression.formula import FIXED, FREE, Formula
 from eqseek.expression.operators import CODES, CONSTANT, PIECEWISE, Operator
+from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 
 _MOST_PRUNED = 60  # of one operand, so that a huge formula takes no huge time
 
@@ -45,8 +46,12 @@ def free_jumps(formula: Formula) -> Formula:
     return formula.fold(lambda node: Formula.of([node]), branch) if has_jumps else formula
 
 
-def loosen(formula: Formula, exponents: bool = False) -> Formula:
+def loosen(
+    formula: Formula, exponents: bool = False, functions: Functions = NO_FUNCTIONS
+) -> Formula:
     """The same values, with a constant wherever one could stand. Many are redundant."""
+    if functions:  # whose own numbers stay as they were defined
+        return functions.around(formula, lambda part: loosen(part, exponents))
     columns = variables(max(formula.columns, default=0) + 1)
     if exponents:
         columns = [Formula.apply("**", column, Formula.constant(1.0)) for column in columns]

@@ -10,6 +10,7 @@ from eqseek.expression.formula import FIXED, Formula, Node
 from eqseek.expression.numerals import as_fraction, decimal
 from eqseek.expression.operators import VARIABLE, Operator
 from eqseek.expression.precedence import ATOM, INFIX, PRODUCT, SIGNED, SUM
+from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 
 _ONES = ("1", "1.0")
 
@@ -25,24 +26,35 @@ class _Piece(NamedTuple):
 
 
 def to_text(
-    formula: Formula, symbols: Sequence[str], constant_names: Sequence[str] | None = None
+    formula: Formula,
+    symbols: Sequence[str],
+    constant_names: Sequence[str] | None = None,
+    functions: Functions = NO_FUNCTIONS,
 ) -> str:
     """Print for a reader, with every digit of the fitted constants, and no sign that cancels.
 
     With `constant_names`, print for a file: the text reads back as the same formula, node for node.
     """
-    return _print(formula, symbols, constant_names, is_verbatim=constant_names is not None)
+    return _print(
+        formula, symbols, constant_names, functions, is_verbatim=constant_names is not None
+    )
 
 
-def to_form(formula: Formula, symbols: Sequence[str], constant_names: Sequence[str]) -> str:
+def to_form(
+    formula: Formula,
+    symbols: Sequence[str],
+    constant_names: Sequence[str],
+    functions: Functions = NO_FUNCTIONS,
+) -> str:
     """Print for a reader, with the fitted constants by name."""
-    return _print(formula, symbols, constant_names, is_verbatim=False)
+    return _print(formula, symbols, constant_names, functions, is_verbatim=False)
 
 
 def _print(
     formula: Formula,
     symbols: Sequence[str],
     constant_names: Sequence[str] | None,
+    functions: Functions,
     is_verbatim: bool,
 ) -> str:
     slots = formula.leaf_slots()
@@ -57,7 +69,7 @@ def _print(
         return number(decimal(node.value) if constant_names is None else constant_names[slot])
 
     number, branch = (_numeral, _branch) if is_verbatim else (_signed_numeral, _shortest_branch)
-    return formula.fold(leaf, branch).text
+    return functions.fold(formula, leaf, branch).text
 
 
 def _exact(value: float, pi_is_free: bool) -> str:

@@ -11,8 +11,9 @@ import numpy as np
 from eqseek.data.dataset import Dataset
 from eqseek.expression.assembly import variables
 from eqseek.expression.canonical import canonical
+from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
-from eqseek.expression.operators import CODES, CONSTANT
+from eqseek.expression.operators import CODES, CONSTANT, DEFAULT_OPERATORS
 from eqseek.kernels.evaluate import evaluate
 
 CHECKED_ROWS = 100
@@ -25,7 +26,11 @@ def centred(formula: Formula, data: Dataset, operators: frozenset[str]) -> Formu
     for j in (j for j in formula.columns if data.natural_origins[j]):
         origin = data.natural_origins[j]
         elapsed = _minus(columns[j], origin)
-        shifted = None if elapsed.code in formula.code else _shifted(formula, columns, j, origin)
+        shifted = (
+            None
+            if elapsed.code in formula.code
+            else _shifted(formula, columns, j, origin, operators)
+        )
         if shifted is None:
             continue
         trial = shifted.compose(*columns[:j], elapsed, *columns[j + 1 :])
@@ -37,16 +42,22 @@ def centred(formula: Formula, data: Dataset, operators: frozenset[str]) -> Formu
     return formula
 
 
-def _shifted(formula: Formula, columns: list[Formula], j: int, shift: float) -> Formula | None:
+def _shifted(
+    formula: Formula, columns: list[Formula], j: int, shift: float, operators: frozenset[str]
+) -> Formula | None:
     """The formula of x + shift, if its constants can take that in."""
+    size = functions_of(operators).size
     steps = EXP_STEPS if "exp" in formula.operators else 1
     moved = Formula.apply("+", columns[j], Formula.constant(shift / steps))
     for _ in range(steps):
         before, formula = (
             formula,
-            canonical(formula.compose(*columns[:j], moved, *columns[j + 1 :])),
+            canonical(
+                formula.compose(*columns[:j], moved, *columns[j + 1 :]),
+                operators | DEFAULT_OPERATORS,
+            ),
         )
-        if len(formula) > len(before) or len(formula.constants) != len(before.constants):
+        if size(formula) > size(before) or len(formula.constants) != len(before.constants):
             return None
     return formula
 

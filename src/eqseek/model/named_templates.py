@@ -47,7 +47,7 @@ def _calls(text: str, data: Dataset, known: Knowledge) -> list[tuple[Entry, str 
     """The entries and their arguments; or nothing, if it is a formula."""
     matches = [match for piece in text.split("+") if (match := _CALL.fullmatch(piece))]
     own = {*symbols_for(data.columns), *(split_unit(name)[0] for name in data.columns)}
-    own |= {*FUNCTIONS, *known.start}
+    own |= {*FUNCTIONS, *data.rules.functions.by_name, *known.start}
     if len(matches) <= text.count("+") or any(own & set(names_in(m[1])) for m in matches):
         return []
     is_meant = all(entry_named(m[1]) or (len(m[1]) > 2 and near_names(m[1])) for m in matches)

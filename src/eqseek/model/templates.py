@@ -20,6 +20,7 @@ from eqseek.expression.assembly import variables
 from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.names import FUNCTIONS, split_unit, symbols_for
 from eqseek.expression.parser import Calls, names_in, parse
+from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 from eqseek.kernels.evaluate import evaluate
 from eqseek.model.left_sides import solve
 from eqseek.model.model import Model, Unknown
@@ -139,12 +140,13 @@ def _over_arguments(part: Formula, arguments: tuple[Formula, ...]) -> Formula | 
     return Formula.apply(name, *inner) if len(inner) == len(operands) else None
 
 
-def read_formula(text: str, columns: Sequence[str]) -> Formula:
+def read_formula(text: str, columns: Sequence[str], functions: Functions = NO_FUNCTIONS) -> Formula:
     """A formula with nothing to fit. A left side may only give it a name."""
     indices, left = _spellings(columns), left_side(text)
     if left and not _heading(left, indices).isidentifier():
         raise InputError(f"the left side, {left}, is more than a name; solve the formula for it")
-    return _read(right_side(text), indices)
+    functions.check_apart_from(indices)
+    return _read(right_side(text), indices, calls=functions.call if functions else None)
 
 
 def _read(
@@ -200,10 +202,16 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name)
 
 
-def read_template(text: str, columns: Sequence[str], target: str, known: Knowledge) -> Template:
+def read_template(
+    text: str,
+    columns: Sequence[str],
+    target: str,
+    known: Knowledge,
+    functions: Functions = NO_FUNCTIONS,
+) -> Template:
     indices, left = _spellings(columns), left_side(text)
     own = _target_spellings(left, columns, target)
-    reserved = {"pi", *FUNCTIONS, *indices}
+    reserved = {"pi", *FUNCTIONS, *functions.by_name, *indices}
     on_left = [name for name in names_in(left) if own and name not in (*reserved, *own)]
     names = [n for n in dict.fromkeys(on_left + names_in(right_side(text))) if n not in reserved]
     if len(names) > MOST_CONSTANTS:
@@ -211,6 +219,8 @@ def read_template(text: str, columns: Sequence[str], target: str, known: Knowled
     calls: list[Call] = []
 
     def stand_in(name: str, operands: list[Formula]) -> Formula | None:
+        if name in functions.by_name:
+            return functions.call(name, operands)
         over_columns = len(name) == 1 and all(len(o) == len(o.columns) == 1 for o in operands)
         if not (over_columns or _UNKNOWN_FUNCTION.fullmatch(name)):
             return None
@@ -220,8 +230,11 @@ def read_template(text: str, columns: Sequence[str], target: str, known: Knowled
     # With its place as each constant's value, the formula tells which is which.
     numbered = {name: k for k, name in enumerate(names)}
     formula = _read(right_side(text), indices, numbered, stand_in)
+    formula = _tied_by_value(formula)  # a user's function may repeat an argument
     if own:
-        first = _read_left(text, indices | own, {name: numbered[name] for name in on_left})
+        first = _read_left(
+            text, indices | own, {name: numbered[name] for name in on_left}, functions
+        )
         formula = _tied_by_value(Formula.apply("-", first, formula))
     names = [names[int(place)] for place in formula.constants]
     parts = [formula, *(argument for call in calls for argument in call.arguments)]
@@ -254,9 +267,13 @@ def _target_spellings(left: str, columns: Sequence[str], target: str) -> dict[st
     return dict.fromkeys(names, len(columns))
 
 
-def _read_left(text: str, indices: Mapping[str, int], constants: Mapping[str, float]) -> Formula:
+def _read_left(
+    text: str, indices: Mapping[str, int], constants: Mapping[str, float], functions: Functions
+) -> Formula:
     try:
-        return _read(text.partition("=")[0], indices, constants)
+        return _read(
+            text.partition("=")[0], indices, constants, functions.call if functions else None
+        )
     except InputError as error:
         raise InputError(f"in the left side, {left_side(text)}: {error}") from None
 

@@ -78,7 +78,7 @@ def front_around(pick: Fit, fits: Iterable[Fit]) -> list[Fit]:
     """By growing size, with the pick in its own size's place."""
 
     def size(fit: Fit) -> tuple[int, bool]:
-        return len(fit.formula), bool(fit.formula.columns)
+        return fit.size, bool(fit.formula.columns)
 
     by_size = {size(fit): fit for fit in sorted(fits, key=lambda fit: -fit.length)}
     kept = {size(fit): fit for fit in undominated(by_size.values())} | {size(pick): pick}

@@ -60,7 +60,7 @@ def as_member(fit: Fit, totals: Totals, data: Dataset, values: Array) -> Member:
     return Member(
         fit.formula, tuple(root.errors.tolist()), totals.r2, totals.rmse, fit.length,
         "rounding" if fit.rounding else objective.kind, doubt, fit.model.by_group,
-        names if any(names) else (),
+        names if any(names) else (), functions=fit.functions,
     )  # fmt: skip
 
 

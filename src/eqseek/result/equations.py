@@ -19,6 +19,7 @@ from eqseek.expression.latex import to_latex
 from eqseek.expression.names import constant_names, symbols_for
 from eqseek.expression.text import to_form, to_text
 from eqseek.expression.units import Units
+from eqseek.expression.user_functions import Functions
 from eqseek.result import bands
 from eqseek.result.constants import Constant, constant_key
 from eqseek.result.record import Member, Result
@@ -52,19 +53,26 @@ class Equation:
     def text(self) -> str:
         """The right-hand side, in Python syntax. Constants that differ by group keep names."""
         if self.member.by_group:
-            return to_text(*self._with_local_names())
-        return to_text(self.member.formula, self.symbols)
+            return to_text(*self._with_local_names(), functions=self.member.functions)
+        return to_text(self.member.formula, self.symbols, functions=self.member.functions)
 
     @property
     def form(self) -> str:
         """The text with names in place of the fitted constants."""
-        return to_form(self.member.formula, self.symbols, self.names)
+        return to_form(self.member.formula, self.symbols, self.names, self.member.functions)
+
+    @property
+    def functions(self) -> Functions:
+        """The user's own that it needs."""
+        return self.member.functions.used_in(self.member.formula)
 
     @property
     def names(self) -> list[str]:
         """Of the formula's constants: the user's, or else c1, c2, ..."""
         given = self.member.names or [""] * len(self.member.formula.constants)
-        spare = iter(constant_names(len(given), [*self.symbols, *given]))
+        spare = iter(
+            constant_names(len(given), [*self.symbols, *given, *self.member.functions.by_name])
+        )
         return [name or next(spare) for name in given]
 
     @property
@@ -110,7 +118,7 @@ class Equation:
         return formula, [*self.symbols, *(self.names[slot] for slot in curve.local)]
 
     def latex(self) -> str:
-        return to_latex(*self._with_local_names())
+        return to_latex(*self._with_local_names(), self.member.functions)
 
     def sympy(self) -> Any:
         from eqseek.expression.symbolic import to_sympy  # SymPy is slow to import

@@ -13,7 +13,9 @@ from eqseek.data.knowledge import Knowledge
 from eqseek.data.time_axis import TimeAxis
 from eqseek.documents import Kind, Label, as_json
 from eqseek.errors import InputError
+from eqseek.expression.definitions import functions_of
 from eqseek.expression.operator_choice import select_operators
+from eqseek.expression.user_functions import Functions
 from eqseek.files import write_atomically
 from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.plain_unpickler import is_pickle
@@ -162,10 +164,14 @@ def _restore(model: _Model) -> Result:
         raise InputError("a role is unknown, or two groups have one label")
     if model.ensemble:
         _check_ensemble(model.ensemble, len(columns), len(model.front[model.pick].constants))
+    operators = select_operators(model.operators)
+    functions = functions_of(operators)
     return Result(
         columns=columns,
         target=model.target,
-        front=tuple(restore_member(member, symbols, model.groups) for member in model.front),
+        front=tuple(
+            restore_member(member, symbols, model.groups, functions) for member in model.front
+        ),
         pick=model.pick,
         verdict=model.verdict,
         rows=model.rows,
@@ -173,12 +179,12 @@ def _restore(model: _Model) -> Result:
         evaluations=model.evaluations,
         seconds=model.seconds,
         stop=model.stop,
-        operators=select_operators(model.operators),
+        operators=operators,
         max_size=model.max_size,
         engine=model.engine,
         outliers=None
         if model.outliers is None
-        else _restore_outliers(model.outliers, symbols, model.groups),
+        else _restore_outliers(model.outliers, symbols, model.groups, functions),
         keep_outliers=model.keep_outliers,
         guide=model.guide,
         knowledge=Knowledge.of(model.knowledge),
@@ -201,9 +207,11 @@ def _check_ensemble(ensemble: Ensemble, columns: int, parameters: int) -> None:
         raise InputError("the ensemble does not match the pick")
 
 
-def _restore_outliers(stored: _Outliers, symbols: list[str], labels: tuple[str, ...]) -> Outliers:
+def _restore_outliers(
+    stored: _Outliers, symbols: list[str], labels: tuple[str, ...], functions: Functions
+) -> Outliers:
     if not len(stored.rows) == len(stored.measured) == len(stored.predicted):
         raise InputError("the outliers' rows and values do not match")
     predicted = tuple(unless_null(value, math.nan) for value in stored.predicted)
-    included = restore_member(stored.included, symbols, labels)
+    included = restore_member(stored.included, symbols, labels, functions)
     return Outliers(tuple(stored.rows), tuple(stored.measured), predicted, included, stored.r2)

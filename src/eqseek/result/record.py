@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from eqseek.data.knowledge import Knowledge
 from eqseek.data.time_axis import TimeAxis
 from eqseek.expression.formula import Formula
+from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.model.model import Model
 from eqseek.objectives import KINDS
@@ -79,6 +80,7 @@ class Member:
     units: tuple[str, ...] = ()  # of the parameters, if the columns have any
     held_back: HeldBack | None = None
     evidence: Evidence | None = None  # the pick's alone
+    functions: Functions = NO_FUNCTIONS  # the user's own, whose calls are printed by name
 
     @cached_property
     def model(self) -> Model:
@@ -91,7 +93,7 @@ class Member:
 
     @property
     def size(self) -> int:
-        return len(self.formula)
+        return self.functions.size(self.formula)
 
 
 class Outcome(NamedTuple):

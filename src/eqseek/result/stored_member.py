@@ -13,6 +13,7 @@ from msgspec.structs import asdict
 from eqseek.errors import InputError
 from eqseek.expression.parser import names_in, parse
 from eqseek.expression.text import to_text
+from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 from eqseek.fitting.gauss_newton import upper
 from eqseek.fitting.precision import PrecisionRoot
 from eqseek.fitting.uncertainty import Uncertainty
@@ -95,7 +96,12 @@ def store_member(equation: Equation) -> StoredMember:
     return stored
 
 
-def restore_member(stored: StoredMember, symbols: list[str], labels: tuple[str, ...]) -> Member:
+def restore_member(
+    stored: StoredMember,
+    symbols: list[str],
+    labels: tuple[str, ...],
+    functions: Functions = NO_FUNCTIONS,
+) -> Member:
     declared = {key.partition("[")[0] for key in stored.constants}
     names = [name for name in names_in(stored.formula) if name in declared]
     formula = parse(stored.formula, symbols, dict.fromkeys(names, 1.0))
@@ -120,12 +126,15 @@ def restore_member(stored: StoredMember, symbols: list[str], labels: tuple[str, 
         by_group=curve.by_group,
         units=tuple(each.unit for each in constants) * any(each.unit for each in constants),
         held_back=_held_back(stored.held_back) if stored.held_back else None,
+        functions=functions,
     )
     if Equation(member, tuple(symbols)).names != names:
         member = replace(member, names=tuple(names))
     if found := stored.evidence:
-        rivals = tuple(restore_member(rival, symbols, labels) for rival in found.rivals)
-        more = tuple(restore_member(each, symbols, labels) for each in found.alternatives)
+        rivals = tuple(restore_member(rival, symbols, labels, functions) for rival in found.rivals)
+        more = tuple(
+            restore_member(each, symbols, labels, functions) for each in found.alternatives
+        )
         evidence = Evidence(**_fields(asdict(found), rivals=rivals, alternatives=more))
         member = replace(member, evidence=evidence)
     return member

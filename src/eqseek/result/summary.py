@@ -77,6 +77,7 @@ def _describe(equation: Equation) -> dict[str, Any]:
         "rmse": equation.rmse,
         "noise": equation.member.noise,
         "form": equation.form,
+        "functions": [function.definition for function in equation.functions],
         "constants": {
             name: {"value": constant.value, "stderr": constant.stderr}
             | ({"unit": constant.unit} if constant.unit else {})

@@ -13,9 +13,10 @@ from eqseek.data.knowledge import SCATTER, Knowledge
 from eqseek.diagnostics.unit_checks import unit_faults
 from eqseek.errors import InputError
 from eqseek.expression.assembly import times
+from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
 from eqseek.expression.loosening import free_decimals
-from eqseek.expression.names import find_column
+from eqseek.expression.names import find_column, symbols_for
 from eqseek.expression.units import Units
 from eqseek.fitting.global_fit import GlobalFit
 from eqseek.fitting.solver import Solver
@@ -45,11 +46,16 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
     rules = Rules(
         frozenset(required), known.max_nesting, units, known.pure_constants, known.catalogue
     )
+    rules = replace(rules, functions=functions_of(settings.allowed_operators))
+    rules.functions.check_apart_from(symbols_for([*data.columns, data.target]))
     rules = replace(rules, origins=data.natural_origins) if units else rules
     data = replace(data, rules=rules, noise=_noise(data, known), loss=known.loss)
     if known.template is not None:
         template = _template(data, known, forbidden)
-        if template.calls and (least := sum(map(len, template.parts))) > settings.size_limit:
+        if (
+            template.calls
+            and (least := sum(map(rules.functions.size, template.parts))) > settings.size_limit
+        ):
             raise InputError(f"the template alone has size {least}; raise the largest size past it")
         if template.calls and _has_logarithm(template):  # no formula could then be consistent
             data = replace(data, rules=replace(rules, units=None))
@@ -92,7 +98,8 @@ def _check_reach(data: Dataset, forbidden: set[int]) -> None:
 
 def _template(data: Dataset, known: Knowledge, forbidden: set[int]) -> Template:
     known = spelt_out(data, known, forbidden)
-    template = read_template(known.template or "", data.columns, data.target, known).solved(data)
+    text, functions = known.template or "", data.rules.functions
+    template = read_template(text, data.columns, data.target, known, functions).solved(data)
     used = {column for part in template.parts for column in part.columns}
     for wrong, what in ((used & forbidden, "forbidden"), (data.rules.required - used, "required")):
         if wrong:
@@ -121,17 +128,20 @@ def _has_logarithm(template: Template) -> bool:
 def read_guesses(data: Dataset, settings: Settings) -> list[Formula]:
     """Each with its named constants fitted, and again with its decimals fitted too."""
     guesses: list[Formula] = []
+    functions = data.rules.functions
     for text in settings.knowledge.guesses:
-        template = read_template(text, data.columns, data.target, Knowledge()).solved(data)
+        template = read_template(text, data.columns, data.target, Knowledge(), functions).solved(
+            data
+        )
         formula = template.form.formula
         if template.calls:
             raise InputError(f"the guess {text!r} has an unknown function; give it as the template")
-        if lacking := formula.operators - settings.allowed_operators:
+        if lacking := functions.operators(formula) - settings.allowed_operators:
             raise InputError(f"the guess {text!r} uses {min(lacking)}; add that to the operators")
         sample = data.sample(GUESS_ROWS)
         fitter = GlobalFit(Solver(sample), objectives_for(sample)[0].base)
         fitted = fitter.fit(template.form, (), GUESS_ROUNDS)
         if fitted is None:
             raise InputError(f"the guess {text!r} is undefined on some rows; change or drop it")
-        guesses += dict.fromkeys([fitted.formula, free_decimals(fitted.formula)])
+        guesses += dict.fromkeys([fitted.formula, functions.around(fitted.formula, free_decimals)])
     return guesses

@@ -53,7 +53,9 @@ def _refit(old: Result, equation: Equation, data: Dataset) -> Result:
         equation.indices(None if data.groups is None else [], 0)
     result = _fit(old, equation, data)
     # The search writes 2*x for an exact law, but in new data the factor may be 2.3.
-    formula = Simplifier(data.X, old.operators)(loosen(equation.member.formula))
+    formula = Simplifier(data.X, old.operators)(
+        loosen(equation.member.formula, functions=equation.member.functions)
+    )
     is_looser = len(formula.constants) > len(equation.names)
     if is_looser and result.verdict != "exact" and not (old.knowledge.template or old.labels):
         errors = (np.inf,) * len(formula.constants)
@@ -99,7 +101,9 @@ def _with_left_side(old: Result, equation: Equation, data: Dataset) -> str | Non
     if not (text and left_side(text)):
         return None
     try:
-        template = read_template(text, data.columns, old.target, old.knowledge).solved(data)
+        template = read_template(
+            text, data.columns, old.target, old.knowledge, equation.member.functions
+        ).solved(data)
     except InputError:
         return None
     solved = replace(equation.member, formula=template.form.formula)

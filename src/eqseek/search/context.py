@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
+from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
@@ -18,7 +19,7 @@ from eqseek.objectives.rounding import Format
 from eqseek.search.columns import UsableColumns
 from eqseek.search.evolution.frame import Frame
 from eqseek.search.evolution.loop import MOST_TERMS
-from eqseek.search.evolution.space import make_space
+from eqseek.search.evolution.space import Body, make_space
 from eqseek.search.evolution.tree import WIDTH
 from eqseek.search.polynomial_surrogate import smooth
 from eqseek.selection.fit import Fit
@@ -38,7 +39,9 @@ class PreparedProblem:
 
     def __init__(self, original: Problem) -> None:
         self.original, self.data, self.operators = original, original.data, original.operators
-        self.columns, self.space = UsableColumns(self.data), make_space(self.operators)
+        self.functions = functions_of(self.operators)
+        bodies = tuple(Body(function.body, function.row.cost) for function in self.functions)
+        self.columns, self.space = UsableColumns(self.data), make_space(self.operators, bodies)
         self.most_terms = min(MOST_TERMS, (original.max_size + 1) // 2, self.data.most_constants)
         first, *others = objectives_for(self.data)  # a nuisance is for a pick to call on
         self.noises = (first, *(each for each in others if not each.has_nuisance))

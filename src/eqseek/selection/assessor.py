@@ -9,6 +9,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
 from eqseek.model.aliases import is_too_fast, slowest_alias
 from eqseek.model.body_simplifier import BodySimplifier
@@ -37,10 +38,15 @@ class Screened(NamedTuple):
     model: Model
     objective: Objective
     is_standard: bool = False
+    saved: int = 0  # the nodes that naming the calls of the user's functions saves
 
     @property
     def formula(self) -> Formula:
         return self.model.formula
+
+    @property
+    def size(self) -> int:
+        return len(self.formula) - self.saved
 
     def improves_on(self, nlls: Mapping[Formula, float], skeleton: Formula) -> bool:
         """Whether it fits better than the earlier candidates that simplified to this skeleton."""
@@ -55,6 +61,7 @@ class Refined(NamedTuple):
 class Assessor:
     def __init__(self, scorer: Scorer, operators: frozenset[str], max_size: int) -> None:
         self.scorer, self.operators, self.max_size = scorer, operators, max_size
+        self._functions = functions_of(operators)
         self._simplifier = Simplifier(scorer.data.X, operators)
         if template := scorer.template:
             self._simplifier = BodySimplifier(template, scorer.data.X, operators)
@@ -75,7 +82,8 @@ class Assessor:
             if nll < math.inf:
                 cost = scorer.prior.screening_cost(model.formula)
                 is_standard = scorer.prior.is_standard(model.formula)
-                screened.append(Screened(cost, nll, model, objective, is_standard))
+                saved = len(model.formula) - self._functions.size(model.formula)
+                screened.append(Screened(cost, nll, model, objective, is_standard, saved))
         return screened
 
     def refine(self, screened: Screened, nlls: Mapping[Formula, float]) -> Refined | None:
@@ -89,16 +97,17 @@ class Assessor:
         return Refined(formula.skeleton, fit if is_usable else None)
 
     def allows(self, formula: Formula) -> bool:
-        template, is_short = self.scorer.template, len(formula) <= self.max_size
+        template, is_short = self.scorer.template, self._functions.size(formula) <= self.max_size
         is_determined = len(formula.constants) <= self.scorer.data.most_constants
-        is_usable = is_short and is_determined and formula.operators <= self.operators
+        is_offered = self._functions.operators(formula) <= self.operators
+        is_usable = is_short and is_determined and is_offered
         is_usable = is_usable and not (template and template.split(formula) is None)
         return is_usable and self.scorer.data.rules.allows(formula)
 
     def _simplify(self, formula: Formula) -> Formula:
         if self.scorer.prior.is_standard(formula):
             return formula
-        is_long = len(formula) > PLAUSIBLE_SIZE  # which is slow, and seldom a law
+        is_long = self._functions.size(formula) > PLAUSIBLE_SIZE  # which is slow, and seldom a law
         return self._simplifier(formula, 1) if is_long else self._simplifier(formula)
 
     def _snapped(self, formula: Formula, screened: Screened) -> Fit | None:
@@ -109,8 +118,9 @@ class Assessor:
             allowed = self.allows(simple) or not self.allows(formula)
             return scorer.fit(scorer.model(simple, like), objective) if allowed else None
 
-        too_long = len(formula) > self.max_size + 2 * len(formula.constants)
+        size = self._functions.size(formula)
+        too_long = size > self.max_size + 2 * len(formula.constants)
         fit = None if too_long else scorer.fit(scorer.model(formula, screened.model), objective)
-        trials = NOISY_TRIALS if len(formula) <= PLAUSIBLE_SIZE else 1
+        trials = NOISY_TRIALS if size <= PLAUSIBLE_SIZE else 1
         trials += len(scorer.template.form.unknowns) if scorer.template else 0  # may be redundant
         return fit and snap(fit, refit, EXACT_TRIALS if fit.rounding else trials)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from eqseek.data.dataset import Array
 from eqseek.expression.formula import Formula
+from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 from eqseek.fitting.precision import PrecisionRoot
 from eqseek.model.model import Model
 from eqseek.objectives.objective import Objective, Scatter
@@ -25,6 +26,11 @@ class Fit:
     penalty: float = 0.0  # the part of `nll` that is the prior's `penalty`
     trend: float = math.inf  # of a constant: the nats that a trend saves, if one refutes it
     group_cost: float = 0.0  # the part of `cost` that is for the groups' own values
+    functions: Functions = NO_FUNCTIONS  # the user's own
+
+    @property
+    def size(self) -> int:
+        return self.functions.size(self.formula)
 
     @property
     def formula(self) -> Formula:

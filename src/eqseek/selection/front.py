@@ -30,7 +30,7 @@ _Started = dict[int, Callable[[], Refined | None]]  # by the candidate's identit
 def shortest(fits: Sequence[Fit]) -> Fit:
     """The pick among fits of growing size, of which the first is the constant."""
     best, constant = min(fits, key=lambda fit: fit.length), fits[0]
-    is_tiny_law = best.rounding and len(best.formula) <= TINY_SIZE
+    is_tiny_law = best.rounding and best.size <= TINY_SIZE
     if constant.formula.columns or is_tiny_law or best.length <= constant.length - CHANCE_MARGIN:
         return best
     follow_trend = [fit for fit in fits if fit.nll < constant.nll - constant.trend / 2]
@@ -40,7 +40,7 @@ def shortest(fits: Sequence[Fit]) -> Fit:
 def undominated(fits: Iterable[Fit]) -> list[Fit]:
     """By growing size, the fits that miss less or describe better than every smaller one."""
     kept: list[Fit] = []
-    for fit in sorted(fits, key=lambda fit: (len(fit.formula), bool(fit.formula.columns))):
+    for fit in sorted(fits, key=lambda fit: (fit.size, bool(fit.formula.columns))):
         closer = all(fit.nll < other.nll - 0.5 and not other.rounding for other in kept)
         if closer or all(fit.length < other.length for other in kept):
             kept.append(fit)
@@ -121,10 +121,10 @@ class Front:
         """
         waiting, self._waiting = list(_thinned(self._waiting)), []
         longest = SHRINKAGE * self.assessor.max_size
-        usable = [each for each in waiting if len(each.formula) <= longest]
+        usable = [each for each in waiting if each.size <= longest]
         best = min(usable, key=lambda each: each.cost + each.nll, default=None)
         longest = min(longest + PLAUSIBLE_SIZE / 3, PLAUSIBLE_SIZE if is_hasty else np.inf)
-        due = {id(each): each for each in waiting if len(each.formula) <= longest or each is best}
+        due = {id(each): each for each in waiting if each.size <= longest or each is best}
         started: _Started = {}
         for screened in waiting:
             if _is_barred(screened, self._settled):
@@ -171,9 +171,9 @@ class Front:
 
     def _admit(self, fit: Fit) -> None:
         self.admitted[fit.formula.skeleton] = fit
-        rival = self._by_size.get(len(fit.formula))
+        rival = self._by_size.get(fit.size)
         if fit.formula.columns and (rival is None or fit.length < rival.length - 0.01):
-            self._by_size[len(fit.formula)] = fit
+            self._by_size[fit.size] = fit
             self.members = undominated([self.baseline, *self._by_size.values()])
 
 
@@ -181,7 +181,7 @@ def _thinned(candidates: Iterable[Screened]) -> Iterator[Screened]:
     """From the cheapest. Most long ones never set a bar, and would pile up as a run goes on."""
     long: list[Screened] = []
     for candidate in sorted(candidates, key=lambda screened: screened[:2]):
-        if len(candidate.formula) > PLAUSIBLE_SIZE:
+        if candidate.size > PLAUSIBLE_SIZE:
             if sum(_is_barred(candidate, [other]) for other in long) >= DEPTH:
                 continue
             long.append(candidate)

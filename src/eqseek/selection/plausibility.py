@@ -31,7 +31,7 @@ class Plausibility:
         return InputBox(self.data)
 
     def of_form(self, formula: Formula) -> float:
-        return form_penalty(formula, self.data.X[:ANGLE_ROWS])
+        return form_penalty(self.data.rules.functions.stand_in(formula), self.data.X[:ANGLE_ROWS])
 
     def of_behaviour(self, formula: Formula) -> float:
         """For poles, gaps and hops within the range, and for running wild just beyond it."""

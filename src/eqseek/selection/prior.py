@@ -46,8 +46,13 @@ class Prior:
 
     def _structure_cost(self, formula: Formula) -> float:
         origins = self._data.natural_origins
-        cost = structure_cost(formula, len(origins)) - origin_rebate(formula, origins)
-        return cost + regime_cost(formula, self._data.X)
+        writings = {formula, self._data.rules.functions.stand_in(formula)}
+        return min(
+            structure_cost(each, len(origins))
+            - origin_rebate(each, origins)
+            + regime_cost(each, self._data.X)
+            for each in writings
+        )
 
     def penalty(self, formula: Formula) -> float:
         """What a formula that is not exact pays for behaving as laws seldom do."""

@@ -207,6 +207,8 @@ class Scorer:
         trend = math.inf if model.formula.columns or model.local else self._trend
         nll, cost = nll + unearned, cost + own
         fit = Fit(model, objective, scatter, rounding, nll, cost, root, 0.0, trend, own)
+        if functions := self.data.rules.functions:
+            fit = replace(fit, functions=functions)
         return fit if fit.cost < math.inf else None
 
     def _penalised(self, fit: Fit) -> Fit:

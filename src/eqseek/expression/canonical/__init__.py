@@ -7,15 +7,16 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from contextlib import suppress
 
 from eqseek.expression.assembly import step
 from eqseek.expression.canonical.code import Coder
 from eqseek.expression.canonical.reader import Reader
 from eqseek.expression.canonical.writer import Writer
+from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import FREE, Formula
 from eqseek.expression.operators import DEFAULT_OPERATORS, Operator
+from eqseek.expression.ties import renumbered
 
 __all__ = ["PASSES", "canonical"]
 
@@ -41,7 +42,33 @@ def canonical(
 
     It rewrites until nothing changes, at most `passes` times. The first pass is nearly always
     final, so a loop that can bear a rare duplicate halves its cost with `passes=1`.
+
+    Calls of the user's own functions stay whole, unless it is shorter without them.
     """
+    plain = _shortest(formula, operators, positive, nonzero, passes)
+    if not (functions := functions_of(operators)):
+        return plain
+
+    def kept(whole: Formula) -> Formula:
+        real = set(whole.columns)  # `around` numbers further ones, of which nothing is known
+        known = positive & real, nonzero & real
+        return functions.around(whole, lambda part: _shortest(part, operators, *known, passes))
+
+    def rank(written: Formula) -> tuple[bool, int]:
+        return not functions.operators(written) <= operators, functions.size(written)
+
+    calling = [each for each in (formula, plain) if functions.used_in(each)]
+    # A rewriting takes a call for one node, and so may repeat it.
+    return min([*map(kept, calling), plain, *calling], key=rank)
+
+
+def _shortest(
+    formula: Formula,
+    operators: frozenset[str],
+    positive: frozenset[int],
+    nonzero: frozenset[int],
+    passes: int,
+) -> Formula:
     for _ in range(passes if len(formula) <= MAX_SIZE else 0):
         try:
             written = _rewritten(formula, operators, positive, nonzero)
@@ -73,27 +100,17 @@ def _rewritten(
     formula: Formula, operators: frozenset[str], positive: frozenset[int], nonzero: frozenset[int]
 ) -> Formula:
     reader = Reader(operators, positive, nonzero)
-    terms = reader.read(_renumbered(formula))
+    terms = reader.read(renumbered(formula))
     coder = Coder(operators, int(formula.nodes["role"].max(initial=FREE)) + 1)
     writer = Writer(coder, reader.divisors, "sign" in operators or "sign" in formula.operators)
-    written = _renumbered(Formula(writer.sum(terms)))
+    written = renumbered(Formula(writer.sum(terms)))
     if _is_within(written, operators) or not _is_within(formula, operators):
         return written
-    return _renumbered(formula)  # x + x, if there is no * for 2*x
+    return renumbered(formula)  # x + x, if there is no * for 2*x
 
 
 def _is_within(formula: Formula, operators: frozenset[str]) -> bool:
     return formula.operators - {"neg"} <= operators
-
-
-def _renumbered(formula: Formula) -> Formula:
-    """Ties as the parser numbers them: in order of appearance, and none for a lone constant."""
-    counts = Counter(role for role in formula.nodes["role"].tolist() if role > FREE)
-    if not counts:
-        return formula
-    tied = [role for role, count in counts.items() if count > 1]
-    roles = dict.fromkeys(counts, FREE) | {old: new for new, old in enumerate(tied, FREE + 1)}
-    return Formula.of(node._replace(role=roles.get(node.role, node.role)) for node in formula)
 
 
 def _same(written: Formula, formula: Formula) -> bool:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from eqseek.data.dataset import Array
+from eqseek.errors import InputError
 from eqseek.expression.assembly import Lift
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import CODES, OPERATORS
+from eqseek.expression.user_functions import Functions
 from eqseek.jit.chance import make_state
 from eqseek.kernels.least_squares import TARGET, WEIGHT, Rows
 from eqseek.search.context import SearchContext, Subsample
@@ -44,6 +47,7 @@ class Episode:
     sketches: Sketches
     length: int
     is_noisy: bool
+    functions: Functions  # the user's own
     lift: Lift | None = None
 
     @staticmethod
@@ -60,7 +64,8 @@ class Episode:
         features = frame.features(sample.X)
         rows = noise.rows(sample, features, frame.unit)
         spread = _normalise(rows)
-        trees = [tree for f in formulas[::-1] if (tree := to_tree(f, frame)) is not None]
+        functions = context.problem.functions
+        trees = [t for f in formulas[::-1] if (t := to_tree(f, frame, functions)) is not None]
         plain = make_seeds(features[:, : len(frame.columns)], sample.y / frame.unit, frame.signed)
         terms, noisy = min(terms, context.most_terms), context.is_noisy
 
@@ -83,7 +88,7 @@ class Episode:
         logs, sketches = features[:, len(frame.columns) :], NO_SKETCHES
         if len(strokes):
             sketches = aim_at(strokes, logs, sample.y, subsample.weights)
-        return Episode(frame, rows, space, population, sketches, length, noisy)
+        return Episode(frame, rows, space, population, sketches, length, noisy, functions)
 
     @property
     def fits_left(self) -> int:
@@ -120,7 +125,10 @@ class Episode:
             found += close[np.argsort(scores[close])][:RIVALS].tolist()
         new = [k for k in dict.fromkeys(found) if entries["new"][k]]
         entries["new"][new] = False
-        formulas = (to_formula(self.population.trees[k], self.frame) for k in new)
+        formulas = []
+        for k in new:
+            with suppress(InputError):  # nested calls may be too long to write out
+                formulas.append(to_formula(self.population.trees[k], self.frame, self.functions))
         return tuple(map(self.lift, formulas) if self.lift else formulas)
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from eqseek.expression.formula import FIXED, Formula, Node
 from eqseek.expression.operators import CODES, VARIABLE, Operator
+from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 from eqseek.jit.blocks import Array
 from eqseek.search.evolution.frame import Frame
-from eqseek.search.evolution.tree import BRACKET, EXP, LOG, TERM, WIDTH, make_trees
+from eqseek.search.evolution.tree import BRACKET, EXP, FIRST_DEFINED, LOG, TERM, WIDTH, make_trees
 
 
 @dataclass(frozen=True)
@@ -89,10 +90,15 @@ def _apply(row: Operator, *operands: list[_Term]) -> list[_Term]:
     return _wrap(CODES[name], *operands)
 
 
-def to_tree(formula: Formula, frame: Frame) -> Array | None:
+def to_tree(formula: Formula, frame: Frame, functions: Functions = NO_FUNCTIONS) -> Array | None:
     """An untidy tree for a formula, or None if it does not fit the frame or has a `where`."""
-    if not set(formula.columns) <= set(frame.columns) or "where" in formula.operators:
+    if not set(formula.columns) <= set(frame.columns) or "where" in functions.operators(formula):
         return None
+    codes = {function.name: code for code, function in enumerate(functions, FIRST_DEFINED)}
+
+    def branch(row: Operator, *operands: list[_Term]) -> list[_Term]:
+        is_call = row.name in codes and not all(map(_constant, operands))
+        return _wrap(codes[row.name], *operands) if is_call else _apply(row, *operands)
 
     def leaf(node: Node) -> list[_Term]:
         if node.op != VARIABLE:
@@ -104,9 +110,8 @@ def to_tree(formula: Formula, frame: Frame) -> Array | None:
     tree: Array = make_trees(1)[0]
     waiting: list[tuple[_Term | _Factor, int, int]] = []
     try:
-        waiting += [
-            (term, 0, 0) for term in _product(formula.fold(leaf, _apply), [_Term(1 / frame.unit)])
-        ]
+        terms = functions.fold(formula, leaf, branch)
+        waiting += [(term, 0, 0) for term in _product(terms, [_Term(1 / frame.unit)])]
     except (ArithmeticError, ValueError):  # a part made of numbers alone is undefined
         return None
     for k, (item, parent, side) in enumerate(waiting, 1):

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from eqseek.expression.assembly import product, total
-from eqseek.expression.formula import Formula
+from eqseek.expression.formula import FREE, Formula
 from eqseek.expression.operators import BY_CODE
+from eqseek.expression.ties import renumbered
+from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 from eqseek.jit.blocks import Array
 from eqseek.search.evolution.frame import Frame
 from eqseek.search.evolution.tree import BRACKET, FIRST_DEFINED, TERM
@@ -81,10 +83,13 @@ def _monomial(term: _Part, frame: Frame, scale: float, is_unit: bool) -> Formula
     return product(factors)
 
 
-def to_formula(
-    tree: Array, frame: Frame, functions: Sequence[Callable[..., Formula]] = ()
-) -> Formula:
-    """The formula of a tidy tree. `functions` are the user's own."""
+def to_formula(tree: Array, frame: Frame, functions: Functions = NO_FUNCTIONS) -> Formula:
+    """The formula of a tidy tree."""
+    roles = itertools.count(FREE + 1)
+
+    def repeatable(operand: Formula) -> Formula:
+        return Formula.of(n._replace(role=next(roles)) if n.role == FREE else n for n in operand)
+
     parts = list(map(_Part._make, tree[: tree[0]["end"]][list(_Part._fields)].tolist()))
     scales = [1.0 if part.parent else frame.unit for part in parts]
     units = _fix_gauges(parts, scales, frame)
@@ -98,8 +103,8 @@ def to_formula(
         else:
             sums = [total(terms) for terms in below[k] if terms]
             if op >= FIRST_DEFINED:
-                base = functions[op - FIRST_DEFINED](*sums)
+                base = functions.members[op - FIRST_DEFINED](*map(repeatable, sums))
             else:
                 base = sums[0] if op == BRACKET else Formula.apply(BY_CODE[op].name, *sums)
             below[parent][0].append(_power(base, value, free))
-    return total(below[0][0])
+    return renumbered(total(below[0][0])) if functions else total(below[0][0])

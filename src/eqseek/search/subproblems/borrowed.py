@@ -45,7 +45,7 @@ class _Widened(View):
         usable = {part: line for part, line in values.items() if np.isfinite(line).all()}
         X = np.column_stack([data.X, *usable.values()])
         columns = (*data.columns, *constant_names(len(usable), data.columns))
-        rules = Rules(catalogue=data.rules.catalogue)
+        rules = Rules(catalogue=data.rules.catalogue, functions=data.rules.functions)
         super().__init__(replace(data, X=X, columns=columns, rules=rules))
         self._inputs = [*variables(len(data.columns)), *usable]
 

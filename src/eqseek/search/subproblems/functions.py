@@ -113,7 +113,11 @@ class Functions(Views):
             self.tables[name][kept], y[kept], sample_weight=np.resize(data.repeats, len(y))[kept],
             sigma=None if is_open else sigma[kept],
         )  # fmt: skip
-        rules = Rules(nesting=data.rules.nesting, catalogue=data.rules.catalogue)
+        rules = Rules(
+            nesting=data.rules.nesting,
+            catalogue=data.rules.catalogue,
+            functions=data.rules.functions,
+        )
         return replace(table, noise=data.noise if is_open else Weighted().kind, rules=rules)
 
 
@@ -171,5 +175,9 @@ class _Function(View):
     def _loose(self, formula: Formula, drafts: Drafts) -> Model:
         bodies, simplest = self._bodies(formula, drafts), self._whole.simplifiers
         return self._whole.whole(
-            {n: simplest[n](loosen(b)) for n, b in bodies.items()}, self._outer
+            {
+                n: simplest[n](loosen(b, functions=self.data.rules.functions))
+                for n, b in bodies.items()
+            },
+            self._outer,
         )

@@ -69,7 +69,10 @@ class _Alone(View):
     def pursue(self, formula: Formula, drafts: Drafts) -> list[Candidate]:
         """In one group an exact number, or an exponent, may be a coincidence."""
         scorer, simplest = self._whole.scorer, self._whole.simplifier
-        freed = (simplest(loosen(formula, exponents)) for exponents in (False, True))
+        freed = (
+            simplest(loosen(formula, exponents, self.data.rules.functions))
+            for exponents in (False, True)
+        )
         found: list[Candidate] = [each for each in freed if each.skeleton != formula.skeleton]
         ((_, model, objective),) = scorer.screen([formula], STEPS)
         groups = Groups(scorer.solver, objective.working(scorer.data, None))

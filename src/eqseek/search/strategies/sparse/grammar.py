@@ -6,6 +6,7 @@ Each rule has a share, which says how likely its expressions are and so how many
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 from eqseek.expression.operators import OPERATORS, SPECIAL
 from eqseek.search.strategies.sparse.leaves import Leaves
@@ -54,7 +55,7 @@ def grow(pool: Pool, leaves: Leaves, count: int) -> tuple[Ranking, Ranking]:
     waves = _choose(
         pool, count / 3,
         *((_FUNCTIONS[name], f"{name}(u)", arguments) for name in offered),
-        (0.3, "log(1 + u)", plain), (0.3, "log(1 - u)", plain),
+        (0.3, "log(1 + u)", plain), (0.3, "log(1 - u)", plain), *_calls(pool, arguments, plain),
     )  # fmt: skip
     functions = _choose(
         pool, count / 3,
@@ -74,6 +75,16 @@ def grow(pool: Pool, leaves: Leaves, count: int) -> tuple[Ranking, Ranking]:
         (0.2, "u - v", functions, functions), (0.2, "u + v", terms, terms),
     )  # fmt: skip
     return terms, brackets
+
+
+def _calls(pool: Pool, arguments: Ranking, plain: Ranking) -> Iterator[Rule]:
+    """Of the user's own functions, which are likelier to be needed than any other."""
+    for function in pool.functions:
+        if len(function.arguments) == 1:
+            yield 2, f"{function.name}(u)", arguments
+            yield 1, f"{function.name}(-u)", arguments
+        elif len(function.arguments) == 2:
+            yield 3, f"{function.name}(u, v)", plain, plain
 
 
 def _beside_one(ranking: Ranking) -> list[Rule]:

@@ -8,11 +8,15 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from eqseek.expression.assembly import step
+from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
+from eqseek.expression.parser import parse
+from eqseek.expression.user_functions import Functions
 from eqseek.jit.blocks import Array, allocate, lane_count
 from eqseek.kernels.evaluate import evaluate_each
 
@@ -40,10 +44,16 @@ def _likeliest_pairs(first: Ranking, second: Ranking, count: int) -> Array:
     return np.column_stack([first[i[order]], second[j[order]]])
 
 
+@lru_cache(maxsize=512)
+def _step(text: str, functions: Functions) -> Formula:
+    return parse(text, "uv", calls=functions.call)
+
+
 class Pool:
     def __init__(self, rows: int, count: int, operators: frozenset[str]) -> None:
         capacity = 3 * count + 3000  # for `count` terms, as many brackets, and what they rest on
         self.rows, self.operators, self._size = rows, operators, 0
+        self.functions = functions_of(operators)
         self._blocks = allocate(-(-rows // lane_count()), capacity)
         self._keys = np.empty(capacity)  # equal for expressions that are equal, or opposite
         self._probe = np.sqrt(np.arange(len(self._blocks) * lane_count()) + 2.0)
@@ -66,8 +76,8 @@ class Pool:
 
     def grow(self, text: str, count: float, *operands: Ranking) -> Ranking:
         """Add about `count` of the likeliest ways to take a step, if its operators are allowed."""
-        formula, count = step(text), max(int(count), 1)
-        if not formula.operators <= self.operators:
+        formula, count = _step(text, self.functions), max(int(count), 1)
+        if not self.functions.operators(formula) <= self.operators:
             return NOTHING
         first, *others = operands
         choices = _likeliest_pairs(first, others[0], count) if others else first[:count, None]
