@@ -28,6 +28,7 @@ from eqseek.model.model import Model
 from eqseek.model.templates import read_formula
 from eqseek.result.alignment import align, with_units
 from eqseek.result.averaging import ModelAverage
+from eqseek.result.derived import Derived
 from eqseek.result.equations import Equation
 from eqseek.result.extrapolation import extrapolation_notice
 from eqseek.result.record import Result
@@ -77,6 +78,13 @@ class Outputs(ABC):
         edges = average.band(inputs, kind, level, indices, errors)
         self._warn_if_far(equation, inputs)
         return edges
+
+    def derive(self, formula: str, size: int | None = None, rival: int | None = None) -> Derived:
+        """A formula in the constants, such as "log(2)/k", with its `value`, `stderr` and `unit`.
+
+        If it differs between groups, a dict from each group's label.
+        """
+        return self.equation(size, rival).deriver(self.result_.knowledge.derived).derive(formula)
 
     def suggest(
         self,

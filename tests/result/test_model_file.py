@@ -89,7 +89,7 @@ def test_constants_are_matched_by_name(tmp_path):
         ('"symbol": "unused"', '"symbol": "flow_rate"', "damaged.*one name"),
         ('"formula": "c1"', '"formula": "2"', "damaged.*constants"),
         ('"formula": "c1"', '"formula": "print(c1)"', "damaged.*unknown function"),
-        ('"log", "neg"', '"gamma"', "damaged.*unknown operator"),
+        ('"log", "neg"', '"zeta"', "damaged.*unknown operator"),
         ('"rows"', '"deep": ' + "[" * 100_000, "damaged"),
     ],
     ids=lambda value: value[:24],

@@ -14,6 +14,7 @@ from eqseek.cli.check import check
 from eqseek.cli.convert import convert
 from eqseek.cli.corpus import corpus
 from eqseek.cli.demo import demo
+from eqseek.cli.derive import derive
 from eqseek.cli.evaluate import evaluate
 from eqseek.cli.export import export
 from eqseek.cli.fit import fit
@@ -39,6 +40,7 @@ _COMMANDS: list[Callable[..., None]] = [
     report,
     refit,
     check,
+    derive,
     suggest,
     simplify,
     models,

@@ -76,6 +76,7 @@ def fit(
     catalogue: Annotated[bool, knowledge.CATALOGUE] = True,
     noise: Annotated[str | None, knowledge.NOISE] = None,
     loss: Annotated[str | None, knowledge.LOSS] = None,
+    derived: Annotated[list[str] | None, knowledge.DERIVED] = None,
     holdout: Annotated[float | None, knowledge.HOLDOUT] = None,
     bootstrap: Annotated[int | None, knowledge.BOOTSTRAP] = None,
     out: Annotated[Path | None, options.OUT] = None,

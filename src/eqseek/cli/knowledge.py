@@ -28,6 +28,7 @@ NOISE = option(
     "KIND", "auto (the default), additive, relative, poisson for counts, or scatter beyond --sigma."
 )
 LOSS = option("NAME", "squares (the default), or the robust huber or cauchy.")
+DERIVED = option("FORMULA", 'A formula in the constants to report, such as "t_half = log(2)/k".')
 HOLDOUT = option("FRACTION", "Keep this share of the rows unseen, and test on them.")
 BOOTSTRAP = option("N", "Then search again on N resamples, and count how often the form wins.")
 

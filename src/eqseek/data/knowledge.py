@@ -39,6 +39,7 @@ class Knowledge:
     holdout: float = 0.0
     bootstrap: int = 0
     catalogue: bool = True
+    derived: tuple[str, ...] = ()
 
     @staticmethod
     def of(given: Mapping[str, Any]) -> Knowledge:
@@ -59,6 +60,10 @@ class Knowledge:
         }
         for name in ("shared", "guesses", "require", "forbid"):
             plain[name] = _texts(name, vars(self)[name])
+        derived: Any = self.derived
+        is_named = isinstance(derived, Mapping)
+        listed = [f"{name} = {text}" for name, text in derived.items()] if is_named else derived
+        plain["derived"] = _texts("derived", listed)
         for name, value in plain.items():
             object.__setattr__(self, name, value)
         self._check()

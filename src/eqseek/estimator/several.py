@@ -215,6 +215,10 @@ class SeveralTargets(TableEstimator):
         listing = JointListing.of(models, name, None if group is None else str(group))
         return formats.export(listing, to, None if path is None else Path(path))
 
+    def derive(self, *arguments: Any, **options: Any) -> Any:
+        found = self._each(lambda part, _: part.derive(*arguments, **options))
+        return found or super().derive(*arguments, **options)
+
     def suggest(self, *arguments: Any, **options: Any) -> Any:
         found = self._each(lambda part, _: part.suggest(*arguments, **options))
         return found or super().suggest(*arguments, **options)

@@ -88,6 +88,8 @@ class TableEstimator(Outputs, Estimator):
         Start each `fit` from the formulas of the last. The rows may differ.
     catalogue : bool
         Let the standard models, which `eqseek models` lists, compete in the search.
+    derived : list of str or dict, optional
+        Formulas in the constants to report with their errors, such as "t_half = log(2)/k".
 
     Attributes
     ----------
@@ -99,6 +101,8 @@ class TableEstimator(Outputs, Estimator):
         "exact", "noise-level", "approximate" or "nothing-found".
     constants_ : dict
         The pick's fitted constants by name, each with `value`, `stderr`, `unit` and `interval()`.
+    derived_ : dict
+        The quantities of `derived`, in the same form.
     standard_model_ : StandardModel or None
         The handbooks' model that the pick is: its `name`, `form`, `constants` and `derived`.
     covariance_, chi_square_, degrees_of_freedom_
@@ -133,6 +137,7 @@ class TableEstimator(Outputs, Estimator):
     bootstrap: int = 0
     warm_start: bool = False
     catalogue: bool = True
+    derived: str | Iterable[str] | Mapping[str, str] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """The fit is pickled as its model file."""
@@ -223,6 +228,7 @@ class TableEstimator(Outputs, Estimator):
         pick = self.front_.choose()
         self.formula_ = pick.text
         self.constants_ = pick.constants
+        self.derived_ = pick.deriver().derive_all(result.knowledge.derived, [])
         doubt = pick.member.uncertainty
         self.covariance_ = doubt and pick.covariance
         self.chi_square_ = doubt and pick.chi_square

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from eqseek.objectives.error_bars import Stated
+from eqseek.result.derived import derived_lines
 from eqseek.result.equations import Equation, EquationTable, format_r2
 from eqseek.result.group_table import group_table
 from eqseek.result.record import Evidence, Outliers, Result, Stop, Verdict
@@ -48,6 +49,7 @@ def sections(result: Result) -> Iterator[Section]:
         table = group_table(constants, result.roles.get("groups", "group"))
         yield "Form", [pick.form]
         yield "Constants", [*shared, *table, assumed]
+    yield "Derived", derived(result, pick)
     yield "Functions", [function.definition for function in pick.functions]
     yield "Model", str(pick.standard_model or "").splitlines()
     yield "Beware", list(cautions(result, pick))
@@ -64,6 +66,12 @@ def sections(result: Result) -> Iterator[Section]:
     pairs = zip(result.columns, pick.symbols, strict=True)
     yield "Symbols", [f"{symbol} is {name!r}" for name, symbol in pairs if name != symbol]
     yield "Search", [f"{STOPS[result.stop]} after {result.seconds:.2f} s"]
+
+
+def derived(result: Result, pick: Equation) -> list[str]:
+    faults: list[str] = []
+    found = pick.deriver().derive_all(result.knowledge.derived, faults)
+    return [*derived_lines(found, result.roles.get("groups", "group")), *faults]
 
 
 def closeness(result: Result, pick: Equation) -> str:

@@ -22,6 +22,8 @@ from eqseek.expression.units import Units
 from eqseek.expression.user_functions import Functions
 from eqseek.result import bands
 from eqseek.result.constants import Constant, constant_key
+from eqseek.result.derived import Deriver
+from eqseek.result.quantities import Quantity
 from eqseek.result.record import Member, Result
 from eqseek.result.standard_model import StandardModel, standard_model
 from eqseek.result.time_axes import units_with_times
@@ -90,6 +92,16 @@ class Equation:
     def standard_model(self) -> StandardModel | None:
         """The handbooks' model that it is, if any, with the usual names of its constants."""
         return standard_model(self.member, self.symbols, self.labels, self.ranges, self.units)
+
+    def deriver(self, earlier: Iterable[str] = ()) -> Deriver:
+        """For formulas in its constants, its standard model's, and these derived quantities."""
+
+        def further() -> dict[str, Quantity]:
+            model = self.standard_model
+            usual = model.constants | model.derived if model else {}
+            return usual | (self.deriver().derive_all(earlier, []) if earlier else {})
+
+        return Deriver(self.constants, self.member.functions, further)
 
     @property
     def covariance(self) -> NDArray[np.float64]:

@@ -17,7 +17,7 @@ def group_table(constants: Mapping[str, Constant], title: str = "group") -> list
     columns: dict[str, list[Constant]] = {}
     for key, constant in constants.items():
         if constant.group is not None:
-            columns.setdefault(key.partition("[")[0], []).append(constant)
+            columns.setdefault(key.removesuffix(f"[{constant.group}]"), []).append(constant)
     if not columns:
         return []
     units = (own[0].unit for own in columns.values())

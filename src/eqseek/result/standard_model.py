@@ -11,30 +11,12 @@ import numpy as np
 from eqseek.catalogue import naming
 from eqseek.catalogue.identification import Identity, Ranges, identify
 from eqseek.data.dataset import Array
-from eqseek.expression.formula import Formula
 from eqseek.expression.text import to_form
 from eqseek.expression.units import Units
-from eqseek.kernels.evaluate import gradient
-from eqseek.result.constants import Constant, constant_key
-from eqseek.result.group_table import group_table
+from eqseek.result.constants import constant_key
+from eqseek.result.derived import derived_lines
+from eqseek.result.quantities import Parameters, Quantity
 from eqseek.result.record import Member
-
-NEGLIGIBLE = 1e-7  # a quantity that changes by a smaller share than a constant does not follow it
-
-
-@dataclass(frozen=True)
-class Quantity(Constant):
-    """Its error is zero if the formula's exact numbers fix it."""
-
-    meaning: str = ""
-
-    def __str__(self) -> str:
-        """To the digits that its error allows."""
-        if not self.stderr:
-            return f"{self.value:.10g}"
-        known = abs(self.value) / self.stderr
-        digits = min(max(int(math.log10(known)) + 3, 3), 12) if known else 3
-        return str(Constant(float(f"{self.value:.{digits}g}"), self.stderr, self.unit))
 
 
 @dataclass(frozen=True)
@@ -46,10 +28,7 @@ class StandardModel:
     derived: dict[str, Quantity] = field(repr=False)  # such as "half-life"
 
     def lines(self) -> list[str]:
-        every = self.constants | self.derived
-        shared = ((name, each) for name, each in every.items() if each.group is None)
-        named = (f"{name} = {each}   {each.meaning}".rstrip() for name, each in shared)
-        return [*named, *group_table(every)]
+        return derived_lines(self.constants | self.derived)
 
     def __str__(self) -> str:
         return "\n".join([f"{self.name}: {self.form}", *self.lines()])
@@ -118,45 +97,20 @@ def _quantities(
     units: Units | None,
 ) -> dict[str, Quantity]:
     """The labelled constants, and then the derived ones, with errors by the delta method."""
-    signs, places = np.array([label.sign for label in labels]), member.model.indices[group]
+    signs, places = np.array([label.sign for label in labels]), member.model.indices[group].tolist()
     values, slopes = signs * identity.model.formula().constants, signs[:, None] * identity.slopes
 
     texts = units.of_constants(identity.model.formula()) if units else ("",) * len(labels)
 
-    def quantity(value: float, own: Array, unit: str, meaning: str = "") -> Quantity:
-        whole = np.zeros(len(member.stderrs))
-        whole[places] = own
-        return Quantity(
-            value, _error(member, value, whole), unit, None, member.uncertainty, meaning
+    parameters = Parameters(member.model.parameters, member.stderrs, member.uncertainty)
+    constants = [
+        parameters.quantity(value, dict(zip(places, own, strict=True)), unit, label.meaning)
+        for label, value, own, unit in zip(
+            labels, values.tolist(), slopes.tolist(), texts, strict=True
         )
-
-    found = {
-        label.name: quantity(value, own, unit, label.meaning)
-        for label, value, own, unit in zip(labels, values.tolist(), slopes, texts, strict=True)
-    }
+    ]
+    found = {label.name: each for label, each in zip(labels, constants, strict=True)}
     for name, formula in naming.derived(identity.model):
-        value, by_constant = gradient(formula, values[None])
-        unit = "" if " in " in name else _unit(formula, texts)  # "energy in J/mol" has its own
-        found[name] = quantity(float(value[0]), by_constant[:, 0] @ slopes, unit)
+        quantity = parameters.apply(formula, constants)
+        found[name] = replace(quantity, unit="") if " in " in name else quantity  # "in J/mol"
     return found
-
-
-def _unit(derived: Formula, texts: Sequence[str]) -> str:
-    """From the units of the constants. Empty if it is unknown, or a pure number."""
-    units = Units.stored([*texts, "1"]) if any(texts) else None
-    ratio = Formula.apply("/", derived, Formula.constant(1.0))
-    unit = units.of_constants(ratio)[-1] if units else ""
-    return "" if unit == "1" else unit
-
-
-def _error(member: Member, value: float, slopes: Array) -> float:
-    doubt, used = member.uncertainty, np.abs(slopes * member.model.parameters)
-    if not math.isfinite(value + slopes.sum()):
-        return math.inf
-    slopes = np.where((used < NEGLIGIBLE * abs(value)) & (np.abs(slopes) != 1), 0, slopes)
-    (places,) = np.nonzero(slopes)
-    if len(places) <= 1:
-        return float(np.sum(np.abs(slopes[places]) * [member.stderrs[k] for k in places]))
-    if doubt is None or np.isinf(doubt.precision.errors[places]).any():
-        return math.inf
-    return float(np.hypot.reduce(slopes[places] @ doubt.root[places]))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from eqseek.documents import as_ascii
+from eqseek.result.derived import describe_derived
 from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.record import Outliers, Result, Stability
 from eqseek.result.several import Several
@@ -31,6 +32,7 @@ def _summary(result: Result) -> dict[str, Any]:
         "target": result.target,
         **_describe(pick),
         "latex": pick.latex(),
+        "derived": describe_derived(pick.deriver().derive_all(result.knowledge.derived, [])),
         "verdict": result.verdict,
         "rows": result.rows,
         "outliers": result.outliers and _describe_outliers(result.outliers, pick),
@@ -104,7 +106,7 @@ def _describe_standard(model: StandardModel | None) -> dict[str, Any] | None:
             | ({"unit": each.unit} if each.unit else {})
             for name, each in model.constants.items()
         },
-        "derived": {n: {"value": q.value, "stderr": q.stderr} for n, q in model.derived.items()},
+        "derived": describe_derived(model.derived),
     }
 
 

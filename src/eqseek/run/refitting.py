@@ -88,6 +88,7 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
     )
     settings = Settings(seed=old.seed, operators=old.operators, knowledge=knowledge)
     result = study(replace(data, target=old.target) if written else data, settings)
+    result = replace(result, knowledge=replace(result.knowledge, derived=known.derived))
     if not old.ranges:
         return result
     # A table need not have the columns that the formula does not read.

@@ -16,6 +16,8 @@ from eqseek.diagnostics.discrepancy import with_ensemble
 from eqseek.diagnostics.sandwich import allow_for_autocorrelation
 from eqseek.errors import InputError
 from eqseek.refit.templates import fit_template
+from eqseek.result.derived import check_syntax
+from eqseek.result.equations import EquationTable
 from eqseek.result.record import Member, Result
 from eqseek.run import clock
 from eqseek.run.checkpoint.memory import Journal, Memory
@@ -64,6 +66,7 @@ class Study:
     ) -> None:
         known = settings.knowledge
         data, template = prepare(given, settings)
+        check_syntax(known.derived, data.rules.functions)
         self.is_search = template is None or bool(template.calls)
         if not self.is_search and (settings.checkpoint or settings.cluster is not None):
             what = "checkpoint" if settings.checkpoint else "cluster"
@@ -99,7 +102,10 @@ class Study:
             front = tuple(_with_units(member, data) for member in result.front)
             result = replace(result, front=front, units=units.texts)
         result = replace(result, knowledge=known, ranges=self._ranges)
-        return replace(result, roles=data.roles, labels=data.labels)
+        result = replace(result, roles=data.roles, labels=data.labels)
+        if known.derived and not self.is_search:  # a search's names cannot be known beforehand
+            EquationTable.of(result).choose().deriver().derive_all(known.derived)
+        return result
 
 
 def _open_journal(

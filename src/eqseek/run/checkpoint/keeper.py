@@ -109,6 +109,7 @@ def _identity(data: Dataset, settings: Settings) -> Identity:
         **settings.knowledge.given(),
     }
     own.pop("bootstrap", None)
+    own.pop("derived", None)
     own = plain(own)
     digest = hashlib.sha256(data.noise.encode())
     for given in (data.X, data.y, data.repeats, data.sigma, data.groups, *data.per_row.values()):
