@@ -1,0 +1,95 @@
+"""Proves a shape's claims of fitted formulas, and says what they mean for the constants' errors."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from eqseek.data.dataset import Dataset
+from eqseek.data.shape import Claim, Shape
+from eqseek.diagnostics.conflicts import find_conflicts
+from eqseek.fitting.constrained import JOINT_PARAMETERS, Linearised
+from eqseek.kernels.evaluate import evaluate
+from eqseek.model.model import Model
+from eqseek.result.proofs import Proof
+from eqseek.result.record import Member, Result
+from eqseek.shapes.conditions import probes
+from eqseek.shapes.proofs import ROUNDS, prove
+
+ACTIVE = 0.5  # standard errors: a constraint that is nearer than this presses on the constants
+PINNED = 1e7  # times narrower than the data leave it: the error in a direction that is fixed
+
+
+def proofs_of(
+    model: Model, shape: Shape, labels: tuple[str, ...], rounds: int = ROUNDS
+) -> tuple[Proof, ...]:
+    """A claim is proved if it is so in every group."""
+    formulas = list(map(model.of_group, range(len(model.indices))))
+    outcomes, found = [prove(each, shape, *[rounds] * (rounds != ROUNDS)) for each in formulas], []
+    for claim in shape.claims:
+        statuses = [each[claim].status for each in outcomes]
+        group = statuses.index(min(statuses, key=("refuted", "undecided", "proved").index))
+        status, X = outcomes[group][claim]
+        proof = Proof(shape.text(claim), status)
+        if X is not None:
+            used = sorted({*model.formula.columns, *claim.columns})
+            points = tuple({shape.symbols[k]: line[k] for k in used} for line in X.tolist())
+            values = evaluate(formulas[group], X).tolist()
+            finite = tuple(value if math.isfinite(value) else None for value in values)
+            label = labels[group] if model.local else None
+            proof = replace(proof, points=points, values=finite, group=label)
+        found.append(proof)
+    return tuple(found)
+
+
+def with_proofs(result: Result, data: Dataset, shape: Shape) -> Result:
+    """For the front and the rivals. A fit at the noise level shows that nothing conflicts."""
+
+    def examined(member: Member) -> Member:
+        active = _active(member, shape)
+        pairs = zip(shape.claims, proofs_of(member.model, shape, data.labels), strict=True)
+        proofs = tuple(replace(proof, is_active=claim in active) for claim, proof in pairs)
+        if evidence := member.evidence:
+            others = tuple(_pinned(each, shape) for each in evidence.alternatives)
+            rivals = tuple(map(examined, evidence.rivals))
+            evidence = replace(evidence, rivals=rivals, alternatives=others)
+        return replace(_pinned(member, shape), proofs=proofs, evidence=evidence)
+
+    is_sound = result.verdict in ("exact", "noise-level")
+    conflicts = () if is_sound else tuple(find_conflicts(shape, data))
+    return replace(result, front=tuple(map(examined, result.front)), conflicts=conflicts)
+
+
+def _active(member: Member, shape: Shape) -> set[Claim]:
+    model, conditions, found = member.model, probes(shape), set[Claim]()
+    if member.uncertainty is None or not model.unknowns or member.noise == "rounding":
+        return found
+    for group, root in enumerate(member.uncertainty.precision.inverses[0]):
+        values, moves = conditions.slopes(model.of_group(group))
+        is_near = conditions.gaps(values) < ACTIVE * np.linalg.norm(moves @ root, axis=1)
+        is_near &= ~conditions.is_equal & moves.any(axis=1)
+        found |= {conditions.lines[k].claim for k in np.unique(conditions.owners[is_near])}
+    return found
+
+
+def _pinned(member: Member, shape: Shape) -> Member:
+    """An equality takes a direction out of the covariance, and gives a degree of freedom back.
+
+    An inequality changes nothing: the errors of a free fit are never the narrower.
+    """
+    model, conditions, doubt = member.model, probes(shape), member.uncertainty
+    is_usable = conditions.is_equal.any() and 0 < len(model.parameters) <= JOINT_PARAMETERS
+    if not (doubt and is_usable and doubt.precision.is_finite):
+        return member
+    own = Linearised.of(model, conditions, range(len(model.indices)))
+    effects = np.maximum(doubt.precision.effects, 1e-150)
+    if not (count := len(own.pivots(effects))):
+        return member
+    lines = np.linalg.svd(own.moves[own.is_equal] / effects, full_matrices=False)[2][:count]
+    root = doubt.precision.with_lines(PINNED * lines * effects)
+    is_fixed = root.errors * effects < 10 / PINNED
+    doubt = replace(doubt.with_root(root), freedom=doubt.freedom + count)
+    errors = np.where(np.isnan(member.stderrs), np.nan, np.where(is_fixed, 0, root.errors))
+    return replace(member, uncertainty=doubt, stderrs=tuple(errors.tolist()))

@@ -1,0 +1,255 @@
+"""Fits a model's constants subject to conditions on its shape: sequential quadratic programming.
+
+Each step is Gauss-Newton's, under the objective's working weights and the linearised conditions.
+In units of standard errors that is a least-distance problem, which non-negative least squares
+solves (Lawson and Hanson, 1974).
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import qr
+from scipy.optimize import nnls
+
+from eqseek.data.dataset import Array
+from eqseek.fitting.gauss_newton import upper
+from eqseek.fitting.solver import Effort, Solver
+from eqseek.model.model import Model
+from eqseek.objectives.objective import Objective, Working
+from eqseek.shapes.conditions import Conditions
+
+# Standard errors by which an inequality is over-met. So it survives the rounding of the constants,
+# holds between the probes, and can be proved, which it cannot be where it is only just met.
+MARGIN = 0.05
+LEAST_DAMPING, FIRST_DAMPING, MOST_DAMPING = 1e-7, 1e-3, 30.0  # of a column of the Jacobian
+HALVINGS, RESTORATIONS = 3, 10
+JOINT_PARAMETERS = 200  # with more, each group is mended alone, and the shared constants stay
+LEAST_RANK, DOUBTFUL_RANK, UNMET = 1e-7, 0.1, 0.1  # see `_meeting`
+
+
+class Linearised(NamedTuple):
+    """The conditions of some groups, as `gaps + moves @ step`, over the model's parameters."""
+
+    gaps: Array
+    moves: Array
+    is_equal: Array
+    slacks: Array
+
+    @staticmethod
+    def of(model: Model, conditions: Conditions, groups: Sequence[int]) -> Linearised:
+        parts = []
+        for group in groups:
+            values, own = conditions.slopes(model.of_group(group))
+            moves = np.zeros((len(own), len(model.parameters)))
+            moves[:, model.indices[group]] = own
+            parts.append(
+                (conditions.gaps(values), moves, conditions.is_equal, conditions.slacks(values))
+            )
+        return Linearised(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def pivots(self, effects: Array) -> Array:
+        """The parameters that the equalities fix, given the rest: those of the least `effects`."""
+        moves = self.moves[self.is_equal] / np.maximum(effects, 1e-150)
+        if not (moves.any() and np.isfinite(moves).all()):
+            return np.zeros(0, int)
+        root, order = qr(moves, mode="r", pivoting=True)
+        sizes = np.abs(np.diag(root))
+        return np.asarray(order[: np.sum(sizes > 10 * LEAST_RANK * sizes[0])])
+
+
+class _Step(NamedTuple):
+    change: Array  # of every parameter
+    length: float  # in standard errors
+    loss: float  # the share by which the squares exceed their free minimum
+    prices: Array  # that a unit of each condition's breach adds to the squares, in the merit
+
+
+def broken_groups(model: Model, conditions: Conditions) -> list[int] | None:
+    """None if it has no value at some probe, which no small step would mend."""
+    broken = []
+    for group in range(len(model.indices)):
+        values = conditions.values(model.of_group(group))
+        if not np.isfinite(values).all():
+            return None
+        broken += [group] * bool(conditions.breaches(values).any())
+    return broken
+
+
+class ConstrainedFit:
+    def __init__(
+        self, solver: Solver, objective: Objective, conditions: Conditions, margin: float = MARGIN
+    ) -> None:
+        self._solver, self._objective, self._conditions = solver, objective, conditions
+        self._margin = margin
+
+    def price(self, model: Model, broken: list[int]) -> float:
+        """The nats that meeting the conditions would cost a fitted model, to first order."""
+        working = self._solver.working(model, self._objective)
+        steps = (self._step(model, working, *block) for block in self._blocks(model, broken))
+        loss = sum(step.loss if step else math.inf for step in steps)
+        return self._solver.data.count / 2 * math.log1p(loss)
+
+    def fit(self, model: Model, effort: Effort) -> Model | None:
+        """The nearest optimum that meets the conditions. None if none is found."""
+        if (broken := broken_groups(model, self._conditions)) is None:
+            return None
+        for groups, free in self._blocks(model, broken):
+            near = self._descend(model, groups, free, effort)
+            model = self.restore(near, groups, free) or model
+        return model if broken_groups(model, self._conditions) == [] else None
+
+    def _blocks(self, model: Model, broken: list[int]) -> list[tuple[Sequence[int], Array]]:
+        """The groups and the parameters of each fit."""
+        if len(model.parameters) <= JOINT_PARAMETERS:
+            return [(range(len(model.indices)), np.arange(len(model.parameters)))]
+        return [([group], model.indices[group, model.local]) for group in broken]
+
+    def _descend(self, model: Model, groups: Sequence[int], free: Array, effort: Effort) -> Model:
+        damping = LEAST_DAMPING
+        for _ in range(effort.passes):
+            working = self._solver.working(model, self._objective)
+            if not (step := self._step(model, working, groups, free, damping)):
+                break
+            merit = self._merit(model, working, groups, step)
+            trials = (_moved(model, step.change / 2**k) for k in range(HALVINGS))
+            better = next((m for m in trials if self._merit(m, working, groups, step) < merit), None)
+            damping = damping / 10 if better else max(10 * damping, FIRST_DAMPING)
+            model, damping = better or model, max(damping, LEAST_DAMPING)
+            if step.length < effort.settled or damping > MOST_DAMPING:
+                break
+        return model
+
+    def restore(self, model: Model, groups: Sequence[int], free: Array) -> Model | None:
+        """The nearest model that meets the conditions, by Newton's method on them alone."""
+        working, conditions = self._solver.working(model, self._objective), self._conditions
+        is_polished = not conditions.is_equal.any()  # equalities get a step beyond their tolerance
+        for _ in range(RESTORATIONS):
+            values = [conditions.values(model.of_group(group)) for group in groups]
+            if not np.isfinite(values).all():
+                return None
+            is_met = not any(conditions.breaches(each).any() for each in values)
+            if is_met and is_polished:
+                return model
+            step = self._step(model, working, groups, free, is_fitting=False)
+            if step is None:
+                return model if is_met else None
+            model, is_polished = _moved(model, step.change), is_polished or is_met
+        return None
+
+    def _merit(self, model: Model, working: Working, groups: Sequence[int], step: _Step) -> float:
+        """The squares, plus an exact penalty for the worst breach."""
+        conditions = self._conditions
+        values = [conditions.values(model.of_group(group)) for group in groups]
+        breaches = np.concatenate(list(map(conditions.breaches, values)))
+        misses = (self._solver.values(model) - working.target) * working.weights
+        merit = float(misses @ misses + np.max(breaches * step.prices, initial=0))
+        return merit if np.isfinite(values).all() and math.isfinite(merit) else math.inf
+
+    def _step(
+        self,
+        model: Model,
+        working: Working,
+        groups: Sequence[int],
+        free: Array,
+        damping: float = LEAST_DAMPING,
+        is_fitting: bool = True,
+    ) -> _Step | None:
+        """None if the linearised conditions cannot be met."""
+        triangles, size = self._solver.triangles(model, working), len(model.parameters)
+        if not (len(free) and np.isfinite(triangles).all()):
+            return None
+        squares = float(np.sum(triangles[:, :, -1] ** 2)) + 1e-300
+        level = math.sqrt(squares / max(self._solver.data.count - size, 1))
+        whitener, residuals = _whitened(triangles / level, model, groups, free, damping)
+        residuals *= is_fitting
+        own = Linearised.of(model, self._conditions, groups)
+        lines, gaps = own.moves[:, free] @ whitener, own.gaps
+        norms = np.linalg.norm(lines, axis=1)
+        is_stuck = (norms == 0) & (np.where(own.is_equal, np.abs(gaps), -gaps) > own.slacks)
+        if is_stuck.any() or not np.isfinite(gaps + norms).all():
+            return None
+        equal, unequal = (norms > 0) & own.is_equal, (norms > 0) & ~own.is_equal
+        error = np.abs(gaps[equal]).max(initial=0) / self._conditions.shape.size
+        start, basis = _meeting(lines[equal], gaps[equal], residuals, error)
+        walls, rooms = _bounds(model, free, whitener)
+        walls = np.vstack([walls, lines[unequal] / norms[unequal, None]])
+        is_condition = np.arange(len(walls)) >= len(rooms)
+        rooms = np.append(rooms, gaps[unequal] / norms[unequal]) + walls @ (start - residuals)
+        for margin in (self._margin, 0.0):
+            if found := _least_distance(walls @ basis, margin * is_condition - rooms):
+                point, change = start + basis @ found[0], np.zeros(size)
+                change[free] = whitener @ (point - residuals)
+                scales = np.where(equal, norms[equal].max(initial=0), norms)
+                pull = 2 * (found[1] + math.sqrt(len(start)) * np.linalg.norm(start)) + 1
+                prices = 2 * level**2 * pull / np.where(scales > 0, scales, np.inf)
+                length = float(np.linalg.norm(point - residuals))
+                return _Step(change, length, point @ point * level**2 / squares, prices)
+        return None
+
+
+def _moved(model: Model, change: Array) -> Model:
+    limits = (ends[model.slots] for ends in model.limits)
+    return model.with_parameters(np.clip(model.parameters + change, *limits))
+
+
+def _whitened(
+    triangles: Array, model: Model, groups: Sequence[int], free: Array, damping: float
+) -> tuple[Array, Array]:
+    """W and r, such that a step of W @ (z - r) leaves |z|² more than the least squares."""
+    full = np.zeros((len(groups), triangles.shape[1], len(model.parameters) + 1))
+    for own, group in zip(full, groups, strict=True):
+        own[:, [*model.indices[group], -1]] = triangles[group]
+    full = full.reshape(-1, full.shape[2])[:, [*free, -1]]
+    norms = np.linalg.norm(full[:, :-1], axis=0)
+    norms = np.where(norms > 0, norms, 1 / (np.abs(model.parameters[free]) + 1e-150))
+    damper = damping * np.eye(len(free), len(free) + 1)
+    root = upper(np.vstack([full / np.append(norms, 1), damper]))[: len(free)]
+    return np.linalg.inv(root[:, :-1]) / norms[:, None], root[:, -1].copy()
+
+
+def _bounds(model: Model, free: Array, whitener: Array) -> tuple[Array, Array]:
+    """A template's own bounds, as lines of unit length and the room that is left along each."""
+    low, high = (ends[model.slots[free]] for ends in model.limits)
+    values, norms = model.parameters[free], np.linalg.norm(whitener, axis=1)
+    rooms = np.append((values - low) / norms, (high - values) / norms)
+    lines = whitener / norms[:, None]
+    return np.vstack([lines, -lines])[np.isfinite(rooms)], rooms[np.isfinite(rooms)]
+
+
+def _meeting(lines: Array, gaps: Array, residuals: Array, error: float) -> tuple[Array, Array]:
+    """The nearest z that meets the equalities, and a basis of the directions that keep them.
+
+    Many probes say one thing, such as that two exponents are equal, but only once it is so. Until
+    then they seem to say more, in proportion to the `error`. So weak directions are left free,
+    unless the others would leave more than a share UNMET of the gaps.
+    """
+    size = lines.shape[1]
+    if not len(lines):
+        return np.zeros(size), np.eye(size)
+    left, singular, right = np.linalg.svd(lines, full_matrices=len(lines) < size)
+    parts = (left.T @ gaps)[: len(singular)]
+    ranks = [np.sum(singular > cut * singular[0]) for cut in (LEAST_RANK, 10 * error, DOUBTFUL_RANK)]
+    needed = 1 + np.sum(np.cumsum(parts**2) < (1 - UNMET**2) * (parts @ parts))
+    rank = min(ranks[0], max(*ranks[1:], needed))
+    along = right[:rank] @ residuals - parts[:rank] / singular[:rank]
+    return right[:rank].T @ along, right[rank:].T
+
+
+def _least_distance(lines: Array, floors: Array) -> tuple[Array, float] | None:
+    """The shortest z with lines @ z >= floors, and the sum of the Lagrange multipliers."""
+    scale = floors.max(initial=0)
+    if scale <= 0:
+        return np.zeros(lines.shape[1]), 0.0
+    matrix, unit = np.vstack([lines.T, floors / scale]), np.eye(lines.shape[1] + 1)[-1]
+    try:
+        weights = nnls(matrix, unit)[0]
+    except (RuntimeError, ValueError):  # it did not converge, or something overflowed
+        return None
+    misses = matrix @ weights - unit
+    if misses[-1] > -1e-9:
+        return None
+    return -scale * misses[:-1] / misses[-1], float(-scale * weights.sum() / misses[-1])

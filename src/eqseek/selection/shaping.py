@@ -1,0 +1,135 @@
+"""Holds a scorer's fits to the user's shape constraints, at three costs.
+
+Every candidate is probed, and one that fails is priced by what mending it would cost, so that the
+search follows leads that can obey. A candidate for the front is refitted subject to the probes. A
+would-be pick is proved, and refitted again with each counter-example as a further probe.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from eqseek.data.shape import Shape
+from eqseek.expression.assembly import step, total
+from eqseek.expression.formula import FIXED, Formula
+from eqseek.expression.operators import CONSTANT
+from eqseek.fitting.constrained import MARGIN, ConstrainedFit, Linearised, broken_groups
+from eqseek.fitting.precision import PrecisionRoot
+from eqseek.fitting.solver import COARSE, Effort
+from eqseek.model.model import Model
+from eqseek.model.roles import tagged
+from eqseek.objectives.objective import Objective
+from eqseek.selection.description_length import CONSTANT_COST, number_cost
+from eqseek.selection.fit import Fit
+from eqseek.shapes.conditions import Conditions, Lines, probes
+from eqseek.shapes.proofs import prove
+
+if TYPE_CHECKING:
+    from eqseek.selection.scorer import Scorer
+
+Screening = tuple[float, Model, Objective]
+Finish = Callable[[Model, Conditions], Model]  # rounds the constants
+
+REPAIR_GAIN, REPAIR_STEPS = 5.0, 3  # nats that a breach must cost, before a longer form is tried
+MOST_REFITS, WIDENING = 8, 1.4  # after counter-examples; and of the margin, with each
+
+
+class Shaper:
+    def __init__(self, scorer: Scorer, shape: Shape) -> None:
+        self.scorer, self.shape, self.probes = scorer, shape, probes(shape)
+        stated = (x for claim in shape.claims for x in (claim.value or 0, *claim.at))
+        self._stated = {abs(x) for x in stated}
+
+    def obeys(self, model: Model) -> bool:
+        """As far as the probes can tell."""
+        return broken_groups(model, self.probes) == []
+
+    def steered(self, screened: Sequence[Screening], operators: frozenset[str]) -> list[Screening]:
+        """Each with its price added; and repairs of those whose constants cannot well pay it."""
+        found: list[Screening] = []
+        repairs: list[Model] = []
+        for nll, model, objective in screened:
+            price = self._price(model, objective) if nll < math.inf else 0.0
+            found.append((nll + price, model, objective))
+            if price > REPAIR_GAIN and not self.scorer.template:
+                usable = (f for f in self._repairs(model.formula) if f.operators <= operators)
+                repairs += [self.scorer.model(each, model) for each in usable]
+        mended = self.scorer.screen(repairs, REPAIR_STEPS) if repairs else []
+        return found + [(nll + self._price(m, own), m, own) for nll, m, own in mended]
+
+    def _price(self, model: Model, objective: Objective) -> float:
+        if not (broken := broken_groups(model, self.probes)):
+            return math.inf if broken is None else 0.0
+        return ConstrainedFit(self.scorer.solver, objective, self.probes).price(model, broken)
+
+    def _repairs(self, formula: Formula) -> Iterator[Formula]:
+        """One form that is built to meet what it breaks: symmetrised, offset and clipped."""
+        values, mended = self.probes.values(formula), formula
+        rows = np.flatnonzero(self.probes.breaches(values))
+        owners = np.unique(self.probes.owners[rows]) if np.isfinite(values).all() else ()
+        broken = [self.probes.lines[k].claim for k in owners]
+        for claim in broken:
+            if claim.kind in ("odd", "even", "symmetric"):
+                own = tagged(mended, 1)
+                mean = step("(u - v)/2" if claim.kind == "odd" else "(u + v)/2")
+                mended = mean.compose(own, claim.reflected(own, len(self.shape.box)))
+        if any(claim.kind in ("through", "asymptote") for claim in broken):
+            mended = total([mended, Formula.constant(0.0)])
+        for claim in broken:
+            if name := {"at least": "max", "at most": "min"}.get(claim.kind):
+                mended = Formula.apply(name, mended, Formula.number(claim.value or 0.0))
+        yield from [mended] * (mended != formula)
+
+    def rebate(self, model: Model, root: PrecisionRoot) -> float:
+        """Nats that need not be sent: the numbers in the claims, and constants that they fix."""
+        numerals = (n for n in model.formula if (n.op, n.role) == (CONSTANT, FIXED))
+        saved = sum(number_cost(n.value) for n in numerals if abs(n.value) in self._stated - {1, 2})
+        if self.probes.is_equal.any() and model.unknowns:
+            count = len(Linearised.of(model, self.probes, [0]).pivots(root.effects))
+            digits = np.sort(np.log1p(np.abs(model.typical * np.diag(root.typical))))
+            saved += float(np.sum(CONSTANT_COST + digits[:count]))
+        return saved
+
+    def conformed(self, fit: Fit) -> Fit | None:
+        """It, or its best refit that passes the probes."""
+        if self.obeys(fit.model):
+            return fit
+        model = ConstrainedFit(self.scorer.solver, fit.objective, self.probes).fit(fit.model, COARSE)
+        return model and self.rescored(model, fit.objective)
+
+    def rescored(self, model: Model, objective: Objective) -> Fit | None:
+        exact = self.scorer.fit_exactly(model, objective, adjust=False)
+        return exact or self.scorer.score(model, objective)
+
+    def admitted(self, fit: Fit, pick: Fit) -> Fit | None:
+        """What may join a front. Proofs are dear, so only one that beats the pick has one."""
+        found = self.conformed(fit)
+        return self.certified(found) if found and found.length < pick.length else found
+
+    def certified(
+        self, fit: Fit, effort: Effort = COARSE, finish: Finish | None = None
+    ) -> Fit | None:
+        """It, or its best refit against which the proofs find nothing."""
+        model, conditions, margin = fit.model, self.probes, MARGIN
+        for _ in range(MOST_REFITS):
+            if not (against := self._counter_examples(model)):
+                return fit if model is fit.model else self.rescored(model, fit.objective)
+            conditions, margin = conditions.including(against), margin * WIDENING
+            fitter = ConstrainedFit(self.scorer.solver, fit.objective, conditions, margin)
+            is_pole = any(each.claim.kind == "finite" for each in against)
+            if is_pole or (found := fitter.fit(model, effort)) is None:
+                break
+            model = finish(found, conditions) if finish else found
+        return None
+
+    def _counter_examples(self, model: Model) -> list[Lines]:
+        return [
+            Lines(claim, outcome.points[None])
+            for group in range(len(model.indices))
+            for claim, outcome in prove(model.of_group(group), self.shape).items()
+            if outcome.points is not None
+        ]
