@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from eqseek.expression.origins import without_origins
 from eqseek.expression.units import Units
 from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 
+if TYPE_CHECKING:
+    from eqseek.data.shape import Shape
+
 # Nats for each constant that has a unit. More would trade a true constant for chance columns.
 UNIT_COST = 2.5
 
@@ -33,6 +37,7 @@ class Rules:
     catalogue: bool = True  # whether the standard models compete, at their own prices
     origins: tuple[float, ...] = ()  # the columns' natural ones, which have their columns' units
     functions: Functions = NO_FUNCTIONS  # the user's own, whose calls are priced as one operator
+    shape: Shape | None = None  # which depends on the constants, so a scorer sees to it
 
     def allows(self, formula: Formula) -> bool:
         if self.required and not self.required <= set(formula.columns):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, TypeVar
 
+from eqseek.data import stated_shape
 from eqseek.errors import InputError, check_whole
 from eqseek.expression.names import ALL_FUNCTIONS
 
@@ -40,6 +41,17 @@ class Knowledge:
     bootstrap: int = 0
     catalogue: bool = True
     derived: tuple[str, ...] = ()
+    increasing: tuple[str, ...] = ()
+    decreasing: tuple[str, ...] = ()
+    convex: tuple[str, ...] = ()
+    concave: tuple[str, ...] = ()
+    within: tuple[float | None, float | None] = (None, None)
+    through: tuple[dict[str, float], ...] = ()
+    asymptote: dict[str, float | None] = field(default_factory=dict)
+    odd: tuple[str, ...] = ()
+    even: tuple[str, ...] = ()
+    symmetric: tuple[tuple[str, ...], ...] = ()
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @staticmethod
     def of(given: Mapping[str, Any]) -> Knowledge:
@@ -51,6 +63,11 @@ class Knowledge:
         plain: dict[str, Any] = {
             "start": _mapping("start", self.start, _start),
             "bounds": _mapping("bounds", self.bounds, _bounds),
+            "within": _bounds("within", self.within),
+            "through": stated_shape.read_points(self.through),
+            "asymptote": stated_shape.read_asymptotes(self.asymptote),
+            "symmetric": stated_shape.read_pairs(self.symmetric),
+            "ranges": _mapping("ranges", self.ranges, stated_shape.read_span),
             "units": _mapping("units", self.units, lambda _, unit: str(unit).strip() or "1"),
             "max_nesting": _mapping(
                 "max_nesting",
@@ -58,7 +75,7 @@ class Knowledge:
                 _nesting,
             ),
         }
-        for name in ("shared", "guesses", "require", "forbid"):
+        for name in ("shared", "guesses", "require", "forbid", *stated_shape.TRENDS):
             plain[name] = _texts(name, vars(self)[name])
         derived: Any = self.derived
         is_named = isinstance(derived, Mapping)
@@ -85,6 +102,11 @@ class Knowledge:
         for what in ("start", "bounds", "shared") if self.template is None else ():
             if vars(self)[what] not in ({}, (), ("auto",)):
                 raise InputError(f"{what} is for the constants of a template; give the template")
+
+    @property
+    def shape(self) -> dict[str, Any]:
+        """The given entries that constrain the formula's shape."""
+        return {k: v for k, v in self.given().items() if k in stated_shape.SHAPE_FIELDS}
 
     def given(self) -> dict[str, Any]:
         """The entries that are not at their defaults."""

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from eqseek.data.dataset import Array
-from eqseek.errors import InputError
+from eqseek.data.stated_shape import read_span
 from eqseek.expression.names import find_column
 
 DECADES = 100.0  # a positive range this wide gets half its points evenly in the logarithm
@@ -19,16 +18,8 @@ def read_ranges(
     given: Mapping[str, Any] | None, columns: Sequence[str]
 ) -> dict[int, tuple[float, float]]:
     """By the place of the column."""
-    ranges = {}
-    for name, pair in (given or {}).items():
-        try:
-            low, high = map(float, pair)
-        except (TypeError, ValueError):
-            low = high = math.nan
-        if not -math.inf < low <= high < math.inf:
-            raise InputError(f"the range of {name!r} is {pair!r}; give a low end and a high end")
-        ranges[find_column(name, columns, "a range")] = low, high
-    return ranges
+    spans = (given or {}).items()
+    return {find_column(name, columns, "a range"): read_span(name, pair) for name, pair in spans}
 
 
 def points_within(limits: Array, count: int, seed: int) -> Array:

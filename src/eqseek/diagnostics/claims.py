@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from dataclasses import replace
 
@@ -27,7 +28,7 @@ def proofs_of(
 ) -> tuple[Proof, ...]:
     """A claim is proved if it is so in every group."""
     formulas = list(map(model.of_group, range(len(model.indices))))
-    outcomes, found = [prove(each, shape, *[rounds] * (rounds != ROUNDS)) for each in formulas], []
+    outcomes, found = [prove(each, shape, rounds) for each in formulas], []
     for claim in shape.claims:
         statuses = [each[claim].status for each in outcomes]
         group = statuses.index(min(statuses, key=("refuted", "undecided", "proved").index))
@@ -59,6 +60,8 @@ def with_proofs(result: Result, data: Dataset, shape: Shape) -> Result:
 
     is_sound = result.verdict in ("exact", "noise-level")
     conflicts = () if is_sound else tuple(find_conflicts(shape, data))
+    for conflict in conflicts:
+        logging.getLogger("eqseek").warning("%s", conflict)
     return replace(result, front=tuple(map(examined, result.front)), conflicts=conflicts)
 
 

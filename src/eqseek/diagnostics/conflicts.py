@@ -105,7 +105,7 @@ class _Rows:
             return None
         name = self._shape.symbols[column]
         spots = (f"{means[k]:.4g} at {name} = {places[k]:.4g}" for k in found)
-        others = " with the other inputs held" * (np.isfinite(self._widths).sum() > 1)
+        others = " with the other inputs held" * bool(np.isfinite(self._widths).sum() > 1)
         return f"{self._shape.target} averages {', then '.join(spots)}{others}"
 
     def _binned(self, column: int) -> tuple[Array, Array, Array]:

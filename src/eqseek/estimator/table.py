@@ -80,6 +80,20 @@ class TableEstimator(Outputs, Estimator):
         Column -> unit, with "y" for the target. Names such as "v [m/s]" need no entry.
     pure_constants : bool
         Allow no constant to have a unit.
+    increasing, decreasing, convex, concave : list of str, optional
+        Inputs in which the formula must have that shape, over the working range.
+    within : (low, high), optional
+        Bounds on the formula's value over the working range. Either may be None.
+    through : dict or list of dict, optional
+        Points that it must pass through, such as {"T": 647.096, "y": 0}, with "y" for the target.
+    asymptote : list of str or dict, optional
+        Inputs with whose growth it must tend to a finite limit; or input -> that limit.
+    odd, even : list of str, optional
+        Inputs whose change of sign must negate it, or leave it as it is.
+    symmetric : list of (str, str), optional
+        Inputs that can be swapped without changing it.
+    ranges : dict, optional
+        Input -> (low, high): the working range, where that is not the data's.
     holdout : float
         The share of rows to keep unseen, and test on.
     bootstrap : int
@@ -113,6 +127,8 @@ class TableEstimator(Outputs, Estimator):
         Why the pick has its verdict, and how it did in the tests that were asked for.
     rivals_ : list of Equation
         Other formulas that the data cannot rule out.
+    proofs_ : list of Proof
+        For each shape constraint, its `claim` in words and its `status`, such as "proved".
     symbols_ : dict
         The symbol that stands for each column in formulas.
     times_ : dict
@@ -133,6 +149,17 @@ class TableEstimator(Outputs, Estimator):
     max_nesting: int | Mapping[str, int] | None = None
     units: Mapping[str, str] | None = None
     pure_constants: bool = False
+    increasing: str | Iterable[str] | None = None
+    decreasing: str | Iterable[str] | None = None
+    convex: str | Iterable[str] | None = None
+    concave: str | Iterable[str] | None = None
+    within: tuple[float | None, float | None] | None = None
+    through: Mapping[str, float] | Iterable[Mapping[str, float]] | None = None
+    asymptote: str | Iterable[str] | Mapping[str, float | None] | None = None
+    odd: str | Iterable[str] | None = None
+    even: str | Iterable[str] | None = None
+    symmetric: Iterable[Iterable[str]] | None = None
+    ranges: Mapping[str, tuple[float, float]] | None = None
     holdout: float = 0.0
     bootstrap: int = 0
     warm_start: bool = False
@@ -235,6 +262,7 @@ class TableEstimator(Outputs, Estimator):
         self.degrees_of_freedom_ = doubt and pick.degrees_of_freedom
         self.tangled_, self.rivals_ = pick.tangled, self.front_.rivals
         self.evidence_, self.held_back_ = pick.member.evidence, pick.member.held_back
+        self.proofs_ = list(pick.member.proofs)
         self.bootstrap_ = result.stability
         self.times_ = dict(result.times)
         self.symbols_ = dict(zip(result.columns, pick.symbols, strict=True))

@@ -52,6 +52,7 @@ def sections(result: Result) -> Iterator[Section]:
     yield "Derived", derived(result, pick)
     yield "Functions", [function.definition for function in pick.functions]
     yield "Model", str(pick.standard_model or "").splitlines()
+    yield "Shape", list(shape(result, pick))
     yield "Beware", list(cautions(result, pick))
     yield "Residuals", list(goodness(pick))
     yield "Evidence", list(evidence(result, pick.member.evidence))
@@ -106,7 +107,18 @@ def assumed_noise(equation: Equation) -> str:
     return ("rounding alone" if is_exact else equation.member.objective.description) + correlated
 
 
+def shape(result: Result, equation: Equation) -> Iterator[str]:
+    if proofs := equation.member.proofs:
+        from eqseek.export.proofs import proof_lines, working_range
+
+        yield from proof_lines(proofs)
+        yield working_range(result.knowledge.ranges, len(result.columns))
+
+
 def cautions(result: Result, equation: Equation) -> Iterator[str]:
+    yield from result.conflicts
+    if active := [repr(proof.claim) for proof in equation.member.proofs if proof.is_active]:
+        yield f"the fit presses against {', '.join(active)}; the errors are those of a free fit"
     for names in equation.tangled[:LISTED]:
         listed = ", ".join(names[:LISTED][:-1]) + f" and {names[:LISTED][-1]}"
         yield (

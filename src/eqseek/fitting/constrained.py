@@ -116,7 +116,9 @@ class ConstrainedFit:
                 break
             merit = self._merit(model, working, groups, step)
             trials = (_moved(model, step.change / 2**k) for k in range(HALVINGS))
-            better = next((m for m in trials if self._merit(m, working, groups, step) < merit), None)
+            better = next(
+                (m for m in trials if self._merit(m, working, groups, step) < merit), None
+            )
             damping = damping / 10 if better else max(10 * damping, FIRST_DAMPING)
             model, damping = better or model, max(damping, LEAST_DAMPING)
             if step.length < effort.settled or damping > MOST_DAMPING:
@@ -232,7 +234,9 @@ def _meeting(lines: Array, gaps: Array, residuals: Array, error: float) -> tuple
         return np.zeros(size), np.eye(size)
     left, singular, right = np.linalg.svd(lines, full_matrices=len(lines) < size)
     parts = (left.T @ gaps)[: len(singular)]
-    ranks = [np.sum(singular > cut * singular[0]) for cut in (LEAST_RANK, 10 * error, DOUBTFUL_RANK)]
+    ranks = [
+        np.sum(singular > cut * singular[0]) for cut in (LEAST_RANK, 10 * error, DOUBTFUL_RANK)
+    ]
     needed = 1 + np.sum(np.cumsum(parts**2) < (1 - UNMET**2) * (parts @ parts))
     rank = min(ranks[0], max(*ranks[1:], needed))
     along = right[:rank] @ residuals - parts[:rank] / singular[:rank]

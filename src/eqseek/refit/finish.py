@@ -76,6 +76,11 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
         kinds += [each for each in scorer.objectives if each != objective and not each.has_nuisance]
     fits = [fit for kind in kinds for fit in refit([*front.members, *rivals], kind)]
     fits = [_centred(fit, front, scorer) for fit in discounting_discrepancy(fits, scorer)]
+    if scorer.shaper:
+        from eqseek.refit.shaped import proved
+
+        spare = front.admitted.values()
+        fits = proved(fits, lambda some: representative(some, scorer), scorer.shaper, spare)
     pick = representative(fits, scorer)
     fits = [fit for fit in fits if fit.objective == pick.objective]
     outcome = present(pick, fits, fits, scorer, lambda fit: report(fit, scorer))
@@ -160,6 +165,18 @@ def _refit(
     scorer: Scorer,
     passes: int,
     pick: Fit | None = None,
+) -> Fit | None:
+    free = _refit_freely(fit, objective, sample, scorer, passes, pick)
+    if scorer.shaper is None:
+        return free
+    from eqseek.refit.shaped import refitted
+
+    start = GlobalFit(scorer.solver, objective).extend(fit.model)
+    return refitted(free, start, objective, scorer.shaper)
+
+
+def _refit_freely(
+    fit: Fit, objective: Objective, sample: Scorer, scorer: Scorer, passes: int, pick: Fit | None
 ) -> Fit | None:
     data, fitter = scorer.data, GlobalFit(scorer.solver, objective)
     if fit.rounding and (exact := scorer.fit_exactly(fitter.extend(fit.model), objective)):

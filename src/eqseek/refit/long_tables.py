@@ -30,7 +30,9 @@ SPARE_WORK = 1.2e9  # for the members besides the pick and the constant
 
 
 def suits(data: Dataset, objective: Objective) -> bool:
-    """A sweep keeps only sums of squares, and one set of constants."""
+    """A sweep keeps only sums of squares, and one set of constants, which it fits freely."""
+    if data.rules.shape:
+        return False
     is_summable = objective.is_least_squares and not objective.has_nuisance
     return len(data) > LONG_ROWS and is_summable and len(data.labels) < 2
 

@@ -80,10 +80,14 @@ def present(
     members = list(map(report, front))
     place = front.index(pick)
     doubt = members[place].uncertainty
-    verdict, evidence = weigh(pick, front[0], scorer, doubt.p_value if doubt and is_long else None)
+    # A shape may rule out every constant.
+    constant = front[0].formula.columns and scorer.shaper and scorer.constant(pick.objective)
+    verdict, evidence = weigh(
+        pick, constant or front[0], scorer, doubt.p_value if doubt and is_long else None
+    )
     if verdict == "noise-level" and _has_wild_row(pick, scorer):
         verdict = "approximate"
-    if not place and front[1:]:
+    if not (place or constant) and front[1:]:
         evidence = gain(min(front[1:], key=lambda fit: fit.length), pick)
     rivals = find_rivals(pick, close, scorer.data, int(scorer.data.count))
     evidence = replace(evidence, rivals=tuple(map(report, rivals)))

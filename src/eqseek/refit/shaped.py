@@ -7,6 +7,8 @@ from functools import partial
 
 import numpy as np
 
+from eqseek.diagnostics.claims import proofs_of
+from eqseek.diagnostics.conflicts import find_conflicts
 from eqseek.errors import InputError
 from eqseek.fitting.constrained import JOINT_PARAMETERS, ConstrainedFit, Linearised, broken_groups
 from eqseek.fitting.solver import Effort
@@ -18,7 +20,6 @@ from eqseek.selection.fit import Fit
 from eqseek.selection.rivals import find_rivals
 from eqseek.selection.shaping import Shaper
 from eqseek.shapes.conditions import Conditions
-from eqseek.shapes.proofs import prove
 
 EFFORT, TEMPLATE_EFFORT = Effort(0.01, 25, 0), Effort(1e-4, 200, 0)
 FINER = (1, 0.01, 1e-4)  # of the usual rounding, tried in turn
@@ -26,9 +27,7 @@ EQUALITY_DIGITS = 0.002  # of an equality's tolerance, that rounding may use up
 STARTS, SPREADS = 60, (0.03, 0.3, 1.0, 3.0)  # for a template, in the logarithm of each constant
 
 
-def refitted(
-    free: Fit | None, start: Model, objective: Objective, shaper: Shaper
-) -> Fit | None:
+def refitted(free: Fit | None, start: Model, objective: Objective, shaper: Shaper) -> Fit | None:
     """The fit that ignored the constraints, if it obeys them; else one from a start that did."""
     if free and shaper.obeys(free.model):
         return free
@@ -39,7 +38,10 @@ def refitted(
 
 
 def proved(
-    fits: Sequence[Fit], choose: Callable[[Sequence[Fit]], Fit], shaper: Shaper, spare: Iterable[Fit]
+    fits: Sequence[Fit],
+    choose: Callable[[Sequence[Fit]], Fit],
+    shaper: Shaper,
+    spare: Iterable[Fit],
 ) -> list[Fit]:
     """The fits, once all that would be reported are certified. `spare` ones are a last resort."""
     checked: dict[Fit, Fit | None] = {}
@@ -56,8 +58,9 @@ def proved(
         own = refitted(None, fit.model, fit.objective, shaper)
         if own := own and _certified(own, shaper, LEAST_DIGITS):
             return [own]
+    claims = _listed(map(shaper.shape.text, shaper.shape.claims))
     raise InputError(
-        f"no formula was found that is {_listed(map(shaper.shape.text, shaper.shape.claims))}; "
+        f"no formula was found that is {claims}{_conflicts(shaper)}; "
         "search for longer, or drop a constraint"
     )
 
@@ -77,11 +80,11 @@ def template_fit(free: Fit, start: Model, shaper: Shaper, digits: int) -> Fit:
         if fit and (best is None or fit.nll < best.nll - 0.1):
             best = _certified(fit, shaper, digits) or best
     if best is None:
-        outcomes = [prove(free.model.of_group(k), shaper.shape) for k in range(len(free.model.table))]
-        claims = (c for c in shaper.shape.claims if any(o[c].status != "proved" for o in outcomes))
+        proofs = proofs_of(free.model, shaper.shape, shaper.scorer.data.labels)
+        unmet = _listed(proof.claim for proof in proofs if proof.status != "proved")
         raise InputError(
-            f"no constants were found that make the formula {_listed(map(shaper.shape.text, claims))}"
-            "; change the form or its starting values, or drop the constraint"
+            f"no constants were found that make the formula {unmet}{_conflicts(shaper)}; "
+            "change the form or its starting values, or drop the constraint"
         )
     return best
 
@@ -101,6 +104,10 @@ def _listed(texts: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def _conflicts(shaper: Shaper) -> str:
+    return "".join(f"; {each}" for each in find_conflicts(shaper.shape, shaper.scorer.data))
+
+
 def _certified(fit: Fit, shaper: Shaper, digits: int) -> Fit | None:
     return shaper.certified(fit, EFFORT, partial(_rounded, shaper, fit.objective, digits))
 
@@ -118,7 +125,9 @@ def _rounded(
     for share in FINER:
         rounded = round_model(model, fit.root, share * NOISY_SHIFT, digits, solver.data)
         if len(pivots):
-            found = ConstrainedFit(solver, objective, conditions, 0).restore(rounded, groups, pivots)
+            found = ConstrainedFit(solver, objective, conditions, 0).restore(
+                rounded, groups, pivots
+            )
             rounded = _shortened(found, pivots, conditions) if found else rounded
         if broken_groups(rounded, conditions) == []:
             return rounded
@@ -127,15 +136,11 @@ def _rounded(
 
 def _shortened(model: Model, pivots: Sequence[int], conditions: Conditions) -> Model:
     def is_met(trial: Model) -> bool:
-        values = (conditions.values(trial.of_group(k)) for k in range(len(trial.indices)))
-        return all(
-            np.all(
-                (np.abs(conditions.gaps(v)) <= EQUALITY_DIGITS * conditions.slacks(v))[
-                    conditions.is_equal
-                ]
-            )
-            for v in values
+        lines = (conditions.values(trial.of_group(k)) for k in range(len(trial.indices)))
+        misses = (
+            np.abs(conditions.gaps(v)) - EQUALITY_DIGITS * conditions.slacks(v) for v in lines
         )
+        return all(np.all(each[conditions.is_equal] <= 0) for each in misses)
 
     for k in pivots:
         value, is_own = model.parameters[k], np.arange(len(model.parameters)) == k

@@ -115,6 +115,12 @@ def _conclude(fit: Fit, scorer: Scorer) -> Outcome:
         own = exact or scorer.score(fit.model, objective) or fit
         fit = _settled(scorer.share(own, is_thorough=True).model, objective, scorer) or fit
         exact = scorer.fit_exactly(fit.model, objective)
+    if scorer.shaper and scorer.template:
+        from eqseek.refit.shaped import template_fit
+
+        shaped = template_fit(fit, scorer.template.form, scorer.shaper, TEMPLATE_DIGITS)
+        if shaped is not fit:
+            fit, exact = shaped, scorer.fit_exactly(shaped.model, objective, adjust=False)
     verdict, evidence = weigh(
         exact or fit, scorer.constant(objective) or fit, scorer, is_given=True
     )
@@ -133,6 +139,7 @@ def _fit_as_written(
     if sides is None or sides.left.constants or not sides.right.columns:
         return None
     values = evaluate(sides.left, np.column_stack([data.X, data.y]))
+    data = replace(data, rules=replace(data.rules, shape=None))  # which is the target's
     scorer = Scorer(replace(data, y=values, sigma=None, noise=Additive.kind), template=template)
     known = dict(zip(roles(sides.right), template.form.unknowns, strict=True))
     return _fit(Model.of(sides.right, known), local, scorer), scorer
@@ -148,8 +155,9 @@ def _on_logarithms(
     scorer = Scorer(replace(data, noise=Relative.kind), template=template)
     objective = scorer.objectives[0]
     model = template.form.with_table(written.model.table, written.model.local)
-    if (own := _settled(model, objective, scorer)) and scorer.fit_exactly(own.model, objective):
-        return _conclude(own, scorer)  # logarithms hide the digits
+    own = _settled(model, objective, scorer)
+    if own and (scorer.shaper or scorer.fit_exactly(own.model, objective)):
+        return _conclude(own, scorer)  # logarithms hide the digits, and have another shape
     (member,), _, verdict = _conclude(written, scaled)
     model = model.with_table(member.model.table, member.model.local)
     r2, rmse = closeness(data, scorer.values(model))

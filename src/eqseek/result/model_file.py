@@ -82,6 +82,7 @@ class _Model(Label, omit_defaults=True):
     units: tuple[str, ...] = ()
     bootstrap: Stability | None = None
     ensemble: Ensemble | None = None
+    conflicts: tuple[str, ...] = ()
     reading: Reading | None = None
     replayable: bool = True
 
@@ -119,6 +120,7 @@ def encode_result(result: Result) -> bytes:
         units=result.units,
         bootstrap=result.stability,
         ensemble=result.ensemble,
+        conflicts=result.conflicts,
         reading=None if result.reading == Reading() else result.reading,
         replayable=result.replayable,
     )
@@ -196,6 +198,7 @@ def _restore(model: _Model) -> Result:
         units=model.units,
         stability=model.bootstrap,
         ensemble=model.ensemble,
+        conflicts=model.conflicts,
         reading=model.reading or Reading(),
         replayable=model.replayable and model.stop not in get_args(RoundsStop),
     )

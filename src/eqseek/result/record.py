@@ -16,6 +16,7 @@ from eqseek.model.model import Model
 from eqseek.objectives import KINDS
 from eqseek.objectives.objective import NoiseKind, Objective
 from eqseek.result.discrepancy import Discrepancy
+from eqseek.result.proofs import Proof
 
 Verdict = Literal["exact", "noise-level", "approximate", "nothing-found"]
 RoundsStop = Literal["threshold", "plateau", "rounds"]  # of self-training on its own
@@ -81,6 +82,7 @@ class Member:
     held_back: HeldBack | None = None
     evidence: Evidence | None = None  # the pick's alone
     functions: Functions = NO_FUNCTIONS  # the user's own, whose calls are printed by name
+    proofs: tuple[Proof, ...] = ()  # of the shape constraints, if there are any
 
     @cached_property
     def model(self) -> Model:
@@ -161,5 +163,6 @@ class Result:
     units: tuple[str, ...] = ()  # of each input and then the target, if any has one
     stability: Stability | None = None
     ensemble: Ensemble | None = None  # None if the form was given, or is exact
+    conflicts: tuple[str, ...] = ()  # where the data contradict a shape constraint
     reading: Reading = Reading()
     replayable: bool = True  # whether `fit` repeats it, given its seed and evaluations

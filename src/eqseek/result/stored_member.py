@@ -21,6 +21,7 @@ from eqseek.model.model import Model
 from eqseek.objectives.objective import NoiseKind
 from eqseek.result.constants import constant_key
 from eqseek.result.equations import Equation
+from eqseek.result.proofs import Proof
 from eqseek.result.record import Evidence, HeldBack, Member, Verdict
 
 Count = Annotated[int, Meta(ge=0)]
@@ -75,6 +76,7 @@ class StoredMember(Struct, omit_defaults=True):
     uncertainty: _Uncertainty | None = None
     held_back: _HeldBack | None = None
     evidence: _Evidence | None = None
+    proofs: tuple[Proof, ...] = ()
 
 
 def store_member(equation: Equation) -> StoredMember:
@@ -88,6 +90,7 @@ def store_member(equation: Equation) -> StoredMember:
         stored.uncertainty = _Uncertainty(
             *(getattr(doubt, name) for name in _Uncertainty.__struct_fields__)
         )
+    stored.proofs = member.proofs
     stored.held_back = _HeldBack(**vars(member.held_back)) if member.held_back else None
     if found := member.evidence:
         rivals = [store_member(replace(equation, member=rival)) for rival in found.rivals]
@@ -124,6 +127,7 @@ def restore_member(
         noise=stored.noise,
         uncertainty=_uncertainty(stored, keys),
         by_group=curve.by_group,
+        proofs=stored.proofs,
         units=tuple(each.unit for each in constants) * any(each.unit for each in constants),
         held_back=_held_back(stored.held_back) if stored.held_back else None,
         functions=functions,

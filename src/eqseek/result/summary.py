@@ -46,6 +46,7 @@ def _summary(result: Result) -> dict[str, Any]:
         **_describe_doubts(pick),
         "bootstrap": result.stability and _describe_stability(result.stability),
         "groups": result.labels,
+        "conflicts": result.conflicts,
         "rivals": [_describe(equation) for equation in front.rivals],
         "front": [_describe(equation) for equation in front],
     }
@@ -91,6 +92,7 @@ def _describe(equation: Equation) -> dict[str, Any]:
         "p_value": doubt and doubt.p_value,
         "extra_scatter": doubt and doubt.extra,
         "held_back": held_back and vars(held_back),
+        "proofs": [vars(proof) for proof in equation.member.proofs],
     }
 
 

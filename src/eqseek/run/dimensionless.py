@@ -74,7 +74,7 @@ def with_twins(make: Make, problem: Problem) -> Sequence[Proposer]:
     if units is None or not units.texts[-1]:
         return plain
     bases = find_bases(units, np.asarray(problem.data.X.all(axis=0)))
-    reduced = (_View.of(b, problem, make) for b in bases if len(b.own) < len(b.scale))
+    reduced = (Reduction.of(b, problem, make) for b in bases if len(b.own) < len(b.scale))
     views = list(islice(filter(None, reduced), BASES))
     if not views:
         return plain
@@ -84,14 +84,16 @@ def with_twins(make: Make, problem: Problem) -> Sequence[Proposer]:
     ]
 
 
-class _View(NamedTuple):
+class Reduction(NamedTuple):
+    """The proposers for a table of other columns, and the ways to and from its formulas."""
+
     proposers: Sequence[Proposer]
     lift: Lift
-    inverse: list[Formula]  # each column over the groups, where the repeating ones are one
+    lower: Lift
     noises: tuple[Objective, ...]
 
     @staticmethod
-    def of(basis: Basis, problem: Problem, make: Make) -> _View | None:
+    def of(basis: Basis, problem: Problem, make: Make) -> Reduction | None:
         data, columns = problem.data, variables(len(basis.scale))
         scale, *groups = (monomial(columns, line.tolist()) for line in (basis.scale, *basis.groups))
         scales = evaluate(scale, data.X)
@@ -103,23 +105,24 @@ class _View(NamedTuple):
         reduced = replace(
             data, X=X, y=y, sigma=sigma, columns=unnamed(X.shape[1]), rules=Rules(catalogue=False)
         )
-        inverse = [
+        inverse = [  # each column over the groups, where the repeating ones are one
             Formula.variable(basis.own.index(k)) if k in basis.own else Formula.number(1)
             for k in range(len(basis.scale))
         ]
         lift = Lift.scaling(scale, len(columns), groups or [Formula.number(1)])
-        return _View(make(replace(problem, data=reduced)), lift, inverse, objectives_for(reduced))
+        lower = Lift(Formula.variable(0), 0, tuple(inverse))
+        return Reduction(make(replace(problem, data=reduced)), lift, lower, objectives_for(reduced))
 
     def reduce(self, fit: Fit) -> Fit:
         alike = (each for each in self.noises if type(each) is type(fit.objective))
-        model = Model(fit.formula.compose(*self.inverse))
+        model = Model(self.lower(fit.formula))
         return replace(fit, model=model, objective=next(alike, self.noises[0]))
 
 
 class Twin:
     """Its chains take the bases in turn. A state is a basis's place, and its proposer's state."""
 
-    def __init__(self, views: list[_View], kind: int, rules: Rules) -> None:
+    def __init__(self, views: list[Reduction], kind: int, rules: Rules) -> None:
         self._rules = rules
         self._views, self._proposers = views, [view.proposers[kind] for view in views]
 
@@ -140,7 +143,7 @@ class Twin:
         turn, place = divmod(task.turn, len(self._views))
         place, state = task.state or (place, None)
         view, now = self._views[place], task.snapshot
-        leads = tuple(lead.compose(*view.inverse) for lead in now.leads)
+        leads = tuple(map(view.lower, now.leads))
         front, pick = tuple(map(view.reduce, now.front)), view.reduce(now.pick)
         now = replace(now, front=front, pick=pick, leads=leads)
         proposal = self._proposers[place].propose(

@@ -50,6 +50,11 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
     rules.functions.check_apart_from(symbols_for([*data.columns, data.target]))
     rules = replace(rules, origins=data.natural_origins) if units else rules
     data = replace(data, rules=rules, noise=_noise(data, known), loss=known.loss)
+    if known.shape:
+        from eqseek.shapes.consistency import read_shape
+
+        rules = replace(data.rules, shape=read_shape(known, data))
+        data = replace(data, rules=rules)
     if known.template is not None:
         template = _template(data, known, forbidden)
         if (

@@ -60,7 +60,10 @@ def _refit(old: Result, equation: Equation, data: Dataset) -> Result:
     if is_looser and result.verdict != "exact" and not (old.knowledge.template or old.labels):
         errors = (np.inf,) * len(formula.constants)
         member = replace(equation.member, formula=formula, stderrs=errors)
-        looser = _fit(old, replace(equation, member=member), data)
+        try:
+            looser = _fit(old, replace(equation, member=member), data)
+        except InputError:  # a shape may need one of those numbers
+            return result
         if looser.front[0].description_length < result.front[0].description_length - CLEAR_GAIN:
             logging.getLogger("eqseek").warning(
                 "the formula's exact numbers do not hold in these data, so they were fitted too"
@@ -85,6 +88,7 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
         units=known.units,
         noise=noise if data.sigma is None else SCATTER if has_scatter else "auto",
         loss=known.loss,
+        **known.shape,
     )
     settings = Settings(seed=old.seed, operators=old.operators, knowledge=knowledge)
     result = study(replace(data, target=old.target) if written else data, settings)

@@ -97,7 +97,9 @@ def _from_point(claim: Claim, data: Dataset) -> Iterator[tuple[Lift, Lift]]:
             forth[k], back[k] = _plus(columns[k], -x), _plus(columns[k], x)
     pairs = [(target, _plus(target, -value))] * (forth != columns or value != 0)
     for k in claim.columns[:1] * (len(claim.columns) == 1):
-        pairs += [(product([forth[k], target]), step("u/v").compose(_plus(target, -value), columns[k]))]
+        pairs += [
+            (product([forth[k], target]), step("u/v").compose(_plus(target, -value), columns[k]))
+        ]
     for outer, inner in pairs:
         yield Lift(_plus(outer, value), width, tuple(forth)), Lift(inner, width, tuple(back))
 

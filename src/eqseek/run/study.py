@@ -92,6 +92,10 @@ class Study:
         if known.holdout or known.bootstrap:
             from eqseek.run import validation
         result = allow_for_autocorrelation(result, data, widens=known.noise != "additive")
+        if data.rules.shape:
+            from eqseek.diagnostics.claims import with_proofs
+
+            result = with_proofs(result, data, data.rules.shape)
         if self.is_search:
             result = with_ensemble(result, data, is_robust=known.loss != "squares")
         if known.holdout:

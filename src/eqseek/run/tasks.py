@@ -13,6 +13,7 @@ from eqseek.run.dimensionless import with_twins
 from eqseek.run.engines import find_engine
 from eqseek.run.executors.base import Executor
 from eqseek.search.subproblems import with_views
+from eqseek.search.subproblems.delegate import Make
 from eqseek.selection.assessor import Assessor, Refined, Screened
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Proposal, Task
@@ -24,7 +25,13 @@ class Searcher:
 
     def __init__(self, engine: str, problem: Problem, assessor: Assessor | None = None) -> None:
         self.engine, self.problem = engine, problem
-        self.proposers = with_views(partial(with_twins, find_engine(engine).proposers), problem)
+        make: Make = partial(with_twins, find_engine(engine).proposers)
+        posed = problem
+        if shape := problem.data.rules.shape:
+            from eqseek.run.shape_views import steered
+
+            make, posed = steered(make, problem, shape)
+        self.proposers = with_views(make, posed)
         self.assessor = assessor or Assessor(
             Scorer(problem.data, template=problem.template), problem.operators, problem.max_size
         )

@@ -76,8 +76,10 @@ class Assessor:
             *mended,
             *(each for each in candidates if isinstance(each, Model)),
         ]
-        screened = []
-        for nll, model, objective in scorer.screen(usable, SCREEN_STEPS) if usable else ():
+        fitted, screened = scorer.screen(usable, SCREEN_STEPS) if usable else [], []
+        if scorer.shaper:
+            fitted = scorer.shaper.steered(fitted, self.operators)
+        for nll, model, objective in fitted:
             nll += LOCAL_NLL * (len(model.parameters) - len(model.unknowns))
             if nll < math.inf:
                 cost = scorer.prior.screening_cost(model.formula)

@@ -84,6 +84,7 @@ class Front:
         for model in map(scorer.model, members):
             ways = (scorer.score, scorer.fit) if self.assessor.allows(model.formula) else ()
             fits = [way(model, objective) for objective in scorer.objectives for way in ways]
+            fits = [self._shaped(fit) for fit in fits]
             if best := min(filter(None, fits), key=lambda fit: fit.length, default=None):
                 self._admit(best)
 
@@ -163,11 +164,16 @@ class Front:
         if not (refined and screened.improves_on(self._nlls, refined.skeleton)):
             return
         self._nlls[refined.skeleton] = screened.nll
-        if fit := refined.fit:
-            screened = screened._replace(nll=screened.nll + fit.penalty)
+        if fit := self._shaped(refined.fit):
+            least = fit.nll if self.scorer.shaper else -np.inf  # screening may underprice a shape
+            screened = screened._replace(nll=max(screened.nll + fit.penalty, least))
             self._settled = [old for old in self._settled if not _is_barred(old, [screened])]
             self._settled += [] if screened.is_standard else [screened]
             self._admit(fit)
+
+    def _shaped(self, fit: Fit | None) -> Fit | None:
+        shaper = self.scorer.shaper
+        return shaper.admitted(fit, self.pick) if fit and shaper else fit
 
     def _admit(self, fit: Fit) -> None:
         self.admitted[fit.formula.skeleton] = fit

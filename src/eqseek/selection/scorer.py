@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,6 +27,9 @@ from eqseek.selection.fit import Fit
 from eqseek.selection.prior import Prior
 from eqseek.selection.sharing import spread_cost, with_sharing
 from eqseek.selection.trend import trend_gain
+
+if TYPE_CHECKING:
+    from eqseek.selection.shaping import Shaper
 
 STEPS, EXACT_PASSES = 40, 20
 # Residuals, in units of the largest rounding error. A fit spreads errors over rows, so one row
@@ -58,6 +62,15 @@ class Scorer:
     def on(self, data: Dataset) -> Scorer:
         """For other rows of the same table."""
         return self if data is self.data else Scorer(data, self.roundings, self.template)
+
+    @cached_property
+    def shaper(self) -> Shaper | None:
+        """If the user has constrained the formula's shape."""
+        if self.data.rules.shape is None:
+            return None
+        from eqseek.selection.shaping import Shaper
+
+        return Shaper(self, self.data.rules.shape)
 
     @cached_property
     def _trend(self) -> float:
@@ -106,12 +119,16 @@ class Scorer:
     def constant(self, objective: Objective | None = None) -> Fit | None:
         """What any formula must beat: a constant, or one for each group."""
         start = self.model(Formula.constant(self.objectives[0].baseline(self.data)))
-        return (
-            self.fit(start, objective) if objective else self.fit(*self.screen([start], 30)[0][1:])
-        )
+        posed = (start, objective) if objective else self.screen([start], 30)[0][1:]
+        # No constant may obey the shape, but a formula is still measured against one.
+        return self.fit(*posed) or self._fit_freely(*posed)
 
     def fit(self, candidate: Candidate, objective: Objective) -> Fit | None:
         """Fit and score. None if it is undefined on a row, or has too many constants."""
+        fit = self._fit_freely(candidate, objective)
+        return self.shaper.conformed(fit) if fit and self.shaper else fit
+
+    def _fit_freely(self, candidate: Candidate, objective: Objective) -> Fit | None:
         model = self.model(candidate)
         if len(model.parameters) > self.data.most_constants + 1:  # snapping may yet remove one
             return None
@@ -203,6 +220,7 @@ class Scorer:
         unearned = max(self._least_nll - nll, 0) if objective.base.is_continuous else 0
         paid = root * math.exp(-unearned / self.data.count)
         cost = self.prior.cost(model.formula.with_constants(model.typical), paid.typical)
+        cost -= self.shaper.rebate(model, paid) if self.shaper else 0.0
         own = spread_cost(model, paid) if model.local else 0.0
         trend = math.inf if model.formula.columns or model.local else self._trend
         nll, cost = nll + unearned, cost + own

@@ -26,7 +26,7 @@ from eqseek.objectives.objective import Objective
 from eqseek.selection.description_length import CONSTANT_COST, number_cost
 from eqseek.selection.fit import Fit
 from eqseek.shapes.conditions import Conditions, Lines, probes
-from eqseek.shapes.proofs import prove
+from eqseek.shapes.proofs import ROUNDS, prove
 
 if TYPE_CHECKING:
     from eqseek.selection.scorer import Scorer
@@ -98,7 +98,9 @@ class Shaper:
         """It, or its best refit that passes the probes."""
         if self.obeys(fit.model):
             return fit
-        model = ConstrainedFit(self.scorer.solver, fit.objective, self.probes).fit(fit.model, COARSE)
+        model = ConstrainedFit(self.scorer.solver, fit.objective, self.probes).fit(
+            fit.model, COARSE
+        )
         return model and self.rescored(model, fit.objective)
 
     def rescored(self, model: Model, objective: Objective) -> Fit | None:
@@ -130,6 +132,6 @@ class Shaper:
         return [
             Lines(claim, outcome.points[None])
             for group in range(len(model.indices))
-            for claim, outcome in prove(model.of_group(group), self.shape).items()
+            for claim, outcome in prove(model.of_group(group), self.shape, ROUNDS).items()
             if outcome.points is not None
         ]

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import combinations, permutations
 from typing import NamedTuple
 
+from eqseek.data.dataset import Dataset
+from eqseek.data.knowledge import Knowledge
 from eqseek.data.shape import DERIVATIVES, SYMMETRIES, Claim, Shape
 from eqseek.errors import InputError
 
@@ -20,7 +22,8 @@ class _Point(NamedTuple):
     sources: Clash  # the claims that it follows from
 
 
-def refuse_contradictions(shape: Shape) -> None:
+def read_shape(known: Knowledge, data: Dataset) -> Shape:
+    shape = Shape.of(known, data)
     for clash in (*_among_trends(shape), *_with_symmetries(shape), *_among_points(shape)):
         *others, last = (repr(shape.text(claim)) for claim in dict.fromkeys(clash))
         listed = f"{', '.join(others)} and {last} together" if others else last
@@ -28,6 +31,7 @@ def refuse_contradictions(shape: Shape) -> None:
             f"no formula that varies can be {listed} over the working range; "
             "drop or change a constraint, or narrow the range"
         )
+    return shape
 
 
 def _among_trends(shape: Shape) -> Iterator[Clash]:

@@ -37,7 +37,7 @@ Refute = Callable[[Array, Array], Array | None]
 
 @lru_cache(512)
 @np.errstate(all="ignore")
-def prove(formula: Formula, shape: Shape, rounds: int = ROUNDS) -> dict[Claim, Outcome]:
+def prove(formula: Formula, shape: Shape, rounds: int) -> dict[Claim, Outcome]:
     return _Prover(formula, shape, rounds).outcomes()
 
 
@@ -86,7 +86,9 @@ class _Prover:
                 return Open(boxes, np.zeros(0))
             points = np.hstack([centres(boxes), boxes[:, 0], boxes[:, 1]]).T
             sizes = np.nan_to_num(np.abs(evaluate(formula, points)), nan=np.inf, posinf=np.inf)
-            is_small = np.all(np.ptp(boxes, axis=1) <= 0.01 * np.ptp(box, axis=1)[:, None] + idle, 0)
+            is_small = np.all(
+                np.ptp(boxes, axis=1) <= 0.01 * np.ptp(box, axis=1)[:, None] + idle, 0
+            )
             is_pole = np.isinf(sizes) | (np.tile(is_small, 3) & (sizes > huge))
             worst = points[[np.argmax(sizes * is_pole)]] if is_pole.any() else None
             return Open(boxes, sizes.reshape(3, -1).max(axis=0), None, worst)
@@ -223,7 +225,9 @@ class _SignTest:
             rises, falls = is_bounded & (slope[0] >= 0), is_bounded & (slope[1] <= 0)
             boxes[k] = np.where(rises, boxes[k, 0], np.where(falls, boxes[k, 1], boxes[k]))
             smears[k] = np.where(rises | falls, 0, reach[1] - reach[0])
-        return self._on_faces(Open(boxes[..., is_open], urgency[is_open], smears[:, is_open], found))
+        return self._on_faces(
+            Open(boxes[..., is_open], urgency[is_open], smears[:, is_open], found)
+        )
 
     def _on_faces(self, found: Open) -> Open:
         """Boxes that were reduced to faces may now pass, or be the same."""
