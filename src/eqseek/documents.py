@@ -57,6 +57,7 @@ class Kind:
     format: int
     if_foreign: str
     if_damaged: str
+    later: tuple[int, ...] = ()  # formats for what a reader of the first would silently overlook
 
     @property
     def label(self) -> tuple[str, int]:
@@ -69,7 +70,7 @@ class Kind:
             raise InputError(f"{name} is not an eqseek {self.noun}; {self.if_foreign}")
         try:
             label = msgspec.json.decode(content, type=Label)
-            if (label.kind, label.format) == self.label:
+            if label.kind == kind and label.format in (self.format, *self.later):
                 return restore(msgspec.json.decode(content, type=schema))
             if label.kind != kind or label.format < self.format:
                 raise ValueError("its kind or format is unknown")

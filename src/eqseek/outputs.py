@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from eqseek.data.dataset import Dataset, error_bars
 from eqseek.data.knowledge import Knowledge
+from eqseek.data.stated_shape import SHAPE_FIELDS
 from eqseek.errors import InputError
 from eqseek.export import formats
 from eqseek.export.checks import Check
@@ -128,9 +129,13 @@ class Outputs(ABC):
         ranges: Ranges = None,
         **rows: Any,
     ) -> Check:
-        """The worst error, poles, undefined regions, idle terms, wrong units and outlying rows."""
+        """The worst error, poles, undefined regions, idle terms, wrong units and outlying rows.
+
+        It proves or refutes the model's shape constraints, and any that are given as keywords.
+        """
+        claims = _take_claims(rows, ranges)
         equation, data = self._aligned(X, y, size, rows)
-        return Check.of(equation.member.model, data, ranges)
+        return Check.of(equation.member.model, data, self.result_.knowledge.shape, claims)
 
     def simplify(
         self,
@@ -222,7 +227,11 @@ def check(
     ranges: Ranges = None,
     **rows: Any,
 ) -> Check:
-    """Examine a formula, written in X's columns, against a table."""
+    """Examine a formula, written in X's columns, against a table.
+
+    Shape constraints, such as `increasing=["age"]`, are proved or refuted.
+    """
+    claims = _take_claims(rows, ranges)
     refuse_non_numbers(y, "y")
     columns = [str(name) for name in column_names(X) or unnamed(np.shape(X)[-1])]
     known = Knowledge.of({"units": units})
@@ -230,7 +239,12 @@ def check(
         count_times(X, None, known.units)[0], y, columns, target_name(y, columns), rows
     )
     data = with_units(data, known.units)
-    return Check.of(Model(read_formula(formula, columns)), data, ranges)
+    return Check.of(Model(read_formula(formula, columns)), data, claims)
+
+
+def _take_claims(keywords: dict[str, Any], ranges: Ranges) -> dict[str, Any]:
+    claims = {name: keywords.pop(name) for name in SHAPE_FIELDS if name in keywords}
+    return claims | {"ranges": ranges}
 
 
 def simplify(

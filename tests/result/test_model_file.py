@@ -76,7 +76,7 @@ def test_constants_are_matched_by_name(tmp_path):
     ("old", "new", "message"),
     [
         ('"eqseek-model"', '"other"', "not an eqseek model"),
-        ('"format": 1', '"format": 2', "newer; upgrade"),
+        ('"format": 1', '"format": 3', "newer; upgrade"),
         ('"format": 1', '"format": 0', "damaged"),
         ('"max_size": 30\n}', '"max_si', "damaged"),
         ('"rows": 50,', "", "damaged.*rows"),

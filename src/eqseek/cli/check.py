@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eqseek.cli import options
-from eqseek.cli.options import pairs, spans
+from eqseek.cli import options, shape
+from eqseek.cli.options import pairs
 from eqseek.cli.streams import logs_as_notes, printable_lines
 
 if TYPE_CHECKING:
@@ -24,6 +24,16 @@ def check(
     size: Annotated[int | None, options.SIZE] = None,
     rival: Annotated[int | None, options.RIVAL] = None,
     ranges: Annotated[list[str] | None, options.RANGE] = None,
+    increasing: Annotated[list[str] | None, shape.INCREASING] = None,
+    decreasing: Annotated[list[str] | None, shape.DECREASING] = None,
+    convex: Annotated[list[str] | None, shape.CONVEX] = None,
+    concave: Annotated[list[str] | None, shape.CONCAVE] = None,
+    within: Annotated[str | None, shape.WITHIN] = None,
+    through: Annotated[list[str] | None, shape.THROUGH] = None,
+    asymptote: Annotated[list[str] | None, shape.ASYMPTOTE] = None,
+    odd: Annotated[list[str] | None, shape.ODD] = None,
+    even: Annotated[list[str] | None, shape.EVEN] = None,
+    symmetric: Annotated[list[str] | None, shape.SYMMETRIC] = None,
     units: Annotated[list[str] | None, options.UNITS] = None,
     target: Annotated[str | None, options.TARGET] = None,
     inputs: Annotated[list[str] | None, options.INPUTS] = None,
@@ -35,7 +45,7 @@ def check(
     date_order: Annotated[str | None, options.DATE_ORDER] = None,
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
-    """Examine a formula against a table: worst error, poles, idle terms, units and outliers."""
+    """Examine a formula against a table: worst error, poles, shape, idle terms and outliers."""
     from eqseek.cli.models import is_model, open_for_table
     from eqseek.cli.rows import for_models, from_table
     from eqseek.export.checks import Check
@@ -54,11 +64,14 @@ def check(
             for (result, equation), read in zip(opened, datasets, strict=True):
                 data = align(read, result, equation.member)
                 data = with_units(data, result.knowledge.units | given) if given else data
-                curves.append((equation.member.model, data))
+                curves.append((equation.member.model, data, result.knowledge.shape))
         else:
             data = with_units(from_table(source, replace(roles, time_units=given)), given)
-            curves.append((Model(read_formula(formula, data.columns)), data))
-        found = {d.target: Check.of(curve, d, spans("--range", ranges)) for curve, d in curves}
+            curves.append((Model(read_formula(formula, data.columns)), data, {}))
+        found = {
+            data.target: Check.of(curve, data, own, shape.read(context.params, data.columns))
+            for curve, data, own in curves
+        }
     print(_as_json(found) if as_json else _as_text(found), flush=True)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eqseek.cli import knowledge, options
+from eqseek.cli import knowledge, options, shape
 from eqseek.cli.options import option
 from eqseek.cli.streams import logs_as_notes
 from eqseek.errors import InputError
@@ -74,6 +74,17 @@ def fit(
     units: Annotated[list[str] | None, options.UNITS] = None,
     pure_constants: Annotated[bool, knowledge.PURE_CONSTANTS] = False,
     catalogue: Annotated[bool, knowledge.CATALOGUE] = True,
+    increasing: Annotated[list[str] | None, shape.INCREASING] = None,
+    decreasing: Annotated[list[str] | None, shape.DECREASING] = None,
+    convex: Annotated[list[str] | None, shape.CONVEX] = None,
+    concave: Annotated[list[str] | None, shape.CONCAVE] = None,
+    within: Annotated[str | None, shape.WITHIN] = None,
+    through: Annotated[list[str] | None, shape.THROUGH] = None,
+    asymptote: Annotated[list[str] | None, shape.ASYMPTOTE] = None,
+    odd: Annotated[list[str] | None, shape.ODD] = None,
+    even: Annotated[list[str] | None, shape.EVEN] = None,
+    symmetric: Annotated[list[str] | None, shape.SYMMETRIC] = None,
+    ranges: Annotated[list[str] | None, options.RANGE] = None,
     noise: Annotated[str | None, knowledge.NOISE] = None,
     loss: Annotated[str | None, knowledge.LOSS] = None,
     derived: Annotated[list[str] | None, knowledge.DERIVED] = None,

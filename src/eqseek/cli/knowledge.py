@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from eqseek.cli import shape
 from eqseek.cli.options import number, option, pairs, spans
 
 if TYPE_CHECKING:
@@ -53,4 +54,5 @@ def read(given: dict[str, Any], columns: Sequence[str]) -> Knowledge:
             for name, depth in pairs("--max-nesting", depths).items()
         },
     }
+    plain |= shape.read(given, columns)
     return Knowledge.of(given | plain | {n: listed(n) for n in ("shared", "require", "forbid")})

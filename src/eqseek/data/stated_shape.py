@@ -46,6 +46,26 @@ def read_span(name: str, pair: Any) -> tuple[float, float]:
     return low, high
 
 
+def joined(shapes: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """Of checked parameters. Later bounds, limits and ranges replace earlier ones."""
+    whole: dict[str, Any] = {}
+    for name, value in (pair for shape in shapes for pair in shape.items()):
+        if isinstance(value, dict):
+            whole[name] = whole.get(name, {}) | value
+        else:
+            whole[name] = value if name == "within" else whole.get(name, ()) + value
+    return whole
+
+
+def spelled(name: str, value: Any) -> list[str] | None:
+    """A parameter as its flag's values, if that is not simply a list or a mapping."""
+    if name == "within":
+        return [":".join("" if end is None else str(end) for end in value)]
+    if name == "through":
+        return [",".join(f"{key}={x}" for key, x in point.items()) for point in value]
+    return [",".join(pair) for pair in value] if name == "symmetric" else None
+
+
 def _listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from eqseek.data.dataset import Dataset
+from eqseek.data.knowledge import Knowledge
 from eqseek.data.shape import Claim, Shape
 from eqseek.diagnostics.conflicts import find_conflicts
 from eqseek.fitting.constrained import JOINT_PARAMETERS, Linearised
@@ -21,6 +22,8 @@ from eqseek.shapes.proofs import ROUNDS, prove
 
 ACTIVE = 0.5  # standard errors: a constraint that is nearer than this presses on the constants
 PINNED = 1e7  # times narrower than the data leave it: the error in a direction that is fixed
+CHECK_ROUNDS = 4 * ROUNDS  # one formula can have more than each of a front
+_WORST_FIRST = ("refuted", "undecided", "proved")
 
 
 def proofs_of(
@@ -31,7 +34,7 @@ def proofs_of(
     outcomes, found = [prove(each, shape, rounds) for each in formulas], []
     for claim in shape.claims:
         statuses = [each[claim].status for each in outcomes]
-        group = statuses.index(min(statuses, key=("refuted", "undecided", "proved").index))
+        group = statuses.index(min(statuses, key=_WORST_FIRST.index))
         status, X = outcomes[group][claim]
         proof = Proof(shape.text(claim), status)
         if X is not None:
@@ -43,6 +46,20 @@ def proofs_of(
             proof = replace(proof, points=points, values=finite, group=label)
         found.append(proof)
     return tuple(found)
+
+
+def check_claims(model: Model, data: Dataset, known: Knowledge) -> list[Proof]:
+    """With nothing else claimed, a group need be finite only over its own rows' range."""
+    shape = Shape.of(known, data)
+    if shape.claims[1:] or not model.local:
+        return list(proofs_of(model, shape, data.labels, CHECK_ROUNDS))
+    found = [
+        replace(proof, group=data.labels[k] if proof.points else None)
+        for k, rows in enumerate(data.members)
+        if len(rows)
+        for proof in proofs_of(Model(model.of_group(k)), Shape.of(known, data.take(rows)), ())
+    ]
+    return [min(found, key=lambda proof: _WORST_FIRST.index(proof.status))]
 
 
 def with_proofs(result: Result, data: Dataset, shape: Shape) -> Result:

@@ -74,7 +74,11 @@ class _Rows:
         near = np.argsort(distances, kind="stable")[: 2 * NEIGHBOURS]
         misses = self.y[near] - (claim.value or 0)
         is_plain = np.abs(misses).min() > max(self._least, 2 * np.ptp(misses))
-        return f"near it, {self._row(near[0])}" if distances.min() <= NEAR and is_plain else None
+        # Beyond the last row a law may be steep, as at a critical point.
+        spots = self.X[near][:, columns]
+        is_among = np.all((spots.min(axis=0) <= claim.at) & (claim.at <= spots.max(axis=0)))
+        is_near = is_among and distances.min() <= NEAR
+        return f"near it, {self._row(near[0])}" if is_near and is_plain else None
 
     def against_symmetry(self, claim: Claim) -> str | None:
         """Rows that are as near a row's image as its neighbour is to it should differ as little."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eqseek.export.proofs import proof_lines, working_range
 from eqseek.objectives.error_bars import Stated
 from eqseek.result.derived import derived_lines
 from eqseek.result.equations import Equation, EquationTable, format_r2
@@ -109,8 +110,6 @@ def assumed_noise(equation: Equation) -> str:
 
 def shape(result: Result, equation: Equation) -> Iterator[str]:
     if proofs := equation.member.proofs:
-        from eqseek.export.proofs import proof_lines, working_range
-
         yield from proof_lines(proofs)
         yield working_range(result.knowledge.ranges, len(result.columns))
 

@@ -16,7 +16,7 @@ def proof_lines(proofs: Sequence[Proof]) -> Iterator[str]:
         yield f"not proved, though no counter-example was found: {'; '.join(undecided)}"
     for proof in proofs:
         if proof.status == "refuted":
-            yield f"refuted: {proof.claim}, since {_counter_example(proof)}"
+            yield f"refuted: {proof.claim}, since {counter_example(proof)}"
 
 
 def working_range(ranges: Mapping[str, tuple[float, float]], columns: int) -> str:
@@ -25,7 +25,7 @@ def working_range(ranges: Mapping[str, tuple[float, float]], columns: int) -> st
     return f"(over {', '.join([*spans, *rest])})"
 
 
-def _counter_example(proof: Proof) -> str:
+def counter_example(proof: Proof) -> str:
     """An input is named again only if it changes."""
     lines = {name: _distinct([p[name] for p in proof.points]) for name in proof.points[0]}
     values, steps = _distinct([value or 0.0 for value in proof.values]), []

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from eqseek.data.knowledge import ANY_FUNCTION
+from eqseek.data.stated_shape import spelled
 from eqseek.expression.definitions import functions_of
 from eqseek.expression.operator_choice import spell_operators
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.result.record import DEFAULT_ENGINE, Result
 
-_FLAGS = {"random_state": "seed", "guesses": "guess"}
+_FLAGS = {"random_state": "seed", "guesses": "guess", "ranges": "range"}
 
 
 def parameters(result: Result) -> dict[str, Any]:
@@ -41,9 +42,8 @@ def command(result: Result, table: str, ignored: Sequence[str]) -> str:
     for name, value in options.items():
         flag = "--" + _FLAGS.get(name, name).replace("_", "-")
         flag = flag.replace("--", "--no-") if value is False else flag
-        words += (
-            [flag] if isinstance(value, bool) else [f"{flag}={text}" for text in _values(value)]
-        )
+        texts = spelled(name, value) or _values(value)
+        words += [flag] if isinstance(value, bool) else [f"{flag}={text}" for text in texts]
     return " ".join(_quoted(word) for word in words)
 
 

@@ -25,7 +25,16 @@ from eqseek.result.time_axes import fitted_range, time_section
 
 TABLE = "table.csv"  # stands for rows that came from Python, or through a pipe
 MOST_CORRELATED = 12  # constants in the table of correlations
-_EVIDENCE = ("R²", "Residuals", "Evidence", "Held back", "Bootstrap", "Set aside", "With them")
+_EVIDENCE = (
+    "R²",
+    "Shape",
+    "Residuals",
+    "Evidence",
+    "Held back",
+    "Bootstrap",
+    "Set aside",
+    "With them",
+)
 
 
 def write(
@@ -37,7 +46,7 @@ def write(
     ignored: Sequence[str] = (),
 ) -> None:
     """`data` is aligned with the model. `ignored` are the table's columns that had no part."""
-    check = Check.of(equation.member.model, data)
+    check = Check.of(equation.member.model, data, result.knowledge.shape)
     write_atomically(path, render(result, equation, data, check, table, ignored).encode())
 
 
@@ -57,6 +66,7 @@ def render(
     )
     is_pick = equation.member is result.front[result.pick]
     own = [("R²", [format_r2(equation.r2)]), ("Residuals", list(findings.goodness(equation)))]
+    own.append(("Shape", list(findings.shape(result, equation))))
     sections = findings.sections(result) if is_pick else own
     return template("page.html").render(
         is_part=is_part,

@@ -25,7 +25,13 @@ def write(
 ) -> None:
     """Each dataset is aligned with its model. `ignored` are the columns that had no part."""
     parts = [
-        page.render(result, equation, data, Check.of(equation.member.model, data), is_part=True)
+        page.render(
+            result,
+            equation,
+            data,
+            Check.of(equation.member.model, data, result.knowledge.shape),
+            is_part=True,
+        )
         for result, equation, data in zip(several, equations, datasets, strict=True)
     ]
     run = several.as_one()

@@ -40,7 +40,7 @@ from eqseek.result.stored_member import (
     unless_null,
 )
 
-MODEL = Kind("model", 1, "make one with `eqseek fit --out`", "restore it or fit again")
+MODEL = Kind("model", 1, "make one with `eqseek fit --out`", "restore it or fit again", (2,))
 
 
 class _Outliers(Struct, omit_defaults=True):
@@ -124,6 +124,8 @@ def encode_result(result: Result) -> bytes:
         reading=None if result.reading == Reading() else result.reading,
         replayable=result.replayable,
     )
+    if result.knowledge.shape:  # which an older `refit` would ignore
+        model.format = 2
     return as_json(model)
 
 

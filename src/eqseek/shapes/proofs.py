@@ -105,7 +105,15 @@ class _Prover:
         gap = self._whole - (claim.value or 0)
         for _ in range(order):
             gap = self._algebra.slope(gap, claim.columns[0])
-        found = self._not_negative(gap * side, self._box, partial(self._refute, claim))
+        test = _SignTest(gap * side, self._formula.columns, partial(self._refute, claim))
+
+        def as_written(boxes: Boxes) -> Open:
+            """The algebra multiplies out c*(x - a), which is then no longer zero at a."""
+            gaps = side * (enclose(self._formula, boxes).bounds - (claim.value or 0))
+            boxes = boxes[..., gaps.min(axis=0) < 0]
+            return test(boxes) if boxes.size else Open(boxes, np.zeros(0))
+
+        found = self._subdivide(self._box, test if order else as_written)
         is_smooth = order < 2 or found.status != "proved" or self._has_no_cusp(claim.columns[0])
         return found if is_smooth else UNDECIDED
 
@@ -120,10 +128,7 @@ class _Prover:
             points[:, :, column] = np.linspace(*ends.T, order + 1).T
         return self._broken(Conditions(self._shape, [Lines(claim, points)]), claim)
 
-    def _not_negative(self, gap: Sum, box: Array, refute: Refute) -> Outcome:
-        if gap.number is not None and gap.number >= 0:
-            return PROVED
-        test = _SignTest(gap, self._formula.columns, refute)
+    def _subdivide(self, box: Array, test: Callable[[Boxes], Open]) -> Outcome:
         return subdivide(box, self._formula.columns, test, self._rounds)
 
     def _has_no_cusp(self, column: int) -> bool:
@@ -161,7 +166,8 @@ class _Prover:
             return middles[[misses.argmax()]] if misses.max() > tolerance else None
 
         miss = self._algebra.factored(self._algebra.read(formula) - value)
-        sides = (self._not_negative(miss * side + tolerance, box, refute) for side in (1, -1))
+        tests = (_SignTest(miss * side + tolerance, formula.columns, refute) for side in (1, -1))
+        sides = (self._subdivide(box, test) for test in tests)
         return max(sides, key=lambda each: ("proved", "undecided", "refuted").index(each.status))
 
     def _asymptote(self, claim: Claim) -> Outcome:
