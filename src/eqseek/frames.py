@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from eqseek.data.dataset import Dataset
+from eqseek.data.input_errors import X_SIGMA, named_errors
 from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
 from eqseek.expression.names import unnamed
@@ -24,8 +25,11 @@ def to_dataset(
     X: Any, y: Any, columns: Sequence[str], target: str, rows: Mapping[str, Any]
 ) -> Dataset:
     """`rows` holds sigma and the like. Their names let commands find them in a table later."""
-    for role in (role for role in rows if role not in ROW_ROLES):
-        raise InputError(f"unknown argument {role!r}; choose from: {' '.join(ROW_ROLES)}")
+    known = (*ROW_ROLES, X_SIGMA)
+    for role in (role for role in rows if role not in known):
+        raise InputError(f"unknown argument {role!r}; choose from: {' '.join(known)}")
+    errors = named_errors(rows.get(X_SIGMA), columns)
+    rows = {role: given for role, given in rows.items() if role != X_SIGMA} | errors
     names = {role: getattr(given, "name", None) for role, given in rows.items()}
     roles = {role: name for role, name in names.items() if isinstance(name, str)}
     return replace(Dataset.build(X, y, columns, target, **rows), roles=roles)

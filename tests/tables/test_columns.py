@@ -113,7 +113,7 @@ def test_the_targets_error_bars_are_its_sigma(load):
     cells = [f"{x} ± {bar}" for x, bar in zip(X, bars, strict=True)]
     data, notes = load("x,y", cells[::-1], cells)
     assert (data.X[::-1, 0].tolist(), data.y.tolist(), data.sigma.tolist()) == (X, X, bars)
-    assert "in column 'x' have no part" in notes
+    assert "± in column 'x' as its error bars" in notes
     assert load("x,y", X, cells, noise="relative")[0].sigma is None
     with pytest.raises(InputError, match="no error bar in row 6"):
         load("x,y", X, [*cells[:5], 7])

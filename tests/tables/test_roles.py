@@ -98,7 +98,7 @@ def test_an_error_bar_is_not_taken_for_the_target(assign, name):
 def test_an_error_bar_for_each_column_is_seen(assign, names):
     text = f"x,y,{names}\n" + ROWS.replace("\n", ",0.1\n")
     other, sigma = sorted(names.split(","))
-    with pytest.raises(InputError, match=f"--target y --sigma {sigma} --ignore {other},"):
+    with pytest.raises(InputError, match=f"--target y --sigma {sigma} --x-sigma x={other},"):
         assign(text)
     assert assign(text, target="y", sigma=sigma, ignore=(other,)) == (["x", "y"], "")
     assert f"{sigma!r} is an input; if it is an error bar" in assign(text, target="y")[1]

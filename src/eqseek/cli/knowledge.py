@@ -28,7 +28,13 @@ CATALOGUE = typer.Option("--catalogue/--no-catalogue", help="Let the standard mo
 NOISE = option(
     "KIND", "auto (the default), additive, relative, poisson for counts, or scatter beyond --sigma."
 )
-LOSS = option("NAME", "squares (the default), or the robust huber or cauchy.")
+LOSS = option(
+    "LOSS",
+    "squares (the default), huber, cauchy, absolute, quantile:0.9, max, or a formula in y, f.",
+)
+TOLERANCE = option(
+    "ERROR", "Give the shortest formula this close to every row; a share, with --noise relative."
+)
 DERIVED = option("FORMULA", 'A formula in the constants to report, such as "t_half = log(2)/k".')
 HOLDOUT = option("FRACTION", "Keep this share of the rows unseen, and test on them.")
 BOOTSTRAP = option("N", "Then search again on N resamples, and count how often the form wins.")

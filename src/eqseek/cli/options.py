@@ -23,6 +23,7 @@ IGNORE = option("COLUMN", "A column to leave out. Repeat it, or separate names b
 INPUTS = option("COLUMN", "An input to use, leaving out all others. Repeat it, or use commas.")
 SHEET = option("NAME", "A workbook's sheet, or its number. Default: the first with a table.")
 SIGMA = option("COLUMN", "The column with the target's error bars.")
+X_SIGMA = option("INPUT=COLUMN", "The column with an input's error bars.")
 DROP_MISSING = typer.Option("--drop-missing", help="Leave out rows with missing values.")
 MISSING = option(
     "NUMBER", "A code for a missing value, or none. Default: -9999 and its kin, if they lie apart."

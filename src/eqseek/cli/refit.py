@@ -21,6 +21,7 @@ def refit(
     rival: Annotated[int | None, options.RIVAL] = None,
     target: Annotated[str | None, options.SAVED_TARGET] = None,
     sigma: Annotated[str | None, options.SIGMA] = None,
+    x_sigma: Annotated[list[str] | None, options.X_SIGMA] = None,
     weights: Annotated[str | None, options.WEIGHTS] = None,
     sample_weight: Annotated[str | None, options.SAMPLE_WEIGHT] = None,
     groups: Annotated[str | None, options.GROUPS] = None,

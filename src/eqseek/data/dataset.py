@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from eqseek.data import ordering
 from eqseek.data.constraints import Rules
 from eqseek.data.labels import number_labels
+from eqseek.data.losses import LARGEST
 from eqseek.data.natural_origin import natural_origin
 from eqseek.errors import InputError
 from eqseek.expression.names import unnamed
@@ -51,6 +52,7 @@ class Dataset:
     recurring: bool = False  # whether each repeat is a measurement of its own
     noise: str = "auto"  # the kind, if the user has said. With "weighted", `sigma` has no scale
     loss: str = "squares"
+    tolerance: float | None = None  # the goal for the largest error, which a view keeps too
     groups: Array | None = None  # each row's place in `labels`
     labels: tuple[str, ...] = ()
     rules: Rules = field(default_factory=Rules)  # that formulas for it must obey
@@ -161,6 +163,11 @@ class Dataset:
         ):
             return self.repeats  # ones, which take no memory
         return np.asarray(self.repeats / (1 if self.recurring else self.repeats.mean()))
+
+    @property
+    def has_goal(self) -> bool:
+        """Whether its formulas are ranked by the tolerance."""
+        return self.tolerance is not None and self.loss == LARGEST
 
     @property
     def most_constants(self) -> int:

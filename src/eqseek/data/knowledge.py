@@ -9,6 +9,7 @@ from numbers import Real
 from typing import Any, TypeVar
 
 from eqseek.data import stated_shape
+from eqseek.data.losses import LARGEST, read_loss
 from eqseek.errors import InputError, check_whole
 from eqseek.expression.names import ALL_FUNCTIONS
 
@@ -16,7 +17,6 @@ T = TypeVar("T")
 
 SCATTER = "scatter"  # beyond the error bars
 NOISES = ("auto", "additive", "relative", "poisson", SCATTER)
-LOSSES = ("squares", "huber", "cauchy")
 ANY_FUNCTION = "any"
 MOST_HELD_BACK, MOST_RESAMPLES = 0.9, 10_000
 
@@ -37,6 +37,7 @@ class Knowledge:
     pure_constants: bool = False
     noise: str = "auto"
     loss: str = "squares"
+    tolerance: float | None = None  # it implies the loss "max"
     holdout: float = 0.0
     bootstrap: int = 0
     catalogue: bool = True
@@ -86,9 +87,17 @@ class Knowledge:
         self._check()
 
     def _check(self) -> None:
-        for what, options in (("noise", NOISES), ("loss", LOSSES)):
-            if not isinstance(choice := vars(self)[what], str) or choice not in options:
-                raise InputError(f"unknown {what} {choice!r}; choose from: {' '.join(options)}")
+        if not isinstance(self.noise, str) or self.noise not in NOISES:
+            raise InputError(f"unknown noise {self.noise!r}; choose from: {' '.join(NOISES)}")
+        read_loss(self.loss)
+        if self.tolerance is not None:
+            object.__setattr__(self, "tolerance", checked_tolerance(self.tolerance))
+            if self.loss not in ("squares", LARGEST):
+                raise InputError(
+                    f"a tolerance bounds the largest error, so it takes no loss {self.loss!r}; "
+                    "leave one out"
+                )
+            object.__setattr__(self, "loss", LARGEST)
         if not (isinstance(self.holdout, Real) and 0 <= self.holdout <= MOST_HELD_BACK):
             raise InputError(
                 f"holdout is {self.holdout!r}; give a fraction from 0 to {MOST_HELD_BACK}"
@@ -112,6 +121,12 @@ class Knowledge:
         """The entries that are not at their defaults."""
         defaults = vars(Knowledge())
         return {name: value for name, value in vars(self).items() if value != defaults[name]}
+
+
+def checked_tolerance(given: Any) -> float:
+    if isinstance(given, bool) or not (isinstance(given, Real) and 0 < given < math.inf):
+        raise InputError(f"the tolerance is {given!r}; give a positive number")
+    return float(given)
 
 
 def pick_fields(record: type, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def suspect(model: Model, objective: Objective, data: Dataset, strict: bool = Tr
     most, nothing, noise = (
         max(int(MOST_SHARE * len(data)), 1),
         Suspicion(NONE, model, 0.0),
-        objective.base,
+        objective.base.about(model),
     )
     spare = _untrimmed(len(data)) - len(model.parameters)
     sample = data if model.local else data.take(slice(TRIMMED_ROWS))

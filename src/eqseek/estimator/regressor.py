@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from sklearn.metrics import r2_score
 from eqseek.data.dataset import Dataset
 from eqseek.estimator.base import Callback
 from eqseek.estimator.several import SeveralTargets
+from eqseek.export.loss_findings import tolerance_notice
 from eqseek.result.record import Result
 
 
@@ -27,10 +29,19 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
     noise : str
         "auto", "additive", "relative", "poisson" for counts, or "scatter" beyond the error bars.
     loss : str
-        "squares", or the robust "huber" or "cauchy".
+        "squares"; the robust "huber" or "cauchy"; "absolute"; a quantile such as "quantile:0.9";
+        "max" for the largest error; or a formula in y and f, such as "abs(y - f)**1.5".
+    tolerance : float, optional
+        Return the shortest formula that is this close to every row. With noise="relative", it is
+        a share of the target.
 
     Attributes
     ----------
+    loss_ : float or None
+        The pick's largest error, under a tolerance or "max"; or its mean absolute, quantile or own
+        loss. Each member of `front_` has its `loss` too.
+    within_tolerance_ : bool or None
+        Whether the pick meets the tolerance, if there is one.
     outliers_ : array of int
         The rows that were set aside, from zero.
     with_outliers_ : Equation
@@ -40,6 +51,7 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
     keep_outliers: bool = False
     noise: str = "auto"
     loss: str = "squares"
+    tolerance: float | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -55,22 +67,30 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
         groups: ArrayLike | None = None,
         weights: ArrayLike | None = None,
         callback: Callback | None = None,
+        x_sigma: Any = None,
     ) -> Self:
         """Find y's formula; or, if y has several columns, a formula for each.
 
         `sample_weight` counts repeats of a row. `sigma` is its error bar; `weights` are in
         proportion to 1/sigma², where only that is known. `groups` labels its experiment.
+        `x_sigma` maps each input that has error bars to them.
         `callback` is given the search's `Progress` as it goes, and ends it by returning True.
         """
         rows = {"sigma": sigma, "weights": weights, "sample_weight": sample_weight}
-        return self._fit(X, y, rows | {"groups": groups}, callback)
+        return self._fit(X, y, rows | {"x_sigma": x_sigma, "groups": groups}, callback)
 
     def _adopt(self, result: Result, dataset: Dataset | None, is_named: bool) -> Self:
         super()._adopt(result, dataset, is_named)
         pick, aside = self.front_.choose(), result.outliers
+        self.loss_, self.within_tolerance_ = pick.loss, result.is_within_tolerance
         self.outliers_ = np.array(aside.rows if aside else (), int)
         self.with_outliers_ = replace(pick, member=aside.included) if aside else pick
         return self
+
+    def _warn_of_outliers(self, stacklevel: int) -> Self:
+        if notice := tolerance_notice(self.result_):
+            warnings.warn(notice, UserWarning, stacklevel=stacklevel)
+        return super()._warn_of_outliers(stacklevel + 1)
 
     def predict(
         self, X: ArrayLike, size: int | None = None, groups: ArrayLike | None = None

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eqseek.data.dataset import Dataset
+from eqseek.data.input_errors import X_SIGMA
 from eqseek.errors import InputError
 from eqseek.estimator.base import Callback, Estimator, observer
 from eqseek.estimator.table import TableEstimator
@@ -302,7 +303,7 @@ def _rows_of(rows: Mapping[str, Any], place: int, count: int) -> dict[str, Any]:
     """Sigma and the like for one target. Each is one column for all, or a column for each."""
     own = dict(rows)
     for role, given in rows.items():
-        if not isinstance(given, Mapping) and (lines := _columns_of(given)):
+        if not (isinstance(given, Mapping) or role == X_SIGMA) and (lines := _columns_of(given)):
             if len(lines) != count:
                 raise InputError(
                     f"{role} has {len(lines)} columns; give one, or one for each of {count} targets"

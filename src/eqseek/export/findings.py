@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eqseek.export.loss_findings import loss_lines, tolerance_lines, verdict_meaning
 from eqseek.export.proofs import proof_lines, working_range
 from eqseek.objectives.error_bars import Stated
 from eqseek.result.derived import derived_lines
@@ -26,6 +27,7 @@ VERDICTS: dict[Verdict, str] = {
 STOPS: dict[Stop, str] = {
     "exact": "Stopped at an exact law",
     "noise-level": "Stopped at the noise level",
+    "tolerance": "Stopped within the tolerance",
     "time-limit": "Reached the time limit",
     "max-evaluations": "Reached the evaluation limit",
     "exhausted": "Had nothing left to try",
@@ -43,13 +45,14 @@ def sections(result: Result) -> Iterator[Section]:
     front = EquationTable.of(result)
     pick = front.choose()
     yield "R²", [closeness(result, pick)]
+    yield "Tolerance", list(tolerance_lines(result))
     yield "Verdict", [f"{result.verdict}: {meaning(result)}"]
     if constants := pick.constants:
         shared = [f"{name} = {each}" for name, each in constants.items() if each.group is None]
-        assumed = f"(standard errors, assuming {assumed_noise(pick)})"
+        assumed = [f"(standard errors, assuming {assumed_noise(pick)})"] * pick.has_errors
         table = group_table(constants, result.roles.get("groups", "group"))
         yield "Form", [pick.form]
-        yield "Constants", [*shared, *table, assumed]
+        yield "Constants", [*shared, *table, *assumed]
     yield "Derived", derived(result, pick)
     yield "Functions", [function.definition for function in pick.functions]
     yield "Model", str(pick.standard_model or "").splitlines()
@@ -93,11 +96,11 @@ def meaning(result: Result) -> str:
     if found and result.verdict == "approximate" and (found.serial or 0) >= SIGNIFICANCE:
         return "neighbouring rows miss alike, as from a drift or a missing term"
     doubt = result.front[result.pick].uncertainty
-    if doubt and doubt.extra and result.verdict == "approximate":
+    if doubt and doubt.extra and doubt.p_value is not None and result.verdict == "approximate":
         return "the rows scatter by more than their error bars"
     if found and result.verdict == "noise-level" and result.front[result.pick].noise == "rounding":
         return "it matches the data's digits, but an approximation could do so too"
-    return VERDICTS[result.verdict]
+    return verdict_meaning(result) or VERDICTS[result.verdict]
 
 
 def assumed_noise(equation: Equation) -> str:
@@ -105,6 +108,8 @@ def assumed_noise(equation: Equation) -> str:
     correlated = ", correlated from row to row" if doubt and doubt.is_correlated else ""
     correlated = " and a further scatter" * bool(doubt and doubt.extra) + correlated
     is_exact = equation.member.noise == "rounding"
+    if equation.member.loss and not is_exact:  # they are sandwich estimates
+        return "noise of any shape and size" + (correlated or ", independent between rows")
     return ("rounding alone" if is_exact else equation.member.objective.description) + correlated
 
 
@@ -136,7 +141,8 @@ def cautions(result: Result, equation: Equation) -> Iterator[str]:
 
 def goodness(equation: Equation) -> Iterator[str]:
     member, doubt = equation.member, equation.member.uncertainty
-    if doubt is None or member.noise == "rounding":
+    yield from loss_lines(member)
+    if doubt is None or member.loss or member.noise == "rounding":
         return
     freedom = f"{doubt.freedom:,.10g} degrees of freedom"
     if doubt.p_value is None:
@@ -156,7 +162,7 @@ def goodness(equation: Equation) -> Iterator[str]:
 
 
 def evidence(result: Result, found: Evidence | None) -> Iterator[str]:
-    if found is None:
+    if found is None or (result.knowledge.tolerance and result.verdict != "exact"):
         return
     if found.explained or found.cost:
         subject = "the best formula" if not result.front[result.pick].formula.columns else "it"
@@ -182,10 +188,13 @@ def _compared(difference: float, unit: str = "") -> str:
 
 def held_back(equation: Equation) -> Iterator[str]:
     if scores := equation.member.held_back:
-        yield (
-            f"R² {format_r2(scores.r2)} and RMSE {scores.rmse:.3g} on {scores.rows:,} unseen rows; "
-            f"{scores.inside:.0%} lie in the 95% prediction band"
-        )
+        found = [
+            f"R² {format_r2(scores.r2)} and RMSE {scores.rmse:.3g} on {scores.rows:,} unseen rows"
+        ]
+        found += [f"their {scores.loss.title} is {scores.loss}"] if scores.loss else []
+        if scores.inside is not None:
+            found.append(f"{scores.inside:.0%} lie in the 95% prediction band")
+        yield "; ".join(found)
 
 
 def rival(equation: Equation, pick: Equation) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -160,7 +161,8 @@ class Listing:
 def remark(entry: Entry) -> str:
     """The comment on a constant."""
     first, *others = entry.values
-    return "by group" if others else f"+- {first.error}{_unit([first.unit])}"
+    error = "minimax" if math.isnan(first.stderr) else f"+- {first.error}"
+    return "by group" if others else error + _unit([first.unit])
 
 
 def _time_argument(axis: TimeAxis, has_dates: bool) -> str:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from eqseek.data.input_errors import PREFIX, X_SIGMA, among
 from eqseek.data.knowledge import ANY_FUNCTION
 from eqseek.data.stated_shape import spelled
 from eqseek.expression.definitions import functions_of
@@ -38,13 +39,18 @@ def command(result: Result, table: str, ignored: Sequence[str]) -> str:
     columns = {} if result.reading.inputs else {"ignore": tuple(ignored)}
     if orders := {axis.order for axis in result.times.values() if axis.order}:
         reading["date_order"] = min(orders)
-    options = {**reading, **result.roles, **columns, **parameters(result)}
+    options = {**reading, **_roles(result), **columns, **parameters(result)}
     for name, value in options.items():
         flag = "--" + _FLAGS.get(name, name).replace("_", "-")
         flag = flag.replace("--", "--no-") if value is False else flag
         texts = spelled(name, value) or _values(value)
         words += [flag] if isinstance(value, bool) else [f"{flag}={text}" for text in texts]
     return " ".join(_quoted(word) for word in words)
+
+
+def _roles(result: Result) -> dict[str, Any]:
+    plain = {role: name for role, name in result.roles.items() if not role.startswith(PREFIX)}
+    return plain | {X_SIGMA: among(result.roles)}
 
 
 def _quoted(word: str) -> str:
@@ -72,7 +78,9 @@ def script(result: Result, parts: Sequence[Result] = ()) -> str:
     arguments = "".join(f"    {name}={value!r},\n" for name, value in parameters(result).items())
     targets = [each.target for each in parts or [result]]
     roles = {role: [each.roles[role] for each in parts or [result]] for role in result.roles}
-    rows = "".join(f", {role}={chosen(names)}" for role, names in roles.items())
+    rows = "".join(f", {k}={chosen(v)}" for k, v in roles.items() if not k.startswith(PREFIX))
+    if errors := ", ".join(f"{k!r}: {chosen(v)}" for k, v in among(roles).items()):
+        rows += f", {X_SIGMA}={{{errors}}}"
     used = [*dict.fromkeys(sum(roles.values(), [*result.columns, *targets]))]
     complete = f"table = table.dropna(subset={used!r})\n" * result.reading.drop_missing
     dates = "".join(

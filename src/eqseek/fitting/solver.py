@@ -18,11 +18,14 @@ from eqseek.expression.formula import FIXED, Formula
 from eqseek.fitting.arrowhead import GroupedRows, descend_groups
 from eqseek.fitting.gauss_newton import PASSES, SETTLED, descend, leverages, newton_step, triangle
 from eqseek.fitting.multistart import LONG_STEPS, Explorer
+from eqseek.fitting.orthogonal import settle_orthogonally
 from eqseek.fitting.precision import PrecisionRoot
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate_blocks
 from eqseek.kernels.least_squares import Rows, fit_formulas, fit_parameters
 from eqseek.model.model import Model
+from eqseek.objectives.input_errors import InputErrors
+from eqseek.objectives.loss import Loss
 from eqseek.objectives.objective import UNDEFINED, Objective, Scatter, Working
 
 FEW_PASSES = 6  # over the rows settle a sound form; one with idle constants would crawl on
@@ -45,6 +48,9 @@ class Solver:
     def __init__(self, data: Dataset) -> None:
         self.data = data
         self._rows: dict[tuple[Objective, bool], list[Rows | None]] = {}
+
+    def on(self, data: Dataset) -> Solver:
+        return Solver(data)
 
     @cached_property
     def blocks(self) -> Array:
@@ -73,11 +79,11 @@ class Solver:
         return formula, replace(self.data, X=X), to_blocks(X)
 
     def scatter(self, model: Model, objective: Objective) -> Scatter:
-        return objective.scatter(self.data, self.values(model), len(model.parameters))
+        return objective.about(model).scatter(self.data, self.values(model), len(model.parameters))
 
     def working(self, model: Model, objective: Objective, turn: float = np.inf) -> Working:
         values = self.values(model) if objective.is_reweighted else None
-        return objective.working(self.data, values, len(model.parameters), turn)
+        return objective.about(model).working(self.data, values, len(model.parameters), turn)
 
     def triangles(self, model: Model, working: Working) -> Array:
         """R of the weighted [Jacobian, residuals]: one, or one for each group."""
@@ -92,7 +98,7 @@ class Solver:
     def leverages(self, model: Model, objective: Objective) -> Array:
         """The share of each row's fitted value that comes from itself."""
         values, slopes = self.slopes(model)
-        weights = 1 / objective.deviations(self.data, values)
+        weights = 1 / objective.about(model).deviations(self.data, values)
         slopes = np.nan_to_num(slopes * weights)
         if not model.by_group:
             return leverages(slopes)
@@ -104,6 +110,13 @@ class Solver:
         self, models: Sequence[Model], objective: Objective, steps: int, turns: int = 1
     ) -> list[tuple[Model, Scatter]]:
         """A short fit of each. Where some constants are local, the shared ones stay as they are."""
+        if isinstance(objective, Loss):
+            from eqseek.fitting.loss_descent import fit_roughly  # which has a kernel of its own
+
+            return fit_roughly(self, models, objective, steps)
+        if isinstance(objective, InputErrors):
+            effort = Effort(COARSE.settled, steps, turns + 1)
+            return [self._settled(model, objective, effort) for model in models]
         found: dict[int, tuple[Model, Scatter]] = {}
         plain = [k for k, each in enumerate(models) if not (each.by_group or each.is_bounded)]
         grouped = [k for k, each in enumerate(models) if each.by_group]
@@ -188,6 +201,13 @@ class Solver:
         self, model: Model, objective: Objective, effort: Effort = CAREFUL
     ) -> tuple[Model, Array] | None:
         """The nearest optimum, and its `triangles`. None if the model is undefined on a row."""
+        if isinstance(objective, Loss):
+            from eqseek.fitting.loss_descent import fit_closely
+
+            best = fit_closely(self, model, objective, effort)
+            return best and (best, self.triangles(best, self.working(best, objective)))
+        if isinstance(objective, InputErrors):
+            return settle_orthogonally(self, model, objective.has_scatter, effort)
         found, weights, settled = None, None, effort.settled
         if objective.is_reweighted:
             settled = max(settled, CAREFUL.settled)

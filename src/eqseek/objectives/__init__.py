@@ -5,12 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from eqseek.data.dataset import Dataset
+from eqseek.data.input_errors import among
 from eqseek.data.knowledge import SCATTER
+from eqseek.data.losses import LIKELIHOODS
 from eqseek.objectives.additive import Additive
 from eqseek.objectives.cauchy import Cauchy
+from eqseek.objectives.chosen_loss import chosen_loss
 from eqseek.objectives.error_bars import Stated, Weighted
 from eqseek.objectives.extra_scatter import ExtraScatter
 from eqseek.objectives.huber import Huber
+from eqseek.objectives.input_errors import InputErrors
 from eqseek.objectives.objective import NoiseKind, Objective
 from eqseek.objectives.poisson import Poisson
 from eqseek.objectives.relative import Relative
@@ -20,12 +24,18 @@ LOSSES = {"huber": Huber, "cauchy": Cauchy}
 # What a result's kind of noise stands for. An exact law's rounding errors count as additive.
 KINDS: dict[NoiseKind, Objective] = {
     "rounding": Additive(),
+    "orthogonal": InputErrors(),
     **{each.kind: each for each in (Additive(), Relative(), Stated(), Weighted(), Poisson())},
 }
 
 
 def objectives_for(data: Dataset) -> tuple[Objective, ...]:
     """Those that the user leaves open, from the plainest. The data choose by likelihood."""
+    if data.loss not in LIKELIHOODS:
+        return (chosen_loss(data),)
+    if among(data.per_row):
+        has_scatter = {"auto": (False, True), SCATTER: (True,)}.get(data.noise, (False,))
+        return tuple(map(InputErrors, (True,) if data.sigma is None else has_scatter))
     loss = LOSSES.get(data.loss)
     return tuple(loss(noise) if loss else noise for noise in _noises(data))
 

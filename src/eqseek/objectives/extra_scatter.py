@@ -72,14 +72,19 @@ class ExtraScatter(Stated):
         return float(data.shares @ ((values - data.y) / self._total(data, extra)) ** 2)
 
     def _extra(self, data: Dataset, values: Array, parameters: int) -> float:
-        """Newton's method on the reciprocal of chi-square, which is nearly linear in a variance."""
         misses, bars = (
             (line / self.guess) ** 2 for line in (values - data.y, self._total(data, 0))
         )
-        spare, variance = max(data.count - parameters, 1), 0.0
-        for _ in range(STEPS):
-            terms = data.shares * misses / (bars + variance)
-            if not 1.0001 * spare < (squares := terms.sum()) < math.inf:
-                break
-            variance += squares * (squares / spare - 1) / np.sum(terms / (bars + variance))
-        return math.sqrt(variance) * self.guess
+        spare = max(data.count - parameters, 1)
+        return math.sqrt(extra_variance(misses, bars, data.shares, spare)) * self.guess
+
+
+def extra_variance(squares: Array, variances: Array, shares: Array, freedom: float) -> float:
+    """Newton's method on the reciprocal of chi-square, which is nearly linear in a variance."""
+    extra = 0.0
+    for _ in range(STEPS):
+        terms = shares * squares / (variances + extra)
+        if not 1.0001 * freedom < (total := terms.sum()) < math.inf:
+            break
+        extra += total * (total / freedom - 1) / np.sum(terms / (variances + extra))
+    return float(extra)

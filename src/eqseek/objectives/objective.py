@@ -17,8 +17,11 @@ import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.kernels.least_squares import Rows, make_rows
+from eqseek.model.model import Model
 
-NoiseKind = Literal["rounding", "additive", "relative", "stated", "weighted", "poisson"]
+NoiseKind = Literal[
+    "rounding", "additive", "relative", "stated", "weighted", "orthogonal", "poisson"
+]
 
 LEAST_LEVEL = 1e-14  # of the largest value: no noise is finer than float64
 
@@ -54,6 +57,10 @@ class Objective(ABC):
     is_reweighted: ClassVar[bool] = False  # whether `working` depends on the predictions
     has_nuisance: ClassVar[bool] = False  # whether a sum of squares is too little to score it by
     is_continuous: ClassVar[bool] = True  # whether a law can match the target's digits
+    is_centred: ClassVar[bool] = True  # whether residuals centre on zero, as tests of drift assume
+    keeps_rows: ClassVar[bool] = False  # whether it forbids setting outliers aside
+    has_errors: ClassVar[bool] = True  # whether its optimum has standard errors
+    has_second_view: ClassVar[bool] = False  # whether `posed` has odd variants, as if robust
 
     @property
     @abstractmethod
@@ -74,6 +81,14 @@ class Objective(ABC):
     def is_robust(self) -> bool:
         return self.base is not self
 
+    def about(self, model: Model) -> Objective:
+        """For the values of this model. Only errors in the inputs need to know more than those."""
+        return self
+
+    def follows(self, variant: int) -> bool:
+        """Whether this variant of `posed` depends on the predictions."""
+        return True
+
     @abstractmethod
     def deviations(self, data: Dataset, values: Array) -> Array:
         """Each row's deviation at a level of one, where the law gives `values`."""
@@ -81,6 +96,10 @@ class Objective(ABC):
     def residuals(self, data: Dataset, values: Array) -> Array:
         """Of equal spread."""
         return np.asarray((values - data.y) / self.deviations(data, values))
+
+    def scores(self, data: Dataset, values: Array) -> Array:
+        """What should show no pattern, if the form is right."""
+        return self.residuals(data, values)
 
     def scatter(self, data: Dataset, values: Array, parameters: int) -> Scatter:
         """The likelihood of some predictions, from a fit of so many parameters."""

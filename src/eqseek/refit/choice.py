@@ -40,7 +40,8 @@ def contenders(fits: Iterable[Fit], best: Fit) -> list[Fit]:
 def discounting_discrepancy(fits: Sequence[Fit], scorer: Scorer) -> list[Fit]:
     """If even the best leaves a pattern, each as scored with such a pattern allowed for."""
     best, data = _shortest(fits), scorer.data
-    if best.rounding or not best.formula.columns or len(data) <= SMOOTH_ROWS:
+    is_plain = best.formula.columns and best.objective.is_centred and not best.rounding
+    if not is_plain or len(data) <= SMOOTH_ROWS:
         return list(fits)
     floor = min(fits, key=lambda fit: bool(fit.formula.columns)).nll - FINE * data.count
     if best.nll > floor:

@@ -15,8 +15,9 @@ from eqseek.fitting.solver import KERNEL_GROUPS, Effort, root_of
 from eqseek.model.centring import centred
 from eqseek.model.model import Model
 from eqseek.objectives import objectives_for
+from eqseek.objectives.largest import Largest
 from eqseek.objectives.objective import Objective
-from eqseek.refit import long_tables
+from eqseek.refit import largest_error, long_tables
 from eqseek.refit.alternatives import with_alternatives
 from eqseek.refit.choice import contenders, discounting_discrepancy, representative
 from eqseek.refit.digits import LEAST_DIGITS, NOISY_SHIFT, round_model, roundings_of
@@ -46,6 +47,9 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
     objective = sample.objectives[0] if pick.rounding else pick.objective
     is_long = long_tables.suits(data, objective)
     scorer = sample if is_long else sample.on(data.without(aside) if len(aside) else data)
+    if isinstance(objective, Largest):
+        members = affordable(front.members, pick, data)
+        return largest_error.conclude(members, front, scorer, _refit_exact)
     rivals = find_rivals(pick, front.admitted.values(), sample.data, len(data))
     others = [] if is_long else contenders(front.admitted.values(), pick)
     rivals = [fit for fit in dict.fromkeys([*rivals, *others]) if fit not in front.members]
@@ -179,11 +183,8 @@ def _refit_freely(
     fit: Fit, objective: Objective, sample: Scorer, scorer: Scorer, passes: int, pick: Fit | None
 ) -> Fit | None:
     data, fitter = scorer.data, GlobalFit(scorer.solver, objective)
-    if fit.rounding and (exact := scorer.fit_exactly(fitter.extend(fit.model), objective)):
-        options = (
-            scorer.fit_exactly(m, objective, adjust=False) for m in roundings_of(exact, data)
-        )
-        return next(filter(None, options), exact)
+    if fit.rounding and (exact := _refit_exact(replace(fit, objective=objective), scorer)):
+        return exact
     near = fit if fit.objective == objective else sample.fit(fit.model, objective) or fit
     model = fitter.extend(near.model)
     if model.local and pick and fit.length < pick.length + LONGER:
@@ -196,6 +197,14 @@ def _refit_freely(
     level = scatter.error_level if objective.is_robust else scatter.level
     rounded = round_model(model, root_of(*found) * (1 / level), NOISY_SHIFT, LEAST_DIGITS, data)
     return scorer.score(rounded, objective) or scorer.score(model, objective)
+
+
+def _refit_exact(fit: Fit, scorer: Scorer) -> Fit | None:
+    """With the fewest digits. None if it is not exact on these rows."""
+    objective = fit.objective
+    exact = scorer.fit_exactly(GlobalFit(scorer.solver, objective).extend(fit.model), objective)
+    models = roundings_of(exact, scorer.data) if exact else []
+    return next(filter(None, (scorer.fit_exactly(m, objective, False) for m in models)), exact)
 
 
 def _reshared(model: Model, objective: Objective, scorer: Scorer) -> Model:

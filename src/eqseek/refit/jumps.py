@@ -27,7 +27,7 @@ def placed(fit: Fit, data: Dataset) -> Fit:
 
 def with_jump_errors(fit: Fit, scorer: Scorer) -> Fit:
     """A template's own numerals stay as they were written."""
-    if scorer.template or "where" not in fit.formula.operators:
+    if scorer.template or not fit.objective.has_errors or "where" not in fit.formula.operators:
         return fit
     model, is_old = _freed(fit.model)
     lines = jump_lines(model, GlobalFit(scorer.solver, fit.objective))

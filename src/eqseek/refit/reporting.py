@@ -14,6 +14,8 @@ from eqseek.diagnostics.closeness import closeness
 from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.refit.choice import front_around
 from eqseek.refit.jumps import with_jump_errors
+from eqseek.refit.own_errors import with_own_errors
+from eqseek.result.loss_score import LossScore
 from eqseek.result.record import Member, Outcome
 from eqseek.selection.fit import Fit
 from eqseek.selection.rivals import find_rivals
@@ -35,7 +37,7 @@ def report(fit: Fit, scorer: Scorer) -> Member:
     data, values = scorer.data, scorer.values(fit.model)
     if fit.rounding and fit.objective.is_known:  # error bars, and not digits, then give the errors
         fit = with_score(scorer.score(fit.model, fit.objective) or fit, fit)
-    fit = with_jump_errors(fit, scorer)
+    fit = with_jump_errors(with_own_errors(fit, scorer.solver), scorer)
     return as_member(fit, Totals(data.repeats.sum(), *closeness(data, values)), data, values)
 
 
@@ -57,11 +59,15 @@ def as_member(fit: Fit, totals: Totals, data: Dataset, values: Array) -> Member:
     extra = objective.extra(scatter)
     doubt = Uncertainty((), chi_square, freedom, p_value, *spread, extra).with_root(root)
     names = tuple(unknown.name for unknown in fit.model.known)
-    return Member(
+    member = Member(
         fit.formula, tuple(root.errors.tolist()), totals.r2, totals.rmse, fit.length,
         "rounding" if fit.rounding else objective.kind, doubt, fit.model.by_group,
         names if any(names) else (), functions=fit.functions,
+        loss=LossScore.of(objective, data, values),
     )  # fmt: skip
+    if objective.has_errors or fit.rounding:
+        return member
+    return replace(member, stderrs=(math.nan,) * size, uncertainty=None)
 
 
 def present(
@@ -101,4 +107,4 @@ def _has_wild_row(fit: Fit, scorer: Scorer) -> bool:
     if fit.rounding or objective.is_robust or objective.is_known or len(data) < LEAST_ROWS:
         return False
     sizes = np.abs(objective.residuals(data, scorer.values(fit.model)))
-    return bool(sizes.max() > WILD * np.quantile(sizes, 0.9))
+    return objective.is_centred and bool(sizes.max() > WILD * np.quantile(sizes, 0.9))

@@ -9,6 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from eqseek.data.dataset import Dataset
+from eqseek.data.input_errors import among
+from eqseek.data.losses import LIKELIHOODS
 from eqseek.diagnostics.closeness import closeness
 from eqseek.errors import InputError
 from eqseek.fitting.global_fit import GlobalFit
@@ -21,10 +23,11 @@ from eqseek.model.roles import roles
 from eqseek.model.templates import Template
 from eqseek.objectives import objectives_for
 from eqseek.objectives.additive import Additive
+from eqseek.objectives.input_errors import InputErrors
 from eqseek.objectives.objective import Objective
 from eqseek.objectives.relative import Relative
 from eqseek.refit.digits import EXACT_SHIFT, NOISY_SHIFT, round_model
-from eqseek.refit.noise_choice import likelier_noise
+from eqseek.refit.noise_choice import UNLIKELY, likelier_noise
 from eqseek.refit.reporting import report, with_score
 from eqseek.result.record import Outcome
 from eqseek.selection.description_length import offsets
@@ -34,10 +37,12 @@ from eqseek.selection.verdict import weigh
 
 TEMPLATE_DIGITS = 10  # at least, for a constant that the user asked for by name
 MOST_PARAMETERS = 5000
+MINIMAX_SHIFT = 1e-6  # the largest error grows in step with a shift, and not with its square
 
 
 def fit_template(data: Dataset, template: Template) -> Outcome:
     """Least squares on every row, unless the user or strong evidence calls for other noise."""
+    data = replace(data, tolerance=None)  # which has no forms to choose among
     model, scorer = template.form, Scorer(data, template=template)
     local = template.local_slots(model) if len(data.labels) > 1 else []
     count = len(model.unknowns) + len(local) * (len(data.labels) - 1)
@@ -51,6 +56,8 @@ def fit_template(data: Dataset, template: Template) -> Outcome:
         if outcome := _on_logarithms(data, template, *written):
             return outcome
     fit = _fit(model, local, scorer)
+    if isinstance(fit.objective, InputErrors) or fit.objective.keeps_rows:
+        return _conclude(_with_scatter(fit, scorer), scorer)
     if data.noise == "auto" and data.sigma is None and (other := likelier_noise(fit, scorer)):
         fit = _settled(*other, scorer) or fit
         logging.getLogger("eqseek").warning(
@@ -58,6 +65,14 @@ def fit_template(data: Dataset, template: Template) -> Outcome:
             fit.objective.base.reason.format(repr(data.target)),
         )
     return _conclude(fit, scorer)
+
+
+def _with_scatter(fit: Fit, scorer: Scorer) -> Fit:
+    """Scatter beyond the error bars would be taken for errors in the inputs, and bias a slope."""
+    data, objective, values = scorer.data, fit.objective, scorer.values(fit.model)
+    chance = objective.p_value(data, values, fit.scatter.squares, len(fit.root), data.count)
+    is_refuted = chance is not None and chance < UNLIKELY and scorer.objectives[1:]
+    return (_settled(fit.model, scorer.objectives[1], scorer) if is_refuted else None) or fit
 
 
 def _fit(model: Model, local: list[int], scorer: Scorer) -> Fit:
@@ -100,7 +115,7 @@ def _settled(start: Model, objective: Objective, scorer: Scorer) -> Fit | None:
     solver, scatter = scorer.solver, scorer.solver.scatter(model, objective)
     root = solver.root(model, solver.working(model, objective)) * (1 / scatter.error_level)
     is_clean = not objective.is_known and scatter.level <= objective.base.footing(scorer.data)[1]
-    shift = EXACT_SHIFT if is_clean else NOISY_SHIFT
+    shift = EXACT_SHIFT if is_clean else NOISY_SHIFT if objective.has_errors else MINIMAX_SHIFT
     rounded = round_model(model, root.with_lines(lines), shift, TEMPLATE_DIGITS, scorer.data)
     fit = scorer.score(rounded, objective) or scorer.score(model, objective)
     return fit and replace(
@@ -140,9 +155,16 @@ def _fit_as_written(
         return None
     values = evaluate(sides.left, np.column_stack([data.X, data.y]))
     data = replace(data, rules=replace(data.rules, shape=None))  # which is the target's
-    scorer = Scorer(replace(data, y=values, sigma=None, noise=Additive.kind), template=template)
+    plain = replace(data, y=values, sigma=None, noise=Additive.kind)
+    plain = replace(plain, loss="squares", per_row={}) if _is_only_a_start(data) else plain
+    scorer = Scorer(plain, template=template)
     known = dict(zip(roles(sides.right), template.form.unknowns, strict=True))
     return _fit(Model.of(sides.right, known), local, scorer), scorer
+
+
+def _is_only_a_start(data: Dataset) -> bool:
+    """Whether the user's loss or errors are those of the target itself, whatever the left side."""
+    return data.loss not in LIKELIHOODS or bool(among(data.per_row))
 
 
 def _on_logarithms(
@@ -150,7 +172,8 @@ def _on_logarithms(
 ) -> Outcome | None:
     """With log(p) on the left, the residuals are those of log(p), unless more is known."""
     slope = template.sides and logarithmic_slope(template.sides.left, data)
-    if not slope or data.sigma is not None or objectives_for(data)[0].is_known:
+    is_given = data.sigma is not None or _is_only_a_start(data) or objectives_for(data)[0].is_known
+    if not slope or is_given:
         return None
     scorer = Scorer(replace(data, noise=Relative.kind), template=template)
     objective = scorer.objectives[0]

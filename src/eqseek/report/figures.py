@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib import colormaps
 
 from eqseek.data.dataset import Array
+from eqseek.data.input_errors import among
 from eqseek.objectives.relative import Relative
 from eqseek.report.scene import Scene, is_wide, short
 from eqseek.result.equations import EquationTable
@@ -28,21 +29,28 @@ class Panel(NamedTuple):
 
 
 def panels(scene: Scene) -> Iterator[Panel]:
-    count = min(len(scene.inputs), MOST_EFFECTS)
+    count, has_band = min(len(scene.inputs), MOST_EFFECTS), scene.equation.has_errors
     fit = (
         "The dark band holds the true curve, and the pale one a new measurement, 95% of the time."
         if count <= 1
         else "Each row against the formula's value. The band should hold 95% of them."
     )
-    if scene.average.ensemble:
+    member, note = scene.equation.member, "in standard deviations. Noise has no pattern."
+    if not member.has_prediction_band:
+        fit = (
+            "The rows, and the formula." if count <= 1 else "Each row against the formula's value."
+        )
+        fit += " The band holds the true curve 95% of the time." * (count <= 1 and has_band)
+        note = "in units of its spread. Under this loss it need not centre on zero."
+    if scene.average.ensemble and (count <= 1 or member.has_prediction_band):
         fit += " Doubt about the form is included"
         is_plain = count <= 1 and not scene.data.labels
         fit += ": dashed lines are other forms that the data allow." if is_plain else "."
     yield Panel("The fit", fit, 4.0, _fit)
-    note = "Measured less fitted, in standard deviations. Noise has no pattern."
-    yield Panel("Residuals", note, 2.6, _residuals)
+    yield Panel("Residuals", f"Measured less fitted, {note}", 2.6, _residuals)
     if count > 1:
-        note = "The formula and its 95% band as one input varies, with the others at their medians."
+        note = "The formula" + " and its 95% band" * has_band
+        note += " as one input varies, with the others at their medians."
         note += " The points are the curve, moved by each row's residual."
         yield Panel("Each input's effect", note, 2.6 * math.ceil(count / 3), _effects)
     elif count:
@@ -162,6 +170,9 @@ def _fit(figure: Any, scene: Scene) -> None:
             for line in () if data.labels else scene.other_forms(X, np.full(len(X), group)):
                 axes.plot(X[:, column], line, "--", color=INK, linewidth=0.7, alpha=0.5)
         _points(axes, scene, x, data.y, scene.sigma)
+        across = among(data.per_row).get(data.columns[column])
+        if across is not None and len(x) <= VECTOR_POINTS:
+            axes.hlines(data.y, x - across, x + across, INK, linewidth=0.8)
         _frame(axes, data.y)
         _dress(axes, scene.label(column), scene.label(-1), x, data.y)
     _key(axes, scene)
@@ -191,7 +202,8 @@ def _residuals(figure: Any, scene: Scene) -> None:
             color=FAINT,
             histtype="stepfilled",
         )
-    right.plot(np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi), z, color=ACCENT, linewidth=1.3)
+    if scene.equation.member.has_prediction_band:
+        right.plot(np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi), z, color=ACCENT, linewidth=1.3)
     right.set_axis_off()
 
 
@@ -238,13 +250,15 @@ def _front(figure: Any, scene: Scene) -> None:
     front, own = EquationTable.of(scene.result), scene.equation
     sizes, least = [each.size for each in front], min(e.member.description_length for e in front)
     floor = max(each.rmse for each in front) * 1e-17
+    is_largest = bool(own.member.loss and own.member.loss.is_largest)
+    first = "largest error" if is_largest else "RMSE"
     scores: dict[str, Callable[[Any], float]] = {
-        "RMSE": lambda each: max(each.rmse, floor),
+        first: lambda each: max(each.loss if is_largest else each.rmse, floor),
         "nats beyond the shortest": lambda each: each.member.description_length - least,
     }
     for axes, (name, score) in zip(figure.subplots(1, 2), scores.items(), strict=True):
         axes.plot(sizes, list(map(score, front)), "o-", color=INK, markersize=4, linewidth=1)
         axes.plot(own.size, score(own), "o", color=ACCENT, markersize=12, fillstyle="none", mew=2)
-        axes.set_yscale("log") if name == "RMSE" else axes.set_yscale("symlog", linthresh=10)
+        axes.set_yscale("log") if name == first else axes.set_yscale("symlog", linthresh=10)
         axes.locator_params("x", integer=True)
         _dress(axes, "size", name)

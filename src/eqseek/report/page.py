@@ -28,6 +28,7 @@ MOST_CORRELATED = 12  # constants in the table of correlations
 _EVIDENCE = (
     "R²",
     "Shape",
+    "Tolerance",
     "Residuals",
     "Evidence",
     "Held back",

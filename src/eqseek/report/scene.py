@@ -10,6 +10,7 @@ import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.names import split_unit
+from eqseek.objectives.input_errors import InputErrors, with_effective_errors
 from eqseek.result.averaging import ModelAverage
 from eqseek.result.bands import deviations
 from eqseek.result.equations import Equation
@@ -61,7 +62,10 @@ class Scene:
         member, y = self.equation.member, self.data.y
         if not member.objective.is_continuous:
             return -member.objective.residuals(self.data, self.values)
-        spread = deviations(member, self.values, self.sigma) if member.uncertainty else member.rmse
+        bars = self.sigma
+        if member.noise == InputErrors.kind:
+            bars = with_effective_errors(member.model, self.data).sigma
+        spread = deviations(member, self.values, bars) if member.uncertainty else member.rmse
         return np.asarray((y - self.values) / np.where(spread > 0, spread, 1))
 
     def trace(self, X: Array, groups: Array | None, sigma: Array | None = None) -> Trace:
@@ -69,9 +73,10 @@ class Scene:
         values = member.model.values(X, groups)
         if member.uncertainty is None:
             return Trace(values, None, None)
-        X, kinds = X.copy(), ("confidence", "prediction")
+        X, kinds = X.copy(), ("confidence", "prediction")[: 1 + member.has_prediction_band]
         X[:, self.average.other_columns] = np.nan  # a figure has no axis for them
-        return Trace(values, *(self.average.band(X, kind, 0.95, groups, sigma) for kind in kinds))
+        edges = [self.average.band(X, kind, 0.95, groups, sigma) for kind in kinds]
+        return Trace(values, edges[0], edges[1] if edges[1:] else None)
 
     def other_forms(self, X: Array, groups: Array) -> list[Array]:
         """The values of the likeliest others that the bands average over, in the same inputs."""

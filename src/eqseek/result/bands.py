@@ -17,12 +17,22 @@ from eqseek.model.roles import arguments_of, roles
 from eqseek.result.record import Member
 
 KINDS = ("confidence", "prediction")
+NO_ERRORS = (
+    "a fit by the largest error has no standard errors and no bands; use its largest error, or fit "
+    "by least squares"
+)
 
 
 def known(uncertainty: Uncertainty | None) -> Uncertainty:
     if uncertainty is None:
         raise InputError("this model was saved without its covariance; refit it to its table")
     return uncertainty
+
+
+def doubt_of(member: Member) -> Uncertainty | None:
+    if member.loss and member.uncertainty is None:
+        raise InputError(NO_ERRORS)
+    return member.uncertainty
 
 
 def checked(level: float) -> float:
@@ -84,6 +94,11 @@ def band(
     if kind not in KINDS:
         raise InputError(f"unknown band {kind!r}; choose from: {' '.join(KINDS)}")
     checked(level)
+    if doubt_of(member) and kind == "prediction" and not member.has_prediction_band:
+        raise InputError(
+            "this loss says nothing of where new rows lie, so there is no prediction band; ask for "
+            'the confidence band, or fit "quantile:0.025" and "quantile:0.975"'
+        )
     values, errors = curve_errors(member, X, groups)
     reach = known(member.uncertainty).reach(level)
     low, high = _with_steps_moved(member, X, groups, reach) or (values, values)

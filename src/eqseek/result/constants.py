@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
+from eqseek.errors import InputError
 from eqseek.expression.numerals import LONG_NUMBER, decimal, scientific
 from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.result import bands
@@ -12,7 +13,10 @@ from eqseek.result import bands
 
 @dataclass(frozen=True)
 class Constant:
-    """A fitted constant. Its standard error is infinite if the data cannot tell it."""
+    """A fitted constant. Its standard error is infinite if the data cannot tell it.
+
+    It is NaN under the largest error, which has none.
+    """
 
     value: float
     stderr: float
@@ -27,6 +31,8 @@ class Constant:
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The confidence interval. It is Student's, unless the noise level was given."""
+        if math.isnan(self.stderr):
+            raise InputError(bands.NO_ERRORS)
         reach = self.stderr * bands.known(self.uncertainty).reach(bands.checked(level))
         return self.value - reach, self.value + reach
 
@@ -38,7 +44,8 @@ class Constant:
             value = decimal(self.value).removesuffix(".0")
         else:
             value = decimal(self.value)
-        return f"{value} ± {self.error}" + f" {self.unit}" * (self.unit not in ("", "1"))
+        error = "" if math.isnan(self.stderr) else f" ± {self.error}"
+        return value + error + f" {self.unit}" * (self.unit not in ("", "1"))
 
 
 def constant_key(name: str, group: str | None) -> str:

@@ -52,6 +52,16 @@ class Equation:
         return self.member.rmse
 
     @property
+    def loss(self) -> float | None:
+        """By the absolute, quantile, largest or own loss; the largest error under a tolerance."""
+        return self.member.loss.value if self.member.loss else None
+
+    @property
+    def has_errors(self) -> bool:
+        """Whether standard errors mean anything under its loss."""
+        return not self.member.loss or self.member.uncertainty is not None
+
+    @property
     def text(self) -> str:
         """The right-hand side, in Python syntax. Constants that differ by group keep names."""
         if self.member.by_group:
@@ -106,11 +116,12 @@ class Equation:
     @property
     def covariance(self) -> NDArray[np.float64]:
         """In the order of `constants`."""
-        return bands.known(self.member.uncertainty).covariance
+        return bands.known(bands.doubt_of(self.member)).covariance
 
     @property
-    def chi_square(self) -> float:
-        return bands.known(self.member.uncertainty).chi_square
+    def chi_square(self) -> float | None:
+        """None under a loss that is no likelihood."""
+        return None if self.member.loss else bands.known(self.member.uncertainty).chi_square
 
     @property
     def degrees_of_freedom(self) -> float:
@@ -213,10 +224,13 @@ class EquationTable(Sequence[Equation]):
         """A header, then one line for each equation, with an arrow at the pick."""
         scores = [format_r2(equation.r2) for equation in self.equations]
         width = max(map(len, ["R²", *scores]))
-        lines = [f"  size  {'R²':<{width}}  {'RMSE':<9}  formula"]
+        first = self.equations[0].member.loss
+        title = f"{first.title}  " if first else ""
+        lines = [f"  size  {'R²':<{width}}  {'RMSE':<9}  {title}formula"]
         for place, (each, r2) in enumerate(zip(self.equations, scores, strict=True)):
             arrow = ">" if place == self.pick else " "
-            lines.append(f"{arrow} {each.size:>4}  {r2:<{width}}  {each.rmse:<9.3g}  {each.text}")
+            rest = f"{each.member.loss or ''!s:<{len(title)}}{each.text}"
+            lines.append(f"{arrow} {each.size:>4}  {r2:<{width}}  {each.rmse:<9.3g}  {rest}")
         return lines
 
     def __repr__(self) -> str:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, get_args
 
 from msgspec import Meta, Struct, field
 
+from eqseek.data.input_errors import PREFIX
 from eqseek.data.knowledge import Knowledge
 from eqseek.data.time_axis import TimeAxis
 from eqseek.documents import Kind, Label, as_json
@@ -164,7 +165,8 @@ def _restore(model: _Model) -> Result:
         len(columns) + 1,
     ):
         raise InputError("the ranges or the units do not match the columns")
-    if not set(model.roles) <= set(ROW_ROLES) or len(set(model.groups)) < len(model.groups):
+    roles = {*ROW_ROLES, *(PREFIX + name for name in columns)}
+    if not set(model.roles) <= roles or len(set(model.groups)) < len(model.groups):
         raise InputError("a role is unknown, or two groups have one label")
     if model.ensemble:
         _check_ensemble(model.ensemble, len(columns), len(model.front[model.pick].constants))

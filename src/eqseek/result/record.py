@@ -16,13 +16,14 @@ from eqseek.model.model import Model
 from eqseek.objectives import KINDS
 from eqseek.objectives.objective import NoiseKind, Objective
 from eqseek.result.discrepancy import Discrepancy
+from eqseek.result.loss_score import LossScore
 from eqseek.result.proofs import Proof
 
 Verdict = Literal["exact", "noise-level", "approximate", "nothing-found"]
 RoundsStop = Literal["threshold", "plateau", "rounds"]  # of self-training on its own
 Stop = Literal[
     "exact", "noise-level", "time-limit", "max-evaluations", "exhausted", "interrupted", "fitted",
-    RoundsStop,
+    "tolerance", RoundsStop,
 ]  # fmt: skip
 
 DEFAULT_ENGINE = "search"
@@ -50,7 +51,8 @@ class HeldBack:
     rows: int
     r2: float
     rmse: float
-    inside: float  # the share of them within the 95% prediction band
+    inside: float | None  # the share of them within the 95% prediction band, if there is one
+    loss: LossScore | None = None
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ class Member:
     units: tuple[str, ...] = ()  # of the parameters, if the columns have any
     held_back: HeldBack | None = None
     evidence: Evidence | None = None  # the pick's alone
+    loss: LossScore | None = None  # under a loss that is no likelihood
     functions: Functions = NO_FUNCTIONS  # the user's own, whose calls are printed by name
     proofs: tuple[Proof, ...] = ()  # of the shape constraints, if there are any
 
@@ -92,6 +95,10 @@ class Member:
     def objective(self) -> Objective:
         """One of the kind that it was fitted under. The scale is in `uncertainty`."""
         return KINDS[self.noise]
+
+    @property
+    def has_prediction_band(self) -> bool:
+        return self.loss is None or self.noise == "rounding" or self.loss.has_prediction_band
 
     @property
     def size(self) -> int:
@@ -166,3 +173,9 @@ class Result:
     conflicts: tuple[str, ...] = ()  # where the data contradict a shape constraint
     reading: Reading = Reading()
     replayable: bool = True  # whether `fit` repeats it, given its seed and evaluations
+
+    @property
+    def is_within_tolerance(self) -> bool | None:
+        """Whether the pick is, on every row that it was fitted to. None if none was given."""
+        goal, score = self.knowledge.tolerance, self.front[self.pick].loss
+        return None if goal is None or score is None else score.value <= goal

@@ -21,6 +21,7 @@ from eqseek.model.model import Model
 from eqseek.objectives.objective import NoiseKind
 from eqseek.result.constants import constant_key
 from eqseek.result.equations import Equation
+from eqseek.result.loss_score import LossScore
 from eqseek.result.proofs import Proof
 from eqseek.result.record import Evidence, HeldBack, Member, Verdict
 
@@ -48,11 +49,12 @@ class _Uncertainty(Struct, omit_defaults=True, rename={"precision_root": "factor
     blocks: tuple[float, ...] = ()
 
 
-class _HeldBack(Struct):
+class _HeldBack(Struct, omit_defaults=True):
     rows: Count
     r2: float | None
     rmse: Spread | None
-    inside: Spread
+    inside: Spread | None
+    loss: LossScore | None = None
 
 
 class _Evidence(Struct, omit_defaults=True):
@@ -77,6 +79,7 @@ class StoredMember(Struct, omit_defaults=True):
     held_back: _HeldBack | None = None
     evidence: _Evidence | None = None
     proofs: tuple[Proof, ...] = ()
+    loss: LossScore | None = None
 
 
 def store_member(equation: Equation) -> StoredMember:
@@ -91,6 +94,7 @@ def store_member(equation: Equation) -> StoredMember:
             *(getattr(doubt, name) for name in _Uncertainty.__struct_fields__)
         )
     stored.proofs = member.proofs
+    stored.loss = member.loss
     stored.held_back = _HeldBack(**vars(member.held_back)) if member.held_back else None
     if found := member.evidence:
         rivals = [store_member(replace(equation, member=rival)) for rival in found.rivals]
@@ -118,9 +122,10 @@ def restore_member(
     by_group = tuple(tuple(stored.constants[key].value for key in line) for line in lines)
     formula = formula.with_constants(line[0] for line in by_group)
     curve = Model(formula, by_group if len(keys) > len(names) else ())
+    lacking = math.nan if stored.loss and not stored.uncertainty else math.inf
     member = Member(
         formula=formula,
-        stderrs=tuple(unless_null(constant.stderr, math.inf) for constant in constants),
+        stderrs=tuple(unless_null(constant.stderr, lacking) for constant in constants),
         r2=unless_null(stored.r2, -math.inf),
         rmse=unless_null(stored.rmse, math.inf),
         description_length=unless_null(stored.description_length, math.inf),
@@ -130,6 +135,7 @@ def restore_member(
         proofs=stored.proofs,
         units=tuple(each.unit for each in constants) * any(each.unit for each in constants),
         held_back=_held_back(stored.held_back) if stored.held_back else None,
+        loss=stored.loss,
         functions=functions,
     )
     if Equation(member, tuple(symbols)).names != names:
@@ -166,7 +172,7 @@ def _fields(fields: dict[str, Any], **changes: Any) -> dict[str, Any]:
 
 def _held_back(stored: _HeldBack) -> HeldBack:
     r2, rmse = unless_null(stored.r2, -math.inf), unless_null(stored.rmse, math.inf)
-    return HeldBack(stored.rows, r2, rmse, stored.inside)
+    return HeldBack(stored.rows, r2, rmse, stored.inside, stored.loss)
 
 
 def unless_null(value: float | None, otherwise: float) -> float:

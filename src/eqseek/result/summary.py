@@ -8,7 +8,7 @@ from typing import Any
 from eqseek.documents import as_ascii
 from eqseek.result.derived import describe_derived
 from eqseek.result.equations import Equation, EquationTable
-from eqseek.result.record import Outliers, Result, Stability
+from eqseek.result.record import HeldBack, Outliers, Result, Stability
 from eqseek.result.several import Several
 from eqseek.result.standard_model import StandardModel
 from eqseek.result.time_axes import describe_times
@@ -43,6 +43,8 @@ def _summary(result: Result) -> dict[str, Any]:
         "evaluations": result.evaluations,
         "seconds": round(result.seconds, 3),
         "stop": result.stop,
+        "tolerance": result.knowledge.tolerance,
+        "within_tolerance": result.is_within_tolerance,
         **_describe_doubts(pick),
         "bootstrap": result.stability and _describe_stability(result.stability),
         "groups": result.labels,
@@ -79,6 +81,7 @@ def _describe(equation: Equation) -> dict[str, Any]:
         "r2": equation.r2,
         "rmse": equation.rmse,
         "noise": equation.member.noise,
+        "loss": equation.loss,
         "form": equation.form,
         "functions": [function.definition for function in equation.functions],
         "constants": {
@@ -87,13 +90,18 @@ def _describe(equation: Equation) -> dict[str, Any]:
             for name, constant in equation.constants.items()
         },
         "standard_model": _describe_standard(equation.standard_model),
-        "chi_square": doubt and doubt.chi_square,
+        "chi_square": doubt and equation.chi_square,
         "degrees_of_freedom": doubt and equation.degrees_of_freedom,
         "p_value": doubt and doubt.p_value,
         "extra_scatter": doubt and doubt.extra,
-        "held_back": held_back and vars(held_back),
+        "held_back": held_back and _describe_held_back(held_back),
         "proofs": [vars(proof) for proof in equation.member.proofs],
     }
+
+
+def _describe_held_back(scores: HeldBack) -> dict[str, Any]:
+    own = {name: value for name, value in vars(scores).items() if name != "loss"}
+    return own | ({"loss": scores.loss.value} if scores.loss else {})
 
 
 def _describe_standard(model: StandardModel | None) -> dict[str, Any] | None:

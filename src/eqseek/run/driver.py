@@ -187,7 +187,7 @@ class Run:
         sample, front, snapshot = self.sample, self.state.front, self.state.snapshot
         if (sample.is_hiding or snapshot.verdict != "exact") and sample.review(front, snapshot):
             return True
-        if snapshot.verdict == "exact":
+        if snapshot.verdict == "exact" or self.data.has_goal:
             return sample.widen(front)
         return self.work < self.budget and sample.grow(snapshot, is_ending=True)
 

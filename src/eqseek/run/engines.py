@@ -30,12 +30,13 @@ def _ppo(problem: Problem, learn: bool, model: str = "compact") -> list[Proposer
     return [PPOProposer(problem.data, problem.operators, model, learn)]
 
 
+_FOUND: tuple[Stop, ...] = ("exact", "tolerance")
 ENGINES = {
-    "search": Engine(make_strategies, ("exact", "noise-level", "plateau"), is_parallel=True),
-    "selftrain": Engine(partial(_self_training, learn=True), ("exact",)),
-    "selftrain-frozen": Engine(partial(_self_training, learn=False), ("exact",)),
-    "ppo": Engine(partial(_ppo, learn=True), ("exact",)),
-    "ppo-frozen": Engine(partial(_ppo, learn=False), ("exact",)),
+    "search": Engine(make_strategies, (*_FOUND, "noise-level", "plateau"), is_parallel=True),
+    "selftrain": Engine(partial(_self_training, learn=True), _FOUND),
+    "selftrain-frozen": Engine(partial(_self_training, learn=False), _FOUND),
+    "ppo": Engine(partial(_ppo, learn=True), _FOUND),
+    "ppo-frozen": Engine(partial(_ppo, learn=False), _FOUND),
 }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from eqseek.data.constraints import Rules
 from eqseek.data.dataset import Dataset
+from eqseek.data.input_errors import among
 from eqseek.data.knowledge import SCATTER, Knowledge
 from eqseek.diagnostics.unit_checks import unit_faults
 from eqseek.errors import InputError
@@ -24,6 +25,7 @@ from eqseek.model.named_templates import spelt_out
 from eqseek.model.templates import Template, read_template
 from eqseek.objectives import objectives_for
 from eqseek.run.dimensionless import find_bases
+from eqseek.run.loss_checks import check_loss
 from eqseek.run.settings import Settings
 
 GUESS_ROUNDS, GUESS_ROWS = 6, 400
@@ -49,7 +51,9 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
     rules = replace(rules, functions=functions_of(settings.allowed_operators))
     rules.functions.check_apart_from(symbols_for([*data.columns, data.target]))
     rules = replace(rules, origins=data.natural_origins) if units else rules
+    check_loss(data, known)
     data = replace(data, rules=rules, noise=_noise(data, known), loss=known.loss)
+    data = replace(data, tolerance=known.tolerance)
     if known.shape:
         from eqseek.shapes.consistency import read_shape
 
@@ -74,6 +78,8 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
 def _noise(data: Dataset, known: Knowledge) -> str:
     if known.noise == "auto":
         return data.noise
+    if among(data.per_row):  # beside which "additive" asks for no scatter
+        return known.noise
     if known.noise == SCATTER:
         if data.sigma is None or data.noise == "weighted" or known.loss != "squares":
             raise InputError("scatter is fitted beside error bars, by least squares; give sigma")

@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from eqseek.data.dataset import Dataset
-from eqseek.diagnostics.discrepancy import with_ensemble
 from eqseek.errors import InputError
 from eqseek.result.bands import known
 from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.record import Member, Result
+from eqseek.run.widening import averaged
 from eqseek.selection.rivals import LONGER, WORSE_FIT
 
 FitForm = Callable[[Result, Equation, Dataset], Result]
@@ -35,7 +35,7 @@ def with_refitted_rivals(
     if rivals and rivals[0].description_length < pick.description_length - WORSE_FIT:
         logging.getLogger("eqseek").warning("these data favour rival 1 over the refitted formula")
     pick = replace(pick, evidence=replace(pick.evidence, rivals=rivals))
-    return with_ensemble(replace(result, front=(pick,)), data, old.knowledge.loss != "squares")
+    return averaged(replace(result, front=(pick,)), data, old.knowledge)
 
 
 def _refits(old: Result, pick: Member, data: Dataset, fit: FitForm) -> Iterator[Member]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from eqseek.data.dataset import Dataset
 from eqseek.data.knowledge import SCATTER, Knowledge
+from eqseek.data.losses import LIKELIHOODS
 from eqseek.diagnostics.examination import outlying_rows
 from eqseek.diagnostics.outliers import with_outliers
 from eqseek.errors import InputError
@@ -34,7 +35,7 @@ def refit(old: Result, equation: Equation, data: Dataset) -> Result:
 def _screened_refit(old: Result, equation: Equation, data: Dataset) -> Result:
     """Outliers are set aside if the search that found the formula would have done so."""
     result, known = _refit(old, equation, data), old.knowledge
-    if old.keep_outliers or known.template:
+    if old.keep_outliers or known.template or known.loss not in LIKELIHOODS:
         return result
     curve = result.front[0].model
     with np.errstate(all="ignore"):
@@ -89,6 +90,7 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
         noise=noise if data.sigma is None else SCATTER if has_scatter else "auto",
         loss=known.loss,
         **known.shape,
+        tolerance=known.tolerance,
     )
     settings = Settings(seed=old.seed, operators=old.operators, knowledge=knowledge)
     result = study(replace(data, target=old.target) if written else data, settings)

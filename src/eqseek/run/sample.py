@@ -21,7 +21,9 @@ from eqseek.expression.formula import Formula
 from eqseek.fitting.global_fit import GlobalFit
 from eqseek.fitting.solver import Solver
 from eqseek.model.templates import Template
+from eqseek.objectives.largest import Tolerance
 from eqseek.refit.finish import failing_rows
+from eqseek.refit.largest_error import missed_rows
 from eqseek.run.checkpoint.memory import SampleRows
 from eqseek.selection.front import Front
 from eqseek.selection.proposer import Snapshot
@@ -50,6 +52,7 @@ class Sample:
         self._tried = NONE  # rows that were hidden because the pick had bent to them
         added = np.array([row for row in rows.added if row < len(data)], int)
         self._draw(max(rows.first, SCORED_ROWS), added, np.array(rows.hidden, int))
+        self._keep_outliers = keep_outliers or self._whole.objectives[0].keeps_rows
 
     def _draw(self, count: int, added: Array, hidden: Array) -> None:
         """`added` and `hidden` are places in the table."""
@@ -102,7 +105,11 @@ class Sample:
         data, sample, pick = self._data, self._whole.data, front.pick
         if len(sample) == len(data) or len(sample) > self._count + SCORED_ROWS:
             return False
-        failures = failing_rows(pick, data, front.scorer)
+        goal = pick.objective
+        if isinstance(goal, Tolerance):
+            failures = missed_rows(pick, data, goal)
+        else:
+            failures = failing_rows(pick, data, front.scorer)
         if len(failures) and not self._keep_outliers:
             failures = failures[~np.isin(failures, suspect(pick.model, pick.objective, data).rows)]
         added = np.union1d(self._added, failures[:ADDED_ROWS])

@@ -20,6 +20,7 @@ from eqseek.run.engines import find_engine
 
 DEFAULT_SECONDS = 10.0
 DEFAULT_MAX_SIZE = 50
+GOAL_MAX_SIZE = 120  # a tolerance keeps a formula short by itself, and may need a long one
 LARGEST_SIZE = 200
 
 
@@ -76,7 +77,9 @@ class Settings:
 
     @property
     def size_limit(self) -> int:
-        return int(self.max_size or DEFAULT_MAX_SIZE)
+        return int(
+            self.max_size or (GOAL_MAX_SIZE if self.knowledge.tolerance else DEFAULT_MAX_SIZE)
+        )
 
     def draw_seed(self) -> int:
         """The one that was given, or else a fresh one."""

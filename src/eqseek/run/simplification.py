@@ -6,12 +6,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
+from eqseek.data.knowledge import checked_tolerance
 from eqseek.data.ranges import points_within, read_ranges
 from eqseek.errors import InputError
 from eqseek.expression.canonical import canonical
@@ -111,8 +111,7 @@ def _simplify(
 def _check(tolerance: float | None, lacking: list[str]) -> None:
     if tolerance is None:
         return
-    if not (isinstance(tolerance, Real) and 0 < tolerance < math.inf):
-        raise InputError(f"the tolerance is {tolerance!r}; give a positive number")
+    checked_tolerance(tolerance)
     if lacking:
         raise InputError(f"a tolerance holds over a range; give one for {', '.join(lacking)}")
 

@@ -6,6 +6,7 @@ import math
 
 from eqseek.data.dataset import Dataset
 from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.objectives.largest import Tolerance
 from eqseek.result.record import Stop
 from eqseek.run.settings import DEFAULT_SECONDS, Settings
 from eqseek.selection.proposer import Snapshot
@@ -31,11 +32,18 @@ MONOMIAL_OPERATORS, MONOMIAL_PATIENCE = {"*", "/", "**", "sqrt", "neg"}, 20_000
 # many evaluations a row, whatever the verdict. A pick that explains more nats a row than this (its
 # error is under 1%) may approximate a clean law, and the patience grows as the error falls.
 ROW_PATIENCE, LEAST_ROWS, NOISY_NATS = 600, 25, 4.6
+# Once a tolerance is met, shorter formulas get so many evaluations, which grow with each node of
+# the pick; or as many again as it took to get here.
+GOAL_TURN, GOAL_GROWTH, LONGEST_GOAL_TURN = 1000, 1.3, 60_000
 
 
 def reason_to_stop(snapshot: Snapshot, found_at: int, operators: frozenset[str]) -> Stop | None:
     """`found_at` is the work that had been done when the pick last changed its form."""
-    waited = snapshot.evaluations - found_at
+    waited, pick = snapshot.evaluations - found_at, snapshot.pick
+    if isinstance(pick.objective, Tolerance):
+        patience = min(GOAL_TURN * GOAL_GROWTH ** len(pick.formula), LONGEST_GOAL_TURN)
+        is_over = waited >= (max(patience, found_at) if len(pick.formula) > 1 else 0)
+        return "tolerance" if not pick.nll and is_over else None
     if snapshot.verdict == "exact" and waited >= _turn(snapshot, found_at, operators):
         return "exact"
     patience = NOISE_PATIENCE * 2 ** min(snapshot.pick.form_cost / DOUBLING_COST, MOST_DOUBLINGS)
@@ -48,7 +56,7 @@ def reason_to_stop(snapshot: Snapshot, found_at: int, operators: frozenset[str])
 
 def is_on_plateau(snapshot: Snapshot, found_at: int, data: Dataset, settings: Settings) -> bool:
     """Whoever asks for more than the default gets it: all of a work budget, or more patience."""
-    if settings.max_evaluations or snapshot.verdict == "exact":
+    if settings.max_evaluations or snapshot.verdict == "exact" or data.has_goal:
         return False
     explained = (snapshot.front[0].nll - snapshot.pick.nll) / data.count
     patience = (

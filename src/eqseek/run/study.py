@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eqseek.data.dataset import Dataset
-from eqseek.diagnostics.discrepancy import with_ensemble
-from eqseek.diagnostics.sandwich import allow_for_autocorrelation
+from eqseek.data.losses import LIKELIHOODS
 from eqseek.errors import InputError
 from eqseek.refit.templates import fit_template
 from eqseek.result.derived import check_syntax
@@ -27,6 +26,7 @@ from eqseek.run.job import Job
 from eqseek.run.preparation import prepare, read_guesses
 from eqseek.run.progress import Observer
 from eqseek.run.settings import Settings
+from eqseek.run.widening import widened
 
 if TYPE_CHECKING:
     from eqseek.run.checkpoint.keeper import Store
@@ -91,13 +91,11 @@ class Study:
         data, known = self._data, self.settings.knowledge
         if known.holdout or known.bootstrap:
             from eqseek.run import validation
-        result = allow_for_autocorrelation(result, data, widens=known.noise != "additive")
+        result = widened(result, data, known, self.is_search)
         if data.rules.shape:
             from eqseek.diagnostics.claims import with_proofs
 
             result = with_proofs(result, data, data.rules.shape)
-        if self.is_search:
-            result = with_ensemble(result, data, is_robust=known.loss != "squares")
         if known.holdout:
             result = validation.score_held_back(replace(result, knowledge=known), self._unseen)
         if known.bootstrap and result.stop != "interrupted":
@@ -129,6 +127,10 @@ def _open_journal(
 def equipped(settings: Settings) -> Iterator[Settings]:
     """With a client in place of the cluster's address: every search of a study shares it."""
     with one_blas_thread(), announcing_compiles():
+        if settings.knowledge.loss not in LIKELIHOODS:
+            from eqseek.fitting.loss_descent import load_kernel
+
+            load_kernel()
         if settings.cluster is None:
             yield settings
             return

@@ -18,9 +18,11 @@ from eqseek.fitting.global_fit import GlobalFit
 from eqseek.fitting.solver import Solver
 from eqseek.model.templates import Template
 from eqseek.objectives import objectives_for
+from eqseek.objectives.input_errors import with_effective_errors
 from eqseek.refit.long_tables import LONG_ROWS
 from eqseek.result.bands import band
 from eqseek.result.equations import EquationTable
+from eqseek.result.loss_score import LossScore
 from eqseek.result.record import HeldBack, Member, Result, Stability
 from eqseek.run import clock
 from eqseek.run.executors.base import Executor
@@ -59,7 +61,8 @@ def score_held_back(result: Result, unseen: Dataset) -> Result:
     pick, verdict = front[result.pick], result.verdict
     assert pick.held_back
     spread = np.sqrt(TOLERATED_MISSES * (1 - TOLERATED_MISSES) / len(unseen))
-    has_failed = 1 - pick.held_back.inside > TOLERATED_MISSES + SIGNIFICANCE * spread
+    inside = 1.0 if pick.held_back.inside is None else pick.held_back.inside
+    has_failed = 1 - inside > TOLERATED_MISSES + SIGNIFICANCE * spread
     if verdict == "exact":
         floor = 1e-15 * np.abs(unseen.y).max()
         has_failed = not pick.held_back.rmse <= EXACT_SLACK * (pick.rmse + floor)
@@ -69,17 +72,22 @@ def score_held_back(result: Result, unseen: Dataset) -> Result:
 
 
 def _tested(member: Member, unseen: Dataset) -> Member:
-    sigma = unseen.sigma
-    if sigma is not None and not member.objective.is_known and member.uncertainty:
-        sigma = sigma * member.uncertainty.floor / np.median(sigma)
-    low, high = band(member, unseen.X, "prediction", 0.95, unseen.groups, sigma)
-    inside = float(np.average((low <= unseen.y) & (unseen.y <= high), weights=unseen.repeats))
     values = member.model.values(unseen.X, unseen.groups)
     r2, rmse = closeness(unseen, np.where(np.isfinite(values), values, np.inf))
-    held_back, evidence = HeldBack(unseen.rows, r2, rmse, inside), member.evidence
+    loss = member.loss and LossScore.of(objectives_for(unseen)[0], unseen, values)
+    inside = _inside(member, unseen) if member.has_prediction_band else None
+    held_back, evidence = HeldBack(unseen.rows, r2, rmse, inside, loss), member.evidence
     if evidence:
         evidence = replace(evidence, rivals=tuple(_tested(m, unseen) for m in evidence.rivals))
     return replace(member, held_back=held_back, evidence=evidence)
+
+
+def _inside(member: Member, unseen: Dataset) -> float:
+    sigma = with_effective_errors(member.model, unseen).sigma
+    if sigma is not None and not member.objective.is_known and member.uncertainty:
+        sigma = sigma * member.uncertainty.floor / np.median(sigma)
+    low, high = band(member, unseen.X, "prediction", 0.95, unseen.groups, sigma)
+    return float(np.average((low <= unseen.y) & (unseen.y <= high), weights=unseen.repeats))
 
 
 def bootstrap(result: Result, job: Job, solve: Solve) -> Stability:

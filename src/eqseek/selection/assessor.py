@@ -110,7 +110,9 @@ class Assessor:
         if self.scorer.prior.is_standard(formula):
             return formula
         is_long = self._functions.size(formula) > PLAUSIBLE_SIZE  # which is slow, and seldom a law
-        return self._simplifier(formula, 1) if is_long else self._simplifier(formula)
+        simple = self._simplifier(formula, 1) if is_long else self._simplifier(formula)
+        is_briefer = self.scorer.data.has_goal and len(formula) < len(simple)
+        return formula if is_briefer and self.allows(formula) else simple
 
     def _snapped(self, formula: Formula, screened: Screened) -> Fit | None:
         scorer, objective = self.scorer, screened.objective

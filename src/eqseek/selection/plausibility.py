@@ -45,6 +45,11 @@ class Plausibility:
             return beyond + POLE_COST + POLE_ROW_COST * count
         return beyond + POLE_COST + in_corner if poles else beyond
 
+    def has_hidden_pole(self, formula: Formula) -> bool:
+        """Whether it blows up between the rows, where they show nothing of the kind."""
+        poles = (pole for pole in self._range.poles(formula) if pole.is_between_rows)
+        return not all(self._is_shown(formula, pole) for pole in poles)
+
     def _is_shown(self, formula: Formula, pole: Pole) -> bool:
         """Whether the rows themselves soar beside a pole, as at a resonance."""
         if pole.divisor is None:

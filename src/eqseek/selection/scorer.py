@@ -26,6 +26,7 @@ from eqseek.objectives.rounding import Rounding
 from eqseek.selection.fit import Fit
 from eqseek.selection.prior import Prior
 from eqseek.selection.sharing import spread_cost, with_sharing
+from eqseek.selection.size_prior import prior_for
 from eqseek.selection.trend import trend_gain
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Scorer:
         template: Template | None = None,
     ) -> None:
         self.data, self.solver, self.template = data, Solver(data), template
-        self.prior, self.objectives = Prior(data), objectives_for(data)
+        self.prior, self.objectives = prior_for(data), objectives_for(data)
         self.roundings = roundings or Rounding.levels(data)
         self._priors: dict[int, Prior] = {}  # of single groups
         # The NLL of a formula that gives the target's written digits, and the least of any.
@@ -164,6 +165,7 @@ class Scorer:
     def _scored(self, model: Model, objective: Objective) -> Fit | None:
         """Without the prior's penalty, which is dear."""
         data, values, count = self.data, self.values(model), len(model.parameters)
+        objective = objective.about(model)
         scatter = objective.scatter(data, values, count)
         if not scatter.nll < math.inf:
             return None
@@ -193,6 +195,7 @@ class Scorer:
             typical = math.sqrt(misses @ misses / np.count_nonzero(working.weights))
             if typical <= TYPICAL_ROUNDED and misses.max() <= WORST_ROUNDED:
                 nll = self._uniform_nll(np.where(working.weights, written, errors * len(data)))
+                objective = objective.about(found[0])
                 scatter = objective.scatter(data, values, len(model.parameters))
                 return self._priced(found[0], objective, scatter, rounding, nll, root_of(*found))
         return None
@@ -251,5 +254,5 @@ class Scorer:
             own = self.data.take(self.data.members[group])
             repeats = own.shares * (self.data.count / own.count)
             own = replace(own, repeats=repeats, recurring=True, groups=None, labels=())
-            self._priors[group] = Prior(own)
+            self._priors[group] = prior_for(own)
         return self._priors[group].penalty(model.of_group(group))

@@ -104,11 +104,13 @@ def _weigh(
         return "exact" if is_constant else "nothing-found", found
     if _is_exact(fit, baseline, scorer) and (is_given or not _is_series(fit, baseline, scorer)):
         return "exact", found
+    if not fit.objective.has_errors:  # its residuals have a pattern even if the form is right
+        return "approximate", found
     constants, explained = len(fit.formula.constants), (baseline.nll - fit.nll) / data.count
     if not fit.objective.is_known and explained > FINE and FLEXIBLE <= constants > len(data) / 8:
         return "approximate", found
     values = scorer.values(fit.model)
-    residuals = fit.objective.residuals(data, values)
+    residuals = fit.objective.scores(data, values)
     rounded = fit.rounding.target_errors(data.y) if fit.rounding else 0
     if p_value is None:
         squares = float(data.shares @ residuals**2)

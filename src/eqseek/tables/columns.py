@@ -10,8 +10,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from eqseek.data.knowledge import SCATTER
+from eqseek.data.losses import read_loss
 from eqseek.data.time_axis import DateOrder, TimeAxis, Times
 from eqseek.errors import InputError
+from eqseek.expression.formula import Formula
 from eqseek.result.record import Result
 from eqseek.tables import sentinels
 from eqseek.tables.cells import has_value, is_censored
@@ -92,17 +95,32 @@ class Columns:
         found = sentinels.find_codes(np.append(values, [low, high]))
         return [code for code in found if not low <= code <= high]
 
-    def error_bars(self, inputs: Sequence[int], target: int) -> NDArray[np.float64] | None:
+    def error_bars(self, target: int) -> NDArray[np.float64] | None:
         """Those in the target's cells, unless the user gave the noise in another way."""
         roles, names = self.roles, self.table.names
-        is_given = roles.sigma or roles.weights or roles.noise != "auto"
+        is_given = roles.sigma or roles.weights or roles.noise not in ("auto", SCATTER)
+        is_given = is_given or roles.tolerance or isinstance(read_loss(roles.loss), Formula)
         bars = None if is_given else self.table.error_bars(target)
         if bars is not None:
             self.tell(f"read the numbers after ± in column {names[target]!r} as its error bars")
-        for place in {*inputs, target} - ({target} if bars is not None else set()):
-            if self.table.error_bars(place) is not None:
-                self.tell(f"the error bars in column {names[place]!r} have no part in the fit")
+        elif self.table.error_bars(target) is not None:
+            self.tell(f"the error bars in column {names[target]!r} have no part in the fit")
         return bars
+
+    def input_error_bars(self, inputs: Sequence[int]) -> dict[int, NDArray[np.float64]]:
+        """Those in the inputs' cells, if the fit can use them. A cell with none is exact."""
+        roles, found = self.roles, {}
+        is_plain = roles.noise in ("auto", SCATTER) and roles.loss == "squares"
+        for place in inputs:
+            if (bars := self.table.error_bars(place)) is None:
+                continue
+            name = self.table.names[place]
+            if is_plain and not (roles.weights or roles.tolerance):
+                found[place] = np.nan_to_num(bars)
+                self.tell(f"read the numbers after ± in column {name!r} as its error bars")
+            else:
+                self.tell(f"the error bars in column {name!r} have no part in the fit")
+        return found
 
     def describe_codes(self, place: int) -> str:
         listed = " and ".join(f"{code:.10g}" for code in self.codes[place])

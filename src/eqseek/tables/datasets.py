@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eqseek.data.dataset import Dataset
+from eqseek.data.input_errors import PREFIX, among
 from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
 from eqseek.result.record import Member, Result
 from eqseek.tables import summaries
 from eqseek.tables.cells import is_censored
 from eqseek.tables.columns import Columns
-from eqseek.tables.roles import Roles, assign
+from eqseek.tables.roles import Roles, assign, input_error_places
 from eqseek.tables.stamps import join_stamps, stamp_name
 from eqseek.tables.table import Table
 
@@ -50,12 +51,17 @@ def to_model_dataset(
     """
     summaries.check_labels(table)
     table, notes = as_fitted(table, result), list(table.notes)
-    saved = {role: name for role, name in result.roles.items() if vars(roles)[role] is None}
+    saved = {role: name for role, name in result.roles.items() if not vars(roles).get(role)}
     if roles.sigma or roles.weights:
         saved = {role: name for role, name in saved.items() if role not in ("sigma", "weights")}
     for role in [role for role, name in saved.items() if name not in table.names]:
         notes.append(f"the table lacks the model's column {saved.pop(role)!r}, its {role}")
-    roles = replace(roles, noise=result.knowledge.noise, **cast(dict[str, Any], saved))
+    read, known = {result.columns[k] for k in needed}, result.knowledge
+    errors = tuple(f"{name}={bars}" for name, bars in among(saved).items() if name in read)
+    saved = {role: name for role, name in saved.items() if not role.startswith(PREFIX)}
+    roles = replace(roles, noise=known.noise, **cast(dict[str, Any], saved))
+    roles = replace(roles, x_sigma=roles.x_sigma or errors, loss=known.loss)
+    roles = replace(roles, tolerance=known.tolerance)
     target = table.place(roles.target or result.target)
     inputs = [table.place(result.columns[k]) for k in needed]
     data = _build(Columns(table, roles, notes.append, result), inputs or [target], target)
@@ -102,7 +108,8 @@ def _build(columns: Columns, inputs: list[int], target: int, spare: Sequence[int
     """`spare` are the columns that --ignore could leave out."""
     table, roles = columns.table, columns.roles
     ways_out = {place: f", or pass {table.ignoring(place)} if it is not needed" for place in spare}
-    described = roles.places(table)
+    errors = input_error_places(table, roles, inputs)
+    described = roles.places(table) | {PREFIX + table.names[k]: bar for k, bar in errors.items()}
     numeric = {role: place for role, place in described.items() if role != "groups"}
     places = [*inputs, target, *numeric.values()]
     for place in places:
@@ -115,7 +122,9 @@ def _build(columns: Columns, inputs: list[int], target: int, spare: Sequence[int
     if not any(map(table.has_times, inputs)):  # a row with a date is no summary
         summaries.check_numbers(table, values[:, : len(inputs) + 1])
     lines: dict[str, Any] = dict(zip(numeric, values[:, len(inputs) + 1 :].T, strict=False))
-    if (bars := columns.error_bars(inputs, target)) is not None:
+    in_cells = columns.input_error_bars([k for k in inputs if k not in (*errors, target)])
+    lines |= {PREFIX + table.names[k]: line for k, line in in_cells.items()}
+    if (bars := columns.error_bars(target)) is not None:
         lines["sigma"] = bars
         values[np.isnan(bars), len(inputs)] = np.nan
     if "groups" in described:

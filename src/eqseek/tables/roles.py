@@ -7,7 +7,8 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import permutations
+from typing import Any, cast
 
 import numpy as np
 
@@ -27,6 +28,8 @@ _ERROR_WORD = re.compile(
     r"±|\+/-|(?<![a-z])(err(or)?s?|errorbars?|sig(ma)?|std(ev|dev|err)?|sd|sem|unc(ert(ainty)?)?)"
     r"(?![a-z])"
 )
+MOST_PAIRED = 30  # inputs, among which error bars are looked for by name
+_LISTS = ("ignore", "inputs", "missing", "x_sigma")
 _ERROR_OF = r"(d|e|u|s|sig|sigma|err|std|delta|δ|\u03c3)_?{0}|{0}_?(e|se|sd|std|err|error|sigma)"
 
 
@@ -36,6 +39,7 @@ class Roles:
 
     target: str | None = None
     sigma: str | None = None
+    x_sigma: tuple[str, ...] = ()  # each INPUT=COLUMN, or a column whose input is plain
     ignore: tuple[str, ...] = ()
     drop_missing: bool = False
     weights: str | None = None
@@ -44,6 +48,8 @@ class Roles:
     inputs: tuple[str, ...] = ()  # if none are named, all columns with no other role
     missing: tuple[str, ...] = ()  # the numbers that stand for a missing value
     noise: str = "auto"  # any other kind takes the place of error bars in the target's cells
+    loss: str = "squares"  # error bars in cells are read only if it can use them
+    tolerance: float | None = None
     date_order: DateOrder | None = None
     time_units: Mapping[str, str] = field(default_factory=dict)  # in which to count, by column
     mentioned: frozenset[str] = frozenset()  # the names in a template, a guess and the like
@@ -57,7 +63,7 @@ class Roles:
     @staticmethod
     def of(given: Mapping[str, Any]) -> Roles:
         """From a command's arguments, by name."""
-        lists = {name: tuple(given.get(name) or ()) for name in ("ignore", "inputs", "missing")}
+        lists = {name: tuple(given.get(name) or ()) for name in _LISTS}
         required = [name for entry in given.get("require") or () for name in entry.split(",")]
         formulas = [given.get("template"), given.get("formula"), *(given.get("guesses") or ())]
         mentioned = frozenset([*required, *re.findall(r"\w+", " ".join(filter(None, formulas)))])
@@ -93,7 +99,8 @@ def assign(table: Table, roles: Roles, tell: Callable[[str], None]) -> tuple[lis
     target = None if roles.target is None else table.place(roles.target)
     described = roles.places(table)
     chosen, ignored = (set(_listed(table, names)) for names in (roles.inputs, roles.ignore))
-    named = [place for place in (target, *described.values(), *chosen) if place is not None]
+    bars = dict.fromkeys(bar for _, bar in error_columns(table, roles.x_sigma))
+    named = [place for place in (target, *described.values(), *chosen, *bars) if place is not None]
     if clash := [place for place, uses in Counter([*named, *ignored]).items() if uses > 1]:
         raise InputError(f"column {table.names[clash[0]]!r} has two roles; give it one")
     if chosen and target is not None:
@@ -124,7 +131,47 @@ def assign(table: Table, roles: Roles, tell: Callable[[str], None]) -> tuple[lis
             if place > target and _is_error_bar(table, place, target, is_next=place == target + 1):
                 name = table.names[place]
                 tell(f"column {name!r} is an input; if it is an error bar, use --sigma")
+    for bar, owner in () if chosen else _bars_among(table, inputs).items():
+        name, flag = table.names[bar], _x_sigma(table, bar, owner)
+        tell(f"column {name!r} is an input; if it is an error bar, use {flag}")
     return sorted(chosen) or inputs, target
+
+
+def error_columns(table: Table, entries: Sequence[str]) -> Iterator[tuple[int | None, int]]:
+    """From --x-sigma: the place of each input, if it is named, and that of its error bars."""
+    for entry in entries:
+        is_whole = entry in table.names or any(
+            entry[:k] in table.names and entry[k + 1 :] in table.names for k in range(len(entry))
+        )
+        for part in [entry] if is_whole else entry.split(","):
+            cuts = [k for k, sign in enumerate(part) if sign == "=" and part not in table.names]
+            cut = next((k for k in cuts if part[:k] in table.names), max(cuts, default=-1))
+            owner = table.place(part[:cut].strip()) if cuts else None
+            yield owner, table.place(part[cut + 1 :].strip())
+
+
+def input_error_places(table: Table, roles: Roles, inputs: Sequence[int]) -> dict[int, int]:
+    """For each input that --x-sigma gives error bars, their place."""
+    found = {}
+    for owner, bar in error_columns(table, roles.x_sigma):
+        named = (k for k in inputs if len(inputs) == 1 or _is_error_bar(table, bar, k, False))
+        if (owner := next(named, None) if owner is None else owner) not in inputs:
+            raise InputError(
+                f"--x-sigma gives {table.names[bar]!r} to no input; write INPUT=COLUMN, where "
+                f"INPUT is one of: {', '.join(table.names[k] for k in inputs[:8])}"
+            )
+        found[cast(int, owner)] = bar
+    return found
+
+
+def _bars_among(table: Table, places: Sequence[int]) -> dict[int, int]:
+    """The columns that are named as another's error bars, and whose each is."""
+    pairs = permutations(places, 2) if len(places) <= MOST_PAIRED else ()
+    return {bar: k for bar, k in pairs if bar > k and _is_error_bar(table, bar, k, is_next=False)}
+
+
+def _x_sigma(table: Table, bar: int, owner: int) -> str:
+    return "--x-sigma " + shlex.quote(f"{table.names[owner]}={table.names[bar]}")
 
 
 def _listed(table: Table, given: Sequence[str]) -> Iterator[int]:
@@ -228,10 +275,13 @@ def _check_not_error_bar(table: Table, places: Sequence[int], can_ignore: bool) 
         return
     sigma = next((bar for bar in bars if _is_error_bar(table, bar, target, is_next=False)), last)
     names = {place: shlex.quote(table.names[place]) for place in (target, *bars)}
-    ignored = "".join(f" --ignore {names[bar]}" for bar in bars if bar != sigma and can_ignore)
+    owners_of = _bars_among(table, [k for k in places if k not in (target, sigma)])
+    others = "".join(f" {_x_sigma(table, bar, owner)}" for bar, owner in owners_of.items())
+    spare = [bar for bar in bars if bar != sigma and bar not in owners_of and can_ignore]
+    others += "".join(f" --ignore {names[bar]}" for bar in spare)
     raise InputError(
         f"the last column, {table.names[last]!r}, looks like an error bar; pass --target "
-        f"{names[target]} --sigma {names[sigma]}{ignored}, or --target {names[last]} to fit it"
+        f"{names[target]} --sigma {names[sigma]}{others}, or --target {names[last]} to fit it"
     )
 
 

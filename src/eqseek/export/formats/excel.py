@@ -117,7 +117,9 @@ def _write_constants(sheet: Any, listing: Listing, bold: Any) -> list[tuple[list
     for entry in listing.entries:
         first = row + 1
         for each in entry.values:
-            error = each.stderr if math.isfinite(each.stderr) else "unknown"
+            error = (
+                each.stderr if math.isfinite(each.stderr) else "unknown" * math.isinf(each.stderr)
+            )
             _write_line(sheet, row, [entry.name, each.value, error, each.unit, each.group or ""])
             row += 1
         labels, values = ([f"constants!${c}${k}" for k in range(first, row + 1)] for c in "EB")

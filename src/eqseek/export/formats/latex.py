@@ -51,7 +51,7 @@ def _quantity(constant: Constant) -> str:
     unit = "" if constant.unit in ("", "1") else rf" \; {_unit(constant.unit)}"
     text = rf"{value} \pm {error}" if error else value
     text = f"({text})" if error and (power or unit) else text
-    remark = "" if error else r" \quad \text{(error unknown)}"
+    remark = "" if error or math.isnan(constant.stderr) else r" \quad \text{(error unknown)}"
     return text + (rf" \times 10^{{{power}}}" if power else "") + unit + remark
 
 

@@ -55,13 +55,14 @@ class Views:
 
     def choose(self, kind: int, turn: int, rng: np.random.Generator) -> tuple[int, int]:
         """The view for a proposer's turn, and the turn that it is to take there."""
-        if self.scorer.objectives[0].is_robust and turn % 2:
-            return 1, int(rng.geometric(RESTART)) - 1
-        return 0, turn // 2 if self.scorer.objectives[0].is_robust else turn
+        objective = self.scorer.objectives[0]
+        if not (objective.is_robust or objective.has_second_view):
+            return 0, turn
+        return (1, int(rng.geometric(RESTART)) - 1) if turn % 2 else (0, turn // 2)
 
     def follows(self, number: int, objective: Objective) -> bool:
         """Whether this view depends on the pick."""
-        return True
+        return objective.follows(number)
 
     def view(self, number: int, pick: Model | None, objective: Objective) -> View:
         return View(self.posed(pick, objective, number))
@@ -69,6 +70,7 @@ class Views:
     def posed(self, pick: Model | None, objective: Objective, variant: int) -> Dataset:
         is_telling = pick and pick.formula.columns and not objective.is_least_squares
         values = self.scorer.values(pick) if pick and is_telling else None
+        objective = objective.about(pick) if pick else objective
         return objective.posed(self.data, values, len(pick.parameters) if pick else 0, variant)
 
     def resumed(self, parts: Sequence[Part]) -> list[Candidate]:

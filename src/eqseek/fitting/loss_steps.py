@@ -1,0 +1,126 @@
+"""For each kind of loss, the step that minimises it once the model is made linear."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.data.dataset import Array, Dataset
+from eqseek.fitting.programs import Linearised
+from eqseek.objectives.custom import Custom
+from eqseek.objectives.largest import Largest
+from eqseek.objectives.loss import Loss
+from eqseek.objectives.quantile import Quantile
+
+# A formula's kinks are smoothed over this share of a typical miss, and then over ever less.
+FIRST_WIDTH, NARROWING, NEWTON_STEPS, BRACKETS = 0.5, 0.15, 12, 40
+FLATTEST = 0.01  # of a row's slope over its width: the curvature that it is given at least
+
+
+class Plan(NamedTuple):
+    """How to step from some values."""
+
+    unit: Array  # a residual of one on each row, in which the loss is about one
+    step: Callable[[Linearised, float, float], tuple[Array, float]]
+
+
+def plan(loss: Loss, data: Dataset, values: Array, total: float) -> Plan:
+    """`total` is the loss at these values, and is positive."""
+    if isinstance(loss, Custom):
+        widths = loss.widths(data, values)
+        return Plan(widths, partial(_smoothed, loss, values, widths, total))
+    unit, residuals = total / loss.gains(data, values), loss.residuals(data, values) / total
+    if isinstance(loss, Quantile):
+        return Plan(unit, partial(_pinball, loss.share, residuals))
+    assert isinstance(loss, Largest)
+    return Plan(unit, partial(_minimax, residuals))
+
+
+def _pinball(
+    share: float, residuals: Array, linear: Linearised, damping: float, precision: float
+) -> tuple[Array, float]:
+    """The loss of a residual r is max(r, 0) - share*r."""
+    weights = linear.data.shares / linear.data.count
+    hinges = np.empty((len(linear.lines) + 2, len(weights)))
+    np.multiply(linear.lines, weights, out=hinges[:-2])
+    hinges[-2], hinges[-1] = residuals * weights, share
+    x = linear.solve(hinges, 1, -share * linear.pulled(weights), linear.damping(damping), precision)
+    after = residuals + linear.moves(x)
+    return x, 1 - float(weights @ (after * ((after > 0) - share)))
+
+
+def _minimax(
+    residuals: Array, linear: Linearised, damping: float, precision: float
+) -> tuple[Array, float]:
+    """A further unknown is the level, and a residual beyond it costs more than raising it."""
+    count = len(residuals)
+    hinges = np.empty((len(linear.lines) + 3, 2, count))
+    hinges[:-3, 0], hinges[:-3, 1], hinges[-3] = linear.lines, -linear.lines, -1
+    hinges[-2], hinges[-1] = (residuals - 1.2, -residuals - 1.2), 0.25 / count
+    costs = np.append(np.zeros(linear.count), 0.5)
+    hinges, curvature = hinges.reshape(len(hinges), -1), linear.damping(damping / 2)
+    x = linear.solve(hinges, 2, costs, curvature, precision / 2)[:-1]
+    return x, 1 - float(np.abs(residuals + linear.moves(x)).max())
+
+
+def _smoothed(
+    loss: Custom,
+    values: Array,
+    widths: Array,
+    total: float,
+    linear: Linearised,
+    damping: float,
+    precision: float,
+) -> tuple[Array, float]:
+    """Newton's method on the loss averaged over a window that narrows (Madsen and Nielsen)."""
+    data, x, share = linear.data, np.zeros(linear.count), FIRST_WIDTH
+    weights, brake = data.shares * widths / (data.count * total), linear.damping(damping)
+    none, left = np.zeros((len(linear.lines) + 2, 0)), math.inf
+
+    def at(x: Array) -> Array:
+        return np.asarray(values + widths * linear.moves(x))
+
+    def slope(x: Array) -> tuple[Array, Array]:
+        rows = weights * loss.smoothed_slopes(data, at(x), share * widths)
+        return linear.pulled(rows) + linear.quadratic(brake, x), rows
+
+    while True:
+        pull, rows = slope(x)
+        for _ in range(NEWTON_STEPS):
+            bends = weights * widths * loss.curvatures(data, at(x), share * widths)
+            curvature = linear.curvature(np.maximum(bends, 0) + FLATTEST * np.abs(rows)) + brake
+            costs = pull - linear.quadratic(curvature, x)
+            step = linear.solve(none, 0, costs, curvature, precision / 100) - x
+            if not (gain := -pull @ step) > precision:
+                break
+            length, (pull, rows) = _line_search(slope, x, step, gain)
+            x = x + length * step
+            if not length or (length == 1 and gain < math.sqrt(precision) * share):
+                break
+        before, left = left, loss.total(data, at(x)) / total
+        # Smoothing moves a kinked loss's least by about the window's square, or less.
+        if abs(before - left) < precision or share**2 < 300 * precision**1.3 or share < 1e-10:
+            return x, 1 - left
+        share *= NARROWING
+
+
+def _line_search(
+    slope: Callable[[Array], tuple[Array, Array]], x: Array, step: Array, gain: float
+) -> tuple[float, tuple[Array, Array]]:
+    """Where the slope along a step has mostly gone, by false position; and `slope` there."""
+    (low, falling), (high, rising), length = (0.0, -gain), (1.0, math.inf), 1.0
+    for _ in range(BRACKETS):
+        found = slope(x + length * step)
+        along = float(found[0] @ step)
+        if abs(along) < 0.2 * gain or (along < 0 and length == 1):
+            return length, found
+        if along < 0:
+            low, falling = length, along
+        else:  # or else it is outside the loss's domain
+            high, rising = length, along if along < math.inf else math.inf
+        length = low + (high - low) * min(max(falling / (falling - rising), 0.2), 0.8)
+    return low, slope(x + low * step)
