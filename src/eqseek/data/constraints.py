@@ -35,6 +35,7 @@ class Rules:
     units: Units | None = None
     pure_constants: bool = False  # whether constants must have no unit
     catalogue: bool = True  # whether the standard models compete, at their own prices
+    shrinks: bool = False  # whether log-odds are fitted under their priors
     origins: tuple[float, ...] = ()  # the columns' natural ones, which have their columns' units
     functions: Functions = NO_FUNCTIONS  # the user's own, whose calls are priced as one operator
     shape: Shape | None = None  # which depends on the constants, so a scorer sees to it

@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eqseek.data import ordering
+from eqseek.data.classes import Classes
 from eqseek.data.constraints import Rules
+from eqseek.data.counts import per_size
 from eqseek.data.labels import number_labels
 from eqseek.data.losses import LARGEST
 from eqseek.data.natural_origin import natural_origin
@@ -59,6 +61,7 @@ class Dataset:
     roles: Mapping[str, str] = field(default_factory=dict)  # the columns behind sigma and the like
     # What else an objective needs of each row, such as its trials: a value or a line for each.
     per_row: Mapping[str, Array] = field(default_factory=dict)
+    classes: Classes | None = None  # if the target is of labels
 
     @staticmethod
     def build(
@@ -95,6 +98,7 @@ class Dataset:
         others = [np.asarray(each, float) for each in (values, errors, codes) if each is not None]
         own = {k: _per_row(v, count, k) for k, v in sorted(per_row.items()) if v is not None}
         others += [line for each in own.values() for line in each.reshape(count, -1).T]
+        values = per_size(values, target, own)
         order, twins = _sort(inputs, names, others, kept)
         rows, repeats, copies = _merge(order, twins, repeats)
         values, errors = values[rows], None if errors is None else errors[rows]

@@ -9,6 +9,7 @@ from numbers import Real
 from typing import Any, TypeVar
 
 from eqseek.data import stated_shape
+from eqseek.data.classes import read_class_weight
 from eqseek.data.losses import LARGEST, read_loss
 from eqseek.errors import InputError, check_whole
 from eqseek.expression.names import ALL_FUNCTIONS
@@ -16,7 +17,16 @@ from eqseek.expression.names import ALL_FUNCTIONS
 T = TypeVar("T")
 
 SCATTER = "scatter"  # beyond the error bars
-NOISES = ("auto", "additive", "relative", "poisson", SCATTER)
+NOISES = (
+    "auto",
+    "additive",
+    "relative",
+    "poisson",
+    "negative-binomial",
+    "binomial",
+    "beta-binomial",
+    SCATTER,
+)
 ANY_FUNCTION = "any"
 MOST_HELD_BACK, MOST_RESAMPLES = 0.9, 10_000
 
@@ -53,6 +63,8 @@ class Knowledge:
     even: tuple[str, ...] = ()
     symmetric: tuple[tuple[str, ...], ...] = ()
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    class_weight: str | dict[str, float] | None = None
+    shrinkage: bool = False
 
     @staticmethod
     def of(given: Mapping[str, Any]) -> Knowledge:
@@ -76,6 +88,7 @@ class Knowledge:
                 _nesting,
             ),
         }
+        plain["class_weight"] = read_class_weight(self.class_weight)
         for name in ("shared", "guesses", "require", "forbid", *stated_shape.TRENDS):
             plain[name] = _texts(name, vars(self)[name])
         derived: Any = self.derived
@@ -103,9 +116,10 @@ class Knowledge:
                 f"holdout is {self.holdout!r}; give a fraction from 0 to {MOST_HELD_BACK}"
             )
         check_whole("the number of resamples", self.bootstrap, 0, MOST_RESAMPLES)
-        if self.catalogue not in (True, False):
-            raise InputError(f"catalogue is {self.catalogue!r}; give True or False")
-        object.__setattr__(self, "catalogue", bool(self.catalogue))
+        for name in ("catalogue", "shrinkage"):
+            if (value := vars(self)[name]) not in (True, False):
+                raise InputError(f"{name} is {value!r}; give True or False")
+            object.__setattr__(self, name, bool(value))
         if not isinstance(self.template, str | None):
             raise InputError(f"the template is {self.template!r}; give text such as 'a*x + b'")
         for what in ("start", "bounds", "shared") if self.template is None else ():

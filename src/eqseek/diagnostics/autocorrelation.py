@@ -36,6 +36,8 @@ class Autocorrelation(NamedTuple):
 
 def sequences(data: Dataset) -> list[Dataset]:
     """The first rows as given, and group by group. None if they were sorted by their target."""
+    if data.classes:  # a table of labels is often gathered a class at a time
+        return []
     data = data.take(np.flatnonzero(data.origins < MOST_ROWS))
     orders = [np.argsort(data.origins)]
     if data.groups is not None:

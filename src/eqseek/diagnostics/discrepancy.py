@@ -40,6 +40,7 @@ def with_ensemble(result: Result, data: Dataset, is_robust: bool = False) -> Res
     rows = data.sample(min(MOST_ROWS, MOST_CELLS // (len(pick.stderrs) + MOST_TERMS)))
     seen = len(rows) / len(data)
     rows = rows.take(~np.isin(rows.origins, result.outliers.rows if result.outliers else ()))
+    rows = pick.objective.linearised(rows, pick.model.values(rows.X, rows.groups))
     ends = float(rows.y.min()), float(rows.y.max())
     found = fit_discrepancy(pick, rows, is_robust, odds=seen)  # it must not undo the other rows
     return replace(result, ensemble=Ensemble(TEMPERATURE, ends, found))

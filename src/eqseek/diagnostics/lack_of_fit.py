@@ -25,8 +25,12 @@ def rows_to_see(fit: Fit, data: Dataset) -> float:
     data = data.take(slice(min(MOST_ROWS, MOST_CELLS // data.X.shape[1])))
     formula, X = fit.model.spread(data.X, data.groups)
     data, values = replace(data, X=X), evaluate(formula, X)
+    if fit.objective.is_linked:
+        data = fit.objective.linearised(data, values)
     sizes = np.abs(values - data.y) / (deviations := fit.objective.deviations(data, values))
     sound = sizes < 1.5 * GROSS * np.nanmedian(sizes)  # normal noise has a median of 2/3
+    if fit.objective.is_linked and data.sigma is not None:  # a surprising label is no mistake
+        sound, deviations = np.isfinite(sizes), data.sigma
     data, weights = data.take(sound), 1 / deviations[sound]
     fitted = len(data) > BINS and regress(formula, to_blocks(data.X), data.y, weights, PASSES)
     if not fitted:

@@ -54,7 +54,7 @@ def allow_for_autocorrelation(result: Result, data: Dataset, widens: bool) -> Re
 
 def _residuals(member: Member, rows: Dataset) -> Array:
     values = member.model.values(rows.X, rows.groups)
-    spread = deviations(member, values, rows.sigma) + 1e-300
+    spread = deviations(member, values, member.objective.linearised(rows, values).sigma) + 1e-300
     return np.asarray(np.nan_to_num((rows.y - values) / spread))
 
 
@@ -88,6 +88,7 @@ def _widened(member: Member, rows: Dataset) -> Member:
 def _slopes(member: Member, rows: Dataset) -> Array:
     """The weighted Jacobian."""
     curve, slopes = member.model, np.zeros((len(rows), len(member.stderrs)))
+    rows = member.objective.linearised(rows, curve.values(rows.X, rows.groups))
     for group, indices in enumerate(curve.indices):
         own = np.flatnonzero(rows.groups == group) if curve.local else np.arange(len(rows))
         if len(own):

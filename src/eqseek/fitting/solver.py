@@ -151,7 +151,8 @@ class Solver:
             model = Model(formula, (), model.known)
             values = self.values(model)
             moved = np.sum(((values - before) * working.weights) ** 2)
-            if not moved * len(data) > COARSE.settled**2 * loss and values.min() >= data.y.min():
+            is_within = objective.is_linked or values.min() >= data.y.min()
+            if not moved * len(data) > COARSE.settled**2 * loss and is_within:
                 break
         return model, objective.scatter(data, values, count)
 

@@ -4,28 +4,41 @@ from __future__ import annotations
 
 import numpy as np
 
+from eqseek.data.classes import BERNOULLI
+from eqseek.data.counts import EXPOSURE, NOISES_FOR, SIZE_ROLES
 from eqseek.data.dataset import Dataset
 from eqseek.data.input_errors import among
 from eqseek.data.knowledge import SCATTER
 from eqseek.data.losses import LIKELIHOODS
 from eqseek.objectives.additive import Additive
+from eqseek.objectives.bernoulli import Bernoulli
+from eqseek.objectives.beta_binomial import BetaBinomial
+from eqseek.objectives.binomial import Binomial
 from eqseek.objectives.cauchy import Cauchy
 from eqseek.objectives.chosen_loss import chosen_loss
 from eqseek.objectives.error_bars import Stated, Weighted
+from eqseek.objectives.exposure import PoissonRate
 from eqseek.objectives.extra_scatter import ExtraScatter
 from eqseek.objectives.huber import Huber
 from eqseek.objectives.input_errors import InputErrors
+from eqseek.objectives.negative_binomial import NegativeBinomial
 from eqseek.objectives.objective import NoiseKind, Objective
 from eqseek.objectives.poisson import Poisson
 from eqseek.objectives.relative import Relative
 
 MOST_ZEROS = 0.25  # of a target with relative noise, which would take each as all but exact
 LOSSES = {"huber": Huber, "cauchy": Cauchy}
+# By the user's name for the noise. Plain Poisson counts, with no exposure, have their own.
+_COUNTED: dict[str, Objective] = {
+    "poisson": PoissonRate(),
+    **{each.kind: each for each in (NegativeBinomial(), Binomial(), BetaBinomial())},
+}
 # What a result's kind of noise stands for. An exact law's rounding errors count as additive.
 KINDS: dict[NoiseKind, Objective] = {
     "rounding": Additive(),
     "orthogonal": InputErrors(),
     **{each.kind: each for each in (Additive(), Relative(), Stated(), Weighted(), Poisson())},
+    **{each.kind: each for each in (Bernoulli(), *_COUNTED.values())},
 }
 
 
@@ -41,6 +54,12 @@ def objectives_for(data: Dataset) -> tuple[Objective, ...]:
 
 
 def _noises(data: Dataset) -> tuple[Objective, ...]:
+    if data.noise == BERNOULLI:
+        return (Bernoulli(data.rules.shrinks),)
+    if data.noise in _COUNTED and (data.noise != Poisson.kind or EXPOSURE in data.per_row):
+        return (_COUNTED[data.noise],)
+    for role in (role for role in SIZE_ROLES if role in data.per_row):
+        return tuple(_COUNTED[name] for name in NOISES_FOR[role])
     if data.sigma is not None:
         if data.noise == Weighted().kind:
             return (Weighted(),)

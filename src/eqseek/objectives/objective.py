@@ -20,7 +20,18 @@ from eqseek.kernels.least_squares import Rows, make_rows
 from eqseek.model.model import Model
 
 NoiseKind = Literal[
-    "rounding", "additive", "relative", "stated", "weighted", "orthogonal", "poisson"
+    "rounding",
+    "additive",
+    "relative",
+    "stated",
+    "weighted",
+    "orthogonal",
+    "poisson",
+    "poisson-rate",
+    "negative-binomial",
+    "binomial",
+    "beta-binomial",
+    "bernoulli",
 ]
 
 LEAST_LEVEL = 1e-14  # of the largest value: no noise is finer than float64
@@ -61,6 +72,7 @@ class Objective(ABC):
     keeps_rows: ClassVar[bool] = False  # whether it forbids setting outliers aside
     has_errors: ClassVar[bool] = True  # whether its optimum has standard errors
     has_second_view: ClassVar[bool] = False  # whether `posed` has odd variants, as if robust
+    is_linked: ClassVar[bool] = False  # whether a formula gives log-odds, and not the target
 
     @property
     @abstractmethod
@@ -92,6 +104,18 @@ class Objective(ABC):
     @abstractmethod
     def deviations(self, data: Dataset, values: Array) -> Array:
         """Each row's deviation at a level of one, where the law gives `values`."""
+
+    def as_fitted(self, floor: float, share: float) -> Objective:
+        """With its nuisance parameters held at those of a `spread`."""
+        return self
+
+    def mean(self, data: Dataset, values: Array) -> Array:
+        """The target that is expected where a formula gives `values`."""
+        return values
+
+    def linearised(self, data: Dataset, values: Array) -> Dataset:
+        """The rows as measurements of the formula near `values`, for code that knows no link."""
+        return data
 
     def residuals(self, data: Dataset, values: Array) -> Array:
         """Of equal spread."""

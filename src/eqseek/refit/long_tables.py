@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
+from eqseek.diagnostics.class_scores import retested
 from eqseek.diagnostics.lack_of_fit import rows_to_see
 from eqseek.objectives.objective import Objective
 from eqseek.refit.jumps import with_jump_errors
@@ -34,7 +35,7 @@ def suits(data: Dataset, objective: Objective) -> bool:
     if data.rules.shape:
         return False
     is_summable = objective.is_least_squares and not objective.has_nuisance
-    return len(data) > LONG_ROWS and is_summable and len(data.labels) < 2
+    return len(data) > LONG_ROWS and (is_summable or objective.is_linked) and len(data.labels) < 2
 
 
 def scoring_work(fit: Fit) -> float:
@@ -131,4 +132,6 @@ def _member(scored: Scored, whole: Sweep) -> Member:
     if fit.rounding and fit.objective.is_known:
         fit = with_score(whole.under_noise(fit), fit)
     fit = with_jump_errors(fit, whole.standin)
-    return as_member(fit, scored.totals, data, whole.standin.values(fit.model))
+    member = as_member(fit, scored.totals, data, whole.standin.values(fit.model))
+    # Labels are tested by their totals, for which a sample cannot stand in.
+    return retested(member, whole.first(LONG_ROWS // 2)) if fit.objective.is_linked else member

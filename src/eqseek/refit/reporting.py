@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
+from eqseek.diagnostics.class_scores import class_scores
 from eqseek.diagnostics.closeness import closeness
 from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.refit.choice import front_around
@@ -38,7 +39,8 @@ def report(fit: Fit, scorer: Scorer) -> Member:
     if fit.rounding and fit.objective.is_known:  # error bars, and not digits, then give the errors
         fit = with_score(scorer.score(fit.model, fit.objective) or fit, fit)
     fit = with_jump_errors(with_own_errors(fit, scorer.solver), scorer)
-    return as_member(fit, Totals(data.repeats.sum(), *closeness(data, values)), data, values)
+    totals = Totals(data.repeats.sum(), *closeness(data, fit.objective.mean(data, values)))
+    return as_member(fit, totals, data, values)
 
 
 def with_score(fit: Fit, scored: Fit) -> Fit:
@@ -64,6 +66,7 @@ def as_member(fit: Fit, totals: Totals, data: Dataset, values: Array) -> Member:
         "rounding" if fit.rounding else objective.kind, doubt, fit.model.by_group,
         names if any(names) else (), functions=fit.functions,
         loss=LossScore.of(objective, data, values),
+        scores=class_scores(data, values) if objective.is_linked else None,
     )  # fmt: skip
     if objective.has_errors or fit.rounding:
         return member

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +58,7 @@ class Sweep:
         self.count = self.repeats if data.recurring else float(self.rows)
         self._unit = float(np.abs(sample.data.y).max()) or 1.0  # keeps squares within range
         self.standin = _SummaryScorer(sample, self.count)
+        self.first = cache(lambda rows: data.take(slice(rows)))
 
     def _chunks(self, fits: Sequence[Fit]) -> Iterator[tuple[Dataset, Array, Array]]:
         """Each run of rows, its blocks, and its shares."""
@@ -77,13 +79,14 @@ class Sweep:
         for chunk, blocks, shares in self._chunks(fits):
             weighed = replace(chunk, repeats=shares, recurring=True)
             for own, fit in zip(pieces, fits, strict=True):
+                target = chunk.y
                 if fit.rounding:
                     weights = 1 / fit.rounding.tolerances(fit.formula, chunk, blocks)[1]
                 else:
                     is_read = fit.objective.is_reweighted
                     values = _values(fit.formula, chunk, blocks) if is_read else None
-                    weights = fit.objective.working(weighed, values).weights
-                own.append(triangle(fit.formula, blocks, chunk.y, weights))
+                    target, weights = fit.objective.working(weighed, values)
+                own.append(triangle(fit.formula, blocks, target, weights))
         return [upper(np.vstack(own)) for own in pieces]
 
     def refit(self, fits: Sequence[Fit]) -> list[Fit]:
@@ -99,7 +102,8 @@ class Sweep:
         step, gain = newton_step(full, np.ones(len(full) - 1, bool))
         squares = max(np.sum(full[:, -1] ** 2) - gain, 0)
         level = math.sqrt(squares / max(self.count - len(step), 1))
-        level = 1 if fit.rounding else max(level, 1 if fit.objective.is_known else 1e-300)
+        is_fixed = fit.rounding or fit.objective.is_linked
+        level = 1 if is_fixed else max(level, 1 if fit.objective.is_known else 1e-300)
         values = np.clip(self._stepped(fit, step).constants, *fit.model.limits)
         root = PrecisionRoot(full[:-1, :-1] / level)
         return replace(fit, model=fit.model.with_parameters(values), root=root)
@@ -150,7 +154,7 @@ class Sweep:
             for vectors, own in zip(sums, options, strict=True):
                 for line, fit in zip(vectors, own, strict=True):
                     values = _values(fit.formula, chunk, blocks)
-                    misses = values - chunk.y
+                    misses = fit.objective.mean(chunk, values) - chunk.y
                     line[0] += shares @ np.square(fit.objective.residuals(chunk, values))
                     line[1] += shares @ np.square(misses * (1 / unit)) / self.count
                     line[2] += _failures(fit, chunk, np.abs(misses)) if fit.rounding else 0

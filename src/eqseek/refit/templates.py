@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.data.counts import sizes_in
 from eqseek.data.dataset import Dataset
 from eqseek.data.input_errors import among
 from eqseek.data.losses import LIKELIHOODS
@@ -38,6 +39,7 @@ from eqseek.selection.verdict import weigh
 TEMPLATE_DIGITS = 10  # at least, for a constant that the user asked for by name
 MOST_PARAMETERS = 5000
 MINIMAX_SHIFT = 1e-6  # the largest error grows in step with a shift, and not with its square
+CLEAR_DISPERSION = 2.7  # nats, which chance reaches once in a hundred tables
 
 
 def fit_template(data: Dataset, template: Template) -> Outcome:
@@ -58,7 +60,9 @@ def fit_template(data: Dataset, template: Template) -> Outcome:
     fit = _fit(model, local, scorer)
     if isinstance(fit.objective, InputErrors) or fit.objective.keeps_rows:
         return _conclude(_with_scatter(fit, scorer), scorer)
-    if data.noise == "auto" and data.sigma is None and (other := likelier_noise(fit, scorer)):
+    if data.noise == "auto" and sizes_in(data.per_row):
+        fit = _dispersed(fit, scorer)
+    elif data.noise == "auto" and data.sigma is None and (other := likelier_noise(fit, scorer)):
         fit = _settled(*other, scorer) or fit
         logging.getLogger("eqseek").warning(
             "%s; for plain least squares, set the noise to additive",
@@ -73,6 +77,19 @@ def _with_scatter(fit: Fit, scorer: Scorer) -> Fit:
     chance = objective.p_value(data, values, fit.scatter.squares, len(fit.root), data.count)
     is_refuted = chance is not None and chance < UNLIKELY and scorer.objectives[1:]
     return (_settled(fit.model, scorer.objectives[1], scorer) if is_refuted else None) or fit
+
+
+def _dispersed(plain: Fit, scorer: Scorer) -> Fit:
+    """Counts with a dispersion, if the evidence for one is strong."""
+    other = _settled(plain.model, scorer.objectives[-1], scorer)
+    if other is None or other.scatter.nll > plain.scatter.nll - CLEAR_DISPERSION:
+        return plain
+    logging.getLogger("eqseek").warning(
+        "%s; to allow no dispersion, set the noise to %s",
+        other.objective.reason.format(repr(scorer.data.target)),
+        plain.objective.kind.removesuffix("-rate"),
+    )
+    return other
 
 
 def _fit(model: Model, local: list[int], scorer: Scorer) -> Fit:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, get_args
 
 from msgspec import Meta, Struct, field
 
+from eqseek.data.classes import BERNOULLI, Classes
 from eqseek.data.input_errors import PREFIX
 from eqseek.data.knowledge import Knowledge
 from eqseek.data.time_axis import TimeAxis
@@ -86,6 +87,9 @@ class _Model(Label, omit_defaults=True):
     conflicts: tuple[str, ...] = ()
     reading: Reading | None = None
     replayable: bool = True
+    classes: Classes | None = None
+    separated: bool = False
+    joint_root: tuple[tuple[float, ...], ...] = ()
 
 
 def save_result(result: Result, path: Path) -> None:
@@ -124,6 +128,9 @@ def encode_result(result: Result) -> bytes:
         conflicts=result.conflicts,
         reading=None if result.reading == Reading() else result.reading,
         replayable=result.replayable,
+        classes=result.classes,
+        separated=result.is_separated,
+        joint_root=result.joint_root,
     )
     if result.knowledge.shape:  # which an older `refit` would ignore
         model.format = 2
@@ -168,6 +175,8 @@ def _restore(model: _Model) -> Result:
     roles = {*ROW_ROLES, *(PREFIX + name for name in columns)}
     if not set(model.roles) <= roles or len(set(model.groups)) < len(model.groups):
         raise InputError("a role is unknown, or two groups have one label")
+    if any((member.noise == BERNOULLI) != bool(model.classes) for member in model.front):
+        raise InputError("its classes and its kind of noise do not match")
     if model.ensemble:
         _check_ensemble(model.ensemble, len(columns), len(model.front[model.pick].constants))
     operators = select_operators(model.operators)
@@ -205,6 +214,9 @@ def _restore(model: _Model) -> Result:
         conflicts=model.conflicts,
         reading=model.reading or Reading(),
         replayable=model.replayable and model.stop not in get_args(RoundsStop),
+        classes=model.classes,
+        is_separated=model.separated,
+        joint_root=model.joint_root,
     )
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from eqseek.data.classes import Classes
+from eqseek.data.counts import SIZE_ROLES
 from eqseek.data.knowledge import Knowledge
 from eqseek.data.time_axis import TimeAxis
 from eqseek.expression.formula import Formula
@@ -27,7 +29,8 @@ Stop = Literal[
 ]  # fmt: skip
 
 DEFAULT_ENGINE = "search"
-ROW_ROLES = ("sigma", "weights", "sample_weight", "groups")  # of columns that describe rows
+# Of the columns that describe rows.
+ROW_ROLES = ("sigma", "weights", "sample_weight", "groups", *SIZE_ROLES)
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,16 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class ClassScores:
+    """How well some probabilities of a class tell its rows from the rest."""
+
+    log_loss: float  # in nats a row
+    auc: float | None  # the area under the ROC curve; None unless the rows are of both kinds
+    accuracy: float  # of calling each row by the likelier side
+    rate: float  # the share of the rows that are of the class
+
+
+@dataclass(frozen=True)
 class HeldBack:
     """Scores on rows that neither the search nor the fit saw."""
 
@@ -53,6 +66,7 @@ class HeldBack:
     rmse: float
     inside: float | None  # the share of them within the 95% prediction band, if there is one
     loss: LossScore | None = None
+    scores: ClassScores | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +98,7 @@ class Member:
     held_back: HeldBack | None = None
     evidence: Evidence | None = None  # the pick's alone
     loss: LossScore | None = None  # under a loss that is no likelihood
+    scores: ClassScores | None = None  # if it gives log-odds
     functions: Functions = NO_FUNCTIONS  # the user's own, whose calls are printed by name
     proofs: tuple[Proof, ...] = ()  # of the shape constraints, if there are any
 
@@ -94,7 +109,8 @@ class Member:
     @property
     def objective(self) -> Objective:
         """One of the kind that it was fitted under. The scale is in `uncertainty`."""
-        return KINDS[self.noise]
+        doubt, kind = self.uncertainty, KINDS[self.noise]
+        return kind.as_fitted(doubt.floor, doubt.share) if doubt else kind
 
     @property
     def has_prediction_band(self) -> bool:
@@ -173,9 +189,28 @@ class Result:
     conflicts: tuple[str, ...] = ()  # where the data contradict a shape constraint
     reading: Reading = Reading()
     replayable: bool = True  # whether `fit` repeats it, given its seed and evaluations
+    classes: Classes | None = None  # if the target is of labels
+    is_separated: bool = False  # whether only a prior keeps the pick's log-odds finite
+    # Of several classes: the pick's lines of a root of the covariance of all their parameters.
+    joint_root: tuple[tuple[float, ...], ...] = ()
 
     @property
     def is_within_tolerance(self) -> bool | None:
         """Whether the pick is, on every row that it was fitted to. None if none was given."""
         goal, score = self.knowledge.tolerance, self.front[self.pick].loss
         return None if goal is None or score is None else score.value <= goal
+
+    @property
+    def subject(self) -> str:
+        """What a formula gives, as the left side of its equation."""
+        if not self.classes:
+            sized = [self.roles.get(role, role) for role in SIZE_ROLES if self._has(role)]
+            return "/".join([self.target, *sized])
+        return f"{'score' if self.classes.is_joint else 'log-odds'}({self.classes.event})"
+
+    def _has(self, role: str) -> bool:
+        member = self.front[self.pick]
+        if getattr(member.objective, "role", None) != role:
+            return False
+        is_sized = bool(member.uncertainty and member.uncertainty.floor != 1)
+        return role in self.roles or is_sized or member.noise == "poisson-rate"

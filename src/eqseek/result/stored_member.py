@@ -23,7 +23,7 @@ from eqseek.result.constants import constant_key
 from eqseek.result.equations import Equation
 from eqseek.result.loss_score import LossScore
 from eqseek.result.proofs import Proof
-from eqseek.result.record import Evidence, HeldBack, Member, Verdict
+from eqseek.result.record import ClassScores, Evidence, HeldBack, Member, Verdict
 
 Count = Annotated[int, Meta(ge=0)]
 Spread = Annotated[float, Meta(ge=0)]
@@ -55,6 +55,7 @@ class _HeldBack(Struct, omit_defaults=True):
     rmse: Spread | None
     inside: Spread | None
     loss: LossScore | None = None
+    scores: ClassScores | None = None
 
 
 class _Evidence(Struct, omit_defaults=True):
@@ -80,6 +81,7 @@ class StoredMember(Struct, omit_defaults=True):
     evidence: _Evidence | None = None
     proofs: tuple[Proof, ...] = ()
     loss: LossScore | None = None
+    scores: ClassScores | None = None
 
 
 def store_member(equation: Equation) -> StoredMember:
@@ -95,6 +97,7 @@ def store_member(equation: Equation) -> StoredMember:
         )
     stored.proofs = member.proofs
     stored.loss = member.loss
+    stored.scores = member.scores
     stored.held_back = _HeldBack(**vars(member.held_back)) if member.held_back else None
     if found := member.evidence:
         rivals = [store_member(replace(equation, member=rival)) for rival in found.rivals]
@@ -136,6 +139,7 @@ def restore_member(
         units=tuple(each.unit for each in constants) * any(each.unit for each in constants),
         held_back=_held_back(stored.held_back) if stored.held_back else None,
         loss=stored.loss,
+        scores=stored.scores,
         functions=functions,
     )
     if Equation(member, tuple(symbols)).names != names:
@@ -172,7 +176,7 @@ def _fields(fields: dict[str, Any], **changes: Any) -> dict[str, Any]:
 
 def _held_back(stored: _HeldBack) -> HeldBack:
     r2, rmse = unless_null(stored.r2, -math.inf), unless_null(stored.rmse, math.inf)
-    return HeldBack(stored.rows, r2, rmse, stored.inside, stored.loss)
+    return HeldBack(stored.rows, r2, rmse, stored.inside, stored.loss, stored.scores)
 
 
 def unless_null(value: float | None, otherwise: float) -> float:

@@ -24,6 +24,7 @@ from eqseek.fitting.solver import Solver
 from eqseek.model.named_templates import spelt_out
 from eqseek.model.templates import Template, read_template
 from eqseek.objectives import objectives_for
+from eqseek.run import counted
 from eqseek.run.dimensionless import find_bases
 from eqseek.run.loss_checks import check_loss
 from eqseek.run.settings import Settings
@@ -33,7 +34,7 @@ GUESS_ROUNDS, GUESS_ROWS = 6, 400
 
 def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None]:
     """The dataset with its rules and its noise, and the template."""
-    known = settings.knowledge
+    known = counted.with_link(data, settings.knowledge, functions_of(settings.allowed_operators))
     required, forbidden = (
         {find_column(name, data.columns, what) for name in names}
         for what, names in (("require", known.require), ("forbid", known.forbid))
@@ -59,6 +60,7 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
 
         rules = replace(data.rules, shape=read_shape(known, data))
         data = replace(data, rules=rules)
+    data = counted.labelled(data, known)
     if known.template is not None:
         template = _template(data, known, forbidden)
         if (
@@ -66,6 +68,8 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
             and (least := sum(map(rules.functions.size, template.parts))) > settings.size_limit
         ):
             raise InputError(f"the template alone has size {least}; raise the largest size past it")
+        if template.calls and data.classes:
+            data = replace(data, rules=(rules := replace(rules, shrinks=True)))
         if template.calls and _has_logarithm(template):  # no formula could then be consistent
             data = replace(data, rules=replace(rules, units=None))
         return data, template
@@ -76,6 +80,8 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
 
 
 def _noise(data: Dataset, known: Knowledge) -> str:
+    if counted.is_counted(data, known):
+        return counted.noise_of(data, known)
     if known.noise == "auto":
         return data.noise
     if among(data.per_row):  # beside which "additive" asks for no scatter

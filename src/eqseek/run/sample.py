@@ -30,6 +30,7 @@ from eqseek.selection.proposer import Snapshot
 from eqseek.selection.scorer import Scorer
 
 SCORED_ROWS = 2000  # while searching; the result is refitted on every row
+LABELLED_ROWS, RARER_ROWS = 4000, 400  # likewise; and of the rarer class, if it takes more
 MOST_ROWS = 16_000  # that it grows to; each candidate is screened on them all
 GROWING_WORK = 8000  # evaluations before a sample grows, unless the search would end
 ADDED_ROWS = 200  # at a time, of those on which a law that seemed exact fails
@@ -51,7 +52,7 @@ class Sample:
         self._examined: set[Formula] = set()
         self._tried = NONE  # rows that were hidden because the pick had bent to them
         added = np.array([row for row in rows.added if row < len(data)], int)
-        self._draw(max(rows.first, SCORED_ROWS), added, np.array(rows.hidden, int))
+        self._draw(max(rows.first, _first_rows(data)), added, np.array(rows.hidden, int))
         self._keep_outliers = keep_outliers or self._whole.objectives[0].keeps_rows
 
     def _draw(self, count: int, added: Array, hidden: Array) -> None:
@@ -166,6 +167,14 @@ class Sample:
     def _hide(self, rows: Array) -> bool:
         before, self._hidden = self._hidden, np.sort(rows)
         return not np.array_equal(before, self._hidden)
+
+
+def _first_rows(data: Dataset) -> int:
+    """A label says less than a measurement, and one of a common class says very little."""
+    if not data.classes:
+        return SCORED_ROWS
+    rarer = min(share := float(data.y.mean()), 1 - share)
+    return int(np.clip(RARER_ROWS / max(rarer, 1e-9), LABELLED_ROWS, 2 * MOST_ROWS))
 
 
 def _some_groups(table: Dataset) -> tuple[Array | None, Dataset]:

@@ -21,6 +21,7 @@ from eqseek.run.engines import find_engine
 DEFAULT_SECONDS = 10.0
 DEFAULT_MAX_SIZE = 50
 GOAL_MAX_SIZE = 120  # a tolerance keeps a formula short by itself, and may need a long one
+LABELS_MAX_SIZE = 200  # the default for log-odds, which are often sums of many weak terms
 LARGEST_SIZE = 200
 
 

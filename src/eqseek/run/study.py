@@ -14,6 +14,7 @@ import numpy as np
 from eqseek.data.dataset import Dataset
 from eqseek.data.losses import LIKELIHOODS
 from eqseek.errors import InputError
+from eqseek.refit import log_odds
 from eqseek.refit.templates import fit_template
 from eqseek.result.derived import check_syntax
 from eqseek.result.equations import EquationTable
@@ -25,7 +26,7 @@ from eqseek.run.executors.blas import one_blas_thread
 from eqseek.run.job import Job
 from eqseek.run.preparation import prepare, read_guesses
 from eqseek.run.progress import Observer
-from eqseek.run.settings import Settings
+from eqseek.run.settings import LABELS_MAX_SIZE, Settings
 from eqseek.run.widening import widened
 
 if TYPE_CHECKING:
@@ -65,6 +66,8 @@ class Study:
         self, given: Dataset, settings: Settings, past: Memory | None, keep: Keep | None = None
     ) -> None:
         known = settings.knowledge
+        if given.classes and settings.max_size is None:
+            settings = replace(settings, max_size=LABELS_MAX_SIZE)
         data, template = prepare(given, settings)
         check_syntax(known.derived, data.rules.functions)
         self.is_search = template is None or bool(template.calls)
@@ -103,6 +106,8 @@ class Study:
         if units := data.rules.units:
             front = tuple(_with_units(member, data) for member in result.front)
             result = replace(result, front=front, units=units.texts)
+        if data.classes:
+            result = log_odds.concluded(result, data)
         result = replace(result, knowledge=known, ranges=self._ranges)
         result = replace(result, roles=data.roles, labels=data.labels)
         if known.derived and not self.is_search:  # a search's names cannot be known beforehand
@@ -144,7 +149,8 @@ def solve(job: Job) -> Result:
     if job.template is None or job.template.calls:
         return discover(job)
     began = clock.now()
-    return job.result(fit_template(job.data, job.template), "fitted", 0, clock.now() - began)
+    fit = log_odds.fit_given if job.data.classes else fit_template
+    return job.result(fit(job.data, job.template), "fitted", 0, clock.now() - began)
 
 
 def _with_units(member: Member, data: Dataset) -> Member:

@@ -9,11 +9,13 @@ from typing import Any
 
 from eqseek.diagnostics.outliers import Suspicion, find_outliers
 from eqseek.expression.formula import Formula
+from eqseek.result.record import DEFAULT_ENGINE
 from eqseek.run.dimensionless import with_twins
 from eqseek.run.engines import find_engine
 from eqseek.run.executors.base import Executor
 from eqseek.search.subproblems import with_views
 from eqseek.search.subproblems.delegate import Make
+from eqseek.search.sums import sums_for
 from eqseek.selection.assessor import Assessor, Refined, Screened
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Proposal, Task
@@ -32,6 +34,8 @@ class Searcher:
 
             make, posed = steered(make, problem, shape)
         self.proposers = with_views(make, posed)
+        if engine == DEFAULT_ENGINE:
+            self.proposers = [*sums_for(problem), *self.proposers]
         self.assessor = assessor or Assessor(
             Scorer(problem.data, template=problem.template), problem.operators, problem.max_size
         )

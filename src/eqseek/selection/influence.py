@@ -29,6 +29,8 @@ def has_one_row_term(fit: Fit, scorer: Scorer) -> bool:
     (formula, data, blocks), objective = scorer.solver.spread(fit.model), fit.objective
     if data.recurring or not fit.formula.columns:
         return False
+    if not objective.is_continuous:  # or a dispersion would make up for any term that is left out
+        objective = objective.as_fitted(*objective.spread(data, fit.scatter))
     if len(data) <= FEW_ROWS and _has_pole_on_a_row(formula, data.X):
         return True
     level = np.delete(data.y, np.abs(data.y - data.y.mean()).argmax()).mean()

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from eqseek.data.classes import BERNOULLI
 from eqseek.data.dataset import MIN_ROWS, Array, Dataset
 from eqseek.expression.formula import Formula
 from eqseek.fitting.gauss_newton import SETTLED
 from eqseek.fitting.global_fit import GlobalFit
+from eqseek.fitting.log_odds import LogOddsSolver
 from eqseek.fitting.precision import PrecisionRoot
 from eqseek.fitting.solver import CAREFUL, COARSE, Solver, root_of
 from eqseek.fitting.starts import linear_slots
@@ -54,6 +56,8 @@ class Scorer:
     ) -> None:
         self.data, self.solver, self.template = data, Solver(data), template
         self.prior, self.objectives = prior_for(data), objectives_for(data)
+        if data.noise == BERNOULLI and data.rules.shrinks:
+            self.solver = LogOddsSolver(data)
         self.roundings = roundings or Rounding.levels(data)
         self._priors: dict[int, Prior] = {}  # of single groups
         # The NLL of a formula that gives the target's written digits, and the least of any.

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from eqseek.data.classes import BERNOULLI
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
 from eqseek.model.aliases import hops_between_levels
 from eqseek.objectives.largest import MISSED
+from eqseek.selection.log_odds_prior import LogOddsPrior
 from eqseek.selection.prior import Prior
 
 CONSTANT_COST = 0.03  # in nodes: of two formulas of one size, that with fewer constants wins
@@ -30,4 +32,6 @@ class SizePrior(Prior):
 
 
 def prior_for(data: Dataset) -> Prior:
+    if data.noise == BERNOULLI:
+        return LogOddsPrior(data)
     return SizePrior(data) if data.has_goal else Prior(data)

@@ -121,7 +121,8 @@ def _weigh(
         excess = 0  # rounding leaves patterns of its own, as in repeats or along a fine sweep
     else:
         excess = structure_in(data, values, residuals)
-    if len(data.labels) > 1:
+    # The ranks of labels and of small counts are not alike in every group. Their bins test these.
+    if len(data.labels) > 1 and (fit.objective.is_continuous or fit.objective.kind == "poisson"):
         excess = max(excess, between_groups(data, residuals, len(fit.root)))
     verdict: Verdict = "noise-level" if excess < SIGNIFICANCE else "approximate"
     return verdict, replace(found, excess=float(excess))

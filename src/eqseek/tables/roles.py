@@ -45,6 +45,8 @@ class Roles:
     weights: str | None = None
     sample_weight: str | None = None
     groups: str | None = None
+    trials: str | None = None
+    exposure: str | None = None
     inputs: tuple[str, ...] = ()  # if none are named, all columns with no other role
     missing: tuple[str, ...] = ()  # the numbers that stand for a missing value
     noise: str = "auto"  # any other kind takes the place of error bars in the target's cells

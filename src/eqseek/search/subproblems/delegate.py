@@ -96,13 +96,13 @@ class Delegate:
         return self._like.streams(evaluations)
 
     def share(self, snapshot: Snapshot) -> float:
-        return self._like.share(snapshot)
+        return self._like.share(_as_noisy(snapshot))
 
     def quota(self, state: tuple[Key, Any] | None, evaluations: int) -> int:
         return self._like.quota(state and state[1], evaluations)
 
     def propose(self, task: Task) -> Proposal:
-        now, poser = task.snapshot, self._poser
+        now, poser = _as_noisy(task.snapshot), self._poser
         number, turn = poser.views.choose(self._kind, task.turn, np.random.default_rng(task.seed))
         key, state = task.state or (poser.key(number, now.pick), None)
         posed, draft = poser.posed(key), now.drafts.get(key.number)
@@ -118,6 +118,11 @@ class Delegate:
             lifted += posed.view.pursue(new.formula, now.drafts)
         state = None if proposal.state is None else (key, proposal.state)
         return replace(proposal, state=state, candidates=tuple(lifted), draft=new)
+
+
+def _as_noisy(now: Snapshot) -> Snapshot:
+    """Labels are never so clean that a few rows could show a law."""
+    return replace(now, verdict="noise-level") if now.pick.objective.is_linked else now
 
 
 def _new_draft(

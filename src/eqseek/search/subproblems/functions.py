@@ -101,7 +101,8 @@ class Functions(Views):
     def _table(self, name: str, state: State, objective: Objective) -> Dataset:
         """The function's arguments and wanted values, with the weights of IRLS."""
         data, own = self.data, self.template.calls_of(name)
-        values, targets, slopes = _targets(state, own, data)
+        wanted = objective.linearised(data, linearise(state, data)[0])
+        values, targets, slopes = _targets(state, own, wanted)
         weights = objective.working(data, values, len(state.model.parameters), 0).weights
         sigma, y = (np.sqrt(data.shares) / np.abs(weights * slopes)).ravel(), targets.ravel()
         kept = (np.abs(y) < SIZES[1]) & (sigma > SIZES[0]) & (sigma < SIZES[1])

@@ -64,16 +64,17 @@ def fit_surrogate(template: Template, scorer: Scorer) -> tuple[Objective, State]
     objective = constant.objective if constant else scorer.objectives[0]
     state = best = _first_state(template, GlobalFit(scorer.solver, objective, COARSE))
     tables = {name: template.arguments(name, data.X) for name in template.functions}
-    weights, least = objective.working(data, None).weights, math.inf
+    (target, weights), least = objective.working(data, None), math.inf
     for degree in DEGREES:
         bases = _bases(template, tables, degree, min(MOST_TERMS, len(data) / ROWS_PER_TERM))
-        found = None if bases is None else _fit(template, state, bases, data, weights)
+        wanted = replace(data, y=target)
+        found = None if bases is None else _fit(template, state, bases, wanted, weights)
         if bases is None or found is None:
             break
         state, count = found, bases.shape[2] + len(found.model.parameters)
         values = linearise(state, data)[0]
         if not objective.is_least_squares:
-            weights = objective.working(data, values, count, 0).weights
+            target, weights = objective.working(data, values, count, 0)
         spare = max(len(data) - GCV_INFLATION * count, 1)
         if (score := objective.scatter(data, values, 0).nll - data.count * math.log(spare)) < least:
             best, least = state, score

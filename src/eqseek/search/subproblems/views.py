@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -31,12 +32,13 @@ class View:
     """A least-squares table, and the way between its formulas and those of the whole problem."""
 
     is_drafted = False  # whether the run should remember the best formula for it
+    longest = math.inf  # of the formulas that its proposers are shown
 
     def __init__(self, data: Dataset) -> None:
         self.data = replace(data, groups=None, labels=())
 
     def lower(self, formula: Formula) -> Formula | None:
-        return formula
+        return formula if len(formula) <= self.longest else None
 
     def lift(self, formula: Formula, drafts: Drafts) -> Candidate:
         return formula

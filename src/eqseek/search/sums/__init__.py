@@ -1,0 +1,74 @@
+"""Long sums for log-odds, by stepwise ridge regression on the labels themselves.
+
+The first turns take every column at once, as it is and on gentler scales. Later ones are a local
+search from the best sum so far: drop a few terms, add the likeliest by a score test, fit again.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from eqseek.expression.formula import Formula
+from eqseek.model.sums import SCALES, is_long_sum
+from eqseek.search.columns import UsableColumns
+from eqseek.search.sums.moves import Moves
+from eqseek.selection.fit import Fit
+from eqseek.selection.proposer import Problem, Proposal, Proposer, Snapshot, Task
+from eqseek.selection.scorer import Scorer
+
+# Its claim on the effort while the pick is a long sum, and otherwise. The strategies' total is 15.
+SHARES = 30.0, 4.0
+STEP_WORK, STEPS = 250, 4  # terms that a step tries, and steps in a task
+STEP_EFFORT, CELL_EFFORT = 150, 0.006  # and for each row and constant
+RESTART = 0.3  # the chance of starting from another member of the front
+NEEDED = frozenset({"+", "*"})
+
+
+def sums_for(problem: Problem) -> list[Proposer]:
+    data = problem.data
+    is_plain = not (problem.template or problem.borrowed or len(data.labels) > 1)
+    return [Sums(problem)] if data.classes and is_plain and problem.operators >= NEEDED else []
+
+
+class Sums:
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._columns = problem, UsableColumns(problem.data)
+
+    @cached_property
+    def _moves(self) -> Moves:
+        return Moves(Scorer(self._problem.data), self._problem, self._columns)
+
+    def streams(self, evaluations: int) -> int:
+        return 1
+
+    def share(self, snapshot: Snapshot) -> float:
+        return SHARES[not is_long_sum(snapshot.pick.formula, 4)] * bool(len(self._columns))
+
+    def quota(self, state: None, evaluations: int) -> int:
+        return STEP_WORK * STEPS if evaluations else len(SCALES)
+
+    def propose(self, task: Task) -> Proposal:
+        moves, rng = self._moves, np.random.default_rng(task.seed)
+        if not task.turn:
+            scales = list(SCALES)[: task.quota]
+            found = [formula for scale in scales for formula in moves.of_every_column(scale)]
+            return Proposal(None, tuple(found), len(scales), effort=STEP_EFFORT)
+        fit, best = self._start(task.snapshot, rng), None
+        effort = 0.0
+        for number in range(max(task.quota // STEP_WORK, 1)):
+            fit = fit and moves.step(fit, rng, min(task.quota, STEP_WORK), is_first=not number)
+            if fit:
+                best = fit if best is None or fit.length < best.length else best
+                effort += STEP_EFFORT + CELL_EFFORT * len(self._problem.data) * len(fit.root)
+        found = list(dict.fromkeys(each.formula for each in (best, fit) if each))
+        return Proposal(None, tuple(found), task.quota, effort=max(effort, STEP_EFFORT))
+
+    def _start(self, now: Snapshot, rng: np.random.Generator) -> Fit | None:
+        """Leads are newer than the front, which settles only now and then."""
+        scorer = self._moves.scorer
+        known: list[Formula] = [*(fit.formula for fit in now.front), *now.leads]
+        if rng.random() < RESTART:
+            return scorer.score(known[rng.integers(len(known))], scorer.objectives[0])
+        return self._moves.shortest((now.pick.formula, *now.leads))
