@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from eqseek.data.categories import Category
 from eqseek.data.knowledge import ANY_FUNCTION
 from eqseek.data.natural_origin import is_near_origin
 from eqseek.expression.assembly import product, times, total
 from eqseek.expression.dimensions import balance
 from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import collapse, lookups
 from eqseek.expression.loosening import free_jumps, loosen
 from eqseek.expression.names import ALL_FUNCTIONS
 from eqseek.expression.operators import Operator
@@ -39,11 +41,14 @@ class Rules:
     origins: tuple[float, ...] = ()  # the columns' natural ones, which have their columns' units
     functions: Functions = NO_FUNCTIONS  # the user's own, whose calls are priced as one operator
     shape: Shape | None = None  # which depends on the constants, so a scorer sees to it
+    categories: Mapping[int, Category] = field(default_factory=dict)  # by column
 
     def allows(self, formula: Formula) -> bool:
         if self.required and not self.required <= set(formula.columns):
             return False
-        if self.nesting and self._depth(formula) == math.inf:
+        if (self.categories or lookups(formula)) and not self._respects_levels(formula):
+            return False
+        if self.nesting and self._depth(collapse(formula)) == math.inf:
             return False
         hidden = self._hidden_units(formula)
         return hidden == 0 if self.pure_constants else hidden < math.inf
@@ -61,14 +66,28 @@ class Rules:
             ]
         if not self.required:
             return candidates
-        mended: list[Formula] = []
+        mended, labels = list[Formula](), self.labels
         for formula in candidates:
             summed = raised = formula
-            for column in map(Formula.variable, sorted(self.required - set(formula.columns))):
+            for column in map(
+                Formula.variable, sorted(self.required - labels - set(formula.columns))
+            ):
                 power = Formula.apply("**", column, Formula.constant(1e-3))
                 summed, raised = total([summed, times(1e-30, column)]), product([raised, power])
             mended += dict.fromkeys([summed, raised])
         return mended
+
+    @property
+    def labels(self) -> set[int]:
+        """The columns whose codes are no quantities."""
+        return {j for j, category in self.categories.items() if category.kind != "either"}
+
+    def _respects_levels(self, formula: Formula) -> bool:
+        """A formula from an earlier run may have other levels, or read a label as a number."""
+        for each in lookups(formula):
+            if self.categories.get(each.column, Category()).codes[:-1] != each.edges:
+                return False
+        return self.labels.isdisjoint(collapse(formula).columns)
 
     def _depth(self, formula: Formula) -> float:
         """Of functions within functions; infinite if any is too deep."""
@@ -85,6 +104,7 @@ class Rules:
         """How many numbers in it must carry a unit; infinite if no units would do."""
         if self.units is None:
             return 0
+        formula = collapse(formula)
         if any(self.origins) and not self.pure_constants:
             formula = without_origins(formula, lambda k, at: is_near_origin(at, self.origins[k]))
         found = balance(free_jumps(formula), self.units.dimensions)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eqseek.data import ordering
+from eqseek.data.categories import Category
 from eqseek.data.classes import Classes
 from eqseek.data.constraints import Rules
 from eqseek.data.counts import per_size
@@ -31,7 +32,7 @@ SIZES = (1e-120, 1e120)  # of the target and its error bars; beyond them, square
 # recur this often. Otherwise they are copies or weights, and would excuse fitting their noise.
 COARSE_DIGITS, RECURRENCE = 3, 3
 SCANNED_ROWS = 16384  # at a time
-GROUP_ROWS = 30  # that a sample takes from each group, at least
+GROUP_ROWS, LEVEL_ROWS = 30, 5  # that a sample takes from each group and each level, at least
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,8 @@ class Dataset:
     # What else an objective needs of each row, such as its trials: a value or a line for each.
     per_row: Mapping[str, Array] = field(default_factory=dict)
     classes: Classes | None = None  # if the target is of labels
+    categories: Mapping[str, Category] = field(default_factory=dict)  # of the inputs with levels
+    times: frozenset[str] = frozenset()  # the inputs that are dates or times
 
     @staticmethod
     def build(
@@ -152,6 +155,17 @@ class Dataset:
         return np.split(np.argsort(self.groups, kind="stable"), ends[:-1])
 
     @cached_property
+    def category_columns(self) -> dict[int, Category]:
+        """By their places. One with a single level has nothing to look up."""
+        own = ((j, self.categories.get(name)) for j, name in enumerate(self.columns))
+        return {j: each for j, each in own if each and each.levels[1:]} if self.categories else {}
+
+    def grouped_by(self, column: int) -> Dataset:
+        """With a category's levels as the groups."""
+        own = self.category_columns[column]
+        return replace(self, groups=own.indices(self.X[:, column]), labels=own.levels)
+
+    @cached_property
     def count(self) -> float:
         """The number of measurements that count as evidence."""
         return float(self.repeats.sum() if self.recurring else len(self))
@@ -202,6 +216,8 @@ class Dataset:
     def _landmarks(self) -> Array:
         """The rows that every sample has."""
         firsts = [rows[:GROUP_ROWS] for rows in self.members] if self.labels else []
+        for column in self.category_columns:
+            firsts += [rows[:LEVEL_ROWS] for rows in self.grouped_by(column).members]
         return np.concatenate([*self._extremes, [self.y.argmin(), self.y.argmax()], *firsts])
 
     def sample(self, count: int, wanted: Sequence[int] | Array = ()) -> Dataset:

@@ -9,6 +9,7 @@ from numbers import Real
 from typing import Any, TypeVar
 
 from eqseek.data import stated_shape
+from eqseek.data.categories import AUTO, NONE
 from eqseek.data.classes import read_class_weight
 from eqseek.data.losses import LARGEST, read_loss
 from eqseek.errors import InputError, check_whole
@@ -51,6 +52,7 @@ class Knowledge:
     holdout: float = 0.0
     bootstrap: int = 0
     catalogue: bool = True
+    categories: tuple[str, ...] = (AUTO,)
     derived: tuple[str, ...] = ()
     increasing: tuple[str, ...] = ()
     decreasing: tuple[str, ...] = ()
@@ -91,6 +93,7 @@ class Knowledge:
         plain["class_weight"] = read_class_weight(self.class_weight)
         for name in ("shared", "guesses", "require", "forbid", *stated_shape.TRENDS):
             plain[name] = _texts(name, vars(self)[name])
+        plain["categories"] = _texts("categories", self.categories) or (NONE,)
         derived: Any = self.derived
         is_named = isinstance(derived, Mapping)
         listed = [f"{name} = {text}" for name, text in derived.items()] if is_named else derived

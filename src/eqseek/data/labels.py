@@ -28,11 +28,11 @@ def _distinct(groups: ArrayLike, count: int) -> tuple[list[str], NDArray[Any]]:
     if missing := [k for k, label in enumerate(labels) if label in _MISSING]:
         row = np.isin(indices, missing).argmax() + 1
         raise InputError(f"the group is missing in row {row}; fill it in or remove the row")
-    order = sorted(range(len(labels)), key=lambda k: (_as_number(labels[k]), labels[k]))
+    order = sorted(range(len(labels)), key=lambda k: (as_number(labels[k]), labels[k]))
     return [labels[k] for k in order], np.argsort(order)[indices]
 
 
-def _as_number(label: str) -> float:
+def as_number(label: str) -> float:
     try:
         return float(label)
     except ValueError:
@@ -55,7 +55,7 @@ def find_label(label: str, known: Sequence[str]) -> int:
     """A label's place. 1.0 stands for 1, as files and frames spell whole numbers both ways."""
     if label in known:
         return known.index(label)
-    equal = [k for k, each in enumerate(known) if _as_number(each) == _as_number(label) < np.inf]
+    equal = [k for k, each in enumerate(known) if as_number(each) == as_number(label) < np.inf]
     if len(equal) == 1:
         return equal[0]
     nearest = ", ".join(map(repr, difflib.get_close_matches(label, known, n=8, cutoff=0)))

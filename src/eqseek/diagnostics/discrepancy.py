@@ -13,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
+from eqseek.expression.lookups import collapse
 from eqseek.fitting.gauss_newton import upper
 from eqseek.result.bands import deviations, known, responses
 from eqseek.result.discrepancy import Discrepancy, Lines, Series, Span
@@ -78,7 +79,7 @@ def fit_discrepancy(
 
 def _series(member: Member, data: Dataset, values: Array, spread: Array) -> Series:
     """In the inputs that the form reads, and in proportion to its value if the noise is."""
-    used = member.formula.columns[:MOST_TERMS]
+    used = collapse(member.formula).columns[:MOST_TERMS]
     ends = ((k, float(data.X[:, k].min()), float(data.X[:, k].max())) for k in used)
     spans = tuple(Span(k, low, high) for k, low, high in ends if low < high)
     degree = min(MOST_TERMS // max(len(spans), 1), MOST_DEGREE)

@@ -8,6 +8,7 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.data.natural_origin import is_near_origin
 from eqseek.expression.dimensions import ZERO, Clash, balance
 from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import collapse
 from eqseek.expression.loosening import free_numbers
 from eqseek.expression.names import symbols_for
 from eqseek.expression.origins import without_origins
@@ -24,6 +25,7 @@ def unit_faults(formula: Formula, data: Dataset, is_template: bool = False) -> l
     units, symbols = data.rules.units, symbols_for(data.columns)
     assert units
     zeros = scale_zeros(units, [*data.columns, data.target])
+    formula = collapse(formula)
     given, formula = formula, with_offsets(formula, zeros, are_kept=False)
     lenient = balance(free_numbers(formula), units.sized)
     if not data.rules.pure_constants:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from eqseek.expression.formula import FIXED, Formula, Node
+from eqseek.expression.lookups import SUBSCRIPTED, lookups, spelt
 from eqseek.expression.numerals import as_fraction, decimal
 from eqseek.expression.operators import VARIABLE, Operator
 from eqseek.expression.precedence import ATOM, POWER, PRODUCT, SUM
@@ -62,6 +63,8 @@ class _Piece(NamedTuple):
 
 def to_latex(formula: Formula, symbols: Sequence[str], functions: Functions = NO_FUNCTIONS) -> str:
     """The right-hand side, for maths mode. It needs the amsmath package."""
+    if lookups(formula):
+        formula, symbols, _ = spelt(formula, symbols, None)
     names = {column: _name(symbols[column]) for column in formula.columns}
     pi_is_free = r"\pi" not in map(_name, symbols)
 
@@ -148,6 +151,8 @@ def _decimal(value: float) -> _Factor:
 
 def _name(symbol: str) -> str:
     """x0 and v_max get a subscript. The underscore that set `lambda_` apart is dropped."""
+    if match := SUBSCRIPTED.fullmatch(symbol):
+        return f"{_name(match[1])}[{_name(match[2])}]"
     if symbol[:-1] in _GREEK and symbol.endswith("_"):
         return _word(symbol[:-1])
     match = re.fullmatch(r"([^\W\d_]+)(?:(\d+)|_([^\W_]+))", symbol)

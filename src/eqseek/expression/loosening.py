@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from eqseek.expression.assembly import times, variables
 from eqseek.expression.formula import FIXED, FREE, Formula
+from eqseek.expression.lookups import framed, is_edge, lookups
 from eqseek.expression.operators import CODES, CONSTANT, PIECEWISE, Operator
 from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 
@@ -13,6 +14,9 @@ _MOST_PRUNED = 60  # of one operand, so that a huge formula takes no huge time
 
 
 def _freed(formula: Formula, wanted: Callable[[float, bool], bool]) -> Formula:
+    if lookups(formula):
+        bare, restored = framed(formula)
+        return restored(_freed(bare, wanted))
     nodes = list(formula)
     raised = [node.op == CODES["**"] for node in nodes[1:]] + [False]
     return Formula.of(
@@ -38,7 +42,7 @@ def free_jumps(formula: Formula) -> Formula:
 
     def branch(row: Operator, *operands: Formula) -> Formula:
         parts = list(operands)
-        if row.relation and len(parts[1]) == 1:
+        if row.relation and len(parts[1]) == 1 and not is_edge(parts[1]):
             parts[1] = free_numbers(parts[1])
         return Formula.apply(row.name, *parts)
 
@@ -50,6 +54,9 @@ def loosen(
     formula: Formula, exponents: bool = False, functions: Functions = NO_FUNCTIONS
 ) -> Formula:
     """The same values, with a constant wherever one could stand. Many are redundant."""
+    if lookups(formula):
+        bare, restored = framed(formula)
+        return restored(loosen(bare, exponents, functions))
     if functions:  # whose own numbers stay as they were defined
         return functions.around(formula, lambda part: loosen(part, exponents))
     columns = variables(max(formula.columns, default=0) + 1)
@@ -82,4 +89,6 @@ def pruned(formula: Formula) -> Iterator[tuple[Formula, Formula]]:
             ]
         return Formula.apply(row.name, *parts), found
 
-    return iter(formula.fold(lambda node: (Formula.of([node]), []), branch)[1])
+    bare, restored = framed(formula)
+    pairs = bare.fold(lambda node: (Formula.of([node]), []), branch)[1]
+    return ((restored(term), restored(rest)) for term, rest in pairs)

@@ -8,7 +8,7 @@ laid out as SymPy lays them out, so that they compare equal to ones written by h
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cmp_to_key
@@ -29,17 +29,31 @@ class _Piece(NamedTuple):
     value: float | None = None  # known if it reads no column
 
 
-def to_sympy(formula: Formula, symbols: Sequence[str]) -> Any:
-    """The formula over plain symbols. Fitted constants are Floats; fixed ones are exact."""
+def to_sympy(formula: Formula, symbols: Sequence[str], parts: Sequence[Any] = ()) -> Any:
+    """The formula over plain symbols. Fitted constants are Floats; fixed ones are exact.
+
+    `parts` are expressions for any columns after those with symbols.
+    """
 
     def leaf(node: Node) -> _Piece:
         if node.op == VARIABLE:
-            return _Piece(sympy.Symbol(symbols[node.link]))
+            later = node.link - len(symbols)
+            return _Piece(sympy.Symbol(symbols[node.link]) if later < 0 else parts[later])
         if node.role == FIXED and abs(node.value) == math.pi and "pi" not in symbols:
             return _Piece(sympy.pi if node.value > 0 else _negate(sympy.pi), node.value)
         return _Piece((_exact if node.role == FIXED else _float)(node.value), node.value)
 
     return formula.fold(leaf, _branch).expression
+
+
+def by_level(symbol: str, values: Mapping[str, float], is_text: bool) -> Any:
+    """A lookup: a case for each number; or for text, a term in each level's indicator."""
+    if is_text:
+        terms = (_float(v) * sympy.Symbol(f"{symbol}={level}") for level, v in values.items())
+        return sympy.Add(*terms)
+    column = sympy.Symbol(symbol)
+    cases = ((_float(v), sympy.Eq(column, int(level))) for level, v in values.items())
+    return sympy.Piecewise(*cases, evaluate=False)
 
 
 def _float(value: float) -> Any:

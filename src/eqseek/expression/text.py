@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from eqseek.expression.formula import FIXED, Formula, Node
+from eqseek.expression.lookups import lookups, spelt
 from eqseek.expression.numerals import as_fraction, decimal
 from eqseek.expression.operators import VARIABLE, Operator
 from eqseek.expression.precedence import ATOM, INFIX, PRODUCT, SIGNED, SUM
@@ -57,6 +58,8 @@ def _print(
     functions: Functions,
     is_verbatim: bool,
 ) -> str:
+    if lookups(formula):
+        formula, symbols, constant_names = spelt(formula, symbols, constant_names)
     slots = formula.leaf_slots()
     pi_is_free = "pi" not in symbols and "pi" not in (constant_names or ())
 

@@ -17,6 +17,7 @@ from typing import NamedTuple, TypeVar
 from eqseek.errors import InputError
 from eqseek.expression.assembly import product, variables
 from eqseek.expression.formula import FIXED, FREE, NODE, Formula, Node
+from eqseek.expression.lookups import collapse, lookups
 from eqseek.expression.operators import ARITIES, BY_CODE, BY_NAME, CODES, VARIABLE, Operator
 from eqseek.expression.ties import renumbered, with_fresh_roles
 
@@ -106,7 +107,9 @@ class Functions:
         return made[len(formula) - 1]
 
     def size(self, formula: Formula) -> int:
-        """One for each number, variable, operator and call."""
+        """One for each number, variable, operator and call. A lookup is a number and a variable."""
+        if found := lookups(formula):
+            return self.size(collapse(formula)) + len(found)
         return self.fold(formula, lambda _: 1, lambda _, *s: 1 + sum(s)) if self else len(formula)
 
     def operators(self, formula: Formula) -> set[str]:
@@ -116,6 +119,7 @@ class Functions:
             own = self.by_name[row.name].definition if row.name in self.by_name else row.word
             return {own}.union(*used)
 
+        formula = collapse(formula)  # a lookup needs no operator
         return self.fold(formula, lambda _: set[str](), branch) if self else formula.operators
 
     def used_in(self, *formulas: Formula) -> Functions:

@@ -14,6 +14,7 @@ import numpy as np
 
 from eqseek.data.dataset import Array
 from eqseek.expression.formula import FIXED, Formula
+from eqseek.expression.lookups import is_edge
 from eqseek.expression.operators import BY_NAME, PIECEWISE
 from eqseek.kernels.evaluate import evaluate
 
@@ -49,6 +50,8 @@ def switches(formula: Formula, X: Array) -> Iterator[Switch]:
             continue
         name, operands = part.split()
         row, reached = BY_NAME[name], [rows] * len(operands)
+        if row.relation and is_edge(operands[1]):  # a lookup
+            continue
         if row.word in SWITCHING:
             is_first = _takes_first(name, operands, X)[rows]
             yield Switch(row.word, operands, start, rows, is_first)

@@ -32,6 +32,7 @@ def spelt_out(data: Dataset, known: Knowledge, forbidden: Collection[int] = ()) 
     rows = data.sample(ROWS)
     starter = Starter(rows, [np.ones(len(rows)) if rows.sigma is None else 1 / rows.sigma])
     usable = [k for k, (low, high) in enumerate(data.ranges) if low < high and k not in forbidden]
+    usable = [k for k in usable if data.columns[k] not in data.categories]
     parts = [starter.part(entry, _columns(entry, given, data, usable)) for entry, given in calls]
     model, symbols = _started(parts, starter), symbols_for(data.columns)
     taken = [*symbols_for([data.target]), *(split_unit(name)[0] for name in data.columns)]

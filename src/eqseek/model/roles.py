@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from eqseek.expression.formula import FIXED, Formula
+from eqseek.expression.lookups import is_edge
 from eqseek.expression.operators import Operator
 
 
@@ -29,7 +30,7 @@ def arguments_of(formula: Formula, names: Collection[str]) -> list[tuple[str, Fo
 
     def branch(row: Operator, *operands: Formula) -> Formula:
         argument = Formula.apply("-", *operands[:2]) if row.relation else operands[0]
-        if row.word in names and argument.columns:
+        if row.word in names and argument.columns and not (row.relation and is_edge(operands[1])):
             found.append((row.word, argument))
         return Formula.apply(row.name, *operands)
 

@@ -18,6 +18,7 @@ from eqseek.data.knowledge import Knowledge
 from eqseek.errors import InputError
 from eqseek.expression.assembly import variables
 from eqseek.expression.formula import FIXED, Formula
+from eqseek.expression.lookups import level_slots
 from eqseek.expression.names import FUNCTIONS, split_unit, symbols_for
 from eqseek.expression.parser import Calls, names_in, parse
 from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
@@ -86,7 +87,8 @@ class Template:
     def local_slots(self, model: Model) -> list[int]:
         """The places, in a model made from it, of the constants that each group may have."""
         names = {u.name for k, u in enumerate(self.form.unknowns) if k not in (self.shared or ())}
-        return [slot for slot, unknown in enumerate(model.unknowns) if unknown.name in names]
+        levels, unknowns = level_slots(model.formula), enumerate(model.unknowns)
+        return [slot for slot, unknown in unknowns if unknown.name in names and slot not in levels]
 
     def fill(self, bodies: Mapping[str, Formula], values: Iterable[float] | None = None) -> Model:
         """With a formula over its arguments for each unknown function, and its own constants."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.diagnostics.outliers import NONE
+from eqseek.expression.lookups import lookups
 from eqseek.fitting.gauss_newton import PASSES, SETTLED
 from eqseek.fitting.global_fit import GlobalFit
 from eqseek.fitting.solver import KERNEL_GROUPS, Effort, root_of
@@ -94,7 +95,7 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
 
 def _centred(fit: Fit, front: Front, scorer: Scorer) -> Fit:
     """The same curve and score, written around its columns' natural origins."""
-    if not any(scorer.data.natural_origins):
+    if not any(scorer.data.natural_origins) or lookups(fit.formula):
         return fit
     if fit.rounding or fit.model.local or scorer.template or scorer.prior.is_standard(fit.formula):
         return fit

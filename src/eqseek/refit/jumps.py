@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from eqseek.data.dataset import Dataset
+from eqseek.expression.lookups import collapse
 from eqseek.expression.loosening import free_jumps
 from eqseek.fitting.global_fit import GlobalFit
 from eqseek.fitting.precision import PrecisionRoot
@@ -19,7 +20,7 @@ from eqseek.selection.scorer import Scorer
 
 def placed(fit: Fit, data: Dataset) -> Fit:
     """The search saw only a sample, whose gaps are wider."""
-    if fit.model.local or fit.objective.is_robust or "where" not in fit.formula.operators:
+    if fit.model.local or fit.objective.is_robust or "where" not in collapse(fit.formula).operators:
         return fit
     formula = relocated(fit.formula, data.X, lambda values: fit.objective.residuals(data, values))
     return replace(fit, model=replace(fit.model, formula=formula))
@@ -27,7 +28,11 @@ def placed(fit: Fit, data: Dataset) -> Fit:
 
 def with_jump_errors(fit: Fit, scorer: Scorer) -> Fit:
     """A template's own numerals stay as they were written."""
-    if scorer.template or not fit.objective.has_errors or "where" not in fit.formula.operators:
+    if (
+        scorer.template
+        or not fit.objective.has_errors
+        or "where" not in collapse(fit.formula).operators
+    ):
         return fit
     model, is_old = _freed(fit.model)
     lines = jump_lines(model, GlobalFit(scorer.solver, fit.objective))

@@ -11,6 +11,7 @@ from eqseek.data.knowledge import NOISES
 from eqseek.data.labels import find_labels
 from eqseek.errors import InputError
 from eqseek.expression.units import Units
+from eqseek.result.levels import refuse_unseen
 from eqseek.result.record import Member, Result
 
 
@@ -20,7 +21,10 @@ def with_units(data: Dataset, units: Mapping[str, str]) -> Dataset:
 
 def align(data: Dataset, result: Result, member: Member) -> Dataset:
     """With the model's units and kind of noise, and its numbers for the groups."""
-    data = replace(data, rules=Rules(units=Units.stored(result.units)))
+    refuse_unseen(result, member, data.X, data.categories)
+    data = replace(
+        data, rules=Rules(units=Units.stored(result.units)), categories=result.categories
+    )
     if data.sigma is None and member.noise in NOISES:
         data = replace(data, noise=member.noise)
     if not member.by_group:

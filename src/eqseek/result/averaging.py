@@ -6,14 +6,16 @@ weight goes to the pick plus a smooth discrepancy, which stands for the forms th
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.data.categories import Category
 from eqseek.data.dataset import SCANNED_ROWS, Array
 from eqseek.result import bands
+from eqseek.result.levels import are_unseen
 from eqseek.result.record import Ensemble, Member, Result
 
 LEAST_WEIGHT = 1e-3  # a lighter form would cost as much to evaluate, and hardly move an edge
@@ -36,6 +38,7 @@ class ModelAverage:
     member: Member  # whose own band it always holds
     forms: tuple[tuple[float, Member], ...]  # with their weights, from `member`
     ensemble: Ensemble | None  # None if there is nothing to average
+    categories: Mapping[int, Category] = field(default_factory=dict)  # by column
 
     @staticmethod
     def of(result: Result, member: Member, is_wanted: bool = True) -> ModelAverage:
@@ -55,7 +58,8 @@ class ModelAverage:
         found = ensemble.discrepancy
         if found is None or found.probability < LEAST_WEIGHT:
             ensemble = replace(ensemble, discrepancy=None) if len(forms) > 1 else None
-        return ModelAverage(member, forms, ensemble)
+        categories = {result.columns.index(name): own for name, own in result.categories.items()}
+        return ModelAverage(member, forms, ensemble, categories)
 
     @property
     def other_columns(self) -> list[int]:
@@ -124,6 +128,7 @@ class ModelAverage:
                 continue
             values, errors = bands.curve_errors(form, X, groups)
             values[np.isnan(X[:, form.formula.columns]).any(axis=1)] = np.nan
+            values[are_unseen(form.formula, self.categories, X)] = np.nan
             if is_scattered:
                 errors = np.hypot(errors, bands.deviations(form, values, sigma))
             widening = bands.known(form.uncertainty).reach(level) / reach

@@ -23,6 +23,7 @@ class Constant:
     unit: str = ""  # "1" for a pure number; empty if the columns' units do not settle it
     group: str | None = None  # None if every group shares it
     uncertainty: Uncertainty | None = field(default=None, repr=False, compare=False)
+    category: str | None = None  # for a lookup's value, the column's symbol; `group` is its level
 
     @property
     def error(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from eqseek.data.categories import Category
 from eqseek.data.dataset import error_bars
 from eqseek.data.labels import find_labels
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.latex import to_latex
+from eqseek.expression.lookups import letters, lookups, spelt
 from eqseek.expression.names import constant_names, symbols_for
 from eqseek.expression.text import to_form, to_text
 from eqseek.expression.units import Units
@@ -23,6 +25,7 @@ from eqseek.expression.user_functions import Functions
 from eqseek.result import bands
 from eqseek.result.constants import Constant, constant_key
 from eqseek.result.derived import Deriver
+from eqseek.result.levels import Table, as_groups, tables_of
 from eqseek.result.quantities import Quantity
 from eqseek.result.record import Member, Result
 from eqseek.result.standard_model import StandardModel, standard_model
@@ -38,6 +41,7 @@ class Equation:
     labels: tuple[str, ...] = ()  # of the groups
     ranges: tuple[tuple[float, float], ...] = field(default=(), compare=False)  # of the inputs
     units: Units | None = field(default=None, compare=False)  # of the columns
+    categories: Mapping[int, Category] = field(default_factory=dict, compare=False)  # by column
 
     @property
     def size(self) -> int:
@@ -63,8 +67,8 @@ class Equation:
 
     @property
     def text(self) -> str:
-        """The right-hand side, in Python syntax. Constants that differ by group keep names."""
-        if self.member.by_group:
+        """The right-hand side, in Python syntax. Constants with several values keep names."""
+        if self.member.by_group or lookups(self.member.formula):
             return to_text(*self._with_local_names(), functions=self.member.functions)
         return to_text(self.member.formula, self.symbols, functions=self.member.functions)
 
@@ -82,26 +86,47 @@ class Equation:
     def names(self) -> list[str]:
         """Of the formula's constants: the user's, or else c1, c2, ..."""
         given = self.member.names or [""] * len(self.member.formula.constants)
-        spare = iter(
-            constant_names(len(given), [*self.symbols, *given, *self.member.functions.by_name])
-        )
-        return [name or next(spare) for name in given]
+        taken, named = [*self.symbols, *given, *self.member.functions.by_name], dict[int, str]()
+        spare, short = iter(constant_names(len(given), taken)), letters(taken)
+        for each in lookups(self.member.formula):  # whose levels all have its name
+            named |= dict.fromkeys(
+                each.free, named.get(each.free[0]) or given[each.free[0]] or next(short)
+            )
+        return [named.get(slot) or name or next(spare) for slot, name in enumerate(given)]
+
+    @property
+    def lookups(self) -> dict[str, Table]:
+        """By name, each constant that has a value for each level of a category."""
+        return tables_of(self.member.formula, self.names, self.categories, self.constants)
 
     @property
     def constants(self) -> dict[str, Constant]:
-        """By name. One that differs by group has an entry for each, such as k[A]."""
+        """By name. One that differs by group or level has an entry for each, such as k[A]."""
         member, curve, names, found = self.member, self.member.model, self.names, {}
         units, local = member.units or [""] * len(member.stderrs), set(curve.local)
+        levels = {
+            slot: (level, self.symbols[each.column])
+            for each in lookups(member.formula)
+            for slot, level in zip(each.slots, self.categories[each.column].levels, strict=True)
+        }
         for k, (slot, value) in enumerate(zip(curve.slots, curve.parameters.tolist(), strict=True)):
             group = self.labels[k - curve.indices[0, slot]] if slot in local else None
-            constant = Constant(value, member.stderrs[k], units[k], group, member.uncertainty)
+            group, column = levels.get(slot, (group, None))
+            constant = Constant(
+                value, member.stderrs[k], units[k], group, member.uncertainty, column
+            )
             found[constant_key(names[slot], group)] = constant
         return found
 
     @cached_property
     def standard_model(self) -> StandardModel | None:
         """The handbooks' model that it is, if any, with the usual names of its constants."""
-        return standard_model(self.member, self.symbols, self.labels, self.ranges, self.units)
+        member, labels = self.member, self.labels
+        if found := lookups(member.formula):
+            if (grouped := as_groups(member)) is None:
+                return None
+            member, labels = grouped, self.categories[found[0].column].levels
+        return standard_model(member, self.symbols, labels, self.ranges, self.units)
 
     def deriver(self, earlier: Iterable[str] = ()) -> Deriver:
         """For formulas in its constants, its standard model's, and these derived quantities."""
@@ -136,17 +161,25 @@ class Equation:
         return [[names[k] for k in each] for each in sets]
 
     def _with_local_names(self) -> tuple[Formula, list[str]]:
-        curve, width = self.member.model, len(self.symbols)
+        """With a named column for each constant that differs by group, and then for each lookup."""
+        curve, width, names = self.member.model, len(self.symbols), self.names
         formula = curve.spread(np.zeros((0, width)), np.zeros(0, int))[0]
-        return formula, [*self.symbols, *(self.names[slot] for slot in curve.local)]
+        symbols = [*self.symbols, *(names[slot] for slot in curve.local)]
+        shared = [name for slot, name in enumerate(names) if slot not in curve.local]
+        return spelt(formula, symbols, shared)[:2]
 
     def latex(self) -> str:
         return to_latex(*self._with_local_names(), self.member.functions)
 
     def sympy(self) -> Any:
-        from eqseek.expression.symbolic import to_sympy  # SymPy is slow to import
+        from eqseek.expression.symbolic import by_level, to_sympy  # SymPy is slow to import
 
-        return to_sympy(*self._with_local_names())
+        (formula, symbols), parts = self._with_local_names(), []
+        for each in lookups(self.member.formula):
+            own = self.categories[each.column]
+            values = dict(zip(own.levels, each.values, strict=True))
+            parts.append(by_level(self.symbols[each.column], values, own.is_text))
+        return to_sympy(formula, symbols[: len(symbols) - len(parts)], parts)
 
     def predict(self, X: NDArray[np.float64], groups: Any = None) -> NDArray[np.float64]:
         """The formula on each row. Where it is undefined, NaN or infinity."""
@@ -178,7 +211,9 @@ class EquationTable(Sequence[Equation]):
 
     @staticmethod
     def of(result: Result) -> EquationTable:
-        table = EquationTable.named(result.front, result.pick, result.columns, result.labels)
+        table = EquationTable.named(
+            result.front, result.pick, result.columns, result.labels, result.categories
+        )
         ranges, units = result.ranges, units_with_times(result)
         return replace(
             table, equations=tuple(replace(e, ranges=ranges, units=units) for e in table)
@@ -186,10 +221,16 @@ class EquationTable(Sequence[Equation]):
 
     @staticmethod
     def named(
-        members: Iterable[Member], pick: int, columns: Sequence[str], labels: tuple[str, ...] = ()
+        members: Iterable[Member],
+        pick: int,
+        columns: Sequence[str],
+        labels: tuple[str, ...] = (),
+        categories: Mapping[str, Category] | None = None,
     ) -> EquationTable:
         symbols = tuple(symbols_for(columns))
-        return EquationTable(tuple(Equation(member, symbols, labels) for member in members), pick)
+        own = {columns.index(name): each for name, each in (categories or {}).items()}
+        equations = (Equation(member, symbols, labels, categories=own) for member in members)
+        return EquationTable(tuple(equations), pick)
 
     def __len__(self) -> int:
         return len(self.equations)

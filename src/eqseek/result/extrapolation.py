@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eqseek.data.dataset import SCANNED_ROWS, Dataset
+from eqseek.expression.lookups import collapse
 from eqseek.result.record import Member, Result
 from eqseek.result.time_axes import fitted_range
 
@@ -24,7 +25,7 @@ def medians(data: Dataset) -> tuple[float, ...]:
 
 def extrapolation_notice(result: Result, member: Member, X: NDArray[np.float64]) -> str | None:
     """What to tell a user if some rows are far out in an input that the formula reads."""
-    fences = {k: _fences(result, k) for k in member.formula.columns if result.ranges}
+    fences = {k: _fences(result, k) for k in collapse(member.formula).columns if result.ranges}
     count, faulty = 0, set()
     for start in range(0, len(X), SCANNED_ROWS):  # so that the rows stay in the cache
         rows = X[start : start + SCANNED_ROWS]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from eqseek.data.categories import Category
 from eqseek.data.classes import Classes
 from eqseek.data.counts import SIZE_ROLES
 from eqseek.data.knowledge import Knowledge
@@ -183,6 +184,7 @@ class Result:
     ranges: tuple[tuple[float, float], ...] = ()  # of each input
     medians: tuple[float, ...] = ()  # likewise; optional in a model file
     times: Mapping[str, TimeAxis] = field(default_factory=dict)  # of the inputs that are times
+    categories: Mapping[str, Category] = field(default_factory=dict)  # of those with levels
     units: tuple[str, ...] = ()  # of each input and then the target, if any has one
     stability: Stability | None = None
     ensemble: Ensemble | None = None  # None if the form was given, or is exact

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
+from eqseek.data.categories import Category
 from eqseek.errors import InputError
-from eqseek.expression.parser import names_in, parse
+from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import SUBSCRIPTED, lookups
+from eqseek.expression.parser import names_in
+from eqseek.expression.stored_lookups import Levels, parse_stored
 from eqseek.expression.text import to_text
 from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 from eqseek.fitting.gauss_newton import upper
@@ -80,6 +85,7 @@ class StoredMember(Struct, omit_defaults=True):
     held_back: _HeldBack | None = None
     evidence: _Evidence | None = None
     proofs: tuple[Proof, ...] = ()
+    references: dict[str, float] | None = None  # the first level's value, where it is not fitted
     loss: LossScore | None = None
     scores: ClassScores | None = None
 
@@ -96,6 +102,8 @@ def store_member(equation: Equation) -> StoredMember:
             *(getattr(doubt, name) for name in _Uncertainty.__struct_fields__)
         )
     stored.proofs = member.proofs
+    pinned = (each for each in lookups(member.formula) if each.is_pinned)
+    stored.references = {equation.names[e.free[0]]: e.values[0] for e in pinned} or None
     stored.loss = member.loss
     stored.scores = member.scores
     stored.held_back = _HeldBack(**vars(member.held_back)) if member.held_back else None
@@ -111,13 +119,9 @@ def restore_member(
     symbols: list[str],
     labels: tuple[str, ...],
     functions: Functions = NO_FUNCTIONS,
+    categories: Mapping[int, Category] | None = None,
 ) -> Member:
-    declared = {key.partition("[")[0] for key in stored.constants}
-    names = [name for name in names_in(stored.formula) if name in declared]
-    formula = parse(stored.formula, symbols, dict.fromkeys(names, 1.0))
-    lines = [
-        [n] if n in stored.constants else [constant_key(n, each) for each in labels] for n in names
-    ]
+    formula, names, lines = _formula(stored, symbols, labels, categories or {})
     keys = [key for line in lines for key in line]
     if sorted(keys) != sorted(stored.constants) or not all(lines):
         raise InputError("a formula and its constants do not match")
@@ -145,13 +149,41 @@ def restore_member(
     if Equation(member, tuple(symbols)).names != names:
         member = replace(member, names=tuple(names))
     if found := stored.evidence:
-        rivals = tuple(restore_member(rival, symbols, labels, functions) for rival in found.rivals)
+        rivals = tuple(
+            restore_member(rival, symbols, labels, functions, categories) for rival in found.rivals
+        )
         more = tuple(
-            restore_member(each, symbols, labels, functions) for each in found.alternatives
+            restore_member(each, symbols, labels, functions, categories)
+            for each in found.alternatives
         )
         evidence = Evidence(**_fields(asdict(found), rivals=rivals, alternatives=more))
         member = replace(member, evidence=evidence)
     return member
+
+
+def _formula(
+    stored: StoredMember, symbols: list[str], labels: tuple[str, ...], known: Mapping[int, Category]
+) -> tuple[Formula, list[str], list[list[str]]]:
+    """And for each of its constants, the name, and the keys of its values."""
+    references, levels = stored.references or {}, dict[str, tuple[str, ...]]()
+
+    def levels_of(name: str, column: int) -> Levels:
+        own = known.get(column, Category())
+        levels[name] = own.levels[name in references :]
+        return Levels(own.codes, (references.get(name, 1.0),) * len(own.codes), name in references)
+
+    declared = {key.partition("[")[0] for key in stored.constants}
+    written = [n for n in names_in(SUBSCRIPTED.sub(r"\1", stored.formula)) if n in declared]
+    formula = parse_stored(stored.formula, symbols, dict.fromkeys(written, 1.0), levels_of)
+    names, lines = [], []
+    for name in written:
+        own = [name] if name in stored.constants else [constant_key(name, g) for g in labels]
+        added = [[constant_key(name, level)] for level in levels[name]] if name in levels else [own]
+        names += [name] * len(added)
+        lines += added
+    if len(lines) != len(formula.constants):
+        raise InputError("a formula and its constants do not match")
+    return formula, names, lines
 
 
 def _uncertainty(stored: StoredMember, keys: list[str]) -> Uncertainty | None:
@@ -159,7 +191,11 @@ def _uncertainty(stored: StoredMember, keys: list[str]) -> Uncertainty | None:
     if (own := stored.uncertainty) is None:
         return None
     doubt = Uncertainty(**_fields(asdict(own), chi_square=unless_null(own.chi_square, math.inf)))
-    sizes = list(Counter(key.partition("[")[0] for key in stored.constants).values())
+    looked_up = {name for name, _ in SUBSCRIPTED.findall(stored.formula)}
+    owners = (
+        key if (name := key.partition("[")[0]) in looked_up else name for key in stored.constants
+    )
+    sizes = list(Counter(owners).values())
     local = [slot for slot, size in enumerate(sizes) if size > 1]
     is_triangle = list(map(len, own.precision_root)) == list(range(len(own.precision_root), 0, -1))
     if not (is_triangle and [*own.local] in ([], local) and len(doubt.precision) == len(keys)):

@@ -33,7 +33,7 @@ from eqseek.run.settings import Settings
 from eqseek.run.state import SearchState
 from eqseek.run.stopping import is_on_plateau, reason_to_stop
 from eqseek.run.tasks import Searcher, Workers
-from eqseek.search.subproblems import views_of
+from eqseek.search.subproblems import openings, views_of
 from eqseek.search.subproblems.functions import parts_of
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Proposer
@@ -90,11 +90,12 @@ class Run:
         return self.conclude(self.advance() or "exhausted")
 
     def open(self) -> None:
-        past, state, guesses = self.past, self.state, self.job.guesses
+        past, state = self.past, self.state
         self.sample = Sample(self.data, self.settings.keep_outliers, past.rows, self.job.template)
         scorer = self.sample.scorer()
         views = views_of(self._problem(scorer)) if past.parts else None
         resumed = views.resumed(past.parts) if views else []
+        guesses = [*self.job.guesses, *openings(self._problem(scorer))]
         state.open(scorer, [*guesses, *past.leads, *resumed], past.evaluations, resumed[:INHERITED])
         state.found_at = min(past.found_at, past.evaluations)
 
@@ -249,6 +250,6 @@ class Run:
                 evaluations=now.evaluations, seconds=seconds, fraction=fraction,
                 verdict=now.verdict, rows=len(scorer.data), members=tuple(self.shown.values()),
                 pick=now.front.index(now.pick), columns=self.data.columns,
-                labels=scorer.data.labels,
+                labels=scorer.data.labels, categories=self.data.categories,
             )  # fmt: skip
             observe(progress)

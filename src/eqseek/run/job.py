@@ -36,4 +36,5 @@ class Job:
             self.seed, evaluations, past.seconds + seconds, stop,
             settings.allowed_operators, settings.size_limit, settings.engine, None,
             settings.keep_outliers, settings.guide, replayable=not past.evaluations,
+            categories=data.categories,
         )  # fmt: skip

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from eqseek.data.categories import Category
 from eqseek.result.equations import EquationTable
 from eqseek.result.record import Member, Verdict
 
@@ -29,12 +30,13 @@ class Progress:
     pick: int = field(repr=False)  # a place in `members`
     columns: tuple[str, ...] = field(repr=False)
     labels: tuple[str, ...] = field(default=(), repr=False)  # of the groups that are searched
+    categories: Mapping[str, Category] = field(default_factory=dict, repr=False)
 
     @cached_property
     def front(self) -> EquationTable:
         """The best equation at each size so far, with constants cut short for display."""
         return EquationTable.named(
-            map(_shortened, self.members), self.pick, self.columns, self.labels
+            map(_shortened, self.members), self.pick, self.columns, self.labels, self.categories
         )
 
     @property

@@ -13,6 +13,7 @@ from eqseek.data.losses import LIKELIHOODS
 from eqseek.diagnostics.examination import outlying_rows
 from eqseek.diagnostics.outliers import with_outliers
 from eqseek.errors import InputError
+from eqseek.expression.lookups import SUBSCRIPTED, lookups
 from eqseek.expression.loosening import loosen
 from eqseek.model.simplifier import Simplifier
 from eqseek.model.templates import left_side, read_template
@@ -58,6 +59,7 @@ def _refit(old: Result, equation: Equation, data: Dataset) -> Result:
         loosen(equation.member.formula, functions=equation.member.functions)
     )
     is_looser = len(formula.constants) > len(equation.names)
+    is_looser = is_looser and not lookups(formula)  # whose values are fitted already
     if is_looser and result.verdict != "exact" and not (old.knowledge.template or old.labels):
         errors = (np.inf,) * len(formula.constants)
         member = replace(equation.member, formula=formula, stderrs=errors)
@@ -76,13 +78,14 @@ def _refit(old: Result, equation: Equation, data: Dataset) -> Result:
 def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
     known, member, names = old.knowledge, equation.member, equation.names
     middles = np.quantile(member.model.table, 0.5, axis=0, method="lower").tolist()
-    shared = [name for slot, name in enumerate(names) if slot not in member.model.local]
+    shared = [*{name: 0 for slot, name in enumerate(names) if slot not in member.model.local}]
     noise = member.noise if isinstance(member.objective, Relative) else known.noise
     noise = "auto" if noise == SCATTER else noise
     has_scatter = bool(member.uncertainty and member.uncertainty.extra) and data.noise == "auto"
     written = _with_left_side(old, equation, data)
     knowledge = Knowledge(
         template=written or equation.form,
+        categories=(),
         start=dict(zip(names, middles, strict=True)),
         bounds={name: pair for name, pair in known.bounds.items() if name in names},
         shared=tuple(shared) if data.labels and old.labels else (),
@@ -95,6 +98,8 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
     settings = Settings(seed=old.seed, operators=old.operators, knowledge=knowledge)
     result = study(replace(data, target=old.target) if written else data, settings)
     result = replace(result, knowledge=replace(result.knowledge, derived=known.derived))
+    idle = {name: own for name, own in old.categories.items() if own.is_text}
+    result = replace(result, categories={**idle, **result.categories})
     if not old.ranges:
         return result
     # A table need not have the columns that the formula does not read.
@@ -109,10 +114,16 @@ def _with_left_side(old: Result, equation: Equation, data: Dataset) -> str | Non
         return None
     try:
         template = read_template(
-            text, data.columns, old.target, old.knowledge, equation.member.functions
+            SUBSCRIPTED.sub(r"\1", text),
+            data.columns,
+            old.target,
+            old.knowledge,
+            equation.member.functions,
         ).solved(data)
     except InputError:
         return None
     solved = replace(equation.member, formula=template.form.formula)
+    if lookups(formula):
+        return text if not template.calls else None
     is_same = len(solved.formula.constants) == len(formula.constants) and not template.calls
     return text if is_same and replace(equation, member=solved).form == equation.form else None

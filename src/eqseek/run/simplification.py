@@ -16,6 +16,7 @@ from eqseek.data.ranges import points_within, read_ranges
 from eqseek.errors import InputError
 from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import lookups
 from eqseek.expression.loosening import free_decimals, loosen, pruned
 from eqseek.expression.names import FUNCTIONS, symbols_for
 from eqseek.expression.operators import DEFAULT_OPERATORS
@@ -67,6 +68,8 @@ def simplify_member(member: Member, result: Result, goal: Goal, settings: Settin
     """Over the ranges that it was fitted on, where the goal gives no others."""
     if member.by_group:
         raise InputError("the constants differ between groups; give one group's formula as text")
+    if lookups(member.formula):
+        raise InputError("the constants differ between levels; give one level's formula as text")
     return _simplify(member.formula, result.columns, dict(enumerate(result.ranges)), goal, settings)
 
 

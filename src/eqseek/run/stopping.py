@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from eqseek.data.dataset import Dataset
+from eqseek.expression.lookups import collapse
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.objectives.largest import Tolerance
 from eqseek.result.record import Stop
@@ -47,7 +48,7 @@ def reason_to_stop(snapshot: Snapshot, found_at: int, operators: frozenset[str])
     if snapshot.verdict == "exact" and waited >= _turn(snapshot, found_at, operators):
         return "exact"
     patience = NOISE_PATIENCE * 2 ** min(snapshot.pick.form_cost / DOUBLING_COST, MOST_DOUBLINGS)
-    if snapshot.pick.formula.operators <= MONOMIAL_OPERATORS:
+    if collapse(snapshot.pick.formula).operators <= MONOMIAL_OPERATORS:
         patience = min(patience, MONOMIAL_PATIENCE)
     if snapshot.verdict == "noise-level" and waited >= max(patience, found_at):
         return "noise-level"
@@ -68,7 +69,7 @@ def is_on_plateau(snapshot: Snapshot, found_at: int, data: Dataset, settings: Se
 
 def _turn(snapshot: Snapshot, found_at: int, operators: frozenset[str]) -> float:
     """The evaluations that shorter forms get after an exact fit."""
-    formula = snapshot.pick.formula
+    formula = collapse(snapshot.pick.formula)
     if len(formula) == 1:
         return 0
     arbitrary = sum(f"{value:.5g}" != f"{value:.9g}" for value in formula.constants)

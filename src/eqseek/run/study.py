@@ -14,6 +14,7 @@ import numpy as np
 from eqseek.data.dataset import Dataset
 from eqseek.data.losses import LIKELIHOODS
 from eqseek.errors import InputError
+from eqseek.expression.lookups import collapse, origins
 from eqseek.refit import log_odds
 from eqseek.refit.templates import fit_template
 from eqseek.result.derived import check_syntax
@@ -157,7 +158,10 @@ def _with_units(member: Member, data: Dataset) -> Member:
     curve, evidence, units = member.model, member.evidence, data.rules.units
     texts = np.empty(len(curve.parameters), object)
     for group, indices in enumerate(curve.indices if units else ()):
-        texts[indices] = units and units.of_constants(curve.of_group(group))
+        formula = curve.of_group(group)
+        own = units.of_constants(collapse(formula)) if units else ()
+        for unit, slots in zip(own, origins(formula), strict=True):
+            texts[indices[slots]] = unit
     if evidence:
         evidence = replace(evidence, rivals=tuple(_with_units(m, data) for m in evidence.rivals))
     return replace(member, units=tuple(texts), evidence=evidence)

@@ -47,6 +47,8 @@ def hold_back(data: Dataset, fraction: float, seed: int) -> tuple[Dataset, Datas
     rng, held = np.random.default_rng(seed), np.zeros(len(data), bool)
     for rows in data.members:
         held[rng.permutation(rows)[: min(round(fraction * len(rows)), len(rows) - 1)]] = True
+    for column in data.category_columns:  # every level keeps a row, to fit its constants to
+        held[[rows[0] for rows in data.grouped_by(column).members if held[rows].all()]] = False
     if not held.any() or len(data) - held.sum() < MIN_ROWS:
         raise InputError(
             f"a holdout of {fraction:g} splits {len(data)} distinct rows into "
@@ -109,7 +111,7 @@ def bootstrap(result: Result, job: Job, solve: Solve) -> Stability:
                     evaluations=result.evaluations, seconds=result.seconds + clock.now() - began,
                     fraction=done / total, verdict=result.verdict, rows=len(data), resamples=done,
                     members=result.front, pick=result.pick, columns=result.columns,
-                    labels=data.labels,
+                    labels=data.labels, categories=data.categories,
                 )  # fmt: skip
                 job.observe(progress)
     wins = tally.wins.pop(0, 0)

@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import collapse, lookups, origins
 from eqseek.model.aliases import is_too_fast, slowest_alias
 from eqseek.model.body_simplifier import BodySimplifier
 from eqseek.model.model import Candidate, Model
 from eqseek.model.simplifier import Simplifier
 from eqseek.objectives.objective import Objective
+from eqseek.selection import levels
 from eqseek.selection.fit import Fit
 from eqseek.selection.influence import has_one_row_term
 from eqseek.selection.scorer import Scorer
@@ -58,11 +60,15 @@ class Refined(NamedTuple):
     fit: Fit | None  # None if it may not join the front
 
 
+def _is_short(candidate: Formula) -> bool:
+    return len(collapse(candidate)) <= LONGEST_CANDIDATE
+
+
 class Assessor:
     def __init__(self, scorer: Scorer, operators: frozenset[str], max_size: int) -> None:
         self.scorer, self.operators, self.max_size = scorer, operators, max_size
         self._functions = functions_of(operators)
-        self._simplifier = Simplifier(scorer.data.X, operators)
+        self._simplifier = Simplifier(scorer.data.X, operators, bool(scorer.data.labels))
         if template := scorer.template:
             self._simplifier = BodySimplifier(template, scorer.data.X, operators)
             self.operators = operators.union(*(part.operators for part in template.parts))
@@ -71,7 +77,7 @@ class Assessor:
         """Those that are defined on every row."""
         scorer, bare = self.scorer, [each for each in candidates if isinstance(each, Formula)]
         bare = [each for each in bare if not scorer.template or scorer.template.split(each)]
-        mended = [each for each in scorer.data.rules.mend(bare) if len(each) <= LONGEST_CANDIDATE]
+        mended = [each for each in scorer.data.rules.mend(bare) if _is_short(each)]
         usable: list[Candidate] = [
             *mended,
             *(each for each in candidates if isinstance(each, Model)),
@@ -82,8 +88,9 @@ class Assessor:
         for nll, model, objective in fitted:
             nll += LOCAL_NLL * (len(model.parameters) - len(model.unknowns))
             if nll < math.inf:
-                cost = scorer.prior.screening_cost(model.formula)
-                is_standard = scorer.prior.is_standard(model.formula)
+                form = collapse(model.formula)
+                cost = scorer.prior.screening_cost(form) + levels.screening_cost(model.formula)
+                is_standard = scorer.prior.is_standard(form)
                 saved = len(model.formula) - self._functions.size(model.formula)
                 screened.append(Screened(cost, nll, model, objective, is_standard, saved))
         return screened
@@ -107,7 +114,7 @@ class Assessor:
         return is_usable and self.scorer.data.rules.allows(formula)
 
     def _simplify(self, formula: Formula) -> Formula:
-        if self.scorer.prior.is_standard(formula):
+        if self.scorer.prior.is_standard(collapse(formula)):
             return formula
         is_long = self._functions.size(formula) > PLAUSIBLE_SIZE  # which is slow, and seldom a law
         simple = self._simplifier(formula, 1) if is_long else self._simplifier(formula)
@@ -123,8 +130,12 @@ class Assessor:
             return scorer.fit(scorer.model(simple, like), objective) if allowed else None
 
         size = self._functions.size(formula)
-        too_long = size > self.max_size + 2 * len(formula.constants)
+        too_long = size > self.max_size + 2 * len(origins(formula))
         fit = None if too_long else scorer.fit(scorer.model(formula, screened.model), objective)
         trials = NOISY_TRIALS if size <= PLAUSIBLE_SIZE else 1
-        trials += len(scorer.template.form.unknowns) if scorer.template else 0  # may be redundant
+        trials += (
+            len(origins(scorer.template.form.formula)) if scorer.template else 0
+        )  # may be redundant
+        if fit and lookups(formula) and not scorer.template:
+            fit = levels.without_idle_lookups(fit, refit)
         return fit and snap(fit, refit, EXACT_TRIALS if fit.rounding else trials)

@@ -13,6 +13,7 @@ import numpy as np
 from eqseek.data.classes import BERNOULLI
 from eqseek.data.dataset import MIN_ROWS, Array, Dataset
 from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import collapse, level_slots, lookups, origins
 from eqseek.fitting.gauss_newton import SETTLED
 from eqseek.fitting.global_fit import GlobalFit
 from eqseek.fitting.log_odds import LogOddsSolver
@@ -26,6 +27,7 @@ from eqseek.objectives import objectives_for
 from eqseek.objectives.objective import Objective, Scatter, Working
 from eqseek.objectives.rounding import Rounding
 from eqseek.selection.fit import Fit
+from eqseek.selection.levels import collapsed
 from eqseek.selection.prior import Prior
 from eqseek.selection.sharing import spread_cost, with_sharing
 from eqseek.selection.size_prior import prior_for
@@ -101,6 +103,7 @@ class Scorer:
         free = (
             self.template.local_slots(model) if self.template and given else range(table.shape[1])
         )
+        shared |= level_slots(model.formula)
         local = [slot for slot in free if slot not in shared]
         most = int(LOCAL_SHARE * len(self.data) / count)
         if len(local) > most:  # then scales and offsets come first
@@ -226,9 +229,11 @@ class Scorer:
         # Digits that earn nothing need not be paid for in the constants either.
         unearned = max(self._least_nll - nll, 0) if objective.base.is_continuous else 0
         paid = root * math.exp(-unearned / self.data.count)
-        cost = self.prior.cost(model.formula.with_constants(model.typical), paid.typical)
+        typical = model.formula.with_constants(model.typical)
+        form, form_root, own = collapsed(typical, paid.typical, len(self.data.columns))
+        cost = self.prior.cost(form, form_root)
         cost -= self.shaper.rebate(model, paid) if self.shaper else 0.0
-        own = spread_cost(model, paid) if model.local else 0.0
+        own += spread_cost(model, paid) if model.local else 0.0
         trend = math.inf if model.formula.columns or model.local else self._trend
         nll, cost = nll + unearned, cost + own
         fit = Fit(model, objective, scatter, rounding, nll, cost, root, 0.0, trend, own)
@@ -241,7 +246,7 @@ class Scorer:
             return fit
         groups = self._probed(fit.model) if fit.model.local and fit.formula.columns else []
         penalties = map(partial(self._group_penalty, fit.model), groups)
-        penalty = max(penalties) if groups else self.prior.penalty(fit.formula)
+        penalty = max(penalties) if groups else self.prior.penalty(_judged(fit.formula))
         return replace(fit, nll=fit.nll + penalty, penalty=penalty)
 
     def _probed(self, model: Model) -> list[int]:
@@ -259,4 +264,13 @@ class Scorer:
             repeats = own.shares * (self.data.count / own.count)
             own = replace(own, repeats=repeats, recurring=True, groups=None, labels=())
             self._priors[group] = prior_for(own)
-        return self._priors[group].penalty(model.of_group(group))
+        return self._priors[group].penalty(_judged(model.of_group(group)))
+
+
+def _judged(formula: Formula) -> Formula:
+    """Where the levels only scale or shift its terms, a typical level shows how it behaves."""
+    is_alike = lookups(formula) and all(
+        k in linear_slots(collapse(formula)) or not line[1:]
+        for k, line in enumerate(origins(formula))
+    )
+    return collapse(formula) if is_alike else formula

@@ -12,6 +12,7 @@ from fractions import Fraction
 from functools import cache
 
 from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import level_slots
 from eqseek.expression.operators import CODES
 from eqseek.expression.parser import parse
 from eqseek.model.model import Model
@@ -86,10 +87,12 @@ def _coefficients_of_logs(formula: Formula) -> list[int]:
 def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
     """Substitutions to try: all at once, then one at a time with the surest first."""
     exponents, errors = exponent_slots(fit.formula), fit.root.errors[fit.model.indices[0]].tolist()
-    powers_of_logs = _coefficients_of_logs(fit.formula)
+    powers_of_logs, levels = _coefficients_of_logs(fit.formula), level_slots(fit.formula)
     found: list[tuple[float, int, Formula]] = []
     for slot, (value, error) in enumerate(zip(fit.formula.constants, errors, strict=True)):
         if fit.model.unknowns[slot].name or (slot in fit.model.local and error < math.inf):
+            continue
+        if slot in levels:
             continue
         if error == math.inf:  # others can make up for it, so any value will do
             numbers = [Formula.number(v) for v in (0, math.copysign(1, value))]

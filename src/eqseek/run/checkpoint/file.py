@@ -13,8 +13,10 @@ from eqseek.data.dataset import MOST_COLUMNS
 from eqseek.documents import Kind, Label, as_json
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import SUBSCRIPTED, level_slots, lookups
 from eqseek.expression.names import constant_names, symbols_for, unnamed
-from eqseek.expression.parser import names_in, parse
+from eqseek.expression.parser import names_in
+from eqseek.expression.stored_lookups import Levels, parse_stored
 from eqseek.expression.text import to_text
 from eqseek.model.model import Candidate, Model
 from eqseek.run.checkpoint.memory import Memory, SampleRows
@@ -40,6 +42,7 @@ class _Formula(Struct, omit_defaults=True):
     constants: dict[str, float]
     description_length: float | None = None
     groups: dict[str, list[float]] | None = None  # the values of those that differ by group
+    lookups: dict[str, Levels] | None = None
 
 
 class _Part(Struct):
@@ -105,23 +108,38 @@ def _part(stored: _Part) -> Part:
 def _store(found: Candidate, symbols: Sequence[str], length: float | None = None) -> _Formula:
     model = found if isinstance(found, Model) else Model(found)
     names = constant_names(len(model.unknowns), symbols)
-    constants = dict(zip(names, model.formula.constants, strict=True))
+    inner, pairs = (
+        level_slots(model.formula),
+        enumerate(zip(names, model.formula.constants, strict=True)),
+    )
+    constants = {name: value for slot, (name, value) in pairs if slot not in inner}
+    own = lookups(model.formula)
+    levels = {names[e.free[0]]: Levels(e.edges, e.values, e.is_pinned) for e in own} or None
     groups = {names[slot]: [*model.by_group[slot]] for slot in model.local} or None
-    return _Formula(to_text(model.formula, symbols, names), constants, length, groups)
+    return _Formula(to_text(model.formula, symbols, names), constants, length, groups, levels)
 
 
 def _with_groups(stored: _Formula, symbols: Sequence[str]) -> Candidate:
     formula, groups = _restore(stored, symbols), stored.groups
-    names = [name for name in names_in(stored.formula) if name in stored.constants]
+    names = [n for n in names_in(SUBSCRIPTED.sub("0", stored.formula)) if n in stored.constants]
     if not (groups and groups.keys() <= {*names}):
         return formula
-    table = np.column_stack(
-        np.broadcast_arrays(*(groups.get(n, stored.constants[n]) for n in names))
+    inner = level_slots(formula)
+    slots = dict(
+        zip(names, (k for k in range(len(formula.constants)) if k not in inner), strict=True)
     )
+    own = {slots[name]: line for name, line in groups.items()}
+    lines = (own.get(slot, value) for slot, value in enumerate(formula.constants))
+    table = np.column_stack(np.broadcast_arrays(*lines))
     if not len(table):
         raise InputError("a constant has no values")
-    return Model(formula).with_table(table, list(map(names.index, groups)))
+    return Model(formula).with_table(table, list(own))
 
 
 def _restore(stored: _Formula, symbols: Sequence[str]) -> Formula:
-    return parse(stored.formula, symbols, stored.constants)
+    def levels(name: str, _: int) -> Levels:
+        if name not in (stored.lookups or {}):
+            raise InputError(f"the lookup {name} has no values")
+        return (stored.lookups or {})[name]
+
+    return parse_stored(stored.formula, symbols, stored.constants, levels)

@@ -1,4 +1,4 @@
-"""Lets proposers that know only least squares serve any objective, groups and unknown functions.
+"""Lets proposers that know only least squares serve any objective, and any kind of model.
 
 Each chain of tasks is set a *view*: a plain table whose answer would help, such as the rows under
 IRLS weights, one group alone, or the target of one unknown function. Its candidates are lifted to
@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from eqseek.model.model import Candidate
 from eqseek.objectives import objectives_for
 from eqseek.objectives.binomial import Binomial
 from eqseek.search.subproblems.borrowed import Borrowed
@@ -24,6 +25,10 @@ def views_of(problem: Problem) -> Views | None:
     """None if the problem is plain already."""
     if problem.template:
         return Functions(problem, problem.template)
+    if problem.data.category_columns:
+        from eqseek.search.subproblems.categories import Levels
+
+        return Levels(problem)
     if problem.borrowed:
         return Borrowed(problem)
     if len(problem.data.labels) > 1:
@@ -33,6 +38,12 @@ def views_of(problem: Problem) -> Views | None:
     if isinstance(objectives_for(problem.data)[0], Binomial) and problem.operators >= LOGISTIC:
         return Proportions(problem)
     return None if objectives_for(problem.data)[0].is_least_squares else Views(problem)
+
+
+def openings(problem: Problem) -> list[Candidate]:
+    """Candidates to offer before any task."""
+    views = views_of(problem) if problem.data.category_columns else None
+    return views.openings() if views else []
 
 
 def with_views(make: Make, problem: Problem) -> Sequence[Proposer]:

@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from eqseek.data.constraints import Rules
-from eqseek.data.dataset import Dataset
+from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.assembly import variables
 from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import collapse
 from eqseek.expression.names import constant_names
 from eqseek.kernels.evaluate import evaluate
 from eqseek.model.model import Candidate, Model
@@ -25,29 +26,31 @@ def lent_by(picks: Sequence[Formula]) -> list[Formula]:
     A monomial is left out, since any search finds one at once.
     """
     lent: list[Formula] = []
-    for pick in picks:
+    for pick in map(collapse, picks):
         parts = [part for part in inner_parts([pick])[0][::-1] if part.columns]
-        lent += [pick, *parts] if parts or pick.operators & {"+", "-"} else []
+        lent += [pick, *parts] if parts else []
     return list(dict.fromkeys(lent))
 
 
 class Borrowed(Views):
     def view(self, number: int, pick: Model | None, objective: Objective) -> View:
-        return _Widened(self.posed(pick, objective, number), self.problem.borrowed)
+        return Widened(self.posed(pick, objective, number), self.problem.borrowed)
 
     def follows(self, number: int, objective: Objective) -> bool:
         return not objective.is_least_squares
 
 
-class _Widened(View):
-    def __init__(self, data: Dataset, parts: Sequence[Formula]) -> None:
-        values = {part: evaluate(part, data.X) for part in parts}
+class Widened(View):
+    """With a column for each part. `X` is for them to read, if the view hides some of it."""
+
+    def __init__(self, data: Dataset, parts: Sequence[Formula], X: Array | None = None) -> None:
+        values = {part: evaluate(part, data.X if X is None else X) for part in parts}
         usable = {part: line for part, line in values.items() if np.isfinite(line).all()}
         X = np.column_stack([data.X, *usable.values()])
         columns = (*data.columns, *constant_names(len(usable), data.columns))
         rules = Rules(catalogue=data.rules.catalogue, functions=data.rules.functions)
         super().__init__(replace(data, X=X, columns=columns, rules=rules))
-        self._inputs = [*variables(len(data.columns)), *usable]
+        self.inputs = [*variables(len(data.columns)), *usable]
 
     def lift(self, formula: Formula, drafts: Drafts) -> Candidate:
-        return formula.compose(*self._inputs)
+        return formula.compose(*self.inputs)

@@ -11,7 +11,7 @@ import numpy as np
 
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
-from eqseek.model.model import Candidate, Model
+from eqseek.model.model import Model
 from eqseek.objectives.objective import Objective
 from eqseek.search.subproblems.views import View, Views
 from eqseek.selection.assessor import SCREEN_STEPS
@@ -112,7 +112,7 @@ class Delegate:
         own = replace(task, state=state, snapshot=seen, turn=turn)
         proposal = posed.proposers[self._kind].propose(own)
         found = [each for each in proposal.candidates if isinstance(each, Formula)]
-        lifted: list[Candidate] = [posed.view.lift(each, now.drafts) for each in found]
+        lifted = posed.view.lift_all(found, now.drafts, posed.best)
         new = _new_draft(posed, key, found, draft) if found and posed.view.is_drafted else None
         if new:
             lifted += posed.view.pursue(new.formula, now.drafts)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from eqseek.selection.proposer import Draft, Problem
 from eqseek.selection.scorer import Scorer
 
 Drafts = Mapping[int, Draft]
+Lengths = Callable[[list[Formula]], list[tuple[float, Formula]]]  # of descriptions, on a view
 RESTART = 0.4  # the chance that a strategy takes its first turn again, on a table that has changed
 
 
@@ -35,13 +36,17 @@ class View:
     longest = math.inf  # of the formulas that its proposers are shown
 
     def __init__(self, data: Dataset) -> None:
-        self.data = replace(data, groups=None, labels=())
+        self.data = replace(data, groups=None, labels=(), categories={})
 
     def lower(self, formula: Formula) -> Formula | None:
         return formula if len(formula) <= self.longest else None
 
     def lift(self, formula: Formula, drafts: Drafts) -> Candidate:
         return formula
+
+    def lift_all(self, found: list[Formula], drafts: Drafts, lengths: Lengths) -> list[Candidate]:
+        """Where lifting is dear, only the best need be."""
+        return [self.lift(each, drafts) for each in found]
 
     def pursue(self, formula: Formula, drafts: Drafts) -> list[Candidate]:
         """Further candidates from a new draft, which is worth more work than the others."""
@@ -74,6 +79,9 @@ class Views:
         values = self.scorer.values(pick) if pick and is_telling else None
         objective = objective.about(pick) if pick else objective
         return objective.posed(self.data, values, len(pick.parameters) if pick else 0, variant)
+
+    def openings(self) -> list[Candidate]:
+        return []
 
     def resumed(self, parts: Sequence[Part]) -> list[Candidate]:
         """Candidates from a checkpoint, the latest first. Any further columns were constants."""

@@ -1,0 +1,74 @@
+"""Settles which of a dataset's columns are categories, and with which levels."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from eqseek.data.categories import AUTO, NONE, Category, are_whole, why_left_out
+from eqseek.data.dataset import Dataset
+from eqseek.data.knowledge import Knowledge
+from eqseek.diagnostics.label_columns import label_columns
+from eqseek.errors import InputError
+from eqseek.expression.lookups import SUBSCRIPTED
+from eqseek.expression.names import find_column, split_unit, symbols_for
+from eqseek.expression.parser import names_in
+
+_log = logging.getLogger("eqseek")
+
+
+def with_categories(data: Dataset, known: Knowledge, forbidden: Collection[int]) -> Dataset:
+    """Text comes coded. Columns of whole numbers are added by the user's word, or by a guess."""
+    texts = [known.template or "", *known.guesses]
+    subscripts = [column for text in texts for _, column in SUBSCRIPTED.findall(text)]
+    listed = [n for n in known.categories if n not in (AUTO, NONE) or n in data.columns]
+    named = {find_column(name, data.columns, "a category") for name in (*listed, *subscripts)}
+    found = {data.columns.index(name): each for name, each in data.categories.items()}
+    for j in sorted(named - set(found)):
+        if not are_whole(data.X[:, j]):
+            raise InputError(
+                f"column {data.columns[j]!r} holds fractions; to use them as labels, list it among "
+                "the categories"
+            )
+        found[j] = Category.of_numbers(data.X[:, j])
+    for j, category in found.items():
+        found[j] = _usable(data, j, category, j in named, j in forbidden)
+    data = _with(data, found)
+    if AUTO in known.categories and known.template is None:
+        taken = {*found, *forbidden, *_quantities(data, known, texts)}
+        guessed = dict(label_columns(data, [j for j in range(len(data.columns)) if j not in taken]))
+        for j in (j for j, category in guessed.items() if category.kind == "number"):
+            _log.warning(
+                "column %r is read as labels, as a run's number is; if it is a quantity, set "
+                "categories to %s", data.columns[j], NONE,
+            )  # fmt: skip
+        data = _with(data, found | guessed)
+    return data
+
+
+def _with(data: Dataset, found: dict[int, Category]) -> Dataset:
+    categories = {data.columns[j]: found[j] for j in sorted(found)}
+    return data if categories == data.categories else replace(data, categories=categories)
+
+
+def _usable(data: Dataset, j: int, category: Category, is_named: bool, is_out: bool) -> Category:
+    """With the levels that have rows; or with none, if the column is left out."""
+    own, name = category.present(data.X[:, j]), data.columns[j]
+    # Whoever names a column may have a level for each row, though not more than can be fitted.
+    why = why_left_out(len(own.levels), np.iinfo(int).max if is_named else data.rows)
+    if why and is_named and len(own.levels) > 1:
+        raise InputError(f"column {name!r} {why}")
+    if why and category.levels and not is_out:
+        _log.warning("left out column %r, which %s", name, why)
+    return Category(kind=category.kind) if is_out or (why and not is_named) else own
+
+
+def _quantities(data: Dataset, known: Knowledge, texts: list[str]) -> set[int]:
+    """The columns that have a unit, that are times, or that a guess reads as numbers."""
+    said = {*known.units, *data.times}
+    said |= {name for text in texts if text for name in names_in(SUBSCRIPTED.sub(r"\1", text))}
+    pairs = enumerate(zip(data.columns, symbols_for(data.columns), strict=True)) if said else ()
+    return {j for j, (name, symbol) in pairs if said & {name, symbol, split_unit(name)[0]}}
