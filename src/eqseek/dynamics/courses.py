@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from eqseek.data.dataset import SIZES, check_shape
 from eqseek.data.labels import number_labels
 from eqseek.errors import InputError
-from eqseek.expression.names import unnamed
+from eqseek.expression.names import symbols_for, unnamed
 
 Array = NDArray[Any]
 
@@ -24,11 +24,12 @@ MOST_STATES = 30
 # The correlation of successive samples, below which the motion between them is unknown. A wave
 # has this at five samples a cycle.
 COARSE = 0.3
+FINE, LEAST_RUN = 0.1, 16  # of a thinned run: the mean square step, in variances; and its rows
 LEAST_FOR_COARSE = 12  # pairs of samples; with fewer, the correlation says nothing
 
 
 def velocity_name(position: str) -> str:
-    return f"{position}_dot"
+    return f"{symbols_for([position])[0].rstrip('_')}_dot"
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +98,10 @@ class TimeCourses:
             time,
             labels,
         )
-        courses._check_motion()
+        for name, is_measured in zip(names, courses.measured, strict=True):
+            if not is_measured:
+                raise InputError(f"state {name!r} has no values; fill it in or leave it out")
+        courses.check_motion()
         return courses.of_order(order)
 
     def __len__(self) -> int:
@@ -176,6 +180,50 @@ class TimeCourses:
             labels=labels,
         )  # fmt: skip
 
+    def beginning_at(self, time: float) -> TimeCourses:
+        """With an empty row at this time before each run that begins later."""
+        firsts = self.edges[:-1]
+        if (earliest := self.t[firsts].min()) < time:
+            raise InputError(
+                f"the starts are given at {self.time} = {time:g}, but the rows begin at "
+                f"{earliest:g}; give them at or before the first row"
+            )
+        late = firsts[self.t[firsts] > time]
+        t, X, counts, scatter, U = (
+            np.insert(cells, late, blank, axis=0)
+            for cells, blank in zip(
+                (self.t, self.X, self.counts, self.scatter, self.U),
+                (time, np.nan, 0, 0, self.U[late]),
+                strict=True,
+            )
+        )
+        edges = self.edges + np.searchsorted(late, self.edges)
+        return replace(self, t=t, X=X, counts=counts, scatter=scatter, U=U, edges=edges)
+
+    def thinned(self, most: int) -> TimeCourses:
+        """At most about so many rows: as far apart as the motion allows, from each run's start."""
+        if len(self) <= most:
+            return self
+        stride, varying = 1, self.spreads > 0
+        noise = self._mean_square_steps(1)
+        while stride * most < len(self) and 2 * stride * LEAST_RUN * len(self.runs) <= len(self):
+            if np.any((self._mean_square_steps(2 * stride) - noise > FINE * self.spreads**2)[varying]):
+                break
+            stride *= 2
+        share = max(most // len(self.runs), LEAST_RUN)
+        informative = self.counts.any(axis=1)
+        informative[self.edges[:-1]] = True
+        runs = (run.start + np.flatnonzero(informative[run]) for run in self.runs[: most // share])
+        sample = self.take(np.concatenate([rows[::stride][:share] for rows in runs]))
+        # States that were measured by turns could fall between the strides.
+        if np.any(sample.measured != self.measured) or sample.constant.all():
+            return self
+        return sample
+
+    def _mean_square_steps(self, stride: int) -> Array:
+        steps = (self.X[stride:] - self.X[:-stride]) ** 2
+        return np.asarray(np.nansum(steps, axis=0) / np.maximum(np.sum(steps >= 0, axis=0), 1))
+
     def cautions(self) -> list[str]:
         """What the user should know of these rows, whatever is fitted to them."""
         found = [
@@ -184,14 +232,18 @@ class TimeCourses:
             for name, is_constant in zip(self.states, self.constant, strict=True)
             if is_constant
         ]
-        coarse = [name for k, name in enumerate(self.states) if self._continuity(k) < COARSE]
-        if coarse:
+        if coarse := self.coarse:
             found.append(
                 f"the sampling is too coarse for the motion of {', '.join(map(repr, coarse))}, or "
                 "noise hides it: a sample says little of the next, so the equations may be wrong; "
                 "sample more often, at least 8 times a cycle"
             )
         return found
+
+    @cached_property
+    def coarse(self) -> list[str]:
+        """The states whose samples are too far apart to show their motion."""
+        return [name for k, name in enumerate(self.states) if self._continuity(k) < COARSE]
 
     def _continuity(self, state: int) -> float:
         """The correlation of successive samples, from von Neumann's ratio."""
@@ -202,19 +254,16 @@ class TimeCourses:
         steps = sum(np.sum(np.diff(x) ** 2) for x in runs)
         return float(1 - steps / (2 * sum(len(x) * x.var() for x in runs)))
 
-    def _check_motion(self) -> None:
-        for name, is_measured in zip(self.states, self.measured, strict=True):
-            if not is_measured:
-                raise InputError(f"state {name!r} has no values; fill it in or leave it out")
+    def check_motion(self) -> None:
         if not self.span:
             raise InputError(
                 "every run has a single time, so nothing is seen to change; give as groups the "
                 "column that names each run"
             )
-        if self.constant.all():
+        if np.all(self.constant | (self.spreads == 0)):
             raise InputError(
-                f"every state is constant ({', '.join(self.states)}), so there is no motion to "
-                "explain; give columns that change with time"
+                "every measured state is constant, so there is no motion to explain; give columns "
+                "that change with time"
             )
 
 

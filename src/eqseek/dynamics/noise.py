@@ -96,11 +96,11 @@ def filled(courses: TimeCourses) -> Array:
             values[run, k] = np.interp(t, t[known], x[known]) if known.any() else typical[k]
         if courses.order == 2 and len(t) > 1:
             half = len(courses.states) // 2
-            values[run, half:] = _velocities(t, values[run, :half])
+            values[run, half:] = velocities(t, values[run, :half])
     return values
 
 
-def _velocities(t: Array, X: Array) -> Array:
+def velocities(t: Array, X: Array) -> Array:
     """Central differences, over as many rows as it takes for the motion to outweigh the noise."""
     rows, reach = np.arange(len(t)), 1
     while 16 * reach < len(t):

@@ -6,10 +6,12 @@ import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from eqseek.dynamics.fit import Ranked
+from eqseek.dynamics.units import SystemUnits
 from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.result.record import Stop
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +22,7 @@ class SearchOptions:
     operators: frozenset[str] = DEFAULT_OPERATORS
     max_size: int = 50  # of one rate
     n_jobs: int = 1
-    units: tuple[Any, ...] | None = None  # of each symbol
+    units: SystemUnits | None = None
     on_progress: Callable[[Ranked, int], None] = lambda best, evaluations: None
     stop: threading.Event = field(default_factory=threading.Event)
 
@@ -28,4 +30,4 @@ class SearchOptions:
 class Found(NamedTuple):
     ranked: list[Ranked]  # the best first
     evaluations: int
-    stopped: str  # why, in the words of `Result.stopped`
+    stopped: Stop

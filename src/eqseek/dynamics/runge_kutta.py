@@ -298,7 +298,7 @@ def integrate_pieces(
                 elif wanted > max(control.least_step, 1e-14 * position):
                     lane = -1
                 if lane >= 0 or left < 0:
-                    status = EXHAUSTED if left < 0 else DIVERGED
+                    status = max(status, EXHAUSTED if left < 0 else DIVERGED)
                     for k in range(len(work.active)):
                         if work.active[k] and (k == lane or left < 0):
                             rise = position * lanes[0, SPAN, k]

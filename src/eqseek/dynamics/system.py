@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from eqseek.expression.formula import FIXED, FREE, Formula
+from eqseek.errors import InputError
+from eqseek.expression.assembly import total
+from eqseek.expression.formula import FIXED, FREE, Formula, Node
+from eqseek.expression.operators import VARIABLE
 from eqseek.jit.blocks import Array, allocate
 from eqseek.kernels.evaluate import differentiate
+from eqseek.model.roles import tagged
 
 _NO_COLUMNS = allocate(1, 1)
 
@@ -53,6 +57,43 @@ class System:
     def joined(self) -> Formula:
         """All the formulas' nodes in a row. It numbers the constants, and has no value."""
         return Formula(b"".join(formula.code for formula in self.formulas))
+
+    @staticmethod
+    def of_sum(
+        whole: Formula, count: int, known: Sequence[int], described: Sequence[Parameter]
+    ) -> System:
+        """The inverse of `summed`, for so many states, of which some have known starts."""
+        rest, parts = tagged(whole, 1), []
+        for _ in range(count + len(known) - 1):
+            name, operands = rest.split()
+            if name != "+":
+                raise InputError("the equations do not match the states")
+            rest, parts = operands[0], [operands[1], *parts]
+        parts.insert(0, rest)
+        starts = dict(zip(known, parts[count:], strict=True))
+        return System(tuple(parts[:count]), dict(enumerate(described, 1)), starts)
+
+    @property
+    def summed(self) -> Formula:
+        """One formula with the same constants, for code that names, prices or saves them."""
+        return total(self.formulas)
+
+    def over_constants(self, width: int) -> list[Formula]:
+        """`formulas`, with the constants as further columns after so many."""
+        slots = iter(self.joined.slots)
+        return [
+            Formula.of(
+                node if (slot := next(slots)) == FIXED else Node(0.0, width + slot, FIXED, VARIABLE, 0)
+                for node in formula
+            )
+            for formula in self.formulas
+        ]
+
+    def frozen(self) -> System:
+        """With nothing left to fit."""
+        fixed = [Formula.of(node._replace(role=FIXED) for node in each) for each in self.formulas]
+        starts = dict(zip(self.starts, fixed[len(self) :], strict=True))
+        return System(tuple(fixed[: len(self)]), {}, starts)
 
     @property
     def size(self) -> int:
