@@ -216,3 +216,23 @@ def _chosen(inputs: str | int | Iterable[str | int] | None, names: list[str]) ->
             raise InputError(f"inputs holds {each!r}; give the names or the places of columns of X")
         places.append(find_column(each, names, "inputs") if isinstance(each, str) else int(each))
     return tuple(dict.fromkeys(names[place] for place in places))
+
+
+def to_evaluate(X: Any, t: Any, equations: Equations) -> Array:
+    """The table that the rates read: the states, the inputs and the time."""
+    model, columns = equations.result, named_columns(X)
+    own = columns.pop(model.time, None)
+    t = _taken(columns, t)[0] if t is not None else own
+    columns = as_fitted(columns, model.measured, model.states)
+    lines = {name: as_numbers(line, f"column {name!r}") for name, line in columns.items()}
+    table = np.zeros((len(next(iter(lines.values()))), len(model.record.columns)))
+    if t is not None:
+        lines[model.time] = as_times(t, model.time, model.record.times.get(model.time))[0]
+    for k in sorted({k for rate in equations.system.rates for k in rate.columns}):
+        if (name := model.record.columns[k]) not in lines:
+            way = "t" if name == model.time else "it as a further column of X"
+            raise InputError(f"the rates depend on {name!r}; give {way}")
+        if lines[name].shape not in ((), (len(table),)):
+            raise InputError(f"{name!r} has {lines[name].size} values; give one for each row")
+        table[:, k] = lines[name]
+    return table

@@ -1,0 +1,1 @@
+"""A fitted system in words, in other languages, and in pictures."""
