@@ -47,10 +47,11 @@ def report(
         math.sqrt(squares.sum() / courses.count), length, "rounding" if is_exact else kind, doubt,
         names=names * any(names), units=units.of_constants(system) if units else (),
     )  # fmt: skip
+    table = np.column_stack([fit.values, courses.U, courses.t])
     floors = np.where(courses.measured, fit.levels, 0)
     trajectories = Trajectories(
         tuple(system.starts), _runs(shooting, replace(fit, system=system), growth),
-        _matrix(np.array(conserved_sums(system, courses))), tuple(r2_by_state(courses, fit.values)),
+        _matrix(np.array(conserved_sums(system, table))), tuple(r2_by_state(courses, fit.values)),
         tuple(floors.tolist()), tuple((floors / knees).tolist()), fit.slack <= TIGHT,
     )  # fmt: skip
     return member, trajectories

@@ -81,7 +81,7 @@ def as_lines(template: str | Iterable[str] | None) -> str | None:
 
 
 def read_system(
-    courses: TimeCourses, known: Knowledge, order: int
+    courses: TimeCourses, known: Knowledge, order: int, functions: Functions
 ) -> tuple[SystemTemplate, TimeCourses]:
     """The template; and the time courses, which are of order 1, with just the states that it has."""
     spelt = dict(zip(symbols_for(courses.symbols), courses.symbols, strict=True))

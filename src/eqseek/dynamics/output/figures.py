@@ -19,7 +19,16 @@ from eqseek.dynamics.record import Equations
 from eqseek.dynamics.runge_kutta import Control, Pieces
 from eqseek.dynamics.shooting import Shooting
 from eqseek.dynamics.verdict import residuals
-from eqseek.report.figures import ACCENT, FAINT, INK, MOST_DRAWN, MOST_KEYED, VECTOR_POINTS, Panel, dress
+from eqseek.report.figures import (
+    ACCENT,
+    FAINT,
+    INK,
+    MOST_DRAWN,
+    MOST_KEYED,
+    VECTOR_POINTS,
+    Panel,
+    dress,
+)
 
 CURVE_POINTS, DRAWN_ROWS = 800, 3000
 MOST_STATES, MOST_PLANES = 12, 3
