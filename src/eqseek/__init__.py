@@ -6,9 +6,10 @@ from eqseek.errors import InputError
 
 if TYPE_CHECKING:
     from eqseek.estimator import SymbolicRegressor, load
+    from eqseek.estimator.dynamics import SymbolicDynamics
     from eqseek.outputs import check, simplify
 
-__all__ = ["InputError", "SymbolicRegressor", "check", "load", "simplify"]
+__all__ = ["InputError", "SymbolicDynamics", "SymbolicRegressor", "check", "load", "simplify"]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +18,7 @@ _STATES = option("COLUMN", "A state to use, leaving out all others. Default: eve
 _INPUTS = option("COLUMN", "A measured input that drives the system. Repeat it, or use commas.")
 _GROUPS = option("COLUMN", "The column that says which run each row is from.")
 _ORDER = option("N", "2 finds accelerations from positions alone. Default: 1.")
-_TEMPLATE = option("EQUATION", "Such as \"S' = -b*S*I\", \"x'' = f(x)\" or \"S(0) = 762\". Repeat it.")
+_TEMPLATE = option("EQUATION", 'Such as "S\' = -b*S*I", "x\'\' = f(x)" or "S(0) = 762". Repeat it.')
 _NOISE = option("KIND", "auto (the default), additive or relative.")
 _MAX_SIZE = option("N", "The most numbers, variables and operators in one equation.")
 
@@ -40,6 +41,7 @@ def dynamics(
     units: Annotated[list[str] | None, options.UNITS] = None,
     pure_constants: Annotated[bool, knowledge.PURE_CONSTANTS] = False,
     noise: Annotated[str | None, _NOISE] = None,
+    derived: Annotated[list[str] | None, knowledge.DERIVED] = None,
     time_limit: Annotated[float | None, options.TIME_LIMIT] = None,
     max_evaluations: Annotated[int | None, options.MAX_EVALUATIONS] = None,
     seed: Annotated[int | None, options.SEED] = None,
@@ -61,7 +63,7 @@ def dynamics(
     from eqseek.tables.source import Source
 
     given = context.params | {"template": as_lines(template)}
-    known = knowledge.read(given, ())
+    known = knowledge.read(defaultdict(lambda: None, given), ())
     settings = Settings.of(given | {"knowledge": known})
     roles = replace(Roles.of(given), time_units=known.units)
     check_out(out, table)

@@ -22,7 +22,9 @@ MOST_POINTS = 1_000_000
 _MODEL = typer.Argument(metavar="MODEL", help="A file from `dynamics --out`.")
 _START = option("NAME=VALUE", "A state's first value. Repeat it. Default: as it was fitted.")
 _UNTIL = option("T", "The last time. Default: that of the fitted run.")
-_FROM = typer.Option("--from", metavar="T", help="The time of the start. Default: the fitted run's, or 0.")
+_FROM = typer.Option(
+    "--from", metavar="T", help="The time of the start. Default: the fitted run's, or 0."
+)
 _POINTS = option("N", "Evenly spaced times to print. Default: 101.")
 _INPUTS = option("NAME=VALUE", "A driving input's steady value; or a table of them over time.")
 _BAND = option("KIND", "Add the edges of the confidence or the prediction band.")
@@ -63,14 +65,20 @@ def simulate(
         note(f"{result.states[k]!r} starts as it was fitted, at {simulation.start[k]:.6g}")
     with compiling_as_note():
         values, notice = simulation.path()
-        edges = dict(zip(("low", "high"), simulation.band(band, level), strict=True)) if band else {}
+        edges = (
+            dict(zip(("low", "high"), simulation.band(band, level), strict=True)) if band else {}
+        )
     rows, columns = np.isin(t, shown), {result.time: shown}
     columns |= dict(zip(result.states, values[rows].T, strict=True))
     for k, name in enumerate(result.states):
         columns |= {f"{name}_{side}": edge[rows, k] for side, edge in edges.items()}
     if result.time in result.record.times:
         note(f"{result.time!r} is in {result.record.times[result.time]}")
-    text = as_ascii({n: line.tolist() for n, line in columns.items()}) + "\n" if as_json else csv_of(columns)
+    text = (
+        as_ascii({n: line.tolist() for n, line in columns.items()}) + "\n"
+        if as_json
+        else csv_of(columns)
+    )
     print(printable_lines(text) if sys.stdout.isatty() else text, end="", flush=True)
     if notice:
         note(notice)
@@ -92,7 +100,9 @@ def _span(
 ) -> tuple[float, float]:
     result, (first, last) = equations.result, equations.run(group).span
     end = last if until is None else _time("--until", until, result)
-    is_timeless = all(k < len(result.states) for rate in equations.system.rates for k in rate.columns)
+    is_timeless = all(
+        k < len(result.states) for rate in equations.system.rates for k in rate.columns
+    )
     # A new experiment begins at zero, unless the clock is a calendar's.
     is_new = is_timeless and started == len(result.states) and 0 < first < last - first
     if since is not None:
@@ -100,9 +110,13 @@ def _span(
     elif is_timeless and (is_new or 0 < end <= first):
         first = 0.0
     elif end < first:
-        raise InputError(f"--until is before the fitted start, {first:g}; to run backwards, give --from too")
+        raise InputError(
+            f"--until is before the fitted start, {first:g}; to run backwards, give --from too"
+        )
     if not 0 < abs(end - first) < float("inf"):
-        raise InputError(f"the simulation would run from {first:g} to {end:g}; give another --until")
+        raise InputError(
+            f"the simulation would run from {first:g} to {end:g}; give another --until"
+        )
     return first, end
 
 
@@ -118,9 +132,13 @@ def _driving(result: SystemResult, entries: list[str], shown: Array) -> tuple[Ar
 
     if result.inputs and not entries:
         listed = ", ".join(result.inputs)
-        raise InputError(f"the system is driven by {listed}; give --inputs NAME=VALUE, or --inputs TABLE")
+        raise InputError(
+            f"the system is driven by {listed}; give --inputs NAME=VALUE, or --inputs TABLE"
+        )
     if len(entries) != 1 or ("=" in entries[0] and not Path(entries[0]).is_file()):
-        return shown, {n: number("--inputs", v) for n, v in pairs("--inputs", entries).items()} or None
+        return shown, {
+            n: number("--inputs", v) for n, v in pairs("--inputs", entries).items()
+        } or None
     with open_table(Source(Path(entries[0]), None)) as rows:
         table, time = joined(rows, result.time)
         columns = Columns(table, Roles(), note, result.record)

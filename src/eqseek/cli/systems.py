@@ -32,7 +32,11 @@ _USED = {"model", "table", "sheet", "size", "rival", "out", "as_json", "missing"
 
 
 def read(
-    source: Source, time: str, roles: Roles, states: Sequence[str] = (), model: SystemResult | None = None
+    source: Source,
+    time: str,
+    roles: Roles,
+    states: Sequence[str] = (),
+    model: SystemResult | None = None,
 ) -> study.Measurements:
     with open_table(source) as table:
         return reading.from_table(table, time, roles, note, states, model)
@@ -57,7 +61,9 @@ def _lines(result: SystemResult) -> Iterator[tuple[str, bool]]:
 def _open(context: typer.Context, *used: str) -> Equations:
     given = context.params
     for option in context.command.params:
-        if option.name not in (*_USED, *used) and (given[option.name or ""] or None) != (option.default or None):
+        if option.name not in (*_USED, *used) and (given[option.name or ""] or None) != (
+            option.default or None
+        ):
             way = "use `eqseek simulate --band`" if option.name == "band" else "leave it out"
             raise InputError(f"{option.opts[0]} is not for a system of equations; {way}")
     return load_system(Path(given["model"])).front.choose(given["size"], given["rival"])
@@ -79,7 +85,9 @@ def report(context: typer.Context, out: Path, title: str) -> None:
 
     equations = _open(context, "groups")
     with logs_as_notes():
-        page.write(out, equations, study.aligned(_rows(context, equations.result), equations), title)
+        page.write(
+            out, equations, study.aligned(_rows(context, equations.result), equations), title
+        )
     note(f"wrote {out}")
 
 
@@ -104,10 +112,12 @@ def predict(context: typer.Context, source: Source) -> None:
             X[:, k] = columns.inputs(table.place(model.record.columns[k]))
     rates, complete = equations.rates(X), np.isfinite(X).all(axis=1)
     if lacking := np.count_nonzero(~complete):
-        note(f"a value is missing or infinite on {lacking} of {len(X)} rows, whose rates may be empty")
+        note(f"a value is missing on {lacking} of {len(X)} rows, whose rates may be empty")
     if notice := undefined_notice(rates[complete].sum(axis=1)):
         note(f"{notice}, which are left empty")
-    added = {f"{symbol}_rate": line for symbol, line in zip(equations.symbols, rates.T, strict=False)}
+    added = {
+        f"{symbol}_rate": line for symbol, line in zip(equations.symbols, rates.T, strict=False)
+    }
     for page in csv_pages(rows, added):
         sys.stdout.write(printable_lines(page) if sys.stdout.isatty() else page)
     sys.stdout.flush()

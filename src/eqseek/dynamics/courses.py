@@ -207,7 +207,9 @@ class TimeCourses:
         stride, varying = 1, self.spreads > 0
         noise = self._mean_square_steps(1)
         while stride * most < len(self) and 2 * stride * LEAST_RUN * len(self.runs) <= len(self):
-            if np.any((self._mean_square_steps(2 * stride) - noise > FINE * self.spreads**2)[varying]):
+            if np.any(
+                (self._mean_square_steps(2 * stride) - noise > FINE * self.spreads**2)[varying]
+            ):
                 break
             stride *= 2
         share = max(most // len(self.runs), LEAST_RUN)

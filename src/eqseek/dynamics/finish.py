@@ -70,7 +70,9 @@ def finish(
         return found
 
     rows = np.linspace(0, len(courses) - 1, PROBES).astype(int)
-    rivals = others(_rivals(ranked, np.column_stack([fit.values, courses.U, courses.t])[rows]), True)
+    rivals = others(
+        _rivals(ranked, np.column_stack([fit.values, courses.U, courses.t])[rows]), True
+    )
     smaller, larger = (others(part, False) for part in _front(ranked))
     evidence = replace(evidence, rivals=tuple(member for member, _ in rivals))
     front = [*smaller, (replace(pick[0], evidence=evidence), pick[1]), *larger]
@@ -124,8 +126,10 @@ def _cautions(fit: SystemFit) -> list[str]:
             "no one trajectory follows a whole run, so it was fitted, and its R² taken, a few rows "
             "at a time; a simulation will soon part from the data"
         ]
-    advice = "the data may fix only a combination of them, so give bounds, starts or fewer constants"
-    return [f"the constants were still moving when the fit ended; {advice}"] * (not fit.has_converged)
+    advice = "give them starts or bounds, or use fewer"
+    return [f"the constants were still moving when the fit ended; {advice}"] * (
+        not fit.has_converged
+    )
 
 
 def _front(ranked: Sequence[Ranked]) -> tuple[list[Ranked], list[Ranked]]:

@@ -52,10 +52,17 @@ def encode_system(result: SystemResult) -> bytes:
         rest = {key: member.pop(key) for key in list(member)}
         del rest["formula"]
         member["equations"] = dict(zip(result.states, texts, strict=False))
-        member |= {"starts": dict(zip(known, texts[count:], strict=True)), **rest, "trajectories": own}
+        member |= {
+            "starts": dict(zip(known, texts[count:], strict=True)),
+            **rest,
+            "trajectories": own,
+        }
     for key in ("kind", "format", "target"):
         del document[key]
-    header = {name: getattr(result, name) for name in ("states", "measured", "order", "start_time", "cautions")}
+    header = {
+        name: getattr(result, name)
+        for name in ("states", "measured", "order", "start_time", "cautions")
+    }
     return as_json(dict(zip(("kind", "format"), SYSTEM.label, strict=True)) | header | document)
 
 
@@ -71,8 +78,14 @@ def decode_system(data: bytes, name: str) -> SystemResult:
     header, document, trajectories = SYSTEM.decode(data, name, dict[str, Any], _as_model)
     record = decode_result(msgspec.json.encode(document), name)
     result = SystemResult(
-        record, trajectories, header.states, header.measured, header.order, header.start_time, header.cautions
-    )  # fmt: skip
+        record,
+        trajectories,
+        header.states,
+        header.measured,
+        header.order,
+        header.start_time,
+        header.cautions,
+    )
     try:
         _check(result)
     except ValueError as error:
@@ -104,9 +117,20 @@ def _check(result: SystemResult) -> None:
         raise ValueError("the states do not match the columns")
     for each in (*result.front, *result.front.rivals):
         own, shape = each.trajectories, (count, len(each.system.constants))
-        lines = [own.r2_by_state, own.floors, own.shares, *own.conserved, *(run.start for run in own.runs)]
-        is_shaped = all(np.shape(run.slopes) == shape and np.shape(run.root) == (count, count) for run in own.runs)
+        lines = [
+            own.r2_by_state,
+            own.floors,
+            own.shares,
+            *own.conserved,
+            *(run.start for run in own.runs),
+        ]
+        is_shaped = all(
+            np.shape(run.slopes) == shape and np.shape(run.root) == (count, count)
+            for run in own.runs
+        )
         if not (own.runs and is_shaped and {*map(len, lines)} == {count}):
             raise ValueError("the trajectories do not match the states")
-        if own.known and (result.start_time is None or any(f.columns for f in each.system.starts.values())):
+        if own.known and (
+            result.start_time is None or any(f.columns for f in each.system.starts.values())
+        ):
             raise ValueError("a known start has no time, or reads a column")

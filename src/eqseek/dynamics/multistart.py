@@ -73,7 +73,9 @@ class Ensemble:
         constants = draws.draw(DRAWS, rng) if draws else np.zeros((DRAWS, 0))
         constants[::2] = np.abs(constants[::2])  # most templates are written for positive ones
         shape = (DRAWS, len(self.hidden))
-        decades = HIDDEN_SPREAD * rng.standard_normal(shape) - 2.5 * (rng.random(shape) < FROM_NOTHING)
+        decades = HIDDEN_SPREAD * rng.standard_normal(shape) - 2.5 * (
+            rng.random(shape) < FROM_NOTHING
+        )
         signs = np.where(rng.random(shape) < 0.5 * (np.nanmin(self.shooting.courses.X) < 0), -1, 1)
         return self.bounded(np.hstack([constants, self.sizes[self.hidden] * signs * 10**decades]))
 
@@ -83,7 +85,7 @@ class Ensemble:
         return lines
 
     def run(self, lines: Array, is_patient: bool = False) -> tuple[Array, Array]:
-        """Each line's misfit, and its states at the knots. Those that are stiff fail, to save time."""
+        """Each line's misfit, and its states at the knots. Stiff ones fail, to save time."""
         courses, segments, count = self.shooting.courses, self.shooting.segments, len(lines)
         integrator = Integrator(
             self.system, len(courses.inputs), sensitivities=False, may_be_stiff=is_patient
@@ -100,9 +102,14 @@ class Ensemble:
                 for state, formula in self.known.items():
                     knots[k][:, state] = evaluate(formula, constants)
             alive = np.flatnonzero(np.isfinite(squares).all(axis=1))
-            each, out = np.ones(len(alive), np.int64), np.full((count, span + 1, len(self.system)), np.nan)
+            each, out = (
+                np.ones(len(alive), np.int64),
+                np.full((count, span + 1, len(self.system)), np.nan),
+            )
             own = Pieces(pieces.drive, first * each, span * each, (span + 1) * alive)
-            integrator.run(own, knots[k][alive], constants[alive], control, out.reshape(-1, len(self.system)))
+            integrator.run(
+                own, knots[k][alive], constants[alive], control, out.reshape(-1, len(self.system))
+            )
             rows = slice(first + 1, first + span + 1)
             squares += np.sum(((out[:, 1:] - targets[rows]) * weights[rows]) ** 2, axis=1)
             if segments.is_joined[k]:

@@ -32,7 +32,9 @@ class SystemProgress:
     @property
     def equations(self) -> dict[str, str]:
         """Each state's rate, with constants cut short for display."""
-        short = self.system.with_constants(float(f"{c:.{SHOWN_DIGITS}g}") for c in self.system.constants)
+        short = self.system.with_constants(
+            float(f"{c:.{SHOWN_DIGITS}g}") for c in self.system.constants
+        )
         texts = (to_text(rate, symbols_for(self.columns)) for rate in short.rates)
         return dict(zip(self.columns, texts, strict=False))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from eqseek.data.time_axis import TimeAxis
 from eqseek.dynamics.courses import Array, TimeCourses
-from eqseek.dynamics.record import SystemResult
+from eqseek.dynamics.record import Equations, SystemResult
 from eqseek.dynamics.study import Measurements
 from eqseek.errors import InputError
 from eqseek.expression.names import find_column, unnamed
@@ -53,21 +53,29 @@ def from_table(
         names = [name for name in model.states if table.matches(name)] or model.states[:1]
         chosen = list(map(table.place, names))
     else:
-        chosen = sorted(chosen) or _states(table, [k for k in range(len(table.names)) if k not in taken], roles, tell)
+        chosen = sorted(chosen) or _states(
+            table, [k for k in range(len(table.names)) if k not in taken], roles, tell
+        )
         names = [table.names[place] for place in chosen]
     columns = Columns(table, roles, tell, model.record if model else None)
     t = columns.inputs(clock)
     X, U = (
-        np.reshape([columns.values(k, f"fix it, or pass {table.ignoring(k)}") for k in own], (-1, len(t))).T
+        np.reshape(
+            [columns.values(k, f"fix it, or pass {table.ignoring(k)}") for k in own], (-1, len(t))
+        ).T
         for own in (chosen, inputs)
     )
     for place in columns.codes:
         tell(columns.describe_codes(place))
     forces = model.inputs if model else [table.names[place] for place in inputs]
     labels = None if runs is None else table.labels(runs)
-    courses = TimeCourses.build(X, t, names, groups=labels, U=U, inputs=forces, time=table.names[clock])
+    courses = TimeCourses.build(
+        X, t, names, groups=labels, U=U, inputs=forces, time=table.names[clock]
+    )
     axis = model.record.times.get(model.time) if model else columns.axes.get(courses.time)
-    order = tuple(name for _, name in sorted(zip([*chosen, *inputs], [*names, *forces], strict=True)))
+    order = tuple(
+        name for _, name in sorted(zip([*chosen, *inputs], [*names, *forces], strict=True))
+    )
     return Measurements(courses, order, axis, {} if runs is None else {"groups": table.names[runs]})
 
 
@@ -88,7 +96,9 @@ def _split(entry: str, table: Table) -> list[str]:
     return [entry] if entry in table.names else entry.split(",")
 
 
-def _states(table: Table, places: list[int], roles: Roles, tell: Callable[[str], None]) -> list[int]:
+def _states(
+    table: Table, places: list[int], roles: Roles, tell: Callable[[str], None]
+) -> list[int]:
     kept = []
     for place in places:
         name = table.names[place]
@@ -103,7 +113,9 @@ def _states(table: Table, places: list[int], roles: Roles, tell: Callable[[str],
         else:
             kept.append(place)
     if not kept:
-        raise InputError("no column of numbers is left to be a state; give a table with one besides the time")
+        raise InputError(
+            "no column of numbers is left to be a state; give a table with one besides the time"
+        )
     return kept
 
 
@@ -121,8 +133,8 @@ def named_columns(X: Any) -> dict[str, Any]:
     values = as_numbers(X, "X")
     if values.ndim not in (1, 2) or not values.size:
         raise InputError(
-            f"X has shape {values.shape}; give a row for each time and a column for each state, and "
-            "stack several runs, with groups to label them"
+            f"X has shape {values.shape}; give a row for each time and a column for each state, "
+            "and stack several runs, with groups to label them"
         )
     lines = values.reshape(len(values), -1).T
     return dict(zip(unnamed(len(lines)), lines, strict=True))
@@ -141,14 +153,18 @@ def as_numbers(given: Any, what: str) -> Array:
         raise InputError(f"{what} must be an array of real numbers, with NaN for any gap") from None
 
 
-def as_times(t: Any, name: str, axis: TimeAxis | None, unit: str | None = None) -> tuple[Array, TimeAxis | None]:
+def as_times(
+    t: Any, name: str, axis: TimeAxis | None, unit: str | None = None
+) -> tuple[Array, TimeAxis | None]:
     """As numbers; and how dates were counted. Without a `unit`, a model has settled that."""
     line = t if hasattr(t, "dt") or hasattr(t, "null_count") else np.asarray(t)
     times = read_times(line, name, axis, may_be_compact=False) if np.ndim(line) == 1 else None
     if times is None:
         return as_numbers(t, f"the time {name!r}"), axis
     if axis is None and unit is None:
-        raise InputError(f"the time holds {times.kind}, where the model was fitted to numbers; give numbers")
+        raise InputError(
+            f"the time holds {times.kind}, where the model was fitted to numbers; give numbers"
+        )
     axis = axis or TimeAxis.of(times, name, unit or "")
     return axis.elapsed(times, name), axis
 
@@ -165,25 +181,35 @@ def from_arrays(
     columns = named_columns(X)
     (t, time), (groups, label) = (_taken(columns, given) for given in (t, groups))
     if model:
-        columns, time, forces = as_fitted(columns, model.measured, model.states), model.time, model.inputs
+        columns, time, forces = (
+            as_fitted(columns, model.measured, model.states),
+            model.time,
+            model.inputs,
+        )
         if lacking := [name for name in forces if name not in columns]:
             raise InputError(f"X lacks the input {lacking[0]!r}; give it")
     else:
         time, forces = time or "t" + "_" * ("t" in columns), _chosen(inputs, list(columns))
     states = [name for name in columns if name not in forces]
     if not states:
-        raise InputError("no column of X is left to be a state; give one besides the time and the inputs")
+        raise InputError(
+            "no column of X is left to be a state; give one besides the time and the inputs"
+        )
     if t is None:
         raise InputError("t is None; give the time of each row")
     axis = model.record.times.get(time) if model else None
     times, axis = as_times(t, time, axis, None if model else unit_of(time, units or {}))
     lines = {name: as_numbers(line, f"column {name!r}") for name, line in columns.items()}
     values, U = (np.transpose([lines[name] for name in own]) for own in (states, forces))
-    courses = TimeCourses.build(values, times, states, groups=groups, U=U if forces else None, inputs=forces, time=time)
+    courses = TimeCourses.build(
+        values, times, states, groups=groups, U=U if forces else None, inputs=forces, time=time
+    )
     return Measurements(courses, tuple(columns), axis, {"groups": label} if label else {})
 
 
-def as_fitted(columns: dict[str, Any], measured: Sequence[str], states: Sequence[str]) -> dict[str, Any]:
+def as_fitted(
+    columns: dict[str, Any], measured: Sequence[str], states: Sequence[str]
+) -> dict[str, Any]:
     """By a model's names. An array has the fitted columns in order, then any other states."""
     names = list(dict.fromkeys([*measured, *states]))
     if tuple(columns) != unnamed(len(columns)):
@@ -199,7 +225,9 @@ def _taken(columns: dict[str, Any], given: Any) -> tuple[Any, str | None]:
     """The values and their name. A column of that name is no state."""
     if isinstance(given, str):
         if given not in columns:
-            raise InputError(f"X has no column {given!r}; choose from: {', '.join(list(columns)[:12])}")
+            raise InputError(
+                f"X has no column {given!r}; choose from: {', '.join(list(columns)[:12])}"
+            )
         return columns.pop(given), given
     name = getattr(given, "name", None)
     if not (isinstance(name, str) and name):
@@ -212,7 +240,10 @@ def _chosen(inputs: str | int | Iterable[str | int] | None, names: list[str]) ->
     given = [] if inputs is None else [inputs] if isinstance(inputs, str | int) else list(inputs)
     places = []
     for each in given:
-        if not (isinstance(each, str) or (isinstance(each, Integral) and -len(names) <= each < len(names))):
+        if not (
+            isinstance(each, str)
+            or (isinstance(each, Integral) and -len(names) <= each < len(names))
+        ):
             raise InputError(f"inputs holds {each!r}; give the names or the places of columns of X")
         places.append(find_column(each, names, "inputs") if isinstance(each, str) else int(each))
     return tuple(dict.fromkeys(names[place] for place in places))

@@ -18,11 +18,15 @@ from eqseek.data.labels import find_label
 from eqseek.dynamics.courses import Array
 from eqseek.dynamics.system import Parameter, System
 from eqseek.errors import InputError
+from eqseek.expression.definitions import functions_of
 from eqseek.expression.latex import to_latex
 from eqseek.expression.text import to_text
+from eqseek.expression.user_functions import Functions
 from eqseek.kernels.evaluate import evaluate
 from eqseek.result.constants import Constant
+from eqseek.result.derived import Deriver
 from eqseek.result.equations import Equation, EquationTable, format_r2
+from eqseek.result.quantities import Quantity
 from eqseek.result.record import Member, Result
 
 Matrix = tuple[tuple[float, ...], ...]
@@ -79,7 +83,11 @@ class SystemResult:
     def front(self) -> SystemTable:
         named = EquationTable.of(self.record).choose()
         pairs = zip(self.members, self.trajectories, strict=True)
-        systems = [Equations(self, replace(named, member=member), own) for member, own in pairs]
+        functions = functions_of(self.record.operators)
+        systems = [
+            Equations(self, replace(named, member=replace(member, functions=functions)), own)
+            for member, own in pairs
+        ]
         count = len(self.record.front)
         return SystemTable(tuple(systems[:count]), self.record.pick, tuple(systems[count:]))
 
@@ -98,7 +106,9 @@ class Equations:
         for name in self.summed.member.names or [""] * len(self.summed.names):
             low, high = bounds.get(name, (None, None))
             described.append(
-                Parameter(name, -math.inf if low is None else low, math.inf if high is None else high)
+                Parameter(
+                    name, -math.inf if low is None else low, math.inf if high is None else high
+                )
             )
         count, known = len(self.result.states), self.trajectories.known
         return System.of_sum(self.summed.member.formula, count, known, described)
@@ -122,14 +132,23 @@ class Equations:
         return self.summed.symbols
 
     @property
+    def functions(self) -> Functions:
+        """The user's own, which are printed by name."""
+        return self.summed.member.functions
+
+    @property
     def texts(self) -> dict[str, str]:
         """Each state's rate, in Python syntax."""
-        rates = (to_text(rate, self.symbols) for rate in self.system.rates)
+        rates = (
+            to_text(rate, self.symbols, functions=self.functions) for rate in self.system.rates
+        )
         return dict(zip(self.result.states, rates, strict=True))
 
     @property
     def lines(self) -> list[str]:
-        return [f"{s}' = {text}" for s, text in zip(self.symbols, self.texts.values(), strict=False)]
+        return [
+            f"{s}' = {text}" for s, text in zip(self.symbols, self.texts.values(), strict=False)
+        ]
 
     @property
     def text(self) -> str:
@@ -139,7 +158,9 @@ class Equations:
         """The rates and then the known starts, with names in place of the fitted constants."""
         names = [*self.symbols, *self.summed.names]
         formulas = self.system.over_constants(len(self.symbols))
-        return [to_text(each, names, [] if is_verbatim else None) for each in formulas]
+        return [
+            to_text(each, names, [] if is_verbatim else None, self.functions) for each in formulas
+        ]
 
     @property
     def forms(self) -> list[str]:
@@ -151,6 +172,14 @@ class Equations:
     @property
     def constants(self) -> dict[str, Constant]:
         return self.summed.constants
+
+    def deriver(self, has_earlier: bool = True) -> Deriver:
+        """For formulas in the constants, and in the quantities that were derived with the fit."""
+        return Deriver(self.constants, self.functions, self.derived if has_earlier else dict)
+
+    def derived(self, faults: list[str] | None = None) -> dict[str, Quantity]:
+        texts = self.result.record.knowledge.derived
+        return self.deriver(False).derive_all(texts, [] if faults is None else faults)
 
     @property
     def root(self) -> Array:
@@ -197,7 +226,7 @@ class Equations:
         return [to_sympy(rate, self.symbols) for rate in self.system.rates]
 
     def latex(self) -> list[str]:
-        return [to_latex(rate, self.symbols) for rate in self.system.rates]
+        return [to_latex(rate, self.symbols, self.functions) for rate in self.system.rates]
 
     def rates(self, table: Array) -> Array:
         """On each row of a table of the states, the inputs and the time."""
@@ -225,7 +254,9 @@ class SystemTable(Sequence[Equations]):
         """The pick, or the member of this size, or a rival by its number from one."""
         if rival is not None:
             if size is not None or rival not in range(1, len(self.rivals) + 1):
-                raise InputError(f"there are {len(self.rivals)} rivals; give one's number, or a size")
+                raise InputError(
+                    f"there are {len(self.rivals)} rivals; give one's number, or a size"
+                )
             return self.rivals[rival - 1]
         if size is None:
             return self.systems[self.pick]

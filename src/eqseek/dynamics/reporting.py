@@ -38,7 +38,9 @@ def report(
     growth = _growth(shooting, fit) if is_correlated else 1.0
     system = fit.system.with_constants(_rounded(fit, is_exact, courses.count).tolist())
     root = Uncertainty.pack(fit.precision_root / growth)
-    doubt = Uncertainty(root, float(fit.squares.sum()), fit.freedom, None, 0.0, is_correlated=growth > 1)
+    doubt = Uncertainty(
+        root, float(fit.squares.sum()), fit.freedom, None, 0.0, is_correlated=growth > 1
+    )
     kind: NoiseKind = "relative" if np.isfinite(knees).any() else "additive"
     squares = courses.counts * np.nan_to_num(courses.X - fit.values) ** 2 + courses.scatter
     names = tuple(each.name for each in system.described)
@@ -103,7 +105,10 @@ def _runs(shooting: Shooting, fit: SystemFit, growth: float) -> tuple[Run, ...]:
     known = fit.system.start_values(np.array(fit.system.constants))
     for k in reversed(range(len(parts))):
         ahead = parts[k, :, :count]
-        slopes, covariance = ahead @ slopes + parts[k, :, count:], ahead @ covariance @ ahead.T + owns[k]
+        slopes, covariance = (
+            ahead @ slopes + parts[k, :, count:],
+            ahead @ covariance @ ahead.T + owns[k],
+        )
         if k in heads:
             rows, scales = courses.runs[-1 - len(runs)], np.sqrt(np.diag(covariance))
             start = fit.values[rows.start].tolist()

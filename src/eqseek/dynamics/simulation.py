@@ -51,7 +51,9 @@ class Simulation:
             raise InputError("the times must be a list that rises or falls throughout; sort them")
         is_new = np.append(True, steps != 0)
         drive = np.column_stack([_inputs(equations.result.inputs, inputs, times), times])[is_new]
-        return Simulation(equations, *_start(equations, start, group), drive, np.cumsum(is_new) - 1, group)
+        return Simulation(
+            equations, *_start(equations, start, group), drive, np.cumsum(is_new) - 1, group
+        )
 
     def path(self) -> Path:
         system = self.equations.system
@@ -62,17 +64,27 @@ class Simulation:
         result = self.equations.result
         axis = result.record.times.get(result.time)
         when = f"{result.time} = {axis.spell(stop) if axis else f'{stop:.6g}'}"
-        what = "needs too many steps, and was stopped" if runner.is_exhausted else "blows up, or becomes undefined,"
+        what = (
+            "needs too many steps, and was stopped"
+            if runner.is_exhausted
+            else "blows up, or becomes undefined,"
+        )
         return Path(values, f"the simulation {what} at {when}; later rows have no values")
 
-    def band(self, kind: str = "confidence", level: float = 0.95, averaged: bool = True) -> tuple[Array, Array]:
+    def band(
+        self, kind: str = "confidence", level: float = 0.95, averaged: bool = True
+    ) -> tuple[Array, Array]:
         """The edges that hold the true trajectory, or with "prediction" a new measurement.
 
         The pick's band allows for its rivals, each as likely as its description is short.
         """
         if kind not in ("confidence", "prediction"):
             raise InputError(f"unknown band {kind!r}; choose from: confidence prediction")
-        tail, rng, front = (1 - bands.checked(level)) / 2, np.random.default_rng(0), self.equations.result.front
+        tail, rng, front = (
+            (1 - bands.checked(level)) / 2,
+            np.random.default_rng(0),
+            self.equations.result.front,
+        )
         forms = [self.equations, *front.rivals * (averaged and self.equations is front.choose())]
         weights = np.exp([forms[0].length - each.length for each in forms])
         shares = DRAWS * weights[1:] / weights.sum()
@@ -85,8 +97,12 @@ class Simulation:
             if kind == "prediction":
                 paths += np.hypot(own.floors, own.shares * paths) * rng.standard_normal(paths.shape)
             # A draw that has blown up may lie on either side.
-            low = np.quantile(np.nan_to_num(paths, nan=-np.inf, neginf=-np.inf), tail, 0, method="lower")
-            high = np.quantile(np.nan_to_num(paths, nan=np.inf, posinf=np.inf), 1 - tail, 0, method="higher")
+            low = np.quantile(
+                np.nan_to_num(paths, nan=-np.inf, neginf=-np.inf), tail, 0, method="lower"
+            )
+            high = np.quantile(
+                np.nan_to_num(paths, nan=np.inf, posinf=np.inf), 1 - tail, 0, method="higher"
+            )
             edges.append((low, high))
         low, high = (np.concatenate(side)[self.places] for side in zip(*edges, strict=True))
         return low, high
@@ -102,7 +118,9 @@ class Simulation:
         z = np.vstack([half, -half])
         limits = np.reshape([each[1:] for each in system.described], (-1, 2)).T
         constants = np.clip(system.constants + z[:, : root.shape[1]] @ root.T, *limits)
-        starts = np.where(self.is_fitted, (run.start if is_own else self.start) + z @ spread.T, self.start)
+        starts = np.where(
+            self.is_fitted, (run.start if is_own else self.start) + z @ spread.T, self.start
+        )
         return _Runner(self, system, starts, constants, DRAW_TOLERANCE)
 
 
@@ -112,11 +130,18 @@ class _Runner:
     def __init__(
         self, task: Simulation, system: System, starts: Array, constants: Array, tolerance: float
     ) -> None:
-        self.drive, self.starts, self.constants, self.tolerance = task.drive, starts, constants, tolerance
+        self.drive, self.starts, self.constants, self.tolerance = (
+            task.drive,
+            starts,
+            constants,
+            tolerance,
+        )
         ranges = np.abs(task.equations.result.record.ranges[: len(system)]).max(axis=1)
         sizes = np.where(task.start != 0, np.minimum(ranges, np.abs(task.start)), ranges)
         self.floors = SMALL * np.where(sizes > 0, sizes, 1)
-        self.integrator = Integrator(system, self.drive.shape[1] - 1, sensitivities=False, may_be_stiff=False)
+        self.integrator = Integrator(
+            system, self.drive.shape[1] - 1, sensitivities=False, may_be_stiff=False
+        )
         self.stops, self.is_exhausted = np.full(len(starts), np.nan), False
 
     def chunks(self) -> Iterator[Array]:
@@ -129,12 +154,17 @@ class _Runner:
 
     def _advance(self, states: Array, first: int, intervals: int) -> Array:
         alive = np.flatnonzero(np.isnan(self.stops))
-        each, out = np.ones(len(alive), np.int64), np.empty((len(states), intervals + 1, states.shape[1]))
+        each, out = (
+            np.ones(len(alive), np.int64),
+            np.empty((len(states), intervals + 1, states.shape[1])),
+        )
         pieces = Pieces(self.drive, first * each, intervals * each, (intervals + 1) * alive)
         ceilings, blocks = np.full(len(self.floors), BLOWN_UP), math.sqrt(len(states))
         for is_stiff, steps in ATTEMPTS:
             self.integrator.is_stiff, out[:] = is_stiff, np.nan
-            control = Control(self.tolerance, self.floors, ceilings, 1e-30, 30, int(steps / blocks), False)
+            control = Control(
+                self.tolerance, self.floors, ceilings, 1e-30, 30, int(steps / blocks), False
+            )
             status, stops = self.integrator.run(
                 pieces, states[alive], self.constants[alive], control, out.reshape(-1, out.shape[2])
             )
@@ -160,13 +190,17 @@ def _start(equations: Equations, given: Any, group: object) -> tuple[Array, Arra
     if given is None or (hasattr(given, "keys") and all(isinstance(k, str) for k in given.keys())):  # noqa: SIM118
         for name in [] if given is None else given.keys():
             if name not in (*names, *equations.symbols[: len(names)]):
-                raise InputError(f"the start names {name!r}, which is not a state; choose from: {', '.join(names)}")
+                raise InputError(
+                    f"the start names {name!r}, which is no state; choose from: {', '.join(names)}"
+                )
             place = find_column(name, names, "the start")
             start[place], is_fitted[place] = _numbers(given[name], "the start").item(), False
         return start, is_fitted
     values = _numbers(given, "the start").ravel()
     if len(values) != len(names):
-        raise InputError(f"the start has {len(values)} values; give one for each of {', '.join(names)}")
+        raise InputError(
+            f"the start has {len(values)} values; give one for each of {', '.join(names)}"
+        )
     return values.copy(), ~is_fitted
 
 
@@ -185,13 +219,19 @@ def _inputs(names: Sequence[str], given: Any, times: Array) -> Array:
         lines = {find_column(str(key), names, "inputs"): given[key] for key in keys}
     else:
         is_one = len(names) == 1 and (callable(given) or np.ndim(given) < 2)
-        lines = dict(enumerate([given] if is_one else np.atleast_1d(_numbers(given, "the inputs")).T))
+        lines = dict(
+            enumerate([given] if is_one else np.atleast_1d(_numbers(given, "the inputs")).T)
+        )
     if sorted(lines) != list(range(len(names))):
         raise InputError(f"the inputs do not match the system's; give each of {', '.join(names)}")
     table = np.empty((len(times), len(names)))
     for k, line in lines.items():
-        values = _numbers([line(t) for t in times] if callable(line) else line, f"input {names[k]!r}")
+        values = _numbers(
+            [line(t) for t in times] if callable(line) else line, f"input {names[k]!r}"
+        )
         if values.shape not in ((), times.shape):
-            raise InputError(f"input {names[k]!r} has {values.size} values; give one, or one for each time")
+            raise InputError(
+                f"input {names[k]!r} has {values.size} values; give one, or one for each time"
+            )
         table[:, k] = values
     return table

@@ -23,7 +23,10 @@ from eqseek.dynamics.system import System
 from eqseek.dynamics.templates import SystemTemplate, read_system
 from eqseek.dynamics.units import SystemUnits
 from eqseek.errors import InputError
+from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
+from eqseek.expression.names import symbols_for
+from eqseek.result.derived import check_syntax
 from eqseek.result.record import DEFAULT_ENGINE, Result
 from eqseek.run.clock import LEAST_SHARE
 from eqseek.run.driver import announcing_compiles, load_kernels
@@ -58,7 +61,9 @@ def study(
     known, stop = settings.knowledge, stop or threading.Event()
     settings = replace(settings, seed=settings.draw_seed())
     courses, template = _prepare(given.courses, settings, order)
-    units = SystemUnits.of(courses, known.units, known.pure_constants, given.axis.unit if given.axis else "")
+    units = SystemUnits.of(
+        courses, known.units, known.pure_constants, given.axis.unit if given.axis else ""
+    )
     is_search = template is None or bool(template.whole.calls)
     if is_search and len(courses) < LEAST_TO_SEARCH:
         raise InputError(
@@ -73,15 +78,17 @@ def study(
     _load_kernels(is_search)
     began = time.monotonic() - spent
     deadline = began + settings.seconds
-    seconds = max(settings.seconds - spent - finishing_seconds(courses), LEAST_SHARE * settings.seconds)
+    seconds = max(
+        settings.seconds - spent - finishing_seconds(courses), LEAST_SHARE * settings.seconds
+    )
     with one_blas_thread(), announcing_compiles():
         if template and not is_search:
             found = _fit_given(courses, template.form, template.started, seconds, stop)
         else:
             options = SearchOptions(
-                seconds=seconds, max_evaluations=settings.max_evaluations, seed=settings.draw_seed(),
-                operators=settings.allowed_operators, max_size=settings.size_limit,
-                n_jobs=settings.threads, units=units, stop=stop,
+                seconds=seconds, max_evaluations=settings.max_evaluations,
+                seed=settings.draw_seed(), operators=settings.allowed_operators,
+                max_size=settings.size_limit, n_jobs=settings.threads, units=units, stop=stop,
             )  # fmt: skip
             found = _search(courses, options, template, observe)
         result = _result(given, courses, found, settings, units, not is_search, deadline)
@@ -95,13 +102,20 @@ def _prepare(
     known = settings.knowledge
     for what in ("checkpoint", "cluster"):
         if getattr(settings, what) is not None:
-            raise InputError(f"a search for equations takes no {what}; leave it out, and use n_jobs")
+            raise InputError(
+                f"a search for equations takes no {what}; leave it out, and use n_jobs"
+            )
     if known.noise not in NOISES:
-        raise InputError(f"noise {known.noise!r} is not for time courses; choose from: {' '.join(NOISES)}")
+        raise InputError(
+            f"noise {known.noise!r} is not for time courses; choose from: {' '.join(NOISES)}"
+        )
+    functions = functions_of(settings.allowed_operators)
+    functions.check_apart_from(symbols_for(courses.symbols))
+    check_syntax(known.derived, functions)
     courses = replace(courses, noise=known.noise)
     if known.template is None or order not in (1, 2):
         return courses.of_order(order), None
-    template, courses = read_system(courses, known, order)
+    template, courses = read_system(courses, known, order, functions)
     courses.check_motion()
     return _from_start(courses, template.form, template.start_time), template
 
@@ -130,7 +144,10 @@ def _load_kernels(is_search: bool) -> None:
 
 
 def _search(
-    courses: TimeCourses, options: SearchOptions, template: SystemTemplate | None, observe: Observer | None
+    courses: TimeCourses,
+    options: SearchOptions,
+    template: SystemTemplate | None,
+    observe: Observer | None,
 ) -> Found:
     from eqseek.dynamics.search import search_systems
 
@@ -139,7 +156,9 @@ def _search(
     def on_progress(best: Ranked, evaluations: int) -> None:
         so_far[:], seconds = [Found([best], evaluations, "interrupted")], time.monotonic() - began
         if observe:
-            fraction = max(seconds / options.seconds, evaluations / (options.max_evaluations or math.inf))
+            fraction = max(
+                seconds / options.seconds, evaluations / (options.max_evaluations or math.inf)
+            )
             observe(
                 SystemProgress(
                     evaluations=evaluations, seconds=seconds, fraction=min(fraction, 1.0),
@@ -161,12 +180,17 @@ def _fit_given(
     unknown = len(started) + (len(system) - len(system.starts)) * len(courses.runs)
     if courses.count <= unknown:
         raise InputError(
-            f"too few rows: {courses.count} measurements cannot fix {unknown} constants and starts; "
-            "measure more, or give some of them as numbers"
+            f"too few rows: {courses.count} measurements cannot fix {unknown} constants and "
+            "starts; measure more, or give some of them as numbers"
         )
     fit = _explored(courses, system, started, time.monotonic() + seconds, stop)
-    whole, rows = fit.system.summed, np.column_stack([fit.values, np.ones((len(fit.values), len(courses.inputs) + 1))])
-    cost = structure_cost(whole, len(courses.symbols)) + constants_cost(whole, fit.precision_root, rows)
+    whole, rows = (
+        fit.system.summed,
+        np.column_stack([fit.values, np.ones((len(fit.values), len(courses.inputs) + 1))]),
+    )
+    cost = structure_cost(whole, len(courses.symbols)) + constants_cost(
+        whole, fit.precision_root, rows
+    )
     return Found([Ranked(fit, fit.nll + cost)], 0, "interrupted" if stop.is_set() else "fitted")
 
 
@@ -189,7 +213,9 @@ def _result(
     units: SystemUnits | None, is_given: bool, deadline: float = math.inf,
 ) -> SystemResult:  # fmt: skip
     done = finish(courses, found.ranked, units, is_given, deadline)
-    table = np.column_stack([np.where(courses.counts > 0, courses.X, done.values), courses.U, courses.t])
+    table = np.column_stack(
+        [np.where(courses.counts > 0, courses.X, done.values), courses.U, courses.t]
+    )
     record = Result(
         columns=courses.symbols, target="rates", front=done.front, pick=done.pick,
         verdict=done.verdict, rows=int(courses.counts.max(axis=1).sum()), seed=settings.draw_seed(),
@@ -224,10 +250,17 @@ def refit(given: Measurements, equations: Equations) -> SystemResult:
     record = old.record
     _load_kernels(False)
     began = time.monotonic()
-    settings = Settings(seed=record.seed, operators=record.operators, max_size=record.max_size, knowledge=record.knowledge)
+    settings = Settings(
+        seed=record.seed,
+        operators=record.operators,
+        max_size=record.max_size,
+        knowledge=record.knowledge,
+    )
     units = SystemUnits(record.units[:-1]) if record.units else None
     with one_blas_thread(), announcing_compiles():
-        found = _fit_given(courses, system, [True] * len(system.constants), math.inf, threading.Event())
+        found = _fit_given(
+            courses, system, [True] * len(system.constants), math.inf, threading.Event()
+        )
         result = _result(given, courses, found, settings, units, is_given=True)
     new = replace(result.record, seconds=time.monotonic() - began, replayable=False)
     return replace(result, record=new, order=old.order, start_time=old.start_time)
@@ -239,4 +272,6 @@ def follow(courses: TimeCourses, equations: Equations) -> tuple[Shooting, System
     _load_kernels(False)
     with one_blas_thread(), announcing_compiles():
         fit = _explored(courses, equations.system.frozen(), [])
-        return settle(courses, fit if equations.trajectories.is_unbroken else replace(fit, slack=LOOSE))
+        return settle(
+            courses, fit if equations.trajectories.is_unbroken else replace(fit, slack=LOOSE)
+        )

@@ -83,7 +83,9 @@ class System:
         slots = iter(self.joined.slots)
         return [
             Formula.of(
-                node if (slot := next(slots)) == FIXED else Node(0.0, width + slot, FIXED, VARIABLE, 0)
+                node
+                if (slot := next(slots)) == FIXED
+                else Node(0.0, width + slot, FIXED, VARIABLE, 0)
                 for node in formula
             )
             for formula in self.formulas

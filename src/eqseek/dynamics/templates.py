@@ -16,6 +16,7 @@ from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import FUNCTIONS, symbols_for
 from eqseek.expression.parser import MAX_LENGTH, names_in, parse
+from eqseek.expression.user_functions import Functions
 from eqseek.model.model import Model
 from eqseek.model.templates import Template, read_template
 
@@ -73,9 +74,13 @@ def as_lines(template: str | Iterable[str] | None) -> str | None:
     """A user's equations as one text, with semicolons between them."""
     if template is None:
         return None
-    given = [template] if isinstance(template, str) or not isinstance(template, Iterable) else [*template]
+    given = (
+        [template]
+        if isinstance(template, str) or not isinstance(template, Iterable)
+        else [*template]
+    )
     if not all(isinstance(each, str) for each in given):
-        raise InputError(f"the template is {template!r}; give a list of texts such as \"x' = -k*x\"")
+        raise InputError(f'the template is {template!r}; give a list of texts such as "x\' = -k*x"')
     lines = (line.strip() for each in given for line in re.split("[;\n]", each))
     return "; ".join(filter(None, lines)) or None
 
@@ -83,7 +88,7 @@ def as_lines(template: str | Iterable[str] | None) -> str | None:
 def read_system(
     courses: TimeCourses, known: Knowledge, order: int, functions: Functions
 ) -> tuple[SystemTemplate, TimeCourses]:
-    """The template; and the time courses, which are of order 1, with just the states that it has."""
+    """The template; and the time courses, which are of order 1, with just its states."""
     spelt = dict(zip(symbols_for(courses.symbols), courses.symbols, strict=True))
     symbols = list(spelt)
     columns, driving = symbols[: len(courses.states)], symbols[len(courses.states) :]
@@ -103,18 +108,26 @@ def read_system(
     text, idle = " + ".join(f"({part})" for part in parts), [n for n in columns if n not in kept]
     # With every state and the time in it, only an idle column can be what a typing error meant.
     probe = " + ".join([text, *states, driving[-1]])
-    read_template(probe, [*states, *driving, *idle], driving[-1], known)
-    whole = read_template(text + f" + {driving[-1]}", [*states, *driving], driving[-1], known)
+    read_template(probe, [*states, *driving, *idle], driving[-1], known, functions)
+    whole = read_template(
+        text + f" + {driving[-1]}", [*states, *driving], driving[-1], known, functions
+    )
     whole = replace(whole, form=replace(whole.form, formula=whole.form.formula.split()[1][0]))
     template = SystemTemplate(whole, len(states), tuple(given), min(lines.times, default=None))
     if any(start.columns for start in template.form.starts.values()):
-        raise InputError("a start reads a state, an input or the time; give it in numbers and constants")
+        raise InputError(
+            "a start reads a state, an input or the time; give it in numbers and constants"
+        )
     for name in idle:
-        logging.getLogger("eqseek").warning("left out %r, which the template does not name", spelt[name])
+        logging.getLogger("eqseek").warning(
+            "left out %r, which the template does not name", spelt[name]
+        )
     courses = courses.with_states([spelt.get(name, name) for name in states])
     half = len(states) // 2
     velocities = [lines.rates[name].strip() for name in states[:half]]
-    is_second = velocities == states[half:] and [*courses.measured] == [True] * half + [False] * half
+    is_second = (
+        velocities == states[half:] and [*courses.measured] == [True] * half + [False] * half
+    )
     return template, replace(courses, order=1 + is_second)
 
 
@@ -196,7 +209,9 @@ def _resolved(lines: _Lines, symbols: Sequence[str]) -> _Lines:
                 return replaced(text, aliases)
             if len(text := longer) > MAX_LENGTH:
                 break
-        raise InputError("a name in the template is defined by itself, or is too long; write it out")
+        raise InputError(
+            "a name in the template is defined by itself, or is too long; write it out"
+        )
 
     found = _Lines(times=lines.times)
     for entries, given in ((found.rates, lines.rates), (found.starts, lines.starts)):
@@ -208,10 +223,12 @@ def _resolved(lines: _Lines, symbols: Sequence[str]) -> _Lines:
 def _check_states(
     lines: _Lines, states: list[str], kept: list[str], columns: list[str], driving: list[str]
 ) -> None:
-    """Any unknown name is a state that was not measured, so a mistyped column would pass for one."""
+    """Any unknown name is a state that was not measured, so a mistyped column passes for one."""
     for name in (name for name in states if name in (*driving, *FUNCTIONS, "pi")):
         what = "an input or the time" if name in driving else "the name of a function or a number"
-        raise InputError(f"the template gives a rate for {name!r}, which is {what}; rename or drop it")
+        raise InputError(
+            f"the template gives a rate for {name!r}, which is {what}; rename or drop it"
+        )
     for name in (name for name in lines.starts if name not in states):
         raise InputError(f"the template gives a start for {name!r}, but no rate; add {name}' = ...")
     idle = {name.casefold(): name for name in columns if name not in kept}

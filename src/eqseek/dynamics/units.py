@@ -25,7 +25,9 @@ def as_pure_number(system: System, time: int) -> Formula:
         term = Formula.apply("*", part, span) if len(terms) < len(system) else part
         # A bare number, such as a start of 762 or a rate of zero, is in whatever unit is needed.
         is_bare = not (part.columns or part.constants)
-        terms.append(Formula.number(1) if is_bare else Formula.apply("/", term, Formula.variable(state)))
+        terms.append(
+            Formula.number(1) if is_bare else Formula.apply("/", term, Formula.variable(state))
+        )
     return total(terms)
 
 
@@ -47,7 +49,9 @@ class SystemUnits:
             if unit and texts[courses.time] and texts.get(velocity_name(position)) == "":
                 texts[velocity_name(position)] = _divided(unit, texts[courses.time])
         if pure_constants and not all(texts.values()):
-            raise InputError("pure constants need a unit for every state, input and the time; give them")
+            raise InputError(
+                "pure constants need a unit for every state, input and the time; give them"
+            )
         return SystemUnits(tuple(texts.values()), pure_constants) if found else None
 
     @cached_property

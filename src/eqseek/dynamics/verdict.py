@@ -31,9 +31,13 @@ def residuals(shooting: Shooting, fit: SystemFit) -> Array:
 def r2_by_state(courses: TimeCourses, values: Array) -> list[float | None]:
     counts, X = courses.counts, np.nan_to_num(courses.X)
     means = np.sum(counts * X, axis=0) / np.maximum(counts.sum(axis=0), 1)
-    missed, whole = (np.sum(counts * (X - f) ** 2 + courses.scatter, axis=0) for f in (values, means))
+    missed, whole = (
+        np.sum(counts * (X - f) ** 2 + courses.scatter, axis=0) for f in (values, means)
+    )
     varies = courses.spreads > 0
-    return [float(1 - a / b) if kept else None for a, b, kept in zip(missed, whole, varies, strict=True)]
+    return [
+        float(1 - a / b) if kept else None for a, b, kept in zip(missed, whole, varies, strict=True)
+    ]
 
 
 def mean_r2(courses: TimeCourses, values: Array) -> float:
@@ -44,7 +48,9 @@ def matches_digits(shooting: Shooting, fit: SystemFit) -> bool:
     """Whether the residuals are within the data's own rounding, or a solver's error."""
     if fit.is_exact or shooting.courses.scatter.any() or fit.slack > TIGHT:
         return fit.is_exact
-    for x, fitted, size in zip(shooting.courses.X.T, fit.values.T, shooting.noise.sizes, strict=True):
+    for x, fitted, size in zip(
+        shooting.courses.X.T, fit.values.T, shooting.noise.sizes, strict=True
+    ):
         if (kept := ~np.isnan(x)).any():
             written = Format.of(x[kept]).error(x[kept])
             if np.any(np.abs(x - fitted)[kept] > WORST_ROUNDED * (written + FLOOR * size)):
@@ -60,12 +66,18 @@ def weigh(
     explained = _standing_still(shooting) - fit.nll
     each = explained / courses.counts[:, shooting.is_noisy].sum()
     is_matched = matches_digits(shooting, fit)
-    if is_matched and explained > rules.EVIDENCE * cost and (is_given or not _is_series(fit, each, courses)):
+    if (
+        is_matched
+        and explained > rules.EVIDENCE * cost
+        and (is_given or not _is_series(fit, each, courses))
+    ):
         return "exact", Evidence(explained, cost)
     z = residuals(shooting, fit)[:, shooting.is_noisy]
     serial = _serial(z)
     excess = 0.0 if is_matched and not fit.is_exact else _pattern(shooting, fit, z)
-    found = Evidence(explained, cost, max(excess, serial), serial=serial if serial > SUSPICION else None)
+    found = Evidence(
+        explained, cost, max(excess, serial), serial=serial if serial > SUSPICION else None
+    )
     chance = max(constants, 1) / 2
     if is_given:
         # One that is far worse than standing still is just wrong.
@@ -126,7 +138,9 @@ def _pattern(shooting: Shooting, fit: SystemFit, z: Array) -> float:
     pattern = math.sqrt(max(max(scores) ** 2 - 2 * math.log(len(z.T)), 0))
     count = np.count_nonzero(~np.isnan(z))
     wildest = min(float(np.nanmax(np.abs(z))), 30.0)
-    return max(pattern, _score(count * math.erfc(wildest / math.sqrt(2))), _lack_of_fit(shooting, fit))
+    return max(
+        pattern, _score(count * math.erfc(wildest / math.sqrt(2))), _lack_of_fit(shooting, fit)
+    )
 
 
 def _lack_of_fit(shooting: Shooting, fit: SystemFit) -> float:

@@ -27,4 +27,15 @@ def load(path: str | PathLike[str]) -> Any:
 
     Its parameters are those that replay its search.
     """
-    return _SAVED.get(kind_of(Path(path)), SymbolicRegressor)._load(Path(path))
+    if (kind := kind_of(Path(path))) == "eqseek-system":
+        return __getattr__("SymbolicDynamics")._load(Path(path))
+    return _SAVED.get(kind, SymbolicRegressor)._load(Path(path))
+
+
+def __getattr__(name: str) -> Any:
+    # A plain fit must not pay for importing the integrator.
+    if name == "SymbolicDynamics":
+        from eqseek.estimator.dynamics import SymbolicDynamics
+
+        return SymbolicDynamics
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

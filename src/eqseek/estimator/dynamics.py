@@ -26,6 +26,7 @@ from eqseek.dynamics.verdict import mean_r2
 from eqseek.errors import InputError
 from eqseek.estimator.base import Estimator, observer, publish
 from eqseek.files import check_writable
+from eqseek.result.derived import Derived
 from eqseek.result.equations import undefined_notice
 from eqseek.result.pickle_state import DOCUMENT
 from eqseek.run import clock
@@ -56,6 +57,8 @@ class SymbolicDynamics(Estimator):
         Allow no constant to have a unit.
     noise : str
         "auto", "additive" or "relative".
+    derived : list of str or dict, optional
+        Formulas in the constants to report with their errors, such as "R0 = beta/gamma".
 
     Attributes
     ----------
@@ -69,6 +72,8 @@ class SymbolicDynamics(Estimator):
         On the trajectories: "exact", "noise-level", "approximate" or "nothing-found".
     constants_ : dict
         The pick's fitted constants by name, each with `value`, `stderr`, `unit` and `interval()`.
+    derived_ : dict
+        The quantities of `derived`, likewise.
     starts_ : dict
         Each state's fitted start, likewise. With groups, such a dict for each.
     conserved_ : list of str
@@ -87,6 +92,7 @@ class SymbolicDynamics(Estimator):
     units: Mapping[str, str] | None = None
     pure_constants: bool = False
     noise: str = "auto"
+    derived: str | Iterable[str] | Mapping[str, str] | None = None
 
     def fit(
         self,
@@ -127,7 +133,7 @@ class SymbolicDynamics(Estimator):
         self.tangled_, self.rivals_ = pick.summed.tangled, list(result.front.rivals)
         self.evidence_, self.times_ = pick.summed.member.evidence, dict(record.times)
         self.symbols_ = dict(zip(record.columns, pick.symbols, strict=True))
-        self.n_features_in_ = len(result.measured)
+        self.derived_, self.n_features_in_ = pick.derived(), len(result.measured)
         for caution in result.cautions if given else ():
             warnings.warn(caution, UserWarning, stacklevel=3)
         return self
@@ -187,16 +193,26 @@ class SymbolicDynamics(Estimator):
         return self._simulation(start, t, inputs, group, size).band(kind, level, averaged)
 
     def _simulation(
-        self, start: Start, t: Any, inputs: Any, group: object, size: int | None, rival: int | None = None
+        self,
+        start: Start,
+        t: Any,
+        inputs: Any,
+        group: object,
+        size: int | None,
+        rival: int | None = None,
     ) -> Simulation:
         equations, time = self.equation(size, rival), self.result_.time
         times = reading.as_times(t, time, self.times_.get(time))[0]
         return Simulation.of(equations, start, times, inputs, group)
 
     def score(self, X: Any, t: Any, groups: Any = None) -> float:
-        """The mean R² of the states' trajectories through these rows. Only the starts are fitted."""
+        """The states' mean R² along these rows. Only the trajectories' starts are fitted."""
         equations, courses = self._aligned(X, t, groups, None)
         return mean_r2(courses, study.follow(courses, equations)[1].values)
+
+    def derive(self, formula: str, size: int | None = None, rival: int | None = None) -> Derived:
+        """A formula in the constants, such as "beta/gamma", with its error."""
+        return self.equation(size, rival).deriver().derive(formula)
 
     def sympy(self, size: int | None = None) -> list[Any]:
         """Each state's rate, as a SymPy expression."""
@@ -218,10 +234,14 @@ class SymbolicDynamics(Estimator):
         rival: int | None = None,
         name: str = exports.DEFAULT_NAME,
     ) -> str:
-        """The system as "python" for solve_ivp, "c", "fortran", "latex" or "sympy". A path saves it."""
-        return exports.export(self.equation(size, rival), to, name, None if path is None else Path(path))
+        """As "python" for solve_ivp, "c", "fortran", "latex" or "sympy". A path saves it."""
+        return exports.export(
+            self.equation(size, rival), to, name, None if path is None else Path(path)
+        )
 
-    def plot(self, X: Any = None, t: Any = None, groups: Any = None, size: int | None = None) -> Any:
+    def plot(
+        self, X: Any = None, t: Any = None, groups: Any = None, size: int | None = None
+    ) -> Any:
         """The report's figures, as one Matplotlib figure. By default, on the fitted rows."""
         from matplotlib import pyplot
 
@@ -247,10 +267,14 @@ class SymbolicDynamics(Estimator):
         check_writable(Path(path))
         page.write(Path(path), *self._aligned(X, t, groups, size))
 
-    def _aligned(self, X: Any, t: Any, groups: Any, size: int | None) -> tuple[Equations, TimeCourses]:
+    def _aligned(
+        self, X: Any, t: Any, groups: Any, size: int | None
+    ) -> tuple[Equations, TimeCourses]:
         equations = self.equation(size)
         if X is not None and t is not None:
-            return equations, study.aligned(reading.from_arrays(X, t, groups, model=self.result_), equations)
+            return equations, study.aligned(
+                reading.from_arrays(X, t, groups, model=self.result_), equations
+            )
         if self._sample is None or X is not None or t is not None:
             raise InputError("give both X and t; a loaded model holds no rows of its own")
         return equations, self._sample
@@ -287,9 +311,13 @@ class SymbolicDynamics(Estimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """The fit is pickled as its model file, and its rows as plain arrays."""
-        state = {name: value for name, value in super().__getstate__().items() if not name.endswith("_")}
+        state = {
+            name: value for name, value in super().__getstate__().items() if not name.endswith("_")
+        }
         if hasattr(self, "result_"):
-            rows = self._sample and {f.name: getattr(self._sample, f.name) for f in fields(TimeCourses)}
+            rows = self._sample and {
+                f.name: getattr(self._sample, f.name) for f in fields(TimeCourses)
+            }
             state |= {DOCUMENT: model_file.encode_system(self.result_).decode(), "_sample": rows}
         return state
 

@@ -49,7 +49,8 @@ class _Rates(Listing):
     def heading(self) -> Iterator[str]:
         result = self.equations.result
         verdict = f", verdict {self.result.verdict}" * (self.equations is result.front.choose())
-        yield f"Written by eqseek. R^2 = {format_r2(self.equations.r2)} on {self.result.rows} rows{verdict}."
+        r2 = format_r2(self.equations.r2)
+        yield f"Written by eqseek. R^2 = {r2} on {self.result.rows} rows{verdict}."
         yield ""
         yield "The last function is for a solver. Its y holds the states, in this order:"
         yield from (f"  {quoted(name)}" for name in result.states)
@@ -67,10 +68,14 @@ class _Rates(Listing):
         return ", ".join(names[k] for k in self.inputs)
 
 
-def export(equations: Equations, to: str, name: str = DEFAULT_NAME, path: Path | None = None) -> str:
+def export(
+    equations: Equations, to: str, name: str = DEFAULT_NAME, path: Path | None = None
+) -> str:
     """The text. Given a path, it is also saved."""
     if not isinstance(to, str) or to.lower() not in _WRITERS:
-        raise InputError(f"a system cannot be exported as {to!r}; choose from: {' '.join(_WRITERS)}")
+        raise InputError(
+            f"a system cannot be exported as {to!r}; choose from: {' '.join(_WRITERS)}"
+        )
     listing = _Rates(equations.result.record, equations.summed, name, equations=equations)
     if name.lower() in _OWN_WORDS:
         raise InputError(f"a function cannot be called {name!r} there; choose another name")
@@ -128,13 +133,18 @@ def _fortran(listing: _Rates) -> str:
         f"  end subroutine {name}",
         f"end module {name}_module",
     ]
-    return source + "\n" + "".join(f"{part}\n" for line in lines for part in fortran.continued(line))
+    return (
+        source + "\n" + "".join(f"{part}\n" for line in lines for part in fortran.continued(line))
+    )
 
 
 def latex_forms(equations: Equations) -> list[str]:
     """Each rate and known start, with its constants by name."""
     system, symbols = equations.system, list(map(latex.symbol, equations.symbols))
-    lefts = [rf"\frac{{\mathrm{{d}}{each}}}{{\mathrm{{d}}{symbols[-1]}}}" for each in symbols[: len(system)]]
+    lefts = [
+        rf"\frac{{\mathrm{{d}}{each}}}{{\mathrm{{d}}{symbols[-1]}}}"
+        for each in symbols[: len(system)]
+    ]
     lefts += [f"{symbols[k]}({equations.result.start_time:.15g})" for k in system.starts]
     names = [*equations.symbols, *equations.summed.names]
     rights = (to_latex(each, names) for each in system.over_constants(len(symbols)))
@@ -147,8 +157,12 @@ def _latex(listing: _Rates) -> str:
     constants = latex.printed_constants(equations.summed).items()
     lines += [f"{latex.symbol(name)} &= {latex.quantity(each)}" for name, each in constants]
     pairs = zip(equations.symbols, record.columns, strict=True)
-    legend = [f"${latex.symbol(own)}$ is ``{{}}{escape(name)}''" for own, name in pairs if own != name]
-    legend += [f"${latex.symbol(equations.symbols[-1])}$ is in {axis}" for axis in record.times.values()]
+    legend = [
+        f"${latex.symbol(own)}$ is ``{{}}{escape(name)}''" for own, name in pairs if own != name
+    ]
+    legend += [
+        f"${latex.symbol(equations.symbols[-1])}$ is in {axis}" for axis in record.times.values()
+    ]
     text = "\\begin{align*}\n  " + " \\\\\n  ".join(lines) + "\n\\end{align*}\n"
     return text + (f"where {', '.join(legend)}.\n" if legend else "")
 

@@ -58,13 +58,22 @@ class Portrait:
             step = len(values) // (10 * DRAWN_ROWS) + 1
             return courses.t[run][::step], values[::step]
         places = np.arange(count * parts + 1) / parts
-        lines = (np.interp(places, np.arange(count + 1), line[run]) for line in (*courses.U.T, courses.t))
+        lines = (
+            np.interp(places, np.arange(count + 1), line[run]) for line in (*courses.U.T, courses.t)
+        )
         drive, firsts = np.column_stack(list(lines)), parts * np.arange(count)
-        out, sizes = np.full((len(drive), values.shape[1]), np.nan), np.abs(values).max(axis=0) + 1e-300
-        integrator = Integrator(self.fit.system, len(courses.inputs), sensitivities=False, may_be_stiff=True)
+        out, sizes = (
+            np.full((len(drive), values.shape[1]), np.nan),
+            np.abs(values).max(axis=0) + 1e-300,
+        )
+        integrator = Integrator(
+            self.fit.system, len(courses.inputs), sensitivities=False, may_be_stiff=True
+        )
         control = Control(1e-6, 1e-3 * sizes, np.inf * sizes, 1e-14, 200, 2000, False)
         pieces = Pieces(drive, firsts, np.full(count, parts - 1), firsts)
-        integrator.run(pieces, values[:-1].copy(), np.array([self.fit.system.constants]), control, out)
+        integrator.run(
+            pieces, values[:-1].copy(), np.array([self.fit.system.constants]), control, out
+        )
         out[-1] = values[-1]
         return drive[:, -1], out
 
@@ -72,7 +81,9 @@ class Portrait:
         """Each run's drawn rows; its curve's times and states; and the colours of both."""
         count, step = len(self.curves), len(self.courses) // DRAWN_ROWS + 1
         for k, (run, curve) in enumerate(zip(self.courses.runs, self.curves, strict=False)):
-            colour = colormaps["tab10"](k) if count <= MOST_KEYED else colormaps["viridis"](k / count)
+            colour = (
+                colormaps["tab10"](k) if count <= MOST_KEYED else colormaps["viridis"](k / count)
+            )
             colours = (colour, colour) if count > 1 else (INK, ACCENT)
             yield np.arange(run.start, run.stop, step), *curve, *colours
 
@@ -84,12 +95,24 @@ class Portrait:
 
 def panels(portrait: Portrait) -> Iterator[Panel]:
     count = min(len(portrait.courses.states), MOST_STATES)
-    note = "The equations, integrated from fitted starts. The band should hold 95% of the measurements."
+    note = "The equations, integrated from fitted starts. The band should hold 95% of rows."
     note += " A dashed state was not measured." * (not portrait.courses.measured.all())
-    yield Panel("The trajectories", note, 0.5 + 1.9 * math.ceil(count / _columns(count)), _trajectories)
-    yield Panel("Residuals", "Measured less fitted, in standard deviations. Noise has no pattern.", 2.4, _residuals)
+    yield Panel(
+        "The trajectories", note, 0.5 + 1.9 * math.ceil(count / _columns(count)), _trajectories
+    )
+    yield Panel(
+        "Residuals",
+        "Measured less fitted, in standard deviations. Noise has no pattern.",
+        2.4,
+        _residuals,
+    )
     if count == 1:
-        yield Panel("The phase line", "The rate against the state. Rings mark where it is zero.", 3.0, _phase_line)
+        yield Panel(
+            "The phase line",
+            "The rate against the state. Rings mark where it is zero.",
+            3.0,
+            _phase_line,
+        )
         return
     note = "One state against another. A square marks the start"
     note += ", and the grey lines show the flow from any other." if _has_flow(portrait) else "."
@@ -102,19 +125,25 @@ def _columns(count: int) -> int:
 
 def _points(axes: Any, x: Array, y: Array, colour: Any, is_dense: bool, **more: Any) -> None:
     style = {"markersize": 2 if is_dense else 3.5, "alpha": 0.5 if is_dense else 0.9}
-    axes.plot(x, y, "o", color=colour, markeredgewidth=0, rasterized=is_dense, zorder=3, **style, **more)
+    axes.plot(
+        x, y, "o", color=colour, markeredgewidth=0, rasterized=is_dense, zorder=3, **style, **more
+    )
 
 
 def _key(axes: Any, names: Any, handles: Any) -> None:
     if 1 < len(names) <= MOST_KEYED:
-        legend = axes.legend(handles, names, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+        legend = axes.legend(
+            handles, names, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1)
+        )
         for text in legend.get_texts():
             text.set_parse_math(False)
 
 
 def _trajectories(figure: Any, portrait: Portrait) -> None:
     courses, count = portrait.courses, min(len(portrait.courses.states), MOST_STATES)
-    grid = figure.subplots(math.ceil(count / _columns(count)), _columns(count), sharex=True, squeeze=False)
+    grid = figure.subplots(
+        math.ceil(count / _columns(count)), _columns(count), sharex=True, squeeze=False
+    )
     for k, axes in enumerate(grid.flat):
         if k >= count:
             axes.set_visible(False)
@@ -123,10 +152,24 @@ def _trajectories(figure: Any, portrait: Portrait) -> None:
         for rows, t, values, dots, colour in portrait.runs():
             x, style = values[:, k], "-" if courses.measured[k] else "--"
             is_dense = len(t) > 2 * CURVE_POINTS
-            handles += axes.plot(t, x, style, color=colour, linewidth=0.7 if is_dense else 1.5, rasterized=is_dense)
+            handles += axes.plot(
+                t, x, style, color=colour, linewidth=0.7 if is_dense else 1.5, rasterized=is_dense
+            )
             if courses.measured[k]:
-                reach = 1.96 * portrait.fit.levels[k] * np.hypot(1, x / portrait.shooting.noise.knees[k])
-                axes.fill_between(t, x - reach, x + reach, color=colour, alpha=0.14, linewidth=0, rasterized=is_dense)
+                reach = (
+                    1.96
+                    * portrait.fit.levels[k]
+                    * np.hypot(1, x / portrait.shooting.noise.knees[k])
+                )
+                axes.fill_between(
+                    t,
+                    x - reach,
+                    x + reach,
+                    color=colour,
+                    alpha=0.14,
+                    linewidth=0,
+                    rasterized=is_dense,
+                )
             _points(axes, courses.t[rows], courses.X[rows, k], dots, len(courses) > VECTOR_POINTS)
         is_lowest = k + _columns(count) >= count
         dress(axes, portrait.time_label * is_lowest, courses.states[k])
@@ -138,8 +181,15 @@ def _trajectories(figure: Any, portrait: Portrait) -> None:
 
 
 def _residuals(figure: Any, portrait: Portrait) -> None:
-    axes, courses, z = figure.subplots(), portrait.courses, residuals(portrait.shooting, portrait.fit)
-    rows, shown = slice(None, None, len(courses) // DRAWN_ROWS + 1), np.flatnonzero(portrait.shooting.is_noisy)
+    axes, courses, z = (
+        figure.subplots(),
+        portrait.courses,
+        residuals(portrait.shooting, portrait.fit),
+    )
+    rows, shown = (
+        slice(None, None, len(courses) // DRAWN_ROWS + 1),
+        np.flatnonzero(portrait.shooting.is_noisy),
+    )
     for place, k in enumerate(shown):
         colour = colormaps["tab10"](place % 10) if len(shown) > 1 else INK
         _points(axes, courses.t[rows], z[rows, k], colour, courses.count > VECTOR_POINTS)
@@ -182,18 +232,34 @@ def _phase_line(figure: Any, portrait: Portrait) -> None:
 
 def _phase_planes(figure: Any, portrait: Portrait) -> None:
     courses, count = portrait.courses, len(portrait.courses.states)
-    pairs = [(k, k + count // 2) for k in range(count // 2)] if courses.order == 2 else [*combinations(range(count), 2)]
+    pairs = (
+        [(k, k + count // 2) for k in range(count // 2)]
+        if courses.order == 2
+        else [*combinations(range(count), 2)]
+    )
     pairs = sorted(pairs, key=max)[:MOST_PLANES]
     for axes, (i, j) in zip(figure.subplots(1, len(pairs), squeeze=False).flat, pairs, strict=True):
         for rows, t, values, dots, colour in portrait.runs():
             is_dense = len(t) > 2 * CURVE_POINTS
-            axes.plot(values[:, i], values[:, j], color=colour, linewidth=0.5 if is_dense else 1.2, rasterized=is_dense)
+            axes.plot(
+                values[:, i],
+                values[:, j],
+                color=colour,
+                linewidth=0.5 if is_dense else 1.2,
+                rasterized=is_dense,
+            )
             axes.plot(values[0, i], values[0, j], "s", color=colour, markersize=6, zorder=4)
-            _points(axes, courses.X[rows, i], courses.X[rows, j], dots, len(courses) > VECTOR_POINTS)
+            _points(
+                axes, courses.X[rows, i], courses.X[rows, j], dots, len(courses) > VECTOR_POINTS
+            )
         if _has_flow(portrait):
             limits = axes.get_xlim(), axes.get_ylim()
             x, y = np.meshgrid(*(np.linspace(*ends, 40) for ends in limits))
-            flow = np.ma.masked_invalid(portrait.equations.rates(_table(portrait, x, y)).T.reshape(2, *x.shape))
-            axes.streamplot(x, y, *flow, color="#d1d5db", linewidth=0.7, density=0.8, arrowsize=0.8, zorder=1)
+            flow = np.ma.masked_invalid(
+                portrait.equations.rates(_table(portrait, x, y)).T.reshape(2, *x.shape)
+            )
+            axes.streamplot(
+                x, y, *flow, color="#d1d5db", linewidth=0.7, density=0.8, arrowsize=0.8, zorder=1
+            )
             axes.set(xlim=limits[0], ylim=limits[1])
         dress(axes, courses.states[i], courses.states[j])

@@ -12,10 +12,12 @@ from eqseek.dynamics.record import Equations, SystemResult
 from eqseek.export import findings
 from eqseek.export.findings import LISTED, STOPS, VERDICTS, Section
 from eqseek.result.constants import Constant
+from eqseek.result.derived import derived_lines, describe_derived
 from eqseek.result.equations import format_r2
 from eqseek.result.time_axes import describe_times, time_section
 from eqseek.selection.residual_tests import SIGNIFICANCE
 
+_EVIDENCE = ("explained", "cost", "excess", "serial")
 _MEANINGS = VERDICTS | {
     "exact": "the trajectories match the data's own digits, or a solver's",
     "noise-level": "the trajectories' residuals look like noise",
@@ -33,12 +35,17 @@ def sections(result: SystemResult) -> Iterator[Section]:
         assumed = f"(standard errors, assuming {findings.assumed_noise(pick.summed)})"
         yield "Form", pick.forms
         yield "Constants", [*(f"{name} = {each}" for name, each in constants.items()), assumed]
+    faults: list[str] = []
+    yield "Derived", [*derived_lines(pick.derived(faults)), *faults]
+    yield "Functions", [each.definition for each in pick.summed.functions]
     yield "Starts", list(starts(pick))
     yield "Conserved", pick.conserved
     yield "Beware", cautions(pick)
     yield "Residuals", list(noise(pick))
     yield "Evidence", list(evidence(result))
-    rivals = (f"{each.text}   ({each.length - pick.length:+z.1f} nats)" for each in result.front.rivals)
+    rivals = (
+        f"{each.text}   ({each.length - pick.length:+z.1f} nats)" for each in result.front.rivals
+    )
     yield "Rivals", [f"{k}. {text}" for k, text in enumerate(rivals, 1)]
     yield time_section(record)
     pairs = zip(record.columns, pick.symbols, strict=True)
@@ -65,14 +72,21 @@ def meaning(result: SystemResult) -> str:
 
 
 def cautions(equations: Equations) -> list[str]:
-    return [*equations.result.cautions, *findings.cautions(equations.result.record, equations.summed)]
+    return [
+        *equations.result.cautions,
+        *findings.cautions(equations.result.record, equations.summed),
+    ]
 
 
 def short(constant: Constant) -> str:
     """To the second digit of its error."""
     if not 0 < constant.stderr < math.inf:
         return f"{constant.value:.15g}" + f" {constant.unit}" * (constant.unit not in ("", "1"))
-    return str(replace(constant, value=round(constant.value, 1 - math.floor(math.log10(constant.stderr))) + 0.0))
+    return str(
+        replace(
+            constant, value=round(constant.value, 1 - math.floor(math.log10(constant.stderr))) + 0.0
+        )
+    )
 
 
 def starts(equations: Equations) -> Iterator[str]:
@@ -92,7 +106,14 @@ def noise(equations: Equations) -> Iterator[str]:
     if doubt is None or equations.summed.member.noise == "rounding":
         return
     sizes = {}
-    lines = zip(equations.symbols, own.floors, own.shares, own.r2_by_state, equations.result.record.ranges, strict=False)
+    lines = zip(
+        equations.symbols,
+        own.floors,
+        own.shares,
+        own.r2_by_state,
+        equations.result.record.ranges,
+        strict=False,
+    )
     for symbol, floor, share, r2, (low, high) in lines:
         parts = [f"{share:.3%} of the value"] * bool(share)
         parts += [f"{floor:.4g}"] * (floor > 0.2 * share * max(abs(low), abs(high)) / 2)
@@ -105,7 +126,9 @@ def noise(equations: Equations) -> Iterator[str]:
 def evidence(result: SystemResult) -> Iterator[str]:
     record = result.record
     for line in findings.evidence(record, record.front[record.pick].evidence):
-        yield line.replace("than a constant", "than standing still").replace("best formula", "system")
+        yield line.replace("than a constant", "than standing still").replace(
+            "best formula", "system"
+        )
 
 
 def to_json(result: SystemResult) -> str:
@@ -125,10 +148,11 @@ def to_json(result: SystemResult) -> str:
             {"group": label, "time": run.span[0], "states": _values(pick.starts(label))}
             for label, run in runs
         ],
+        "derived": describe_derived(pick.derived()),
         "cautions": cautions(pick),
         "covariance": doubt and doubt.covariance.tolist(),
         "tangled": pick.summed.tangled,
-        "evidence": found and {k: getattr(found, k) for k in ("explained", "cost", "excess", "serial")},
+        "evidence": found and {name: getattr(found, name) for name in _EVIDENCE},
         "seed": record.seed,
         "evaluations": record.evaluations,
         "seconds": round(record.seconds, 3),
@@ -154,6 +178,7 @@ def _describe(equations: Equations) -> dict[str, Any]:
 
 def _values(constants: dict[str, Constant]) -> dict[str, dict[str, Any]]:
     return {
-        name: {"value": each.value, "stderr": each.stderr} | ({"unit": each.unit} if each.unit else {})
+        name: {"value": each.value, "stderr": each.stderr}
+        | ({"unit": each.unit} if each.unit else {})
         for name, each in constants.items()
     }

@@ -19,7 +19,7 @@ from eqseek.report import page
 from eqseek.report.images import draw, typeset
 from eqseek.result.time_axes import time_section
 
-_EVIDENCE = ("R²", "Conserved", "Residuals", "Evidence")
+_EVIDENCE = ("R²", "Derived", "Functions", "Conserved", "Residuals", "Evidence")
 
 
 def portray(equations: Equations, courses: TimeCourses) -> Portrait:
@@ -68,7 +68,12 @@ def command(result: SystemResult, table: str) -> str:
     record = result.record
     template = record.knowledge.template
     states = [name for name in result.measured if name not in result.inputs]
-    options = {"time": result.time, "states": tuple(states), "inputs": result.inputs, **record.roles}
+    options = {
+        "time": result.time,
+        "states": tuple(states),
+        "inputs": result.inputs,
+        **record.roles,
+    }
     options |= {"order": result.order} if result.order > 1 else {}
     options |= {name: value for name, value in vars(record.reading).items() if value}
     options |= replay.parameters(record)

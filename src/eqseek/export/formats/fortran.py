@@ -64,10 +64,10 @@ def write(listing: Listing) -> str:
         f"  end function {function}",
         f"end module {function}_module",
     ]
-    return "".join(f"{part}\n" for line in lines for part in _continued(line))
+    return "".join(f"{part}\n" for line in lines for part in continued(line))
 
 
-def _continued(line: str) -> Iterator[str]:
+def continued(line: str) -> Iterator[str]:
     """With an ampersand on both sides, a line can be broken anywhere."""
     if len(line) <= WIDTH:
         yield line

@@ -46,7 +46,7 @@ def decimal_parts(constant: Constant) -> tuple[str, str, int]:
     return f"{value:.{places}f}", f"{error:f}" if is_known else "", power
 
 
-def _quantity(constant: Constant) -> str:
+def quantity(constant: Constant) -> str:
     value, error, power = decimal_parts(constant)
     unit = "" if constant.unit in ("", "1") else rf" \; {_unit(constant.unit)}"
     text = rf"{value} \pm {error}" if error else value
@@ -89,7 +89,7 @@ def _block(listing: Listing) -> str:
         for each in entry.values:
             label = "" if each.group is None else rf"^{{(\text{{{escape(each.group)}}})}}"
             constant = printed[constant_key(entry.name, each.group)]
-            lines.append(f"{symbol(entry.name)}{label} &= {_quantity(constant)}")
+            lines.append(f"{symbol(entry.name)}{label} &= {quantity(constant)}")
     named = [(listing.target, result.target)]
     named += [(equation.symbols[k], result.columns[k]) for k in listing.inputs]
     legend = [f"${symbol(own)}$ is ``{{}}{escape(name)}''" for own, name in named if own != name]
