@@ -15,6 +15,7 @@ from eqseek.cli.convert import convert
 from eqseek.cli.corpus import corpus
 from eqseek.cli.demo import demo
 from eqseek.cli.derive import derive
+from eqseek.cli.dynamics import dynamics
 from eqseek.cli.evaluate import evaluate
 from eqseek.cli.export import export
 from eqseek.cli.fit import fit
@@ -24,6 +25,7 @@ from eqseek.cli.refit import refit
 from eqseek.cli.report import report
 from eqseek.cli.selftrain import selftrain
 from eqseek.cli.simplify import simplify
+from eqseek.cli.simulate import simulate
 from eqseek.cli.streams import tell
 from eqseek.cli.suggest import suggest
 from eqseek.cli.train import train
@@ -43,6 +45,8 @@ _COMMANDS: list[Callable[..., None]] = [
     derive,
     suggest,
     simplify,
+    dynamics,
+    simulate,
     models,
 ]
 _COMMANDS += [demo, selftrain, corpus, evaluate, convert, push]

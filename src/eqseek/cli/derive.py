@@ -16,6 +16,7 @@ _FORMULAS = typer.Argument(
 
 
 def derive(
+    context: typer.Context,
     model: Annotated[Path, options.MODEL],
     formulas: Annotated[list[str], _FORMULAS],
     size: Annotated[int | None, options.SIZE] = None,
@@ -24,10 +25,14 @@ def derive(
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
     """Work out formulas in a model's constants, with their errors."""
-    from eqseek.cli.models import only, open_models
+    from eqseek.cli.models import is_system, only, open_models
     from eqseek.documents import as_ascii
     from eqseek.result.derived import derived_lines, describe_derived
 
+    if is_system(model):
+        from eqseek.cli import systems
+
+        return systems.derive(context, formulas, as_json)
     result, equation = only(open_models(model, size, rival, target))
     found = equation.deriver(result.knowledge.derived).derive_all(formulas)
     lines = derived_lines(found, result.roles.get("groups", "group"))

@@ -5,27 +5,30 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from eqseek.cli import options
 from eqseek.cli.options import option
 
 _TO = option("FORMAT", "latex, python, c, fortran, excel or sympy.")
 _OUT = option("FILE", "Save it here, and print nothing. With excel, an .xlsx gets a workbook.")
-_NAME = option("NAME", "Of the function. Default: predict.")
+_NAME = option("NAME", "Of the function. Default: predict, or rhs for a system.")
 _GROUP = option("LABEL", "Use only this group's constants.")
 
 
 def export(
+    context: typer.Context,
     model: Annotated[Path, options.MODEL],
     to: Annotated[str, _TO],
     size: Annotated[int | None, options.SIZE] = None,
     rival: Annotated[int | None, options.RIVAL] = None,
     target: Annotated[str | None, options.WHICH_TARGET] = None,
     group: Annotated[str | None, _GROUP] = None,
-    name: Annotated[str, _NAME] = "predict",
+    name: Annotated[str | None, _NAME] = None,
     out: Annotated[Path | None, _OUT] = None,
 ) -> None:
     """Write a model's formula in another language."""
-    from eqseek.cli.models import open_models
+    from eqseek.cli.models import is_system, open_models
     from eqseek.cli.outcome import check_out
     from eqseek.cli.streams import note, printable_lines
     from eqseek.export import formats
@@ -33,7 +36,13 @@ def export(
     from eqseek.result.time_axes import time_section
 
     check_out(out, None, model)
-    listing = JointListing.of(open_models(model, size, rival, target), name, group)
+    if is_system(model):
+        from eqseek.cli import systems
+
+        return systems.export(context, to, name, out)
+    listing = JointListing.of(
+        open_models(model, size, rival, target), "predict" if name is None else name, group
+    )
     text = formats.export(listing, to, out)
     for line in time_section(listing.result)[1] if to.lower() == "sympy" else ():
         note(line)  # an expression has no room for a comment

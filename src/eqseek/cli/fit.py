@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -22,7 +19,6 @@ if TYPE_CHECKING:
     from eqseek.run.progress import Observer
     from eqseek.run.settings import Settings
 
-_TIME_LIMIT = option("SECONDS", "Default: 10, or no limit if --max-evaluations is given.")
 _MAX_SIZE = option("N", "The most numbers, variables and operators in a formula.")
 _ENGINE = option(
     "NAME",
@@ -53,7 +49,7 @@ def fit(
     missing: Annotated[list[str] | None, options.MISSING] = None,
     date_order: Annotated[str | None, options.DATE_ORDER] = None,
     keep_outliers: Annotated[bool, _KEEP_OUTLIERS] = False,
-    time_limit: Annotated[float | None, _TIME_LIMIT] = None,
+    time_limit: Annotated[float | None, options.TIME_LIMIT] = None,
     max_evaluations: Annotated[int | None, options.MAX_EVALUATIONS] = None,
     seed: Annotated[int | None, options.SEED] = None,
     jobs: Annotated[int | None, options.JOBS] = None,
@@ -98,7 +94,7 @@ def fit(
 ) -> None:
     """Find the formula for a column of a table, or for several. Ctrl-C gives the best so far."""
     from eqseek.cli.outcome import check_out, deliver
-    from eqseek.cli.progress import watch
+    from eqseek.cli.progress import interruptible, watch
     from eqseek.cli.rows import for_fit
     from eqseek.result.extrapolation import medians
     from eqseek.result.record import Reading
@@ -117,7 +113,7 @@ def fit(
     datasets, times = for_fit(Source(table, sheet), roles)
     columns = datasets[0].columns
     settings = replace(settings, knowledge=knowledge.read(context.params, columns))
-    with logs_as_notes(verbose), _interruptible(), watch() as observe:
+    with logs_as_notes(verbose), interruptible(), watch() as observe:
         found = _study(datasets, settings, observe)
     reading = Reading(sheet, columns if inputs else (), drop_missing, roles.missing)
     results = [
@@ -136,13 +132,3 @@ def _study(datasets: list[Dataset], settings: Settings, observe: Observer | None
     from eqseek.run.several import study_several
 
     return study_several(datasets, settings, observe)
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """A batch system's request to end is taken as Ctrl-C, so the best so far is not lost."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from eqseek.documents import kind_of
 from eqseek.errors import InputError
 from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.record import Result
@@ -17,11 +18,25 @@ from eqseek.tables.targets import listed
 Opened = list[tuple[Result, Equation]]  # one pair for each target
 
 
+def is_system(path: Path) -> bool:
+    """Whether the file holds differential equations. `cli/systems.py` deals with those."""
+    return kind_of(path) == "eqseek-system"
+
+
+def _load(path: Path) -> Result | Several:
+    if is_system(path):
+        raise InputError(
+            f"{str(path)!r} holds differential equations, and this command is for a formula; use "
+            "simulate, predict, refit, derive, export or report"
+        )
+    return load_model(path)
+
+
 def open_models(
     path: Path, size: int | None, rival: int | None, targets: str | None = None
 ) -> Opened:
     """Those of the given targets, or else all."""
-    model = load_model(path)
+    model = _load(path)
     several = model if isinstance(model, Several) else Several((model,))
     names = several.targets if targets is None else listed(targets, several.targets)
     return choose([several.results[several.place(name)] for name in names], size, rival)
@@ -47,7 +62,7 @@ def open_for_table(
     path: Path, size: int | None, rival: int | None, roles: Roles
 ) -> tuple[Result | Several, Opened, Roles]:
     """Here --target gives the measured columns; or, of several targets, names those to use."""
-    model = load_model(path)
+    model = _load(path)
     if not isinstance(model, Several):
         return model, choose([model], size, rival), roles
     names = listed(roles.target, model.targets) if roles.target else model.targets

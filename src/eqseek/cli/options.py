@@ -36,7 +36,7 @@ OPERATORS = option(
 OUT = option("MODEL", "Save the model in this JSON file.")
 JSON = typer.Option("--json", help="Print the result as one JSON object.")
 NETWORK = option("FOLDER", "A saved network, or hf://owner/name. Default: the shipped one.")
-MODEL = typer.Argument(metavar="MODEL", help="A file from `fit --out`.")
+MODEL = typer.Argument(metavar="MODEL", help="A file from `fit` or `dynamics`.")
 TABLE = typer.Argument(metavar="TABLE", help="A CSV, Excel or Parquet file, or - for stdin.")
 FORMULA = typer.Argument(metavar="FORMULA", help="A formula in Python syntax, or a model file.")
 SIZE = option("N", "Use the front's formula of this size, not the pick.")
@@ -49,6 +49,7 @@ UNITS = option("COLUMN=UNIT", "Such as v=m/s. Repeat it, or separate by commas."
 RANGE = typer.Option(
     "--range", metavar="NAME=LOW:HIGH", help="An input's range. Default: that of the data."
 )
+TIME_LIMIT = option("SECONDS", "Default: 10, or no limit if --max-evaluations is given.")
 MAX_EVALUATIONS = option("N", "Candidates to fit. With --seed, a repeatable budget.")
 JOBS = option("N", "Cores to use. Default: all.")
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import typer
@@ -30,30 +31,42 @@ def deliver(
     result: Result | Several, out: Path | None, as_json: bool, replay: str | None = None
 ) -> None:
     """`replay` holds the options that repeat the run, if they are not those of `eqseek fit`."""
-    # Saved first, since printing ends the command if its reader has gone.
-    is_saved = out is None or _save(result, out)
+    shown: str | Iterator[tuple[str, bool]]
     if as_json:
         from eqseek.result.summary import to_json
 
-        print(to_json(result), flush=True)
+        shown = to_json(result)
     elif isinstance(result, Several):
-        _show(_lines_of_several(result))
+        shown = _lines_of_several(result)
     else:
-        _show(_lines(result, replay or _replay(result)))
+        shown = _lines(result, replay or replay_options(result))
+    save_and_show(partial(save_model, result), out, shown)
+
+
+def save_and_show(
+    save: Callable[[Path], None], out: Path | None, shown: str | Iterator[tuple[str, bool]]
+) -> None:
+    """`shown` is JSON, or else lines and whether each is bold."""
+    # Saved first, since printing ends the command if its reader has gone.
+    is_saved = out is None or _save(save, out)
+    if isinstance(shown, str):
+        print(shown, flush=True)
+    else:
+        _show(shown)
     if not is_saved:
         raise typer.Exit(1)
 
 
-def _save(result: Result | Several, out: Path) -> bool:
+def _save(save: Callable[[Path], None], out: Path) -> bool:
     try:
-        save_model(result, out)
+        save(out)
     except (OSError, InputError) as error:
         tell(f"error: the model was not saved: {error}")
         return False
     return True
 
 
-def _replay(result: Result) -> str:
+def replay_options(result: Result) -> str:
     if result.stop == "fitted" or not result.replayable:
         return ""
     engine = "" if result.engine == DEFAULT_ENGINE else f"--engine {result.engine} "
@@ -76,7 +89,7 @@ def _lines_of_several(several: Several) -> Iterator[tuple[str, bool]]:
     for result in several:
         yield f"{result.target} = {EquationTable.of(result).choose().text}", True
     verdicts = [f"{result.target}: {result.verdict}" for result in several]
-    replay = _replay(several.as_one())
+    replay = replay_options(several.as_one())
     yield "", False
     for line in aligned(iter([("Verdicts", verdicts), ("Replay", [replay] * bool(replay))])):
         yield line, False

@@ -35,7 +35,7 @@ def predict(
     date_order: Annotated[str | None, options.DATE_ORDER] = None,
 ) -> None:
     """Print a table as CSV, with the model's prediction last."""
-    from eqseek.cli.models import open_models
+    from eqseek.cli.models import is_system, open_models
     from eqseek.cli.predictions import predicted
     from eqseek.cli.rows import tell_once
     from eqseek.tables.reader import open_table
@@ -44,6 +44,10 @@ def predict(
     from eqseek.tables.targets import for_each
     from eqseek.tables.writer import csv_pages
 
+    if is_system(model):
+        from eqseek.cli import systems
+
+        return systems.predict(context, Source(table, sheet))
     opened, roles = open_models(model, size, rival, target), Roles.of(context.params)
     with open_table(Source(table, sheet), keep_empty=True) as rows:
         own = for_each(replace(roles, target=None), len(opened), rows.names)

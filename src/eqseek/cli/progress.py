@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -61,3 +62,13 @@ def _frame(progress: Progress, height: int) -> RenderableType:
         Text(f"{progress.seconds:.1f} s  {count}  Ctrl-C to stop", no_wrap=True),
     )
     return Group(*(Text(*each, no_wrap=True, overflow="ellipsis") for each in shown), bar)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """A batch system's request to end is taken as Ctrl-C, so the best so far is not lost."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

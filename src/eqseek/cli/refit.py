@@ -32,7 +32,7 @@ def refit(
     as_json: Annotated[bool, options.JSON] = False,
 ) -> None:
     """Fit a model's form to a new table, with no search."""
-    from eqseek.cli.models import open_for_table
+    from eqseek.cli.models import is_system, open_for_table
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.rows import for_models
     from eqseek.result.extrapolation import medians
@@ -43,6 +43,10 @@ def refit(
     from eqseek.tables.source import Source
 
     check_out(out, table, model)
+    if is_system(model):
+        from eqseek.cli import systems
+
+        return systems.refit(context, out, as_json)
     _, opened, roles = open_for_table(model, size, rival, Roles.of(context.params))
     results = []
     with logs_as_notes():

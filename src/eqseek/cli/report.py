@@ -31,7 +31,7 @@ def report(
     date_order: Annotated[str | None, options.DATE_ORDER] = None,
 ) -> None:
     """Write one HTML page on a model and a table, which works offline."""
-    from eqseek.cli.models import open_for_table
+    from eqseek.cli.models import is_system, open_for_table
     from eqseek.cli.outcome import check_out
     from eqseek.cli.rows import for_models
     from eqseek.errors import InputError
@@ -45,8 +45,12 @@ def report(
         raise InputError("report.html exists, and is not eqseek's; name a file with --out")
     out = out or _DEFAULT
     check_out(out, table, model)
-    saved, opened, roles = open_for_table(model, size, rival, Roles.of(context.params))
     title = page.TABLE if table == STANDARD_INPUT else table.name
+    if is_system(model):
+        from eqseek.cli import systems
+
+        return systems.report(context, out, title)
+    saved, opened, roles = open_for_table(model, size, rival, Roles.of(context.params))
     with logs_as_notes():
         given, others = for_models(Source(table, sheet), opened, roles)
         datasets = [align(data, r, e.member) for data, (r, e) in zip(given, opened, strict=True)]

@@ -13,12 +13,14 @@ import typer
 
 from eqseek.cli import outcome
 from eqseek.cli.streams import logs_as_notes, note, printable_lines
+from eqseek.documents import as_ascii
 from eqseek.dynamics import reading, study
 from eqseek.dynamics.model_file import load_system, save_system
 from eqseek.dynamics.output import exports, findings
 from eqseek.dynamics.record import Equations, SystemResult
 from eqseek.errors import InputError
 from eqseek.export.findings import aligned
+from eqseek.result.derived import derived_lines, describe_derived
 from eqseek.result.equations import undefined_notice
 from eqseek.result.record import Reading
 from eqseek.tables.columns import Columns
@@ -98,6 +100,12 @@ def refit(context: typer.Context, out: Path | None, as_json: bool) -> None:
     codes = tuple(given["missing"] or equations.result.record.reading.missing)
     record = replace(result.record, reading=Reading(given["sheet"], missing=codes))
     deliver(replace(result, record=record), out, as_json)
+
+
+def derive(context: typer.Context, formulas: list[str], as_json: bool) -> None:
+    found = _open(context, "formulas").deriver().derive_all(formulas)
+    lines = "\n".join(derived_lines(found))
+    print(as_ascii(describe_derived(found)) if as_json else printable_lines(lines))
 
 
 def predict(context: typer.Context, source: Source) -> None:

@@ -145,7 +145,7 @@ def _front(ranked: Sequence[Ranked]) -> tuple[list[Ranked], list[Ranked]]:
 
 
 def _rivals(ranked: Sequence[Ranked], probes: Array) -> list[Ranked]:
-    """By a formula's rules: nearly as close, not much longer, and not the pick with a spare term."""
+    """As for formulas: nearly as close, not much longer, and not the pick with a spare term."""
     pick, kept = ranked[0], [ranked[0]]
     for each in ranked[1:]:
         fit, rates = each.fit, each.fit.system.rates

@@ -41,6 +41,11 @@ def csv_pages(table: Table, added: Mapping[str, NDArray[np.float64]]) -> Iterato
         yield _to_csv([*columns, *(_spell(values[rows]) for values in added.values())])
 
 
+def csv_of(columns: Mapping[str, NDArray[np.float64]]) -> str:
+    """Columns of numbers alone. What is not finite is left empty."""
+    return _to_csv([[_inert(name), *_spell(values)] for name, values in columns.items()])
+
+
 def _has_commas(table: Table, place: int) -> bool:
     """Whether the column's numbers have the table's decimal comma, and not points of their own."""
     if table.wording(place):
