@@ -28,6 +28,7 @@ MARGIN = 0.05
 LEAST_DAMPING, FIRST_DAMPING, MOST_DAMPING = 1e-7, 1e-3, 30.0  # of a column of the Jacobian
 HALVINGS, RESTORATIONS = 3, 10
 JOINT_PARAMETERS = 200  # with more, each group is mended alone, and the shared constants stay
+EXCHANGES, ADDED_ROWS, SHORTFALL = 20, 16, 1e-7  # see `_least_distance`
 LEAST_RANK, DOUBTFUL_RANK, UNMET = 1e-7, 0.1, 0.1  # see `_meeting`
 
 
@@ -244,16 +245,25 @@ def _meeting(lines: Array, gaps: Array, residuals: Array, error: float) -> tuple
 
 
 def _least_distance(lines: Array, floors: Array) -> tuple[Array, float] | None:
-    """The shortest z with lines @ z >= floors, and the sum of the Lagrange multipliers."""
-    scale = floors.max(initial=0)
-    if scale <= 0:
-        return np.zeros(lines.shape[1]), 0.0
-    matrix, unit = np.vstack([lines.T, floors / scale]), np.eye(lines.shape[1] + 1)[-1]
-    try:
-        weights = nnls(matrix, unit)[0]
-    except (RuntimeError, ValueError):  # it did not converge, or something overflowed
-        return None
-    misses = matrix @ weights - unit
-    if misses[-1] > -1e-9:
-        return None
-    return -scale * misses[:-1] / misses[-1], float(-scale * weights.sum() / misses[-1])
+    """The shortest z with lines @ z >= floors, and the sum of the Lagrange multipliers.
+
+    Few of the thousands of rows matter, so the worst broken ones are added until none is left.
+    """
+    scale, unit = floors.max(initial=0), np.eye(lines.shape[1] + 1)[-1]
+    point, pull, rows = np.zeros(lines.shape[1]), 0.0, np.zeros(0, int)
+    for _ in range(EXCHANGES):
+        shortfalls = floors - lines @ point
+        worst = np.flatnonzero(shortfalls > SHORTFALL * max(scale, 1e-300))
+        if not len(worst):
+            break
+        rows = np.union1d(rows, worst[np.argsort(-shortfalls[worst], kind="stable")[:ADDED_ROWS]])
+        matrix = np.vstack([lines[rows].T, floors[rows] / scale])
+        try:
+            weights = nnls(matrix, unit)[0]
+        except (RuntimeError, ValueError):  # it did not converge, or something overflowed
+            return None
+        misses = matrix @ weights - unit
+        if misses[-1] > -1e-9:
+            return None
+        point, pull = -scale * misses[:-1] / misses[-1], -scale * weights.sum() / misses[-1]
+    return point, float(pull)

@@ -48,7 +48,7 @@ def limit_of(
     formula: Formula, column: int, box: tuple[tuple[float, float], ...]
 ) -> Formula | float | None:
     """A formula in the other inputs, for all of their box; infinity; or None if it is unknown."""
-    expansion = _Expansion(column, np.array(box))
+    expansion = _Expansion(column, np.array(box, float))
     try:
         found = expansion.limit(expansion.leading(formula))
     except (_UndecidedError, ArithmeticError):
