@@ -31,6 +31,9 @@ def boxes_and_points(rng):
 def formulas_with(name, rng, count):
     for k in range(count):
         parts = [random_formula(rng, 1 + k % 5, COLUMNS) for _ in range(BY_NAME[name].arity)]
+        if len(parts) > 2 and k % 3:  # a column against a number, and branches that read it
+            x = Formula.variable(0)
+            parts = [x, Formula.number(k % 4), *(Formula.apply("+", x, p) for p in parts[2:])]
         own = Formula.apply(name, *parts)
         yield own if k % 2 else Formula.apply(rng.choice([*"+-*/"]), own, parts[0])
 

@@ -44,7 +44,8 @@ def _enclose(formula: Formula, boxes: Boxes) -> Enclosed:
     is_defined = parts[0].is_defined & parts[-1].is_defined
     if row.relation:
         holds, fails = outcomes(row.relation, parts[0].bounds, parts[1].bounds)
-        for branch, is_below in zip(operands[2:], ("<" in name, ">" in name), strict=True):
+        sides = "<" in row.relation, ">" in row.relation
+        for branch, is_below in zip(operands[2:], sides, strict=True):
             parts.append(_enclose(branch, _narrowed(boxes, operands[0], parts[1].bounds, is_below)))
         is_defined = is_defined & (fails | parts[2].is_defined) & (holds | parts[3].is_defined)
     rule, inputs = row.enclosure, [part.bounds for part in parts]

@@ -119,8 +119,9 @@ class _Expansion:
             return self.leading(step(_REWRITTEN[name]).compose(*operands))
         if name == "**":
             return self._power(*operands)
-        if BY_NAME[name].relation:
-            return self.leading(operands[2 + (self._is_less(*operands[:2]) != ("<" in name))])
+        if relation := BY_NAME[name].relation:
+            holds = self._is_less(*operands[:2]) == ("<" in relation)
+            return self.leading(operands[2 if holds else 3])
         parts = list(map(self.leading, operands))
         first, last, coefficients = parts[0], parts[-1], [part.coefficient for part in parts]
         if name == "+":
