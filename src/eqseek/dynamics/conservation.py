@@ -9,6 +9,7 @@ from eqseek.dynamics.system import System
 from eqseek.kernels.evaluate import evaluate_all
 
 PROBES, JITTER = 200, 0.3
+MOST_ENUMERATED = 12  # states, whose subsets are all tried
 ZERO = 1e-9  # of a rate's size. Constants that merely come close do not conserve anything
 
 
@@ -33,4 +34,16 @@ def conserved_sums(system: System, table: Array) -> list[Array]:
         weights[basis] = np.where(np.abs(shares) > ZERO**0.5, -shares / sizes[basis], 0)
         weights[state] = 1 / sizes[state]
         found.append(np.array([float(f"{w:.9g}") for w in weights / weights[weights != 0][0]]))
-    return found
+    return _plainest(found) if len(found) > 1 and len(system) <= MOST_ENUMERATED else found
+
+
+def _plainest(basis: list[Array]) -> list[Array]:
+    """Plain totals where the basis allows them, such as an enzyme's free and bound forms."""
+    count, vectors = len(basis[0]), np.transpose(basis)
+    subsets = (np.arange(1, 2**count)[:, None] >> np.arange(count) & 1).astype(float)
+    missed = np.abs(subsets - subsets @ vectors @ np.linalg.pinv(vectors)).max(axis=1)
+    kept: list[Array] = []
+    for weights in (*sorted(subsets[missed < ZERO**0.5], key=sum), *basis):
+        if np.linalg.matrix_rank([*kept, weights], rtol=ZERO**0.5) > len(kept):
+            kept.append(weights)
+    return kept

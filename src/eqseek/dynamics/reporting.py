@@ -7,15 +7,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from eqseek.diagnostics.autocorrelation import LEAST_ROWS, MOST_ROWS, autocorrelation
+from eqseek.diagnostics.autocorrelation import LEAST_ROWS, autocorrelation
 from eqseek.dynamics.conservation import conserved_sums
 from eqseek.dynamics.courses import Array
+from eqseek.dynamics.elimination import substitute
 from eqseek.dynamics.fit import SystemFit
+from eqseek.dynamics.integrator import Integrator
 from eqseek.dynamics.record import Matrix, Run, Trajectories
+from eqseek.dynamics.runge_kutta import Control
 from eqseek.dynamics.shooting import TIGHT, Shooting
 from eqseek.dynamics.units import SystemUnits
 from eqseek.dynamics.verdict import matches_digits, mean_r2, r2_by_state, residuals
-from eqseek.fitting.gauss_newton import round_within
+from eqseek.fitting.gauss_newton import invert, round_within, upper
 from eqseek.fitting.uncertainty import Uncertainty
 from eqseek.objectives.objective import NoiseKind
 from eqseek.refit.digits import EXACT_SHIFT, LEAST_DIGITS, NOISY_SHIFT
@@ -35,9 +38,9 @@ def report(
     courses, knees = shooting.courses, shooting.noise.knees
     is_exact = matches_digits(shooting, fit)
     is_correlated &= not is_exact and courses.noise == "auto"
-    growth = _growth(shooting, fit) if is_correlated else 1.0
     system = fit.system.with_constants(_rounded(fit, is_exact, courses.count).tolist())
-    root = Uncertainty.pack(fit.precision_root / growth)
+    fit, growth = _widened(shooting, fit) if is_correlated else (fit, 1.0)
+    root = Uncertainty.pack(fit.precision_root)
     doubt = Uncertainty(
         root, float(fit.squares.sum()), fit.freedom, None, 0.0, is_correlated=growth > 1
     )
@@ -45,7 +48,7 @@ def report(
     squares = courses.counts * np.nan_to_num(courses.X - fit.values) ** 2 + courses.scatter
     names = tuple(each.name for each in system.described)
     member = Member(
-        system.summed, tuple((growth * fit.errors).tolist()), mean_r2(courses, fit.values),
+        system.summed, tuple(fit.errors.tolist()), mean_r2(courses, fit.values),
         math.sqrt(squares.sum() / courses.count), length, "rounding" if is_exact else kind, doubt,
         names=names * any(names), units=units.of_constants(system) if units else (),
     )  # fmt: skip
@@ -63,13 +66,49 @@ def _matrix(values: Array) -> Matrix:
     return tuple(map(tuple, np.nan_to_num(values).tolist()))
 
 
-def _growth(shooting: Shooting, fit: SystemFit) -> float:
-    """Of the errors, if successive residuals are alike: as a constant term's would grow."""
-    z, growths = residuals(shooting, fit)[:MOST_ROWS, shooting.is_noisy], []
-    for line in (line[~np.isnan(line)] for line in z.T):
-        found = autocorrelation(np.ones((len(line), 1)), line) if len(line) >= LEAST_ROWS else None
-        growths.append(max(found.covariance[0, 0], 1) if found else 1)
-    return math.sqrt(np.mean(growths))
+def _widened(shooting: Shooting, fit: SystemFit) -> tuple[SystemFit, float]:
+    """With a sandwich estimate for residuals that are correlated; and the errors' mean growth."""
+    courses, root = shooting.courses, invert(fit.precision_root)[0]
+    if len(courses) < LEAST_ROWS or not root.size:
+        return fit, 1.0
+    z, deviations = residuals(shooting, fit), fit.levels * shooting.noise.shapes
+    slopes = _responses(shooting, fit) @ root * (np.sqrt(courses.counts) / deviations)[:, :, None]
+    kept = (~np.isnan(z) & shooting.is_noisy).T  # one state after another
+    found = autocorrelation(slopes.transpose(1, 0, 2)[kept], z.T[kept])
+    if found is None:
+        return fit, 1.0
+    growths, axes = np.linalg.eigh(found.covariance)
+    growths, frame = np.sqrt(np.maximum(growths, 1)), fit.precision_root @ root
+    widened = upper(frame @ (axes / growths @ axes.T) @ frame.T @ fit.precision_root)
+    return replace(fit, precision_root=widened), float(growths.mean())
+
+
+def _responses(shooting: Shooting, fit: SystemFit) -> Array:
+    """The derivatives of the fitted states by each constant, with the knots following it."""
+    lines, count, sizes = (
+        shooting.segments,
+        len(fit.system),
+        np.abs(fit.values).max(axis=0) + 1e-300,
+    )
+    integrator = Integrator(
+        fit.system, len(shooting.courses.inputs), sensitivities=True, may_be_stiff=True
+    )
+    slopes, knots = (
+        np.zeros((len(lines.rows), count, integrator.width)),
+        fit.values[lines.pieces.first],
+    )
+    control = Control(1e-6, 1e-3 * sizes, np.inf * sizes, 1e-14, 500, 5000, False)
+    integrator.run(lines.pieces, knots, np.array([fit.system.constants]), control, slopes)
+    moves = np.empty((len(fit.errors), *knots.shape))
+    for step, own in zip(np.eye(len(moves)), moves, strict=True):
+        substitute(fit.tops, step, 0.0, own)
+    slopes, segments = (
+        slopes[lines.measurements],
+        np.searchsorted(lines.edges, lines.measurements, "right") - 1,
+    )
+    return np.asarray(
+        slopes[:, :, 1 + count :] + slopes[:, :, 1 : 1 + count] @ moves.transpose(1, 2, 0)[segments]
+    )
 
 
 def _rounded(fit: SystemFit, is_exact: bool, count: int) -> Array:

@@ -39,7 +39,11 @@ def command(result: Result, table: str, ignored: Sequence[str]) -> str:
     columns = {} if result.reading.inputs else {"ignore": tuple(ignored)}
     if orders := {axis.order for axis in result.times.values() if axis.order}:
         reading["date_order"] = min(orders)
-    options = {**reading, **_roles(result), **columns, **parameters(result)}
+    return with_flags(words, {**reading, **_roles(result), **columns, **parameters(result)})
+
+
+def with_flags(command: Sequence[str], options: dict[str, Any]) -> str:
+    words = list(command)
     for name, value in options.items():
         flag = "--" + _FLAGS.get(name, name).replace("_", "-")
         flag = flag.replace("--", "--no-") if value is False else flag

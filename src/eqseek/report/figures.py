@@ -25,7 +25,7 @@ class Panel(NamedTuple):
     title: str
     caption: str
     height: float
-    draw: Callable[[Any, Scene], None]
+    draw: Callable[[Any, Any], None]  # on a figure, from a scene
 
 
 def panels(scene: Scene) -> Iterator[Panel]:
@@ -62,8 +62,11 @@ def panels(scene: Scene) -> Iterator[Panel]:
 
 
 def plot(scene: Scene, figure: Any) -> Any:
-    """Every panel, one below the other."""
-    shown = list(panels(scene))
+    return stack(list(panels(scene)), scene, figure)
+
+
+def stack(shown: list[Panel], scene: Any, figure: Any) -> Any:
+    """The panels, one below the other."""
     heights = [panel.height + 0.3 for panel in shown]
     figure.set_size_inches(WIDTH, sum(heights))
     figure.set_layout_engine("constrained")
@@ -74,7 +77,7 @@ def plot(scene: Scene, figure: Any) -> Any:
     return figure
 
 
-def _dress(axes: Any, x: str, y: str, across: Array | None = None, up: Array | None = None) -> None:
+def dress(axes: Any, x: str, y: str, across: Array | None = None, up: Array | None = None) -> None:
     """Names are text, never mathematics. An axis is logarithmic if the given values need it."""
     axes.set_xlabel(x, parse_math=False)
     axes.set_ylabel(y, parse_math=False)
@@ -148,7 +151,7 @@ def _fit(figure: Any, scene: Scene) -> None:
         edges = trace.prediction and [edge[order] for edge in trace.prediction]
         _curve(axes, scene.values[order], scene.values[order], [edges], ACCENT)
         _points(axes, scene, scene.values, data.y, scene.sigma)
-        _dress(
+        dress(
             axes,
             f"{scene.label(-1)}, by the formula",
             f"{scene.label(-1)}, measured",
@@ -174,7 +177,7 @@ def _fit(figure: Any, scene: Scene) -> None:
         if across is not None and len(x) <= VECTOR_POINTS:
             axes.hlines(data.y, x - across, x + across, INK, linewidth=0.8)
         _frame(axes, data.y)
-        _dress(axes, scene.label(column), scene.label(-1), x, data.y)
+        dress(axes, scene.label(column), scene.label(-1), x, data.y)
     _key(axes, scene)
 
 
@@ -188,7 +191,7 @@ def _residuals(figure: Any, scene: Scene) -> None:
     left.axhspan(-2, 2, color=ACCENT, alpha=0.07, linewidth=0)
     left.axhline(0, color=ACCENT, linewidth=1)
     _points(left, scene, x, scene.pulls)
-    _dress(left, name, "residual", x[np.isfinite(x)])
+    dress(left, name, "residual", x[np.isfinite(x)])
     pulls, z = scene.pulls[np.isfinite(scene.pulls)], np.linspace(-3.5, 3.5, 100)
     if len(pulls):
         bins = int(np.clip(2 * math.sqrt(len(pulls)), 6, 40))
@@ -225,7 +228,7 @@ def _effects(figure: Any, scene: Scene) -> None:
             partial += data.y - scene.values
         _points(axes, scene, data.X[:, column], partial)
         _frame(axes, partial)
-        _dress(axes, scene.label(column), scene.label(-1), data.X[:, column])
+        dress(axes, scene.label(column), scene.label(-1), data.X[:, column])
     for axes in grid[len(inputs) :]:
         axes.set_axis_off()
 
@@ -238,7 +241,7 @@ def _slope(figure: Any, scene: Scene) -> None:
         slopes = np.gradient(values, X[:, column], edge_order=2) / (values if is_relative else 1)
         slopes = np.where(np.abs(slopes / slopes[0] - 1) < 1e-8, slopes[0], slopes)
         _curve(axes, X[:, column], slopes, [], colour if scene.data.labels else ACCENT)
-    _dress(
+    dress(
         axes,
         scene.label(column),
         "slope / value" if is_relative else "slope",
@@ -261,4 +264,4 @@ def _front(figure: Any, scene: Scene) -> None:
         axes.plot(own.size, score(own), "o", color=ACCENT, markersize=12, fillstyle="none", mew=2)
         axes.set_yscale("log") if name == first else axes.set_yscale("symlog", linthresh=10)
         axes.locator_params("x", integer=True)
-        _dress(axes, "size", name)
+        dress(axes, "size", name)

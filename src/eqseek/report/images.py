@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from eqseek.report.figures import WIDTH, Panel
-from eqseek.report.scene import Scene
 
 DEEPEST = 12  # braces and brackets within one another; Matplotlib's parser recurses on each
 
@@ -23,7 +22,7 @@ def _url(file: io.BytesIO) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def draw(panel: Panel, scene: Scene) -> str:
+def draw(panel: Panel, scene: Any) -> str:
     """Text stays text, so that the browser can show any script."""
     style: Any = {"svg.fonttype": "none", "svg.hashsalt": "eqseek", "text.usetex": False}
     with matplotlib.rc_context(style), warnings.catch_warnings(), np.errstate(all="ignore"):

@@ -82,8 +82,8 @@ def render(
         noise=findings.assumed_noise(equation),
         evidence=[(title, lines) for title, lines in sections if lines and title in _EVIDENCE],
         cautions=list(findings.cautions(result, equation)),
-        constants=_constants(equation),
-        correlations=_correlations(equation),
+        constants=constant_lines(equation),
+        correlations=correlation_lines(equation),
         figures=[(panel, draw(panel, scene)) for panel in panels(scene)] if scene else [],
         drawn=len(scene.data) if scene and data and len(scene.data) < len(data) else None,
         check=check,
@@ -105,7 +105,7 @@ def template(name: str) -> Template:
     return jinja.get_template(name, globals={"r2": format_r2})
 
 
-def _constants(equation: Equation) -> list[dict[str, Any]]:
+def constant_lines(equation: Equation) -> list[dict[str, Any]]:
     lines = []
     for name, constant in latex.printed_constants(equation).items():
         value, error, power = latex.decimal_parts(constant)
@@ -122,7 +122,7 @@ def _constants(equation: Equation) -> list[dict[str, Any]]:
     return lines
 
 
-def _correlations(equation: Equation) -> list[tuple[str, list[float]]]:
+def correlation_lines(equation: Equation) -> list[tuple[str, list[float]]]:
     doubt, names = equation.member.uncertainty, list(equation.constants)
     if doubt is None or not 1 < len(names) <= MOST_CORRELATED:
         return []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from importlib import metadata
 from pathlib import Path
 
@@ -78,4 +77,4 @@ def command(result: SystemResult, table: str) -> str:
     options |= {name: value for name, value in vars(record.reading).items() if value}
     options |= replay.parameters(record)
     options |= {"template": tuple(template.split("; "))} if template else {}
-    return " ".join(["eqseek dynamics", shlex.quote(table), replay.flags(options)])
+    return replay.with_flags(["eqseek", "dynamics", table], options)
