@@ -33,6 +33,7 @@ MOST_ROUNDS, AGREEING = 8, 2  # rounds; and those that must reach the best fit, 
 EQUAL = 0.1  # nats, within which two fits are one curve
 PASSES = 60
 HIDDEN_SPREAD = 0.7  # decades, about the largest measured state
+SMALL_SHARE = 0.1  # of drawn constants, which are up to three decades below their natural size
 FROM_NOTHING = 0.3  # the share of draws in which a hidden state starts near zero
 
 
@@ -72,6 +73,11 @@ class Ensemble:
     def draw(self, draws: Starts | None, rng: np.random.Generator) -> Array:
         constants = draws.draw(DRAWS, rng) if draws else np.zeros((DRAWS, 0))
         constants[::2] = np.abs(constants[::2])  # most templates are written for positive ones
+        is_small = rng.random(constants.shape) < SMALL_SHARE  # as a seed or a slow leak is
+        constants *= 10 ** (-3 * rng.random(constants.shape) * is_small)
+        for state, formula in self.known.items():
+            if len(formula) == len(formula.columns) == 1 and state not in self.hidden:
+                constants[:, formula.columns[0]] = self.guesses[0, state]
         shape = (DRAWS, len(self.hidden))
         decades = HIDDEN_SPREAD * rng.standard_normal(shape) - 2.5 * (
             rng.random(shape) < FROM_NOTHING

@@ -30,7 +30,7 @@ LOOSE, TIGHT, UNBROKEN = 1.0, 0.02, 4e-4
 TIGHTENING = 7.1  # from stage to stage. A larger leap makes the first step after it overshoot
 PASSES = 30
 SETTLED, ROUGHLY = 0.05, 2.0  # the promised fall in chi-square that ends the last stage, or another
-FAILURES = 5  # steps in a row
+FAILURES, RETREAT = 6, 30.0  # steps in a row; and the longest after one, in its promised effects
 FREE_START = 10.0  # the prior deviation of a fitted start, in sizes of its state
 CEILING = 1e4  # sizes, beyond which a state has blown up
 ACCURACY, TOLERANCES = 0.1, (1e-11, 3e-4)  # a step's error, as a share of a gap's deviation
@@ -246,7 +246,8 @@ class _Descent:
                 if weighted @ weighted < linear.squares:
                     self.point, self.radius = trial, length * (2 if failures else 8) or math.inf
                     return True
-            self.radius = length / 4
+            # Constants that nearly cancel make a step far longer than its effect on the residuals.
+            self.radius = min(length / 4, RETREAT * math.sqrt(steps.gain))
             if self.passes >= passes:
                 break
         return False
