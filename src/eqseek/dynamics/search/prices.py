@@ -1,0 +1,136 @@
+"""The prior over sums of terms, in nats. What comes twice in a system is paid for once."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from eqseek.data.constraints import Rules
+from eqseek.dynamics.search.terms import Equation, Factor, Powers, Shape, Term
+from eqseek.expression.formula import Formula
+from eqseek.selection.description_length import CONSTANT_COST, LEAF_COST, structure_cost
+
+TERM_COST = 0.7  # of one more term, before its form and its coefficient
+BARE_COST = 1.2  # of a term that is only a number
+# Of a term that reads the time. Along one run any rate is some function of time, so a lower price
+# would trade the states' own law for a timetable.
+TIME_COST = 8.0
+REPEAT_COST = 0.7  # of saying that a term or a factor is an earlier one, beside saying which
+KIN_COST = 1.5  # of a factor like an earlier one, on other columns
+# Of a divisor such as x - K, which has a pole where a concentration or a population may go.
+POLE_COST = 3.0
+
+
+@dataclass
+class Known:
+    """What the terms so far have said."""
+
+    shapes: set[Shape] = field(default_factory=set)
+    skeletons: set[bytes] = field(default_factory=set)
+    kinds: set[bytes] = field(default_factory=set)
+
+    @staticmethod
+    def of(equations: Iterable[Equation]) -> Known:
+        known = Known()
+        for equation in equations:
+            for term in equation.terms:
+                known.add(term)
+        return known
+
+    def add(self, term: Term) -> None:
+        self.shapes.add(term.shape)
+        if term.factor:
+            self.skeletons.add(term.factor.skeleton)
+            self.kinds.add(term.factor.kind)
+
+
+@dataclass(frozen=True, eq=False)
+class Prices:
+    """For one equation."""
+
+    columns: tuple[int, ...]  # that it may read, but for time
+    operators: frozenset[str]
+    own: int | None = None  # the state whose rate it is
+    time: int | None = None
+    rules: Rules = field(default_factory=Rules)
+
+    @property
+    def width(self) -> int:
+        return max(len(self.columns), 1)
+
+    def of_monomial(self, powers: Powers) -> float:
+        return _monomial_cost(powers, self.width, self.own, self.time)
+
+    def of_factor(self, factor: Factor, known: Known) -> float:
+        cost = factor.cost + TIME_COST * (self.time in _columns(factor.skeleton))
+        if factor.skeleton in known.skeletons:
+            return min(cost, REPEAT_COST + math.log(len(known.skeletons)))
+        if factor.kind in known.kinds and self.time not in _columns(factor.skeleton):
+            return min(cost, KIN_COST + len(_columns(factor.skeleton)) * math.log(self.width))
+        return cost
+
+    def of_term(self, term: Term, known: Known) -> float:
+        """Infinite if the user's operators or units rule it out."""
+        cost = self.of_monomial(term.powers)
+        if term.factor:
+            cost += self.of_factor(term.factor, known) + _pole_cost(term.factor)
+        if term.shape in known.shapes:
+            cost = min(cost, REPEAT_COST + math.log(len(known.shapes)))
+        return TERM_COST + cost + self.of_rules(term)
+
+    def of_rules(self, term: Term) -> float:
+        return _rules_cost(self, term.powers, term.factor.skeleton if term.factor else b"")
+
+    def of_terms(self, terms: Sequence[Term], known: Known) -> float:
+        """Of an equation's form, given the other equations'. A factor may recur within it too."""
+        if len(terms) > 1 and "+" not in self.operators and "-" not in self.operators:
+            return math.inf
+        cost, own = 0.0, Known(known.shapes, set(known.skeletons), set(known.kinds))
+        for term in terms:
+            cost += self.of_term(term, own)
+            if term.factor:
+                own.skeletons.add(term.factor.skeleton)
+                own.kinds.add(term.factor.kind)
+        return cost
+
+
+def constants_cost(strengths: Iterable[float], level: float) -> float:
+    """Of sending constants that are so many standard errors from zero, at a level of one."""
+    return sum(CONSTANT_COST + math.log1p(strength / level) for strength in strengths)
+
+
+@lru_cache(maxsize=4096)
+def _monomial_cost(powers: Powers, width: int, own: int | None, time: int | None) -> float:
+    if not powers:
+        return BARE_COST
+    columns = [column for column, _ in powers]
+    cost = LEAF_COST + structure_cost(Term(powers).formula, width) - math.lgamma(len(powers) + 1)
+    if own in columns:  # most processes go in proportion to what they change
+        cost -= math.log(width) / 2
+    return cost + TIME_COST * (time in columns)
+
+
+@lru_cache(maxsize=4096)
+def _columns(code: bytes) -> list[int]:
+    return Formula(code).columns
+
+
+def _pole_cost(factor: Factor) -> float:
+    is_negative = bool(factor.constants) and min(factor.constants) < 0
+    return POLE_COST * (is_negative and _is_rational(factor.skeleton))
+
+
+@lru_cache(maxsize=4096)
+def _is_rational(code: bytes) -> bool:
+    return {"/", "+"} <= Formula(code).operators <= {"/", "+", "*", "**"}
+
+
+@lru_cache(maxsize=65536)
+def _rules_cost(prices: Prices, powers: Powers, skeleton: bytes) -> float:
+    factor = Factor(Formula(skeleton), skeleton, b"", (), 0.0) if skeleton else None
+    formula, rules = Term(powers, factor).written(Formula.constant(1.0)), prices.rules
+    if not formula.operators <= prices.operators or not rules.allows(formula):
+        return math.inf
+    return rules.cost(formula)

@@ -1,0 +1,210 @@
+"""A rate as a sum of terms, each a coefficient times a monomial times one other factor.
+
+Constants are tied by value: two that are exactly equal are one constant, within an equation or
+across a system. So a term or a factor that is copied stays tied to its original.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from eqseek.dynamics.system import System
+from eqseek.expression.assembly import chain, product
+from eqseek.expression.formula import FIXED, FREE, Formula
+from eqseek.expression.operators import CONSTANT
+
+Powers = tuple[tuple[int, float], ...]  # columns in order, each with its exponent
+Shape = tuple[Powers, bytes]  # a term without its constants' values
+
+ONE = Formula.number(1.0)
+
+
+class Factor(NamedTuple):
+    """The part of a term that is no monomial, such as 1/(K + x) or sin(x)*cos(y)."""
+
+    formula: Formula
+    skeleton: bytes
+    kind: bytes  # the skeleton, whichever columns it reads
+    constants: tuple[float, ...]
+    cost: float  # nats for its form
+
+    @staticmethod
+    def of(formula: Formula, cost: float) -> Factor:
+        formula = untied(formula)
+        skeleton = formula.skeleton
+        return Factor(formula, skeleton.code, kind_of(skeleton), tuple(formula.constants), cost)
+
+    def moved(self, values: Mapping[float, float]) -> Factor:
+        """With a new value for each old one."""
+        new = tuple([values.get(value, value) for value in self.constants])
+        return self._replace(formula=self.formula.with_constants(new), constants=new)
+
+
+class Term(NamedTuple):
+    powers: Powers = ()
+    factor: Factor | None = None
+
+    @property
+    def shape(self) -> Shape:
+        return self.powers, self.factor.skeleton if self.factor else b""
+
+    @property
+    def constants(self) -> tuple[float, ...]:
+        return self.factor.constants if self.factor else ()
+
+    @property
+    def formula(self) -> Formula:
+        """Without its coefficient."""
+        if self.factor and self.powers:
+            return Formula.apply("*", _monomial(self.powers), self.factor.formula)
+        return self.factor.formula if self.factor else _monomial(self.powers)
+
+    def moved(self, values: Mapping[float, float]) -> Term:
+        factor = self.factor
+        return Term(self.powers, factor.moved(values)) if factor and factor.constants else self
+
+    def written(self, coefficient: Formula) -> Formula:
+        """As a person would write it, with one fraction bar."""
+        above = [] if coefficient == ONE else [coefficient]
+        above += [_power(column, power) for column, power in self.powers if power > 0]
+        below = [_power(column, -power) for column, power in self.powers if power < 0]
+        for part, is_divisor in _parts(self.factor.formula) if self.factor else ():
+            (below if is_divisor else above).append(part)
+        top = product(above or [ONE])
+        return Formula.apply("/", top, product(below)) if below else top
+
+
+class Equation(NamedTuple):
+    """A coefficient of exactly 1 or -1 is fixed. A term may come twice, as in (a + b)*x."""
+
+    terms: tuple[Term, ...] = ()
+    coefficients: tuple[float, ...] = ()
+
+    @property
+    def pairs(self) -> list[tuple[Term, float]]:
+        return list(zip(self.terms, self.coefficients, strict=True))
+
+    @staticmethod
+    def of(pairs: Iterable[tuple[Term, float]]) -> Equation:
+        return Equation(*zip(*pairs, strict=True))
+
+    @property
+    def form(self) -> tuple[Shape, ...]:
+        return tuple(sorted(term.shape for term in self.terms))
+
+    @property
+    def merged(self) -> Equation:
+        """With each term once."""
+        sums: dict[Term, float] = {}
+        for term, coefficient in self.pairs:
+            sums[term] = sums.get(term, 0.0) + coefficient
+        return Equation.of(sums.items())
+
+    def moved(self, values: Mapping[float, float]) -> Equation:
+        """With a new value for each old one. A coefficient goes by its size, and keeps its sign."""
+        return Equation.of(
+            (term.moved(values), math.copysign(1, c) * values.get(abs(c), abs(c)))
+            for term, c in self.pairs
+        )
+
+    @property
+    def formula(self) -> Formula:
+        """Gains come before losses, and low powers before high. Nothing in it is tied."""
+        shares: dict[Term, list[float]] = {}
+        for term, coefficient in self.pairs:
+            shares.setdefault(term, []).append(coefficient)
+        whole = None
+        for term, own in sorted(shares.items(), key=_reading_order):
+            is_loss = sum(own) < 0
+            part = term.written(_coefficient([-c if is_loss else c for c in own]))
+            if whole:
+                whole = Formula.apply("-" if is_loss else "+", whole, part)
+            else:
+                whole = _negated(part) if is_loss else part
+        return whole or Formula.number(0.0)
+
+
+def system_of(equations: Sequence[Equation]) -> System:
+    return System(tied([equation.formula for equation in equations]))
+
+
+def tied(formulas: Sequence[Formula], first_role: int = FREE + 1) -> tuple[Formula, ...]:
+    """With one role for each value that several of their constants have."""
+    values = [node.value for each in formulas for node in each if node.role != FIXED]
+    repeated = [value for value in dict.fromkeys(values) if values.count(value) > 1]
+    roles = {value: role for role, value in enumerate(repeated, first_role)}
+    return tuple(
+        Formula.of(
+            node if node.role == FIXED else node._replace(role=roles.get(node.value, FREE))
+            for node in each
+        )
+        if roles
+        else each
+        for each in formulas
+    )
+
+
+def untied(formula: Formula) -> Formula:
+    return Formula.of(node._replace(role=min(node.role, FREE)) for node in formula)
+
+
+def kind_of(skeleton: Formula) -> bytes:
+    return skeleton.with_columns(dict.fromkeys(skeleton.columns, 0)).code
+
+
+def times(first: Powers, second: Powers, exponent: float = 1) -> Powers:
+    """The first monomial, times a power of the second."""
+    sums = dict(first)
+    for column, power in second:
+        sums[column] = sums.get(column, 0) + exponent * power
+    return tuple(sorted((column, power) for column, power in sums.items() if power))
+
+
+def _power(column: int, power: float) -> Formula:
+    base = Formula.variable(column)
+    if power == 0.5:
+        return Formula.apply("sqrt", base)
+    return base if power == 1 else Formula.apply("**", base, Formula.number(power))
+
+
+@lru_cache(maxsize=4096)
+def _monomial(powers: Powers) -> Formula:
+    return Term(powers).written(ONE)
+
+
+def _parts(formula: Formula, is_divisor: bool = False) -> list[tuple[Formula, bool]]:
+    """The factors of a product or quotient."""
+    name, operands = formula.split()
+    if name in ("*", "/"):
+        return _parts(operands[0], is_divisor) + _parts(operands[1], is_divisor != (name == "/"))
+    return [] if formula == ONE else [(formula, is_divisor)]
+
+
+def _reading_order(item: tuple[Term, list[float]]) -> tuple[object, ...]:
+    term, coefficients = item
+    return sum(coefficients) < 0, bool(term.factor), sum(p for _, p in term.powers), term.shape
+
+
+def _coefficient(shares: list[float]) -> Formula:
+    """Their sum, which is positive."""
+    whole = None
+    for share in sorted(set(shares), reverse=True):
+        size, count = abs(share), shares.count(share)
+        part = Formula.number(float(count)) if size == 1 else Formula.constant(size)
+        if count > 1 and size != 1:
+            part = chain("*", [Formula.number(float(count)), part])
+        whole = Formula.apply("-" if share < 0 else "+", whole, part) if whole else part
+    return whole or ONE
+
+
+def _negated(formula: Formula) -> Formula:
+    """With the minus on its first factor."""
+    name, operands = formula.split()
+    if name in ("*", "/"):
+        return Formula.apply(name, _negated(operands[0]), operands[1])
+    if not name and (leaf := next(iter(formula))).op == CONSTANT and leaf.role == FIXED:
+        return Formula.number(-leaf.value)
+    return Formula.apply("neg", formula)
