@@ -96,7 +96,7 @@ class Library:
         X, columns = regression.X, prices.columns
         self.multipliers = monomials(columns, 3 if len(columns) == 1 else 2 - (len(columns) > 8))
         found = [*others, *(common_factors(X, columns, prices.time) if is_rich else ())]
-        factors = [None, *(each for each in found if each.formula.operators <= prices.operators)]
+        factors = [None, *(each for each in found if prices.allows(each))]
         powers = list(dict.fromkeys([*self.multipliers, *self._monomials()]))
         self.columns = self._selected(powers, factors)
 
@@ -119,7 +119,12 @@ class Library:
         own = np.array([prices.of_monomial(each) for each in powers])
         rest = np.array([prices.of_factor(each, known) if each else 0.0 for each in factors])
         costs = own[:, None] + rest
-        costs[len(self.multipliers) :, 1:] = math.inf
+        is_multiplier = [
+            k < len(self.multipliers) or [power for _, power in each] in ([-1], [1, -1], [-1, 1])
+            for k, each in enumerate(powers)
+        ]
+        is_fixed = np.array([not (each and each.constants) for each in factors])
+        costs[len(self.multipliers) :, ~is_fixed] = costs[np.logical_not(is_multiplier), 1:] = np.inf
         if np.isfinite(costs).sum() > MOST_TERMS:
             costs[:, 1:][costs[:, 1:] > np.partition(costs, MOST_TERMS, None)[MOST_TERMS]] = np.inf
         pairs = np.argwhere(costs < math.inf)
@@ -127,8 +132,7 @@ class Library:
         seen, skeletons = {each for each, _ in known.shapes}, {each for _, each in known.shapes}
         is_seen = np.array([each in seen for each in powers])[pairs[:, 0]]
         is_seen &= np.array([Term((), f).shape[1] in skeletons for f in factors])[pairs[:, 1]]
-        is_ruled = bool(prices.rules.units or prices.rules.nesting)
-        for place in np.flatnonzero(is_seen | (pairs[:, 1] == 0) | is_ruled).tolist():
+        for place in np.flatnonzero(is_seen | (pairs[:, 1] == 0) | prices.is_ruled).tolist():
             monomial, factor = pairs[place].tolist()
             costs[place] = prices.of_term(Term(powers[monomial], factors[factor]), known)
         return Columns(self._regression, powers, factors).select(pairs, costs)

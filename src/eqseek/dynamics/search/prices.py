@@ -10,7 +10,8 @@ from functools import lru_cache
 from eqseek.data.constraints import Rules
 from eqseek.dynamics.search.terms import Equation, Factor, Powers, Shape, Term
 from eqseek.expression.formula import Formula
-from eqseek.selection.description_length import CONSTANT_COST, LEAF_COST, structure_cost
+from eqseek.selection.description_length import CONSTANT_COST, LEAF_COST, exponent_slots, structure_cost
+from eqseek.selection.form_penalty import POWER_COST, STEEP_POWER
 
 TERM_COST = 0.7  # of one more term, before its form and its coefficient
 BARE_COST = 1.2  # of a term that is only a number
@@ -60,6 +61,13 @@ class Prices:
     def width(self) -> int:
         return max(len(self.columns), 1)
 
+    @property
+    def is_ruled(self) -> bool:
+        return bool(self.rules.units or self.rules.nesting)
+
+    def allows(self, factor: Factor) -> bool:
+        return _operators(factor.skeleton) <= self.operators
+
     def of_monomial(self, powers: Powers) -> float:
         return _monomial_cost(powers, self.width, self.own, self.time)
 
@@ -75,13 +83,15 @@ class Prices:
         """Infinite if the user's operators or units rule it out."""
         cost = self.of_monomial(term.powers)
         if term.factor:
-            cost += self.of_factor(term.factor, known) + _pole_cost(term.factor)
+            cost += self.of_factor(term.factor, known) + _values_cost(term.factor)
         if term.shape in known.shapes:
             cost = min(cost, REPEAT_COST + math.log(len(known.shapes)))
         return TERM_COST + cost + self.of_rules(term)
 
     def of_rules(self, term: Term) -> float:
-        return _rules_cost(self, term.powers, term.factor.skeleton if term.factor else b"")
+        if not _written_operators(term.shape) <= self.operators:
+            return math.inf
+        return _rules_cost(self, term.shape) if self.is_ruled else 0.0
 
     def of_terms(self, terms: Sequence[Term], known: Known) -> float:
         """Of an equation's form, given the other equations'. A factor may recur within it too."""
@@ -117,20 +127,39 @@ def _columns(code: bytes) -> list[int]:
     return Formula(code).columns
 
 
-def _pole_cost(factor: Factor) -> float:
-    is_negative = bool(factor.constants) and min(factor.constants) < 0
-    return POLE_COST * (is_negative and _is_rational(factor.skeleton))
+@lru_cache(maxsize=4096)
+def _operators(code: bytes) -> set[str]:
+    return Formula(code).operators
+
+
+def _values_cost(factor: Factor) -> float:
+    if not factor.constants:
+        return 0.0
+    steepest = max((abs(factor.constants[k]) for k in _exponents(factor.skeleton)), default=0)
+    has_pole = min(factor.constants) < 0 and _is_rational(factor.skeleton)
+    return POLE_COST * has_pole + POWER_COST * max(steepest - STEEP_POWER, 0)
 
 
 @lru_cache(maxsize=4096)
+def _exponents(code: bytes) -> list[int]:
+    return exponent_slots(Formula(code))
+
+
 def _is_rational(code: bytes) -> bool:
-    return {"/", "+"} <= Formula(code).operators <= {"/", "+", "*", "**"}
+    return {"/", "+"} <= _operators(code) <= {"/", "+", "*", "**"}
 
 
-@lru_cache(maxsize=65536)
-def _rules_cost(prices: Prices, powers: Powers, skeleton: bytes) -> float:
-    factor = Factor(Formula(skeleton), skeleton, b"", (), 0.0) if skeleton else None
-    formula, rules = Term(powers, factor).written(Formula.constant(1.0)), prices.rules
-    if not formula.operators <= prices.operators or not rules.allows(formula):
-        return math.inf
-    return rules.cost(formula)
+def _written(shape: Shape) -> Formula:
+    factor = Factor.of(Formula(shape[1]), 0.0) if shape[1] else None
+    return Term(shape[0], factor).written(Formula.constant(1.0))
+
+
+@lru_cache(maxsize=16384)
+def _written_operators(shape: Shape) -> set[str]:
+    return _written(shape).operators
+
+
+@lru_cache(maxsize=16384)
+def _rules_cost(prices: Prices, shape: Shape) -> float:
+    formula = _written(shape)
+    return prices.rules.cost(formula) if prices.rules.allows(formula) else math.inf

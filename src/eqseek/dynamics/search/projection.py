@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from eqseek.dynamics.search.terms import Equation, Term
-from eqseek.expression.formula import FIXED
+from eqseek.dynamics.search.terms import Equation, Term, form_of
+from eqseek.expression.formula import FIXED, NODE
 from eqseek.jit.blocks import Array, allocate, fill, from_blocks, load, store, to_blocks, total
 from eqseek.jit.compiler import kernel, subroutine
-from eqseek.kernels.evaluate import concatenate
 from eqseek.kernels.machine import backward, forward
 
 MOST_CONSTANTS, LONGEST_TERM, MOST_NODES = 40, 64, 1024
@@ -173,16 +173,16 @@ def _linearise(work: _Workspace, nodes: Array, bounds: Array, inner: int) -> flo
 
 @subroutine
 def _number(work: _Workspace, nodes: Array, count: int) -> int:
-    """Give each distinct value of an inner constant a slot. Return how many there are."""
-    inner = 0
+    """Give each distinct inner constant a slot, and count them. `steps` has their values."""
+    inner = seen = 0
     for k in range(len(nodes)):
         slot = -1
-        if nodes[k].role != FIXED and count + inner < MOST_CONSTANTS:
-            slot = 0
-            while slot < inner and work.origins[slot] != nodes[k].value:
+        if nodes[k].role != FIXED:
+            slot, value = 0, work.steps[0, seen]
+            while slot < inner and work.origins[slot] != value:
                 slot += 1
-            work.origins[slot] = work.constants[count + slot] = nodes[k].value
-            inner = max(inner, slot + 1)
+            work.origins[slot] = work.constants[count + slot] = value
+            inner, seen = max(inner, slot + 1), seen + 1
         work.slots[k] = slot
     return inner
 
@@ -227,12 +227,14 @@ class Projector:
 
     def fit(self, terms: Sequence[Term], steps: int = STEPS) -> Projection | None:
         """None if a term is undefined on some row, or the others can stand in for it."""
-        formulas, work = [term.formula for term in terms], self._work
-        nodes, bounds = concatenate(formulas)
-        if len(terms) >= MOST_CONSTANTS or len(nodes) > MOST_NODES:
+        codes, work = [form_of(term.shape).code for term in terms], self._work
+        sizes = [len(code) // NODE.itemsize for code in codes]
+        given = [value for term in terms for value in term.constants]
+        is_long = sum(sizes) > MOST_NODES or max(sizes, default=0) > LONGEST_TERM
+        if is_long or len(terms) + len(given) > MOST_CONSTANTS:
             return None
-        if any(len(formula) > LONGEST_TERM for formula in formulas):
-            return None
+        nodes, bounds = np.frombuffer(bytearray().join(codes), NODE), np.array([0, *accumulate(sizes)])
+        work.steps[0, : len(given)] = given
         squares, inner = _project(nodes, bounds, steps, SETTLED / self._rows, *work)
         self._count = count = len(terms) + inner
         constants = work.constants[:count].tolist()

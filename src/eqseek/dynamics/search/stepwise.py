@@ -10,6 +10,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, islice
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +35,7 @@ class Scored(NamedTuple):
     squares: float
     nll: float
     cost: float
-
-    @property
-    def length(self) -> float:
-        return self.nll + self.cost
+    length: float
 
     @property
     def factors(self) -> list[Factor]:
@@ -71,13 +69,14 @@ class Pool:
             return old
         count = len(found.strengths)
         cost += constants_cost(found.strengths, self.regression.level(found.squares, count))
-        new = Scored(found.equation, found.squares, self.regression.nll(found.squares, count), cost)
+        nll = self.regression.nll(found.squares, count)
+        new = Scored(found.equation, found.squares, nll, cost, nll + cost)
         if old is None or new.length < old.length:
             self.fits[key] = new
         return self.fits[key]
 
     def ranked(self) -> list[Scored]:
-        return sorted(self.fits.values(), key=lambda scored: scored.length)
+        return sorted(self.fits.values(), key=attrgetter("length"))
 
     def without_each(self, scored: Scored) -> list[Scored]:
         terms = scored.equation.terms
@@ -112,7 +111,7 @@ class Stepwise:
         for seed in (Equation(), *seeds):
             pool.prune(pool.fit(seed.terms))
         for _ in self._steps(work):
-            if pool.work >= work or time.time() > deadline:
+            if pool.work >= work or time.monotonic() > deadline:
                 return
 
     def _steps(self, work: float) -> Iterator[None]:

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from eqseek.dynamics.system import System
 from eqseek.expression.assembly import chain, product
 from eqseek.expression.formula import FIXED, FREE, Formula
 from eqseek.expression.operators import CONSTANT
@@ -25,9 +24,8 @@ ONE = Formula.number(1.0)
 class Factor(NamedTuple):
     """The part of a term that is no monomial, such as 1/(K + x) or sin(x)*cos(y)."""
 
-    formula: Formula
-    skeleton: bytes
-    kind: bytes  # the skeleton, whichever columns it reads
+    skeleton: bytes  # the code of its formula, with the constants blanked
+    kind: bytes  # the same, whichever columns it reads
     constants: tuple[float, ...]
     cost: float  # nats for its form
 
@@ -35,12 +33,20 @@ class Factor(NamedTuple):
     def of(formula: Formula, cost: float) -> Factor:
         formula = untied(formula)
         skeleton = formula.skeleton
-        return Factor(formula, skeleton.code, kind_of(skeleton), tuple(formula.constants), cost)
+        return Factor(skeleton.code, kind_of(skeleton), tuple(formula.constants), cost)
+
+    @property
+    def form(self) -> Formula:
+        return _form(self.skeleton)
+
+    @property
+    def formula(self) -> Formula:
+        return self.form.with_constants(self.constants) if self.constants else self.form
 
     def moved(self, values: Mapping[float, float]) -> Factor:
         """With a new value for each old one."""
         new = tuple([values.get(value, value) for value in self.constants])
-        return self._replace(formula=self.formula.with_constants(new), constants=new)
+        return Factor(self.skeleton, self.kind, new, self.cost)
 
 
 class Term(NamedTuple):
@@ -58,9 +64,8 @@ class Term(NamedTuple):
     @property
     def formula(self) -> Formula:
         """Without its coefficient."""
-        if self.factor and self.powers:
-            return Formula.apply("*", _monomial(self.powers), self.factor.formula)
-        return self.factor.formula if self.factor else _monomial(self.powers)
+        form = form_of(self.shape)
+        return form.with_constants(self.constants) if self.constants else form
 
     def moved(self, values: Mapping[float, float]) -> Term:
         factor = self.factor
@@ -127,10 +132,6 @@ class Equation(NamedTuple):
         return whole or Formula.number(0.0)
 
 
-def system_of(equations: Sequence[Equation]) -> System:
-    return System(tied([equation.formula for equation in equations]))
-
-
 def tied(formulas: Sequence[Formula], first_role: int = FREE + 1) -> tuple[Formula, ...]:
     """With one role for each value that several of their constants have."""
     values = [node.value for each in formulas for node in each if node.role != FIXED]
@@ -170,9 +171,15 @@ def _power(column: int, power: float) -> Formula:
     return base if power == 1 else Formula.apply("**", base, Formula.number(power))
 
 
-@lru_cache(maxsize=4096)
-def _monomial(powers: Powers) -> Formula:
-    return Term(powers).written(ONE)
+_form = lru_cache(maxsize=4096)(Formula)  # which remembers its own slots
+
+
+@lru_cache(maxsize=16384)
+def form_of(shape: Shape) -> Formula:
+    powers, skeleton = shape
+    if not skeleton:
+        return Term(powers).written(ONE)
+    return product([form_of((powers, b"")), _form(skeleton)]) if powers else _form(skeleton)
 
 
 def _parts(formula: Formula, is_divisor: bool = False) -> list[tuple[Formula, bool]]:

@@ -30,7 +30,8 @@ LONGEST_PIECE, LEAST_SAMPLES = 200, 3  # the matrices are dense, so a long run g
 # Samples to a bump. Fewer bumps lose little, as the signal is smooth, and are quicker to fit.
 STRIDE, SHORT_STRIDE, FEW_BUMPS = 2.4, 1.3, 24
 WIDTH = 2.5  # of half a bump, in the spacing of their centres
-FINEST = 1e-9  # of a state's size: the least noise believed
+FINEST = 1e-8  # of a state's size: the least noise believed
+CLOSEST = 0.05  # of the expected residuals: a closer fit is taken to follow the quadrature's errors
 NOISY = 1e-3  # of a state's size: beyond it, splines of high degree only amplify the noise
 JITTER = 1e-6  # of each residual's variance: taken as its own, so that whitening stays stable
 
@@ -191,7 +192,7 @@ class WeakForm:
         source = readings[0][state].source
         noise = np.concatenate([np.linalg.norm(own[source].noise, axis=1) for own in readings])
         least = FINEST * self._sizes[source] * np.sqrt(np.mean(noise**-2.0))
-        return known + np.concatenate(slopes), np.concatenate(deviations), float(least)
+        return known + np.concatenate(slopes), np.concatenate(deviations), max(float(least), CLOSEST)
 
 
 def _whitener(noise: Array) -> Array:

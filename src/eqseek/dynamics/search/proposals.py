@@ -1,0 +1,126 @@
+"""The two tasks that propose equations for one regression. Each is a pure function.
+
+One is the stepwise search over a library. The other sets the plain search's strategies to work on
+a table of estimated rates, and judges all that they propose on the regression itself.
+"""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.data.dataset import Dataset
+from eqseek.dynamics.search.expansion import terms_of
+from eqseek.dynamics.search.library import Library
+from eqseek.dynamics.search.prices import Prices
+from eqseek.dynamics.search.projection import Regression
+from eqseek.dynamics.search.stepwise import Pool, Scored, Stepwise
+from eqseek.dynamics.search.terms import Equation
+from eqseek.errors import InputError
+from eqseek.expression.formula import Formula
+from eqseek.expression.operators import DEFAULT_OPERATORS, PIECEWISE
+from eqseek.result.record import DEFAULT_ENGINE
+from eqseek.run.executors.base import Executor
+from eqseek.run.scheduler import Scheduler
+from eqseek.run.state import SearchState
+from eqseek.run.tasks import Searcher, Workers
+from eqseek.selection.proposer import Problem
+from eqseek.selection.scorer import Scorer
+
+KEPT, KEPT_TEMPERED = 20, 3  # equations that a task returns: the best, and at each other temper
+# Weights of the likelihood. The regression's errors are not all noise, so its evidence may be less
+# than it seems; and it sees less than an integration does, so a dearer equation may yet win.
+TEMPERS = (2.0, 0.4, 0.15, 0.05)
+WEIGHT_RANGE = 30.0  # of a table's deviations, to either side of their median
+PRUNED = 6  # of the proposers' best, which lose their terms one by one
+
+
+class Assignment(NamedTuple):
+    regression: Regression
+    prices: Prices
+    others: tuple[Equation, ...]  # the rest of the system
+    seeds: tuple[Equation, ...]  # the best so far
+    max_size: int
+    work: int  # in fits
+    seconds: float
+    seed: int = 0
+    is_rich: bool = True
+
+
+class Proposed(NamedTuple):
+    ranked: list[Scored]  # the best first
+    work: int
+
+
+def search_library(_: object, task: Assignment) -> Proposed:
+    deadline = time.monotonic() + task.seconds
+    pool = Pool(task.regression, task.prices, task.others)
+    lent = (term.factor for each in (*task.others, *task.seeds[:1]) for term in each.terms)
+    factors = list(dict.fromkeys(filter(None, lent)))
+    library = Library(task.regression, task.prices, pool.known, factors, task.is_rich)
+    Stepwise(pool, library).run(task.seeds, task.work, deadline)
+    return Proposed(_kept(pool, task.max_size), max(pool.work, 1))
+
+
+def search_freely(_: object, task: Assignment) -> Proposed:
+    deadline, prices = time.monotonic() + task.seconds, task.prices
+    seeds = [each.formula for each in task.seeds]
+    columns = sorted({*prices.columns, *(column for each in seeds for column in each.columns)})
+    try:
+        data = _table(task.regression, prices, columns)
+        own = [each.with_columns({column: k for k, column in enumerate(columns)}) for each in seeds]
+        formulas, work = _propose(data, own, task, deadline)
+    except InputError:  # the estimated rates overflow, or there is no column to read
+        return Proposed([], 1)
+    pool = Pool(task.regression, prices, task.others)
+    for formula in formulas:
+        lifted = formula.with_columns(dict(enumerate(columns)))
+        pool.fit(terms_of(lifted, task.regression.X, prices.width), promise=0.0)
+    for scored in pool.ranked()[:PRUNED]:
+        pool.snap(scored)
+        pool.prune(scored)
+    return Proposed(_kept(pool, task.max_size), max(work, 1))
+
+
+def _table(regression: Regression, prices: Prices, columns: list[int]) -> Dataset:
+    shares = regression.deviations / np.median(regression.deviations)
+    weights = shares.clip(1 / WEIGHT_RANGE, WEIGHT_RANGE) ** -2
+    data = Dataset.build(regression.X[:, columns], regression.values, weights=weights)
+    units = prices.rules.units
+    return replace(data, rules=replace(prices.rules, units=units and units.select(columns)))
+
+
+def _propose(
+    data: Dataset, seeds: list[Formula], task: Assignment, deadline: float
+) -> tuple[list[Formula], int]:
+    """What a plain search of the table has on its front and among its leads."""
+    operators = task.prices.operators
+    if operators == DEFAULT_OPERATORS:  # a jump would only follow the estimated rates' errors
+        operators -= PIECEWISE
+    state = SearchState(operators, task.max_size, ())
+    state.open(Scorer(data), seeds, 0)
+    searcher = Searcher(DEFAULT_ENGINE, Problem(data, operators, task.max_size), state.front.assessor)
+    scheduler, found = Scheduler(len(searcher.proposers), task.seed), dict[Formula, None]()
+    proposals = partial(scheduler.proposals, searcher.proposers, lambda: state.snapshot, task.work)
+    for proposal in proposals(Workers(Executor(searcher)).propose):
+        state.merge(proposal)
+        found |= dict.fromkeys(state.front.leads)
+        if time.monotonic() > deadline:
+            break
+    else:
+        state.front.settle(is_hasty=True)
+    admitted = [fit.formula for fit in state.front.admitted.values()]
+    return [*admitted, *found], state.snapshot.evaluations
+
+
+def _kept(pool: Pool, max_size: int) -> list[Scored]:
+    ranked, kept = pool.ranked(), dict[Scored, None]()
+    for temper, count in ((1.0, KEPT), *((temper, KEPT_TEMPERED) for temper in TEMPERS)):
+        ranked.sort(key=lambda each: temper * each.nll + each.cost)  # noqa: B023
+        short = (each for each in ranked if len(each.equation.formula) <= max_size)
+        kept |= {each: None for each, _ in zip(short, range(count), strict=False)}
+    return list(kept)
