@@ -77,7 +77,9 @@ def _branch(row: Operator, *operands: _Part) -> _Part:
         exponent = right[0].coefficient
     if not math.isnan(exponent) and len(left) == 1 and left[0].factor is None:
         size = math.pow(abs(left[0].coefficient), exponent)
-        return _Part(whole, [_Summand(size, left[0].is_fitted, times((), left[0].powers, exponent))])
+        return _Part(
+            whole, [_Summand(size, left[0].is_fitted, times((), left[0].powers, exponent))]
+        )
     if row.name == "**" and exponent == 2 and len(left) <= 2:
         return _Part(whole, [a.times(b) for a, b in pairs(left, left)])
     return _Part(whole, [_Summand(above=(whole,))])

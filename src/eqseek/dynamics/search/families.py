@@ -16,8 +16,10 @@ import numpy as np
 
 from eqseek.data.dataset import Array
 from eqseek.dynamics.search.terms import Factor, kind_of, untied
+from eqseek.expression.assembly import times
 from eqseek.expression.formula import Formula
 from eqseek.expression.parser import parse
+from eqseek.expression.user_functions import Functions
 from eqseek.selection.description_length import structure_cost
 from eqseek.selection.form_penalty import form_penalty
 
@@ -141,6 +143,19 @@ OF_TIME = (
 @cache
 def _parsed(text: str) -> Formula:
     return parse(text, ["u", "v"], {name: value for name, value in _BLANKS.items()})
+
+
+def own_factors(X: Array, columns: Sequence[int], functions: Functions) -> Iterator[Factor]:
+    """The user's functions, of each column as it is and scaled. Further operands are constants."""
+    for function, column in product(functions, columns):
+        x, cost = Formula.variable(column), function.row.cost + math.log(len(columns))
+        for (rate,) in _widths(X[:, column]):
+            rest = [
+                Formula.constant((1 + k / 3) / rate, 1 + k) for k in range(1, function.row.arity)
+            ]
+            yield Factor.of(function(x, *rest), cost)
+            if not rest:
+                yield Factor.of(function(times(rate, x)), cost + 1)
 
 
 def common_factors(X: Array, columns: Sequence[int], time: int | None) -> Iterator[Factor]:

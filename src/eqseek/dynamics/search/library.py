@@ -10,11 +10,10 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from eqseek.data.dataset import Array
-from eqseek.dynamics.search.families import common_factors
+from eqseek.dynamics.search.families import common_factors, own_factors
 from eqseek.dynamics.search.prices import TERM_COST, Known, Prices
 from eqseek.dynamics.search.projection import Regression
 from eqseek.dynamics.search.terms import Factor, Powers, Term, times
-from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate_all
 from eqseek.selection.description_length import CONSTANT_COST
 
@@ -40,8 +39,8 @@ class Columns:
     ) -> None:
         self.powers, self.factors = powers, factors
         self._regression = regression
-        self._monomials = _values([Term(each).formula for each in powers], regression.X)
-        self._factors = _values([Term((), each).formula for each in factors], regression.X)
+        self._monomials = evaluate_all([Term(each).formula for each in powers], regression.X)
+        self._factors = evaluate_all([Term((), each).formula for each in factors], regression.X)
 
     def select(self, pairs: Array, costs: Array) -> Columns:
         """Keep some pairs of a monomial and a factor, given in the order of their places."""
@@ -95,7 +94,10 @@ class Library:
         self._regression, self._prices, self._known = regression, prices, known
         X, columns = regression.X, prices.columns
         self.multipliers = monomials(columns, 3 if len(columns) == 1 else 2 - (len(columns) > 8))
-        found = [*others, *(common_factors(X, columns, prices.time) if is_rich else ())]
+        found = list(others)
+        if is_rich:
+            found += common_factors(X, columns, prices.time)
+            found += dict.fromkeys(own_factors(X, columns, prices.rules.functions))
         factors = [None, *(each for each in found if prices.allows(each))]
         powers = list(dict.fromkeys([*self.multipliers, *self._monomials()]))
         self.columns = self._selected(powers, factors)
@@ -108,10 +110,12 @@ class Library:
         for column in columns:
             low, high = X[:, column].min(), X[:, column].max()
             exponents = [-1, -2] * bool(low > 0 or high < 0) + [0.5] * bool(low >= 0)
-            bases = self.multipliers[:MOST_MONOMIALS // len(columns)]
+            bases = self.multipliers[: MOST_MONOMIALS // len(columns)]
             found += [times(base, ((column, 1),), power) for power in exponents for base in bases]
         if time is not None:
-            found += [times(base, ((time, 1),), k) for k in (1, -1) for base in monomials(columns, 1)]
+            found += [
+                times(base, ((time, 1),), k) for k in (1, -1) for base in monomials(columns, 1)
+            ]
         return found
 
     def _selected(self, powers: list[Powers], factors: list[Factor | None]) -> Columns:
@@ -124,7 +128,9 @@ class Library:
             for k, each in enumerate(powers)
         ]
         is_fixed = np.array([not (each and each.constants) for each in factors])
-        costs[len(self.multipliers) :, ~is_fixed] = costs[np.logical_not(is_multiplier), 1:] = np.inf
+        costs[len(self.multipliers) :, ~is_fixed] = costs[np.logical_not(is_multiplier), 1:] = (
+            np.inf
+        )
         if np.isfinite(costs).sum() > MOST_TERMS:
             costs[:, 1:][costs[:, 1:] > np.partition(costs, MOST_TERMS, None)[MOST_TERMS]] = np.inf
         pairs = np.argwhere(costs < math.inf)
@@ -153,7 +159,3 @@ def scores(columns: Columns, span: Array, regression: Regression) -> tuple[Array
     level = np.maximum(left / max(rows - len(span), 1), regression.least_level**2)
     nll = (rows * np.log(level) + left / level) / 2
     return left, nll + columns.costs + 2 * CONSTANT_COST * columns.inner
-
-
-def _values(formulas: Sequence[Formula], X: Array) -> Array:
-    return evaluate_all(formulas, X)

@@ -38,7 +38,9 @@ class Neighbourhood:
         found = [*self._drops(), *self._ties(), *self._balances(), *self._ones(), *self._snaps()]
         return [new for loss, new in sorted(found, key=lambda move: move[0]) if loss < HOPELESS]
 
-    def _constrained(self, weights: Mapping[float, float], target: float) -> tuple[float, dict[float, float]]:
+    def _constrained(
+        self, weights: Mapping[float, float], target: float
+    ) -> tuple[float, dict[float, float]]:
         """The loss and the new values, if this weighted sum of constants is to be `target`."""
         line = np.array([weights.get(value, 0.0) for value in self.values])
         miss, spread = line @ self.values - target, line @ self.root
@@ -79,7 +81,10 @@ class Neighbourhood:
             for j, term, c in places:
                 others = [b for k, _, b in places if k != j and abs(b) not in (abs(c), 1)]
                 sums = [*combinations(others, 2), *combinations(others, 3)]
-                for shares in (*([-b for b in each] for each in sums), *([math.copysign(b, c)] * 2 for b in others)):
+                for shares in (
+                    *([-b for b in each] for each in sums),
+                    *([math.copysign(b, c)] * 2 for b in others),
+                ):
                     weights = {abs(c): -math.copysign(1, c)}
                     for share in shares:
                         weights[abs(share)] = weights.get(abs(share), 0) + math.copysign(1, share)
@@ -102,17 +107,24 @@ class Neighbourhood:
         near = [size for loss, _, size in moves if loss < HOPELESS and abs(size - 1) < ALIKE]
         if len(near) > 1:
             yield -1.0, self._moved(dict.fromkeys(near, 1.0))
-        yield from ((loss, self._moved(values | {size: 1.0})) for loss, values, size in moves if size in near)
+        yield from (
+            (loss, self._moved(values | {size: 1.0}))
+            for loss, values, size in moves
+            if size in near
+        )
 
     def _snaps(self) -> Iterator[Move]:
         for factor in dict.fromkeys(term.factor for _, term, _ in self.places):
             for new in snapped(factor) if factor else ():
                 assert factor
-                yield 0.0, tuple(
-                    Equation(tuple(replaced(each.terms, factor, new)), each.coefficients).merged
-                    if any(term.factor == factor for term in each.terms)
-                    else each
-                    for each in self.equations
+                yield (
+                    0.0,
+                    tuple(
+                        Equation(tuple(replaced(each.terms, factor, new)), each.coefficients).merged
+                        if any(term.factor == factor for term in each.terms)
+                        else each
+                        for each in self.equations
+                    ),
                 )
 
 

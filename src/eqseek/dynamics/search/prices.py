@@ -9,8 +9,14 @@ from functools import lru_cache
 
 from eqseek.data.constraints import Rules
 from eqseek.dynamics.search.terms import Equation, Factor, Powers, Shape, Term
+from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
-from eqseek.selection.description_length import CONSTANT_COST, LEAF_COST, exponent_slots, structure_cost
+from eqseek.selection.description_length import (
+    CONSTANT_COST,
+    LEAF_COST,
+    exponent_slots,
+    structure_cost,
+)
 from eqseek.selection.form_penalty import POWER_COST, STEEP_POWER
 
 TERM_COST = 0.7  # of one more term, before its form and its coefficient
@@ -66,7 +72,7 @@ class Prices:
         return bool(self.rules.units or self.rules.nesting)
 
     def allows(self, factor: Factor) -> bool:
-        return _operators(factor.skeleton) <= self.operators
+        return _named(factor.skeleton, self.operators) <= self.operators
 
     def of_monomial(self, powers: Powers) -> float:
         return _monomial_cost(powers, self.width, self.own, self.time)
@@ -89,7 +95,7 @@ class Prices:
         return TERM_COST + cost + self.of_rules(term)
 
     def of_rules(self, term: Term) -> float:
-        if not _written_operators(term.shape) <= self.operators:
+        if not _is_allowed(term.shape, self.operators):
             return math.inf
         return _rules_cost(self, term.shape) if self.is_ruled else 0.0
 
@@ -154,9 +160,16 @@ def _written(shape: Shape) -> Formula:
     return Term(shape[0], factor).written(Formula.constant(1.0))
 
 
+@lru_cache(maxsize=4096)
+def _named(code: bytes, operators: frozenset[str]) -> set[str]:
+    """The operators in it, with each call of the user's own functions as one."""
+    return functions_of(operators).operators(Formula(code))
+
+
 @lru_cache(maxsize=16384)
-def _written_operators(shape: Shape) -> set[str]:
-    return _written(shape).operators
+def _is_allowed(shape: Shape, operators: frozenset[str]) -> bool:
+    used = _written((shape[0], b"")).operators
+    return used | (_named(shape[1], operators) if shape[1] else set()) <= operators
 
 
 @lru_cache(maxsize=16384)

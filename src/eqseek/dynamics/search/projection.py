@@ -188,7 +188,9 @@ def _number(work: _Workspace, nodes: Array, count: int) -> int:
 
 
 @kernel
-def _project(nodes: Array, bounds: Array, steps: int, fine: float, *arrays: Array) -> tuple[float, int]:
+def _project(
+    nodes: Array, bounds: Array, steps: int, fine: float, *arrays: Array
+) -> tuple[float, int]:
     work, count = _Workspace(*arrays), len(bounds) - 1
     inner = _number(work, nodes, count)
     squares = _solve(work, nodes, bounds)
@@ -233,7 +235,10 @@ class Projector:
         is_long = sum(sizes) > MOST_NODES or max(sizes, default=0) > LONGEST_TERM
         if is_long or len(terms) + len(given) > MOST_CONSTANTS:
             return None
-        nodes, bounds = np.frombuffer(bytearray().join(codes), NODE), np.array([0, *accumulate(sizes)])
+        nodes, bounds = (
+            np.frombuffer(bytearray().join(codes), NODE),
+            np.array([0, *accumulate(sizes)]),
+        )
         work.steps[0, : len(given)] = given
         squares, inner = _project(nodes, bounds, steps, SETTLED / self._rows, *work)
         self._count = count = len(terms) + inner

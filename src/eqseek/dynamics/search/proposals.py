@@ -1,4 +1,4 @@
-"""The two tasks that propose equations for one regression. Each is a pure function.
+"""The tasks that propose equations for one regression. Each is a pure function.
 
 One is the stepwise search over a library. The other sets the plain search's strategies to work on
 a table of estimated rates, and judges all that they propose on the regression itself.
@@ -14,12 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.data.dataset import Dataset
+from eqseek.dynamics.search.assembly import holders, is_polynomial, leaders, promising
 from eqseek.dynamics.search.expansion import terms_of
 from eqseek.dynamics.search.library import Library
 from eqseek.dynamics.search.prices import Prices
 from eqseek.dynamics.search.projection import Regression
 from eqseek.dynamics.search.stepwise import Pool, Scored, Stepwise
-from eqseek.dynamics.search.terms import Equation
+from eqseek.dynamics.search.terms import Equation, form_of
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import DEFAULT_OPERATORS, PIECEWISE
@@ -31,10 +32,7 @@ from eqseek.run.tasks import Searcher, Workers
 from eqseek.selection.proposer import Problem
 from eqseek.selection.scorer import Scorer
 
-KEPT, KEPT_TEMPERED = 20, 3  # equations that a task returns: the best, and at each other temper
-# Weights of the likelihood. The regression's errors are not all noise, so its evidence may be less
-# than it seems; and it sees less than an integration does, so a dearer equation may yet win.
-TEMPERS = (2.0, 0.4, 0.15, 0.05)
+HOLDING = 30.0  # nats behind the best, within which a term may yet pay for itself by being shared
 WEIGHT_RANGE = 30.0  # of a table's deviations, to either side of their median
 PRUNED = 6  # of the proposers' best, which lose their terms one by one
 
@@ -47,8 +45,8 @@ class Assignment(NamedTuple):
     max_size: int
     work: int  # in fits
     seconds: float
-    seed: int = 0
-    is_rich: bool = True
+    seed: int
+    depth: int  # how far down the ranking equations are returned
 
 
 class Proposed(NamedTuple):
@@ -56,14 +54,18 @@ class Proposed(NamedTuple):
     work: int
 
 
-def search_library(_: object, task: Assignment) -> Proposed:
+def search_monomials(context: object, task: Assignment) -> Proposed:
+    return search_library(context, task, is_rich=False)
+
+
+def search_library(_: object, task: Assignment, is_rich: bool = True) -> Proposed:
     deadline = time.monotonic() + task.seconds
     pool = Pool(task.regression, task.prices, task.others)
     lent = (term.factor for each in (*task.others, *task.seeds[:1]) for term in each.terms)
     factors = list(dict.fromkeys(filter(None, lent)))
-    library = Library(task.regression, task.prices, pool.known, factors, task.is_rich)
+    library = Library(task.regression, task.prices, pool.known, factors, is_rich)
     Stepwise(pool, library).run(task.seeds, task.work, deadline)
-    return Proposed(_kept(pool, task.max_size), max(pool.work, 1))
+    return Proposed(_kept(pool, task), max(pool.work, 1))
 
 
 def search_freely(_: object, task: Assignment) -> Proposed:
@@ -83,7 +85,7 @@ def search_freely(_: object, task: Assignment) -> Proposed:
     for scored in pool.ranked()[:PRUNED]:
         pool.snap(scored)
         pool.prune(scored)
-    return Proposed(_kept(pool, task.max_size), max(work, 1))
+    return Proposed(_kept(pool, task), max(work, 1))
 
 
 def _table(regression: Regression, prices: Prices, columns: list[int]) -> Dataset:
@@ -103,7 +105,9 @@ def _propose(
         operators -= PIECEWISE
     state = SearchState(operators, task.max_size, ())
     state.open(Scorer(data), seeds, 0)
-    searcher = Searcher(DEFAULT_ENGINE, Problem(data, operators, task.max_size), state.front.assessor)
+    searcher = Searcher(
+        DEFAULT_ENGINE, Problem(data, operators, task.max_size), state.front.assessor
+    )
     scheduler, found = Scheduler(len(searcher.proposers), task.seed), dict[Formula, None]()
     proposals = partial(scheduler.proposals, searcher.proposers, lambda: state.snapshot, task.work)
     for proposal in proposals(Workers(Executor(searcher)).propose):
@@ -117,10 +121,22 @@ def _propose(
     return [*admitted, *found], state.snapshot.evaluations
 
 
-def _kept(pool: Pool, max_size: int) -> list[Scored]:
-    ranked, kept = pool.ranked(), dict[Scored, None]()
-    for temper, count in ((1.0, KEPT), *((temper, KEPT_TEMPERED) for temper in TEMPERS)):
-        ranked.sort(key=lambda each: temper * each.nll + each.cost)  # noqa: B023
-        short = (each for each in ranked if len(each.equation.formula) <= max_size)
-        kept |= {each: None for each, _ in zip(short, range(count), strict=False)}
-    return list(kept)
+def _kept(pool: Pool, task: Assignment) -> list[Scored]:
+    """Those that a system may use, from the best."""
+    size, max_size = pool.prices.rules.functions.size, task.max_size
+    ranked = [
+        each
+        for each in pool.ranked()
+        if sum(len(form_of(term.shape)) + 3 for term in each.equation.terms) <= max_size
+        or size(each.equation.formula) <= max_size
+    ]
+    if not ranked:
+        return []
+    near = [each for each in ranked if each.length < ranked[0].length + HOLDING]
+    plain = [*filter(is_polynomial, ranked)] or ranked
+    kept = [
+        *promising(ranked, task.depth),
+        *leaders(plain),
+        *(each for each, _, _ in holders(near).values()),
+    ]
+    return sorted(dict.fromkeys(kept), key=lambda each: each.length)

@@ -1,172 +1,160 @@
-"""Ranks whole systems by integrating them, under one description length."""
+"""The systems that were integrated, from the shortest description to the longest."""
 
 from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
-import numpy as np
+from eqseek.dynamics.fit import Ranked
+from eqseek.dynamics.options import SearchOptions
+from eqseek.dynamics.search.judge import Candidate, Judge, assess_all, correlation, temper_for
+from eqseek.dynamics.search.moves import Neighbourhood, with_ties
+from eqseek.dynamics.search.unknowns import Equations, Unknowns
+from eqseek.dynamics.shooting import TIGHT
+from eqseek.result.record import Stop
+from eqseek.run.executors.base import Executor
 
-from eqseek.data.dataset import Array, Dataset
-from eqseek.dynamics.courses import TimeCourses
-from eqseek.dynamics.fit import SystemFit
-from eqseek.dynamics.search.prices import Known, Prices
-from eqseek.dynamics.search.projection import Regression
-from eqseek.dynamics.search.unknowns import Equations
-from eqseek.dynamics.shooting import LOOSE, TIGHT, Shooting
-from eqseek.dynamics.system import System
-from eqseek.expression.assembly import total
-from eqseek.expression.formula import FIXED, Formula
-from eqseek.selection.description_length import constants_cost
-from eqseek.selection.plausibility import Plausibility
-
-TIE_COST = 1.0  # of saying that a like term has the same coefficient
-DOUBLE_COST = 2.5  # and more, if it is twice that
-ONE_COST = -0.8  # of a coefficient that is exactly one: a little less than of one that is nearly so
-# Of letting the trajectory break between segments, as noise in the process itself would. With less,
-# a system could leave out a slow term and blame the process.
-LOOSE_COST = 12.0
-MARGIN = 15.0  # nats behind the best, beyond which a loose fit is not worth tightening
-LOOSE_PASSES, TIGHT_PASSES = 12, 16
-# Smooth residuals are fewer measurements than they seem, but a state always counts for so many.
-LEAST_COUNT = 20
-CHANCE = 2.0  # standard errors: the correlation of successive residuals that white noise may show
+BATCH = 6  # systems in a worker's task
+LEADERS = 10  # systems that are refitted under a new judge
+EXPLORED, MOVES, NEAR = 4, 10, 10.0  # leaders that moves are made from; moves; nats from the pick
+CHANGED_NATS, CHANGED_TEMPER = 3.0, 0.2  # what it takes to change the judge
+ATTEMPTS = 2  # at a form whose fit fails, each from another start
 
 
-class Candidate(NamedTuple):
-    equations: Equations
-    fit: SystemFit
-    nll: float  # tempered
-    cost: float
+@dataclass
+class Budget:
+    options: SearchOptions
+    deadline: float
+    work: int = 0  # fits so far
 
     @property
-    def length(self) -> float:
-        return self.nll + self.cost
+    def work_left(self) -> float:
+        return (self.options.max_evaluations or math.inf) - self.work
+
+    @property
+    def reason(self) -> Stop | None:
+        """Why the search must end now, if it must."""
+        if self.options.stop.is_set():
+            return "interrupted"
+        if self.work_left <= 0:
+            return "max-evaluations"
+        return "time-limit" if time.monotonic() >= self.deadline else None
 
 
-@dataclass(frozen=True, eq=False)
-class Judge:
-    """All that a length depends on. Lengths compare only under one judge."""
+class Ranking:
+    """Under one judge."""
 
-    shooting: Shooting
-    prices: Sequence[Prices]
-    tables: Sequence[tuple[Array, Array]]  # of each unknown: its arguments, and its rough values
-    temper: float = 1.0  # the share of the measurements that count as independent
+    def __init__(
+        self, judge: Judge, unknowns: Unknowns, executor: Executor, budget: Budget
+    ) -> None:
+        self.judge, self._unknowns, self._executor, self._budget = judge, unknowns, executor, budget
+        self.ranked: list[Candidate] = []
+        self._fits: dict[object, Candidate] = {}
+        self._attempts: dict[object, int] = {}
+        self._explored: set[object] = set()
 
-    @staticmethod
-    def of(courses: TimeCourses, prices: Sequence[Prices], posed: Sequence[Regression]) -> Judge:
-        return Judge(Shooting(courses), prices, [(each.X, each.values) for each in posed])
+    @property
+    def pick(self) -> Candidate | None:
+        return self.ranked[0] if self.ranked else None
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return Judge, (self.shooting, self.prices, self.tables, self.temper)
+    def reported(self, candidate: Candidate) -> Ranked:
+        """With a length that holds the pick's whole likelihood, however that was tempered."""
+        pick = self.ranked[0]
+        return Ranked(candidate.fit, candidate.length - pick.nll + pick.fit.nll)
 
-    @cached_property
-    def _plausibilities(self) -> list[Plausibility]:
-        return [Plausibility(Dataset.build(X, values)) for X, values in self.tables]
+    def is_close(self, candidate: Candidate | None) -> bool:
+        """Whether it leaves only noise."""
+        if candidate is None or candidate.fit.slack > TIGHT:
+            return False
+        return candidate.fit.is_exact or not correlation(self.judge.shooting, candidate.fit)
 
-    def assess(
-        self, equations: Equations, system: System, near: Array | None, bar: float, deadline: float
-    ) -> Candidate | None:
-        """Fit and price a system. One that is well over `bar` gets only a loose fit."""
-        if (form := self._form_cost(equations)) == math.inf:
-            return None
-        loose = self.shooting.fit(system, LOOSE, near, passes=LOOSE_PASSES, deadline=deadline)
-        if loose is None:
-            return None
-        best = self._priced(equations, system, loose, form)
-        if not best.length - self.temper * (LOOSE_COST + self._tightening(loose)) < bar + MARGIN:
-            return best if best.length < math.inf else None
-        tight = self.shooting.fit(loose.system, TIGHT, loose, passes=TIGHT_PASSES, deadline=deadline)
-        if tight and tight.nll < loose.nll + LOOSE_COST:
-            best = self._priced(equations, system, tight, form)
-        if best.length < bar + MARGIN:
-            best = best._replace(cost=best.cost + self._penalty(best.equations))
-        return best if best.length < math.inf else None
-
-    def _tightening(self, loose: SystemFit) -> float:
-        """The most that the right system gains when its gaps are closed."""
-        return 0.2 * len(self.shooting.segments.followers) * len(loose.system)
-
-    def _priced(self, equations: Equations, system: System, fit: SystemFit, form: float) -> Candidate:
-        values = dict(zip(system.constants, fit.system.constants, strict=True))
-        moved = tuple(equation.moved(values) for equation in equations)
-        nll = self.temper * (fit.nll + LOOSE_COST * (fit.slack > TIGHT))
-        return Candidate(moved, fit, nll, form + self._constants_cost(fit))
-
-    def _form_cost(self, equations: Equations) -> float:
-        cost, known = 0.0, Known()
-        for equation, prices in zip(equations, self.prices, strict=True):
-            if not prices.rules.allows(equation.formula):
-                return math.inf
-            terms = list(dict.fromkeys(equation.terms))
-            cost += prices.of_terms(terms, known)
-            cost += DOUBLE_COST * (len(equation.terms) - len(set(equation.pairs)))
-            for term in equation.terms:
-                known.add(term)
-        sizes = [abs(c) for equation in equations for c in equation.coefficients]
-        fitted = [size for size in sizes if size != 1]
-        return cost + TIE_COST * (len(fitted) - len(set(fitted))) + ONE_COST * sizes.count(1)
-
-    def _constants_cost(self, fit: SystemFit) -> float:
-        """As in a plain search, for one formula that holds them all."""
-        if not (values := fit.system.constants):
-            return 0.0
-        whole = total(_without_offsets(each) for each in fit.system.formulas)
-        assert len(whole.constants) == len(values)
-        courses = self.shooting.courses
-        X = np.column_stack([fit.values, courses.U, courses.t])
-        return constants_cost(whole, fit.precision_root * math.sqrt(self.temper), X)
-
-    def _penalty(self, equations: Equations) -> float:
-        """For a pole within the states' range, or for running wild just beyond it."""
-        return sum(
-            self._plausibilities[k].of_behaviour(equation.formula)
-            for k, equation in enumerate(equations)
-            if any(term.factor or any(p < 0 for _, p in term.powers) for term in equation.terms)
+    def offer(self, systems: Iterable[Equations], is_due: bool = False) -> None:
+        """Each as it is, and with its like constants tied. Those that are due ignore the limits."""
+        self._integrate(
+            (each for given in systems for each in (with_ties(given), given)), self.pick, is_due
         )
 
+    def descend(self) -> None:
+        """Make local moves from the best systems, until none is better."""
+        while self.ranked and not self._budget.reason:
+            near = (
+                each
+                for each in self.ranked[:EXPLORED]
+                if each.length < self.ranked[0].length + NEAR
+            )
+            start = next(
+                (each for each in near if form_of(each.equations) not in self._explored), None
+            )
+            if start is None:
+                return
+            self._explored.add(form_of(start.equations))
+            moves = Neighbourhood(start.equations, start.fit, self.judge.temper).moves()
+            self._integrate(moves[:MOVES], start)
 
-def _without_offsets(formula: Formula) -> Formula:
-    """So that one rate's constant term is not taken for an offset of the sum of all."""
-    return Formula.apply("*", formula, Formula.constant(1.0, FIXED))
+    def rejudged(self) -> Ranking:
+        """With the shape and the correlation of the noise that the closest fit leaves."""
+        if not self.ranked or self._budget.reason:
+            return self
+        old, closest = self.judge, min(self.ranked[:LEADERS], key=lambda each: each.nll)
+        shooting, start = old.shooting.reweighted(closest.fit), closest.fit
+        fit = shooting.fit(start.system, start.slack, start, deadline=self._budget.deadline)
+        if fit is None or not fit.nll < start.nll - CHANGED_NATS:
+            shooting, fit = old.shooting, start
+        temper = temper_for(shooting, fit)
+        if shooting is old.shooting and abs(math.log(temper / old.temper)) < CHANGED_TEMPER:
+            return self
+        judge = replace(old, shooting=shooting, temper=temper)
+        new = Ranking(judge, self._unknowns, self._executor, self._budget)
+        new._integrate((each.equations for each in self.ranked[:LEADERS]), closest)
+        if self._budget.reason or not new.ranked:  # then it is incomplete
+            return self
+        new.descend()
+        return new
+
+    def _integrate(
+        self, systems: Iterable[Equations], like: Candidate | None, is_due: bool = False
+    ) -> None:
+        """Fit and rank the forms that are new, from the states of a fit `like` them."""
+        budget, pick = self._budget, self.pick
+        if budget.reason and not is_due:
+            return
+        new: dict[object, Equations] = {}
+        for equations in systems:
+            has_room = is_due or len(new) < budget.work_left
+            if has_room and self._attempts.get(form := form_of(equations), 0) < ATTEMPTS:
+                new.setdefault(form, equations)
+        fit, forms = like and like.fit, list(new)
+        pairs = [(each, self._unknowns.system(each, fit)) for each in new.values()]
+        near = self._unknowns.states(fit, self.is_close(like))
+        limits = pick.length if pick else math.inf, math.inf if is_due else budget.deadline
+        waits = {
+            k: self._executor.submit(assess_all, self.judge, pairs[k : k + BATCH], near, *limits)
+            for k in range(0, len(pairs), BATCH)
+        }
+        for k, wait in waits.items():
+            for form, found in zip(forms[k:], wait(), strict=False):
+                self._record(form, found)
+        self.ranked = sorted(self._fits.values(), key=lambda each: each.length)
+        if self.pick and self.pick is not pick:
+            budget.options.on_progress(self.reported(self.pick), budget.work)
+
+    def _record(self, form: object, found: Candidate | None) -> None:
+        self._budget.work += 1
+        is_final = found and found.fit.has_converged
+        self._attempts[form] = ATTEMPTS if is_final else self._attempts.get(form, 0) + 1
+        if found and (form not in self._fits or found.length < self._fits[form].length):
+            self._fits[form] = found
 
 
-def assess_all(
-    _: object,
-    judge: Judge,
-    batch: Sequence[tuple[Equations, System]],
-    near: Array | None,
-    bar: float,
-    deadline: float,
-) -> list[Candidate | None]:
-    """A worker's task. What the deadline cuts off is left out."""
-    found = []
-    for equations, system in batch:
-        if time.monotonic() > deadline:
-            break
-        found.append(candidate := judge.assess(equations, system, near, bar, deadline))
-        bar = min(bar, candidate.length) if candidate else bar
-    return found
-
-
-def correlation(shooting: Shooting, fit: SystemFit) -> float:
-    """Of successive residuals, beyond what chance explains."""
-    courses, products, pairs = shooting.courses, 0.0, 0
-    residuals = (fit.values - courses.X) * np.sqrt(courses.counts) / shooting.noise.shapes
-    for state in np.flatnonzero(shooting.is_noisy):
-        runs = [own[~np.isnan(own)] for own in (residuals[run, state] for run in courses.runs)]
-        count, squares = sum(map(len, runs)), sum(own @ own for own in runs)
-        products += count * sum(own[1:] @ own[:-1] for own in runs) / (squares + 1e-300)
-        pairs += count
-    return max(float(products / pairs) - CHANCE / math.sqrt(pairs), 0.0)
-
-
-def temper_for(shooting: Shooting, fit: SystemFit) -> float:
-    """The effective share of the measurements, as under first-order autoregressive noise."""
-    linked = min(correlation(shooting, fit), 1.0)
-    rows = np.count_nonzero(shooting.courses.counts[:, shooting.is_noisy]) / shooting.is_noisy.sum()
-    return float(min(max((1 - linked) / (1 + linked), LEAST_COUNT / rows), 1))
+def form_of(equations: Equations) -> object:
+    """Equal for two systems that differ only in their constants' values, and not in their ties."""
+    numbers: dict[float, int] = {1.0: 0}
+    return tuple(
+        tuple(
+            (term.shape, *(numbers.setdefault(v, len(numbers)) for v in (abs(c), *term.constants)))
+            for term, c in sorted(equation.pairs, key=lambda pair: pair[0].shape)
+        )
+        for equation in equations
+    )

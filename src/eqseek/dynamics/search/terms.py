@@ -111,7 +111,10 @@ class Equation(NamedTuple):
     def moved(self, values: Mapping[float, float]) -> Equation:
         """With a new value for each old one. A coefficient goes by its size, and keeps its sign."""
         return Equation.of(
-            (term.moved(values), math.copysign(1, c) * values.get(abs(c), abs(c)))
+            (
+                term.moved(values),
+                c if abs(c) == 1 else math.copysign(1, c) * values.get(abs(c), abs(c)),
+            )
             for term, c in self.pairs
         )
 
@@ -132,14 +135,17 @@ class Equation(NamedTuple):
         return whole or Formula.number(0.0)
 
 
-def tied(formulas: Sequence[Formula], first_role: int = FREE + 1) -> tuple[Formula, ...]:
-    """With one role for each value that several of their constants have."""
-    values = [node.value for each in formulas for node in each if node.role != FIXED]
+def tied(
+    formulas: Sequence[Formula], first_role: int = FREE + 1, kept: frozenset[int] = frozenset()
+) -> tuple[Formula, ...]:
+    """With one role for each value that several constants have. Some roles may be `kept`."""
+    kept |= {FIXED}
+    values = [node.value for each in formulas for node in each if node.role not in kept]
     repeated = [value for value in dict.fromkeys(values) if values.count(value) > 1]
     roles = {value: role for role, value in enumerate(repeated, first_role)}
     return tuple(
         Formula.of(
-            node if node.role == FIXED else node._replace(role=roles.get(node.value, FREE))
+            node if node.role in kept else node._replace(role=roles.get(node.value, node.role))
             for node in each
         )
         if roles

@@ -50,10 +50,15 @@ def _roughness(courses: TimeCourses) -> Array:
         for run in courses.runs[:: len(courses.runs) // 20 + 1]:
             seen = run.start + np.flatnonzero(courses.counts[run, k])
             for rows in np.array_split(seen, len(seen) // PROBED_ROWS + 1):
-                if len(rows := rows[: PROBED_ROWS // 4] if len(seen) > PROBED_ROWS else rows) > ORDER:
+                if (
+                    len(rows := rows[: PROBED_ROWS // 4] if len(seen) > PROBED_ROWS else rows)
+                    > ORDER
+                ):
                     places, weights = differences(courses.t[rows], ORDER)
                     own = np.sum(weights * courses.X[rows[places], k], axis=1) ** 2
-                    squares.append(own / np.sum(weights**2 / courses.counts[rows[places], k], axis=1))
+                    squares.append(
+                        own / np.sum(weights**2 / courses.counts[rows[places], k], axis=1)
+                    )
         found[k] = np.sqrt(np.concatenate(squares).mean()) / courses.spreads[k]
     return found
 
@@ -83,7 +88,9 @@ def _stretches(courses: TimeCourses, most: int) -> TimeCourses:
     parts = [
         part
         for run in courses.runs
-        for part in np.array_split(np.arange(run.start, run.stop), -(-(run.stop - run.start) // STRETCH))
+        for part in np.array_split(
+            np.arange(run.start, run.stop), -(-(run.stop - run.start) // STRETCH)
+        )
     ]
     count = int(np.clip(most * len(parts) // len(courses), 1, len(parts)))
     chosen = [parts[k] for k in np.linspace(0, len(parts) - 1, count).round().astype(int)]

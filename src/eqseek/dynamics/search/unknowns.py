@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eqseek.data.constraints import Rules
-from eqseek.dynamics.courses import TimeCourses
+from eqseek.dynamics.courses import Array, TimeCourses
 from eqseek.dynamics.fit import SystemFit
 from eqseek.dynamics.search.prices import Prices
 from eqseek.dynamics.search.projection import Regression
@@ -16,6 +16,7 @@ from eqseek.dynamics.search.terms import Equation, tied
 from eqseek.dynamics.search.weak_form import LEAST_SAMPLES, Reference, WeakForm
 from eqseek.dynamics.shooting import TIGHT
 from eqseek.dynamics.system import System
+from eqseek.dynamics.units import SystemUnits
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 
@@ -24,14 +25,21 @@ Equations = tuple[Equation, ...]  # one for each unknown
 
 class Unknowns(ABC):
     prices: list[Prices]  # of each
+    units: SystemUnits | None = None  # to check on whole systems, where the prices cannot
+
+    def states(self, like: SystemFit | None, is_close: bool) -> Array | None:
+        """Those from which to fit a new system; None for the data's own."""
+        return like.values if like and is_close else None
 
     @abstractmethod
     def system(self, equations: Equations, like: SystemFit | None) -> System:
         """The whole system. Any constants of a template take their values from `like`."""
 
     @abstractmethod
-    def pose(self, equations: Equations, fit: SystemFit | None, is_sure: bool) -> list[Regression]:
-        """About the best equations so far and their fit. `is_sure` says that they leave only noise."""
+    def pose(
+        self, equations: Equations, fit: SystemFit | None, is_sure: bool, deadline: float
+    ) -> list[Regression]:
+        """About the best equations so far and their fit. If `is_sure`, the others may be trusted."""
 
 
 class Rates(Unknowns):
@@ -66,7 +74,9 @@ class Rates(Unknowns):
     def system(self, equations: Equations, like: SystemFit | None) -> System:
         return System(self._rates(tied([equation.formula for equation in equations])))
 
-    def pose(self, equations: Equations, fit: SystemFit | None, is_sure: bool) -> list[Regression]:
+    def pose(
+        self, equations: Equations, fit: SystemFit | None, is_sure: bool, deadline: float
+    ) -> list[Regression]:
         rates = self._rates([equation.formula for equation in equations])
         values = fit.values if fit and fit.slack <= TIGHT else None
         is_joint = is_sure and values is not None

@@ -89,7 +89,10 @@ class WeakForm:
         for piece in np.array_split(rows, -(-len(rows) // LONGEST_PIECE)):
             seen = is_seen[piece]
             if seen.sum(axis=0).min() >= LEAST_SAMPLES:
-                first, last = seen.argmax(axis=0).max(), len(piece) - seen[::-1].argmax(axis=0).max()
+                first, last = (
+                    seen.argmax(axis=0).max(),
+                    len(piece) - seen[::-1].argmax(axis=0).max(),
+                )
                 found += [piece[first:last]] * bool(last - first >= LEAST_SAMPLES)
         return found
 
@@ -98,7 +101,10 @@ class WeakForm:
         courses, found = self.courses, []
         seen = np.flatnonzero(courses.counts[:, state])
         for piece in self.pieces:
-            first, last = np.searchsorted(seen, piece[0], "right") - 1, np.searchsorted(seen, piece[-1])
+            first, last = (
+                np.searchsorted(seen, piece[0], "right") - 1,
+                np.searchsorted(seen, piece[-1]),
+            )
             found.append(seen[first : last + 1])
         return found
 
@@ -107,15 +113,29 @@ class WeakForm:
         courses, series = self.courses, []
         for rows in self._samples(state):
             x, counts = courses.X[rows, state], courses.counts[rows, state]
-            series.append((courses.t[rows], x if base is None else x - base[rows, state], x, counts))
+            series.append(
+                (courses.t[rows], x if base is None else x - base[rows, state], x, counts)
+            )
         floor = (FINEST * self._sizes[state]) ** 2
         found = zip(series, noise_of(series, courses.noise), strict=True)
         return [(t, x, noise + floor, rough) for (t, x, _, _), (noise, rough) in found]
 
+    def _leaps(self, state: int) -> list[Array]:
+        """The variance that stands for a step across much of a state's range.
+
+        No quadrature is right there, and under noise the differences would not show it.
+        """
+        series = [self.courses.X[rows, state] for rows in self._samples(state)]
+        span = np.ptp(np.concatenate(series)) or 1.0
+        steps = (np.pad(np.abs(np.diff(x)), 1) / span for x in series)
+        return [(span * np.maximum(own[:-1], own[1:]) ** 3 / 2) ** 2 for own in steps]
+
     @cached_property
     def degree(self) -> int:
         """Of the splines."""
-        noises = [np.concatenate([v for _, _, v, _ in self._noise(k, None)]) for k in range(self.measured)]
+        noises = [
+            np.concatenate([v for _, _, v, _ in self._noise(k, None)]) for k in range(self.measured)
+        ]
         is_noisy = np.max(np.sqrt([np.median(each) for each in noises]) / self._sizes) > NOISY
         return 3 if is_noisy or min(map(len, self.pieces)) < SHORT else 7
 
@@ -127,8 +147,10 @@ class WeakForm:
         """By piece and state."""
         found: list[dict[int, _Reading]] = [{} for _ in self.pieces]
         for state in range(self.measured):
-            for own, piece, noise in zip(found, self.pieces, self._noise(state, base), strict=True):
+            noises = zip(self._noise(state, base), self._leaps(state), strict=True)
+            for own, piece, (noise, leaps) in zip(found, self.pieces, noises, strict=True):
                 t, x, variances, rough = noise
+                rough = rough + leaps * (self.degree == 3)
                 is_noisy = np.sqrt(np.median(variances)) > NOISY**2 * self._sizes[state]
                 smooth = smoothed(t, x, np.sqrt(variances)) if is_noisy and self.degree == 3 else x
                 for derivative in range(self.courses.order):
@@ -164,7 +186,12 @@ class WeakForm:
         ]
 
     def _sides(
-        self, piece: int, readings: list[_Reading], states: Sequence[int], slopes: Array, known: Array
+        self,
+        piece: int,
+        readings: list[_Reading],
+        states: Sequence[int],
+        slopes: Array,
+        known: Array,
     ) -> tuple[Array, Array]:
         """By equation and bump: what V f should be, and its change with each sample's noise."""
         V, D = self.matrices[piece]
@@ -192,7 +219,11 @@ class WeakForm:
         source = readings[0][state].source
         noise = np.concatenate([np.linalg.norm(own[source].noise, axis=1) for own in readings])
         least = FINEST * self._sizes[source] * np.sqrt(np.mean(noise**-2.0))
-        return known + np.concatenate(slopes), np.concatenate(deviations), max(float(least), CLOSEST)
+        return (
+            known + np.concatenate(slopes),
+            np.concatenate(deviations),
+            max(float(least), CLOSEST),
+        )
 
 
 def _whitener(noise: Array) -> Array:

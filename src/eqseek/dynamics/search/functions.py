@@ -1,0 +1,172 @@
+"""The unknown functions of a template, each posed as a regression.
+
+A polynomial is added to each function, and the whole system is fitted. What the data say of the
+function is then in that polynomial's coefficients and their covariance, however the template uses
+it and whichever states were measured. A candidate is judged by its projection on the polynomial.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from eqseek.data.constraints import Rules
+from eqseek.dynamics.courses import Array, TimeCourses
+from eqseek.dynamics.fit import SystemFit
+from eqseek.dynamics.multistart import carried_over, explore
+from eqseek.dynamics.search.library import monomials
+from eqseek.dynamics.search.prices import Prices
+from eqseek.dynamics.search.projection import Regression
+from eqseek.dynamics.search.terms import Equation, Term, tied
+from eqseek.dynamics.search.unknowns import Equations, Unknowns
+from eqseek.dynamics.shooting import Shooting
+from eqseek.dynamics.system import System
+from eqseek.dynamics.templates import SystemTemplate
+from eqseek.dynamics.units import SystemUnits
+from eqseek.errors import InputError
+from eqseek.expression.assembly import step, times, total
+from eqseek.expression.formula import FIXED, Formula
+from eqseek.fitting.gauss_newton import upper
+from eqseek.kernels.evaluate import evaluate, evaluate_all
+
+HIGHEST_DEGREE, MOST_TERMS, VALUES_A_TERM = 7, 21, 4  # of the polynomial, and measurements for each
+POINTS = 64  # of the trajectory, at which a function is read
+# Of the polynomial's best-fixed direction: the least weight of what it cannot express. With none,
+# a candidate could do anything there; with more, it would have to be a polynomial.
+UNSEEN = 0.003
+UNSOLVED = (
+    "the template cannot be integrated with a line for each unknown function; give its constants "
+    "starts or bounds"
+)
+
+
+class Functions(Unknowns):
+    def __init__(
+        self,
+        courses: TimeCourses,
+        template: SystemTemplate,
+        operators: frozenset[str],
+        rules: Rules,
+        units: SystemUnits | None,
+    ) -> None:
+        self._shooting, self._template = Shooting(courses), template
+        self._arities = template.whole.functions
+        self.prices = [
+            Prices(tuple(range(arity)), operators, rules=rules) for arity in self._arities.values()
+        ]
+        self.units = units
+        self._linear: tuple[Equations, SystemFit] | None = None
+        self._flexible: SystemFit | None = None
+        self._posed: list[Regression] = []
+
+    def system(self, equations: Equations, like: SystemFit | None) -> System:
+        system = self._filled([each.formula for each in equations], like or self._flexible)
+        named = frozenset(role for role, each in system.parameters.items() if each.name)
+        return replace(system, rates=tied(system.rates, system.free_role, named))
+
+    def states(self, like: SystemFit | None, is_close: bool) -> Array | None:
+        source = like if is_close else self._flexible or like
+        return source.values if source else None
+
+    def _filled(self, bodies: list[Formula], like: SystemFit | None) -> System:
+        values = None
+        if like:
+            known = dict(zip(like.system.described, like.system.constants, strict=True))
+            values = [known[each] for each in self._template.form.described]
+        return self._template.fill(dict(zip(self._arities, bodies, strict=True)), values)
+
+    def pose(
+        self, equations: Equations, fit: SystemFit | None, is_sure: bool, deadline: float
+    ) -> list[Regression]:
+        if fit is None:
+            equations, fit = self._first(deadline)
+        bases = [self._basis(name, fit) for name in self._arities]
+        held = [_frozen(equation.formula) for equation in equations]
+        bodies = [
+            total([own, *(times(0.0, each) for each in basis)])
+            for own, basis in zip(held, bases, strict=True)
+        ]
+        system = self._filled(bodies, fit)
+        flexible = self._shooting.fit(system, near=fit.values, may_be_stiff=True, deadline=deadline)
+        if flexible is None and not self._posed:
+            raise InputError(UNSOLVED)
+        if flexible is None:
+            return self._posed
+        self._flexible, first, self._posed = flexible, len(self._template.form.described) + 1, []
+        roles = dict(zip(system.joined.nodes["role"].tolist(), system.joined.slots, strict=True))
+        for name, own, basis in zip(self._arities, held, bases, strict=True):
+            slots = [roles[role] for role in range(first, first + len(basis))]
+            first += len(basis)
+            self._posed.append(
+                _regression(self._points(name, flexible), own, basis, flexible, slots)
+            )
+        return self._posed
+
+    def _first(self, deadline: float) -> tuple[Equations, SystemFit]:
+        """With each function linear, from many starts."""
+        if self._linear is None:
+            terms = [tuple(map(Term, monomials(each.columns, 1))) for each in self.prices]
+            values = iter(1.5 + np.arange(sum(map(len, terms))) / 1024)
+            equations = tuple(
+                Equation(own, tuple(float(next(values)) for _ in own)) for own in terms
+            )
+            system = self._filled([each.formula for each in equations], None)
+            given = dict(zip(self._template.form.described, self._template.started, strict=True))
+            started = [given.get(each, False) for each in system.described]
+            fit = explore(self._shooting, system, started, deadline)
+            if fit and len(fit.values) != len(self._shooting.courses):
+                fit = self._shooting.fit(fit.system, near=carried_over(self._shooting, fit))
+            if fit is None:
+                raise InputError(UNSOLVED)
+            moved = dict(zip(system.constants, fit.system.constants, strict=True))
+            self._linear = tuple(each.moved(moved) for each in equations), fit
+        return self._linear
+
+    def _points(self, name: str, fit: SystemFit) -> Array:
+        """A function's arguments along the trajectory, evenly by the distance that they travel."""
+        courses = self._shooting.courses
+        X = self._template.whole.arguments(
+            name, np.column_stack([fit.values, courses.U, courses.t])
+        )
+        if len(X) <= POINTS:
+            return X
+        steps = np.linalg.norm(np.diff(X, axis=0) / (np.ptp(X, axis=0) + 1e-300), axis=1)
+        travelled = np.cumsum([0, *(steps + steps.mean() + 1e-300)])
+        return X[np.unique(np.searchsorted(travelled[:-1], np.linspace(0, travelled[-1], POINTS)))]
+
+    def _basis(self, name: str, fit: SystemFit) -> list[Formula]:
+        """Monomials in the arguments, each moved to lie between -1 and 1."""
+        X, courses = self._points(name, fit), self._shooting.courses
+        most = min(MOST_TERMS, courses.count / VALUES_A_TERM / len(self._arities), len(X) / 2)
+        degrees = range(1, HIGHEST_DEGREE + 1)
+        degree = max((k for k in degrees if math.comb(X.shape[1] + k, k) <= most), default=1)
+        scaled = [
+            step("(u - v)/w").compose(
+                Formula.variable(k), *map(Formula.number, ((low + high) / 2, (high - low) / 2 or 1))
+            )
+            for k, (low, high) in enumerate(zip(X.min(axis=0), X.max(axis=0), strict=True))
+        ]
+        return [
+            Term(each).formula.compose(*scaled) for each in monomials(range(len(scaled)), degree)
+        ]
+
+
+def _frozen(formula: Formula) -> Formula:
+    return Formula.of(node._replace(role=FIXED) for node in formula)
+
+
+def _regression(
+    X: Array, held: Formula, basis: list[Formula], fit: SystemFit, slots: list[int]
+) -> Regression:
+    others = [slot for slot in range(len(fit.precision_root)) if slot not in slots]
+    root = upper(fit.precision_root[:, [*others, *slots]])[len(others) :, len(others) :]
+    lines = evaluate_all(basis, X).T
+    values = evaluate(held, X) + lines @ np.array(fit.system.constants)[slots]
+    seen = root @ np.linalg.pinv(lines, 1e-8)
+    _, strengths, directions = np.linalg.svd(seen)
+    weights = np.full(len(X), max(strengths[-1], UNSEEN * strengths[0], 1e-150))
+    weights[: len(strengths)] = strengths + 1e-9 * weights[-1]
+    matrix = weights[:, None] * directions
+    return Regression(X, matrix, matrix @ values, values, np.ones(len(X)), 1.0)
