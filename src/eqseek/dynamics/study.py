@@ -27,9 +27,9 @@ from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import symbols_for
 from eqseek.result.derived import check_syntax
-from eqseek.result.record import DEFAULT_ENGINE, Result
+from eqseek.result.record import Result
 from eqseek.run.clock import LEAST_SHARE
-from eqseek.run.driver import announcing_compiles, load_kernels
+from eqseek.run.driver import announcing_compiles
 from eqseek.run.executors.blas import one_blas_thread
 from eqseek.run.settings import Settings
 from eqseek.selection.description_length import constants_cost, structure_cost
@@ -137,7 +137,9 @@ def _from_start(courses: TimeCourses, system: System, start_time: float | None) 
 def _load_kernels(is_search: bool) -> None:
     """Load or compile them, by making a tiny fit, so that no clock counts it."""
     if is_search:
-        load_kernels(DEFAULT_ENGINE)
+        from eqseek.dynamics.search import load_search
+
+        load_search()
     t = np.arange(5.0)
     with announcing_compiles(": about 15 seconds"):
         Shooting(TimeCourses.build(t**2, t)).fit(System((Formula.constant(1.0),)))

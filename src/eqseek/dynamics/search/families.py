@@ -142,7 +142,7 @@ OF_TIME = (
 
 @cache
 def _parsed(text: str) -> Formula:
-    return parse(text, ["u", "v"], {name: value for name, value in _BLANKS.items()})
+    return parse(text, ["u", "v"], _BLANKS)
 
 
 def own_factors(X: Array, columns: Sequence[int], functions: Functions) -> Iterator[Factor]:

@@ -39,7 +39,7 @@ class Unknowns(ABC):
     def pose(
         self, equations: Equations, fit: SystemFit | None, is_sure: bool, deadline: float
     ) -> list[Regression]:
-        """About the best equations so far and their fit. If `is_sure`, the others may be trusted."""
+        """About the best equations so far and their fit. If `is_sure`, each trusts the rest."""
 
 
 class Rates(Unknowns):
@@ -52,7 +52,7 @@ class Rates(Unknowns):
         if not len(self._weak.rows):
             raise InputError(
                 f"no run has {LEAST_SAMPLES} values of every state over one stretch of time, so "
-                "no rate can be estimated; measure at more times, or give the equations as a template"
+                "no rate can be estimated; measure at more times, or give a template"
             )
         measured = count // courses.order
         moving = np.flatnonzero(~courses.constant[:measured]).tolist()
