@@ -12,6 +12,7 @@ from eqseek.expression.loosening import free_decimals
 from eqseek.expression.parser import parse
 from eqseek.refit.choice import discounting_discrepancy, representative
 from eqseek.selection.scorer import Scorer
+from eqseek.selection.trend import trend_gain
 
 
 def searched(X, y, **rows):
@@ -120,3 +121,27 @@ def test_one_kind_of_noise_serves_the_whole_front():
     t = np.arange(1.0, 16)
     y = 700 / (1 + np.exp(4.4 - 0.68 * t)) * np.random.default_rng(0).normal(1, 0.05, 15)
     assert len({member.noise for member in searched(t, y).result_.front}) == 1
+
+
+def test_a_trend_may_show_in_the_ranks_alone():
+    x = np.geomspace(1, 1e6, 14)
+    y = np.arange(14.0)
+    y[6] = 40
+    assert trend_gain(Dataset.build(x[:, None], y)) < np.inf
+
+
+def test_a_form_that_runs_wild_beyond_the_rows_is_outvoted():
+    x = np.linspace(1, 10, 14)
+    y = 2 * x + np.random.default_rng(0).normal(0, 0.5, len(x))
+    texts = ["2.1*x + 0.1", "2.1*x**1.01", "200.1*x/(99.1 + x)"]
+    (constant, *fits), scorer = fits_of(texts, x, y)
+    wild = scorer.score(free_decimals(parse("2.0*x + 1e-14*exp(3.1*x)", "x")), fits[0].objective)
+    tame = [replace(fit, cost=wild.length + 1 - fit.nll) for fit in fits]
+    assert representative([constant, wild, *tame], scorer) in tame
+
+
+def test_a_switch_that_no_row_uses_is_dear():
+    x = np.linspace(1, 10, 30)
+    y = 7 - 0.5 * x + np.random.default_rng(0).normal(0, 0.3, len(x))
+    (_, line, idle), _ = fits_of(["7.1 - 0.5*x", "7.1 - 0.5*max(x, 0)"], x, y)
+    assert idle.length > line.length + 10

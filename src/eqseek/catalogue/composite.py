@@ -13,6 +13,7 @@ from eqseek.expression.formula import FREE, Formula
 
 UNKNOWN = math.nan  # the value of a constant that has yet to be started
 REPEAT_COST = 1.5  # of a further part like an earlier one: another peak, or another input's power
+PEAK_COST = 2.5  # more, of a further peak: enough of them can draw any curve
 JOIN_COST = 0.5  # of a further part of another kind, beyond its own cost
 LEVEL_COST = 2.0  # of adding a baseline that the handbooks do not have, or of dropping one
 
@@ -96,6 +97,7 @@ class Composite:
             repeats = seen.count(part.entry.skeleton)
             # Parts of one kind may come in any order, and all those orders are one model.
             own = REPEAT_COST if repeats else part.entry.cost + JOIN_COST * bool(seen)
+            own += PEAK_COST * (part.entry.is_peak and bool(seen))
             cost += own + len(part.columns) * math.log(width) - math.log(repeats + 1) * (width > 1)
             seen.append(part.entry.skeleton)
         is_usual = not parts or any(part.entry.level for part in parts) == (self.level is not None)

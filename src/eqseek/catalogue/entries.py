@@ -22,7 +22,7 @@ INPUTS = ("x", "z")
 # Minus the logarithm of each entry's share of use, in nats above a constant. A "named" entry is
 # another's curve with other constants, or needs an input of one kind, such as a pH. So it is
 # fitted only when it is asked for.
-USE_COSTS = {"ubiquitous": 2.0, "common": 3.5, "known": 5.0, "rare": 7.0, "named": float("inf")}
+USE_COSTS = {"ubiquitous": 2.0, "common": 3.5, "known": 5.0, "rare": 8.0, "named": float("inf")}
 
 
 class Parameter(NamedTuple):

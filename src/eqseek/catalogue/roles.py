@@ -138,7 +138,7 @@ _INTERVALS: dict[str, Callable[[Axis], Interval]] = {
     "scale": lambda x: logarithmic(min(x.least, x.high / 4), 2 * x.high, 0.7, 0.7),
     "affinity": lambda x: logarithmic(0.5 / x.high, max(1 / x.least, 4 / x.high), 0.7, 0.7),
     # Pure numbers.
-    "exponent": lambda _: Interval(-2.0, 3.0, 0.8, 0.8),
+    "exponent": lambda _: Interval(-2.0, 3.0, 0.8, 0.5),
     "shape": lambda _: logarithmic(0.5, 4.0, 0.5, 0.35),
     "ratio": lambda _: logarithmic(0.3, 50.0, 0.7, 0.7),
     "fraction": lambda _: Interval(0.0, 1.0, 0.05, 0.05),

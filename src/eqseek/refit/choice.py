@@ -11,7 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.data.dataset import Array
 from eqseek.diagnostics.autocorrelation import discounting_drift
+from eqseek.kernels.evaluate import evaluate
+from eqseek.selection.extrapolation_penalty import Margin
 from eqseek.selection.fit import Fit
 from eqseek.selection.front import shortest, undominated
 from eqseek.selection.residual_tests import SIGNIFICANCE, structure_in
@@ -22,12 +25,12 @@ from eqseek.selection.verdict import FINE
 # rows repeat it.
 SMOOTH_ROWS = 10
 CONTENDING, MOST_CONTENDERS = 6.0, 12  # nats behind the shortest description, and formulas
-# Each form stands for many that were not met, so the evidence between them counts for a half.
-# Bands, which must also cover what no form met, temper it further.
-TEMPERATURE = 2.0
-# What a nat of description counts for, and a constant, against a nat of disagreement with the
-# average. A form that contains the others is always near that.
-BREVITY = 0.3
+# Each form stands for many that were not met, so the evidence between them counts for a third.
+TEMPERATURE = 3.0
+# What a nat of description counts for, and a constant, against a nat of loss on one new row. A form
+# that contains the others is near them all. Among many rows they hardly differ, and this decides.
+BREVITY = 0.05
+WORST_LOSS = 5.0  # nats, for a row where either form has no value
 
 
 def contenders(fits: Iterable[Fit], best: Fit) -> list[Fit]:
@@ -55,9 +58,10 @@ def discounting_discrepancy(fits: Sequence[Fit], scorer: Scorer) -> list[Fit]:
 
 
 def representative(fits: Sequence[Fit], scorer: Scorer) -> Fit:
-    """The projection of the model average: the short formula whose values are nearest to it.
+    """The formula with the least expected loss on new rows, if any contender may be the law.
 
-    So five kinds of S-curve outvote the one straight line that narrowly beats each of them.
+    The new rows lie among the old ones and a little beyond them. So five kinds of S-curve outvote
+    the one straight line that narrowly beats each of them, and one that runs wild has little say.
     """
     best, data = _shortest(fits), scorer.data
     near = contenders(fits, best)
@@ -66,13 +70,25 @@ def representative(fits: Sequence[Fit], scorer: Scorer) -> Fit:
     lengths = np.array([fit.length - best.length for fit in near])
     weights = np.exp(-lengths / TEMPERATURE)
     values = np.array([scorer.values(fit.model) for fit in near])
-    mean = np.average(values, axis=0, weights=weights)
-    deviations = [
-        fit.scatter.level / fit.objective.working(data, mean, len(fit.root)).weights for fit in near
-    ]
-    disagreement = np.sum(((values - mean) / np.average(deviations, 0, weights)) ** 2, axis=1) / 2
-    constants = np.array([len(fit.root) for fit in near])
-    return near[int(np.argmin(disagreement + BREVITY * (lengths + constants)))]
+    precisions = np.array(
+        [
+            fit.objective.working(data, own, len(fit.root)).weights / fit.scatter.level
+            for fit, own in zip(near, values, strict=True)
+        ]
+    )
+    losses = _losses(values, precisions)
+    places, rows = Margin(data).around({j for fit in near for j in fit.formula.columns})
+    for points in places if len(rows) else ():
+        beyond = np.array([evaluate(fit.formula, points) for fit in near])
+        losses += _losses(beyond, precisions[:, rows])
+    wordiness = lengths + [len(fit.root) for fit in near]
+    return near[int(np.argmin(losses @ weights / weights.sum() + BREVITY * wordiness))]
+
+
+def _losses(values: Array, precisions: Array) -> Array:
+    """The logarithm of each form's error over the noise, were each other form the law."""
+    squares = np.array([np.mean(((own - values) * precisions) ** 2, axis=1) for own in values])
+    return np.asarray(np.fmin(np.log1p(squares) / 2, WORST_LOSS))
 
 
 def front_around(pick: Fit, fits: Iterable[Fit]) -> list[Fit]:

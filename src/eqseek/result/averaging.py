@@ -130,7 +130,7 @@ class ModelAverage:
             values[np.isnan(X[:, form.formula.columns]).any(axis=1)] = np.nan
             values[are_unseen(form.formula, self.categories, X)] = np.nan
             if is_scattered:
-                errors = np.hypot(errors, bands.deviations(form, values, sigma))
+                errors = np.hypot(errors, bands.deviations(self.member, values, sigma))
             widening = bands.known(form.uncertainty).reach(level) / reach
             found = self.ensemble.discrepancy if self.ensemble and form is self.member else None
             share = found.probability if found else 0.0

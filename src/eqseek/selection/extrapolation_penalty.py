@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -22,9 +23,14 @@ class Margin:
         self._data, self._points = data, cache(self._beyond)
         self._low, self._high = data.y.min(), data.y.max()
 
+    def around(self, columns: Iterable[int]) -> tuple[Array, Array]:
+        """The points by reach, point and column; and the row that each was moved from."""
+        points, rows = zip(*map(self._points, sorted(columns)), strict=True)
+        return np.concatenate(points, axis=1), np.concatenate(rows)
+
     def wildness(self, formula: Formula) -> float:
         """From 0 if it stays near the target's range, to 1 if it explodes or has no value."""
-        points = np.concatenate([self._points(j) for j in formula.columns], axis=1)
+        points = self.around(formula.columns)[0]
         if not points.size or self._low == self._high:
             return 0.0
         values = evaluate(formula, points.reshape(-1, points.shape[2])).reshape(len(REACHES), -1)
@@ -33,16 +39,17 @@ class Margin:
         strays = np.nan_to_num(excess, nan=np.inf).max(axis=1) / (2 * np.array(REACHES))
         return float(np.mean(np.log(strays.clip(1, WILD)) / np.log(WILD)))
 
-    def _beyond(self, column: int) -> Array:
-        """By reach, point and column. A column of one sign keeps it, and an indicator stays put."""
+    def _beyond(self, column: int) -> tuple[Array, Array]:
+        """A column of one sign keeps it, and an indicator stays put."""
         X, line = self._data.X, self._data.X[:, column]
         low, high = line.min(), line.max()
         order = np.argsort(line)
-        ends = [order[:EDGE_ROWS], order[-EDGE_ROWS:]]
-        points = np.tile(X[np.concatenate(ends)], (len(REACHES), 1, 1))
+        rows = np.concatenate([order[:EDGE_ROWS], order[-EDGE_ROWS:]])
+        rows = rows if np.any((low < line) & (line < high)) else rows[:0]
+        points = np.tile(X[rows], (len(REACHES), 1, 1))
         for own, reach in zip(points, REACHES, strict=True):
             step = reach * (high - low)
             below = max(low - step, low / (1 + reach)) if low >= 0 else low - step
             above = min(high + step, high / (1 + reach)) if high <= 0 else high + step
-            own[:, column] = np.repeat([below, above], len(ends[0]))
-        return points if np.any((low < line) & (line < high)) else points[:, :0]
+            own[:, column] = np.repeat([below, above], len(rows) // 2)
+        return points, rows

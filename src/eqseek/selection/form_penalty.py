@@ -15,6 +15,8 @@ from eqseek.kernels.evaluate import evaluate
 USUAL_POWER, POWER_COST = 3.0, 1.5  # for each unit beyond it
 STEEP_POWER, STEEP_COST = 8.0, 8.0  # beyond which handbooks have hardly any
 ODD_ROOT_COST = 1.0  # of thirds and quarters, which a rough exponent is too often near
+# Of a power of a fitted sum, with only one input. It is then mostly a cheap way to bend.
+BRACKET_COST = 2.5
 NESTING_COST = 3.0  # of a function of a function
 # A wave with a fitted argument; and one that is not linear, or has less than a cycle in range.
 WAVE_COST, CHIRP_COST, PART_CYCLE_COST = 1.5, 4.0, 5.0
@@ -31,7 +33,7 @@ class _Part(NamedTuple):
 
 def form_penalty(formula: Formula, X: Array) -> float:
     """In nats, beyond what the nodes themselves cost."""
-    costs = []
+    costs, has_one_input = [], len(formula.columns) == 1
 
     def branch(row: Operator, *operands: _Part) -> _Part:
         first, last = operands[0].formula, operands[-1].formula
@@ -39,6 +41,8 @@ def form_penalty(formula: Formula, X: Array) -> float:
         is_function = row.arity == 1 and row.degree is None and bool(first.columns)
         if row.name == "**" and len(last) == 1 and (root := next(iter(last))).op == CONSTANT:
             costs.append(_power_cost(abs(root.value), not last.constants))
+            is_bracket = bool(first.constants) and not first.operators.isdisjoint({"+", "-"})
+            costs.append(BRACKET_COST * (is_bracket and abs(root.value) > 1 and has_one_input))
         if is_function:
             costs.append(NESTING_COST * has_function)
         is_fitted = is_function and not all(map(_is_plain, first.constants))

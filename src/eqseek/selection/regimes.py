@@ -85,12 +85,17 @@ def unresolved_cost(formula: Formula, X: Array) -> float:
     The rows cannot fix such a part's constants, which therefore seem to cost nothing.
     """
     lacking = sum(_rows_lacking(each) for each in _breaks(formula, X) if each.word != "abs")
+    lacking += sum(_is_idle(each) for each in switches(formula, X) if each.word != "abs")
     steps = (
         [] if formula.operators.isdisjoint(SMOOTH_STEPS) else arguments_of(formula, SMOOTH_STEPS)
     )
     jumps = sum(is_sharp(evaluate(each, X)) for _, each in steps if each.constants)
     # A nat on every row for each that is lacking is more than a piece gains by meeting an outlier.
     return len(X) * lacking + jumps * (math.log(len(X)) + JUMP_COST + DISGUISE_COST)
+
+
+def _is_idle(switch: Switch) -> bool:
+    return bool(switch.is_first.all() or not switch.is_first.any())
 
 
 def _rows_lacking(switch: Switch) -> int:

@@ -21,7 +21,7 @@ from eqseek.selection.description_length import number_cost
 from eqseek.selection.regimes import regime_cost
 
 # Of each break, each piece that is not level, each that is curved as well, and each constant.
-BREAK_COST, SLOPE_COST, CURVE_COST, TERM_COST = 1.5, 1.2, 1.5, 0.5
+BREAK_COST, SLOPE_COST, CURVE_COST, TERM_COST = 2.5, 1.2, 2.5, 0.5
 WIDTH = 2.0  # of a constant's prior: by how many times the target's spread it may move the curve
 EFFECT_ROWS = 2048
 _CURVES = ("exp", "log", "**", "sqrt")
