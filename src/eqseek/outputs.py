@@ -20,7 +20,7 @@ from eqseek.errors import InputError
 from eqseek.export import formats
 from eqseek.export.checks import Check
 from eqseek.export.findings import aligned, sections
-from eqseek.export.listing import DEFAULT_NAME, Listing
+from eqseek.export.listing import DEFAULT_NAME, DOUBLE, Listing
 from eqseek.export.suggestions import Suggestion, suggest
 from eqseek.expression.names import unnamed
 from eqseek.files import check_writable
@@ -115,11 +115,15 @@ class Outputs(ABC):
         rival: int | None = None,
         group: object = None,
         name: str = DEFAULT_NAME,
+        precision: str = DOUBLE,
     ) -> str:
-        """The formula as "latex", "python", "c", "fortran", "excel" or "sympy". A path saves it."""
+        """The formula as "latex", "python", "c", "fortran", "excel", "sympy", "torch" or "jax".
+
+        A path saves it. Code in the precision "float32" states the error that this adds.
+        """
         equation, label = self.equation(size, rival), None if group is None else str(group)
         listing = Listing(self.result_, equation, name, label)
-        return formats.export(listing, to, None if path is None else Path(path))
+        return formats.export(listing, to, None if path is None else Path(path), precision)
 
     def check(
         self,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,9 +11,10 @@ import typer
 from eqseek.cli import options
 from eqseek.cli.options import option
 
-_TO = option("FORMAT", "latex, python, c, fortran, excel or sympy.")
+_TO = option("FORMAT", "latex, python, c, fortran, excel, sympy, torch or jax.")
 _OUT = option("FILE", "Save it here, and print nothing. With excel, an .xlsx gets a workbook.")
 _NAME = option("NAME", "Of the function. Default: predict, or rhs for a system.")
+_PRECISION = option("TYPE", "float64, or float32: the code then states the error that it adds.")
 _GROUP = option("LABEL", "Use only this group's constants.")
 
 
@@ -25,6 +27,7 @@ def export(
     target: Annotated[str | None, options.WHICH_TARGET] = None,
     group: Annotated[str | None, _GROUP] = None,
     name: Annotated[str | None, _NAME] = None,
+    precision: Annotated[str, _PRECISION] = "float64",
     out: Annotated[Path | None, _OUT] = None,
 ) -> None:
     """Write a model's formula in another language."""
@@ -43,7 +46,9 @@ def export(
     listing = JointListing.of(
         open_models(model, size, rival, target), "predict" if name is None else name, group
     )
-    text = formats.export(listing, to, out)
+    text = formats.export(listing, to, out, precision)
+    for line in replace(listing, precision=precision).rounding if out else ():
+        note(line)
     for line in time_section(listing.result)[1] if to.lower() == "sympy" else ():
         note(line)  # an expression has no room for a comment
     if out is None:

@@ -19,7 +19,7 @@ from eqseek.estimator.base import Callback, Estimator, observer
 from eqseek.estimator.table import TableEstimator
 from eqseek.export import formats
 from eqseek.export.joint import JointListing
-from eqseek.export.listing import DEFAULT_NAME
+from eqseek.export.listing import DEFAULT_NAME, DOUBLE
 from eqseek.files import check_writable
 from eqseek.frames import column_names, select
 from eqseek.result.equations import Equation
@@ -209,12 +209,13 @@ class SeveralTargets(TableEstimator):
         rival: int | None = None,
         group: object = None,
         name: str = DEFAULT_NAME,
+        precision: str = DOUBLE,
     ) -> str:
         if not self._parts:
-            return super().export(to, path, size, rival, group, name)
+            return super().export(to, path, size, rival, group, name, precision)
         models = self._each(lambda part, _: (part.result_, part.equation(size, rival)))
         listing = JointListing.of(models, name, None if group is None else str(group))
-        return formats.export(listing, to, None if path is None else Path(path))
+        return formats.export(listing, to, None if path is None else Path(path), precision)
 
     def derive(self, *arguments: Any, **options: Any) -> Any:
         found = self._each(lambda part, _: part.derive(*arguments, **options))

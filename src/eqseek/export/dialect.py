@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from eqseek.expression.assembly import step
 from eqseek.expression.formula import Formula, Node
 from eqseek.expression.operators import VARIABLE, Operator
 from eqseek.expression.precedence import ATOM, INFIX, POWER, SUM
+from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 
 # Lambert's W, as `jit/special.py` has it. In each stage, u is the argument and v the stage before.
 _ROOT = "sqrt(1 + exp(1)*u)"
 _NEWTON = "(1 + log(u/v))/(1 + 1/v)"
+_SERIES = "u*(1 - u*(1 - u*(1.5 - u*8/3)))"
 _LAMBERT = (
     f"(1 - 1/{_ROOT})*log(1 + {_ROOT})",
     *[_NEWTON] * 3,
-    f"where(abs(u) < 1e-8, u*(1 - u), where(u < -0.367879441, sqrt(2)*{_ROOT} - 1, {_NEWTON}))",
+    f"where(abs(u) < 1e-4, {_SERIES}, where(u < -0.367879441, sqrt(2)*{_ROOT} - 1, {_NEWTON}))",
 )
 
 
-class _Piece(NamedTuple):
+class Piece(NamedTuple):
     text: str
     level: int = ATOM
     whole: int | None = None  # its value, if it is a whole number
+    names: frozenset[str] = frozenset()  # that it reads
 
     def within(self, least: int) -> str:
         return self.text if self.level >= least else f"({self.text})"
@@ -35,6 +38,15 @@ class Source(NamedTuple):
     text: str
 
 
+class Definition(NamedTuple):
+    """One of the user's own functions."""
+
+    name: str
+    arguments: Sequence[str]
+    steps: list[tuple[str, str]]
+    text: str
+
+
 @dataclass(frozen=True)
 class Dialect:
     key: str  # in `Operator.spelled`
@@ -42,6 +54,19 @@ class Dialect:
     function: Callable[[Operator], str]
     has_steps: bool = False  # whether a part can be given a name
     has_lambertw: bool = True
+    respell: Callable[[str], str] = str  # adapts what `Operator.spelled` has, as for float32
+    spell: Callable[[Operator, Sequence[Piece]], str | None] = lambda *_: None  # comes before it
+    functions: Functions = NO_FUNCTIONS  # the user's own that are called by name
+    signatures: Sequence[Sequence[str]] = ()  # of each of those: its name, and its arguments'
+
+    def calling(self, functions: Functions, signatures: Sequence[Sequence[str]]) -> Dialect:
+        return replace(self, functions=functions, signatures=signatures)
+
+    def definitions(self) -> Iterator[Definition]:
+        """Each comes after those that it calls."""
+        for function, (name, *arguments) in zip(self.functions, self.signatures, strict=True):
+            inner = replace(self, functions=self.functions.before(function))
+            yield Definition(name, arguments, *inner.write(function.body, arguments))
 
     def write_all(
         self, formulas: Sequence[Formula], names: Sequence[str]
@@ -54,42 +79,60 @@ class Dialect:
         self, formula: Formula, names: Sequence[str], earlier: list[tuple[str, str]] | None = None
     ) -> Source:
         """Any sign gets brackets, since languages differ on how tightly it binds."""
-        steps = [] if earlier is None else earlier
+        writer = _Writer(self, [] if earlier is None else earlier)
+        given = [Piece(name, names=frozenset([name])) for name in names]
+        return Source(writer.steps, writer.piece(formula, given, self.functions).text)
 
-        def named(piece: _Piece) -> _Piece:
-            if not self.has_steps:
-                return piece
-            steps.append((f"step{len(steps) + 1}", piece.text))
-            return _Piece(steps[-1][0])
 
-        def piece_of(formula: Formula, *given: _Piece) -> _Piece:
-            return formula.fold(lambda n: given[n.link] if n.op == VARIABLE else number(n), branch)
+class _Writer(NamedTuple):
+    dialect: Dialect
+    steps: list[tuple[str, str]]
 
-        def number(node: Node) -> _Piece:
-            text, is_whole = self.number(abs(node.value)), node.value % 1 == 0
-            whole = int(node.value) if is_whole and abs(node.value) < 2**31 else None
-            return _Piece(f"-{text}", SUM, whole) if node.value < 0 else _Piece(text, ATOM, whole)
+    def piece(
+        self, formula: Formula, given: Sequence[Piece], functions: Functions = NO_FUNCTIONS
+    ) -> Piece:
+        def leaf(node: Node) -> Piece:
+            return given[node.link] if node.op == VARIABLE else self._number(node.value)
 
-        def branch(row: Operator, *operands: _Piece) -> _Piece:
-            spelling, left, right = row.spelled.get(self.key), operands[0], operands[-1]
-            if row.name == "lambertw" and not self.has_lambertw:
-                argument = value = named(left)
-                for stage in _LAMBERT:
-                    value = named(piece_of(step(stage), argument, value))
-                return value
-            if spelling and spelling.count("{0}") > 1:
-                return _Piece(spelling.format(named(left).text))
-            if spelling:
-                return _Piece(spelling.format(*(each.text for each in operands)))
-            if row.name == "neg":
-                return _Piece(f"-{left.within(ATOM)}", SUM)
-            if row.name not in INFIX:
-                return _Piece(f"{self.function(row)}({', '.join(each.text for each in operands)})")
-            level = INFIX[row.name][0]
-            if level == POWER:  # a negative base needs an exponent of a whole type
-                right = right if right.whole is None else right._replace(text=str(right.whole))
-                return _Piece(f"{left.within(ATOM)}**{right.within(ATOM)}", level)
-            sign = f" {row.name} " if level == SUM else row.name
-            return _Piece(left.within(level) + sign + right.within(level + 1), level)
+        def branch(row: Operator, *operands: Piece) -> Piece:
+            names = frozenset[str]().union(*(each.names for each in operands))
+            return self._branch(row, operands)._replace(names=names)
 
-        return Source(steps, piece_of(formula, *map(_Piece, names)).text)
+        return functions.fold(formula, leaf, branch)
+
+    def _named(self, piece: Piece) -> Piece:
+        if not self.dialect.has_steps:
+            return piece
+        self.steps.append((f"step{len(self.steps) + 1}", piece.text))
+        return Piece(self.steps[-1][0])
+
+    def _number(self, value: float) -> Piece:
+        text = self.dialect.number(abs(value))
+        whole = int(value) if value % 1 == 0 and abs(value) < 2**31 else None
+        return Piece(f"-{text}", SUM, whole) if value < 0 else Piece(text, ATOM, whole)
+
+    def _branch(self, row: Operator, operands: Sequence[Piece]) -> Piece:
+        dialect, left, right = self.dialect, operands[0], operands[-1]
+        texts = [each.text for each in operands]
+        if row.name in (defined := [*dialect.functions.by_name]):
+            return Piece(f"{dialect.signatures[defined.index(row.name)][0]}({', '.join(texts)})")
+        if own := dialect.spell(row, operands):
+            return Piece(own)
+        if row.name == "lambertw" and not dialect.has_lambertw:
+            argument = value = self._named(left)
+            for stage in _LAMBERT:
+                value = self._named(self.piece(step(stage), [argument, value]))
+            return value
+        if spelling := dialect.respell(row.spelled.get(dialect.key, "")):
+            is_repeated = spelling.count("{0}") > 1
+            return Piece(spelling.format(*([self._named(left).text] if is_repeated else texts)))
+        if row.name == "neg":
+            return Piece(f"-{left.within(ATOM)}", SUM)
+        if row.name not in INFIX:
+            return Piece(f"{dialect.function(row)}({', '.join(texts)})")
+        level = INFIX[row.name][0]
+        if level == POWER:  # a negative base needs an exponent of a whole type
+            right = right if right.whole is None else right._replace(text=str(right.whole))
+            return Piece(f"{left.within(ATOM)}**{right.within(ATOM)}", level)
+        sign = f" {row.name} " if level == SUM else row.name
+        return Piece(left.within(level) + sign + right.within(level + 1), level)

@@ -6,15 +6,18 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from eqseek.data.labels import find_label
 from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
+from eqseek.export.single_precision import added_errors, literal
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import symbols_for
+from eqseek.expression.user_functions import Functions
 from eqseek.result.constants import Constant
 from eqseek.result.equations import Equation, format_r2
 from eqseek.result.record import Result
@@ -22,6 +25,7 @@ from eqseek.result.time_axes import fitted_range
 
 DEFAULT_NAME = "predict"
 LONGEST_NAME = 40
+DOUBLE, SINGLE = "float64", "float32"
 
 
 class Entry(NamedTuple):
@@ -36,6 +40,7 @@ class Names(NamedTuple):
 
     inputs: list[str]
     constants: list[str]
+    functions: list[list[str]]  # of each of the user's own: its name, and then its arguments'
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,7 @@ class Listing:
     equation: Equation
     name: str = DEFAULT_NAME  # of the function
     group: str | None = None  # the one group whose constants are wanted
+    precision: str = field(default=DOUBLE, kw_only=True)
 
     @property
     def outputs(self) -> tuple[Listing, ...]:
@@ -105,8 +111,30 @@ class Listing:
     def operators(self) -> set[str]:
         return {name for formula in self.formulas for name in formula.operators}
 
-    def names(self, reserved: re.Pattern[str], is_ascii: bool = True) -> Names:
-        """Distinct even without their case, and clear of the language's own words."""
+    @property
+    def functions(self) -> Functions:
+        """The user's own that it needs."""
+        return self.equation.member.functions.used_in(*self.formulas)
+
+    @property
+    def is_single(self) -> bool:
+        return self.precision == SINGLE
+
+    def number(self, value: float) -> str:
+        return literal(value) if self.is_single else repr(value)
+
+    @cached_property
+    def rounding(self) -> list[str]:
+        """What its precision costs, in words."""
+        return added_errors(self) if self.is_single else []
+
+    def names(
+        self, reserved: re.Pattern[str], is_ascii: bool = True, library: Collection[str] = ()
+    ) -> Names:
+        """Distinct even without their case, and clear of the language's own words.
+
+        A variable may hide one of the functions in its `library`, but a function may not.
+        """
         if not re.fullmatch(r"[A-Za-z]\w{0,39}", self.name, re.ASCII) or reserved.fullmatch(
             self.name
         ):
@@ -114,16 +142,16 @@ class Listing:
                 f"a function cannot be called {self.name!r} there; choose another name"
             )
         wanted = [*(self.equation.symbols[k] for k in self.inputs), *(e.name for e in self.entries)]
-        taken, names = {self.name.lower()}, []
-        for symbol in wanted:
-            stem = name = _ascii(symbol) if is_ascii else symbol
-            copies = 1
-            while (name.lower() if is_ascii else name) in taken or reserved.fullmatch(name):
-                copies += 1
-                name = f"{stem.rstrip('_')}_{copies}" if copies < 99 else f"v{copies}"
-            taken.add(name.lower() if is_ascii else name)
-            names.append(name)
-        return Names(names[: len(self.inputs)], names[len(self.inputs) :])
+        taken = {self.name.lower()}
+        names = _identifiers(wanted, taken, reserved, is_ascii)
+        own = [function.name for function in self.functions]
+        own = _identifiers(own, taken | set(library), reserved, is_ascii)
+        outer = {self.name.lower(), *own, *(name.lower() for name in own if is_ascii)}
+        signatures = [
+            [name, *_identifiers(function.arguments, {*outer}, reserved, is_ascii)]
+            for name, function in zip(own, self.functions, strict=True)
+        ]
+        return Names(names[: len(self.inputs)], names[len(self.inputs) :], signatures)
 
     @property
     def gives(self) -> str:
@@ -140,11 +168,12 @@ class Listing:
         yield from (f"Written by eqseek. {self.score}.", "", f"It gives {self.gives}.")
 
     def comments(
-        self, names: Names, first_group: int | None = None, has_dates: bool = False
+        self, names: Names, first_group: int | None = None, has_dates: bool | None = False
     ) -> Iterator[str]:
         """Lines in which a user's text cannot end a comment, in any of the languages.
 
-        Unless the language `has_dates`, it takes times in seconds.
+        Unless the language `has_dates`, it takes times in seconds. With None, it takes them as
+        the formula counts them.
         """
         result = self.result
         yield from self.heading()
@@ -152,10 +181,29 @@ class Listing:
             unit = "" if axis else _unit(result.units[k : k + 1])
             line = f"{name} is {quoted(result.columns[k])}{unit}"
             yield line + (f", fitted from {fitted_range(result, k)}." if result.ranges else ".")
-            if axis:
+            if axis and has_dates is None:
+                yield f"Give it as a number of {axis}."
+            elif axis and has_dates is not None:
                 yield f"Give it {_time_argument(axis, has_dates)}. The formula counts {axis}."
         for number, label in enumerate(self.labels * (first_group is not None), first_group or 0):
             yield f"group {number} is {quoted(label)}."
+        yield from self.rounding
+
+
+def _identifiers(
+    wanted: Sequence[str], taken: set[str], reserved: re.Pattern[str], is_ascii: bool
+) -> list[str]:
+    """They are added to `taken`."""
+    names = []
+    for symbol in wanted:
+        stem = name = _ascii(symbol) if is_ascii else symbol
+        copies = 1
+        while (name.lower() if is_ascii else name) in taken or reserved.fullmatch(name):
+            copies += 1
+            name = f"{stem.rstrip('_')}_{copies}" if copies < 99 else f"v{copies}"
+        taken.add(name.lower() if is_ascii else name)
+        names.append(name)
+    return names
 
 
 def remark(entry: Entry) -> str:

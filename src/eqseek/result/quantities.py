@@ -49,7 +49,7 @@ class Parameters(NamedTuple):
         self, value: float, slopes: Mapping[int, float], unit: str = "", meaning: str = ""
     ) -> Quantity:
         error = self._error(value, slopes)
-        return Quantity(value, error, unit, None, self.uncertainty, meaning, slopes)
+        return Quantity(value, error, unit, None, self.uncertainty, meaning=meaning, slopes=slopes)
 
     def apply(self, formula: Formula, arguments: Sequence[Quantity]) -> Quantity:
         """A formula whose columns are these quantities."""

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 
-from eqseek.export.dialect import Dialect
+from eqseek.export.dialect import Definition, Dialect
 from eqseek.export.listing import Listing, remark
 from eqseek.expression.names import FUNCTIONS
 
+HAS_FLOAT32 = True
 WIDTH = 100  # the standard allows 132
 _RESERVED = re.compile(
     "|".join(FUNCTIONS)
@@ -22,33 +24,52 @@ def _number(value: float) -> str:
     return repr(value).replace("e", "d") if "e" in repr(value) else f"{value!r}d0"
 
 
-_DIALECT = Dialect("fortran", _number, lambda row: row.name, has_steps=True, has_lambertw=False)
+def _dialect(listing: Listing) -> Dialect:
+    dialect = Dialect("fortran", _number, lambda row: row.name, has_steps=True, has_lambertw=False)
+    if not listing.is_single:
+        return dialect
+    return replace(dialect, number=listing.number, respell=lambda text: text.replace("d0", ".0"))
+
+
+def _definition(function: Definition, real: str) -> list[str]:
+    name, arguments = function.name, ", ".join(function.arguments)
+    body = [f"{real}, intent(in) :: {arguments}"]
+    body += [f"{real} :: {each}" for each in (name, *(step for step, _ in function.steps))]
+    body += [f"{each} = {value}" for each, value in (*function.steps, (name, function.text))]
+    head = f"  elemental function {name}({arguments})"
+    return [head, *(f"    {line}" for line in body), f"  end function {name}"]
 
 
 def write(listing: Listing) -> str:
-    words = "|".join([_RESERVED.pattern, *listing.operators & {"gamma"}])
+    words = "|".join(
+        [_RESERVED.pattern, *listing.operators & {"gamma"}, *["sp|real"] * listing.is_single]
+    )
     names = listing.names(re.compile(words, re.IGNORECASE))
     function, groups = listing.name, len(listing.labels)
-    inputs = listing.elapsed(names.inputs, _number)
-    shared, texts = _DIALECT.write_all(listing.formulas, [*inputs, *names.constants])
+    dialect = _dialect(listing).calling(listing.functions, names.functions)
+    real = "real(sp)" if listing.is_single else "real(dp)"
+    kinds = ["real(dp)" if axis else real for axis in listing.axes]  # for seconds since 1970
+    pairs = zip(listing.elapsed(names.inputs, _number), kinds, strict=True)
+    inputs = [text if kind == real else f"real({text}, sp)" for text, kind in pairs]
+    shared, texts = dialect.write_all(listing.formulas, [*inputs, *names.constants])
     results = [f"{function}({k})" for k in range(1, len(texts) + 1)] if texts[1:] else [function]
     declared = ["use, intrinsic :: ieee_arithmetic, only: ieee_value, ieee_quiet_nan"] * bool(
         groups
     )
-    declared += [f"real(dp), intent(in) :: {name}" for name in names.inputs]
-    declared += ["integer, intent(in) :: group"] * bool(groups) + [f"real(dp) :: {results[-1]}"]
+    declared += [f"{k}, intent(in) :: {name}" for k, name in zip(kinds, names.inputs, strict=True)]
+    declared += ["integer, intent(in) :: group"] * bool(groups) + [f"{real} :: {results[-1]}"]
     steps = []
     for k, (name, entry) in enumerate(zip(names.constants, listing.entries, strict=True), 1):
-        values = ", ".join(_number(constant.value) for constant in entry.values)
+        values = ", ".join(dialect.number(constant.value) for constant in entry.values)
         if entry.values[1:]:
-            declared.append(f"real(dp), parameter :: values_{k}({groups}) = [{values}]")
+            declared.append(f"{real}, parameter :: values_{k}({groups}) = [{values}]")
             steps.append((name, f"values_{k}(group)"))
         else:
-            declared += [f"! {name}: {remark(entry)}", f"real(dp), parameter :: {name} = {values}"]
+            declared += [f"! {name}: {remark(entry)}", f"{real}, parameter :: {name} = {values}"]
     steps += shared
-    body = [*declared, *(f"real(dp) :: {name}" for name, _ in steps)]
+    body = [*declared, *(f"{real} :: {name}" for name, _ in steps)]
     if groups:
-        body += [f"{function} = ieee_value(1d0, ieee_quiet_nan)"]
+        body += [f"{function} = ieee_value({dialect.number(1.0)}, ieee_quiet_nan)"]
         body += [f"if (group < 1 .or. group > {groups}) return"]
     body += [f"{name} = {value}" for name, value in (*steps, *zip(results, texts, strict=True))]
     arguments = ", ".join([*names.inputs, *["group"] * bool(groups)])
@@ -57,8 +78,11 @@ def write(listing: Listing) -> str:
         *(f"! {line}".rstrip() for line in listing.comments(names, 1)),
         f"module {function}_module",
         "  implicit none",
-        "  integer, parameter, private :: dp = kind(1d0)",
+        *["  integer, parameter, private :: dp = kind(1d0)"] * ("real(dp)" in (real, *kinds)),
+        *["  integer, parameter, private :: sp = kind(1.0)"] * listing.is_single,
+        *(f"  private :: {name}" for name, *_ in names.functions),
         "contains",
+        *(line for each in dialect.definitions() for line in _definition(each, real)),
         f"  {kind} function {function}({arguments})",
         *(f"    {line}" for line in body),
         f"  end function {function}",

@@ -12,6 +12,7 @@ import numpy as np
 from eqseek.export.listing import Listing
 from eqseek.expression.formula import Formula
 from eqseek.expression.latex import escape, to_latex
+from eqseek.expression.user_functions import Functions
 from eqseek.result.constants import Constant, constant_key
 from eqseek.result.equations import Equation
 
@@ -74,7 +75,7 @@ def symbol(name: str) -> str:
 def form(listing: Listing) -> str:
     """The equation, with its constants by name."""
     names = [*(listing.equation.symbols[k] for k in listing.inputs), *listing.equation.names]
-    return f"{symbol(listing.target)} = {to_latex(listing.formula, names)}"
+    return f"{symbol(listing.target)} = {to_latex(listing.formula, names, listing.functions)}"
 
 
 def write(listing: Listing) -> str:
@@ -90,6 +91,10 @@ def _block(listing: Listing) -> str:
             label = "" if each.group is None else rf"^{{(\text{{{escape(each.group)}}})}}"
             constant = printed[constant_key(entry.name, each.group)]
             lines.append(f"{symbol(entry.name)}{label} &= {quantity(constant)}")
+    for function in listing.functions:
+        head = to_latex(function.body, function.arguments, Functions((function,)))
+        body = to_latex(function.body, function.arguments, listing.functions.before(function))
+        lines.append(f"{head} &= {body}")
     named = [(listing.target, result.target)]
     named += [(equation.symbols[k], result.columns[k]) for k in listing.inputs]
     legend = [f"${symbol(own)}$ is ``{{}}{escape(name)}''" for own, name in named if own != name]

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import keyword
 import re
+from dataclasses import replace
 
 from eqseek.data.time_axis import UNITS, TimeAxis
 from eqseek.export.dialect import Dialect
 from eqseek.export.listing import Listing, remark
 from eqseek.expression.operators import SPECIAL
 
+HAS_FLOAT32 = True
 _RESERVED = re.compile(
     "|".join(
         [
@@ -24,7 +26,7 @@ _DIALECT = Dialect("python", repr, lambda row: _SPECIAL.get(row.name, f"np.{row.
 _LAMBERTW = """
 def _lambertw(x):
     w = special.lambertw(x, tol=1e-15)
-    return np.where(w.imag == 0, w.real, np.nan)
+    return np.where(w.imag == 0, w.real, np.nan).astype(np.result_type(x, 1.0))
 
 """
 _ELAPSED = '''
@@ -52,27 +54,40 @@ def _duration(time):
 '''
 
 
-def _argument(name: str, axis: TimeAxis | None) -> str:
+def _argument(name: str, axis: TimeAxis | None, real: str) -> str:
     if axis is None:
-        return f"np.asarray({name}, float)"
+        return f"np.asarray({name}, {real})"
     origin = f"np.timedelta64({axis.origin_seconds:.0f}, 's')"
     if axis.has_dates:
         origin = f"np.datetime64({axis.origin.removesuffix('Z')!r})"
-    return f"_elapsed({name}, {origin}, {UNITS[axis.unit]:_})"
+    return f"_elapsed({name}, {origin}, {UNITS[axis.unit]:_})" + f".astype({real})" * (
+        real != "float"
+    )
+
+
+def _dialect(listing: Listing) -> Dialect:
+    if not listing.is_single:
+        return _DIALECT
+    return replace(
+        _DIALECT,
+        number=lambda value: f"np.float32({listing.number(value)})",
+        respell=lambda text: text.replace("[float]", "[np.float32]"),
+    )
 
 
 def write(listing: Listing) -> str:
     names = listing.names(_RESERVED, is_ascii=False)
-    texts = _DIALECT.write_all(listing.formulas, [*names.inputs, *names.constants])[1]
+    dialect = _dialect(listing).calling(listing.functions, names.functions)
+    real, used = "np.float32" if listing.is_single else "float", listing.operators
+    texts = dialect.write_all(listing.formulas, [*names.inputs, *names.constants])[1]
     each = "".join(f"        {text},\n" for text in texts)
     text = f"np.stack(np.broadcast_arrays(\n{each}    ), axis=-1)" if texts[1:] else texts[0]
     lines = [f"# {line}".rstrip() for line in listing.comments(names, has_dates=True)]
-    lines += ["", *["import math", ""] * ("math." in text), "import numpy as np"]
-    used = listing.operators
+    lines += ["", *["import math", ""] * ("erf" in used), "import numpy as np"]
     lines += [*["from scipy import special"] * bool(used & SPECIAL), ""]
     lines += _LAMBERTW.splitlines() * ("lambertw" in used)
     pairs = zip(names.inputs, listing.axes, strict=True)
-    body = [f"{name} = {_argument(name, axis)}" for name, axis in pairs]
+    body = [f"{name} = {_argument(name, axis, real)}" for name, axis in pairs]
     if any(listing.axes):
         lines += _ELAPSED.splitlines()
     if listing.labels:
@@ -80,12 +95,14 @@ def write(listing: Listing) -> str:
         place = "GROUPS[k if k in GROUPS else k.removesuffix('.0')]"  # 1.0 stands for 1
         body.append(f"group = np.vectorize(lambda k: {place}, 'i')(np.asarray(group, str))")
     for name, entry in zip(names.constants, listing.entries, strict=True):
-        values = [constant.value for constant in entry.values]
-        value = f"np.take({values!r}, group)" if values[1:] else repr(values[0])
+        values = ", ".join(dialect.number(constant.value) for constant in entry.values)
+        value = f"np.take([{values}], group)" if entry.values[1:] else values
         body.append(f"{name} = {value}  # {remark(entry)}")
     arguments = ", ".join([*names.inputs, *["group"] * bool(listing.labels)])
+    for own in dialect.definitions():
+        lines += ["", f"def {own.name}({', '.join(own.arguments)}):", f"    return {own.text}", ""]
     # NumPy works out both branches on every row, and would warn of the one that it leaves.
-    lines += ["", *['@np.errstate(all="ignore")'] * ("np.where(" in text)]
+    lines += ["", *['@np.errstate(all="ignore")'] * ("where" in used)]
     lines += [f"def {listing.name}({arguments}):"]
     lines += [*(f"    {line}" for line in body), f"    return {text}"]
     return "\n".join(lines) + "\n"
