@@ -12,7 +12,7 @@ from eqseek.fitting.precision import PrecisionRoot
 from eqseek.model.model import Model
 from eqseek.selection.fit import Fit
 
-VARYING_COST = 1.5  # of saying that a constant varies. Its spread costs more as groups pin it down
+SPREAD_COST = 3.0  # of saying that a constant varies, and by about how much
 # Standard errors by which the typical group differs. Chance alone gives 0.7.
 LIKELY, HOPELESS = 1.5, 2.5
 
@@ -35,8 +35,7 @@ def spread_cost(model: Model, root: PrecisionRoot) -> float:
     digits, pulls = np.log(diagonals).sum(), offsets / spreads
     excused = back_substitute(posteriors.swapaxes(1, 2)[:, ::-1, ::-1], pulls[:, ::-1])
     distances = np.maximum(np.sum(pulls**2, axis=1) - np.sum(excused**2, axis=1), 0).sum() / 2
-    described = VARYING_COST + np.log(len(values) - 1) / 2
-    return float(described * count + digits * (1 - 1 / len(values)) + distances)
+    return float(SPREAD_COST * count + digits * (1 - 1 / len(values)) + distances)
 
 
 def with_sharing(fit: Fit, share: Share, is_thorough: bool) -> Fit:
