@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.linalg import qr
@@ -19,8 +19,12 @@ from eqseek.data.dataset import Array
 from eqseek.fitting.gauss_newton import upper
 from eqseek.fitting.solver import Effort, Solver
 from eqseek.model.model import Model
+from eqseek.objectives.loss import Loss
 from eqseek.objectives.objective import Objective, Working
 from eqseek.shapes.conditions import Conditions
+
+if TYPE_CHECKING:
+    from eqseek.fitting import programs
 
 # Standard errors by which an inequality is over-met. So it survives the rounding of the constants,
 # holds between the probes, and can be proved, which it cannot be where it is only just met.
@@ -101,7 +105,29 @@ class ConstrainedFit:
         for groups, free in self._blocks(model, broken):
             near = self._descend(model, groups, free, effort)
             model = self.restore(near, groups, free) or model
-        return model if broken_groups(model, self._conditions) == [] else None
+        if broken_groups(model, self._conditions) != []:
+            return None
+        loss = self._objective
+        if isinstance(loss, Loss) and len(model.parameters) <= JOINT_PARAMETERS:
+            return self._by_loss(model, loss, effort)
+        return model
+
+    def _by_loss(self, model: Model, loss: Loss, effort: Effort) -> Model:
+        """Reweighting does not reach the optimum of a loss with kinks, but gives it a start."""
+        from eqseek.fitting.loss_descent import Limits, fit_within
+
+        conditions, groups = self._conditions, range(len(model.indices))
+        margin = self._margin / math.sqrt(self._solver.data.count)
+
+        def impose(linear: programs.Linearised) -> None:
+            for group in groups:
+                values, slopes = conditions.slopes(linear.model.of_group(group))
+                linear.restrict(group, slopes, conditions.gaps(values), conditions.is_equal, margin)
+
+        def restore(trial: Model) -> Model | None:
+            return self.restore(trial, groups, np.arange(len(trial.parameters)))
+
+        return fit_within(self._solver, model, loss, effort, Limits(impose, restore))
 
     def _blocks(self, model: Model, broken: list[int]) -> list[tuple[Sequence[int], Array]]:
         """The groups and the parameters of each fit."""

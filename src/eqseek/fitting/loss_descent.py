@@ -7,7 +7,7 @@ that fails is followed by a second, which corrects for the curvature, and is the
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -27,11 +27,18 @@ if TYPE_CHECKING:
 
 # A search's fit may end this far from the optimum: in nats, or as a share of the largest error.
 ROUGH_NATS, ROUGH_SHARE, ROUGH_STEPS = 0.2, 2e-3, 12
-FINEST = 1e-13  # share of the loss; a float has no more
+FINEST, FINEST_WITHIN = 1e-13, 1e-9  # shares of the loss: a float's, and that of conditions
 ORTHONORMAL = 1e-6  # a finer precision needs an orthonormal basis
 # A minimax fit depends on a few rows. So a long table's is found on some, and the worst are added.
 ACTIVE_ROWS, ADDED_ROWS, MOST_ROUNDS = 2500, 500, 30
 FAITHFUL = 0.02  # of its promise: a step that keeps it so nearly has met no curvature
+
+
+class Limits(NamedTuple):
+    """Conditions on a model's shape."""
+
+    impose: Callable[[Linearised], None]
+    restore: Callable[[Model], Model | None]  # the nearest model that meets them
 
 
 class _Point(NamedTuple):
@@ -55,6 +62,13 @@ def fit_closely(solver: Solver, model: Model, loss: Loss, effort: Effort) -> Mod
     if found is None and (start := _into_domain(solver, model, loss)):
         found = _minimise(solver, start, loss, precision, effort.passes)
     return found[0] if found else None
+
+
+def fit_within(solver: Solver, model: Model, loss: Loss, effort: Effort, limits: Limits) -> Model:
+    """The same from a model that meets some conditions, by steps that go on meeting them."""
+    precision = max(effort.settled**2 / solver.data.count, FINEST_WITHIN)
+    found = _minimise(solver, model, loss, precision, effort.passes, limits)
+    return found[0] if found else model
 
 
 def _into_domain(solver: Solver, model: Model, loss: Loss) -> Model | None:
@@ -92,11 +106,11 @@ def _total(solver: Solver, model: Model, loss: Loss) -> float:
 
 
 def _descend(
-    rows: Solver, model: Model, loss: Loss, precision: float, steps: int
+    rows: Solver, model: Model, loss: Loss, precision: float, steps: int, limits: Limits | None
 ) -> tuple[Model, Array] | None:
     """The nearest optimum, to a share `precision` of the loss, and its values; if it has any."""
     precision, damping = max(precision, FINEST), 0.0
-    is_orthonormal = precision < ORTHONORMAL or isinstance(loss, Largest)
+    is_orthonormal = precision < ORTHONORMAL or isinstance(loss, Largest) or bool(limits)
 
     def at(model: Model) -> _Point:
         values = rows.values(model)
@@ -108,10 +122,14 @@ def _descend(
         unit, step = plan(loss, rows.data, start.values, start.total)
         slopes = rows.slopes(start.model)[1]
         linear = Linearised(start.model, rows.data, slopes, unit, is_orthonormal)
+        if limits and linear.is_finite:
+            limits.impose(linear)
         x, promise = step(linear, damping, precision) if linear.is_finite else (None, 0.0)
         if x is None or not promise > 0:
             return start, 0.0, 0.0
-        return at(linear.moved(x)), promise, float(x @ linear.quadratic(linear.damping(1), x))
+        moved = limits.restore(linear.moved(x)) if limits else linear.moved(x)
+        point = at(moved) if moved else start._replace(total=math.inf)
+        return point, promise, float(x @ linear.quadratic(linear.damping(1), x))
 
     if (best := at(model)).total == math.inf:
         return None
@@ -136,11 +154,12 @@ def _minimise(
     loss: Loss,
     precision: float,
     steps: int,
+    limits: Limits | None = None,
 ) -> tuple[Model, Array] | None:
     """The same, for a table of any length."""
     data = rows.data
     if len(data) <= ACTIVE_ROWS + ADDED_ROWS or not isinstance(loss, Largest):
-        return _descend(rows, model, loss, precision, steps)
+        return _descend(rows, model, loss, precision, steps, limits)
     active, values = data.sample_rows(ACTIVE_ROWS), rows.values(model)
     best = _Point(model, values, loss.total(data, values))
     for turn in range(min(steps, MOST_ROUNDS) if best.total < math.inf else 0):
@@ -151,7 +170,7 @@ def _minimise(
         # The worst rows crowd one peak, so others beyond the level are taken too.
         worst = beyond[np.argsort(-sizes[beyond])[: ADDED_ROWS // 2]]
         active = np.union1d(active, np.append(worst, beyond[: ADDED_ROWS // 2]))
-        found = _descend(rows.on(data.take(active)), model, loss, precision, steps)
+        found = _descend(rows.on(data.take(active)), model, loss, precision, steps, limits)
         if found is None:
             break
         model, values = found[0], rows.values(found[0])

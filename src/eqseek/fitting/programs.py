@@ -36,11 +36,42 @@ class Linearised:
             root = invert(upper(lines.T))[0]
             self._basis = root * np.sqrt(len(data)) if root.size else self._basis
         self.lines = self._basis.T @ lines
+        self._walls: list[tuple[Array, Array]] = []  # hinges, and their groups
         self._groups = data.groups if model.local else None
         count, own = len(model.indices), len(model.local)
         self.places = np.tile(np.arange(len(self.lines)) + (count - 1) * own, (count, 1))
         self.places[:, :own] = np.arange(count * own).reshape(count, own)
         self.count = int(self.places[0, -1] + 1) if own < len(self.lines) else count * own
+        if model.is_bounded:
+            self._bound()
+
+    def restrict(
+        self, group: int, slopes: Array, rooms: Array, is_equal: Array, margin: float
+    ) -> None:
+        """Keep `rooms + slopes @ change` of a group's constants at zero, or a margin above it."""
+        normals = slopes @ self._basis
+        lengths = np.linalg.norm(normals, axis=1)
+        lengths[is_equal] = lengths[is_equal].max(initial=0)  # or rounding would pose as conditions
+        is_used = (lengths > 0) & np.isfinite(lengths + rooms)
+        normals, rooms = (
+            normals[is_used] / lengths[is_used, None],
+            rooms[is_used] / lengths[is_used],
+        )
+        is_equal = is_equal[is_used]
+        rooms = rooms - np.where(is_equal, 0, np.clip(rooms, 0, margin))
+        normals = np.vstack([normals, -normals[is_equal]])
+        rooms = np.minimum(np.append(rooms, -rooms[is_equal]), FARTHEST)  # more would swamp the sum
+        starts = 1 / (WALL * (2 + np.abs(rooms)))
+        hinges = np.vstack([-WALL * normals.T, -WALL * rooms, starts])
+        self._walls.append((hinges, np.full(len(rooms), group)))
+
+    def _bound(self) -> None:
+        (low, high), count = self.model.limits, len(self._basis)
+        slopes = np.vstack([np.eye(count), -np.eye(count)])
+        is_local = np.tile(np.isin(range(count), self.model.local), 2)
+        for group, values in enumerate(self.model.table):
+            rooms = np.where(is_local | (not group), np.append(values - low, high - values), np.inf)
+            self.restrict(group, slopes, rooms, np.zeros(2 * count, bool), 0)
 
     def moves(self, x: Array) -> Array:
         """Of the residuals."""
@@ -80,7 +111,7 @@ class Linearised:
     ) -> Array:
         """Within the bounds. `hinges` has a line for each place of a `Program`'s rows.
 
-        They are so many `copies` of the table's rows. Further unknowns come last, and are shared.
+        They are so many `copies` of the table's rows. One further unknown may come last.
         """
         further = len(linear) - self.count
         places = self.places
@@ -90,29 +121,13 @@ class Linearised:
             places, inner = np.hstack([places, shared]), curvature
             curvature = np.zeros((*places.shape, places.shape[1]))
             curvature[:, :-further, :-further] = inner
-        if self.model.is_bounded:
-            walls, owners = self._walls(further)
-            hinges = np.hstack([hinges, walls])
+        if self._walls:
+            walls, owners = (np.hstack(each) for each in zip(*self._walls, strict=True))
+            hinges = np.hstack([hinges, np.insert(walls, -2, 0, axis=0) if further else walls])
             groups = None if groups is None else np.append(groups, owners)
         rows, owners = _lay_out(hinges, groups)
         program = Program(rows, owners, places, curvature, np.ascontiguousarray(linear))
         return minimise_hinges(program, tolerance)
-
-    def _walls(self, further: int) -> tuple[Array, Array]:
-        """A steep hinge for each bound, and its group."""
-        table, lengths = self.model.table, np.linalg.norm(self._basis, axis=1) + 1e-300
-        lines, owners = [], []
-        for sign, limit in zip((-1, 1), self.model.limits, strict=True):
-            is_bound = np.isfinite(limit) & np.ones(table.shape, bool)
-            is_bound[1:] &= np.isin(range(len(limit)), self.model.local)
-            groups, slots = np.nonzero(is_bound)
-            room = sign * (limit[slots] - table[groups, slots]) / lengths[slots]
-            room = np.minimum(room, FARTHEST)  # a far wall would swamp the sum's digits
-            normals = sign * self._basis[slots].T / lengths[slots]
-            starts = 1 / (WALL * (2 + room))
-            lines.append([*WALL * normals, *np.zeros((further, len(room))), -WALL * room, starts])
-            owners.append(groups)
-        return np.hstack(lines), np.concatenate(owners)
 
 
 def _lay_out(hinges: Array, groups: Array | None) -> tuple[Array, Array]:

@@ -52,10 +52,14 @@ class Tolerance(Largest):
     def scatter(self, data: Dataset, values: Array, parameters: int) -> Scatter:
         if not (error := self.total(data, values)) < math.inf:
             return UNDEFINED
-        nll = MISSED + STEEPNESS * math.log(error / self.goal) if error > self.goal else 0.0
-        # A constant's error is then the change that the goal has room for.
-        level = max(error, self.goal) * math.sqrt(data.count) / 4
-        return Scatter(nll, error**2 * data.count, level, error, level)
+        # A constant's error is then the change that there is room for.
+        room = max(self.goal - error, 1e-6 * self.goal) if error <= self.goal else error / 10
+        level = room * math.sqrt(data.count) / 4
+        return Scatter(self.excess(error), error**2 * data.count, level, error, level)
+
+    def excess(self, error: float) -> float:
+        """What stands for the NLL."""
+        return MISSED + STEEPNESS * math.log(error / self.goal) if error > self.goal else 0.0
 
     def posed(self, data: Dataset, values: Array | None, parameters: int, variant: int) -> Dataset:
         return replace(data, loss="squares", noise=self.noise.kind)

@@ -35,18 +35,34 @@ def conclude(fits: Sequence[Fit], front: Front, scorer: Scorer, exactly: RefitEx
     if isinstance(loss, Tolerance) and len(scorer.data) > len(front.scorer.data):
         within = (fit for fit in front.admitted.values() if not fit.nll and fit not in fits)
         fits = [*fits, *sorted(within, key=lambda fit: fit.length)[:STANDBYS]]
-    refits = ((fit.rounding and exactly(fit, scorer)) or _refit(fit, loss, scorer) for fit in fits)
-    members = undominated(filter(None, refits))
+    members = undominated(filter(None, (_refit(fit, loss, scorer, exactly) for fit in fits)))
+
+    def choose(some: Sequence[Fit]) -> Fit:
+        if isinstance(loss, Tolerance):
+            return min(some, key=lambda fit: fit.length)
+        return shortest(_borne_out(some, scorer))
+
+    if scorer.shaper:
+        from eqseek.refit.shaped import proved
+
+        members = proved(members, choose, scorer.shaper, front.admitted.values())
+    pick = choose(members)
     if isinstance(loss, Tolerance):
-        return _within(members, loss, scorer, exactly)
-    pick = shortest(_borne_out(members, scorer))
+        return _within(undominated(members[: members.index(pick) + 1]), loss, scorer, exactly)
     return present(pick, members, [], scorer, lambda fit: report(fit, scorer))
 
 
-def _refit(fit: Fit, loss: Largest, scorer: Scorer) -> Fit | None:
-    start = GlobalFit(scorer.solver, loss).extend(fit.model)
-    found = scorer.solver.settle(start, loss, POLISH)
-    return found and scorer.score(_rounded(found[0], loss, scorer.solver), loss)
+def _refit(fit: Fit, loss: Largest, scorer: Scorer, exactly: RefitExact) -> Fit | None:
+    start, free = GlobalFit(scorer.solver, loss).extend(fit.model), None
+    if fit.rounding:
+        free = exactly(fit, scorer)
+    if free is None and (found := scorer.solver.settle(start, loss, POLISH)):
+        free = scorer.score(_rounded(found[0], loss, scorer.solver), loss)
+    if scorer.shaper is None:
+        return free
+    from eqseek.refit.shaped import refitted
+
+    return refitted(free, start, loss, scorer.shaper)
 
 
 def _rounded(model: Model, loss: Largest, solver: Solver) -> Model:
@@ -98,22 +114,21 @@ def _borne_out(fits: Sequence[Fit], scorer: Scorer) -> list[Fit]:
 
 
 def _within(fits: Sequence[Fit], goal: Tolerance, scorer: Scorer, exactly: RefitExact) -> Outcome:
-    """They were ranked by size. They are reported with their true description lengths."""
-    best, plain = min(fits, key=lambda fit: fit.length), scorer.on(_without_goal(scorer.data))
-    loss, fits = plain.objectives[0], fits[: fits.index(best) + 1]
+    """The last is the pick. They were ranked by size, but are reported with true lengths."""
+    best, plain = fits[-1], scorer.on(replace(scorer.data, tolerance=None))
+    loss = plain.objectives[0]
     scored = [own for fit in fits[:-1] if (own := plain.score(fit.model, loss))]
     pick, exact = plain.score(best.model, loss) or best, plain.fit_exactly(best.model, loss)
     baseline = (scored or [pick])[0]
     if exact and weigh(exact, baseline, plain)[0] == "exact" and (law := exactly(exact, plain)):
-        pick = law if goal.total(plain.data, plain.values(law.model)) <= goal.goal else pick
+        is_within = goal.total(plain.data, plain.values(law.model)) <= goal.goal
+        pick = (
+            law if is_within and not (plain.shaper and not plain.shaper.obeys(law.model)) else pick
+        )
     verdict, evidence = weigh(pick, baseline, plain)
     members = [report(fit, plain) for fit in (*scored, pick)]
     members[-1] = replace(members[-1], evidence=evidence)
     return Outcome(tuple(members), len(scored), verdict if verdict == "exact" else "approximate")
-
-
-def _without_goal(data: Dataset) -> Dataset:
-    return replace(data, tolerance=None)
 
 
 def missed_rows(pick: Fit, data: Dataset, goal: Tolerance) -> Array:

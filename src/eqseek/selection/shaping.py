@@ -22,6 +22,7 @@ from eqseek.fitting.precision import PrecisionRoot
 from eqseek.fitting.solver import COARSE, Effort
 from eqseek.model.model import Model
 from eqseek.model.roles import tagged
+from eqseek.objectives.largest import Tolerance
 from eqseek.objectives.objective import Objective
 from eqseek.selection.description_length import CONSTANT_COST, number_cost
 from eqseek.selection.fit import Fit
@@ -64,7 +65,12 @@ class Shaper:
     def _price(self, model: Model, objective: Objective) -> float:
         if not (broken := broken_groups(model, self.probes)):
             return math.inf if broken is None else 0.0
-        return ConstrainedFit(self.scorer.solver, objective, self.probes).price(model, broken)
+        nats = ConstrainedFit(self.scorer.solver, objective, self.probes).price(model, broken)
+        if not isinstance(objective, Tolerance) or nats == math.inf:
+            return nats
+        data = self.scorer.data
+        error = objective.total(data, self.scorer.values(model))
+        return objective.excess(error * math.exp(nats / data.count)) - objective.excess(error)
 
     def _repairs(self, formula: Formula) -> Iterator[Formula]:
         """One form that is built to meet what it breaks: symmetrised, offset and clipped."""
@@ -86,6 +92,8 @@ class Shaper:
 
     def rebate(self, model: Model, root: PrecisionRoot) -> float:
         """Nats that need not be sent: the numbers in the claims, and constants that they fix."""
+        if self.scorer.data.has_goal:  # which counts nodes, and not nats
+            return 0.0
         numerals = (n for n in model.formula if (n.op, n.role) == (CONSTANT, FIXED))
         saved = sum(number_cost(n.value) for n in numerals if abs(n.value) in self._stated - {1, 2})
         if self.probes.is_equal.any() and model.unknowns:

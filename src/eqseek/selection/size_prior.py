@@ -22,7 +22,7 @@ class SizePrior(Prior):
         return self.screening_cost(formula)
 
     def screening_cost(self, formula: Formula) -> float:
-        return len(formula) + CONSTANT_COST * len(formula.constants)
+        return self._data.rules.functions.size(formula) + CONSTANT_COST * len(formula.constants)
 
     def penalty(self, formula: Formula) -> float:
         if not formula.columns:
