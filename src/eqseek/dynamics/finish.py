@@ -25,6 +25,7 @@ from eqseek.selection.rivals import LONGER, MOST_RIVALS, PROBES, SURE, WORSE_FIT
 SAMPLE_ROWS = 2000  # of a longer table, for every system but the pick
 SMALLER, LARGER = 7, 2  # members of the front, beside the pick
 REWEIGHTINGS, PASSES, SETTLED = 3, 100, 1e-4
+APART = 10.0  # a mean square residual so large comes from gaps that would not close
 FOLLOWS = 0.9  # the R² of a trajectory that keeps to the rows
 # A pass over a long table, for each of its cells and each derivative; and the passes it takes.
 CELL_SECONDS, LONG_PASSES, SHORT_SECONDS = 4.5e-8, 14, 0.35
@@ -110,7 +111,9 @@ def settle(
             break
         fit = again
     # A rough model of chaos, or of a system that chance disturbs, follows only a stretch at a time.
-    if (rough.slack > TIGHT or not fit.has_converged) and mean_r2(courses, fit.values) < FOLLOWS:
+    is_apart = fit.squares.sum() > APART * courses.count
+    is_doubtful = rough.slack > TIGHT or not fit.has_converged
+    if is_apart or (is_doubtful and mean_r2(courses, fit.values) < FOLLOWS):
         loose = fitted(rough, LOOSE, carried_over(shooting, rough))
         if loose and loose.nll < fit.nll - LONGER:
             return shooting, loose

@@ -22,6 +22,9 @@ from eqseek.expression.operators import VARIABLE
 from eqseek.jit.blocks import Array, allocate, lane_count
 from eqseek.kernels.evaluate import concatenate
 
+STIFF_TOLERANCE = 1e-8  # the least; each further digit takes the implicit method thrice the steps
+HASTE = 8  # how much sooner the explicit method gives up, if the implicit one may take over
+
 
 def _tableau(lines: list[list[float]], embedded: list[float], order: float) -> Tableau:
     a = np.array([line + [0] * (len(lines) - len(line)) for line in lines], float)
@@ -85,8 +88,12 @@ class Integrator:
     ) -> Outcome:
         """`constants` has a line for each piece, or one for all. `out` is (rows, states, width)."""
         stops = np.full(len(starts), np.nan)
+        if self.is_stiff:
+            own = control._replace(tolerance=max(control.tolerance, STIFF_TOLERANCE))
+        else:
+            own = control._replace(steps=control.steps // HASTE) if self._may_be_stiff else control
         status = integrate_pieces(
-            self._program, SDIRK4 if self.is_stiff else DORMAND_PRINCE, control, self._work, pieces,
+            self._program, SDIRK4 if self.is_stiff else DORMAND_PRINCE, own, self._work, pieces,
             starts, constants, out.reshape(len(out), -1), stops,
         )  # fmt: skip
         if status == EXHAUSTED and self._may_be_stiff and not self.is_stiff:

@@ -32,6 +32,7 @@ PASSES = 30
 SETTLED, ROUGHLY = 0.05, 2.0  # the promised fall in chi-square that ends the last stage, or another
 FAILURES, RETREAT = 6, 30.0  # steps in a row; and the longest after one, in its promised effects
 FREE_START = 10.0  # the prior deviation of a fitted start, in sizes of its state
+UNSEEN = 1e-12  # of a constant's effect on the states: what may reach the measurements by rounding
 CEILING = 1e4  # sizes, beyond which a state has blown up
 ACCURACY, TOLERANCES = 0.1, (1e-11, 3e-4)  # a step's error, as a share of a gap's deviation
 STEPS, STIFF_STEPS = 5.0, 40.0  # for each interval, times the fifth root of 1/tolerance
@@ -210,6 +211,10 @@ class _Descent:
         )  # fmt: skip
         weighted = (point.residuals * weights).ravel()
         corner = triangle[2 * count :, 2 * count :]
+        if not self.problem.courses.measured.all():
+            # A constant that moves only an unseen state leaves rounding errors, which are no slope.
+            absorbed = np.abs(tops[:, :, 2 * count : -1]).max(axis=(0, 1))
+            corner[:, :-1] *= np.abs(corner[:, :-1]).max(axis=0) > UNSEEN * absorbed
         return _Linear(weights, float(weighted @ weighted), corner, tops, log_determinant)
 
     def run(self, slack: float, settled: float, passes: int, deadline: float) -> bool:

@@ -174,10 +174,17 @@ def _trajectories(figure: Any, portrait: Portrait) -> None:
         is_lowest = k + _columns(count) >= count
         dress(axes, portrait.time_label * is_lowest, courses.states[k])
         axes.tick_params(labelbottom=is_lowest)
+        _time_axis(axes, courses)
         if k == _columns(count) - 1:
             _key(axes, courses.labels, handles)
-        if courses.t.min() >= 0 and np.median(courses.t - courses.t.min()) < 0.01 * courses.span:
-            axes.set_xscale("symlog", linthresh=courses.t[courses.t > 0].min(), linscale=0.4)
+
+
+def _time_axis(axes: Any, courses: TimeCourses) -> None:
+    t = courses.t
+    if t.min() >= 0 and np.median(t - t.min()) < 0.01 * courses.span:
+        axes.set_xscale("symlog", linthresh=t[t > 0].min(), linscale=0.4)
+    elif not np.any(t % 1):
+        axes.locator_params(axis="x", integer=True)
 
 
 def _residuals(figure: Any, portrait: Portrait) -> None:
@@ -196,6 +203,7 @@ def _residuals(figure: Any, portrait: Portrait) -> None:
     _key(axes, [courses.states[k] for k in shown], list(axes.lines))
     axes.axhline(0, color=FAINT, linewidth=1)
     dress(axes, portrait.time_label, "residual")
+    _time_axis(axes, courses)
 
 
 def _is_autonomous(portrait: Portrait) -> bool:
