@@ -67,6 +67,12 @@ class Shape:
         given = read_ranges(known.ranges, data.columns)
         box = tuple(given.get(k, own) for k, own in enumerate(data.ranges))
         claims = tuple(dict.fromkeys([FINITE, *_claims(known, data)]))
+        for column in {k for claim in claims for k in claim.columns} | set(given):
+            if data.columns[column] in data.categories:
+                raise InputError(
+                    f"{data.columns[column]!r} is a category, which has no order or range; "
+                    "state the shape in the other inputs, and it will hold for every level"
+                )
         size = float(np.abs(data.y).max()) or 1.0
         return Shape(claims, box, tuple(symbols_for(data.columns)), data.target, size)
 

@@ -86,7 +86,9 @@ def _active(member: Member, shape: Shape) -> set[Claim]:
     model, conditions, found = member.model, probes(shape), set[Claim]()
     if member.uncertainty is None or not model.unknowns or member.noise == "rounding":
         return found
-    for group, root in enumerate(member.uncertainty.precision.inverses[0]):
+    doubt = member.uncertainty
+    roots = doubt.precision.inverses[0] if doubt.local else doubt.root[model.indices]
+    for group, root in enumerate(roots):
         values, moves = conditions.slopes(model.of_group(group))
         is_near = conditions.gaps(values) < ACTIVE * np.linalg.norm(moves @ root, axis=1)
         is_near &= ~conditions.is_equal & moves.any(axis=1)

@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
+from eqseek.data.classes import BERNOULLI
 from eqseek.data.dataset import Array, Dataset
 from eqseek.data.shape import DERIVATIVES, SYMMETRIES, Claim, Shape
 
@@ -20,6 +21,8 @@ def find_conflicts(shape: Shape, data: Dataset) -> Iterator[str]:
     """Each in words: the claim, and where."""
     rows = _Rows(shape, data.sample(ROWS))
     for claim in shape.claims if len(rows.y) > 2 * NEIGHBOURS else ():
+        if data.noise == BERNOULLI and claim.kind not in ("increasing", "decreasing"):
+            continue  # labels share only their trend with the log-odds
         if claim.kind in DERIVATIVES:
             where = rows.against_trend(claim) if claim.columns else rows.against_bound(claim)
         elif claim.kind in SYMMETRIES:

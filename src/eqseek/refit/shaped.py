@@ -21,10 +21,11 @@ from eqseek.selection.rivals import find_rivals
 from eqseek.selection.shaping import Shaper
 from eqseek.shapes.conditions import Conditions
 
-EFFORT, TEMPLATE_EFFORT = Effort(0.01, 25, 0), Effort(1e-4, 200, 0)
+EFFORT, TEMPLATE_EFFORT = Effort(0.01, 25, 0), Effort(1e-3, 100, 0)
 FINER = (1, 0.01, 1e-4)  # of the usual rounding, tried in turn
 EQUALITY_DIGITS = 0.002  # of an equality's tolerance, that rounding may use up
-STARTS, SPREADS = 60, (0.03, 0.3, 1.0, 3.0)  # for a template, in the logarithm of each constant
+NEAR_STARTS = 3  # that a template always has; the rest are for when none of them obeys
+STARTS, SPREADS = 40, (0.03, 0.3, 1.0, 3.0)  # for a template, in the logarithm of each constant
 
 
 def refitted(free: Fit | None, start: Model, objective: Objective, shaper: Shaper) -> Fit | None:
@@ -72,9 +73,9 @@ def template_fit(free: Fit, start: Model, shaper: Shaper, digits: int) -> Fit:
         return found
     fitter = ConstrainedFit(shaper.scorer.solver, objective, shaper.probes)
     for tried, model in enumerate(_starts(free.model, start)):
-        if best and tried > len(SPREADS):
+        if best and tried >= NEAR_STARTS:
             break
-        own = fitter.fit(model, TEMPLATE_EFFORT if tried <= len(SPREADS) else EFFORT)
+        own = fitter.fit(model, TEMPLATE_EFFORT if tried < NEAR_STARTS else EFFORT)
         own = own and _rounded(shaper, objective, digits, own, shaper.probes)
         fit = own and shaper.scorer.score(own, objective)
         if fit and (best is None or fit.nll < best.nll - 0.1):

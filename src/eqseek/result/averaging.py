@@ -14,6 +14,7 @@ import numpy as np
 
 from eqseek.data.categories import Category
 from eqseek.data.dataset import SCANNED_ROWS, Array
+from eqseek.data.ranges import read_ranges
 from eqseek.result import bands
 from eqseek.result.levels import are_unseen
 from eqseek.result.record import Ensemble, Member, Result
@@ -39,13 +40,17 @@ class ModelAverage:
     forms: tuple[tuple[float, Member], ...]  # with their weights, from `member`
     ensemble: Ensemble | None  # None if there is nothing to average
     categories: Mapping[int, Category] = field(default_factory=dict)  # by column
+    within: tuple[float | None, float | None] = (None, None)  # that the curve is known to be
+    box: tuple[tuple[float, float], ...] = ()  # in which that is known
 
     @staticmethod
     def of(result: Result, member: Member, is_wanted: bool = True) -> ModelAverage:
         """Only the pick is averaged: whoever chooses another member has chosen its form."""
-        ensemble = result.ensemble
+        ensemble, within = result.ensemble, result.knowledge.within
+        given = read_ranges(result.knowledge.ranges, result.columns)
+        box = tuple(given.get(k, own) for k, own in enumerate(result.ranges))
         if not (ensemble and is_wanted and member is result.front[result.pick]):
-            return ModelAverage(member, ((1.0, member),), None)
+            return ModelAverage(member, ((1.0, member),), None, {}, within, box)
         distinct = {member.formula.skeleton: member}
         others = member.evidence.rivals + member.evidence.alternatives if member.evidence else ()
         for other in [*result.front, *others]:
@@ -59,7 +64,7 @@ class ModelAverage:
         if found is None or found.probability < LEAST_WEIGHT:
             ensemble = replace(ensemble, discrepancy=None) if len(forms) > 1 else None
         categories = {result.columns.index(name): own for name, own in result.categories.items()}
-        return ModelAverage(member, forms, ensemble, categories)
+        return ModelAverage(member, forms, ensemble, categories, within, box)
 
     @property
     def other_columns(self) -> list[int]:
@@ -84,6 +89,10 @@ class ModelAverage:
             lower, upper = self._edges(X[rows], kind, level, *own)
             low[rows] = np.where(lower < low[rows], lower, low[rows])
             high[rows] = np.where(upper > high[rows], upper, high[rows])
+        if kind == "confidence" and self.box and self.within != (None, None):
+            lowest, highest = np.array(self.box).T
+            is_known = ~np.any((lowest > X) | (highest < X), axis=1)
+            low, high = np.where(is_known, np.clip([low, high], *self.within), [low, high])
         return low, high
 
     def _edges(

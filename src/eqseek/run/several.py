@@ -75,10 +75,21 @@ def _studies(
         units = settings.knowledge.units
         own = {name: units[name] for name in units if not _is_of_another(name, data, targets)}
         seed = studies[0].settings.seed if studies else settings.seed
-        alone = replace(settings, seed=seed, knowledge=replace(settings.knowledge, units=own))
+        points = _own_points(settings.knowledge.through, data, targets)
+        known = replace(settings.knowledge, units=own, through=points)
+        alone = replace(settings, seed=seed, knowledge=known)
         with naming(data.target):
             studies.append(Study(data, alone, past, keep))
     return studies
+
+
+def _own_points(
+    points: Sequence[dict[str, float]], data: Dataset, targets: Sequence[str]
+) -> tuple[dict[str, float], ...]:
+    """A point may give a value for some of the targets only."""
+    kept = ({n: x for n, x in p.items() if not _is_of_another(n, data, targets)} for p in points)
+    pairs = zip(points, kept, strict=True)
+    return tuple(own for point, own in pairs if own == point or data.target in own)
 
 
 def _is_of_another(name: str, data: Dataset, targets: Sequence[str]) -> bool:
