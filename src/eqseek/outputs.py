@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -22,7 +22,9 @@ from eqseek.export.checks import Check
 from eqseek.export.findings import aligned, sections
 from eqseek.export.listing import DEFAULT_NAME, DOUBLE, Listing
 from eqseek.export.suggestions import Suggestion, suggest
+from eqseek.expression.definitions import functions_of
 from eqseek.expression.names import unnamed
+from eqseek.expression.operator_choice import select_operators
 from eqseek.files import check_writable
 from eqseek.frames import column_names, count_times, refuse_non_numbers, target_name, to_dataset
 from eqseek.model.model import Model
@@ -229,12 +231,15 @@ def check(
     y: Any,
     units: Mapping[str, str] | None = None,
     ranges: Ranges = None,
+    operators: str | Iterable[str] | None = None,
     **rows: Any,
 ) -> Check:
     """Examine a formula, written in X's columns, against a table.
 
-    Shape constraints, such as `increasing=["age"]`, are proved or refuted.
+    Shape constraints, such as `increasing=["age"]`, are proved or refuted. `operators` defines any
+    function of your own that the formula calls.
     """
+    functions = functions_of(select_operators(operators))
     claims = _take_claims(rows, ranges)
     refuse_non_numbers(y, "y")
     columns = [str(name) for name in column_names(X) or unnamed(np.shape(X)[-1])]
@@ -243,7 +248,7 @@ def check(
         count_times(X, None, known.units)[0], y, columns, target_name(y, columns), rows
     )
     data = with_units(data, known.units)
-    return Check.of(Model(read_formula(formula, columns)), data, claims)
+    return Check.of(Model(read_formula(formula, columns, functions)), data, claims)
 
 
 def _take_claims(keywords: dict[str, Any], ranges: Ranges) -> dict[str, Any]:

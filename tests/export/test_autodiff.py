@@ -64,7 +64,8 @@ def run_jax(source, X, *groups):
         values, back = jax.vjp(lambda *given: scope["predict"](*given, *groups), params, X)
         return values, *back(jax.numpy.ones_like(values))
 
-    return jax.tree.map(np.asarray, jax.jit(everything)(scope["PARAMS"], X))
+    run = everything if "_bessel" in source else jax.jit(everything)  # which is slow to compile
+    return jax.tree.map(np.asarray, run(scope["PARAMS"], X))
 
 
 RUN = {"torch": run_torch, "jax": run_jax}

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from reference import random_formula, reference
 
-from eqseek import InputError, SymbolicRegressor, load
+from eqseek import InputError, SymbolicRegressor, check, load
 from eqseek.expression.canonical import canonical
 from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
@@ -152,6 +152,22 @@ def test_a_guess_may_call_them():
     y = softplus(2.3 * X[:, 0] - 4.1) / X[:, 1]
     model = search(y, SOFTPLUS, guesses="softplus(a*x0 - b)/x1", max_evaluations=10)
     assert (model.verdict_, model.formula_.count("softplus(")) == ("exact", 1)
+
+
+def test_check_proves_the_shape_of_a_call():
+    found = check("softplus(x0)", X, softplus(X[:, 0]), operators=SOFTPLUS, increasing=["x0"])
+    assert found.r2 == pytest.approx(1)
+    assert "proved" in repr(found)
+
+
+def test_a_search_resumes_only_with_the_same_definitions(tmp_path):
+    options = {"checkpoint": tmp_path / "run.json", "max_evaluations": 10}
+    y = softplus(2.3 * X[:, 0] - 4.1)
+    guess = "softplus(a*x0 - b)"
+    first = search(y, SOFTPLUS, guesses=guess, **options)
+    assert search(y, SOFTPLUS, guesses=guess, resume=True, **options).formula_ == first.formula_
+    with pytest.raises(InputError, match="operators"):
+        search(y, "softplus(x) = log(2 + exp(x))", guesses=guess, resume=True, **options)
 
 
 def test_a_column_may_not_share_a_name():

@@ -15,6 +15,8 @@ from eqseek.cli.streams import logs_as_notes, printable_lines
 if TYPE_CHECKING:
     from eqseek.export.checks import Check
 
+_OPERATORS = options.option("DEFINITION", 'A function that the formula calls: "sq(x) = x**2".')
+
 
 def check(
     context: typer.Context,
@@ -35,6 +37,7 @@ def check(
     even: Annotated[list[str] | None, shape.EVEN] = None,
     symmetric: Annotated[list[str] | None, shape.SYMMETRIC] = None,
     units: Annotated[list[str] | None, options.UNITS] = None,
+    operators: Annotated[list[str] | None, _OPERATORS] = None,
     target: Annotated[str | None, options.TARGET] = None,
     inputs: Annotated[list[str] | None, options.INPUTS] = None,
     ignore: Annotated[list[str] | None, options.IGNORE] = None,
@@ -49,6 +52,8 @@ def check(
     from eqseek.cli.models import is_model, open_for_table
     from eqseek.cli.rows import for_models, from_table
     from eqseek.export.checks import Check
+    from eqseek.expression.definitions import functions_of
+    from eqseek.expression.operator_choice import select_operators
     from eqseek.model.model import Model
     from eqseek.model.templates import read_formula
     from eqseek.result.alignment import align, with_units
@@ -56,7 +61,7 @@ def check(
     from eqseek.tables.source import Source
 
     source, roles, given = Source(table, sheet), Roles.of(context.params), pairs("--units", units)
-    curves = []
+    curves, functions = [], functions_of(select_operators(operators or None))
     with logs_as_notes():
         if is_model(formula, size, rival):
             _, opened, roles = open_for_table(Path(formula), size, rival, roles)
@@ -67,7 +72,7 @@ def check(
                 curves.append((equation.member.model, data, result.knowledge.shape))
         else:
             data = with_units(from_table(source, replace(roles, time_units=given)), given)
-            curves.append((Model(read_formula(formula, data.columns)), data, {}))
+            curves.append((Model(read_formula(formula, data.columns, functions)), data, {}))
         found = {
             data.target: Check.of(curve, data, own, shape.read(context.params, data.columns))
             for curve, data, own in curves
