@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from eqseek.data.categories import AUTO, NONE, Category
 from eqseek.data.dataset import Dataset
 from eqseek.data.input_errors import X_SIGMA, named_errors
-from eqseek.data.time_axis import TimeAxis
+from eqseek.data.time_axis import TimeAxis, Times
 from eqseek.errors import InputError
 from eqseek.expression.names import unnamed
 from eqseek.result.record import ROW_ROLES, Result
+from eqseek.tables.category_series import read_category
 from eqseek.tables.dates import check_midnight
-from eqseek.tables.roles import unit_of
+from eqseek.tables.roles import spellings, unit_of
 from eqseek.tables.sentinels import find_codes, is_code
 from eqseek.tables.series import read_times
+
+_OR_LABELS = ", list it among the categories if it holds labels,"
 
 
 def to_dataset(
@@ -77,41 +81,80 @@ def _columns(X: Any) -> list[tuple[str, Any]]:
     return []
 
 
-def count_times(
-    X: Any, model: Result | None, units: Mapping[str, str]
-) -> tuple[Any, dict[int, TimeAxis]]:
-    """X with its dates and times as the time elapsed; and their axes, by the columns' places.
+class Inputs(NamedTuple):
+    """X as numbers, and what became of some columns, by their places."""
 
-    They are a model's, if there is one. An X with no times is returned as it is.
-    """
+    numbers: Any  # X itself, if it was numbers already
+    axes: dict[int, TimeAxis]  # of the dates and times, which are now the time elapsed
+    categories: dict[int, Category]  # of the labels, which are now codes
+
+    def added_to(self, data: Dataset) -> Dataset:
+        categories = {data.columns[k]: each for k, each in self.categories.items()}
+        times = frozenset(data.columns[k] for k in self.axes)
+        return replace(data, categories=categories, times=times) if categories or times else data
+
+
+def read_inputs(
+    X: Any, model: Result | None, units: Mapping[str, str], categories: Collection[str] = ()
+) -> Inputs:
+    """As a model has them, if there is one. `categories` names columns that hold labels."""
     _refuse_mask(X, "X")
     columns, is_frame = _columns(X), column_names(X) is not None
     saved = dict(enumerate(map(model.times.get, model.columns))) if model else {}
-    if not columns and any(saved.values()) and np.ndim(X) == 2:
+    known = dict(enumerate(map(model.categories.get, model.columns))) if model else {}
+    texts = {place: own for place, own in known.items() if own and own.is_text}
+    named = set(categories) - {AUTO, NONE}
+    if not columns and (any(saved.values()) or texts or named) and np.ndim(X) == 2:
         columns = list(zip(unnamed(np.shape(X)[1]), np.asarray(X).T, strict=True))
-    lines: list[Any] = []
-    axes: dict[int, TimeAxis] = {}
+    lines, found = list[Any](), Inputs(X, {}, {})
     for place, (name, column) in enumerate(columns):
-        axis = saved.get(place)
-        times = read_times(column, name, axis, may_be_compact=bool(axis) if model else is_frame)
-        if times is None:
-            if is_frame:
-                refuse_non_numbers(column, f"column {name!r}")
-            lines.append(column)
-            continue
-        if model and not axis:
-            raise InputError(
-                f"column {name!r} holds {times.kind}, where the model was fitted to numbers; "
-                "give the columns as they were then, in that order"
-            )
-        if not (model or any(each.has_dates for each in axes.values())):
-            check_midnight(times, name, lambda row: f"row {row + 1}")
-        axes[place] = axis = axis or TimeAxis.of(times, name, unit_of(name, units))
-        lines.append(axis.elapsed(times, name))
-    return (np.column_stack([np.asarray(line, float) for line in lines]) if axes else X), axes
+        axis, is_named = saved.get(place), bool(named) and not named.isdisjoint(spellings(name))
+        may_be_compact = bool(axis) if model else is_frame
+        is_text = is_named or place in texts
+        times = None if is_text else read_times(column, name, axis, may_be_compact)
+        if times is not None:
+            found.axes[place] = axis = axis or _axis(times, name, model, found.axes, units)
+            column = axis.elapsed(times, name)
+        elif (is_text or not model) and (
+            labels := read_category(column, name, texts.get(place), is_named)
+        ):
+            column, found.categories[place] = labels
+        elif is_frame:
+            refuse_non_numbers(column, f"column {name!r}", _OR_LABELS * (not model))
+        lines.append(column)
+    if not (found.axes or found.categories):
+        return found
+    numbers = [_as_numbers(line, name) for line, (name, _) in zip(lines, columns, strict=True)]
+    return found._replace(numbers=np.column_stack(numbers))
 
 
-def refuse_non_numbers(given: Any, what: str) -> None:
+def _axis(
+    times: Times,
+    name: str,
+    model: Result | None,
+    earlier: Mapping[int, TimeAxis],
+    units: Mapping[str, str],
+) -> TimeAxis:
+    if model:
+        raise InputError(
+            f"column {name!r} holds {times.kind}, where the model was fitted to numbers; "
+            "give the columns as they were then, in that order"
+        )
+    if not any(each.has_dates for each in earlier.values()):
+        check_midnight(times, name, lambda row: f"row {row + 1}")
+    return TimeAxis.of(times, name, unit_of(name, units))
+
+
+def _as_numbers(line: Any, name: str) -> Any:
+    try:
+        return np.asarray(line, float)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"column {name!r} holds text; convert it to numbers{_OR_LABELS} or leave it out"
+        ) from None
+
+
+def refuse_non_numbers(given: Any, what: str, way_out: str = "") -> None:
     """Name what NumPy would misread: it drops a mask, and gives a duration a unit of its own."""
     _refuse_mask(given, what)
     if column_names(given) is not None:
@@ -126,7 +169,9 @@ def refuse_non_numbers(given: Any, what: str) -> None:
         try:
             np.asarray(given, float)
         except (TypeError, ValueError):
-            raise InputError(f"{what} holds text; convert it to numbers or leave it out") from None
+            raise InputError(
+                f"{what} holds text; convert it to numbers{way_out} or leave it out"
+            ) from None
 
 
 def _refuse_mask(given: Any, what: str) -> None:

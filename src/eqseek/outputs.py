@@ -26,7 +26,14 @@ from eqseek.expression.definitions import functions_of
 from eqseek.expression.names import unnamed
 from eqseek.expression.operator_choice import select_operators
 from eqseek.files import check_writable
-from eqseek.frames import column_names, count_times, refuse_non_numbers, target_name, to_dataset
+from eqseek.frames import (
+    Inputs,
+    column_names,
+    read_inputs,
+    refuse_non_numbers,
+    target_name,
+    to_dataset,
+)
 from eqseek.model.model import Model
 from eqseek.model.templates import read_formula
 from eqseek.result.alignment import align, with_units
@@ -56,7 +63,10 @@ class Outputs(ABC):
     def equation(self, size: int | None = None, rival: int | None = None) -> Equation: ...
 
     @abstractmethod
-    def _inputs(self, X: Any) -> NDArray[np.float64]: ...
+    def _inputs(self, X: Any, size: int | None = None) -> NDArray[np.float64]: ...
+
+    @abstractmethod
+    def _coded(self, X: Any) -> Inputs: ...
 
     def band(
         self,
@@ -72,7 +82,7 @@ class Outputs(ABC):
 
         A search's pick allows for doubt about its form, unless `averaged` is false.
         """
-        equation, inputs = self.equation(size), self._inputs(X)
+        equation, inputs = self.equation(size), self._inputs(X, size)
         average = ModelAverage.of(self.result_, equation.member, averaged)
         indices, errors = (
             equation.indices(groups, len(inputs)),
@@ -213,7 +223,8 @@ class Outputs(ABC):
 
     def _dataset(self, X: Any, y: Any, rows: Mapping[str, Any]) -> Dataset:
         refuse_non_numbers(y, "y")
-        return to_dataset(self._inputs(X), y, self.result_.columns, self.result_.target, rows)
+        read, result = self._coded(X), self.result_
+        return read.added_to(to_dataset(read.numbers, y, result.columns, result.target, rows))
 
     def _aligned(
         self, X: Any, y: Any, size: int | None, rows: Mapping[str, Any]
@@ -244,9 +255,8 @@ def check(
     refuse_non_numbers(y, "y")
     columns = [str(name) for name in column_names(X) or unnamed(np.shape(X)[-1])]
     known = Knowledge.of({"units": units})
-    data = to_dataset(
-        count_times(X, None, known.units)[0], y, columns, target_name(y, columns), rows
-    )
+    read = read_inputs(X, None, known.units)
+    data = read.added_to(to_dataset(read.numbers, y, columns, target_name(y, columns), rows))
     data = with_units(data, known.units)
     return Check.of(Model(read_formula(formula, columns, functions)), data, claims)
 

@@ -44,6 +44,7 @@ def fit(
     x_sigma: Annotated[list[str] | None, options.X_SIGMA] = None,
     weights: Annotated[str | None, options.WEIGHTS] = None,
     sample_weight: Annotated[str | None, options.SAMPLE_WEIGHT] = None,
+    categories: Annotated[list[str] | None, knowledge.CATEGORIES] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
     missing: Annotated[list[str] | None, options.MISSING] = None,
@@ -109,7 +110,7 @@ def fit(
     check_out(out, table)
     if out and checkpoint and out.resolve() == checkpoint.resolve():
         raise InputError("--out would overwrite the checkpoint; give each its own path")
-    roles = replace(roles, time_units=options.pairs("--units", units))
+    roles = replace(roles, reads_labels=True, time_units=options.pairs("--units", units))
     datasets, times = for_fit(Source(table, sheet), roles)
     columns = datasets[0].columns
     settings = replace(settings, knowledge=knowledge.read(context.params, columns))

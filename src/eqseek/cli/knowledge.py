@@ -23,6 +23,9 @@ GUESS = typer.Option("--guess", metavar="FORMULA", help="A formula for the searc
 REQUIRE = option("COLUMN", "An input that the formula must read.")
 FORBID = option("COLUMN", "An input that it must not read.")
 MAX_NESTING = option("N", "The depth of functions within functions; exp=1 limits only exp.")
+CATEGORIES = option(
+    "COLUMN", "A column of numbers that are labels, or none. Default: those that act as labels."
+)
 PURE_CONSTANTS = typer.Option("--pure-constants", help="Allow no constant to have a unit.")
 CATALOGUE = typer.Option("--catalogue/--no-catalogue", help="Let the standard models compete.")
 NOISE = option(
@@ -45,7 +48,7 @@ def read(given: dict[str, Any], columns: Sequence[str]) -> Knowledge:
     from eqseek.data.knowledge import ANY_FUNCTION, Knowledge
 
     def listed(name: str) -> list[str]:
-        entries = given[name] or ()
+        entries = given.get(name) or ()
         return [
             n.strip() for each in entries for n in ([each] if each in columns else each.split(","))
         ]
@@ -60,5 +63,5 @@ def read(given: dict[str, Any], columns: Sequence[str]) -> Knowledge:
             for name, depth in pairs("--max-nesting", depths).items()
         },
     }
-    plain |= shape.read(given, columns)
+    plain |= shape.read(given, columns) | {"categories": listed("categories") or None}
     return Knowledge.of(given | plain | {n: listed(n) for n in ("shared", "require", "forbid")})

@@ -12,9 +12,12 @@ import numpy as np
 from eqseek.data.dataset import MIN_ROWS, Array, Dataset
 from eqseek.data.ranges import points_within
 from eqseek.diagnostics.closeness import closeness
+from eqseek.diagnostics.label_columns import levels_at
 from eqseek.diagnostics.outliers import suspect
 from eqseek.diagnostics.unit_checks import unit_faults
+from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import collapse
 from eqseek.expression.loosening import pruned
 from eqseek.expression.names import symbols_for
 from eqseek.expression.text import to_text
@@ -64,6 +67,9 @@ def examine(
     model: Model, data: Dataset, ranges: Mapping[int, tuple[float, float]] | None = None
 ) -> Examination:
     """`ranges` replace those of some columns in the search for poles."""
+    for j in collapse(model.formula).columns:
+        if (own := data.categories.get(data.columns[j])) and own.is_text:
+            raise InputError(f"column {data.columns[j]!r} holds labels; read only numbers")
     values = model.values(data.X, data.groups)
     defined = np.isfinite(values)
     found = list(_singularities(model, data, ranges or {}))
@@ -92,7 +98,7 @@ def examine(
 def _singularities(
     model: Model, data: Dataset, ranges: Mapping[int, tuple[float, float]]
 ) -> Iterator[Singularity]:
-    symbols, used = symbols_for(data.columns), model.formula.columns
+    symbols, used = symbols_for(data.columns), collapse(model.formula).columns
     for group in range(len(model.indices)):
         own = data.take(data.members[group]) if model.local else data
         if not (len(own) and used):
@@ -103,8 +109,10 @@ def _singularities(
         box = replace(own.take(np.arange(len(X)) % len(own)), X=X)
         for pole in InputBox(box, PROBES).poles(formula):
             if pole.divisor:
-                where = {symbols[k]: (float(pole.point[k]),) * 2 for k in pole.divisor.columns}
-                yield Singularity(to_text(pole.divisor, symbols), where, label)
+                point = {k: float(pole.point[k]) for k in pole.divisor.columns}
+                point, levels = levels_at(data, pole.divisor, point)
+                where = {symbols[k]: (value, value) for k, value in point.items()}
+                yield Singularity(to_text(pole.divisor, symbols), where, label or levels)
         if len(lost := X[~np.isfinite(evaluate(formula, X))]):
             spans = {k: (float(lost[:, k].min()), float(lost[:, k].max())) for k in used}
             narrow = [k for k in used if np.ptp(lost[:, k]) < 0.95 * np.ptp(X[:, k])]

@@ -9,6 +9,7 @@ import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.data.ranges import points_within
+from eqseek.diagnostics.label_columns import levels_at
 from eqseek.expression.names import symbols_for
 from eqseek.model.model import Model
 
@@ -45,8 +46,10 @@ def find_excursions(curve: Model, data: Dataset, ranges: Spans) -> list[Excursio
         is_far = np.isfinite(excess) & (excess > room * width)
         if is_far.any():
             k = int(np.where(is_far, excess, 0).argmax())
-            where = {symbols[column]: x for column, x in zip(used, X[k].tolist(), strict=True)}
-            label = data.labels[groups[k]] if curve.local else None
+            point = dict(zip(used, X[k].tolist(), strict=True))
+            point, levels = levels_at(data, curve.formula, point)
+            where = {symbols[column]: x for column, x in point.items()}
+            label = data.labels[groups[k]] if curve.local else levels
             found.append(Excursion(float(values[k]), where, (low, high), label))
     return found
 

@@ -15,6 +15,8 @@ import numpy as np
 
 from eqseek.data.categories import Category, are_whole, why_left_out
 from eqseek.data.dataset import Array, Dataset
+from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import FRACTION, collapse, lookups
 from eqseek.expression.names import split_unit
 
 GLANCED_ROWS, TESTED_ROWS = 64, 2000
@@ -117,3 +119,15 @@ def _terms(data: Dataset, j: int, levels: int) -> Array:
     terms += [rank**power for power in (2, 1, 3) for rank in ranks]
     count = min(MOST_TERMS, (len(data) - levels) // 3)
     return np.array(terms[:count], float).reshape(-1, len(data)).T
+
+
+def levels_at(
+    data: Dataset, formula: Formula, point: dict[int, float]
+) -> tuple[dict[int, float], str | None]:
+    """A probe's quantities; and in words, the levels that the formula's lookups take there."""
+    own = {each.column: data.category_columns[each.column] for each in lookups(formula)}
+    levels = [
+        each.levels[int(each.indices(np.array(point[j] - FRACTION)))] for j, each in own.items()
+    ]
+    read = collapse(formula).columns
+    return {j: value for j, value in point.items() if j in read}, ", ".join(levels) or None

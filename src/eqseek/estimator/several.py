@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import wraps
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -41,6 +42,17 @@ T = TypeVar("T")
 
 _COMMON = ("n_features_in_", "feature_names_in_", "symbols_", "times_")  # to all the targets
 _PARTS = "_parts"  # in a pickle: the rest of each target's state
+
+
+def _for_each(method: Callable[..., Any]) -> Any:
+    """With several targets, the method gives a list of what it gives for each."""
+
+    @wraps(method)
+    def listed(self: SeveralTargets, *arguments: Any, **options: Any) -> Any:
+        found = self._each(lambda part, _: method(part, *arguments, **options))
+        return found or method(self, *arguments, **options)
+
+    return listed
 
 
 class SeveralTargets(TableEstimator):
@@ -217,23 +229,11 @@ class SeveralTargets(TableEstimator):
         listing = JointListing.of(models, name, None if group is None else str(group))
         return formats.export(listing, to, None if path is None else Path(path), precision)
 
-    def derive(self, *arguments: Any, **options: Any) -> Any:
-        found = self._each(lambda part, _: part.derive(*arguments, **options))
-        return found or super().derive(*arguments, **options)
-
-    def suggest(self, *arguments: Any, **options: Any) -> Any:
-        found = self._each(lambda part, _: part.suggest(*arguments, **options))
-        return found or super().suggest(*arguments, **options)
-
-    def simplify(self, *arguments: Any, **options: Any) -> Any:
-        found = self._each(lambda part, _: part.simplify(*arguments, **options))
-        return found or super().simplify(*arguments, **options)
-
-    def sympy(self, size: int | None = None) -> Any:
-        return self._each(lambda part, _: part.sympy(size)) or super().sympy(size)
-
-    def latex(self, size: int | None = None) -> Any:
-        return self._each(lambda part, _: part.latex(size)) or super().latex(size)
+    derive = _for_each(TableEstimator.derive)
+    suggest = _for_each(TableEstimator.suggest)
+    simplify = _for_each(TableEstimator.simplify)
+    sympy = _for_each(TableEstimator.sympy)
+    latex = _for_each(TableEstimator.latex)
 
     def summary(self) -> str:
         return "\n\n".join(part.summary() for part in self._parts) or super().summary()

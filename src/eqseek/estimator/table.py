@@ -27,8 +27,9 @@ from eqseek.errors import InputError
 from eqseek.estimator.base import Callback, Estimator, observer
 from eqseek.expression.names import unnamed
 from eqseek.frames import (
+    Inputs,
     column_names,
-    count_times,
+    read_inputs,
     refuse_non_numbers,
     select,
     target_name,
@@ -39,6 +40,7 @@ from eqseek.kernels.evaluate import THREAD_ROWS, evaluate_checking
 from eqseek.outputs import Outputs
 from eqseek.result.equations import Equation, EquationTable, undefined_notice
 from eqseek.result.extrapolation import medians
+from eqseek.result.levels import refuse_unseen
 from eqseek.result.model_file import load_result, save_result
 from eqseek.result.pickle_state import pack_state, unpack_state
 from eqseek.result.record import DEFAULT_ENGINE, Result
@@ -102,6 +104,9 @@ class TableEstimator(Outputs, Estimator):
         Start each `fit` from the formulas of the last. The rows may differ.
     catalogue : bool
         Let the standard models, which `eqseek models` lists, compete in the search.
+    categories : list of str, "auto" or "none"
+        The columns of numbers that are labels, such as a run's number. By default they are
+        recognised. Text and categorical columns are always labels.
     derived : list of str or dict, optional
         Formulas in the constants to report with their errors, such as "t_half = log(2)/k".
 
@@ -129,6 +134,8 @@ class TableEstimator(Outputs, Estimator):
         Other formulas that the data cannot rule out.
     proofs_ : list of Proof
         For each shape constraint, its `claim` in words and its `status`, such as "proved".
+    lookups_ : dict
+        For each constant of the pick that is written as a[species], its value in each level.
     symbols_ : dict
         The symbol that stands for each column in formulas.
     times_ : dict
@@ -164,6 +171,7 @@ class TableEstimator(Outputs, Estimator):
     bootstrap: int = 0
     warm_start: bool = False
     catalogue: bool = True
+    categories: str | Iterable[str] = "auto"
     derived: str | Iterable[str] | Mapping[str, str] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -191,13 +199,14 @@ class TableEstimator(Outputs, Estimator):
         """The rows to fit, how their times are counted, and whether the columns have names."""
         check_shape(*(*getattr(X, "shape", ()), 0, 0)[:2])
         old = None if is_new else self.result_
-        numbers, axes = count_times(X, old, Knowledge.of({"units": self.units}).units)
-        inputs, values, names = self._validated(X, numbers, y, is_new)
+        known = Knowledge.of({"units": self.units, "categories": self.categories})
+        read = read_inputs(X, old, known.units, known.categories)
+        inputs, values, names = self._validated(X, read.numbers, y, is_new)
         columns = names or unnamed(inputs.shape[1])
         dataset = to_dataset(inputs, values, columns, target or target_name(y, columns), rows)
         warn_of_codes(dataset)
-        times = old.times if old else {columns[k]: axis for k, axis in axes.items()}
-        return dataset, times, bool(names)
+        times = old.times if old else {columns[k]: axis for k, axis in read.axes.items()}
+        return read.added_to(dataset), times, bool(names)
 
     def _warn_of_outliers(self, stacklevel: int) -> Self:
         if aside := self.result_.outliers:
@@ -255,6 +264,7 @@ class TableEstimator(Outputs, Estimator):
         pick = self.front_.choose()
         self.formula_ = pick.text
         self.constants_ = pick.constants
+        self.lookups_ = {name: table.values for name, table in pick.lookups.items()}
         self.derived_ = pick.deriver().derive_all(result.knowledge.derived, [])
         doubt = pick.member.uncertainty
         self.covariance_ = doubt and pick.covariance
@@ -280,7 +290,7 @@ class TableEstimator(Outputs, Estimator):
     def _evaluate(
         self, X: ArrayLike, size: int | None, groups: ArrayLike | None
     ) -> NDArray[np.float64]:
-        equation, inputs = self.equation(size), self._inputs(X, is_checked=False)
+        equation, inputs = self.equation(size), self._inputs(X, size, is_checked=False)
         formula, table = equation.member.model.spread(inputs, equation.indices(groups, len(inputs)))
         threads = Settings(jobs=self.n_jobs).threads if len(table) > THREAD_ROWS else 1
         predictions, is_finite = evaluate_checking(formula, table, threads)
@@ -291,17 +301,27 @@ class TableEstimator(Outputs, Estimator):
         self._warn_if_far(equation, inputs, stacklevel=4)
         return predictions
 
-    def _inputs(self, X: Any, is_checked: bool = True) -> NDArray[np.float64]:
+    def _inputs(
+        self, X: Any, size: int | None = None, is_checked: bool = True
+    ) -> NDArray[np.float64]:
+        """For the formula of this size, which must know every level that it looks up."""
+        read, names = self._coded(X, is_checked), self.result_.columns
+        spellings = {names[place]: each for place, each in read.categories.items()}
+        refuse_unseen(self.result_, self.equation(size).member, read.numbers, spellings)
+        return np.asarray(read.numbers)
+
+    def _coded(self, X: Any, is_checked: bool = True) -> Inputs:
         columns = list(self.result_.columns)
-        if not hasattr(self, "feature_names_in_") and set(column_names(X) or ()) == set(columns):
-            # scikit-learn would take a frame of x1, x0 by position
-            X = np.asarray(count_times(select(X, columns), self.result_, {})[0], float)
-        numbers = count_times(X, self.result_, {})[0]
+        is_unnamed = not hasattr(self, "feature_names_in_")
+        # scikit-learn would take a frame of x1, x0 by position
+        is_sorted = is_unnamed and set(column_names(X) or ()) == set(columns)
+        read = read_inputs(select(X, columns) if is_sorted else X, self.result_, {})
+        X = np.asarray(read.numbers, float) if is_sorted else X
         options = {"dtype": np.float64, "ensure_all_finite": is_checked}
-        if numbers is X:
-            return np.asarray(validate_data(self, X, reset=False, **options))
+        if is_sorted or read.numbers is X:
+            return read._replace(numbers=validate_data(self, X, reset=False, **options))
         validate_data(self, X, reset=False, skip_check_array=True)
-        return np.asarray(check_array(numbers, input_name="X", **options))
+        return read._replace(numbers=check_array(read.numbers, input_name="X", **options))
 
     def sympy(self, size: int | None = None) -> Any:
         """The formula as a SymPy expression."""

@@ -18,7 +18,7 @@ from eqseek.export.listing import Listing, Names
 from eqseek.expression.operators import Operator
 from eqseek.expression.precedence import INFIX
 
-_WORDS = "X|group|GROUPS|COLUMNS|math|abs|range|len|ValueError|_\\w*"
+_WORDS = "X|group|GROUPS|LEVELS|COLUMNS|math|abs|range|len|ValueError|_\\w*"
 # In these, `xp` is the library, and `_held` stops a gradient.
 _HELPERS = {
     "_where": '''
@@ -27,6 +27,12 @@ def _where(holds, then, otherwise, *values):
     first = then(*(_only(holds, value) for value in values))
     second = otherwise(*(_only(~holds, value) for value in values))
     return xp.where(holds, first, second)
+''',
+    "_by_level": '''
+def _by_level(values, codes, column):
+    """Each row's value, from its code; NaN for one that was not fitted."""
+    is_own = xp.stack([column == code for code in codes], -1)
+    return xp.where(is_own.any(-1), (is_own * values).sum(-1), math.nan)
 ''',
     "_sqrt": '''
 def _sqrt(x):
@@ -151,9 +157,9 @@ class Program:
             f"\n\ndef {each.name}({', '.join(each.arguments)}):\n    return {each.text}\n"
             for each in self._dialect.definitions()
         )
-        helpers = ""
+        helpers, calls = "", "_by_level(" * any(e.category for e in self.listing.entries)
         for name, helper in _HELPERS.items():
-            if re.search(rf"(?<!\w){name}\(", "".join([*self.result, source, helpers])):
+            if re.search(rf"(?<!\w){name}\(", " ".join([*self.result, source, helpers, calls])):
                 helpers += "\n" + helper
         helpers = helpers.replace("xp.", f"{self.library.module}.")
         helpers = helpers.replace("_held(value)", self.library.held.format("value"))
@@ -162,6 +168,14 @@ class Program:
         lines.append(f"COLUMNS = {list(self.listing.result.columns)!r}")
         if labels := self.listing.labels:
             lines.append(f"GROUPS = { ({label: k for k, label in enumerate(labels)})!r}")
+        if texts := self.listing.texts:
+            codes = {
+                self.listing.result.columns[k]: dict(
+                    zip(own.levels, map(int, own.codes), strict=True)
+                )
+                for k, own in texts.items()
+            }
+            lines.append(f"LEVELS = {codes!r}")
         return [*lines, *(helpers + source).splitlines(), "", ""]
 
     def reading(self, cast: str) -> list[str]:
@@ -179,4 +193,17 @@ class Program:
         for name, entry in zip(self.names.constants, self.listing.entries, strict=True):
             values = ", ".join(self.listing.number(each.value) for each in entry.values)
             is_local = bool(entry.values[1:])
-            yield name, self.array(f"[{values}]" if is_local else values), "[group]" * is_local
+            yield (
+                name,
+                self.array(f"[{values}]" if is_local else values),
+                "[group]" * entry.is_by_group,
+            )
+
+    def looked_up(self) -> list[str]:
+        """The lines that take each row's value from a lookup's array."""
+        pairs = zip(self.names.constants, self.listing.entries, strict=True)
+        return [
+            f"{name} = _by_level({name}, {own.codes}, {self.listing.argument(entry, self.names)})"
+            for name, entry in pairs
+            if (own := entry.category)
+        ]

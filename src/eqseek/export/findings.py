@@ -50,7 +50,7 @@ def sections(result: Result) -> Iterator[Section]:
     if constants := pick.constants:
         shared = [f"{name} = {each}" for name, each in constants.items() if each.group is None]
         assumed = [f"(standard errors, assuming {assumed_noise(pick)})"] * pick.has_errors
-        table = group_table(constants, result.roles.get("groups", "group"))
+        table = group_table(pick.tabulated, result.roles.get("groups", "group"))
         yield "Form", [pick.form]
         yield "Constants", [*shared, *table, *assumed]
     yield "Derived", derived(result, pick)

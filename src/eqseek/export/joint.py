@@ -47,7 +47,8 @@ class JointListing(Listing):
         labels, entries = set(self.labels), []
         for each in self.members:
             for entry in each.entries:
-                values = [v for v in entry.values if v.group in labels] or entry.values
+                known = [v for v in entry.values if v.group in labels]
+                values = known if entry.is_by_group else entry.values
                 entries.append(entry._replace(name=f"{entry.name}_{each.target}", values=values))
         return entries
 

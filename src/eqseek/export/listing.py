@@ -11,11 +11,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from eqseek.data.categories import MISSING, Category
 from eqseek.data.labels import find_label
 from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
 from eqseek.export.single_precision import added_errors, literal
 from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import collapse, origins
 from eqseek.expression.names import symbols_for
 from eqseek.expression.user_functions import Functions
 from eqseek.result.constants import Constant
@@ -32,7 +34,17 @@ class Entry(NamedTuple):
     """A constant of the formula."""
 
     name: str
-    values: list[Constant]  # one, or one for each group
+    values: list[Constant]  # one, or one for each group or level
+    category: Category | None = None  # of a lookup
+    column: int = -1  # likewise
+
+    @property
+    def is_by_group(self) -> bool:
+        return bool(self.values[1:]) and not self.category
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.category and self.category.is_text)
 
 
 class Names(NamedTuple):
@@ -95,14 +107,29 @@ class Listing:
         places, constants = self.equation.member.model.indices, [*self.equation.constants.values()]
         if self.group is not None:
             places = places[[find_label(str(self.group), self.result.labels) % len(places)]]
-        lines = (dict.fromkeys(line) for line in places.T.tolist())
-        pairs = zip(self.equation.names, lines, strict=True)
-        return [Entry(name, [constants[k] for k in line]) for name, line in pairs]
+        names, tables, entries = self.equation.names, self.equation.lookups, []
+        for slot, *_ in origins(self.equation.member.formula):
+            if table := tables.get(names[slot]):
+                category = self.equation.categories[table.column]
+                entries.append(Entry(names[slot], [*table.values.values()], category, table.column))
+            else:
+                own = dict.fromkeys(places[:, slot].tolist())
+                entries.append(Entry(names[slot], [constants[k] for k in own]))
+        return entries
+
+    @property
+    def texts(self) -> dict[int, Category]:
+        """The inputs that are given as text, by column."""
+        return {e.column: e.category for e in self.entries if e.category and e.is_text}
+
+    def argument(self, entry: Entry, names: Names) -> str:
+        """The input that a lookup reads."""
+        return names.inputs[self.inputs.index(entry.column)]
 
     @property
     def formula(self) -> Formula:
         """Over the inputs that it reads, and then its constants as further columns."""
-        formula = self.equation.member.formula
+        formula = collapse(self.equation.member.formula)
         compact = formula.with_columns({column: k for k, column in enumerate(self.inputs)})
         slots = range(len(formula.constants))
         return compact.substitute({k: Formula.variable(len(self.inputs) + k) for k in slots})
@@ -180,6 +207,9 @@ class Listing:
         for name, k, axis in zip(names.inputs, self.inputs, self.axes, strict=True):
             unit = "" if axis else _unit(result.units[k : k + 1])
             line = f"{name} is {quoted(result.columns[k])}{unit}"
+            if own := next((e.category for e in self.entries if e.column == k), None):
+                yield f"{line}: one of {len(own.levels)} levels, {_level_argument(own, has_dates)}."
+                continue
             yield line + (f", fitted from {fitted_range(result, k)}." if result.ranges else ".")
             if axis and has_dates is None:
                 yield f"Give it as a number of {axis}."
@@ -210,7 +240,18 @@ def remark(entry: Entry) -> str:
     """The comment on a constant."""
     first, *others = entry.values
     error = "minimax" if math.isnan(first.stderr) else f"+- {first.error}"
+    if entry.category:
+        return "by level" + _unit([first.unit])
     return "by group" if others else error + _unit([first.unit])
+
+
+def _level_argument(category: Category, has_dates: bool | None) -> str:
+    """A library of arrays, which has no dates, has no text either."""
+    if not category.is_text:
+        return "as a number"
+    if has_dates is None:
+        return "as its code in LEVELS"
+    return "as text" + ", which is empty for no label" * (MISSING in category.levels)
 
 
 def _time_argument(axis: TimeAxis, has_dates: bool) -> str:

@@ -24,7 +24,7 @@ DECISIVE = 3.0  # standard deviations, which is also how much worse than the pic
 
 
 class Point(NamedTuple):
-    inputs: dict[str, float]  # by column, for those that the pick or a rival reads
+    inputs: dict[str, Any]  # by column, for those that the pick or a rival reads
     predictions: list[float]  # the pick's, and then each rival's
     noise: float  # the standard deviation of one measurement
 
@@ -51,10 +51,13 @@ class Suggestion:
 
     def _where(self, point: Point) -> str:
         times, group = self.result.times, [f"in group {self.group!r}"] * (self.group is not None)
-        settings = (
-            f"{name} = {times[name].spell(value) if name in times else format(value, '.12g')}"
-            for name, value in point.inputs.items()
-        )
+
+        def spelt(name: str, value: Any) -> str:
+            if isinstance(value, str):
+                return repr(value)
+            return times[name].spell(value) if name in times else format(value, ".12g")
+
+        settings = (f"{name} = {spelt(name, value)}" for name, value in point.inputs.items())
         return ", ".join([*settings, *group])
 
     def to_dict(self) -> dict[str, Any]:
@@ -103,17 +106,27 @@ def suggest(
     design, forecasts, number = min(map(plan, groups), key=lambda found: found[0].risk)
     if not design.points:
         raise InputError("the pick has no value anywhere in these ranges; give others")
+    rows = _with_labels(result, X[design.points])
     points = [
         Point(
-            {result.columns[column]: float(X[k, column]) for column in used},
+            {result.columns[column]: row[column] for column in used},
             [float(forecast.values[k]) for forecast in forecasts],
             float(forecasts[0].noise[k]),
         )
-        for k in design.points
+        for k, row in zip(design.points, rows.tolist(), strict=True)
     ]
     label = result.labels[number] if any(form.member.by_group for form in forms) else None
     advice = _advice(design.separations, count)
-    return Suggestion(advice, texts, points, design.separations, label, X[design.points], result)
+    return Suggestion(advice, texts, points, design.separations, label, rows, result)
+
+
+def _with_labels(result: Result, X: Array) -> Array:
+    texts = {name: own for name, own in result.categories.items() if own.is_text and own.levels}
+    rows = X.astype(object) if texts else X
+    for name, own in texts.items():
+        column = result.columns.index(name)
+        rows[:, column] = list(map(own.level, X[:, column].tolist()))
+    return rows
 
 
 def _check(count: int, sigma: float | None) -> None:
@@ -150,6 +163,16 @@ def _candidates(
     for column, ends in given.items():
         X[:, column] = np.clip(X[:, column], *ends)
     X[:, used] = points
+    for name, own in result.categories.items():  # only their levels have a meaning
+        if (k := result.columns.index(name)) in given and own.is_text:
+            raise InputError(f"column {name!r} holds labels, which have no range; leave it out")
+        if own.levels and k in used:
+            codes = [c for c in own.codes if known[k][0] <= c <= known[k][1]] or own.codes
+            X[:, k] = points[:, used.index(k)] = np.resize(codes, CANDIDATES)[
+                np.random.default_rng(k).permutation(CANDIDATES)
+            ]
+        elif own.levels:
+            X[:, k] = own.codes[0]
     linear, logarithmic = (points - low) / (high - low), np.log(points / low) / np.log(high / low)
     return X, np.nan_to_num(np.where(is_wide, logarithmic, linear))
 

@@ -29,7 +29,7 @@ class Panel(NamedTuple):
 
 
 def panels(scene: Scene) -> Iterator[Panel]:
-    count, has_band = min(len(scene.inputs), MOST_EFFECTS), scene.equation.has_errors
+    count, has_band = min(scene.axis_count, MOST_EFFECTS), scene.equation.has_errors
     fit = (
         "The dark band holds the true curve, and the pale one a new measurement, 95% of the time."
         if count <= 1
@@ -135,6 +135,13 @@ def _curve(axes: Any, x: Array, values: Array, bands: list[Any], colour: Any) ->
     axes.plot(x, values, color=colour, linewidth=1.3)
 
 
+def _steps(axes: Any, x: Array, values: Array, bands: list[Any], colour: Any) -> None:
+    """As `_curve`, at a category's levels."""
+    for low, high in filter(None, bands):
+        axes.bar(x, high - low, 0.6, low, color=colour, alpha=0.3, linewidth=0)
+    axes.hlines(values, x - 0.3, x + 0.3, color=colour, linewidth=1.3)
+
+
 def _frame(axes: Any, points: Array) -> None:
     """Neither a pole nor a flaring band may flatten the points."""
     if len(points := points[np.isfinite(points)]):
@@ -144,7 +151,7 @@ def _frame(axes: Any, points: Array) -> None:
 
 def _fit(figure: Any, scene: Scene) -> None:
     axes, data = figure.subplots(), scene.data
-    if len(scene.inputs) > 1:
+    if scene.axis_count > 1:
         trace, order = scene.trace(data.X, data.groups, scene.sigma), np.argsort(scene.values)
         order = order[np.isfinite(scene.values[order])]
         order = order[np.unique(np.linspace(0, len(order) - 1, min(len(order), 200)).astype(int))]
@@ -184,7 +191,7 @@ def _fit(figure: Any, scene: Scene) -> None:
 def _residuals(figure: Any, scene: Scene) -> None:
     left, right = figure.subplots(1, 2, sharey=True, width_ratios=(5, 1))
     x, name = scene.values, f"{scene.label(-1)}, by the formula"
-    if len(scene.inputs) == 1:
+    if scene.axis_count == 1:
         x, name = scene.data.X[:, scene.inputs[0]], scene.label(scene.inputs[0])
     elif not scene.inputs:
         x, name = scene.data.origins + 1.0, "row"
@@ -212,23 +219,29 @@ def _residuals(figure: Any, scene: Scene) -> None:
 
 def _effects(figure: Any, scene: Scene) -> None:
     data, inputs = scene.data, scene.inputs[:MOST_EFFECTS]
-    across = 2 if len(inputs) in (2, 4) else 3
+    across = {1: 1, 2: 2, 4: 2}.get(len(inputs), 3)
     grid = figure.subplots(math.ceil(len(inputs) / across), across, squeeze=False).ravel()
-    base, curve = np.median(data.X, axis=0), scene.equation.member.model
+    base, curve = scene.typical, scene.equation.member.model
     for axes, column in zip(grid, inputs, strict=False):
         for group, rows, colour in list(_groups(scene))[:MOST_DRAWN]:
             X = scene.sweep(column, rows, base, is_extended=True)
             values, confidence, _ = scene.trace(X, np.full(len(X), group))
-            _curve(axes, X[:, column], values, [confidence], colour if data.labels else ACCENT)
-        moved = np.where(np.arange(len(base)) == column, data.X, base)
-        partial = curve.values(moved, data.groups)
+            draw = _steps if column in scene.categories else _curve
+            draw(axes, X[:, column], values, [confidence], colour if data.labels else ACCENT)
+        partial = curve.values(scene.moved(column), data.groups)
         if isinstance(scene.equation.member.objective, Relative):
             partial *= data.y / scene.values
         else:
             partial += data.y - scene.values
         _points(axes, scene, data.X[:, column], partial)
         _frame(axes, partial)
-        dress(axes, scene.label(column), scene.label(-1), data.X[:, column])
+        if own := scene.categories.get(column):
+            dress(axes, scene.label(column), scene.label(-1))
+            every = slice(None, None, -(-len(own.codes) // MOST_KEYED))
+            names = list(map(short, own.levels[every]))
+            axes.set_xticks(own.codes[every], names, parse_math=False, rotation=30, ha="right")
+        else:
+            dress(axes, scene.label(column), scene.label(-1), data.X[:, column])
     for axes in grid[len(inputs) :]:
         axes.set_axis_off()
 

@@ -119,7 +119,11 @@ def constant_lines(equation: Equation) -> list[dict[str, Any]]:
             {"name": name, "value": value + scale, "error": error, "interval": interval}
             | {"unit": constant.unit}
         )
-    return lines
+    references = {k: v for k, v in equation.tabulated.items() if k not in equation.constants}
+    return lines + [
+        {"name": name, "value": f"{each.value:g}", "error": "reference", "interval": "", "unit": ""}
+        for name, each in references.items()
+    ]
 
 
 def correlation_lines(equation: Equation) -> list[tuple[str, list[float]]]:

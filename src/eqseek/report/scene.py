@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.data.categories import Category
 from eqseek.data.dataset import Array, Dataset
+from eqseek.expression.lookups import collapse, lookups
 from eqseek.expression.names import split_unit
 from eqseek.objectives.input_errors import InputErrors, with_effective_errors
 from eqseek.result.averaging import ModelAverage
@@ -36,9 +38,47 @@ class Scene:
     equation: Equation
     data: Dataset  # aligned with the model
 
+    def __post_init__(self) -> None:
+        if self._coloured is not None:
+            object.__setattr__(self, "data", self.data.grouped_by(self._coloured))
+
+    @cached_property
+    def categories(self) -> dict[int, Category]:
+        """Those that the formula looks up, by column."""
+        found = lookups(self.equation.member.formula)
+        return {each.column: self.equation.categories[each.column] for each in found}
+
+    @cached_property
+    def _coloured(self) -> int | None:
+        """The category whose levels are drawn as groups are: a colour and a curve for each."""
+        quantities = collapse(self.equation.member.formula).columns
+        if self.data.labels or not quantities:
+            return None
+        return next((column for column in self.categories if column not in quantities), None)
+
     @property
     def inputs(self) -> list[int]:
-        return self.equation.member.formula.columns
+        """Those that need an axis."""
+        return [k for k in self.equation.member.formula.columns if k != self._coloured]
+
+    @property
+    def axis_count(self) -> int:
+        """A category cannot be a curve's axis, so alone it counts as several."""
+        has_levels = any(column in self.categories for column in self.inputs)
+        return max(len(self.inputs), 2 * has_levels)
+
+    @cached_property
+    def typical(self) -> Array:
+        """A row of medians, with each category at its commonest level."""
+        row = np.median(self.data.X, axis=0)
+        for column, own in self.categories.items():
+            row[column] = own.codes[np.bincount(own.indices(self.data.X[:, column])).argmax()]
+        return np.asarray(row)
+
+    def moved(self, column: int) -> Array:
+        """The rows, with every input but this one, and the one that is coloured, typical."""
+        is_kept = np.isin(range(len(self.typical)), [column, self._coloured])
+        return np.where(is_kept, self.data.X, self.typical)
 
     @cached_property
     def values(self) -> Array:
@@ -84,7 +124,8 @@ class Scene:
         drawn = [
             form
             for weight, form in forms
-            if weight >= DRAWN_WEIGHT and set(form.formula.columns) <= set(self.inputs)
+            if weight >= DRAWN_WEIGHT
+            and set(form.formula.columns) <= set(self.equation.member.formula.columns)
         ]
         return [form.model.values(X, groups) for form in drawn[:DRAWN_FORMS]]
 
@@ -101,6 +142,12 @@ class Scene:
             low = max(low - margin, low / 2) if low >= 0 else low - margin
             high = min(high + margin, high / 2) if high <= 0 else high + margin
         X = np.tile(base, (GRID, 1))
+        if self._coloured is not None:
+            X[:, self._coloured] = self.data.X[rows[0], self._coloured]
+        if own := self.categories.get(column):
+            X = X[: len(own.codes)]
+            X[:, column] = own.codes
+            return X
         X[:, column] = (np.geomspace if is_logarithmic else np.linspace)(low, high, GRID)
         return X
 

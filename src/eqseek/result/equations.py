@@ -95,6 +95,13 @@ class Equation:
         return [named.get(slot) or name or next(spare) for slot, name in enumerate(given)]
 
     @property
+    def tabulated(self) -> dict[str, Constant]:
+        """`constants`, and the reference levels too, which are not fitted."""
+        tables = self.lookups.items()
+        own = {constant_key(name, k): v for name, table in tables for k, v in table.values.items()}
+        return {key: each for key, each in self.constants.items() if key not in own} | own
+
+    @property
     def lookups(self) -> dict[str, Table]:
         """By name, each constant that has a value for each level of a category."""
         return tables_of(self.member.formula, self.names, self.categories, self.constants)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from itertools import repeat
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
 from msgspec import Meta, Struct, field
 
+from eqseek.data.categories import Category
 from eqseek.data.classes import BERNOULLI, Classes
 from eqseek.data.input_errors import PREFIX
 from eqseek.data.knowledge import Knowledge
@@ -17,7 +21,6 @@ from eqseek.documents import Kind, Label, as_json
 from eqseek.errors import InputError
 from eqseek.expression.definitions import functions_of
 from eqseek.expression.operator_choice import select_operators
-from eqseek.expression.user_functions import Functions
 from eqseek.files import write_atomically
 from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.plain_unpickler import is_pickle
@@ -25,6 +28,7 @@ from eqseek.result.record import (
     DEFAULT_ENGINE,
     ROW_ROLES,
     Ensemble,
+    Member,
     Outliers,
     Reading,
     Result,
@@ -59,6 +63,7 @@ class _Column(Struct, omit_defaults=True):
     range: tuple[float, float] | None = None
     median: float | None = None
     time: TimeAxis | None = None
+    category: Category | None = None
 
 
 class _Model(Label, omit_defaults=True):
@@ -100,11 +105,11 @@ def encode_result(result: Result) -> bytes:
     front = EquationTable.of(result)
     symbols = front.choose().symbols
     ranges, medians = result.ranges or repeat(None), result.medians or repeat(None)
-    times = map(result.times.get, result.columns)
+    times, categories = (map(own.get, result.columns) for own in (result.times, result.categories))
     model = _Model(
         *MODEL.label,
         target=result.target,
-        columns=list(map(_Column, result.columns, symbols, ranges, medians, times)),
+        columns=list(map(_Column, result.columns, symbols, ranges, medians, times, categories)),
         verdict=result.verdict,
         pick=result.pick,
         front=[store_member(equation) for equation in front],
@@ -132,13 +137,14 @@ def encode_result(result: Result) -> bytes:
         separated=result.is_separated,
         joint_root=result.joint_root,
     )
-    if result.knowledge.shape:  # which an older `refit` would ignore
+    # An older `refit` would ignore a shape, and an older `predict` cannot read labels.
+    if result.knowledge.shape or result.categories:
         model.format = 2
     return as_json(model)
 
 
 def _store_outliers(outliers: Outliers, pick: Equation) -> _Outliers:
-    included = store_member(Equation(outliers.included, pick.symbols, pick.labels))
+    included = store_member(replace(pick, member=outliers.included))
     rows, measured = [*outliers.rows], [*outliers.measured]
     return _Outliers(rows, measured, [*outliers.predicted], included, outliers.r2)
 
@@ -180,13 +186,15 @@ def _restore(model: _Model) -> Result:
     if model.ensemble:
         _check_ensemble(model.ensemble, len(columns), len(model.front[model.pick].constants))
     operators = select_operators(model.operators)
-    functions = functions_of(operators)
+    categories = {k: column.category for k, column in enumerate(model.columns) if column.category}
+    restore = partial(
+        restore_member, symbols=symbols, labels=model.groups,
+        functions=functions_of(operators), categories=categories,
+    )  # fmt: skip
     return Result(
         columns=columns,
         target=model.target,
-        front=tuple(
-            restore_member(member, symbols, model.groups, functions) for member in model.front
-        ),
+        front=tuple(map(restore, model.front)),
         pick=model.pick,
         verdict=model.verdict,
         rows=model.rows,
@@ -197,9 +205,7 @@ def _restore(model: _Model) -> Result:
         operators=operators,
         max_size=model.max_size,
         engine=model.engine,
-        outliers=None
-        if model.outliers is None
-        else _restore_outliers(model.outliers, symbols, model.groups, functions),
+        outliers=None if model.outliers is None else _restore_outliers(model.outliers, restore),
         keep_outliers=model.keep_outliers,
         guide=model.guide,
         knowledge=Knowledge.of(model.knowledge),
@@ -208,6 +214,7 @@ def _restore(model: _Model) -> Result:
         ranges=ranges,
         medians=medians,
         times={column.name: column.time for column in model.columns if column.time},
+        categories={columns[k]: each for k, each in categories.items()},
         units=model.units,
         stability=model.bootstrap,
         ensemble=model.ensemble,
@@ -226,11 +233,9 @@ def _check_ensemble(ensemble: Ensemble, columns: int, parameters: int) -> None:
         raise InputError("the ensemble does not match the pick")
 
 
-def _restore_outliers(
-    stored: _Outliers, symbols: list[str], labels: tuple[str, ...], functions: Functions
-) -> Outliers:
+def _restore_outliers(stored: _Outliers, restore: Callable[[StoredMember], Member]) -> Outliers:
     if not len(stored.rows) == len(stored.measured) == len(stored.predicted):
         raise InputError("the outliers' rows and values do not match")
     predicted = tuple(unless_null(value, math.nan) for value in stored.predicted)
-    included = restore_member(stored.included, symbols, labels, functions)
+    included = restore(stored.included)
     return Outliers(tuple(stored.rows), tuple(stored.measured), predicted, included, stored.r2)

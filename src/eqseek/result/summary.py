@@ -89,6 +89,13 @@ def _describe(equation: Equation) -> dict[str, Any]:
             | ({"unit": constant.unit} if constant.unit else {})
             for name, constant in equation.constants.items()
         },
+        "lookups": {
+            name: {
+                "symbol": equation.symbols[table.column],
+                "values": {level: each.value for level, each in table.values.items()},
+            }
+            for name, table in equation.lookups.items()
+        },
         "standard_model": _describe_standard(equation.standard_model),
         "chi_square": doubt and equation.chi_square,
         "degrees_of_freedom": doubt and equation.degrees_of_freedom,

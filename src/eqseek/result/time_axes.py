@@ -6,6 +6,8 @@ from eqseek.expression.names import symbols_for
 from eqseek.expression.units import Units
 from eqseek.result.record import Result
 
+LISTED_LEVELS = 12
+
 
 def time_section(result: Result) -> tuple[str, list[str]]:
     """What each symbol of a time stands for, under a title."""
@@ -27,6 +29,9 @@ def describe_times(result: Result) -> dict[str, dict[str, str]]:
 
 
 def fitted_range(result: Result, column: int) -> str:
-    """An input's lowest and highest value, as its table would have them."""
+    """An input's lowest and highest value, as its table would have them; or its levels."""
+    if (own := result.categories.get(result.columns[column])) and own.kind != "either":
+        more = [f"and {len(own.levels) - LISTED_LEVELS} more"] * (len(own.levels) > LISTED_LEVELS)
+        return ", ".join([*own.levels[:LISTED_LEVELS], *more])
     axis = result.times.get(result.columns[column])
     return " to ".join(axis.spell(end) if axis else f"{end:g}" for end in result.ranges[column])

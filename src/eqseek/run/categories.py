@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Collection
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eqseek.data.categories import AUTO, NONE, Category, are_whole, why_left_out
+from eqseek.data.categories import AUTO, MISSING, NONE, Category, are_whole, why_left_out
 from eqseek.data.dataset import Dataset
+from eqseek.data.input_errors import among
 from eqseek.data.knowledge import Knowledge
 from eqseek.diagnostics.label_columns import label_columns
 from eqseek.errors import InputError
 from eqseek.expression.lookups import SUBSCRIPTED
 from eqseek.expression.names import find_column, split_unit, symbols_for
 from eqseek.expression.parser import names_in
+from eqseek.expression.units import Units
+
+if TYPE_CHECKING:
+    from eqseek.data.shape import Shape
 
 _log = logging.getLogger("eqseek")
 
@@ -49,6 +56,20 @@ def with_categories(data: Dataset, known: Knowledge, forbidden: Collection[int])
     return data
 
 
+def with_label_units(units: Units | None, data: Dataset) -> Units | None:
+    """A label has no unit, and so leaves none unknown."""
+    kinds = {name: own.kind for name, own in data.categories.items()}
+    labels = {j for j, name in enumerate(data.columns) if kinds.get(name, "either") != "either"}
+    return units and Units(tuple("1" if j in labels else u for j, u in enumerate(units.texts)))
+
+
+def check_claims(shape: Shape, data: Dataset) -> Shape:
+    for name in (data.columns[j] for claim in shape.claims for j in claim.columns):
+        if name in data.categories and data.categories[name].is_text:
+            raise InputError(f"column {name!r} holds labels, which have no order; give it no shape")
+    return shape
+
+
 def _with(data: Dataset, found: dict[int, Category]) -> Dataset:
     categories = {data.columns[j]: found[j] for j in sorted(found)}
     return data if categories == data.categories else replace(data, categories=categories)
@@ -63,12 +84,16 @@ def _usable(data: Dataset, j: int, category: Category, is_named: bool, is_out: b
         raise InputError(f"column {name!r} {why}")
     if why and category.levels and not is_out:
         _log.warning("left out column %r, which %s", name, why)
+    if MISSING in own.levels and not (why or is_out):
+        count = int(data.repeats[data.X[:, j] == own.codes[own.levels.index(MISSING)]].sum())
+        _log.warning("column %r lacks a label on %d rows, whose level is %s", name, count, MISSING)
     return Category(kind=category.kind) if is_out or (why and not is_named) else own
 
 
 def _quantities(data: Dataset, known: Knowledge, texts: list[str]) -> set[int]:
-    """The columns that have a unit, that are times, or that a guess reads as numbers."""
-    said = {*known.units, *data.times}
+    """The columns that are times, that have a unit, errors or a shape, or that a guess reads."""
+    said = {*known.units, *data.times, *among(data.per_row)}
+    said |= set(re.findall(r"\w+", repr([*known.shape.values()])))
     said |= {name for text in texts if text for name in names_in(SUBSCRIPTED.sub(r"\1", text))}
     pairs = enumerate(zip(data.columns, symbols_for(data.columns), strict=True)) if said else ()
     return {j for j, (name, symbol) in pairs if said & {name, symbol, split_unit(name)[0]}}

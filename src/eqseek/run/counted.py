@@ -13,6 +13,7 @@ from eqseek.data.dataset import Dataset
 from eqseek.data.knowledge import Knowledge
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import SUBSCRIPTED
 from eqseek.expression.names import symbols_for
 from eqseek.expression.text import to_text
 from eqseek.expression.user_functions import Functions
@@ -100,7 +101,10 @@ def with_link(data: Dataset, known: Knowledge, functions: Functions) -> Knowledg
         )
     if spelt_out(data, known, set()).template != text:
         return known
-    template = read_template(text, data.columns, data.target, known, functions)
+    subscripted = {match[1]: match[0] for match in SUBSCRIPTED.finditer(text)}
+    template = read_template(
+        SUBSCRIPTED.sub(r"\1", text), data.columns, data.target, known, functions
+    )
     formula, log = template.form.formula, logging.getLogger("eqseek")
     if template.calls:
         return known
@@ -113,6 +117,7 @@ def with_link(data: Dataset, known: Knowledge, functions: Functions) -> Knowledg
     if data.classes and (inner := _log_odds_in(tagged(formula, 1))):
         log.warning("the template is a logistic function, so its argument was read as the log-odds")
         names = [template.form.unknowns[role - 1].name for role in roles(inner)]
+        names = [subscripted.get(name, name) for name in names]
         return replace(known, template=to_text(inner, symbols_for(data.columns), names))
     return known
 

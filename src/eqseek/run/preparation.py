@@ -22,10 +22,12 @@ from eqseek.expression.units import Units
 from eqseek.fitting.global_fit import GlobalFit
 from eqseek.fitting.solver import Solver
 from eqseek.model.named_templates import spelt_out
-from eqseek.model.templates import Template, read_template
+from eqseek.model.templates import Template
 from eqseek.objectives import objectives_for
 from eqseek.run import counted
+from eqseek.run.categories import check_claims, with_categories, with_label_units
 from eqseek.run.dimensionless import find_bases
+from eqseek.run.level_templates import read_with_levels
 from eqseek.run.loss_checks import check_loss
 from eqseek.run.settings import Settings
 
@@ -45,11 +47,13 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
         raise InputError("every input is forbidden; allow at least one")
     for column in (column for column in required if not np.ptp(data.X[:, column])):
         raise InputError(f"{data.columns[column]!r} is required but never varies; do without it")
-    units = Units.of(data.columns, data.target, known.units)
+    data = with_categories(data, known, forbidden)
+    units = with_label_units(Units.of(data.columns, data.target, known.units), data)
     rules = Rules(
         frozenset(required), known.max_nesting, units, known.pure_constants, known.catalogue
     )
     rules = replace(rules, functions=functions_of(settings.allowed_operators))
+    rules = replace(rules, categories=data.category_columns)
     rules.functions.check_apart_from(symbols_for([*data.columns, data.target]))
     rules = replace(rules, origins=data.natural_origins) if units else rules
     check_loss(data, known)
@@ -58,7 +62,7 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
     if known.shape:
         from eqseek.shapes.consistency import read_shape
 
-        rules = replace(data.rules, shape=read_shape(known, data))
+        rules = replace(data.rules, shape=check_claims(read_shape(known, data), data))
         data = replace(data, rules=rules)
     data = counted.labelled(data, known)
     if known.template is not None:
@@ -115,8 +119,7 @@ def _check_reach(data: Dataset, forbidden: set[int]) -> None:
 
 def _template(data: Dataset, known: Knowledge, forbidden: set[int]) -> Template:
     known = spelt_out(data, known, forbidden)
-    text, functions = known.template or "", data.rules.functions
-    template = read_template(text, data.columns, data.target, known, functions).solved(data)
+    template = read_with_levels(known.template or "", data, known)
     used = {column for part in template.parts for column in part.columns}
     for wrong, what in ((used & forbidden, "forbidden"), (data.rules.required - used, "required")):
         if wrong:
@@ -147,9 +150,7 @@ def read_guesses(data: Dataset, settings: Settings) -> list[Formula]:
     guesses: list[Formula] = []
     functions = data.rules.functions
     for text in settings.knowledge.guesses:
-        template = read_template(text, data.columns, data.target, Knowledge(), functions).solved(
-            data
-        )
+        template = read_with_levels(text, data, Knowledge())
         formula = template.form.formula
         if template.calls:
             raise InputError(f"the guess {text!r} has an unknown function; give it as the template")

@@ -10,13 +10,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from eqseek.data.categories import Category
 from eqseek.data.knowledge import SCATTER
 from eqseek.data.losses import read_loss
 from eqseek.data.time_axis import DateOrder, TimeAxis, Times
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.result.record import Result
-from eqseek.tables import sentinels
+from eqseek.tables import category_columns, sentinels
 from eqseek.tables.cells import has_value, is_censored
 from eqseek.tables.dates import MINUTES_NAME, DateReader, check_midnight
 from eqseek.tables.roles import Roles, unit_of
@@ -33,10 +34,16 @@ class Columns:
     model: Result | None = None
     codes: dict[int, list[float]] = field(default_factory=dict)  # those read as missing, by place
     axes: dict[str, TimeAxis] = field(default_factory=dict)  # of the times among the inputs
+    categories: dict[str, Category] = field(default_factory=dict)  # likewise, of the labels
 
     def inputs(self, place: int, remedy: str = "fix it") -> NDArray[np.float64]:
-        """As `values`, but dates and times become the time elapsed."""
+        """As `values`, but dates and times become the time elapsed, and labels become codes."""
         name, model = self.table.names[place], self.model
+        if (labelled := self._category(place)) is not None:
+            own, known = labelled
+            drops = self.roles.drop_missing
+            codes, self.categories[own] = category_columns.coded(self.table, place, known, drops)
+            return codes
         if model is not None:
             saved = (axis for own, axis in model.times.items() if place in self.table.matches(own))
             if axis := next(saved, None):
@@ -49,6 +56,17 @@ class Columns:
             self.tell(f"column {name!r} is read as {axis}")
             return axis.elapsed(times, name)
         return self.values(place, remedy)
+
+    def has_labels(self, place: int) -> bool:
+        return self._category(place) is not None
+
+    def _category(self, place: int) -> tuple[str, Category | None] | None:
+        """If the column is to be coded: its name and its levels, as any model has them."""
+        if self.model is None:
+            is_one = category_columns.holds_labels(self.table, place, self.roles)
+            return (self.table.names[place], None) if is_one else None
+        texts = ((name, own) for name, own in self.model.categories.items() if own.is_text)
+        return next((pair for pair in texts if place in self.table.matches(pair[0])), None)
 
     def _times(self, place: int, usual: DateOrder | None = None) -> Times:
         table, name = self.table, self.table.names[place]

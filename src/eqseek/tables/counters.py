@@ -49,6 +49,13 @@ def counter(table: Table, place: int, is_first: bool, is_last: bool) -> str | No
     return f"the index column {name!r}" if name else f"the unnamed index column, x{place}"
 
 
+def is_identifier(table: Table, place: int) -> bool:
+    """Whether its name and its whole numbers say that it identifies something, as a plate's id."""
+    if not _ID_NAME.fullmatch(table.header[place]) or table.wording(place):
+        return False
+    return counter(table, place, False, place == len(table.header) - 1) is not None
+
+
 def has_serial_dates(table: Table, place: int) -> bool:
     """Whether the column holds a spreadsheet's dates, which have lost their format."""
     if not _DATE_NAME.fullmatch(table.header[place]):

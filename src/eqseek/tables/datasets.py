@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -14,6 +15,7 @@ from eqseek.data.dataset import Dataset
 from eqseek.data.input_errors import PREFIX, among
 from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
+from eqseek.result.levels import refuse_unseen
 from eqseek.result.record import Member, Result
 from eqseek.tables import summaries
 from eqseek.tables.cells import is_censored
@@ -86,6 +88,7 @@ def to_query(table: Table, roles: Roles, result: Result, member: Member, has_err
     columns = Columns(table, roles, notes.append, result)
     for column in member.formula.columns:
         X[:, column] = columns.inputs(table.place(result.columns[column]))
+    refuse_unseen(result, member, X, columns.categories)
     notes += map(columns.describe_codes, columns.codes)
     groups = roles.groups or (result.roles.get("groups") if member.by_group else None)
     saved = result.roles.get("sigma")
@@ -117,12 +120,20 @@ def _build(columns: Columns, inputs: list[int], target: int, spare: Sequence[int
     values = np.empty((len(table), len(places) + ("groups" in described)))
     for column, place in enumerate(places):
         remedy = "make it a plain number" + ways_out.get(place, "")
+        if column < len(inputs) and roles.reads_labels:
+            remedy += f", or --categories {shlex.quote(table.names[place])} if it holds labels"
         read = columns.inputs if column < len(inputs) else columns.values
         values[:, column] = read(place, remedy)
+    labelled = list(filter(columns.has_labels, inputs))
+    measured = [k for k, place in enumerate(inputs) if place not in labelled]
     if not any(map(table.has_times, inputs)):  # a row with a date is no summary
-        summaries.check_numbers(table, values[:, : len(inputs) + 1])
+        summaries.check_numbers(
+            table, values[:, [*measured, len(inputs)]] if labelled else values[:, : len(inputs) + 1]
+        )
     lines: dict[str, Any] = dict(zip(numeric, values[:, len(inputs) + 1 :].T, strict=False))
-    in_cells = columns.input_error_bars([k for k in inputs if k not in (*errors, target)])
+    in_cells = columns.input_error_bars(
+        [k for k in inputs if k not in (*errors, *labelled, target)]
+    )
     lines |= {PREFIX + table.names[k]: line for k, line in in_cells.items()}
     if (bars := columns.error_bars(target)) is not None:
         lines["sigma"] = bars
@@ -145,6 +156,7 @@ def _build(columns: Columns, inputs: list[int], target: int, spare: Sequence[int
         origins=complete,
         **{role: line[rows] for role, line in lines.items()},
     )
+    dataset = replace(dataset, categories=columns.categories, times=frozenset(columns.axes))
     return replace(dataset, roles={role: table.names[place] for role, place in described.items()})
 
 

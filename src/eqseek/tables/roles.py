@@ -17,6 +17,7 @@ from eqseek.data.time_axis import DateOrder, time_unit
 from eqseek.errors import InputError
 from eqseek.expression.names import split_unit, symbols_for
 from eqseek.result.record import ROW_ROLES
+from eqseek.tables import category_columns
 from eqseek.tables.cells import PLUS_MINUS, is_label
 from eqseek.tables.counters import counter, has_serial_dates
 from eqseek.tables.dates import ORDERS
@@ -29,7 +30,7 @@ _ERROR_WORD = re.compile(
     r"(?![a-z])"
 )
 MOST_PAIRED = 30  # inputs, among which error bars are looked for by name
-_LISTS = ("ignore", "inputs", "missing", "x_sigma")
+_LISTS = ("ignore", "inputs", "missing", "x_sigma", "categories")
 _ERROR_OF = r"(d|e|u|s|sig|sigma|err|std|delta|δ|\u03c3)_?{0}|{0}_?(e|se|sd|std|err|error|sigma)"
 
 
@@ -55,6 +56,9 @@ class Roles:
     date_order: DateOrder | None = None
     time_units: Mapping[str, str] = field(default_factory=dict)  # in which to count, by column
     mentioned: frozenset[str] = frozenset()  # the names in a template, a guess and the like
+    reads_labels: bool = False  # whether columns of labels may be inputs
+    categories: tuple[str, ...] = ()  # the columns that hold labels, though they may be numbers
+    has_template: bool = False
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, *ORDERS):
@@ -69,16 +73,30 @@ class Roles:
         required = [name for entry in given.get("require") or () for name in entry.split(",")]
         formulas = [given.get("template"), given.get("formula"), *(given.get("guesses") or ())]
         mentioned = frozenset([*required, *re.findall(r"\w+", " ".join(filter(None, formulas)))])
-        return Roles(**pick_fields(Roles, {**given, **lists, "mentioned": mentioned}))
+        return Roles(
+            **pick_fields(
+                Roles,
+                {
+                    **given,
+                    **lists,
+                    "mentioned": mentioned,
+                    "has_template": bool(given.get("template")),
+                },
+            )
+        )
 
     def mentions(self, column: str) -> bool:
-        return bool(self.mentioned) and not self.mentioned.isdisjoint(_spellings(column))
+        return bool(self.mentioned) and not self.mentioned.isdisjoint(spellings(column))
+
+    def lists_category(self, column: str) -> bool:
+        words = {word.strip() for each in self.categories for word in (each, *each.split(","))}
+        return bool(words) and not words.isdisjoint(spellings(column))
 
     def names(self, column: str) -> bool:
         """Whether any option or formula names the column."""
         given = [self.target, *map(vars(self).get, ROW_ROLES), *self.ignore, *self.inputs]
         words = {word for entry in given if entry for word in (entry, *entry.split(","))}
-        return not self.mentioned.union(words, self.time_units).isdisjoint(_spellings(column))
+        return not self.mentioned.union(words, self.time_units).isdisjoint(spellings(column))
 
     def places(self, table: Table) -> dict[str, int]:
         """The columns that describe rows, by their arguments to `Dataset.build`."""
@@ -88,11 +106,11 @@ class Roles:
 
 def unit_of(column: str, given: Mapping[str, str]) -> str:
     """Of a time, as the user or else the header states it. A header's may be `[UTC]` instead."""
-    stated = (given[name] for name in _spellings(column) if name in given)
+    stated = (given[name] for name in spellings(column) if name in given)
     return next(stated, time_unit(split_unit(column)[1]) or "")
 
 
-def _spellings(column: str) -> tuple[str, ...]:
+def spellings(column: str) -> tuple[str, ...]:
     return column, split_unit(column)[0], *symbols_for([column])
 
 
@@ -113,15 +131,18 @@ def assign(table: Table, roles: Roles, tell: Callable[[str], None]) -> tuple[lis
         raise InputError("no column is left to be the target; leave the target out of --inputs")
     if not named:
         _check_not_transposed(table)
-    inputs = _variables(table, free, roles, (lambda _: None) if chosen else tell)
+    said = (lambda _: None) if chosen else tell
+    labelled = [k for k in free if category_columns.holds_labels(table, k, roles)]
+    labels = [k for k in labelled if category_columns.is_input(table, k, roles, said)]
+    inputs = _variables(table, [k for k in free if k not in labelled], roles, said, bool(labels))
     has_errors = "sigma" in described
     if target is None:
         target = inputs.pop()
-        others = sorted([*inputs, *chosen])
+        others = sorted([*inputs, *(k for k in chosen if table.wording(k) != "labels")])
         # Beside a date or an id that was left out, the only input may be the true target.
         spare = [k for k in free if k not in (*others, target) and table.header[k]]
         has_choice = len(others) > 1 or any(table.wording(k) != "labels" for k in spare)
-        if not has_errors and has_choice and table.error_bars(target) is None:
+        if not has_errors and has_choice and others and table.error_bars(target) is None:
             _check_not_error_bar(table, [*others, target], can_ignore=not chosen)
         if len(others) > 1 and _is_constant(table, target):
             tell(f"the target, {table.names[target]!r}, is constant; --target chooses another")
@@ -136,7 +157,7 @@ def assign(table: Table, roles: Roles, tell: Callable[[str], None]) -> tuple[lis
     for bar, owner in () if chosen else _bars_among(table, inputs).items():
         name, flag = table.names[bar], _x_sigma(table, bar, owner)
         tell(f"column {name!r} is an input; if it is an error bar, use {flag}")
-    return sorted(chosen) or inputs, target
+    return sorted(chosen or [*inputs, *labels]), target
 
 
 def error_columns(table: Table, entries: Sequence[str]) -> Iterator[tuple[int | None, int]]:
@@ -183,12 +204,12 @@ def _listed(table: Table, given: Sequence[str]) -> Iterator[int]:
 
 
 def _variables(
-    table: Table, places: Sequence[int], roles: Roles, tell: Callable[[str], None]
+    table: Table, places: Sequence[int], roles: Roles, tell: Callable[[str], None], has_labels: bool
 ) -> list[int]:
     """Those of the columns that hold measurements. If the target is not named, it is the last."""
     numbers, times, worded = _by_content(table, places, tell)
     targets = int(roles.target is None)
-    needed = targets + (not roles.inputs)
+    needed = targets + (not (roles.inputs or has_labels))
     wanted = {place for place in places if roles.mentions(table.names[place])}
 
     def has_input(kept: Sequence[int]) -> bool:
@@ -201,13 +222,18 @@ def _variables(
             tell(f"left out column {table.names[place]!r}, which has no values")
     for place, what in list(_bookkeeping(table, numbers)):
         others = [other for other in numbers if other != place]
-        if place not in wanted and len(others) >= targets and (times or has_input(others)):
+        if (
+            place not in wanted
+            and len(others) >= targets
+            and (times or has_labels or has_input(others))
+        ):
             numbers = others
             tell(f"left out {what}; --inputs can choose it")
     for place in [place for place in times if place not in wanted] * has_input(numbers):
         times.remove(place)
         tell(f"left out column {table.names[place]!r}, which holds dates; --inputs can choose it")
     if len(numbers) < targets or len(numbers) + len(times) < needed:
+        worded += [name for k, name in enumerate(table.names) if table.wording(k) == "labels"]
         advice = "check the columns, and that commas, semicolons, tabs or spaces separate them"
         raise InputError(
             "a fit needs two columns of numbers, an input and a target; "

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from eqseek.export import levels
 from eqseek.export.dialect import Definition, Dialect
 from eqseek.export.listing import Listing, remark
 from eqseek.expression.names import FUNCTIONS
@@ -14,7 +15,8 @@ _KEYWORDS = """alignas alignof asm auto bool break case char const constexpr con
 double else enum extern false float for goto if inline int long nullptr register restrict return
 short signed sizeof static static_assert struct switch thread_local true typedef typeof union
 unsigned void volatile while class new delete this template namespace operator private public
-main linux unix errno math_errhandling pow fabs fmin fmax copysign tgamma erfc group outputs"""
+main linux unix errno math_errhandling pow fabs fmin fmax copysign tgamma erfc group outputs
+strcmp"""
 # With the macros of math.h, and the names that the listing makes for itself.
 _RESERVED = re.compile(
     "|".join([*_KEYWORDS.split(), *FUNCTIONS])
@@ -64,12 +66,20 @@ def write(listing: Listing) -> str:
     pairs = zip(listing.elapsed(names.inputs, repr), kinds, strict=True)
     inputs = [text if kind == real else f"((float){text})" for text, kind in pairs]
     steps, texts = dialect.write_all(listing.formulas, [*inputs, *names.constants])
-    arguments = [f"{kind} {name}" for kind, name in zip(kinds, names.inputs, strict=True)]
+    labelled = listing.texts
+    arguments = [
+        f"{'const char *' if k in labelled else kind + ' '}{name}"
+        for k, kind, name in zip(listing.inputs, kinds, names.inputs, strict=True)
+    ]
     arguments += ["int group"] * bool(listing.labels)
     arguments += [f"{real} outputs[{len(texts)}]"] * bool(texts[1:])
     unknown = f"if (group < 0 || group >= {len(listing.labels)})"
     body = [f"{unknown} {_returning(['NAN'] * len(texts), is_early=True)}"] * bool(listing.labels)
     for name, entry in zip(names.constants, listing.entries, strict=True):
+        if entry.category:
+            *cases, last = levels.in_c(entry, listing.argument(entry, names), dialect.number)
+            body += [f"const {real} {name} = /* {remark(entry)} */", *cases, f"{last};"]
+            continue
         values = ", ".join(dialect.number(constant.value) for constant in entry.values)
         value = f"(const {real}[]){{{values}}}[group]" if entry.values[1:] else values
         body.append(f"const {real} {name} = {value}; /* {remark(entry)} */")
@@ -78,6 +88,8 @@ def write(listing: Listing) -> str:
     lines = ["/*", *(f" * {line}".rstrip() for line in listing.comments(names, 0)), " */"]
     head = f"{'void' if texts[1:] else real} {listing.name}({', '.join(arguments) or 'void'})"
     lines += ["#include <math.h>", *(f"double {name}(double); /* POSIX */" for name in bessels)]
+    # Not by string.h, whose other names could be an input's.
+    lines += ["int strcmp(const char *, const char *);"] * bool(labelled)
     lines += [line for each in dialect.definitions() for line in _definition(each, real)]
     lines += ["", head, "{", *(f"    {line}" for line in body), "}"]
     return "\n".join(lines) + "\n"

@@ -15,8 +15,9 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 
 from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
+from eqseek.export import levels
 from eqseek.export.dialect import Dialect
-from eqseek.export.listing import Listing
+from eqseek.export.listing import Entry, Listing
 from eqseek.kernels.evaluate import evaluate
 
 DOCUMENT_SUFFIX = ".xlsx"
@@ -54,20 +55,35 @@ def _formulas(listing: Listing, row: int, constants: list[str]) -> list[str]:
     return texts
 
 
-def _by_label(listing: Listing, row: int, labels: list[str], values: list[str]) -> str:
+def _by_label(
+    listing: Listing, entry: Entry, row: int, labels: list[str], values: list[str]
+) -> str:
     """Unlike a look-up, this minds case and wildcards. An unknown label gives #VALUE!."""
     if len(values) == 1:
         return f"({values[0]})" if values[0].startswith("-") else values[0]
-    cell = xl_rowcol_to_cell(row, len(listing.result.columns))
+    cell = xl_rowcol_to_cell(row, entry.column if entry.category else len(listing.result.columns))
     place = "+".join(f"{k}*EXACT({cell},{label})" for k, label in enumerate(labels, 1))
     return f"CHOOSE({place},{','.join(values)})"
 
 
 def write(listing: Listing) -> str:
-    labels = ['"{}"'.format(label.replace('"', '""')) for label in listing.labels]
-    lines = ([_number(each.value) for each in entry.values] for entry in listing.entries)
-    constants = [_by_label(listing, 1, labels, line) for line in lines]
+    constants = []
+    for entry in listing.entries:
+        names = levels.names_of(entry) if entry.category else listing.labels
+        values = [_number(each.value) for each in entry.values]
+        constants.append(_by_label(listing, entry, 1, [*map(levels.excel_text, names)], values))
     return "\t".join(_formulas(listing, 1, constants)) + "\n"  # which pastes across cells
+
+
+def _from_sheet(
+    listing: Listing, entry: Entry, row: int, place: tuple[list[str], list[str]]
+) -> str:
+    """A lookup goes by ranges, since its levels may be too many to list."""
+    if not entry.category:
+        return _by_label(listing, entry, row, *place)
+    labels, values = (f"{cells[0]}:{cells[-1].partition('!')[2]}" for cells in place)
+    matches = f"--EXACT({labels},{xl_rowcol_to_cell(row, entry.column)})"
+    return f"(SUMPRODUCT({matches},{values})/SUMPRODUCT({matches}))"
 
 
 def document(listing: Listing) -> bytes:
@@ -88,14 +104,27 @@ def document(listing: Listing) -> bytes:
         _write_line(sheet, 0, header, bold)
         lows, highs = np.transpose(result.ranges or [(1.0, 1.0)] * len(result.columns))
         X = np.linspace(lows, highs, EXAMPLE_ROWS)
+        categories = {result.columns.index(n): own for n, own in result.categories.items()}
+        categories |= {e.column: e.category for e in listing.entries if e.category}
+        shown_levels = {
+            k: own.levels[0] if own.is_text else own.codes[0]
+            for k, own in categories.items()
+            if own.levels
+        }
+        for k, own in categories.items():
+            X[:, k] = own.codes[0] if own.codes else 0
         firsts = [entry.values[0].value for entry in listing.entries]
         table = np.hstack([X[:, listing.inputs], np.tile(firsts, (len(X), 1))])
         values = np.transpose([evaluate(formula, table) for formula in listing.formulas])
         for row, (inputs, outputs) in enumerate(zip(X.tolist(), values.tolist(), strict=True), 1):
             pairs = zip(map(result.times.get, result.columns), inputs, strict=True)
             given = [_serial(axis, each) if axis else each for axis, each in pairs]
+            given = [shown_levels.get(k, each) for k, each in enumerate(given)]
             _write_line(sheet, row, [*given, *labels[:1]])
-            cells = [_by_label(listing, row, *place) for place in places]
+            cells = [
+                _from_sheet(listing, entry, row, place)
+                for entry, place in zip(listing.entries, places, strict=True)
+            ]
             texts = zip(_formulas(listing, row, cells), outputs, strict=True)
             for column, (text, value) in enumerate(texts, len(header) - len(outputs)):
                 shown = value if math.isfinite(value) else "#NUM!"
@@ -116,11 +145,12 @@ def _write_constants(sheet: Any, listing: Listing, bold: Any) -> list[tuple[list
     places, row = [], 1
     for entry in listing.entries:
         first = row + 1
-        for each in entry.values:
+        names = levels.names_of(entry) if entry.category else [v.group or "" for v in entry.values]
+        for each, name in zip(entry.values, names, strict=True):
             error = (
                 each.stderr if math.isfinite(each.stderr) else "unknown" * math.isinf(each.stderr)
             )
-            _write_line(sheet, row, [entry.name, each.value, error, each.unit, each.group or ""])
+            _write_line(sheet, row, [entry.name, each.value, error, each.unit, name])
             row += 1
         labels, values = ([f"constants!${c}${k}" for k in range(first, row + 1)] for c in "EB")
         places.append((labels, values))

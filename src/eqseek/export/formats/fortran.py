@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eqseek.export import levels
 from eqseek.export.dialect import Definition, Dialect
 from eqseek.export.listing import Listing, remark
 from eqseek.expression.names import FUNCTIONS
@@ -15,7 +16,7 @@ HAS_FLOAT32 = True
 WIDTH = 100  # the standard allows 132
 _RESERVED = re.compile(
     "|".join(FUNCTIONS)
-    + r"|erfc|bessel_j[01]|merge|kind|dp|group|ieee_\w+|step\d+|values_\d+|\w+_module",
+    + r"|erfc|bessel_j[01]|merge|char|kind|dp|group|ieee_\w+|step\d+|values_\d+|\w+_module",
     re.IGNORECASE,
 )
 
@@ -53,15 +54,22 @@ def write(listing: Listing) -> str:
     inputs = [text if kind == real else f"real({text}, sp)" for text, kind in pairs]
     shared, texts = dialect.write_all(listing.formulas, [*inputs, *names.constants])
     results = [f"{function}({k})" for k in range(1, len(texts) + 1)] if texts[1:] else [function]
-    declared = ["use, intrinsic :: ieee_arithmetic, only: ieee_value, ieee_quiet_nan"] * bool(
-        groups
-    )
-    declared += [f"{k}, intent(in) :: {name}" for k, name in zip(kinds, names.inputs, strict=True)]
+    has_nan = bool(groups) or any(entry.category for entry in listing.entries)
+    declared = ["use, intrinsic :: ieee_arithmetic, only: ieee_value, ieee_quiet_nan"] * has_nan
+    nan, labelled, choices = f"ieee_value({dialect.number(1.0)}, ieee_quiet_nan)", listing.texts, {}
+    declared += [
+        f"{'character(*)' if k in labelled else kind}, intent(in) :: {name}"
+        for k, kind, name in zip(listing.inputs, kinds, names.inputs, strict=True)
+    ]
     declared += ["integer, intent(in) :: group"] * bool(groups) + [f"{real} :: {results[-1]}"]
     steps = []
     for k, (name, entry) in enumerate(zip(names.constants, listing.entries, strict=True), 1):
         values = ", ".join(dialect.number(constant.value) for constant in entry.values)
-        if entry.values[1:]:
+        if entry.category:
+            argument = listing.argument(entry, names)
+            choices[name] = levels.in_fortran(entry, name, argument, dialect.number)
+            steps.append((name, nan))
+        elif entry.values[1:]:
             declared.append(f"{real}, parameter :: values_{k}({groups}) = [{values}]")
             steps.append((name, f"values_{k}(group)"))
         else:
@@ -69,9 +77,10 @@ def write(listing: Listing) -> str:
     steps += shared
     body = [*declared, *(f"{real} :: {name}" for name, _ in steps)]
     if groups:
-        body += [f"{function} = ieee_value({dialect.number(1.0)}, ieee_quiet_nan)"]
+        body += [f"{function} = {nan}"]
         body += [f"if (group < 1 .or. group > {groups}) return"]
-    body += [f"{name} = {value}" for name, value in (*steps, *zip(results, texts, strict=True))]
+    for name, value in (*steps, *zip(results, texts, strict=True)):
+        body += [f"{name} = {value}", *choices.get(name, ())]
     arguments = ", ".join([*names.inputs, *["group"] * bool(groups)])
     kind = "elemental" if arguments and not texts[1:] else "pure"
     lines = [

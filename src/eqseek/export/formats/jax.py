@@ -41,6 +41,6 @@ def write(listing: Listing) -> str:
         *program.preamble(*imports),
         *("PARAMS = {", *stores, "}", "", ""),
         f"def {listing.name}(params, {arguments}):",
-        *(f"    {line}" for line in (*body, *program.result)),
+        *(f"    {line}" for line in (*body, *program.looked_up(), *program.result)),
     ]
     return "\n".join(lines) + "\n"

@@ -74,7 +74,9 @@ def symbol(name: str) -> str:
 
 def form(listing: Listing) -> str:
     """The equation, with its constants by name."""
-    names = [*(listing.equation.symbols[k] for k in listing.inputs), *listing.equation.names]
+    symbols = listing.equation.symbols
+    names = [symbols[k] for k in listing.inputs]
+    names += [f"{e.name}[{symbols[e.column]}]" if e.category else e.name for e in listing.entries]
     return f"{symbol(listing.target)} = {to_latex(listing.formula, names, listing.functions)}"
 
 
@@ -89,8 +91,12 @@ def _block(listing: Listing) -> str:
     for entry in listing.entries:
         for each in entry.values:
             label = "" if each.group is None else rf"^{{(\text{{{escape(each.group)}}})}}"
-            constant = printed[constant_key(entry.name, each.group)]
-            lines.append(f"{symbol(entry.name)}{label} &= {quantity(constant)}")
+            label = rf"[\text{{{escape(str(each.group))}}}]" if entry.category else label
+            constant = printed.get(constant_key(entry.name, each.group))
+            value = (
+                quantity(constant) if constant else rf"{each.value:g} \quad \text{{(reference)}}"
+            )
+            lines.append(f"{symbol(entry.name)}{label} &= {value}")
     for function in listing.functions:
         head = to_latex(function.body, function.arguments, Functions((function,)))
         body = to_latex(function.body, function.arguments, listing.functions.before(function))

@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 
 from eqseek.data.time_axis import UNITS, TimeAxis
+from eqseek.export import levels
 from eqseek.export.dialect import Dialect
 from eqseek.export.listing import Listing, remark
 from eqseek.expression.operators import SPECIAL
@@ -16,7 +17,7 @@ _RESERVED = re.compile(
     "|".join(
         [
             *keyword.kwlist,
-            "np|math|special|_lambertw|float|str|group|GROUPS|_elapsed|_duration|__debug__",
+            "np|math|special|_lambertw|float|str|group|GROUPS|_elapsed|_by_level|_duration|__debug__",
         ]
     )
 )
@@ -86,8 +87,9 @@ def write(listing: Listing) -> str:
     lines += ["", *["import math", ""] * ("erf" in used), "import numpy as np"]
     lines += [*["from scipy import special"] * bool(used & SPECIAL), ""]
     lines += _LAMBERTW.splitlines() * ("lambertw" in used)
-    pairs = zip(names.inputs, listing.axes, strict=True)
-    body = [f"{name} = {_argument(name, axis, real)}" for name, axis in pairs]
+    inputs, labelled = zip(listing.inputs, names.inputs, listing.axes, strict=True), listing.texts
+    body = [f"{n} = {_argument(n, axis, real)}" for k, n, axis in inputs if k not in labelled]
+    lines += levels.PYTHON_HELPER.splitlines() * any(e.category for e in listing.entries)
     if any(listing.axes):
         lines += _ELAPSED.splitlines()
     if listing.labels:
@@ -95,6 +97,10 @@ def write(listing: Listing) -> str:
         place = "GROUPS[k if k in GROUPS else k.removesuffix('.0')]"  # 1.0 stands for 1
         body.append(f"group = np.vectorize(lambda k: {place}, 'i')(np.asarray(group, str))")
     for name, entry in zip(names.constants, listing.entries, strict=True):
+        if entry.category:
+            head, *rest = levels.in_python(entry, listing.argument(entry, names), dialect.number)
+            body += [f"{name} = {head}  # {remark(entry)}", *rest]
+            continue
         values = ", ".join(dialect.number(constant.value) for constant in entry.values)
         value = f"np.take([{values}], group)" if entry.values[1:] else values
         body.append(f"{name} = {value}  # {remark(entry)}")

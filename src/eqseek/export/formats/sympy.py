@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 
+from eqseek.export import levels
 from eqseek.export.dialect import Dialect
 from eqseek.export.listing import Entry, Listing
 from eqseek.expression.numerals import as_fraction
@@ -36,7 +37,11 @@ def _constant(entry: Entry) -> str:
 
 def write(listing: Listing) -> str:
     names = [f"Symbol({listing.equation.symbols[column]!r})" for column in listing.inputs]
-    names += map(_constant, listing.entries)
+    symbols = listing.equation.symbols
+    names += (
+        levels.in_sympy(e, symbols[e.column]) if e.category else _constant(e)
+        for e in listing.entries
+    )
     dialect = Dialect("sympy", _number, lambda row: row.sympy)
     texts = dialect.write_all(listing.formulas, names)[1]
     return (f"[{', '.join(texts)}]" if texts[1:] else texts[0]) + "\n"

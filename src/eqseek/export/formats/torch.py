@@ -42,6 +42,6 @@ def write(listing: Listing) -> str:
         *(f"        {line}" for line in ("super().__init__()", *stores)),
         "",
         f"    def forward(self, {arguments}):",
-        *(f"        {line}" for line in (*body, *program.result)),
+        *(f"        {line}" for line in (*body, *program.looked_up(), *program.result)),
     ]
     return "\n".join(lines) + "\n"
