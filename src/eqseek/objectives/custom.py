@@ -166,8 +166,9 @@ class Custom(Loss):
     def posed(self, data: Dataset, values: Array | None, parameters: int, variant: int) -> Dataset:
         """Each row's best prediction is the target; in the second view, under IRLS weights."""
         table = replace(data, y=self.ideal(data).values, loss="squares")
-        if values is None or not variant % 2:
+        if not variant % 2:
             return table
+        values = np.full(len(data), self.constant) if values is None else values
         widths, misses = self.widths(data, values), values - table.y
         misses = np.copysign(np.maximum(np.abs(misses), widths), misses)
         weights = np.abs(self.slopes(data.y, table.y + misses) / misses)

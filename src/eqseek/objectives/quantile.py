@@ -49,8 +49,9 @@ class Quantile(Loss):
 
     def posed(self, data: Dataset, values: Array | None, parameters: int, variant: int) -> Dataset:
         """The plain table shows the law's form, and the weighted one where its quantile lies."""
-        if values is None or not variant % 2:
+        if not variant % 2:
             return super().posed(data, values, parameters, variant)
+        values = np.full(len(data), self.baseline(data)) if values is None else values
         sizes = np.abs(self.residuals(data, values))
         weights = self.gains(data, values) ** 2 / np.maximum(sizes / middle(sizes), 1)
         return balanced_view(data, values, weights)
