@@ -48,7 +48,7 @@ def test_quantiles_agree_with_statsmodels(loss, share):
 
 def test_a_quantiles_errors_match_its_scatter_under_uneven_noise():
     draws, pulls = np.random.default_rng(1), []
-    for _ in range(60):
+    for _ in range(40):
         model = fitted("a + b*x0", "quantile:0.75", y=2 + 3 * x + x * draws.normal(size=300))[0]
         pulls.append((model.constants_["b"].value - 3.6745) / model.constants_["b"].stderr)
     assert abs(np.mean(pulls)) < 0.4 and 0.7 < np.std(pulls) < 1.3

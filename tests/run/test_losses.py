@@ -20,15 +20,16 @@ def search(evaluations=1000, **options):
 
 def test_absolute_errors_see_past_wild_rows():
     y = np.where(np.arange(400) % 6, LAW + 0.1 * NOISE, 300 * NOISE)
-    model = search(loss="absolute").fit(X, y)
+    model = search(10_000, loss="absolute").fit(X, y)
     np.testing.assert_allclose(model.predict(X), LAW, rtol=0.005)
     assert not len(model.outliers_) and model.verdict_ == "noise-level"
 
 
 @pytest.mark.parametrize("loss", ["quantile:0.9", "max(0.9*(y - f), 0.1*(f - y))"])
 def test_a_quantile_follows_noise_that_the_mean_does_not_show(loss):
-    model = search(loss=loss).fit(X, X[:, 0] ** 2 * NOISE)
-    assert np.abs(model.predict(X) - 1.2816 * X[:, 0] ** 2).mean() < 1.2
+    X, noise = np.linspace(0.2, 4, 1500)[:, None], np.random.default_rng(0).normal(size=1500)
+    model = search(2000, loss=loss).fit(X, X[:, 0] ** 2 * noise)
+    assert np.abs(model.predict(X) - 1.2816 * X[:, 0] ** 2).mean() < 0.9
     assert model.verdict_ == "noise-level" and "standard deviation" not in model.summary()
     assert np.all(np.diff(model.band(X), axis=0) > 0)
     with pytest.raises(InputError, match="no prediction band"):

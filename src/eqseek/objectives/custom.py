@@ -97,9 +97,12 @@ class Custom(Loss):
             known[key] = (_beside if self.is_at_target else _search)(self, data.y)
         return known[key]
 
-    def total(self, data: Dataset, values: Array) -> float:
+    def row_losses(self, data: Dataset, values: Array) -> Array:
         """Beyond the least that each row allows."""
-        excess = float(data.shares @ (self.losses(data.y, values) - self.ideal(data).losses))
+        return np.asarray(self.losses(data.y, values) - self.ideal(data).losses)
+
+    def total(self, data: Dataset, values: Array) -> float:
+        excess = float(data.shares @ self.row_losses(data, values))
         return max(excess / data.count, 0.0) if abs(excess) < math.inf else math.inf
 
     def reported(self, data: Dataset, values: Array) -> float:

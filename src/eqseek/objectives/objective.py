@@ -121,6 +121,10 @@ class Objective(ABC):
         """Of equal spread."""
         return np.asarray((values - data.y) / self.deviations(data, values))
 
+    def row_losses(self, data: Dataset, values: Array) -> Array:
+        """In proportion to what each row adds to the NLL."""
+        return np.asarray(self.residuals(data, values) ** 2)
+
     def scores(self, data: Dataset, values: Array) -> Array:
         """What should show no pattern, if the form is right."""
         return self.residuals(data, values)

@@ -32,8 +32,11 @@ class Quantile(Loss):
         return self._density**2 / (self.share * (1 - self.share))
 
     def total(self, data: Dataset, values: Array) -> float:
+        return float(data.shares @ self.row_losses(data, values)) / data.count
+
+    def row_losses(self, data: Dataset, values: Array) -> Array:
         residuals = self.residuals(data, values)
-        return float(data.shares @ (residuals * ((residuals > 0) - self.share))) / data.count
+        return np.asarray(residuals * ((residuals > 0) - self.share))
 
     def level(self, data: Dataset, values: Array) -> float:
         return self.total(data, values) / self._density

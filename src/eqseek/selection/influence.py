@@ -27,7 +27,7 @@ def has_one_row_term(fit: Fit, scorer: Scorer) -> bool:
     An input that singles the row out, as an indicator does, may have a term of its own.
     """
     (formula, data, blocks), objective = scorer.solver.spread(fit.model), fit.objective
-    if data.recurring or not fit.formula.columns:
+    if data.recurring or data.has_goal or not fit.formula.columns:
         return False
     if not objective.is_continuous:  # or a dispersion would make up for any term that is left out
         objective = objective.as_fitted(*objective.spread(data, fit.scatter))
@@ -42,7 +42,7 @@ def has_one_row_term(fit: Fit, scorer: Scorer) -> bool:
         tolerance = fit.rounding.tolerances(formula, data, blocks)[1]
         squares = 3 * ((values - data.y) / tolerance) ** 2 * is_sound
     else:
-        squares = np.array([objective.residuals(data, line) for line in values]) ** 2 * is_sound
+        squares = np.array([objective.row_losses(data, line) for line in values]) * is_sound
         squares /= squares[0].mean() + 1e-300
     savings = squares[1:] - squares[0]
     for (term, _), saved in zip(variants, savings, strict=True):
