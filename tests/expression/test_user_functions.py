@@ -105,6 +105,21 @@ def test_a_call_needs_its_argument_to_be_one_thing():
     assert to_text(loose, "a", functions=FUNCTIONS) == "2.5*a*tanh(softplus(2.5*a))"
 
 
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("1/tanh(x) - 1/x", "2.5*f(3.5*a)"),
+        ("sin(x)**2/x**4", "-2.5*f(3.5*a)"),
+        ("x**3 + x**2", "-2.5*f(-3.5*a)"),
+    ],
+)
+def test_a_sign_leaves_an_odd_or_even_function(body, expected):
+    functions = functions_of(operators := select_operators(f"f(x) = {body}"))
+    argument = with_fresh_roles(parse("q*a", "a", {"q": -3.5}), iter([1]))
+    formula = Formula.apply("*", Formula.constant(-2.5), functions.call("f", [argument]))
+    assert to_text(canonical(formula, operators), "a", functions=functions) == expected
+
+
 def test_a_call_costs_what_a_function_does():
     call, plain = parse("mish(a*b)", "ab", calls=FUNCTIONS.call), parse("exp(a*b)", "ab")
     assert structure_cost(FUNCTIONS.stand_in(call), 2) == structure_cost(plain, 2)

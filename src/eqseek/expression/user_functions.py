@@ -16,9 +16,10 @@ from typing import NamedTuple, TypeVar
 
 from eqseek.errors import InputError
 from eqseek.expression.assembly import product, variables
-from eqseek.expression.formula import FIXED, FREE, NODE, Formula, Node
+from eqseek.expression.formula import FREE, Formula, Node
 from eqseek.expression.lookups import collapse, lookups
-from eqseek.expression.operators import ARITIES, BY_CODE, BY_NAME, CODES, VARIABLE, Operator
+from eqseek.expression.matching import Tree, match
+from eqseek.expression.operators import BY_CODE, BY_NAME, VARIABLE, Operator
 from eqseek.expression.ties import renumbered, with_fresh_roles
 
 T = TypeVar("T")
@@ -26,7 +27,6 @@ T = TypeVar("T")
 LONGEST_CALL = 20_000  # nodes; each nested call multiplies the length by its argument's uses
 # A call is priced as this operator, the cheapest function, of the product of its arguments.
 STAND_IN = "exp"
-_COMMUTING = (CODES["+"], CODES["*"])
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,35 @@ class Function:
 
         arity = len(self.arguments)
         return replace(BY_NAME[STAND_IN], name=self.name, arity=arity, fold=fold, latex="")
+
+    @cached_property
+    def parities(self) -> tuple[int, ...]:
+        """For each argument: 1 if its sign has no effect, -1 if it is the value's, or else 0."""
+        return tuple(map(self._parity, range(len(self.arguments))))
+
+    def _parity(self, argument: int) -> int:
+        """By the operators' own parities, so that it is certain."""
+
+        def branch(row: Operator, *operands: int) -> int:
+            first, last = operands[0], operands[-1]
+            if all(each == 1 for each in operands):
+                return 1
+            if row.name in ("*", "/"):
+                return first * last
+            if row.name in ("+", "-"):
+                return first * (first == last)
+            return row.parity * (first == -1) if row.arity == 1 else 0
+
+        def parity(part: Formula) -> int:
+            name, operands = part.split()
+            if not name:
+                return -1 if part.columns == [argument] else 1
+            if name == "**" and len(operands[1]) == 1 and not operands[1].columns:
+                base, power = parity(operands[0]), next(iter(operands[1])).value
+                return int(base ** (power % 2)) if base == -1 and power % 1 == 0 else max(base, 0)
+            return branch(BY_NAME[name], *map(parity, operands))
+
+        return parity(self.body)
 
 
 class _Call(NamedTuple):
@@ -97,7 +126,7 @@ class Functions:
         calls = _calls(self, formula) if self else {}
         if not calls:
             return formula.fold(leaf, branch)
-        tree = _Tree(formula)
+        tree = Tree(formula)
         made = {k: leaf(node) for k, node in enumerate(tree.nodes) if node.op <= VARIABLE}
         for k in _outline(tree, calls):
             if k in calls:
@@ -171,7 +200,13 @@ class Functions:
                 return Formula.apply(row.name, *operands)
             if not any(each.columns for each in operands) and any(e.constants for e in operands):
                 return self.by_name[row.name](*operands)  # which is only a constant
-            return hidden(self.by_name[row.name](*map(whole, operands)))
+            function, arguments, sign = self.by_name[row.name], list(map(whole, operands)), 1
+            for k, parity in enumerate(function.parities):
+                mirror = whole(Formula.apply("neg", operands[k])) if parity else arguments[k]
+                if _clumsiness(mirror) < _clumsiness(arguments[k]):
+                    arguments[k], sign = mirror, sign * parity
+            call = hidden(function(*arguments))
+            return call if sign > 0 else Formula.apply("neg", call)
 
         return renumbered(whole(self.fold(formula, leaf, branch)))
 
@@ -179,67 +214,25 @@ class Functions:
 NO_FUNCTIONS = Functions()
 
 
-class _Tree:
-    """A formula's nodes, each with the places of its operands."""
-
-    def __init__(self, formula: Formula) -> None:
-        self.nodes, self._code = list(formula), formula.code
-        self.operands: list[tuple[int, ...]] = []
-        self._starts: list[int] = []
-        stack: list[int] = []
-        for k, node in enumerate(self.nodes):
-            cut = len(stack) - ARITIES[node.op]
-            self.operands.append(tuple(stack[cut:]))
-            self._starts.append(self._starts[stack[cut]] if stack[cut:] else k)
-            stack[cut:] = [k]
-
-    def code(self, root: int) -> bytes:
-        return self._code[self._starts[root] * NODE.itemsize : (root + 1) * NODE.itemsize]
-
-    def repeats(self, first: int, second: int) -> bool:
-        """Whether two parts are the same for any values of the constants."""
-        own = self.nodes[self._starts[first] : first + 1]
-        return self.code(first) == self.code(second) and all(node.role != FREE for node in own)
-
-
-_pattern = lru_cache(maxsize=256)(_Tree)
+def _clumsiness(formula: Formula) -> tuple[int, int]:
+    return len(formula), sum(node.value < 0 for node in formula)
 
 
 @lru_cache(maxsize=2048)
 def _calls(functions: Functions, formula: Formula) -> Mapping[int, _Call]:
     """By the place of each one's last node. The outermost and longest bodies match first."""
-    tree, found, waiting = _Tree(formula), {}, [len(formula) - 1]
+    tree, found, waiting = Tree(formula), {}, [len(formula) - 1]
     ordered = sorted(functions, key=lambda function: len(function.body))[::-1]
-    patterns = [(function, _pattern(function.body)) for function in ordered]
     for root in waiting:
-        for function, body in patterns:
-            if bound := next(_matches(body, tree, ((len(body.nodes) - 1, root),), {}), None):
-                found[root] = _Call(function, tuple(bound[k] for k in sorted(bound)))
+        for function in ordered:
+            if arguments := match(function.body, tree, root):
+                found[root] = _Call(function, arguments)
                 break
         waiting += found[root].arguments if root in found else tree.operands[root]
     return found
 
 
-def _matches(
-    body: _Tree, tree: _Tree, pairs: tuple[tuple[int, int], ...], bound: dict[int, int]
-) -> Iterator[dict[int, int]]:
-    """Each way to bind the arguments so that these parts of a body are those of the tree."""
-    if not pairs:
-        yield bound
-        return
-    (mine, theirs), rest = pairs[0], pairs[1:]
-    wanted, node = body.nodes[mine], tree.nodes[theirs]
-    if wanted.op == VARIABLE:
-        if wanted.link not in bound or tree.repeats(bound[wanted.link], theirs):
-            yield from _matches(body, tree, rest, {wanted.link: theirs} | bound)
-    elif (wanted.op, wanted.value, FIXED) == (node.op, node.value, node.role):
-        own, operands = body.operands[mine], tree.operands[theirs]
-        can_swap = node.op in _COMMUTING and not (body.repeats(*own) or tree.repeats(*operands))
-        for order in (operands, operands[::-1])[: 1 + can_swap]:
-            yield from _matches(body, tree, (*zip(own, order, strict=True), *rest), bound)
-
-
-def _outline(tree: _Tree, calls: Mapping[int, _Call]) -> list[int]:
+def _outline(tree: Tree, calls: Mapping[int, _Call]) -> list[int]:
     """The places that are left when each call is one node, with operands before operators."""
     places = [len(tree.nodes) - 1]
     for k in places:

@@ -8,7 +8,7 @@ from eqseek.export.listing import DEFAULT_NAME, Listing, remark
 HAS_FLOAT32 = True
 DEFAULT_CLASS = "Model"
 # With the attributes that every `Module` has.
-_RESERVED = r"""torch self super Model T_destination apply bfloat16 buffers call_super_init children
+_RESERVED = r"""torch self super T_destination apply bfloat16 buffers call_super_init children
 compile cpu cuda double dump_patches eval float forward half ipu modules mtia parameters to train
 training type xpu zero_grad requires_grad_ share_memory to_empty extra_repr add_module state_dict
 load_state_dict (get|set)_(buffer|parameter|submodule|extra_state) (named|register)_[a-z_]+"""
