@@ -169,6 +169,12 @@ def test_a_guess_may_call_them():
     assert (model.verdict_, model.formula_.count("softplus(")) == ("exact", 1)
 
 
+def test_a_jump_within_a_function_stays_where_it_was_defined():
+    y = 2 * np.maximum(X[:, 0] - X[:, 1], 0) ** 2 + np.random.default_rng(1).normal(0, 0.02, 60)
+    ramp = "ramp(x) = where(x > 0, x**2, 0)"
+    assert "ramp(" in search(y, ramp, guesses="a*ramp(x0 - x1)", max_evaluations=10).formula_
+
+
 def test_check_proves_the_shape_of_a_call():
     found = check("softplus(x0)", X, softplus(X[:, 0]), operators=SOFTPLUS, increasing=["x0"])
     assert found.r2 == pytest.approx(1)

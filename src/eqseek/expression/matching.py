@@ -17,20 +17,20 @@ class Tree:
     def __init__(self, formula: Formula) -> None:
         self.nodes, self._code = list(formula), formula.code
         self.operands: list[tuple[int, ...]] = []
-        self._starts: list[int] = []
+        self.starts: list[int] = []
         stack: list[int] = []
         for k, node in enumerate(self.nodes):
             cut = len(stack) - ARITIES[node.op]
             self.operands.append(tuple(stack[cut:]))
-            self._starts.append(self._starts[stack[cut]] if stack[cut:] else k)
+            self.starts.append(self.starts[stack[cut]] if stack[cut:] else k)
             stack[cut:] = [k]
 
     def code(self, root: int) -> bytes:
-        return self._code[self._starts[root] * NODE.itemsize : (root + 1) * NODE.itemsize]
+        return self._code[self.starts[root] * NODE.itemsize : (root + 1) * NODE.itemsize]
 
     def repeats(self, first: int, second: int) -> bool:
         """Whether two parts are the same for any values of the constants."""
-        own = self.nodes[self._starts[first] : first + 1]
+        own = self.nodes[self.starts[first] : first + 1]
         return self.code(first) == self.code(second) and all(node.role != FREE for node in own)
 
 

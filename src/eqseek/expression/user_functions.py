@@ -159,6 +159,12 @@ class Functions:
                 used |= self.before(function).operators(function.body)
         return Functions(tuple(function for function in self if function.definition in used))
 
+    def places(self, formula: Formula) -> set[int]:
+        """Of the nodes that are within calls."""
+        roots = _calls(self, formula) if self else ()
+        starts = Tree(formula).starts if roots else []
+        return {place for root in roots for place in range(starts[root], root + 1)}
+
     def stand_in(self, formula: Formula) -> Formula:
         """A formula whose structure costs what this one's does, when its calls are named."""
 

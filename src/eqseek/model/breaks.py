@@ -7,7 +7,7 @@ The position of a jump has no slope for a fit to follow. So a search holds it as
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -86,10 +86,15 @@ def gaps(ordered: Array) -> Array:
     return np.asarray(below[(below >= LEAST_ROWS) & (below <= len(ordered) - LEAST_ROWS)])
 
 
-def relocated(formula: Formula, X: Array, misses: Callable[[Array], Array]) -> Formula:
-    """With each jump in the gap that suits its two sides. `misses` gives the values' residuals."""
+def relocated(
+    formula: Formula, X: Array, misses: Callable[[Array], Array], held: Container[int] = ()
+) -> Formula:
+    """With each jump in the gap that suits its two sides. `misses` gives the values' residuals.
+
+    A jump at a place in `held` stays: it is part of a user's function.
+    """
     for switch in list(switches(formula, X)) if "where" in formula.operators else ():
-        if (place := switch.limit) is None or formula.slots[place] != FIXED:
+        if (place := switch.limit) is None or formula.slots[place] != FIXED or place in held:
             continue
         positions = evaluate(switch.operands[0], X)
         order = switch.rows[np.argsort(positions[switch.rows])]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from eqseek.data.dataset import Dataset
+from eqseek.expression.formula import Formula
 from eqseek.expression.lookups import collapse
 from eqseek.expression.loosening import free_jumps
 from eqseek.fitting.global_fit import GlobalFit
@@ -22,7 +24,8 @@ def placed(fit: Fit, data: Dataset) -> Fit:
     """The search saw only a sample, whose gaps are wider."""
     if fit.model.local or fit.objective.is_robust or "where" not in collapse(fit.formula).operators:
         return fit
-    formula = relocated(fit.formula, data.X, lambda values: fit.objective.residuals(data, values))
+    misses, held = partial(fit.objective.residuals, data), fit.functions.places(fit.formula)
+    formula = relocated(fit.formula, data.X, misses, held)
     return replace(fit, model=replace(fit.model, formula=formula))
 
 
@@ -34,7 +37,7 @@ def with_jump_errors(fit: Fit, scorer: Scorer) -> Fit:
         or "where" not in collapse(fit.formula).operators
     ):
         return fit
-    model, is_old = _freed(fit.model)
+    model, is_old = _freed(fit.model, fit.functions.places(fit.formula))
     lines = jump_lines(model, GlobalFit(scorer.solver, fit.objective))
     if not fit.rounding:  # as the root is, which is rescaled when it is reported
         lines *= fit.scatter.error_level / fit.scatter.level
@@ -45,9 +48,10 @@ def with_jump_errors(fit: Fit, scorer: Scorer) -> Fit:
     )
 
 
-def _freed(model: Model) -> tuple[Model, list[bool]]:
-    """And for each of its constants, whether it had that before."""
-    formula = free_jumps(model.formula)
+def _freed(model: Model, held: set[int]) -> tuple[Model, list[bool]]:
+    """And for each of its constants, whether it had that before. Nodes in `held` stay."""
+    nodes = enumerate(zip(model.formula, free_jumps(model.formula), strict=True))
+    formula = Formula.of(old if k in held else new for k, (old, new) in nodes)
     origins = dict(zip(formula.slots, model.formula.slots, strict=True))
     olds = [origins[slot] for slot in range(len(formula.constants))]
     pairs = zip(olds, formula.constants, strict=True)
