@@ -4,9 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from eqseek import SymbolicRegressor
+from eqseek import SymbolicDynamics, SymbolicRegressor
 from eqseek.export.formats import export
 from eqseek.export.listing import Listing
 from eqseek.expression.definitions import functions_of
@@ -105,3 +106,27 @@ def test_several_targets_in_float32(to):
     values, slopes, _ = RUN[to](model.export(to, precision="float32"), X)
     assert (values.dtype, len(slopes)) == (np.float32, 4)
     np.testing.assert_allclose(values, Y, atol=1e-6)
+
+
+@pytest.mark.parametrize("to", RUN)
+def test_a_lookup_within_a_call(to):
+    x, codes = np.linspace(1, 2, 12), np.arange(12) % 2
+    table = pd.DataFrame({"x": x, "kind": np.array(["u", "v"])[codes]})
+    model = SymbolicRegressor(template="bump(k[kind]*x)", operators="bump(u) = u + u**3")
+    model.fit(table, (u := (codes + 1.5) * x) + u**3)
+    assert model.formula_ == "bump(k[kind]*x)"
+    values, slopes, _ = RUN[to](model.export(to), np.column_stack([x, codes]))
+    np.testing.assert_allclose(values, model.predict(table), rtol=1e-12)
+    np.testing.assert_allclose(slopes["k"], np.bincount(codes, x * (1 + 3 * u**2)))
+
+
+def test_a_system_has_a_solvers_signature():
+    pytest.importorskip("torch"), pytest.importorskip("jax")
+    t = np.linspace(0, 3, 20)
+    states = np.column_stack([np.exp(-t), 2 * np.exp(-t) - 2 * np.exp(-2 * t)])
+    system = SymbolicDynamics(template=["x0' = -a*x0", "x1' = 2*a*x0 - b*x1"]).fit(states, t)
+    exec(system.export("jax"), pure := {})
+    exec(system.export("torch", precision="float32"), own := {})
+    rates = own["rhs"]()(0.0, own["torch"].tensor(states)).detach()
+    np.testing.assert_allclose(rates, system.predict(states), atol=1e-6)
+    np.testing.assert_allclose(pure["rhs"](0, states, pure["PARAMS"]), system.predict(states))

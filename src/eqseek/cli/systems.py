@@ -77,7 +77,8 @@ def _rows(context: typer.Context, model: SystemResult) -> study.Measurements:
 
 
 def export(context: typer.Context, to: str, name: str | None, out: Path | None) -> None:
-    text = exports.export(_open(context, "to", "name"), to, name or exports.DEFAULT_NAME, out)
+    equations, precision = _open(context, "to", "name", "precision"), context.params["precision"]
+    text = exports.export(equations, to, name or exports.DEFAULT_NAME, out, precision)
     if out is None:
         print(printable_lines(text), end="", flush=True)
 

@@ -233,10 +233,14 @@ class SymbolicDynamics(Estimator):
         size: int | None = None,
         rival: int | None = None,
         name: str = exports.DEFAULT_NAME,
+        precision: str = "float64",
     ) -> str:
-        """As "python" for solve_ivp, "c", "fortran", "latex" or "sympy". A path saves it."""
+        """As "python" for solve_ivp, "c", "fortran", "torch", "jax", "latex" or "sympy".
+
+        A path saves it. Code in the precision "float32" states the error that this adds.
+        """
         return exports.export(
-            self.equation(size, rival), to, name, None if path is None else Path(path)
+            self.equation(size, rival), to, name, None if path is None else Path(path), precision
         )
 
     def plot(

@@ -173,4 +173,6 @@ def spelt(
     own = {k: names[k] if names else next(spare) for k in sorted({e.free[0] for e in found})}
     added = [f"{own[each.free[0]]}[{symbols[each.column]}]" for each in found]
     rest = None if names is None else [name for k, name in enumerate(names) if k not in inner]
-    return frame(formula, len(symbols)), [*symbols, *added], rest
+    # The uses of one lookup share a column, so that a printer can tell that they are the same.
+    columns = [Formula.variable(len(symbols) + added.index(each)) for each in added]
+    return with_parts(formula, columns), [*symbols, *added], rest

@@ -138,7 +138,9 @@ class Functions:
     def size(self, formula: Formula) -> int:
         """One for each number, variable, operator and call. A lookup is a number and a variable."""
         if found := lookups(formula):
-            return self.size(collapse(formula)) + len(found)
+            # A call repeats its arguments, lookups and all.
+            count = len({each.tree for each in found} if self.places(formula) else found)
+            return self.size(collapse(formula)) + count
         return self.fold(formula, lambda _: 1, lambda _, *s: 1 + sum(s)) if self else len(formula)
 
     def operators(self, formula: Formula) -> set[str]:

@@ -108,11 +108,16 @@ class Deriver:
         except InputError as error:
             raise InputError(f"cannot derive {text!r}: {error}") from None
         labels = next((list(each) for each in arguments if None not in each), [None])
-        found = {}
+        kinds = {next(iter(each.values())).category for each in arguments if None not in each}
+        if len(kinds) > 1:
+            raise InputError(f"{text!r} mixes values by different labels; choose one, as in k[A]")
+        found, category = {}, next(iter(kinds), None)
         for label in labels:
             own = [each.get(None) or each[label] for each in arguments]
             quantity = self._parameters.apply(formula, own)
-            found[label] = replace(quantity, group=label, meaning=text * (name != text))
+            found[label] = replace(
+                quantity, group=label, category=category, meaning=text * (name != text)
+            )
         return name, found
 
     def _look_up(self, key: str) -> _ByGroup:

@@ -11,14 +11,14 @@ from eqseek.dynamics.record import Equations
 from eqseek.errors import InputError
 from eqseek.export import formats
 from eqseek.export.formats import fortran, latex
-from eqseek.export.listing import Entry, Listing, quoted
+from eqseek.export.listing import DOUBLE, Entry, Listing, quoted
 from eqseek.expression.formula import Formula
 from eqseek.expression.latex import escape, to_latex
 from eqseek.files import write_atomically
 from eqseek.result.equations import format_r2
 
 DEFAULT_NAME = "rhs"
-_OWN_WORDS = ("t", "y", "u", "dydt", "dp", "np")  # of the wrappers
+_OWN_WORDS = ("t", "y", "u", "dydt", "dp", "sp", "np")  # of the wrappers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,17 +69,21 @@ class _Rates(Listing):
 
 
 def export(
-    equations: Equations, to: str, name: str = DEFAULT_NAME, path: Path | None = None
+    equations: Equations,
+    to: str,
+    name: str = DEFAULT_NAME,
+    path: Path | None = None,
+    precision: str = DOUBLE,
 ) -> str:
     """The text. Given a path, it is also saved."""
-    if not isinstance(to, str) or to.lower() not in _WRITERS:
+    if formats.spelling(to) not in _WRITERS:
         raise InputError(
             f"a system cannot be exported as {to!r}; choose from: {' '.join(_WRITERS)}"
         )
     listing = _Rates(equations.result.record, equations.summed, name, equations=equations)
     if name.lower() in _OWN_WORDS:
         raise InputError(f"a function cannot be called {name!r} there; choose another name")
-    text = _WRITERS[to.lower()](listing)
+    text = _WRITERS[formats.spelling(to)](formats.in_precision(listing, to, precision))
     if path is not None:
         write_atomically(path, text.encode())
     return text
@@ -103,13 +107,45 @@ def _python(listing: _Rates) -> str:
     return source + "\n\n" + "\n".join(lines) + "\n"
 
 
+def _stacked(listing: _Rates, module: str) -> tuple[list[str], list[str], str]:
+    """The inputs' names; the lines that make X from a solver's arguments; and a last index."""
+    forces = [f"u{k}" for k in range(len(listing.equations.result.inputs))]
+    columns = ", ".join(f"{name} + zero" for name in (*forces, "t"))
+    lines = [f"zero = {module}.zeros_like(y[..., :1])"]
+    lines += [f"X = {module}.concatenate([y, {columns}], -1)"]
+    return forces, lines, "" if listing.formulas[1:] else "[..., None]"
+
+
+def _torch(listing: _Rates) -> str:
+    (source, inner), (forces, lines, index) = _inner(listing, "torch"), _stacked(listing, "torch")
+    lines = [
+        f"class {listing.name}({inner}):",
+        '    """The last axis of y holds the states."""',
+        "",
+        f"    def forward({', '.join(['self', 't', 'y', *forces])}):",
+        *(f"        {line}" for line in (*lines, f"return super().forward(X){index}")),
+    ]
+    return source + "\n\n" + "\n".join(lines) + "\n"
+
+
+def _jax(listing: _Rates) -> str:
+    (source, inner), (forces, lines, index) = _inner(listing, "jax"), _stacked(listing, "jnp")
+    lines = [
+        f"def {listing.name}({', '.join(['t', 'y', 'params', *forces])}):",
+        '    """The last axis of y holds the states."""',
+        *(f"    {line}" for line in (*lines, f"return {inner}(params, X){index}")),
+    ]
+    return source + "\n\n" + "\n".join(lines) + "\n"
+
+
 def _c(listing: _Rates) -> str:
     source, inner = _inner(listing, "c")
     count, forces = len(listing.equations.system), len(listing.equations.result.inputs)
-    given = {"t": "double t", "y": f"const double y[{count}]"}
-    given |= {"u": f"const double u[{forces}]"} if forces else {}
+    real = "float" if listing.is_single else "double"
+    given = {"t": f"{real} t", "y": f"const {real} y[{count}]"}
+    given |= {"u": f"const {real} u[{forces}]"} if forces else {}
     call = listing.call("y[{}]".format, "u[{}]".format)
-    lines = [f"void {listing.name}({', '.join(given.values())}, double dydt[{count}])", "{"]
+    lines = [f"void {listing.name}({', '.join(given.values())}, {real} dydt[{count}])", "{"]
     lines += [f"    (void){name};" for name in given if name not in call]
     outputs = ", ".join(filter(None, [call, "dydt"]))
     lines += [f"    {inner}({outputs});" if count > 1 else f"    dydt[0] = {inner}({call});", "}"]
@@ -120,15 +156,16 @@ def _fortran(listing: _Rates) -> str:
     (source, inner), name = _inner(listing, "fortran"), listing.name
     count, forces = len(listing.equations.system), len(listing.equations.result.inputs)
     call = listing.call(lambda k: f"y({k + 1})", lambda k: f"u({k + 1})")
+    kind, one = ("sp", "1.0") if listing.is_single else ("dp", "1d0")
     lines = [
         f"module {name}_module",
         f"  use {inner}_module",
         "  implicit none",
         "contains",
         f"  pure subroutine {name}(t, y, {'u, ' * bool(forces)}dydt)",
-        "    integer, parameter :: dp = kind(1d0)",
-        f"    real(dp), intent(in) :: t, y({count})" + f", u({forces})" * bool(forces),
-        f"    real(dp), intent(out) :: dydt({count})",
+        f"    integer, parameter :: {kind} = kind({one})",
+        f"    real({kind}), intent(in) :: t, y({count})" + f", u({forces})" * bool(forces),
+        f"    real({kind}), intent(out) :: dydt({count})",
         f"    dydt = {inner}({call})",
         f"  end subroutine {name}",
         f"end module {name}_module",
@@ -147,7 +184,8 @@ def latex_forms(equations: Equations) -> list[str]:
     ]
     lefts += [f"{symbols[k]}({equations.result.start_time:.15g})" for k in system.starts]
     names = [*equations.symbols, *equations.summed.names]
-    rights = (to_latex(each, names) for each in system.over_constants(len(symbols)))
+    functions = equations.summed.member.functions
+    rights = (to_latex(each, names, functions) for each in system.over_constants(len(symbols)))
     return [f"{left} = {right}" for left, right in zip(lefts, rights, strict=True)]
 
 
@@ -156,6 +194,7 @@ def _latex(listing: _Rates) -> str:
     lines = [line.replace(" = ", " &= ", 1) for line in latex_forms(equations)]
     constants = latex.printed_constants(equations.summed).items()
     lines += [f"{latex.symbol(name)} &= {latex.quantity(each)}" for name, each in constants]
+    lines += latex.definitions(listing)
     pairs = zip(equations.symbols, record.columns, strict=True)
     legend = [
         f"${latex.symbol(own)}$ is ``{{}}{escape(name)}''" for own, name in pairs if own != name
@@ -173,3 +212,4 @@ def _sympy(listing: _Rates) -> str:
 
 
 _WRITERS = {"c": _c, "fortran": _fortran, "latex": _latex, "python": _python, "sympy": _sympy}
+_WRITERS |= {"torch": _torch, "jax": _jax}

@@ -6,26 +6,42 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
+from types import ModuleType
+from typing import TypeVar
 
 from eqseek.errors import InputError
 from eqseek.export.listing import DOUBLE, SINGLE, Listing
 from eqseek.files import write_atomically
 
+L = TypeVar("L", bound=Listing)
+
 FORMATS = tuple(module.name for module in iter_modules(__path__))
 
 
-def export(listing: Listing, to: str, path: Path | None = None, precision: str = DOUBLE) -> str:
-    """The text. Given a path it is also saved, unless the format has a `document` to save."""
-    name = str(to).lower().replace("pytorch", "torch")
-    if name not in FORMATS:
+def spelling(to: object) -> str:
+    return str(to).lower().replace("pytorch", "torch")
+
+
+def _module(to: str) -> ModuleType:
+    if spelling(to) not in FORMATS:
         raise InputError(f"unknown format {to!r}; choose from: {' '.join(FORMATS)}")
+    return import_module(f"{__name__}.{spelling(to)}")
+
+
+def in_precision(listing: L, to: str, precision: str) -> L:
     if not isinstance(precision, str) or precision not in (DOUBLE, SINGLE):
         raise InputError(f"unknown precision {precision!r}; choose from: {DOUBLE} {SINGLE}")
-    module = import_module(f"{__name__}.{name}")
-    if precision == SINGLE:
-        if not getattr(module, "HAS_FLOAT32", False):
-            raise InputError(f"{name} has no float32; leave the precision out, or export code")
-        listing = replace(listing, precision=precision)
+    if precision == SINGLE and not getattr(_module(to), "HAS_FLOAT32", False):
+        raise InputError(f"{to} has no float32; leave the precision out, or export code")
+    return replace(listing, precision=precision)
+
+
+def export(
+    listing: Listing, to: str, path: Path | None = None, precision: str | None = None
+) -> str:
+    """The text. Given a path it is also saved, unless the format has a `document` to save."""
+    module = _module(to)
+    listing = listing if precision is None else in_precision(listing, to, precision)
     text: str = module.write(listing)
     if path is not None:
         is_document = path.suffix.lower() == getattr(module, "DOCUMENT_SUFFIX", None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
@@ -80,6 +81,14 @@ def form(listing: Listing) -> str:
     return f"{symbol(listing.target)} = {to_latex(listing.formula, names, listing.functions)}"
 
 
+def definitions(listing: Listing) -> Iterator[str]:
+    """A line for each of the user's own functions."""
+    for function in listing.functions:
+        head = to_latex(function.body, function.arguments, Functions((function,)))
+        body = to_latex(function.body, function.arguments, listing.functions.before(function))
+        yield f"{head} &= {body}"
+
+
 def write(listing: Listing) -> str:
     return "".join(map(_block, listing.outputs))
 
@@ -97,10 +106,7 @@ def _block(listing: Listing) -> str:
                 quantity(constant) if constant else rf"{each.value:g} \quad \text{{(reference)}}"
             )
             lines.append(f"{symbol(entry.name)}{label} &= {value}")
-    for function in listing.functions:
-        head = to_latex(function.body, function.arguments, Functions((function,)))
-        body = to_latex(function.body, function.arguments, listing.functions.before(function))
-        lines.append(f"{head} &= {body}")
+    lines += definitions(listing)
     named = [(listing.target, result.target)]
     named += [(equation.symbols[k], result.columns[k]) for k in listing.inputs]
     legend = [f"${symbol(own)}$ is ``{{}}{escape(name)}''" for own, name in named if own != name]
