@@ -22,6 +22,7 @@ from eqseek.dynamics.runge_kutta import Control, Pieces
 from eqseek.dynamics.shooting import CEILING, Shooting
 from eqseek.dynamics.system import System
 from eqseek.dynamics.units import as_pure_number
+from eqseek.dynamics.verdict import mean_r2, residuals, serial_excess
 from eqseek.fitting.starts import Starts
 from eqseek.kernels.evaluate import evaluate
 from eqseek.model.model import Model, Unknown
@@ -32,6 +33,7 @@ MUTATIONS = (0.4, 0.2, 0.1)  # in decades, for each later generation
 MOST_ROUNDS, AGREEING = 8, 2  # rounds; and those that must reach the best fit, to end sooner
 EQUAL = 0.1  # nats, within which two fits are one curve
 PASSES = 60
+TELLING, WHITE = 50, 1.5  # residuals that would show a pattern; and its most standard deviations
 HIDDEN_SPREAD = 0.7  # decades, about the largest measured state
 SMALL_SHARE = 0.1  # of drawn constants, which are up to three decades below their natural size
 FROM_NOTHING = 0.3  # the share of draws in which a hidden state starts near zero
@@ -137,6 +139,16 @@ class Ensemble:
             system, near=self.states(line), passes=PASSES, may_be_stiff=True, deadline=deadline
         )
 
+    def is_final(self, fit: SystemFit | None, first: Array) -> bool:
+        """Whether it leaves only noise, and has the first start's signs. No other can beat it."""
+        if not (fit and fit.has_converged) or np.any(
+            fit.system.constants * first[: self.count] < 0
+        ):
+            return False
+        z = residuals(self.shooting, fit)[:, self.shooting.is_noisy]
+        is_white = fit.freedom >= TELLING and serial_excess(z) < WHITE
+        return fit.is_exact or (is_white and mean_r2(self.shooting.courses, fit.values) > 0.5)
+
     def promising(self, lines: Array, rng: np.random.Generator) -> Array:
         """The best few as drawn, which differ; and the best few after some generations."""
         misfits = self.run(lines)[0]
@@ -178,6 +190,8 @@ def explore(
     given = np.where(started, system.constants, draws.natural if draws else 0.0)
     first = ensemble.bounded(np.append(given, ensemble.sizes[ensemble.hidden])[None])[0]
     fits, bests, rng = [ensemble.fit(first, deadline)], [], np.random.default_rng(0)
+    if ensemble.is_final(fits[0], first):
+        return fits[0]
     try:
         for turn in range(MOST_ROUNDS * bool(len(first))):
             lines = ensemble.draw(draws, rng)
@@ -187,6 +201,8 @@ def explore(
                 if any(fits) and (time.monotonic() > deadline or (stop and stop.is_set())):
                     return _best(fits)
                 fits.append(ensemble.fit(line, deadline))
+                if ensemble.is_final(fits[-1], first):
+                    return fits[-1]
             bests.append(min((fit.nll for fit in fits[-2 * FITS :] if fit), default=math.inf))
             best = _best(fits)
             if best and (best.is_exact or sum(b < best.nll + EQUAL for b in bests) >= AGREEING):

@@ -73,7 +73,7 @@ def weigh(
     ):
         return "exact", Evidence(explained, cost)
     z = residuals(shooting, fit)[:, shooting.is_noisy]
-    serial = _serial(z)
+    serial = serial_excess(z)
     excess = 0.0 if is_matched and not fit.is_exact else _pattern(shooting, fit, z)
     found = Evidence(
         explained, cost, max(excess, serial), serial=serial if serial > SUSPICION else None
@@ -119,7 +119,7 @@ def _is_series(fit: SystemFit, explained: float, courses: TimeCourses) -> bool:
     return bool(digits.min() < rules.FIRM * explained)
 
 
-def _serial(z: Array) -> float:
+def serial_excess(z: Array) -> float:
     """How alike successive residuals are: in the worst state, or in all together."""
     scores = [serial_structure(line[~np.isnan(line)]) for line in z.T]
     return max(*scores, sum(scores) / math.sqrt(len(scores)))
