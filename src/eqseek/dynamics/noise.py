@@ -143,7 +143,7 @@ def _shaped(
             levels = np.mean(np.abs(errors[::step] / shapes) ** power, axis=1) ** (1 / power)
             each = np.log(np.maximum(levels, FLOOR * sizes[k] / shapes.mean(axis=1)))
             rough = (
-                ROUGHNESS_COST * np.minimum(levels / np.maximum(grids[k], 1e-300) / ROUGH, 1) ** 2
+                ROUGHNESS_COST * np.minimum(levels / np.maximum(grids[k], 1e-300) / ROUGH, 1) ** 4
             )
             if levels[-1] > 10 * FLOOR * sizes[k]:  # a solver's error says nothing of noise
                 costs[k] = len(errors) * power / 2 * (each + np.log(shapes).mean(axis=1) + rough)

@@ -118,9 +118,13 @@ class Simulation:
         z = np.vstack([half, -half])
         limits = np.reshape([each[1:] for each in system.described], (-1, 2)).T
         constants = np.clip(system.constants + z[:, : root.shape[1]] @ root.T, *limits)
-        starts = np.where(
-            self.is_fitted, (run.start if is_own else self.start) + z @ spread.T, self.start
-        )
+        centre, shifts = np.array(run.start) if is_own else self.start, z @ spread.T
+        # A state that is always positive stays so, or a logarithm of it would be undefined.
+        lows = np.array(equations.result.record.ranges[: len(system)])[:, 0]
+        is_kept = (lows > 0) & (centre > 0) & (shifts < 0)
+        ratios = np.where(is_kept, shifts, 0) / np.where(centre > 0, centre, 1)
+        drawn = np.where(is_kept, centre * np.exp(ratios), centre + shifts)
+        starts = np.where(self.is_fitted, drawn, self.start)
         return _Runner(self, system, starts, constants, DRAW_TOLERANCE)
 
 
