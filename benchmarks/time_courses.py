@@ -48,28 +48,42 @@ class Case(NamedTuple):
 
 
 PREDATION = Case(
-    "a*x0 - b*x0*x1; d*x0*x1 - c*x1", dict(a=0.5, b=0.025, c=0.9, d=0.028), [30, 4], 20
+    "a*x0 - b*x0*x1; d*x0*x1 - c*x1", {"a": 0.5, "b": 0.025, "c": 0.9, "d": 0.028}, [30, 4], 20
 )
 LORENZ = Case(
-    "s*(x1 - x0); x0*(r - x2) - x1; x0*x1 - b*x2", dict(s=10, r=28, b=2.67), [-8, 7, 27], 10
+    "s*(x1 - x0); x0*(r - x2) - x1; x0*x1 - b*x2", {"s": 10, "r": 28, "b": 2.67}, [-8, 7, 27], 10
 )
 COVERAGE = {
-    "Logistic, 15 rows, additive": Case("r*x0*(1 - x0/K)", dict(r=0.9, K=200), [10], 10, 15, 0, 0.1),
+    "Logistic, 15 rows, additive": Case(
+        "r*x0*(1 - x0/K)", {"r": 0.9, "K": 200}, [10], 10, 15, 0, 0.1
+    ),
     "Predation, 21 rows, relative": PREDATION._replace(rows=21, relative=0.1),
     "Predation, 100 rows, additive": PREDATION._replace(rows=100, additive=0.1),
     "Pendulum, angle alone, 60 rows": Case(
-        "x1; -w*sin(x0) - c*x1", dict(w=9.8, c=0.3), [2, 0], 8, 60, 0, 0.05, 1
+        "x1; -w*sin(x0) - c*x1", {"w": 9.8, "c": 0.3}, [2, 0], 8, 60, 0, 0.05, 1
     ),
     "SIR, infected alone, 30 rows": Case(
-        "b*x1*x0 - g*x0; -b*x1*x0", dict(b=1.7, g=0.45), [0.005, 0.995], 14, 30, 0.1, 0, 1,
+        "b*x1*x0 - g*x0; -b*x1*x0",
+        {"b": 1.7, "g": 0.45},
+        [0.005, 0.995],
+        14,
+        30,
+        0.1,
+        0,
+        1,
         "x1(0) = 0.995",
     ),
     "Lorenz, 200 rows, both": LORENZ._replace(rows=200, relative=0.03, additive=0.02),
-}  # fmt: skip
+}
 SIX = Case(  # three masses in a row, with one stiffening spring and one damper
     "x3; x4; x5; -a*x0 + b*x1; b*x0 - c*x1 + d*x2; d*x1 - e*x2 - f*x2**3 - g*x5",
-    dict(a=3.0, b=1.2, c=2.9, d=0.8, e=1.5, f=0.6, g=0.25), [1, -0.5, 1.5, 0, 0.5, 0], 30, 600, 0, 0.01,
-)  # fmt: skip
+    {"a": 3.0, "b": 1.2, "c": 2.9, "d": 0.8, "e": 1.5, "f": 0.6, "g": 0.25},
+    [1, -0.5, 1.5, 0, 0.5, 0],
+    30,
+    600,
+    0,
+    0.01,
+)
 
 
 def coverage(repeats: int) -> None:
