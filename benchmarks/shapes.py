@@ -23,6 +23,7 @@ import sympy
 from eqseek import SymbolicRegressor
 
 ROWS, NOISE, CHECK_ROWS, FACT_POINTS, TEST_POINTS = 50, 0.05, 600, 20_000, 1_000_000
+WAYS = ("plain", "told", "bends")  # the last is also told where the law is convex or concave
 POLE = 1e8  # times a law's median size
 
 
@@ -80,6 +81,18 @@ def facts_of(spec):
     return facts | {"ranges": {f"x{k}": span for k, span in enumerate(spans)}}
 
 
+def bends_of(spec):
+    law, rng = law_of(spec), np.random.default_rng(0)
+    X, other = in_box(spec, FACT_POINTS, rng), in_box(spec, FACT_POINTS, rng)
+    facts = {"convex": [], "concave": []}
+    for k, is_own in enumerate(np.eye(X.shape[1], dtype=bool)):
+        a, b, c = (law(np.where(is_own, x, X)) for x in (X, (X + other) / 2, other))
+        sags = (a - 2 * b + c)[np.abs(a - 2 * b + c) > 1e-9 * (np.abs(a) + np.abs(c))]
+        for kind, side in (("convex", 1), ("concave", -1)):
+            facts[kind] += [f"x{k}"] * bool(np.all(side * sags > 0))
+    return facts
+
+
 def breaks(predict, spec, facts):
     rng = np.random.default_rng(1)
     X, other = in_box(spec, TEST_POINTS, rng), in_box(spec, TEST_POINTS, rng)
@@ -127,7 +140,7 @@ def main():
     parser.add_argument("--skip", type=int, default=0, help="laws to pass over first")
     parser.add_argument("--evaluations", type=int, default=20_000)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument("--ways", nargs="+", default=["plain", "told"], choices=["plain", "told"])
+    parser.add_argument("--ways", nargs="+", default=["plain", "told"], choices=WAYS)
     parser.add_argument("--untested", action="store_true", help="skip the million points")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -142,7 +155,7 @@ def main():
             trial(spec, facts, 0, 2000, False)
         for seed in arguments.seeds:
             for way, own in rows.items():
-                told = facts if way == "told" else {}
+                told = {} if way == "plain" else facts | (bends_of(spec) if way == "bends" else {})
                 own.append(trial(spec, told, seed, arguments.evaluations, not arguments.untested))
                 print(json.dumps({"name": spec["name"], "way": way, **own[-1]}), flush=True)
     for way, own in rows.items():

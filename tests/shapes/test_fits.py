@@ -133,6 +133,12 @@ def test_a_search_finds_a_law_that_vanishes_beyond_the_rows():
     )
 
 
+def test_points_that_no_constant_meets_are_met_even_against_the_data():
+    model = search(X, Y, 500, through=[{"x0": 1, "y": 9}, {"x0": 7, "y": 2}])
+    assert printed(model.equation(), np.array([[1.0], [7]])) == pytest.approx([9, 2])
+    assert np.isfinite(printed(model.equation(), np.linspace(1, 7, 999)[:, None])).all()
+
+
 def test_an_odd_formula_is_found_from_one_side():
     model = search(X, np.tanh(X[:, 0] / 2) + 0.02 * NOISE, odd="x0")
     assert is_proved(model)

@@ -63,9 +63,8 @@ class Shape:
 
     @staticmethod
     def of(known: Knowledge, data: Dataset) -> Shape:
-        """An input with no range of its own has that of the data."""
+        """An input with no range of its own has that of the data, out to any given points."""
         given = read_ranges(known.ranges, data.columns)
-        box = tuple(given.get(k, own) for k, own in enumerate(data.ranges))
         claims = tuple(dict.fromkeys([FINITE, *_claims(known, data)]))
         for column in {k for claim in claims for k in claim.columns} | set(given):
             if data.columns[column] in data.categories:
@@ -73,6 +72,10 @@ class Shape:
                     f"{data.columns[column]!r} is a category, which has no order or range; "
                     "state the shape in the other inputs, and it will hold for every level"
                 )
+        spans = [[*own] for own in data.ranges]
+        for column, x in (pair for c in claims for pair in zip(c.columns, c.at, strict=False)):
+            spans[column].append(x)
+        box = tuple(given.get(k, (min(own), max(own))) for k, own in enumerate(spans))
         size = float(np.abs(data.y).max()) or 1.0
         return Shape(claims, box, tuple(symbols_for(data.columns)), data.target, size)
 

@@ -18,7 +18,7 @@ from eqseek.model.model import Model
 from eqseek.result.proofs import Proof
 from eqseek.result.record import Member, Result
 from eqseek.shapes.conditions import probes
-from eqseek.shapes.proofs import ROUNDS, prove
+from eqseek.shapes.proofs import ROUNDS, prove_groups
 
 ACTIVE = 0.5  # standard errors: a constraint that is nearer than this presses on the constants
 PINNED = 1e7  # times narrower than the data leave it: the error in a direction that is fixed
@@ -30,8 +30,7 @@ def proofs_of(
     model: Model, shape: Shape, labels: tuple[str, ...], rounds: int = ROUNDS
 ) -> tuple[Proof, ...]:
     """A claim is proved if it is so in every group."""
-    formulas = list(map(model.of_group, range(len(model.indices))))
-    outcomes, found = [prove(each, shape, rounds) for each in formulas], []
+    outcomes, found = prove_groups(Model(model.formula, model.by_group), shape, rounds), []
     for claim in shape.claims:
         statuses = [each[claim].status for each in outcomes]
         group = statuses.index(min(statuses, key=_WORST_FIRST.index))
@@ -40,7 +39,7 @@ def proofs_of(
         if X is not None:
             used = sorted({*model.formula.columns, *claim.columns})
             points = tuple({shape.symbols[k]: line[k] for k in used} for line in X.tolist())
-            values = evaluate(formulas[group], X).tolist()
+            values = evaluate(model.of_group(group), X).tolist()
             finite = tuple(value if math.isfinite(value) else None for value in values)
             label = labels[group] if model.local else None
             proof = replace(proof, points=points, values=finite, group=label)

@@ -116,7 +116,7 @@ def assumed_noise(equation: Equation) -> str:
 def shape(result: Result, equation: Equation) -> Iterator[str]:
     if proofs := equation.member.proofs:
         yield from proof_lines(proofs)
-        yield working_range(result.knowledge.ranges, len(result.columns))
+        yield working_range(result.knowledge, len(result.columns))
 
 
 def cautions(result: Result, equation: Equation) -> Iterator[str]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
+from eqseek.data.knowledge import Knowledge
 from eqseek.result.proofs import Proof
 
 LEAST_DIGITS = 6
@@ -19,10 +20,13 @@ def proof_lines(proofs: Sequence[Proof]) -> Iterator[str]:
             yield f"refuted: {proof.claim}, since {counter_example(proof)}"
 
 
-def working_range(ranges: Mapping[str, tuple[float, float]], columns: int) -> str:
-    spans = [f"{name} from {low:g} to {high:g}" for name, (low, high) in ranges.items()]
-    rest = ["the data's range" + " of the other inputs" * bool(spans)] * (len(spans) < columns)
-    return f"(over {', '.join([*spans, *rest])})"
+def working_range(known: Knowledge, columns: int) -> str:
+    spans = [f"{name} from {low:g} to {high:g}" for name, (low, high) in known.ranges.items()]
+    rest = "the data's range" + " of the other inputs" * bool(spans)
+    rest += ", out to any given point" * bool(known.through)
+    return (
+        f"(over {', and '.join(filter(None, [', '.join(spans), rest * (len(spans) < columns)]))})"
+    )
 
 
 def counter_example(proof: Proof) -> str:

@@ -1,22 +1,22 @@
 """Fits a model's constants subject to conditions on its shape: sequential quadratic programming.
 
 Each step is Gauss-Newton's, under the objective's working weights and the linearised conditions.
-In units of standard errors that is a least-distance problem, which non-negative least squares
-solves (Lawson and Hanson, 1974).
+In units of standard errors that is a least-distance problem.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.linalg import qr
-from scipy.optimize import nnls
 
 from eqseek.data.dataset import Array
 from eqseek.fitting.gauss_newton import upper
+from eqseek.fitting.least_distance import LEAST_RANK, least_distance, meeting
 from eqseek.fitting.solver import Effort, Solver
 from eqseek.model.model import Model
 from eqseek.objectives.loss import Loss
@@ -32,8 +32,6 @@ MARGIN = 0.05
 LEAST_DAMPING, FIRST_DAMPING, MOST_DAMPING = 1e-7, 1e-3, 30.0  # of a column of the Jacobian
 HALVINGS, RESTORATIONS = 3, 10
 JOINT_PARAMETERS = 200  # with more, each group is mended alone, and the shared constants stay
-EXCHANGES, ADDED_ROWS, SHORTFALL = 20, 16, 1e-7  # see `_least_distance`
-LEAST_RANK, DOUBTFUL_RANK, UNMET = 1e-7, 0.1, 0.1  # see `_meeting`
 
 
 class Linearised(NamedTuple):
@@ -93,18 +91,25 @@ class ConstrainedFit:
 
     def price(self, model: Model, broken: list[int]) -> float:
         """The nats that meeting the conditions would cost a fitted model, to first order."""
+        if len(model.parameters) > JOINT_PARAMETERS and model.local:
+            return sum(own.price(part, [0]) for _, own, part in self._apart(model, broken))
         working = self._solver.working(model, self._objective)
-        steps = (self._step(model, working, *block) for block in self._blocks(model, broken))
-        loss = sum(step.loss if step else math.inf for step in steps)
-        return self._solver.data.count / 2 * math.log1p(loss)
+        step = self._step(model, working, range(len(model.indices)), _free(model))
+        return self._solver.data.count / 2 * math.log1p(step.loss) if step else math.inf
 
     def fit(self, model: Model, effort: Effort) -> Model | None:
         """The nearest optimum that meets the conditions. None if none is found."""
         if (broken := broken_groups(model, self._conditions)) is None:
             return None
-        for groups, free in self._blocks(model, broken):
-            near = self._descend(model, groups, free, effort)
-            model = self.restore(near, groups, free) or model
+        if len(model.parameters) > JOINT_PARAMETERS and model.local:
+            table = model.table
+            for group, own, part in self._apart(model, broken):
+                if (found := own.fit(part, effort)) is None:
+                    return None
+                table[group] = found.parameters
+            return model.with_table(table, model.local)
+        groups, free = range(len(model.indices)), _free(model)
+        model = self.restore(self._descend(model, groups, free, effort), groups, free) or model
         if broken_groups(model, self._conditions) != []:
             return None
         loss = self._objective
@@ -129,11 +134,15 @@ class ConstrainedFit:
 
         return fit_within(self._solver, model, loss, effort, Limits(impose, restore))
 
-    def _blocks(self, model: Model, broken: list[int]) -> list[tuple[Sequence[int], Array]]:
-        """The groups and the parameters of each fit."""
-        if len(model.parameters) <= JOINT_PARAMETERS:
-            return [(range(len(model.indices)), np.arange(len(model.parameters)))]
-        return [([group], model.indices[group, model.local]) for group in broken]
+    def _apart(
+        self, model: Model, groups: list[int]
+    ) -> Iterator[tuple[int, ConstrainedFit, Model]]:
+        """For each group, a fitter on its rows, and its model with the shared constants held."""
+        data, known = self._solver.data, model.holding(np.ones(len(model.unknowns), bool)).known
+        for group in groups:
+            solver = Solver(replace(data.take(data.members[group]), groups=None, labels=()))
+            own = ConstrainedFit(solver, self._objective, self._conditions, self._margin)
+            yield group, own, Model(model.of_group(group), (), known)
 
     def _descend(self, model: Model, groups: Sequence[int], free: Array, effort: Effort) -> Model:
         damping = LEAST_DAMPING
@@ -203,13 +212,13 @@ class ConstrainedFit:
             return None
         equal, unequal = (norms > 0) & own.is_equal, (norms > 0) & ~own.is_equal
         error = np.abs(gaps[equal]).max(initial=0) / self._conditions.shape.size
-        start, basis = _meeting(lines[equal], gaps[equal], residuals, error)
+        start, basis = meeting(lines[equal], gaps[equal], residuals, error)
         walls, rooms = _bounds(model, free, whitener)
         walls = np.vstack([walls, lines[unequal] / norms[unequal, None]])
         is_condition = np.arange(len(walls)) >= len(rooms)
         rooms = np.append(rooms, gaps[unequal] / norms[unequal]) + walls @ (start - residuals)
         for margin in (self._margin, 0.0):
-            if found := _least_distance(walls @ basis, margin * is_condition - rooms):
+            if found := least_distance(walls @ basis, margin * is_condition - rooms):
                 point, change = start + basis @ found[0], np.zeros(size)
                 change[free] = whitener @ (point - residuals)
                 scales = np.where(equal, norms[equal].max(initial=0), norms)
@@ -218,6 +227,10 @@ class ConstrainedFit:
                 length = float(np.linalg.norm(point - residuals))
                 return _Step(change, length, point @ point * level**2 / squares, prices)
         return None
+
+
+def _free(model: Model) -> Array:
+    return np.flatnonzero(np.less(*model.limits)[model.slots])
 
 
 def _moved(model: Model, change: Array) -> Model:
@@ -247,49 +260,3 @@ def _bounds(model: Model, free: Array, whitener: Array) -> tuple[Array, Array]:
     rooms = np.append((values - low) / norms, (high - values) / norms)
     lines = whitener / norms[:, None]
     return np.vstack([lines, -lines])[np.isfinite(rooms)], rooms[np.isfinite(rooms)]
-
-
-def _meeting(lines: Array, gaps: Array, residuals: Array, error: float) -> tuple[Array, Array]:
-    """The nearest z that meets the equalities, and a basis of the directions that keep them.
-
-    Many probes say one thing, such as that two exponents are equal, but only once it is so. Until
-    then they seem to say more, in proportion to the `error`. So weak directions are left free,
-    unless the others would leave more than a share UNMET of the gaps.
-    """
-    size = lines.shape[1]
-    if not len(lines):
-        return np.zeros(size), np.eye(size)
-    left, singular, right = np.linalg.svd(lines, full_matrices=len(lines) < size)
-    parts = (left.T @ gaps)[: len(singular)]
-    ranks = [
-        np.sum(singular > cut * singular[0]) for cut in (LEAST_RANK, 10 * error, DOUBTFUL_RANK)
-    ]
-    needed = 1 + np.sum(np.cumsum(parts**2) < (1 - UNMET**2) * (parts @ parts))
-    rank = min(ranks[0], max(*ranks[1:], needed))
-    along = right[:rank] @ residuals - parts[:rank] / singular[:rank]
-    return right[:rank].T @ along, right[rank:].T
-
-
-def _least_distance(lines: Array, floors: Array) -> tuple[Array, float] | None:
-    """The shortest z with lines @ z >= floors, and the sum of the Lagrange multipliers.
-
-    Few of the thousands of rows matter, so the worst broken ones are added until none is left.
-    """
-    scale, unit = floors.max(initial=0), np.eye(lines.shape[1] + 1)[-1]
-    point, pull, rows = np.zeros(lines.shape[1]), 0.0, np.zeros(0, int)
-    for _ in range(EXCHANGES):
-        shortfalls = floors - lines @ point
-        worst = np.flatnonzero(shortfalls > SHORTFALL * max(scale, 1e-300))
-        if not len(worst):
-            break
-        rows = np.union1d(rows, worst[np.argsort(-shortfalls[worst], kind="stable")[:ADDED_ROWS]])
-        matrix = np.vstack([lines[rows].T, floors[rows] / scale])
-        try:
-            weights = nnls(matrix, unit)[0]
-        except (RuntimeError, ValueError):  # it did not converge, or something overflowed
-            return None
-        misses = matrix @ weights - unit
-        if misses[-1] > -1e-9:
-            return None
-        point, pull = -scale * misses[:-1] / misses[-1], -scale * weights.sum() / misses[-1]
-    return point, float(pull)

@@ -42,6 +42,10 @@ MOST_VALUES = 6000  # that the groups have in all, over the formulas that are re
 def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
     """On all rows but those `aside`."""
     _polish_pick(front)
+    if front.scorer.shaper:
+        from eqseek.refit import shaped
+
+        shaped.drop_unlawful_constant(front, front.scorer.shaper)
     pick, sample = front.pick, front.scorer
     # One objective serves every member. Beside an exact law the others have no noise to model,
     # so they get the plain fit that R² measures.
@@ -80,12 +84,10 @@ def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
     if len(others) > 1 and len(data) <= DOUBTFUL_ROWS:  # so few cannot settle the noise either
         kinds += [each for each in scorer.objectives if each != objective and not each.has_nuisance]
     fits = [fit for kind in kinds for fit in refit([*front.members, *rivals], kind)]
-    fits = [_centred(fit, front, scorer) for fit in discounting_discrepancy(fits, scorer)]
+    fits = [_centred(fit, front, scorer) for fit in fits and discounting_discrepancy(fits, scorer)]
     if scorer.shaper:
-        from eqseek.refit.shaped import proved
-
         spare = front.admitted.values()
-        fits = proved(fits, lambda some: representative(some, scorer), scorer.shaper, spare)
+        fits = shaped.proved(fits, lambda some: representative(some, scorer), scorer.shaper, spare)
     pick = representative(fits, scorer)
     fits = [fit for fit in fits if fit.objective == pick.objective]
     outcome = present(pick, fits, fits, scorer, lambda fit: report(fit, scorer))

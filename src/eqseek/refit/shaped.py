@@ -10,6 +10,8 @@ import numpy as np
 from eqseek.diagnostics.claims import proofs_of
 from eqseek.diagnostics.conflicts import find_conflicts
 from eqseek.errors import InputError
+from eqseek.expression.assembly import times, total
+from eqseek.expression.formula import Formula
 from eqseek.fitting.constrained import JOINT_PARAMETERS, ConstrainedFit, Linearised, broken_groups
 from eqseek.fitting.solver import Effort
 from eqseek.model.model import Model
@@ -17,6 +19,7 @@ from eqseek.objectives.objective import Objective
 from eqseek.refit.choice import front_around
 from eqseek.refit.digits import LEAST_DIGITS, NOISY_SHIFT, round_model
 from eqseek.selection.fit import Fit
+from eqseek.selection.front import Front, undominated
 from eqseek.selection.rivals import find_rivals
 from eqseek.selection.shaping import Shaper
 from eqseek.shapes.conditions import Conditions
@@ -26,6 +29,19 @@ FINER = (1, 0.01, 1e-4)  # of the usual rounding, tried in turn
 EQUALITY_DIGITS = 0.002  # of an equality's tolerance, that rounding may use up
 NEAR_STARTS = 3  # that a template always has; the rest are for when none of them obeys
 STARTS, SPREADS = 40, (0.03, 0.3, 1.0, 3.0)  # for a template, in the logarithm of each constant
+
+
+def drop_unlawful_constant(front: Front, shaper: Shaper) -> None:
+    """It served the search as a yardstick, and may have kept worse fits off the front."""
+    if not shaper.obeys(front.baseline.model):
+        if not front.admitted:  # a plane meets most shapes, however badly it fits
+            named = sorted({k for claim in shaper.shape.claims for k in claim.columns})
+            slopes = (times(1.0, Formula.variable(k)) for k in named)
+            front.inherit([total([*slopes, Formula.constant(1.0)])])
+        by_length = sorted(front.admitted.values(), key=lambda fit: -fit.length)
+        if not by_length:
+            raise _none_found(shaper)
+        front.members = undominated({fit.size: fit for fit in by_length}.values())
 
 
 def refitted(free: Fit | None, start: Model, objective: Objective, shaper: Shaper) -> Fit | None:
@@ -59,8 +75,12 @@ def proved(
         own = refitted(None, fit.model, fit.objective, shaper)
         if own := own and _certified(own, shaper, LEAST_DIGITS):
             return [own]
+    raise _none_found(shaper)
+
+
+def _none_found(shaper: Shaper) -> InputError:
     claims = _listed(map(shaper.shape.text, shaper.shape.claims))
-    raise InputError(
+    return InputError(
         f"no formula was found that is {claims}{_conflicts(shaper)}; "
         "search for longer, or drop a constraint"
     )
@@ -73,7 +93,7 @@ def template_fit(free: Fit, start: Model, shaper: Shaper, digits: int) -> Fit:
         return found
     fitter = ConstrainedFit(shaper.scorer.solver, objective, shaper.probes)
     for tried, model in enumerate(_starts(free.model, start)):
-        if best and tried >= NEAR_STARTS:
+        if best and (tried >= NEAR_STARTS or len(model.parameters) > JOINT_PARAMETERS):
             break
         own = fitter.fit(model, TEMPLATE_EFFORT if tried < NEAR_STARTS else EFFORT)
         own = own and _rounded(shaper, objective, digits, own, shaper.probes)

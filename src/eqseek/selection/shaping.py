@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eqseek.data.shape import Shape
-from eqseek.expression.assembly import step, total
+from eqseek.expression.assembly import step, total, variables
 from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.operators import CONSTANT
 from eqseek.fitting.constrained import MARGIN, ConstrainedFit, Linearised, broken_groups
@@ -27,7 +27,7 @@ from eqseek.objectives.objective import Objective
 from eqseek.selection.description_length import CONSTANT_COST, number_cost
 from eqseek.selection.fit import Fit
 from eqseek.shapes.conditions import Conditions, Lines, probes
-from eqseek.shapes.proofs import ROUNDS, prove
+from eqseek.shapes.proofs import ROUNDS, prove_groups
 
 if TYPE_CHECKING:
     from eqseek.selection.scorer import Scorer
@@ -36,6 +36,7 @@ Screening = tuple[float, Model, Objective]
 Finish = Callable[[Model, Conditions], Model]  # rounds the constants
 
 REPAIR_GAIN, REPAIR_STEPS = 5.0, 3  # nats that a breach must cost, before a longer form is tried
+KNEE = 3.0  # times the largest input: where a repair starts to level off, before it is fitted
 MOST_REFITS, WIDENING = 8, 1.4  # after counter-examples; and of the margin, with each
 
 
@@ -73,10 +74,13 @@ class Shaper:
         return objective.excess(error * math.exp(nats / data.count)) - objective.excess(error)
 
     def _repairs(self, formula: Formula) -> Iterator[Formula]:
-        """One form that is built to meet what it breaks: symmetrised, offset and clipped."""
+        """One form that is built to meet what it breaks: levelled, symmetrised, offset, clipped."""
         values, mended = self.probes.values(formula), formula
-        rows = np.flatnonzero(self.probes.breaches(values))
-        owners = np.unique(self.probes.owners[rows]) if np.isfinite(values).all() else ()
+        for claim in self.probes.undefined(values):
+            if claim.kind != "asymptote":
+                return
+            mended = self._levelled(mended, claim.columns[0])
+        owners = np.unique(self.probes.owners[self.probes.breaches(values) > 0])
         broken = [self.probes.lines[k].claim for k in owners]
         for claim in broken:
             if claim.kind in ("odd", "even", "symmetric"):
@@ -89,6 +93,13 @@ class Shaper:
             if name := {"at least": "max", "at most": "min"}.get(claim.kind):
                 mended = Formula.apply(name, mended, Formula.number(claim.value or 0.0))
         yield from [mended] * (mended != formula)
+
+    def _levelled(self, formula: Formula, column: int) -> Formula:
+        """With x/(1 + x/c) for the input, which is nearly the same until far beyond its range."""
+        inputs, far = variables(len(self.shape.box)), np.abs(self.shape.box[column]).max()
+        knee = Formula.constant(KNEE * far, int(formula.nodes["role"].max(initial=0)) + 1)
+        inputs[column] = step("u/(1 + u/v)").compose(inputs[column], knee)
+        return formula.compose(*inputs)
 
     def rebate(self, model: Model, root: PrecisionRoot) -> float:
         """Nats that need not be sent: the numbers in the claims, and constants that they fix."""
@@ -139,7 +150,7 @@ class Shaper:
     def _counter_examples(self, model: Model) -> list[Lines]:
         return [
             Lines(claim, outcome.points[None])
-            for group in range(len(model.indices))
-            for claim, outcome in prove(model.of_group(group), self.shape, ROUNDS).items()
+            for outcomes in prove_groups(Model(model.formula, model.by_group), self.shape, ROUNDS)
+            for claim, outcome in outcomes.items()
             if outcome.points is not None
         ]

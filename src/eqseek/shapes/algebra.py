@@ -27,6 +27,7 @@ Number = int | Fraction
 Monomial = tuple[tuple[int, Number], ...]  # atoms by their places, in order, with their exponents
 
 MOST_TERMS, HIGHEST_POWER = 120, 6  # that are multiplied out; more would cost more than it saves
+OVERHEAD = 150  # boxes that would take as long as NumPy does to begin an operation
 _RELATIONS = {row.enclosure: row.relation for row in OPERATORS if row.relation}
 
 
@@ -145,6 +146,7 @@ class Algebra:
     def __init__(self) -> None:
         self.atoms: list[Atom] = []
         self.edges: set[Sum] = set()  # at whose zeros a domain ends, and so a cusp may be
+        self.work = 0  # that enclosing has taken: operations, times boxes
         self._places: dict[Atom, int] = {}
         self._slopes: dict[tuple[int, int], Sum] = {}
 
@@ -245,7 +247,7 @@ class Bounds:
     """Encloses sums over one set of boxes, and works out each power of an atom once."""
 
     def __init__(self, algebra: Algebra, boxes: Boxes) -> None:
-        self._atoms, self._boxes = algebra.atoms, boxes
+        self._algebra, self._boxes = algebra, boxes
         self._powers: dict[tuple[int, Number], Interval] = {}
 
     def __call__(self, whole: Sum) -> Interval:
@@ -257,6 +259,7 @@ class Bounds:
 
     def _term(self, monomial: Monomial, coefficient: Number) -> Interval:
         """A quotient is divided, and not multiplied by a reciprocal, so that x/x is exact."""
+        self._algebra.work += (1 + len(monomial)) * (self._boxes.shape[2] + OVERHEAD)
         above = [self._power(atom, power) for atom, power in monomial if power > 0]
         below = [self._power(atom, -power) for atom, power in monomial if power < 0]
         if above and coefficient == -1:
@@ -267,7 +270,7 @@ class Bounds:
 
     def _power(self, place: int, power: Number) -> Interval:
         if (place, power) not in self._powers:
-            rule, operands, column = self._atoms[place]
+            rule, operands, column = self._algebra.atoms[place]
             if power != 1:
                 found = intervals.raise_to(self._power(place, 1), float(power))
             else:

@@ -8,7 +8,9 @@ by exact algebra. A counter-example is one to three points, whose values anyone 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial, reduce
+from itertools import takewhile
 
 import numpy as np
 
@@ -18,13 +20,17 @@ from eqseek.expression import intervals
 from eqseek.expression.assembly import variables
 from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate
+from eqseek.model.model import Model
 from eqseek.shapes.algebra import Algebra, Bounds, Sum
 from eqseek.shapes.conditions import Conditions, Lines, probes
 from eqseek.shapes.enclosing import Boxes, at_points, enclose
 from eqseek.shapes.limits import limit_of
 from eqseek.shapes.subdivision import Open, Outcome, centres, subdivide
 
-ROUNDS = 30  # of subdivision, for each claim: about 50,000 boxes, and a tenth of a second
+# Of subdivision, for each claim; and the work that the average one may take, which limits those of
+# a long formula. They come to about a tenth of a second.
+ROUNDS, ROUND_WORK = 30, 30_000
+FEW_GROUPS, FEW_ROUNDS = 8, 6
 BLOW_UP = 1e6  # times its size elsewhere: a formula this large, where it may divide by zero, does
 SUSPECTS = 12  # of the open boxes, around which a counter-example is sought in each round
 STEPS = np.array([0.1, 1e-2, 1e-3, 1e-4, 1e-6])  # as shares of the range, between its points
@@ -35,7 +41,19 @@ PROVED, UNDECIDED = Outcome("proved"), Outcome("undecided")
 Refute = Callable[[Array, Array], Array | None]
 
 
-@lru_cache(512)
+@lru_cache(256)
+def prove_groups(model: Model, shape: Shape, rounds: int) -> list[dict[Claim, Outcome]]:
+    """For each group. Many are tried at once, with the range of each constant as an input's."""
+    count, own = len(model.indices), model.table[:, model.local]
+    if count > FEW_GROUPS:
+        ends = tuple(zip(own.min(axis=0).tolist(), own.max(axis=0).tolist(), strict=True))
+        formula = model.spread(np.zeros((0, len(shape.box))), np.zeros(0, int))[0]
+        together = prove(formula, replace(shape, box=shape.box + ends), FEW_ROUNDS)
+        if all(each.status == "proved" for each in together.values()):
+            return [together] * count
+    return [prove(model.of_group(group), shape, rounds) for group in range(count)]
+
+
 @np.errstate(all="ignore")
 def prove(formula: Formula, shape: Shape, rounds: int) -> dict[Claim, Outcome]:
     return _Prover(formula, shape, rounds).outcomes()
@@ -94,7 +112,7 @@ class _Prover:
             return Open(boxes, sizes.reshape(3, -1).max(axis=0), None, worst)
 
         idle = np.where(np.isin(range(len(box)), formula.columns), 0, np.inf)[:, None]
-        return subdivide(box, formula.columns, test, self._rounds)
+        return subdivide(box, formula.columns, test, range(self._rounds))
 
     @cached_property
     def _whole(self) -> Sum:
@@ -129,7 +147,9 @@ class _Prover:
         return self._broken(Conditions(self._shape, [Lines(claim, points)]), claim)
 
     def _subdivide(self, box: Array, test: Callable[[Boxes], Open]) -> Outcome:
-        return subdivide(box, self._formula.columns, test, self._rounds)
+        most = self._algebra.work + self._rounds * ROUND_WORK
+        rounds = takewhile(lambda _: self._algebra.work < most, range(self._rounds))
+        return subdivide(box, self._formula.columns, test, rounds)
 
     def _has_no_cusp(self, column: int) -> bool:
         """A root has one only where its argument turns back at zero, as in sqrt(x**2)."""
@@ -144,7 +164,7 @@ class _Prover:
             slope = algebra.slope(edge, column)
             low, high = Bounds(algebra, self._box[:, :, None])(slope)[:, 0]
             own = partial(test, edge, slope)
-            if low < 0 < high and subdivide(self._box, self._formula.columns, own, 8) != PROVED:
+            if low < 0 < high and self._subdivide(self._box, own) != PROVED:
                 return False
         return True
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -73,12 +73,12 @@ def _smears(found: Open, box: Array, columns: Sequence[int]) -> Array:
 
 @np.errstate(all="ignore")
 def subdivide(
-    box: Array, columns: Sequence[int], test: Callable[[Boxes], Open], rounds: int
+    box: Array, columns: Sequence[int], test: Callable[[Boxes], Open], rounds: Iterable[int]
 ) -> Outcome:
     """`box` has a line for each column, of which only `columns` are halved."""
     boxes, is_stuck = box[:, :, None], False
     waiting = [boxes[:, :, :0], np.zeros(0), np.zeros((len(box), 0))]
-    for turn in range(rounds):
+    for turn in rounds:
         found = test(boxes)
         if found.counter_example is not None:
             return Outcome("refuted", found.counter_example)
