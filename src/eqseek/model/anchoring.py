@@ -99,8 +99,11 @@ class _Tidier:
     def _chained(self, part: Formula, chain: _Chain) -> Formula:
         items = [(self.tidied(each), is_undone) for each, is_undone in _items(part, chain)]
         own = [item for item in items if self._table(item[0]) or _is_loose(item[0])]
-        if len(own) < 2 or not any(self._table(each) for each, _ in own):
+        if not any(self._table(each) for each, _ in own):
             return _joined(items, chain)
+        if not own[1:]:  # it stands where a constant would: a[s]*x + b[s]
+            is_first = chain is _PRODUCT
+            return _joined(sorted(items, key=lambda item: (item is own[0]) != is_first), chain)
         merged: dict[int, _Table] = {}
         level, has_constant = np.array([chain.neutral]), any(_is_loose(each) for each, _ in own)
         for each, is_undone in own:

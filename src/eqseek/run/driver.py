@@ -126,9 +126,10 @@ class Run:
         with make_executor(settings, searcher, elapsed, left, warm_up) as executor:
             workers = Workers(executor)
             stop = self._merge_until_stop(searcher.proposers, scheduler, workers, until)
-            if stop == "paused" and not borrowed:
-                self._paused[borrowed] = searcher, scheduler
-            elif stop:
+            if stop == "paused":
+                kept = {key: each for key, each in self._paused.items() if not (key and borrowed)}
+                self._paused = kept | {borrowed: (searcher, scheduler)}
+            if stop and (stop != "paused" or borrowed):  # a loan is judged by what it brought
                 state.front.settle(delegate=workers.refine)
         return stop
 

@@ -16,23 +16,25 @@ import numpy as np
 
 from eqseek.data.dataset import Dataset
 from eqseek.errors import InputError
-from eqseek.expression.formula import Formula
 from eqseek.expression.names import find_column
 from eqseek.result.record import Result, Stop
 from eqseek.result.several import Several, naming
 from eqseek.run import clock
 from eqseek.run.checkpoint.memory import Memory
-from eqseek.run.driver import Run, load_kernels
+from eqseek.run.driver import Loans, Run, load_kernels
 from eqseek.run.job import Job
 from eqseek.run.progress import Observer, Progress
 from eqseek.run.settings import DEFAULT_SECONDS, Settings
 from eqseek.run.study import Study, equipped, solve
 from eqseek.search.subproblems.borrowed import lent_by
+from eqseek.search.subproblems.delegate import CLEAR_GAIN
 
 # A turn is so many evaluations, or this share of the target's work so far. Shorter turns are
 # fairer when time runs out, but each throws away the tasks that other cores had in hand.
 LEAST_TURN, TURN_SHARE = 1000, 0.4
-BORROWING_SHARE = 0.5  # of a turn: the further work on subexpressions that are new to a target
+# The work on other targets' subexpressions, as a share of a turn; and what is left of that share
+# after each turn in which they gave no better pick.
+BORROWING_SHARE, BORROWING_DECAY = 1.0, 0.7
 MOST_BORROWED = 6  # at a time. Each is one more column for the strategies to search
 
 
@@ -108,7 +110,8 @@ class _Turns:
         self._runs = [Run(replace(job, observe=job.observe and self._relay(job))) for job in jobs]
         self._asked, self._budget = asked, asked.max_evaluations or math.inf
         self._results: dict[Run, Result] = {}
-        self._borrowed: dict[Run, set[Formula]] = {run: set() for run in self._runs}
+        self._shares = dict.fromkeys(self._runs, BORROWING_SHARE)
+        self._lent: dict[Run, Loans] = {}
         self.is_replayable, self._first_work = True, 0
 
     def complete(self) -> list[Result]:
@@ -152,26 +155,33 @@ class _Turns:
             quota, unstarted = 1, 1 + sum(not each.work for each in others)
             run.budget = max(left // unstarted, 1) if left < math.inf else left
         loans = self._loans(run)
-        stop = run.advance(BORROWING_SHARE * quota, loans) if loans else None
+        stop = self._borrow(run, loans, quota) if loans else None
         if stop in (None, "exhausted"):
-            stop = run.advance(quota if others else math.inf)
+            stop = run.advance(quota if others or loans else math.inf)
         self._first_work = max(self._first_work, run.work * is_first)
         if stop and others and is_timed and run.is_on_plateau():
             self.is_replayable &= self._asked.seconds <= DEFAULT_SECONDS  # or its patience differs
         return stop
 
-    def _loans(self, run: Run) -> tuple[Formula, ...]:
-        """Parts of the others' picks that this target has not yet tried, from the best verdicts."""
+    def _borrow(self, run: Run, loans: Loans, quota: float) -> Stop | None:
+        before = run.state.front.pick.length
+        stop = run.advance(self._shares[run] * quota, loans)
+        has_gained = run.state.front.pick.length < before - CLEAR_GAIN
+        self._shares[run] = BORROWING_SHARE if has_gained else self._shares[run] * BORROWING_DECAY
+        return stop
+
+    def _loans(self, run: Run) -> Loans:
+        """Parts of the others' picks, from those with the best verdicts."""
         if not run.work or run.job.template or run.state.snapshot.verdict == "exact":
             return ()
         ranks = ("exact", "noise-level", "approximate")
         known = [each.state.snapshot for each in self._runs if each is not run]
         picks = [now.pick.formula for rank in ranks for now in known if now.verdict == rank]
-        tried = self._borrowed[run]
-        new = {part.skeleton: part for part in lent_by(picks) if part.skeleton not in tried}
-        loans = tuple(new.values())[:MOST_BORROWED]
-        tried.update(part.skeleton for part in loans)
-        return loans
+        loans = tuple({part.skeleton: part for part in lent_by(picks)}.values())[:MOST_BORROWED]
+        old = self._lent.get(run, ())
+        if [part.skeleton for part in loans] != [part.skeleton for part in old]:
+            self._lent[run] = old = loans  # otherwise the search on the old ones goes on
+        return old
 
     def _relay(self, job: Job) -> Callable[[Progress], None]:
         """A listener hears of the target whose turn it is, and of the whole run's work."""

@@ -41,7 +41,7 @@ class Levels(Views):
         super().__init__(problem)
         data, self.effects = self.data, LevelEffects(self.data)
         self.categories = data.category_columns
-        self.simplifier = Simplifier(data.X, problem.operators, has_groups=bool(data.labels))
+        self._simplifier = Simplifier(data.X, problem.operators, has_groups=bool(data.labels))
         self._labels = [j for j, own in self.categories.items() if own.kind != "either"]
         sizes = {j: np.bincount(own.indices(data.X[:, j])) for j, own in self.categories.items()}
         self._ample = [(j, int(n.argmax())) for j, n in sizes.items() if n.max() >= AMPLE_ROWS]
@@ -51,6 +51,11 @@ class Levels(Views):
         if len(data.labels) > 1:
             self._groups = Experiments(replace(problem, data=self.blind(data)))
             self._plan = [each for number in self._plan for each in (GROUPED, number)]
+
+    def simplified(self, formula: Formula) -> Formula:
+        """A standard model stays as the catalogue writes it, whose constants have meanings."""
+        is_standard = self.scorer.prior.is_standard(collapse(formula))
+        return formula if is_standard else self._simplifier(formula)
 
     def blind(self, data: Dataset) -> Dataset:
         """With no codes: a column that never varies is never used."""
@@ -132,7 +137,7 @@ class _Forms(View):
 
     def lift_all(self, found: list[Formula], drafts: Drafts, lengths: Lengths) -> list[Candidate]:
         pick, effects = self._pick and collapse(self._pick.formula), self._whole.effects
-        forms = map(self._whole.simplifier, _nearest(found, pick, lengths, LIFTED))
+        forms = map(self._whole.simplified, _nearest(found, pick, lengths, LIFTED))
         varied = [each for form in forms for each in effects.added_to(form)]
         return [*found * self._has_effects, *varied]
 
@@ -169,7 +174,7 @@ class _Scored(Widened):
 
     def lift_all(self, found: list[Formula], drafts: Drafts, lengths: Lengths) -> list[Candidate]:
         best = _nearest(found, self._pick and self.lower(self._pick), lengths, 2 * LIFTED)
-        lifted = [self._whole.simplifier(each.compose(*self.inputs)) for each in best]
+        lifted = [self._whole.simplified(each.compose(*self.inputs)) for each in best]
         return [*lifted, *(self._whole.effects.added_to(lifted[0]) if lifted else ())]
 
 
@@ -201,10 +206,10 @@ class _Alone(View):
             formula,
             *(loosen(formula, exponents, self.data.rules.functions) for exponents in (False, True)),
         ]
-        forms = {form.skeleton: form for form in map(whole.simplifier, freed)}
+        forms = {form.skeleton: form for form in map(whole.simplified, freed)}
         for form in forms.values():
             found += whole.effects.added_to(form)[-1:]
-        if varied := self._followed(whole.simplifier(formula)):
+        if varied := self._followed(whole.simplified(formula)):
             found += [varied, *whole.effects.added_to(varied)]
         return found
 
