@@ -137,7 +137,8 @@ def test_saved_pickled_and_refitted(pelts, driven, tmp_path):
 )
 def test_a_damaged_file_is_refused(pelts, tmp_path, old, new):
     pelts.save(path := tmp_path / "model.json")
-    assert old in (text := path.read_text())
+    text = path.read_text()
+    assert old in text
     path.write_text(text.replace(old, new))
     with pytest.raises(InputError, match="is damaged"):
         load(path)

@@ -27,8 +27,9 @@ SMALLER, LARGER = 7, 2  # members of the front, beside the pick
 REWEIGHTINGS, PASSES, SETTLED = 3, 100, 1e-4
 APART = 10.0  # a mean square residual so large comes from gaps that would not close
 FOLLOWS = 0.9  # the R² of a trajectory that keeps to the rows
-# A pass over a long table, for each of its cells and each derivative; and the passes it takes.
-CELL_SECONDS, LONG_PASSES, SHORT_SECONDS = 4.5e-8, 14, 0.35
+# A pass takes so long for each cell and each derivative. The last is for what follows any fit.
+CELL_SECONDS, LEAST_SECONDS, CLOSING_SECONDS = 4.5e-8, 0.35, 0.15
+PICK_PASSES, OTHER_PASSES = 12, 150
 
 
 class Finished(NamedTuple):
@@ -43,7 +44,8 @@ class Finished(NamedTuple):
 def finishing_seconds(courses: TimeCourses) -> float:
     """Roughly, for a system with three constants to a state."""
     count = len(courses.states)
-    return SHORT_SECONDS + LONG_PASSES * CELL_SECONDS * len(courses) * count * (4 * count + 1)
+    rows = PICK_PASSES * len(courses) + OTHER_PASSES * min(len(courses), SAMPLE_ROWS)
+    return LEAST_SECONDS + CELL_SECONDS * rows * count * (4 * count + 1)
 
 
 def finish(
@@ -54,7 +56,7 @@ def finish(
     deadline: float = math.inf,
 ) -> Finished:
     """The first of `ranked` is the pick. The others are left out if time runs short."""
-    best = ranked[0]
+    best, deadline = ranked[0], deadline - CLOSING_SECONDS
     shooting, fit = settle(courses, best.fit, deadline)
     verdict, evidence = weigh(shooting, fit, best.length - best.fit.nll, is_given)
     is_correlated = evidence.serial is not None
