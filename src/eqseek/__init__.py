@@ -5,11 +5,19 @@ from typing import TYPE_CHECKING, Any
 from eqseek.errors import InputError
 
 if TYPE_CHECKING:
-    from eqseek.estimator import SymbolicRegressor, load
+    from eqseek.estimator import SymbolicClassifier, SymbolicRegressor, load
     from eqseek.estimator.dynamics import SymbolicDynamics
     from eqseek.outputs import check, simplify
 
-__all__ = ["InputError", "SymbolicDynamics", "SymbolicRegressor", "check", "load", "simplify"]
+__all__ = [
+    "InputError",
+    "SymbolicClassifier",
+    "SymbolicDynamics",
+    "SymbolicRegressor",
+    "check",
+    "load",
+    "simplify",
+]
 
 
 def __getattr__(name: str) -> Any:

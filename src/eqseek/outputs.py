@@ -169,18 +169,18 @@ class Outputs(ABC):
         """The result in words, as `eqseek fit` prints it."""
         text = self.equation().text
         found = sections(self.result_)
-        return "\n".join([f"{self.result_.target} = {text}", "", *aligned(found)])
+        return "\n".join([f"{self.result_.subject} = {text}", "", *aligned(found)])
 
     def plot(self, X: Any = None, y: Any = None, size: int | None = None, **rows: Any) -> Any:
         """The report's figures, as one Matplotlib figure. By default, on the fitted rows."""
         from matplotlib import pyplot
 
-        from eqseek.report.figures import plot
-        from eqseek.report.scene import DRAWN_ROWS, Scene
+        from eqseek.report.class_figures import all_panels
+        from eqseek.report.figures import stack
 
         equation, data = self._aligned(X, y, size, rows)
         with np.errstate(all="ignore"):
-            return plot(Scene(self.result_, equation, data.sample(DRAWN_ROWS)), pyplot.figure())
+            return stack(*all_panels(self.result_, equation, data), pyplot.figure())
 
     def report(
         self,

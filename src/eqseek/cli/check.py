@@ -43,6 +43,8 @@ def check(
     ignore: Annotated[list[str] | None, options.IGNORE] = None,
     sigma: Annotated[str | None, options.SIGMA] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
+    trials: Annotated[str | None, options.TRIALS] = None,
+    exposure: Annotated[str | None, options.EXPOSURE] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
     missing: Annotated[list[str] | None, options.MISSING] = None,
     date_order: Annotated[str | None, options.DATE_ORDER] = None,
@@ -50,13 +52,13 @@ def check(
 ) -> None:
     """Examine a formula against a table: worst error, poles, shape, idle terms and outliers."""
     from eqseek.cli.models import is_model, open_for_table
-    from eqseek.cli.rows import for_models, from_table
+    from eqseek.cli.rows import aligned, for_models, from_table
     from eqseek.export.checks import Check
     from eqseek.expression.definitions import functions_of
     from eqseek.expression.operator_choice import select_operators
     from eqseek.model.model import Model
     from eqseek.model.templates import read_formula
-    from eqseek.result.alignment import align, with_units
+    from eqseek.result.alignment import with_units
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 
@@ -66,9 +68,8 @@ def check(
         if is_model(formula, size, rival):
             _, opened, roles = open_for_table(Path(formula), size, rival, roles)
             datasets, _ = for_models(source, opened, roles)
-            for (result, equation), read in zip(opened, datasets, strict=True):
-                data = align(read, result, equation.member)
-                data = with_units(data, result.knowledge.units | given) if given else data
+            for (result, equation), read in zip(opened, aligned(datasets, opened), strict=True):
+                data = with_units(read, result.knowledge.units | given) if given else read
                 curves.append((equation.member.model, data, result.knowledge.shape))
         else:
             data = with_units(from_table(source, replace(roles, time_units=given)), given)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,6 +47,8 @@ def fit(
     sample_weight: Annotated[str | None, options.SAMPLE_WEIGHT] = None,
     categories: Annotated[list[str] | None, knowledge.CATEGORIES] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
+    trials: Annotated[str | None, options.TRIALS] = None,
+    exposure: Annotated[str | None, options.EXPOSURE] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
     missing: Annotated[list[str] | None, options.MISSING] = None,
     date_order: Annotated[str | None, options.DATE_ORDER] = None,
@@ -87,6 +90,8 @@ def fit(
     loss: Annotated[str | None, knowledge.LOSS] = None,
     tolerance: Annotated[float | None, knowledge.TOLERANCE] = None,
     derived: Annotated[list[str] | None, knowledge.DERIVED] = None,
+    class_weight: Annotated[list[str] | None, knowledge.CLASS_WEIGHT] = None,
+    shrinkage: Annotated[bool, knowledge.SHRINKAGE] = False,
     holdout: Annotated[float | None, knowledge.HOLDOUT] = None,
     bootstrap: Annotated[int | None, knowledge.BOOTSTRAP] = None,
     out: Annotated[Path | None, options.OUT] = None,
@@ -110,7 +115,9 @@ def fit(
     check_out(out, table)
     if out and checkpoint and out.resolve() == checkpoint.resolve():
         raise InputError("--out would overwrite the checkpoint; give each its own path")
-    roles = replace(roles, reads_labels=True, time_units=options.pairs("--units", units))
+    roles = replace(
+        roles, reads_labels=True, may_classify=True, time_units=options.pairs("--units", units)
+    )
     datasets, times = for_fit(Source(table, sheet), roles)
     columns = datasets[0].columns
     settings = replace(settings, knowledge=knowledge.read(context.params, columns))
@@ -119,7 +126,7 @@ def fit(
     reading = Reading(sheet, columns if inputs else (), drop_missing, roles.missing)
     results = [
         replace(result, reading=reading, medians=medians(dataset), times=times)
-        for result, dataset in zip(found, datasets, strict=True)
+        for result, dataset in zip(found, cycle(datasets))
     ]
     deliver(found.of(results, found.replayable), out, as_json)
 
@@ -128,6 +135,10 @@ def _study(datasets: list[Dataset], settings: Settings, observe: Observer | None
     from eqseek.result.several import Several
     from eqseek.run.study import study
 
+    if datasets[0].classes:
+        from eqseek.run.classes import study_classes
+
+        return study_classes(datasets[0], settings, observe)
     if not datasets[1:]:
         return Several((study(datasets[0], settings, observe),))
     from eqseek.run.several import study_several

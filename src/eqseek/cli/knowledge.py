@@ -29,7 +29,9 @@ CATEGORIES = option(
 PURE_CONSTANTS = typer.Option("--pure-constants", help="Allow no constant to have a unit.")
 CATALOGUE = typer.Option("--catalogue/--no-catalogue", help="Let the standard models compete.")
 NOISE = option(
-    "KIND", "auto (the default), additive, relative, poisson for counts, or scatter beyond --sigma."
+    "KIND",
+    "auto (the default), additive, relative, or scatter beyond --sigma; for counts, poisson, "
+    "negative-binomial, binomial or beta-binomial; or labels, to read numbers as classes.",
 )
 LOSS = option(
     "LOSS",
@@ -39,12 +41,15 @@ TOLERANCE = option(
     "ERROR", "Give the shortest formula this close to every row; a share, with --noise relative."
 )
 DERIVED = option("FORMULA", 'A formula in the constants to report, such as "t_half = log(2)/k".')
+CLASS_WEIGHT = option("CLASS=WEIGHT", "The weight of a class of labels; or balanced.")
+SHRINKAGE = typer.Option("--shrinkage", help="Fit a template for labels under a search's priors.")
 HOLDOUT = option("FRACTION", "Keep this share of the rows unseen, and test on them.")
 BOOTSTRAP = option("N", "Then search again on N resamples, and count how often the form wins.")
 
 
 def read(given: dict[str, Any], columns: Sequence[str]) -> Knowledge:
     """From the command's arguments, by name."""
+    from eqseek.data.classes import BALANCED, LABELS
     from eqseek.data.knowledge import ANY_FUNCTION, Knowledge
 
     def listed(name: str) -> list[str]:
@@ -54,7 +59,15 @@ def read(given: dict[str, Any], columns: Sequence[str]) -> Knowledge:
         ]
 
     depths = [each if "=" in each else f"{ANY_FUNCTION}={each}" for each in listed("max_nesting")]
+    weights = given.get("class_weight") or []
     plain = {
+        "noise": None if given["noise"] == LABELS else given["noise"],
+        "class_weight": BALANCED
+        if BALANCED in weights
+        else {
+            name: number("--class-weight", weight)
+            for name, weight in pairs("--class-weight", weights).items()
+        },
         "start": {n: number("--start", v) for n, v in pairs("--start", given["start"]).items()},
         "bounds": spans("--bounds", given["bounds"]),
         "units": pairs("--units", given["units"]),

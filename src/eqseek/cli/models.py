@@ -10,6 +10,7 @@ from pathlib import Path
 from eqseek.documents import kind_of
 from eqseek.errors import InputError
 from eqseek.result.equations import Equation, EquationTable
+from eqseek.result.probabilities import check_whole_model
 from eqseek.result.record import Result
 from eqseek.result.several import Several, load_model, naming
 from eqseek.tables.roles import Roles
@@ -43,6 +44,7 @@ def open_models(
 
 
 def choose(results: Sequence[Result], size: int | None, rival: int | None) -> Opened:
+    check_whole_model(results, size is None and rival is None)
     opened = []
     for result in results:
         with naming(result.target, is_needed=len(results) > 1):

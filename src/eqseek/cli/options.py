@@ -45,6 +45,8 @@ SAVED_TARGET = option("COLUMN", "The measured column. Default: the model's own."
 WEIGHTS = option("COLUMN", "The column with each row's weight, in proportion to 1/sigma².")
 SAMPLE_WEIGHT = option("COLUMN", "The column that counts repeats of each row.")
 GROUPS = option("COLUMN", "The column that says which experiment each row is from.")
+TRIALS = option("COLUMN", "The column with each row's trials, if the target counts its successes.")
+EXPOSURE = option("COLUMN", "The column with the time, area or number at risk behind each count.")
 UNITS = option("COLUMN=UNIT", "Such as v=m/s. Repeat it, or separate by commas.")
 RANGE = typer.Option(
     "--range", metavar="NAME=LOW:HIGH", help="An input's range. Default: that of the data."

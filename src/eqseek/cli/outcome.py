@@ -10,6 +10,7 @@ import typer
 
 from eqseek.cli.streams import printable, tell
 from eqseek.errors import InputError
+from eqseek.export.class_findings import overall_lines
 from eqseek.export.findings import aligned, sections
 from eqseek.files import check_writable
 from eqseek.result.equations import EquationTable
@@ -82,16 +83,20 @@ def _show(lines: Iterator[tuple[str, bool]]) -> None:
 
 def _lines_of_several(several: Several) -> Iterator[tuple[str, bool]]:
     """Each target in full, and then all the picks together."""
+    first = several.results[0]
     for result in several:
         yield from (("", False), (f"--- {result.target} ---", True))[result is several.results[0] :]
         yield from _lines(result, "")
-    yield from (("", False), ("--- all targets ---", True))
+    yield from (("", False), (f"--- all {'classes' if first.classes else 'targets'} ---", True))
     for result in several:
-        yield f"{result.target} = {EquationTable.of(result).choose().text}", True
+        yield f"{result.subject} = {EquationTable.of(result).choose().text}", True
     verdicts = [f"{result.target}: {result.verdict}" for result in several]
     replay = replay_options(several.as_one())
     yield "", False
-    for line in aligned(iter([("Verdicts", verdicts), ("Replay", [replay] * bool(replay))])):
+    overall = ("Scores", list(overall_lines(first)))
+    for line in aligned(
+        iter([overall, ("Verdicts", verdicts), ("Replay", [replay] * bool(replay))])
+    ):
         yield line, False
 
 
@@ -103,7 +108,7 @@ def _lines(result: Result, replay: str) -> Iterator[tuple[str, bool]]:
         for place, line in enumerate(front.lines(), -1):
             yield line, place == front.pick
         yield "", False
-    yield f"{result.target} = {pick.text}", True
+    yield f"{result.subject} = {pick.text}", True
     yield "", False
     last = ("Replay", [replay] * bool(replay))
     for line in aligned(iter([*sections(result), last])):

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from eqseek.data.counts import TRIALS
 from eqseek.data.dataset import Array, error_bars
 from eqseek.result.averaging import ModelAverage
+from eqseek.result.count_bands import role_of, sized_band, sizes_for
 from eqseek.result.equations import Equation, undefined_notice
 from eqseek.result.extrapolation import extrapolation_notice
 from eqseek.result.record import Result
@@ -28,19 +30,51 @@ def predicted(
     average, added = ModelAverage.of(result, equation.member, averaged and band is not None), {}
     X, labels, errors, notes = to_query(rows, roles, result, equation.member, band == "prediction")
     inputs, lacks = with_other_inputs(X, rows, roles, result, average.other_columns)
-    if band is not None:
+    if band is not None and result.size_role is None:
         indices, errors = equation.indices(labels, len(X)), error_bars(errors, None, len(X))
         added["low"], added["high"] = average.band(inputs, band, level, indices, errors)
     added["predicted"] = equation.predict(X, labels)
 
-    complete, notes = np.isfinite(X).all(axis=1), notes + lacks
+    complete, notes, values = np.isfinite(X).all(axis=1), notes + lacks, added["predicted"]
+    if result.size_role:
+        indices, sizes = equation.indices(labels, len(X)), _sizes(result, rows, roles)
+        added = _counts(average, inputs, indices, values, sizes, band, level)
     if lacking := np.count_nonzero(~complete):
         notes += [
             f"an input is missing or infinite on {lacking} of {len(X)} rows, which are left empty"
         ]
-    if notice := undefined_notice(added["predicted"][complete]):
+    if notice := undefined_notice(values[complete]):
         notes.append(f"{notice}, which are left empty")
     X[~complete] = np.nan
     if notice := extrapolation_notice(result, equation.member, X):
         notes.append(notice)
     return {f"{result.target}_{k}": np.where(complete, v, np.nan) for k, v in added.items()}, notes
+
+
+def _sizes(result: Result, rows: Table, roles: Roles) -> Array | None:
+    """The rows' trials or exposures, if the table has them."""
+    saved = result.roles.get(role := result.size_role or "")
+    name = vars(roles)[role] or (saved if saved in rows.names else None)
+    return None if name is None else rows.numbers(rows.place(name))
+
+
+def _counts(
+    average: ModelAverage,
+    X: Array,
+    groups: Array | None,
+    values: Array,
+    sizes: Array | None,
+    band: str | None,
+    level: float,
+) -> dict[str, Array]:
+    """The proportion or the rate; and, where a row's size is known, its count."""
+    role = role_of(average.member) or ""
+    name = "proportion" if role == TRIALS else "rate"
+    if sizes is None:
+        edges = average.band(X, band, level, groups) if band else ()
+        return dict(zip((f"{name}_low", f"{name}_high"), edges, strict=False)) | {name: values}
+    usable = sizes_for(average.member, len(X), **{role: np.where(sizes > 0, sizes, 1)})
+    assert usable is not None
+    edges = sized_band(average, X, band, level, groups, usable) if band else ()
+    counts = dict(zip(("low", "high"), edges, strict=False)) | {"predicted": values * usable}
+    return {name: values} | {k: np.where(sizes > 0, v, np.nan) for k, v in counts.items()}

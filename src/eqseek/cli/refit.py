@@ -25,6 +25,8 @@ def refit(
     weights: Annotated[str | None, options.WEIGHTS] = None,
     sample_weight: Annotated[str | None, options.SAMPLE_WEIGHT] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
+    trials: Annotated[str | None, options.TRIALS] = None,
+    exposure: Annotated[str | None, options.EXPOSURE] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
     missing: Annotated[list[str] | None, options.MISSING] = None,
     date_order: Annotated[str | None, options.DATE_ORDER] = None,
@@ -36,9 +38,11 @@ def refit(
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.rows import for_models
     from eqseek.result.extrapolation import medians
+    from eqseek.result.probabilities import ClassModel
     from eqseek.result.record import Reading
     from eqseek.result.several import Several, naming
     from eqseek.run import time_origins
+    from eqseek.run.classes import refit_classes
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 
@@ -48,12 +52,14 @@ def refit(
 
         return systems.refit(context, out, as_json)
     _, opened, roles = open_for_table(model, size, rival, Roles.of(context.params))
-    results = []
+    found, first = [], opened[0][0]
     with logs_as_notes():
         datasets, _ = for_models(Source(table, sheet), opened, roles)
-        for (old, equation), given in zip(opened, datasets, strict=True):
+        if first.classes and first.classes.is_joint:
+            found = [(each, datasets[0]) for each in refit_classes(ClassModel(opened), datasets[0])]
+        for (old, equation), given in () if found else zip(opened, datasets, strict=True):
             with naming(old.target, is_needed=len(opened) > 1):
-                result, data = time_origins.refit(old, equation, given)
-            reading = Reading(sheet, (), drop_missing, roles.missing or old.reading.missing)
-            results.append(replace(result, reading=reading, medians=medians(data)))
+                found.append(time_origins.refit(old, equation, given))
+    reading = Reading(sheet, (), drop_missing, roles.missing or first.reading.missing)
+    results = [replace(result, reading=reading, medians=medians(data)) for result, data in found]
     deliver(Several.of(results), out, as_json)

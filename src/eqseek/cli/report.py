@@ -26,6 +26,8 @@ def report(
     target: Annotated[str | None, options.SAVED_TARGET] = None,
     sigma: Annotated[str | None, options.SIGMA] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
+    trials: Annotated[str | None, options.TRIALS] = None,
+    exposure: Annotated[str | None, options.EXPOSURE] = None,
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
     missing: Annotated[list[str] | None, options.MISSING] = None,
     date_order: Annotated[str | None, options.DATE_ORDER] = None,
@@ -33,10 +35,9 @@ def report(
     """Write one HTML page on a model and a table, which works offline."""
     from eqseek.cli.models import is_system, open_for_table
     from eqseek.cli.outcome import check_out
-    from eqseek.cli.rows import for_models
+    from eqseek.cli.rows import aligned, for_models
     from eqseek.errors import InputError
     from eqseek.report import page, several
-    from eqseek.result.alignment import align
     from eqseek.result.several import Several
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import STANDARD_INPUT, Source
@@ -53,7 +54,7 @@ def report(
     saved, opened, roles = open_for_table(model, size, rival, Roles.of(context.params))
     with logs_as_notes():
         given, others = for_models(Source(table, sheet), opened, roles)
-        datasets = [align(data, r, e.member) for data, (r, e) in zip(given, opened, strict=True)]
+        datasets = aligned(given, opened)
         if isinstance(saved, Several) and opened[1:]:
             several.write(out, saved, [e for _, e in opened], datasets, title, others)
         else:

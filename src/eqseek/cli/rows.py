@@ -12,6 +12,8 @@ from eqseek.cli.streams import note
 from eqseek.data.dataset import Dataset
 from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
+from eqseek.result.alignment import align
+from eqseek.result.probabilities import ClassModel
 from eqseek.tables.cells import to_number
 from eqseek.tables.datasets import as_fitted, to_model_dataset, to_timed_dataset
 from eqseek.tables.reader import open_table
@@ -43,15 +45,25 @@ def for_fit(source: Source, roles: Roles) -> tuple[list[Dataset], dict[str, Time
 def for_models(source: Source, opened: Opened, roles: Roles) -> tuple[list[Dataset], list[str]]:
     """A table's rows in each model's columns; and the columns that had no part in their fits."""
     with open_table(source) as rows:
-        own = for_each(roles, len(opened), rows.names)
-        read = [
-            to_model_dataset(rows, each, result, equation.member.formula.columns)
-            for (result, equation), each in zip(opened, own, strict=True)
-        ]
+        if opened[0][0].classes:  # whose formulas all need the same rows
+            read = [to_model_dataset(rows, roles, opened[0][0], ClassModel(opened).inputs)]
+        else:
+            own = for_each(roles, len(opened), rows.names)
+            read = [
+                to_model_dataset(rows, each, result, equation.member.formula.columns)
+                for (result, equation), each in zip(opened, own, strict=True)
+            ]
     datasets, notes = zip(*read, strict=True)
     tell_once(notes)
-    used = {name for r, _ in opened for name in (*r.columns, r.target, *r.roles.values())}
+    used = {name for r, _ in opened for name in (*r.columns, r.measured, *r.roles.values())}
     return list(datasets), [n for n in as_fitted(rows, opened[0][0]).names if n not in used]
+
+
+def aligned(datasets: Sequence[Dataset], opened: Opened) -> list[Dataset]:
+    """Those of `for_models`, on the footing of each formula."""
+    if opened[0][0].classes:
+        return ClassModel(opened).aligned(datasets[0])
+    return [align(data, r, each.member) for data, (r, each) in zip(datasets, opened, strict=True)]
 
 
 def tell_once(notes: Iterable[Iterable[str]]) -> None:

@@ -17,6 +17,7 @@ Array = NDArray[Any]
 Label = bool | int | float | str
 
 BERNOULLI, BALANCED = "bernoulli", "balanced"
+LABELS = "labels"  # as `--noise`, it makes classes of a target of numbers
 OFFSET = "offset"  # in `Dataset.per_row`: what the other classes add to a row's log-odds
 MOST_CLASSES = 50
 LISTED = 8
@@ -31,7 +32,11 @@ class Classes:
     own: int = 1  # a place in `labels`
 
     def __post_init__(self) -> None:
-        if len(set(map(spelt, self.labels))) < max(len(self.labels), 2):
+        if len(set(map(spelt, self.labels))) < len(self.labels):
+            raise InputError(
+                f"two classes of {self.column!r} are spelt alike; give each its own name"
+            )
+        if len(self.labels) < 2:
             shown = f"one class, {spelt(self.labels[0])!r}" if self.labels else "no class"
             raise InputError(f"{self.column!r} has only {shown}; give rows of two classes or more")
         if self.own not in range(len(self.labels)):

@@ -25,7 +25,9 @@ from eqseek.fitting.solver import Solver
 from eqseek.kernels.evaluate import evaluate
 from eqseek.model.model import Model
 from eqseek.model.roles import roles, tagged
+from eqseek.model.sums import is_long_sum
 from eqseek.objectives import objectives_for
+from eqseek.objectives.bernoulli import Bernoulli
 from eqseek.objectives.objective import Objective
 from eqseek.selection.poles import InputBox
 
@@ -74,13 +76,15 @@ def examine(
     defined = np.isfinite(values)
     found = list(_singularities(model, data, ranges or {}))
     sound, values = data.take(defined), values[defined]
-    errors, is_enough = np.abs(values - sound.y), len(sound) >= MIN_ROWS
+    is_enough = len(sound) >= MIN_ROWS
+    outlying = outlying_rows(model, sound, values) if is_enough else np.zeros(0, int)
+    values = Bernoulli().mean(sound, values) if data.classes else values
+    errors = np.abs(values - sound.y)
 
     def misses(rows: Sequence[int] | Array) -> list[Miss]:
         indices, own = sound.as_given(np.array(rows, int))
         return list(map(Miss, indices.tolist(), sound.y[own].tolist(), values[own].tolist()))
 
-    outlying = outlying_rows(model, sound, values) if is_enough else np.zeros(0, int)
     shares = np.where(sound.y != 0, errors / np.abs(sound.y), 0)
     worst, relative = (
         misses([int(each.argmax())])[0] if len(sound) else None for each in (errors, shares)
@@ -131,6 +135,8 @@ def _noise(data: Dataset, values: Array) -> Objective:
 
 def _idle_terms(model: Model, data: Dataset) -> Iterator[str]:
     """Those without which the formula fits as well, once its constants are refitted."""
+    if data.classes and is_long_sum(model.formula):  # whose terms are weak by design, and shrunk
+        return
     solver, table = Solver(data), model.table
     objective = _noise(data, solver.values(model))
     formula, symbols = tagged(model.formula, 1), symbols_for(data.columns)

@@ -36,7 +36,7 @@ def find_excursions(curve: Model, data: Dataset, ranges: Spans) -> list[Excursio
     """On the rows, between them and just past them; and over any `ranges` that are given."""
     low, high = float(data.y.min()), float(data.y.max())
     width, used = high - low or abs(high) or 1.0, curve.formula.columns
-    if not used:
+    if not used or data.classes:  # any log-odds give a probability
         return []
     X, groups, room = map(np.concatenate, zip(*_probes(data, used, ranges), strict=True))
     formula = curve.formula.with_columns({column: k for k, column in enumerate(used)})

@@ -7,19 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from eqseek.documents import kind_of
-from eqseek.estimator.base import Estimator, publish
+from eqseek.estimator.base import publish
+from eqseek.estimator.classifier import SymbolicClassifier
 from eqseek.estimator.regressor import SymbolicRegressor
+from eqseek.result.several import Several, load_model
 
-__all__ = ["SymbolicRegressor", "load"]
+__all__ = ["SymbolicClassifier", "SymbolicRegressor", "load"]
 
-# By the "kind" in a model file. The regressor's reader says what is wrong with any other file.
-_SAVED: dict[str | None, type[Estimator]] = {
-    "eqseek-model": SymbolicRegressor,
-    "eqseek-targets": SymbolicRegressor,
-}
-
-for _each in dict.fromkeys(_SAVED.values()):
-    publish(_each)
+publish(SymbolicClassifier)
+publish(SymbolicRegressor)
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -27,9 +23,11 @@ def load(path: str | PathLike[str]) -> Any:
 
     Its parameters are those that replay its search.
     """
-    if (kind := kind_of(Path(path))) == "eqseek-system":
+    if kind_of(Path(path)) == "eqseek-system":
         return __getattr__("SymbolicDynamics")._load(Path(path))
-    return _SAVED.get(kind, SymbolicRegressor)._load(Path(path))
+    model = load_model(Path(path))
+    first = model.results[0] if isinstance(model, Several) else model
+    return (SymbolicClassifier if first.classes else SymbolicRegressor)._of(model)
 
 
 def __getattr__(name: str) -> Any:

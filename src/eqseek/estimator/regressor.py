@@ -12,9 +12,12 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from eqseek.data.dataset import Dataset
+from eqseek.errors import InputError
 from eqseek.estimator.base import Callback
 from eqseek.estimator.several import SeveralTargets
 from eqseek.export.loss_findings import tolerance_notice
+from eqseek.result.averaging import ModelAverage
+from eqseek.result.count_bands import sized_band, sizes_for
 from eqseek.result.record import Result
 
 
@@ -27,7 +30,8 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
     keep_outliers : bool
         Fit every row. By default, isolated gross outliers are set aside, and named.
     noise : str
-        "auto", "additive", "relative", "poisson" for counts, or "scatter" beyond the error bars.
+        "auto", "additive", "relative", or "scatter" beyond the error bars. For counts,
+        "poisson", "negative-binomial", "binomial" or "beta-binomial".
     loss : str
         "squares"; the robust "huber" or "cauchy"; "absolute"; a quantile such as "quantile:0.9";
         "max" for the largest error; or a formula in y and f, such as "abs(y - f)**1.5".
@@ -68,15 +72,19 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
         weights: ArrayLike | None = None,
         callback: Callback | None = None,
         x_sigma: Any = None,
+        trials: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
     ) -> Self:
         """Find y's formula; or, if y has several columns, a formula for each.
 
         `sample_weight` counts repeats of a row. `sigma` is its error bar; `weights` are in
         proportion to 1/sigma², where only that is known. `groups` labels its experiment.
         `x_sigma` maps each input that has error bars to them.
+        With `trials` or an `exposure`, y is a count, and the formula is its proportion or its rate.
         `callback` is given the search's `Progress` as it goes, and ends it by returning True.
         """
         rows = {"sigma": sigma, "weights": weights, "sample_weight": sample_weight}
+        rows |= {"trials": trials, "exposure": exposure}
         return self._fit(X, y, rows | {"x_sigma": x_sigma, "groups": groups}, callback)
 
     def _adopt(self, result: Result, dataset: Dataset | None, is_named: bool) -> Self:
@@ -93,10 +101,53 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
         return super()._warn_of_outliers(stacklevel + 1)
 
     def predict(
-        self, X: ArrayLike, size: int | None = None, groups: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        size: int | None = None,
+        groups: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
     ) -> NDArray[np.float64]:
-        """The formula on each row. Rows where it is undefined get NaN or inf, and a warning."""
-        return self._evaluate(X, size, groups)
+        """The formula on each row. Rows where it is undefined get NaN or inf, and a warning.
+
+        Given their `trials` or `exposure`, it is the count that is expected of each.
+        """
+        values = self._evaluate(X, size, groups)
+        if trials is None and exposure is None:
+            return values
+        member = (self._parts or [self])[0].equation(size).member
+        sizes = sizes_for(member, len(values), trials=trials, exposure=exposure)
+        return np.asarray((values.T * sizes).T)
+
+    def band(
+        self,
+        X: ArrayLike,
+        kind: str = "confidence",
+        level: float = 0.95,
+        size: int | None = None,
+        groups: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
+        averaged: bool = True,
+        trials: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The edges of the "confidence" band of the curve, or the "prediction" band of new rows.
+
+        A search's pick allows for doubt about its form, unless `averaged` is false. Given the rows'
+        `trials` or `exposure`, the edges are counts.
+        """
+        if trials is None and exposure is None:
+            return super().band(X, kind, level, size, groups, sigma, averaged)
+        edges = []
+        for part in self._parts or [self]:
+            equation, inputs = part.equation(size), part._inputs(X, size)
+            sizes = sizes_for(equation.member, len(inputs), trials=trials, exposure=exposure)
+            average = ModelAverage.of(part.result_, equation.member, averaged)
+            indices = equation.indices(groups, len(inputs))
+            edges.append(sized_band(average, inputs, kind, level, indices, np.asarray(sizes)))
+            part._warn_if_far(equation, inputs)
+        low, high = np.stack(edges, axis=-1) if self._parts else edges[0]
+        return low, high
 
     def score(
         self,
@@ -104,7 +155,12 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
     ) -> float:
         """R² of the predictions; for several targets, the mean of theirs."""
-        predicted = self.predict(X, groups=groups)
+        predicted = self.predict(X, None, groups, trials, exposure)
+        role = (self._parts or [self])[0].result_.size_role
+        if role and trials is None and exposure is None:
+            raise InputError(f"the model was fitted with {role}; give each row's {role} too")
         return float(r2_score(self._in_order(y), predicted, sample_weight=sample_weight))

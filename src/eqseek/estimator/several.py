@@ -248,7 +248,10 @@ class SeveralTargets(TableEstimator):
 
     @classmethod
     def _load(cls, path: Path) -> TableEstimator:
-        model = load_model(path)
+        return cls._of(load_model(path))
+
+    @classmethod
+    def _of(cls, model: Result | Several) -> TableEstimator:
         if not isinstance(model, Several):
             return cls._from_result(model, None)
         parts = [cls._from_result(result, None) for result in model]

@@ -10,13 +10,16 @@ from eqseek.data.dataset import Dataset
 from eqseek.data.knowledge import Knowledge
 from eqseek.data.ranges import read_ranges
 from eqseek.data.stated_shape import joined
+from eqseek.diagnostics.class_scores import class_scores
 from eqseek.diagnostics.examination import Examination, Miss, Singularity, examine
 from eqseek.diagnostics.excursions import Excursion, find_excursions
+from eqseek.export.class_findings import described
 from eqseek.export.findings import LISTED, Section, aligned
 from eqseek.export.proofs import counter_example, proof_lines
 from eqseek.model.model import Model
 from eqseek.result.equations import format_r2
 from eqseek.result.proofs import Proof
+from eqseek.result.record import ClassScores
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +28,7 @@ class Check(Examination):
 
     excursions: list[Excursion]
     proofs: list[Proof]  # that it is finite throughout the range; and then of each shape claimed
+    scores: ClassScores | None = None  # for labels, whose errors are those of the probability
 
     @staticmethod
     def of(curve: Model, data: Dataset, *shapes: Mapping[str, Any]) -> Check:
@@ -34,7 +38,9 @@ class Check(Examination):
         known = Knowledge.of(joined(Knowledge.of(each).shape for each in shapes))
         spans = read_ranges(known.ranges, data.columns)
         excursions, proofs = find_excursions(curve, data, spans), check_claims(curve, data, known)
-        return Check(**vars(examine(curve, data, spans)), excursions=excursions, proofs=proofs)
+        scores = class_scores(data, curve.values(data.X, data.groups)) if data.classes else None
+        found = vars(examine(curve, data, spans))
+        return Check(**found, excursions=excursions, proofs=proofs, scores=scores)
 
     @property
     def worst_error(self) -> float:
@@ -48,10 +54,11 @@ class Check(Examination):
         return not (singularities or faults or is_refuted)
 
     def sections(self) -> Iterator[Section]:
-        yield "Fit", [f"R² {format_r2(self.r2)} and RMSE {self.rmse:.3g} on {self.rows:,} rows"]
+        fit = f"R² {format_r2(self.r2)} and RMSE {self.rmse:.3g}"
+        yield "Fit", [f"{described(self.scores) if self.scores else fit} on {self.rows:,} rows"]
         if self.worst and (other := self.worst_relative):
             lines = [f"error {self.worst_error:.3g}, in {_miss(self.worst)}"]
-            if other.measured:
+            if other.measured and not self.scores:
                 share = abs(other.predicted / other.measured - 1)
                 lines.append(f"relative error {100 * share:.3g}%, in {_miss(other)}")
             yield "Worst", lines

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eqseek.export import class_findings as counts
 from eqseek.export.loss_findings import loss_lines, tolerance_lines, verdict_meaning
 from eqseek.export.proofs import proof_lines, working_range
 from eqseek.objectives.error_bars import Stated
@@ -44,7 +45,8 @@ def sections(result: Result) -> Iterator[Section]:
     """All that is known of the pick, under titles. A section may be empty."""
     front = EquationTable.of(result)
     pick = front.choose()
-    yield "R²", [closeness(result, pick)]
+    yield "R²", [closeness(result, pick)] * (not result.classes)
+    yield "Scores", list(counts.score_lines(result, pick.member))
     yield "Tolerance", list(tolerance_lines(result))
     yield "Verdict", [f"{result.verdict}: {meaning(result)}"]
     if constants := pick.constants:
@@ -100,7 +102,7 @@ def meaning(result: Result) -> str:
         return "the rows scatter by more than their error bars"
     if found and result.verdict == "noise-level" and result.front[result.pick].noise == "rounding":
         return "it matches the data's digits, but an approximation could do so too"
-    return verdict_meaning(result) or VERDICTS[result.verdict]
+    return counts.class_meaning(result) or verdict_meaning(result) or VERDICTS[result.verdict]
 
 
 def assumed_noise(equation: Equation) -> str:
@@ -121,6 +123,7 @@ def shape(result: Result, equation: Equation) -> Iterator[str]:
 
 def cautions(result: Result, equation: Equation) -> Iterator[str]:
     yield from result.conflicts
+    yield from counts.class_cautions(result)
     if active := [repr(proof.claim) for proof in equation.member.proofs if proof.is_active]:
         yield f"the fit presses against {', '.join(active)}; the errors are those of a free fit"
     for names in equation.tangled[:LISTED]:
@@ -142,6 +145,9 @@ def cautions(result: Result, equation: Equation) -> Iterator[str]:
 def goodness(equation: Equation) -> Iterator[str]:
     member, doubt = equation.member, equation.member.uncertainty
     yield from loss_lines(member)
+    if counts.is_counted(member):
+        yield from counts.count_lines(member)
+        return
     if doubt is None or member.loss or member.noise == "rounding":
         return
     freedom = f"{doubt.freedom:,.10g} degrees of freedom"
@@ -188,9 +194,9 @@ def _compared(difference: float, unit: str = "") -> str:
 
 def held_back(equation: Equation) -> Iterator[str]:
     if scores := equation.member.held_back:
-        found = [
-            f"R² {format_r2(scores.r2)} and RMSE {scores.rmse:.3g} on {scores.rows:,} unseen rows"
-        ]
+        fit = f"R² {format_r2(scores.r2)} and RMSE {scores.rmse:.3g}"
+        fit = counts.described(scores.scores) if scores.scores else fit
+        found = [f"{fit} on {scores.rows:,} unseen rows"]
         found += [f"their {scores.loss.title} is {scores.loss}"] if scores.loss else []
         if scores.inside is not None:
             found.append(f"{scores.inside:.0%} lie in the 95% prediction band")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from eqseek.export.class_formulas import as_probabilities
 from eqseek.export.listing import DEFAULT_NAME, Entry, Listing
 from eqseek.expression.formula import Formula
 from eqseek.result.equations import Equation
@@ -61,7 +62,7 @@ class JointListing(Listing):
             places = [*map(inputs.index, each.inputs), *range(first, first + count)]
             formulas.append(each.formula.with_columns(dict(enumerate(places))))
             first += count
-        return formulas
+        return as_probabilities(formulas, self.result.classes)
 
     def heading(self) -> Iterator[str]:
         yield f"Written by eqseek. It gives {len(self.members)} values, in this order:"

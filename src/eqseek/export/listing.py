@@ -15,6 +15,8 @@ from eqseek.data.categories import MISSING, Category
 from eqseek.data.labels import find_label
 from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
+from eqseek.export.class_findings import described
+from eqseek.export.class_formulas import as_probabilities
 from eqseek.export.single_precision import added_errors, literal
 from eqseek.expression.formula import Formula
 from eqseek.expression.lookups import collapse, origins
@@ -71,7 +73,7 @@ class Listing:
     @property
     def formulas(self) -> list[Formula]:
         """One for each output, over `inputs` and then `entries`."""
-        return [self.formula]
+        return as_probabilities([self.formula], self.result.classes)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -182,6 +184,10 @@ class Listing:
 
     @property
     def gives(self) -> str:
+        if classes := self.result.classes:
+            return f"the probability that {quoted(classes.column)} is {quoted(classes.label)}"
+        if role := self.result.size_role:
+            return f"{quoted(self.result.target)} over its {role}"
         return f"{quoted(self.result.target)}{_unit(self.result.units[-1:])}"
 
     @property
@@ -189,6 +195,8 @@ class Listing:
         result, equation = self.result, self.equation
         is_pick = equation.member is result.front[result.pick]
         verdict = f", verdict {result.verdict}" * is_pick
+        if scores := equation.member.scores:
+            return f"{described(scores)} on {result.rows} rows{verdict}"
         return f"R^2 = {format_r2(equation.r2)} on {result.rows} rows{verdict}"
 
     def heading(self) -> Iterator[str]:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from eqseek.data.classes import LABELS
 from eqseek.data.input_errors import PREFIX, X_SIGMA, among
 from eqseek.data.knowledge import ANY_FUNCTION
 from eqseek.data.stated_shape import spelled
@@ -34,7 +35,8 @@ def parameters(result: Result) -> dict[str, Any]:
 
 
 def command(result: Result, table: str, ignored: Sequence[str]) -> str:
-    words = ["eqseek", "fit", table, f"--target={result.target}"]
+    words = ["eqseek", "fit", table, f"--target={result.measured}"]
+    words += [f"--noise={LABELS}"] * bool(result.classes)
     reading = {name: value for name, value in vars(result.reading).items() if value}
     columns = {} if result.reading.inputs else {"ignore": tuple(ignored)}
     if orders := {axis.order for axis in result.times.values() if axis.order}:
@@ -80,7 +82,7 @@ def script(result: Result, parts: Sequence[Result] = ()) -> str:
         return f"table[{names if len(set(names)) > 1 else names[0]!r}]"
 
     arguments = "".join(f"    {name}={value!r},\n" for name, value in parameters(result).items())
-    targets = [each.target for each in parts or [result]]
+    targets = [each.measured for each in parts or [result]]
     roles = {role: [each.roles[role] for each in parts or [result]] for role in result.roles}
     rows = "".join(f", {k}={chosen(v)}" for k, v in roles.items() if not k.startswith(PREFIX))
     if errors := ", ".join(f"{k!r}: {chosen(v)}" for k, v in among(roles).items()):
@@ -93,10 +95,11 @@ def script(result: Result, parts: Sequence[Result] = ()) -> str:
         for name, axis in result.times.items()
         if axis.order
     )
+    estimator = "SymbolicClassifier" if result.classes else "SymbolicRegressor"
     return (
         "import pandas as pd\n"
         * bool(dates)
-        + f"from eqseek import SymbolicRegressor\n\n{dates}{complete}"
-        f"model = SymbolicRegressor(\n{arguments})\n"
+        + f"from eqseek import {estimator}\n\n{dates}{complete}"
+        f"model = {estimator}(\n{arguments})\n"
         f"model.fit(table[{list(result.columns)!r}], {chosen(targets)}{rows})"
     )

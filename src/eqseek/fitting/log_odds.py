@@ -79,10 +79,10 @@ class LogOddsSolver(Solver):
                 prior = ridge(terms, spreads_of(terms, first), start, normal, pull)
             normal, pull = normal + np.diag(prior), pull - prior * start
             before = scatter.nll + scatter.penalty + prior @ start**2 / 2
-            if pull @ _step(normal, pull, LEAST_DAMPING) < effort.settled**2:
+            if pull @ damped_step(normal, pull, LEAST_DAMPING) < effort.settled**2:
                 break
             for _ in range(RETRIES):
-                trial = model.with_parameters(start + _step(normal, pull, damping))
+                trial = model.with_parameters(start + damped_step(normal, pull, damping))
                 found = objective.scatter(self.data, moved := self.values(trial), count)
                 if found.nll + found.penalty + prior @ trial.parameters**2 / 2 < before:
                     model, values, scatter = trial, moved, found
@@ -115,7 +115,7 @@ def _is_free(model: Model) -> bool:
     return not (model.by_group or model.is_bounded)
 
 
-def _step(normal: Array, pull: Array, damping: float) -> Array:
+def damped_step(normal: Array, pull: Array, damping: float) -> Array:
     scales = np.sqrt(np.diag(normal)) + 1e-150
     damped = normal / scales / scales[:, None] + damping * np.eye(len(pull))
     return np.asarray(np.linalg.solve(damped, pull / scales) / scales)

@@ -15,7 +15,7 @@ from eqseek.data.dataset import Array
 from eqseek.model.sums import Sum
 
 # The effects' size is log-normal: its median, and the deviation of its logarithm.
-USUAL_EFFECT, EFFECT_SPREAD = 0.7, 1.2
+USUAL_EFFECT, EFFECT_SPREAD = 1.0, 1.2
 SCALED_ROWS = 1024  # that give the effects
 
 _SIZES = np.linspace(math.log(0.01), math.log(1000), 70)  # logarithms

@@ -16,7 +16,7 @@ from eqseek.objectives.poisson import LEAST_RATE
 
 @dataclass(frozen=True)
 class Binomial(Counted):
-    description, role = "binomial counts", TRIALS
+    description, role, highest = "binomial counts", TRIALS, 1.0
 
     @property
     def kind(self) -> NoiseKind:

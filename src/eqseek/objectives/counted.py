@@ -29,6 +29,7 @@ class Counted(Objective):
     dispersion: float | None = None  # if it is not to be estimated from each formula's residuals
 
     role: ClassVar[str]  # of the sizes, in `Dataset.per_row`
+    highest: ClassVar[float] = math.inf
     statistic = "deviance"
     is_known, is_least_squares, is_reweighted, is_continuous = True, False, True, False
 
@@ -54,6 +55,9 @@ class Counted(Objective):
 
     def as_fitted(self, floor: float, share: float) -> Self:
         return replace(self, size=1 / (floor or 1), dispersion=share**2)
+
+    def within(self, low: Array, high: Array) -> tuple[Array, Array]:
+        return np.clip(low, 0, self.highest), np.clip(high, 0, self.highest)
 
     def estimate(self, data: Dataset, values: Array, parameters: int) -> float:
         """The dispersion that brings Pearson's chi-square to its expected value."""

@@ -109,6 +109,10 @@ class Objective(ABC):
         """With its nuisance parameters held at those of a `spread`."""
         return self
 
+    def within(self, low: Array, high: Array) -> tuple[Array, Array]:
+        """A band, cut to the values that the formula can stand for."""
+        return low, high
+
     def mean(self, data: Dataset, values: Array) -> Array:
         """The target that is expected where a formula gives `values`."""
         return values

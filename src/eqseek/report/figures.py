@@ -29,6 +29,15 @@ class Panel(NamedTuple):
 
 
 def panels(scene: Scene) -> Iterator[Panel]:
+    if scene.result.classes is None:
+        yield from _fit_panels(scene)
+    if len(scene.result.front) > 1:
+        yield Panel(
+            "The front", "The best formula of each size. The ring marks this one.", 2.8, _front
+        )
+
+
+def _fit_panels(scene: Scene) -> Iterator[Panel]:
     count, has_band = min(scene.axis_count, MOST_EFFECTS), scene.equation.has_errors
     fit = (
         "The dark band holds the true curve, and the pale one a new measurement, 95% of the time."
@@ -55,14 +64,6 @@ def panels(scene: Scene) -> Iterator[Panel]:
         yield Panel("Each input's effect", note, 2.6 * math.ceil(count / 3), _effects)
     elif count:
         yield Panel("The input's effect", "The formula's slope.", 2.4, _slope)
-    if len(scene.result.front) > 1:
-        yield Panel(
-            "The front", "The best formula of each size. The ring marks this one.", 2.8, _front
-        )
-
-
-def plot(scene: Scene, figure: Any) -> Any:
-    return stack(list(panels(scene)), scene, figure)
 
 
 def stack(shown: list[Panel], scene: Any, figure: Any) -> Any:
@@ -268,8 +269,14 @@ def _front(figure: Any, scene: Scene) -> None:
     floor = max(each.rmse for each in front) * 1e-17
     is_largest = bool(own.member.loss and own.member.loss.is_largest)
     first = "largest error" if is_largest else "RMSE"
+    first = "log loss" if own.member.scores else first
+
+    def error(each: Any) -> float:
+        plain = each.loss if is_largest else each.rmse
+        return float(max(each.member.scores.log_loss if own.member.scores else plain, floor))
+
     scores: dict[str, Callable[[Any], float]] = {
-        first: lambda each: max(each.loss if is_largest else each.rmse, floor),
+        first: error,
         "nats beyond the shortest": lambda each: each.member.description_length - least,
     }
     for axes, (name, score) in zip(figure.subplots(1, 2), scores.items(), strict=True):

@@ -13,12 +13,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from eqseek.data.dataset import Dataset
 from eqseek.export import findings, replay
 from eqseek.export.checks import Check
+from eqseek.export.class_findings import score_lines
 from eqseek.export.formats import latex
 from eqseek.export.listing import Listing
 from eqseek.files import write_atomically
-from eqseek.report.figures import panels
+from eqseek.report.class_figures import all_panels
 from eqseek.report.images import draw, typeset
-from eqseek.report.scene import DRAWN_ROWS, Scene
 from eqseek.result.equations import Equation, EquationTable, format_r2
 from eqseek.result.record import Result
 from eqseek.result.time_axes import fitted_range, time_section
@@ -27,6 +27,7 @@ TABLE = "table.csv"  # stands for rows that came from Python, or through a pipe
 MOST_CORRELATED = 12  # constants in the table of correlations
 _EVIDENCE = (
     "R²",
+    "Scores",
     "Shape",
     "Tolerance",
     "Residuals",
@@ -61,12 +62,12 @@ def render(
     is_part: bool = False,
 ) -> str:
     """With no `check`, only a fragment for a notebook. A part is for a larger page."""
-    scene, front = (
-        data and Scene(result, equation, data.sample(DRAWN_ROWS)),
-        EquationTable.of(result),
-    )
+    shown, scene = all_panels(result, equation, data) if data else ([], None)
+    front = EquationTable.of(result)
     is_pick = equation.member is result.front[result.pick]
-    own = [("R²", [format_r2(equation.r2)]), ("Residuals", list(findings.goodness(equation)))]
+    scores = list(score_lines(result, equation.member))
+    own = [("Scores", scores) if scores else ("R²", [format_r2(equation.r2)])]
+    own += [("Residuals", list(findings.goodness(equation)))]
     own.append(("Shape", list(findings.shape(result, equation))))
     sections = findings.sections(result) if is_pick else own
     return template("page.html").render(
@@ -84,7 +85,7 @@ def render(
         cautions=list(findings.cautions(result, equation)),
         constants=constant_lines(equation),
         correlations=correlation_lines(equation),
-        figures=[(panel, draw(panel, scene)) for panel in panels(scene)] if scene else [],
+        figures=[(panel, draw(panel, scene)) for panel in shown],
         drawn=len(scene.data) if scene and data and len(scene.data) < len(data) else None,
         check=check,
         latex=latex.write(Listing(result, equation)),

@@ -153,7 +153,7 @@ class Scene:
 
     def label(self, column: int) -> str:
         """For an axis. The target is column -1."""
-        name = [*self.result.columns, self.result.target][column]
+        name = [*self.result.columns, self.result.subject][column]
         if axis := self.result.times.get(name):
             return f"{short(split_unit(name)[0])} [{axis}]"
         unit = self.result.units[column] if self.result.units else ""

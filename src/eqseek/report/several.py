@@ -9,9 +9,13 @@ from pathlib import Path
 from eqseek.data.dataset import Dataset
 from eqseek.export import replay
 from eqseek.export.checks import Check
+from eqseek.export.class_findings import overall_lines
 from eqseek.files import write_atomically
 from eqseek.report import page
+from eqseek.report.class_figures import ClassScene, class_panels
+from eqseek.report.images import draw
 from eqseek.result.equations import Equation
+from eqseek.result.probabilities import ClassModel
 from eqseek.result.several import Several
 
 
@@ -34,10 +38,15 @@ def write(
         )
         for result, equation, data in zip(several, equations, datasets, strict=True)
     ]
-    run = several.as_one()
+    run, figures = several.as_one(), []
+    if run.classes:
+        scene = ClassScene.of(ClassModel(list(zip(several, equations, strict=True))), datasets)
+        figures = [(panel, draw(panel, scene)) for panel in class_panels(scene)]
     text = page.template("several.html").render(
         targets=list(zip(several, equations, parts, strict=True)),
         result=run,
+        figures=figures,
+        overall=list(overall_lines(run)),
         command=replay.command(run, table, ignored),
         script=replay.script(run, several.results),
         version=metadata.version("eqseek"),

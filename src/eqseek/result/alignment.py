@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
+from eqseek.data.classes import BERNOULLI
 from eqseek.data.constraints import Rules
 from eqseek.data.dataset import Dataset
 from eqseek.data.knowledge import NOISES
@@ -19,6 +22,12 @@ def with_units(data: Dataset, units: Mapping[str, str]) -> Dataset:
     return replace(data, rules=Rules(units=Units.of(data.columns, data.target, units)))
 
 
+def check_sized(data: Dataset, result: Result) -> None:
+    """Counts cannot be compared with a proportion or a rate."""
+    if (role := result.size_role) and role not in data.per_row:
+        raise InputError(f"the model was fitted with {role}; give each row's {role} too")
+
+
 def align(data: Dataset, result: Result, member: Member) -> Dataset:
     """With the model's units and kind of noise, and its numbers for the groups."""
     refuse_unseen(result, member, data.X, data.categories)
@@ -27,6 +36,15 @@ def align(data: Dataset, result: Result, member: Member) -> Dataset:
     )
     if data.sigma is None and member.noise in NOISES:
         data = replace(data, noise=member.noise)
+    if result.classes:
+        y, rules = (
+            np.asarray(data.y == result.classes.own, float),
+            replace(data.rules, shrinks=True),
+        )
+        data = replace(
+            data, y=y, noise=BERNOULLI, classes=result.classes, recurring=True, rules=rules
+        )
+    check_sized(data, result)
     if not member.by_group:
         return replace(data, groups=None, labels=())
     if data.groups is None:

@@ -93,7 +93,7 @@ class ModelAverage:
             lowest, highest = np.array(self.box).T
             is_known = ~np.any((lowest > X) | (highest < X), axis=1)
             low, high = np.where(is_known, np.clip([low, high], *self.within), [low, high])
-        return low, high
+        return self.member.objective.within(low, high)
 
     def _edges(
         self, X: Array, kind: str, level: float, groups: Array | None, sigma: Array | None

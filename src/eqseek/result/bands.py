@@ -103,7 +103,7 @@ def band(
     reach = known(member.uncertainty).reach(level)
     low, high = _with_steps_moved(member, X, groups, reach) or (values, values)
     if kind == "confidence":
-        return low - reach * errors, high + reach * errors
+        return member.objective.within(low - reach * errors, high + reach * errors)
     edge, spreads = member.objective.quantile, deviations(member, values, sigma)
     tail = (1 - level) / 2
     return edge(low, errors, spreads, tail, -reach), edge(high, errors, spreads, 1 - tail, reach)

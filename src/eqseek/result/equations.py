@@ -66,6 +66,17 @@ class Equation:
         return not self.member.loss or self.member.uncertainty is not None
 
     @property
+    def titles(self) -> tuple[str, str]:
+        return ("AUC", "log loss") if self.member.scores else ("R²", "RMSE")
+
+    @property
+    def measures(self) -> tuple[str, str]:
+        """As a table shows them, under `titles`."""
+        if scores := self.member.scores:
+            return "" if scores.auc is None else f"{scores.auc:.4f}", f"{scores.log_loss:.3g}"
+        return format_r2(self.r2), f"{self.rmse:.3g}"
+
+    @property
     def text(self) -> str:
         """The right-hand side, in Python syntax. Constants with several values keep names."""
         if self.member.by_group or lookups(self.member.formula):
@@ -270,15 +281,15 @@ class EquationTable(Sequence[Equation]):
 
     def lines(self) -> list[str]:
         """A header, then one line for each equation, with an arrow at the pick."""
-        scores = [format_r2(equation.r2) for equation in self.equations]
-        width = max(map(len, ["R²", *scores]))
+        titles, (scores, errors) = self[0].titles, zip(*(e.measures for e in self), strict=True)
+        width = max(map(len, [titles[0], *scores]))
         first = self.equations[0].member.loss
         title = f"{first.title}  " if first else ""
-        lines = [f"  size  {'R²':<{width}}  {'RMSE':<9}  {title}formula"]
+        lines = [f"  size  {titles[0]:<{width}}  {titles[1]:<9}  {title}formula"]
         for place, (each, r2) in enumerate(zip(self.equations, scores, strict=True)):
             arrow = ">" if place == self.pick else " "
             rest = f"{each.member.loss or ''!s:<{len(title)}}{each.text}"
-            lines.append(f"{arrow} {each.size:>4}  {r2:<{width}}  {each.rmse:<9.3g}  {rest}")
+            lines.append(f"{arrow} {each.size:>4}  {r2:<{width}}  {errors[place]:<9}  {rest}")
         return lines
 
     def __repr__(self) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import repeat
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, cast, get_args
 
 from msgspec import Meta, Struct, field
 
@@ -22,6 +22,7 @@ from eqseek.errors import InputError
 from eqseek.expression.definitions import functions_of
 from eqseek.expression.operator_choice import select_operators
 from eqseek.files import write_atomically
+from eqseek.result.count_bands import role_of
 from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.plain_unpickler import is_pickle
 from eqseek.result.record import (
@@ -93,6 +94,7 @@ class _Model(Label, omit_defaults=True):
     reading: Reading | None = None
     replayable: bool = True
     classes: Classes | None = None
+    per: Literal["trials", "exposure"] | None = None
     separated: bool = False
     joint_root: tuple[tuple[float, ...], ...] = ()
 
@@ -134,11 +136,17 @@ def encode_result(result: Result) -> bytes:
         reading=None if result.reading == Reading() else result.reading,
         replayable=result.replayable,
         classes=result.classes,
+        per=cast(Any, result.size_role),
         separated=result.is_separated,
         joint_root=result.joint_root,
     )
     # An older `refit` would ignore a shape, and an older `predict` cannot read labels.
-    if result.knowledge.shape or result.categories:
+    if (
+        result.knowledge.shape
+        or result.categories
+        or result.classes
+        or role_of(result.front[result.pick])
+    ):
         model.format = 2
     return as_json(model)
 
@@ -222,6 +230,7 @@ def _restore(model: _Model) -> Result:
         reading=model.reading or Reading(),
         replayable=model.replayable and model.stop not in get_args(RoundsStop),
         classes=model.classes,
+        size_role=model.per,
         is_separated=model.separated,
         joint_root=model.joint_root,
     )

@@ -30,7 +30,7 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[bytes], bytes]] = {
 }
 _PATHS = "PosixPath WindowsPath PurePosixPath PureWindowsPath"
 _RECORDS = {
-    "eqseek.estimator": "SymbolicRegressor",
+    "eqseek.estimator": "SymbolicRegressor SymbolicClassifier",
     # Those of eqseek 0.1, whose pickles held its own classes.
     "eqseek.export.equations": "Constant Equation Front",
     "eqseek.expression.formula": "Formula",
@@ -107,7 +107,7 @@ class _Unpickler(pickle.Unpickler):
             return _record_type(self._skip_array)
         if name not in _RECORDS.get(module, "").split():
             raise ForeignNameError(f"{module}.{name}"[:100])
-        return _record_type(self._estimators.append if name == "SymbolicRegressor" else None)
+        return _record_type(self._estimators.append if name.startswith("Symbolic") else None)
 
     def _skip_array(self, wrapper: Record) -> None:
         """joblib writes an array's bytes after its description, or a pickle if it holds objects."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -56,6 +56,9 @@ class ClassScores:
     auc: float | None  # the area under the ROC curve; None unless the rows are of both kinds
     accuracy: float  # of calling each row by the likelier side
     rate: float  # the share of the rows that are of the class
+    overall: tuple[float, float] | None = (
+        None  # the log loss and accuracy over three classes or more
+    )
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,8 @@ class Member:
 
     @property
     def has_prediction_band(self) -> bool:
+        if self.objective.is_linked:
+            return False
         return self.loss is None or self.noise == "rounding" or self.loss.has_prediction_band
 
     @property
@@ -192,6 +197,7 @@ class Result:
     reading: Reading = Reading()
     replayable: bool = True  # whether `fit` repeats it, given its seed and evaluations
     classes: Classes | None = None  # if the target is of labels
+    size_role: str | None = None  # "trials" or "exposure", if the formulas give counts over those
     is_separated: bool = False  # whether only a prior keeps the pick's log-odds finite
     # Of several classes: the pick's lines of a root of the covariance of all their parameters.
     joint_root: tuple[tuple[float, ...], ...] = ()
@@ -202,17 +208,18 @@ class Result:
         goal, score = self.knowledge.tolerance, self.front[self.pick].loss
         return None if goal is None or score is None else score.value <= goal
 
+    def with_pick(self, member: Member) -> Result:
+        return replace(self, front=(*self.front[: self.pick], member, *self.front[self.pick + 1 :]))
+
+    @property
+    def measured(self) -> str:
+        """The table's column for the target."""
+        return self.classes.column if self.classes else self.target
+
     @property
     def subject(self) -> str:
         """What a formula gives, as the left side of its equation."""
         if not self.classes:
-            sized = [self.roles.get(role, role) for role in SIZE_ROLES if self._has(role)]
-            return "/".join([self.target, *sized])
+            role = self.size_role
+            return f"{self.target}/{self.roles.get(role, role)}" if role else self.target
         return f"{'score' if self.classes.is_joint else 'log-odds'}({self.classes.event})"
-
-    def _has(self, role: str) -> bool:
-        member = self.front[self.pick]
-        if getattr(member.objective, "role", None) != role:
-            return False
-        is_sized = bool(member.uncertainty and member.uncertainty.floor != 1)
-        return role in self.roles or is_sized or member.noise == "poisson-rate"

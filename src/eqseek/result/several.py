@@ -14,6 +14,7 @@ from eqseek.documents import Kind, Label, as_json, kind_of
 from eqseek.errors import InputError
 from eqseek.files import write_atomically
 from eqseek.result.model_file import MODEL, decode_result, encode_result, load_result
+from eqseek.result.probabilities import check_whole_model
 from eqseek.result.record import Result
 
 TARGETS = Kind("targets", 1, MODEL.if_foreign, MODEL.if_damaged)
@@ -68,7 +69,7 @@ class Several:
         units = {name: unit for each in self for name, unit in each.knowledge.units.items()}
         return replace(
             first,
-            target=",".join(self.targets),
+            target=first.measured if first.classes else ",".join(self.targets),
             roles={role: _joined(names) for role, names in named.items()},
             knowledge=replace(first.knowledge, units=units),
             evaluations=self.evaluations,
@@ -112,6 +113,8 @@ def decode_several(content: bytes, name: str, kind: Kind = TARGETS) -> Several:
             raise InputError("its models have different inputs")
         if len(set(several.targets)) < len(several.targets):
             raise InputError("two of its targets have one name")
+        if any(each.classes for each in several):
+            check_whole_model(several.results)
         return several
 
     return kind.decode(content, name, _Targets, restore)

@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from eqseek.documents import as_ascii
+from eqseek.result.count_bands import role_of
 from eqseek.result.derived import describe_derived
 from eqseek.result.equations import Equation, EquationTable
-from eqseek.result.record import HeldBack, Outliers, Result, Stability
+from eqseek.result.record import HeldBack, Member, Outliers, Result, Stability
 from eqseek.result.several import Several
 from eqseek.result.standard_model import StandardModel
 from eqseek.result.time_axes import describe_times
@@ -21,7 +22,13 @@ def to_json(model: Result | Several) -> str:
         return as_ascii(_summary(model))
     own = {result.target: _summary(result) for result in model}
     formulas = {target: each["formula"] for target, each in own.items()}
-    run = {"seed": model.seed, "evaluations": model.evaluations, "seconds": round(model.seconds, 3)}
+    run: dict[str, Any] = {
+        "seed": model.seed,
+        "evaluations": model.evaluations,
+        "seconds": round(model.seconds, 3),
+    }
+    if classes := model.results[0].classes:
+        run |= {"target": classes.column, "classes": classes.labels}
     return as_ascii({"formulas": formulas, **run, "targets": own})
 
 
@@ -34,6 +41,7 @@ def _summary(result: Result) -> dict[str, Any]:
         "latex": pick.latex(),
         "derived": describe_derived(pick.deriver().derive_all(result.knowledge.derived, [])),
         "verdict": result.verdict,
+        **_describe_classes(result),
         "rows": result.rows,
         "outliers": result.outliers and _describe_outliers(result.outliers, pick),
         "symbols": dict(zip(result.columns, pick.symbols, strict=True)),
@@ -52,6 +60,20 @@ def _summary(result: Result) -> dict[str, Any]:
         "rivals": [_describe(equation) for equation in front.rivals],
         "front": [_describe(equation) for equation in front],
     }
+
+
+def _describe_classes(result: Result) -> dict[str, Any]:
+    if (classes := result.classes) is None:
+        return {"per": result.size_role} if result.size_role else {}
+    own = classes.labels[classes.own]
+    return {"classes": classes.labels, "class": own, "separated": result.is_separated}
+
+
+def _describe_counts(member: Member) -> dict[str, Any]:
+    if member.scores:
+        return vars(member.scores)
+    doubt = member.uncertainty if role_of(member) else None
+    return {"dispersion": doubt.share**2} if doubt else {}
 
 
 def _describe_doubts(pick: Equation) -> dict[str, Any]:
@@ -81,6 +103,7 @@ def _describe(equation: Equation) -> dict[str, Any]:
         "r2": equation.r2,
         "rmse": equation.rmse,
         "noise": equation.member.noise,
+        **_describe_counts(equation.member),
         "loss": equation.loss,
         "form": equation.form,
         "functions": [function.definition for function in equation.functions],

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from eqseek.data.counts import TRIALS
 from eqseek.data.dataset import Dataset
 from eqseek.data.knowledge import SCATTER, Knowledge
 from eqseek.data.losses import LIKELIHOODS
@@ -15,10 +16,11 @@ from eqseek.diagnostics.outliers import with_outliers
 from eqseek.errors import InputError
 from eqseek.expression.lookups import SUBSCRIPTED, lookups
 from eqseek.expression.loosening import loosen
+from eqseek.expression.names import symbols_for
 from eqseek.model.simplifier import Simplifier
 from eqseek.model.templates import left_side, read_template
 from eqseek.objectives.relative import Relative
-from eqseek.result.alignment import align
+from eqseek.result.alignment import align, check_sized
 from eqseek.result.equations import Equation
 from eqseek.result.record import Result
 from eqseek.run.refit_rivals import with_refitted_rivals
@@ -35,8 +37,9 @@ def refit(old: Result, equation: Equation, data: Dataset) -> Result:
 
 def _screened_refit(old: Result, equation: Equation, data: Dataset) -> Result:
     """Outliers are set aside if the search that found the formula would have done so."""
+    check_sized(data, old)
     result, known = _refit(old, equation, data), old.knowledge
-    if old.keep_outliers or known.template or known.loss not in LIKELIHOODS:
+    if old.classes or old.keep_outliers or known.template or known.loss not in LIKELIHOODS:
         return result
     curve = result.front[0].model
     with np.errstate(all="ignore"):
@@ -58,7 +61,7 @@ def _refit(old: Result, equation: Equation, data: Dataset) -> Result:
     formula = Simplifier(data.X, old.operators)(
         loosen(equation.member.formula, functions=equation.member.functions)
     )
-    is_looser = len(formula.constants) > len(equation.names)
+    is_looser = len(formula.constants) > len(equation.names) and not old.classes
     is_looser = is_looser and not lookups(formula)  # whose values are fitted already
     if is_looser and result.verdict != "exact" and not (old.knowledge.template or old.labels):
         errors = (np.inf,) * len(formula.constants)
@@ -84,7 +87,7 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
     has_scatter = bool(member.uncertainty and member.uncertainty.extra) and data.noise == "auto"
     written = _with_left_side(old, equation, data)
     knowledge = Knowledge(
-        template=written or equation.form,
+        template=written or _as_template(equation, data),
         categories=(),
         start=dict(zip(names, middles, strict=True)),
         bounds={name: pair for name, pair in known.bounds.items() if name in names},
@@ -92,6 +95,8 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
         units=known.units,
         noise=noise if data.sigma is None else SCATTER if has_scatter else "auto",
         loss=known.loss,
+        class_weight=known.class_weight,
+        shrinkage=bool(old.classes) and (known.shrinkage or old.stop != "fitted"),
         **known.shape,
         tolerance=known.tolerance,
     )
@@ -105,6 +110,12 @@ def _fit(old: Result, equation: Equation, data: Dataset) -> Result:
     # A table need not have the columns that the formula does not read.
     pairs = enumerate(zip(result.ranges, old.ranges, strict=True))
     return replace(result, ranges=tuple(pair[k not in member.formula.columns] for k, pair in pairs))
+
+
+def _as_template(equation: Equation, data: Dataset) -> str:
+    """With a left side, a sum that gives a proportion is not mistaken for its log-odds."""
+    left = symbols_for([*data.columns, data.target])[-1]
+    return f"{left} = {equation.form}" if TRIALS in data.per_row else equation.form
 
 
 def _with_left_side(old: Result, equation: Equation, data: Dataset) -> str | None:

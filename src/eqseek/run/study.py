@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from eqseek.data.counts import sizes_in
 from eqseek.data.dataset import Dataset
 from eqseek.data.losses import LIKELIHOODS
 from eqseek.errors import InputError
@@ -107,6 +108,8 @@ class Study:
         if units := data.rules.units:
             front = tuple(_with_units(member, data) for member in result.front)
             result = replace(result, front=front, units=units.texts)
+        if sized := sizes_in(data.per_row):
+            result = replace(result, size_role=sized[0])
         if data.classes:
             result = log_odds.concluded(result, data)
         result = replace(result, knowledge=known, ranges=self._ranges)

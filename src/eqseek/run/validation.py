@@ -10,7 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from eqseek.data.counts import sizes_in
 from eqseek.data.dataset import MIN_ROWS, Array, Dataset
+from eqseek.diagnostics.class_scores import class_scores
 from eqseek.diagnostics.closeness import closeness
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
@@ -20,7 +22,9 @@ from eqseek.model.templates import Template
 from eqseek.objectives import objectives_for
 from eqseek.objectives.input_errors import with_effective_errors
 from eqseek.refit.long_tables import LONG_ROWS
+from eqseek.result.averaging import ModelAverage
 from eqseek.result.bands import band
+from eqseek.result.count_bands import sized_band
 from eqseek.result.equations import EquationTable
 from eqseek.result.loss_score import LossScore
 from eqseek.result.record import HeldBack, Member, Result, Stability
@@ -75,16 +79,22 @@ def score_held_back(result: Result, unseen: Dataset) -> Result:
 
 def _tested(member: Member, unseen: Dataset) -> Member:
     values = member.model.values(unseen.X, unseen.groups)
-    r2, rmse = closeness(unseen, np.where(np.isfinite(values), values, np.inf))
+    means = member.objective.mean(unseen, values)
+    r2, rmse = closeness(unseen, np.where(np.isfinite(means), means, np.inf))
+    scores = member.scores and class_scores(unseen, values)
     loss = member.loss and LossScore.of(objectives_for(unseen)[0], unseen, values)
     inside = _inside(member, unseen) if member.has_prediction_band else None
-    held_back, evidence = HeldBack(unseen.rows, r2, rmse, inside, loss), member.evidence
+    held_back, evidence = HeldBack(unseen.rows, r2, rmse, inside, loss, scores), member.evidence
     if evidence:
         evidence = replace(evidence, rivals=tuple(_tested(m, unseen) for m in evidence.rivals))
     return replace(member, held_back=held_back, evidence=evidence)
 
 
 def _inside(member: Member, unseen: Dataset) -> float:
+    if sized := sizes_in(unseen.per_row):
+        alone, counts = ModelAverage(member, ((1.0, member),), None), np.rint(unseen.y * sized[1])
+        low, high = sized_band(alone, unseen.X, "prediction", 0.95, unseen.groups, sized[1])
+        return float(np.average((low <= counts) & (counts <= high), weights=unseen.repeats))
     sigma = with_effective_errors(member.model, unseen).sigma
     if sigma is not None and not member.objective.is_known and member.uncertainty:
         sigma = sigma * member.uncertainty.floor / np.median(sigma)

@@ -18,6 +18,7 @@ import numpy as np
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.assembly import step, times
 from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import collapse
 from eqseek.expression.operators import BY_NAME, VARIABLE
 from eqseek.fitting.gauss_newton import upper
 from eqseek.fitting.shrinkage import SCALED_ROWS, effects_cost, spreads_of
@@ -59,7 +60,8 @@ class LogOddsPrior(Prior):
             for size in (USUAL_LOG_ODDS, WILD_LOG_ODDS)
         )
         self._data, self._blocks = data, to_blocks(data.X[:SCALED_ROWS])
-        self._width = max(int(np.count_nonzero(data.lowest < data.highest)), 1)
+        codes = sum(each.kind != "either" for each in data.category_columns.values())
+        self._width = max(int(np.count_nonzero(data.lowest < data.highest)) - codes, 1)
         self._sparsity = math.log(self._width)  # of saying how few columns matter
 
     def is_standard(self, formula: Formula) -> bool:
@@ -67,6 +69,7 @@ class LogOddsPrior(Prior):
 
     def _is_kept(self, formula: Formula) -> bool:
         """A long sum stays as it is written, since factoring it would hide its terms."""
+        formula = collapse(formula)
         terms = self._as_sum(formula) if is_long_sum(formula, KEPT_TERMS) else None
         return bool(terms and self._layout(terms).is_gentle)
 

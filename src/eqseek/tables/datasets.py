@@ -20,6 +20,7 @@ from eqseek.result.record import Member, Result
 from eqseek.tables import summaries
 from eqseek.tables.cells import is_censored
 from eqseek.tables.columns import Columns
+from eqseek.tables.label_target import as_places, read_labels, with_label_target
 from eqseek.tables.roles import Roles, assign, input_error_places
 from eqseek.tables.stamps import join_stamps, stamp_name
 from eqseek.tables.table import Table
@@ -32,6 +33,7 @@ def to_timed_dataset(table: Table, roles: Roles) -> tuple[Dataset, dict[str, Tim
     summaries.check_labels(table)
     table = join_stamps(table, lambda names: not any(map(roles.names, names)))
     notes = list(table.notes)
+    roles = with_label_target(table, roles, notes.append)
     inputs, target = assign(table, roles, notes.append)
     unnamed = inputs if roles.target else [*inputs, target]
     spare = unnamed if len(inputs) > 1 and not roles.inputs else []
@@ -64,7 +66,7 @@ def to_model_dataset(
     roles = replace(roles, noise=known.noise, **cast(dict[str, Any], saved))
     roles = replace(roles, x_sigma=roles.x_sigma or errors, loss=known.loss)
     roles = replace(roles, tolerance=known.tolerance)
-    target = table.place(roles.target or result.target)
+    target = table.place(roles.target or result.measured)
     inputs = [table.place(result.columns[k]) for k in needed]
     data = _build(Columns(table, roles, notes.append, result), inputs or [target], target)
     X = np.zeros((len(data), len(result.columns)))
@@ -118,15 +120,16 @@ def _build(columns: Columns, inputs: list[int], target: int, spare: Sequence[int
     for place in places:
         table.place(table.names[place])  # refuses a duplicate name
     values = np.empty((len(table), len(places) + ("groups" in described)))
+    found = read_labels(columns, target)
     for column, place in enumerate(places):
         remedy = "make it a plain number" + ways_out.get(place, "")
         if column < len(inputs) and roles.reads_labels:
             remedy += f", or --categories {shlex.quote(table.names[place])} if it holds labels"
         read = columns.inputs if column < len(inputs) else columns.values
-        values[:, column] = read(place, remedy)
+        values[:, column] = found[1] if found and place == target else read(place, remedy)
     labelled = list(filter(columns.has_labels, inputs))
     measured = [k for k, place in enumerate(inputs) if place not in labelled]
-    if not any(map(table.has_times, inputs)):  # a row with a date is no summary
+    if not (found or any(map(table.has_times, inputs))):  # a row with a date is no summary
         summaries.check_numbers(
             table, values[:, [*measured, len(inputs)]] if labelled else values[:, : len(inputs) + 1]
         )
@@ -148,6 +151,10 @@ def _build(columns: Columns, inputs: list[int], target: int, spare: Sequence[int
     rows = slice(None) if complete is None else complete
     if "sigma" in lines:
         _check_positive(table, numeric.get("sigma", target), lines["sigma"])
+    classes = None
+    if found:
+        fitted = columns.model.classes if columns.model else None
+        values[rows, len(inputs)], classes = as_places(found[0][rows], table.names[target], fitted)
     dataset = Dataset.build(
         values[rows, : len(inputs)],
         values[rows, len(inputs)],
@@ -157,7 +164,11 @@ def _build(columns: Columns, inputs: list[int], target: int, spare: Sequence[int
         **{role: line[rows] for role, line in lines.items()},
     )
     dataset = replace(dataset, categories=columns.categories, times=frozenset(columns.axes))
-    return replace(dataset, roles={role: table.names[place] for role, place in described.items()})
+    return replace(
+        dataset,
+        classes=classes,
+        roles={role: table.names[place] for role, place in described.items()},
+    )
 
 
 def _check_positive(table: Table, place: int, sigma: NDArray[np.float64]) -> None:

@@ -53,6 +53,7 @@ class Roles:
     noise: str = "auto"  # any other kind takes the place of error bars in the target's cells
     loss: str = "squares"  # error bars in cells are read only if it can use them
     tolerance: float | None = None
+    may_classify: bool = False  # whether a target of labels, or of 0 and 1, is read as classes
     date_order: DateOrder | None = None
     time_units: Mapping[str, str] = field(default_factory=dict)  # in which to count, by column
     mentioned: frozenset[str] = frozenset()  # the names in a template, a guess and the like

@@ -45,7 +45,7 @@ def split_targets(roles: Roles, names: Sequence[str]) -> list[Roles]:
         return [roles]
     if twice := [target for target in targets if targets.count(target) > 1]:
         raise InputError(f"--target names {twice[0]!r} twice; give each once")
-    own = for_each(roles, len(targets), names)
+    own = for_each(replace(roles, may_classify=False), len(targets), names)
     taken = [{vars(each)[role] for role in ("target", *ROW_ROLES)} - {None} for each in own]
     return [
         replace(each, ignore=(*each.ignore, *sorted(set().union(*taken) - mine)))

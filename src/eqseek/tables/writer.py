@@ -5,9 +5,9 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import msgspec
-import numpy as np
 from numpy.typing import NDArray
 
 from eqseek.tables.cells import has_value, to_number
@@ -18,7 +18,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 _POINTS = str.maketrans(",", ".", ".")
 
 
-def csv_pages(table: Table, added: Mapping[str, NDArray[np.float64]]) -> Iterator[str]:
+def csv_pages(table: Table, added: Mapping[str, NDArray[Any]]) -> Iterator[str]:
     """The table's cells, then the added columns. What is not finite is left empty.
 
     Decimal commas become points: beside the added numbers, `1,250` would be read as 1250.
@@ -41,7 +41,7 @@ def csv_pages(table: Table, added: Mapping[str, NDArray[np.float64]]) -> Iterato
         yield _to_csv([*columns, *(_spell(values[rows]) for values in added.values())])
 
 
-def csv_of(columns: Mapping[str, NDArray[np.float64]]) -> str:
+def csv_of(columns: Mapping[str, NDArray[Any]]) -> str:
     """Columns of numbers alone. What is not finite is left empty."""
     return _to_csv([[_inert(name), *_spell(values)] for name, values in columns.items()])
 
@@ -73,8 +73,10 @@ def _to_csv(columns: Sequence[Sequence[str]]) -> str:
     return text.getvalue()
 
 
-def _spell(values: NDArray[np.float64]) -> list[str]:
+def _spell(values: NDArray[Any]) -> list[str]:
     """The shortest digits that read back exactly, as `repr` gives them but sooner."""
+    if values.dtype.kind == "U":
+        return list(map(_inert, values.tolist()))
     return msgspec.json.encode(values.tolist()).decode()[1:-1].replace("null", "").split(",")
 
 

@@ -19,6 +19,7 @@ from eqseek.export import levels
 from eqseek.export.dialect import Dialect
 from eqseek.export.listing import Entry, Listing
 from eqseek.kernels.evaluate import evaluate
+from eqseek.result.record import Result
 
 DOCUMENT_SUFFIX = ".xlsx"
 LONGEST_FORMULA = 8192  # Excel's own limit
@@ -99,7 +100,7 @@ def document(listing: Listing) -> bytes:
         header = [
             *result.columns,
             *[result.roles.get("groups", "group")] * bool(labels),
-            *(each.result.target for each in listing.outputs),
+            *(_heading(each.result) for each in listing.outputs),
         ]
         _write_line(sheet, 0, header, bold)
         lows, highs = np.transpose(result.ranges or [(1.0, 1.0)] * len(result.columns))
@@ -137,6 +138,10 @@ def document(listing: Listing) -> bytes:
             column = result.columns.index(name)
             sheet.set_column(column, column, 20, book.add_format(style))
     return file.getvalue()
+
+
+def _heading(result: Result) -> str:
+    return f"P({result.classes.event})" if result.classes else result.subject
 
 
 def _write_constants(sheet: Any, listing: Listing, bold: Any) -> list[tuple[list[str], list[str]]]:

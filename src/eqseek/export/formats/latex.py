@@ -10,6 +10,7 @@ from decimal import Decimal
 
 import numpy as np
 
+from eqseek.data.classes import Classes
 from eqseek.export.listing import Listing
 from eqseek.expression.formula import Formula
 from eqseek.expression.latex import escape, to_latex
@@ -73,12 +74,29 @@ def symbol(name: str) -> str:
     return to_latex(Formula.variable(0), [name])
 
 
+def _left_side(listing: Listing) -> str:
+    result = listing.result
+    if classes := result.classes:
+        return f"s_{{{classes.own + 1}}}" if classes.is_joint else r"\ln\frac{p}{1 - p}"
+    per = rf"/\text{{{result.size_role}}}" if result.size_role else ""
+    return symbol(listing.target) + per
+
+
+def _class_legend(classes: Classes) -> str:
+    k, event = (
+        classes.own + 1,
+        f"``{{}}{escape(classes.column)}'' is ``{{}}{escape(classes.label)}''",
+    )
+    chance = rf"e^{{s_{{{k}}}}}/\sum_j e^{{s_j}}" if classes.is_joint else "p"
+    return f"${chance}$ is the probability that {event}"
+
+
 def form(listing: Listing) -> str:
     """The equation, with its constants by name."""
     symbols = listing.equation.symbols
     names = [symbols[k] for k in listing.inputs]
     names += [f"{e.name}[{symbols[e.column]}]" if e.category else e.name for e in listing.entries]
-    return f"{symbol(listing.target)} = {to_latex(listing.formula, names, listing.functions)}"
+    return f"{_left_side(listing)} = {to_latex(listing.formula, names, listing.functions)}"
 
 
 def definitions(listing: Listing) -> Iterator[str]:
@@ -107,9 +125,10 @@ def _block(listing: Listing) -> str:
             )
             lines.append(f"{symbol(entry.name)}{label} &= {value}")
     lines += definitions(listing)
-    named = [(listing.target, result.target)]
+    named = [(listing.target, result.target)] * (not result.classes)
     named += [(equation.symbols[k], result.columns[k]) for k in listing.inputs]
     legend = [f"${symbol(own)}$ is ``{{}}{escape(name)}''" for own, name in named if own != name]
+    legend[:0] = [_class_legend(result.classes)] if result.classes else []
     timed = zip(listing.inputs, listing.axes, strict=True)
     legend += [f"${symbol(equation.symbols[k])}$ is in {axis}" for k, axis in timed if axis]
     text = "\\begin{align*}\n  " + " \\\\\n  ".join(lines) + "\n\\end{align*}\n"

@@ -16,7 +16,7 @@ from eqseek.search.subproblems.borrowed import Borrowed
 from eqseek.search.subproblems.delegate import Delegate, Make, SubproblemCache
 from eqseek.search.subproblems.functions import Functions
 from eqseek.search.subproblems.groups import Experiments
-from eqseek.search.subproblems.log_odds import LOGISTIC, Labels, Proportions
+from eqseek.search.subproblems.log_odds import LOGISTIC, Proportions
 from eqseek.search.subproblems.views import Views
 from eqseek.selection.proposer import Problem, Proposer
 
@@ -33,8 +33,6 @@ def views_of(problem: Problem) -> Views | None:
         return Borrowed(problem)
     if len(problem.data.labels) > 1:
         return Experiments(problem)
-    if problem.data.classes:
-        return Labels(problem)
     if isinstance(objectives_for(problem.data)[0], Binomial) and problem.operators >= LOGISTIC:
         return Proportions(problem)
     return None if objectives_for(problem.data)[0].is_least_squares else Views(problem)

@@ -23,6 +23,7 @@ from eqseek.selection.scorer import Scorer
 Make = Callable[[Problem], Sequence[Proposer]]
 
 KEPT_VIEWS = 16  # that a worker holds ready
+LAW_SIZE = 50  # longer log-odds are sums, which have a proposer of their own
 CLEAR_GAIN = 1.0  # nats by which a new draft must beat the old
 
 
@@ -39,6 +40,8 @@ class Subproblem:
 
     def __init__(self, view: View, problem: Problem, make: Make) -> None:
         self.view, self.scorer = view, Scorer(view.data)
+        self._longest = LAW_SIZE if problem.data.classes else np.inf
+        problem = replace(problem, max_size=int(min(problem.max_size, self._longest)))
         self.proposers = make(replace(problem, data=view.data, template=None))
         self._fitted, self._refitted = lru_cache(2)(self._fit), lru_cache(2)(self._refit)
 
@@ -60,12 +63,16 @@ class Subproblem:
             raise InputError(OVERFLOW)
         return fit
 
-    def _fit(self, formula: Formula) -> Fit | None:
+    def _lower(self, formula: Formula) -> Formula | None:
         own = self.view.lower(formula)
+        return own if own and len(own) <= self._longest else None
+
+    def _fit(self, formula: Formula) -> Fit | None:
+        own = self._lower(formula)
         return self.scorer.fit(*self.scorer.screen([own], SCREEN_STEPS)[0][1:]) if own else None
 
     def _refit(self, formulas: tuple[Formula, ...]) -> tuple[Formula, ...]:
-        own = list(filter(None, map(self.view.lower, formulas)))
+        own = list(filter(None, map(self._lower, formulas)))
         screened = self.scorer.screen(own, SCREEN_STEPS) if own else []
         return tuple(model.formula for nll, model, _ in screened if nll < np.inf)
 

@@ -1,4 +1,4 @@
-"""Views whose target is in log-odds: for labels, and for proportions beside their plain view."""
+"""Proportions are searched both as they are and in log-odds, where most laws for them are short."""
 
 from __future__ import annotations
 
@@ -13,21 +13,8 @@ from eqseek.objectives.bernoulli import POSED_DEVIATION
 from eqseek.objectives.binomial import Binomial
 from eqseek.objectives.objective import Objective
 from eqseek.search.subproblems.views import Drafts, View, Views
-from eqseek.selection.proposer import Problem
 
 LOGISTIC = frozenset({"+", "/", "exp"})  # the operators that it is written with
-LAW_SIZE = 50  # longer log-odds are sums, which have a proposer of their own
-
-
-class Labels(Views):
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
-        self.problem = replace(problem, max_size=min(problem.max_size, LAW_SIZE))
-
-    def view(self, number: int, pick: Model | None, objective: Objective) -> View:
-        view = View(self.posed(pick, objective, number))
-        view.longest = LAW_SIZE
-        return view
 
 
 class Proportions(Views):

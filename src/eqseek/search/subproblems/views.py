@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -33,13 +32,12 @@ class View:
     """A least-squares table, and the way between its formulas and those of the whole problem."""
 
     is_drafted = False  # whether the run should remember the best formula for it
-    longest = math.inf  # of the formulas that its proposers are shown
 
     def __init__(self, data: Dataset) -> None:
         self.data = replace(data, groups=None, labels=(), categories={})
 
     def lower(self, formula: Formula) -> Formula | None:
-        return formula if len(formula) <= self.longest else None
+        return formula
 
     def lift(self, formula: Formula, drafts: Drafts) -> Candidate:
         return formula

@@ -6,6 +6,7 @@ search from the best sum so far: drop a few terms, add the likeliest by a score 
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from eqseek.expression.formula import Formula
 from eqseek.model.sums import SCALES, is_long_sum
 from eqseek.search.columns import UsableColumns
+from eqseek.search.subproblems.level_effects import LevelEffects
 from eqseek.search.sums.moves import Moves
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Proposal, Proposer, Snapshot, Task
@@ -34,7 +36,11 @@ def sums_for(problem: Problem) -> list[Proposer]:
 
 class Sums:
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._columns = problem, UsableColumns(problem.data)
+        data = problem.data
+        codes = [j for j, own in data.category_columns.items() if own.kind != "either"]
+        if codes:  # a column that never varies is never used
+            data = replace(data, X=np.where(np.isin(range(len(data.columns)), codes), 0, data.X))
+        self._problem, self._columns = problem, UsableColumns(data)
 
     @cached_property
     def _moves(self) -> Moves:
@@ -54,6 +60,9 @@ class Sums:
         if not task.turn:
             scales = list(SCALES)[: task.quota]
             found = [formula for scale in scales for formula in moves.of_every_column(scale)]
+            if self._problem.data.category_columns:
+                effects = LevelEffects(self._problem.data)
+                found += [each for formula in found[:2] for each in effects.added_to(formula)]
             return Proposal(None, tuple(found), len(scales), effort=STEP_EFFORT)
         fit, best = self._start(task.snapshot, rng), None
         effort = 0.0

@@ -10,6 +10,7 @@ import numpy as np
 from eqseek.data.dataset import Array
 from eqseek.expression.assembly import product, times, total
 from eqseek.expression.formula import FIXED, Formula
+from eqseek.expression.lookups import level_slots, lookups
 from eqseek.expression.operators import Operator
 from eqseek.fitting.gauss_newton import invert
 from eqseek.fitting.shrinkage import USUAL_EFFECT
@@ -133,8 +134,10 @@ class Moves:
         plain = [self._plain[k] for k in rng.permutation(len(self._plain))[:count]]
         atoms = [*plain, *filter(self._is_allowed, bends)]
         old = [_body(part) for _, part in summands(formula) if part.columns]
-        parents = [each for each in old if len(each) <= PRODUCT_SIZE]
-        parents += map(Formula.variable, formula.columns or self._columns)
+        parents = [each for each in old if len(each) <= PRODUCT_SIZE and not lookups(each)]
+        parents += map(
+            Formula.variable, sorted({*formula.columns} & {*self._columns}) or self._columns
+        )
         pairs = rng.integers([len(parents), len(atoms)], size=(max(tries - len(atoms), 0), 2))
         return [*atoms, *(product([parents[j], atoms[k]]) for j, k in pairs.tolist())]
 
@@ -160,7 +163,7 @@ class Moves:
 
 def _shifts(formula: Formula) -> list[int]:
     """The places of the constants within terms that do not multiply anything."""
-    scales, terms = set[int](), as_sum(formula)
+    scales, terms = level_slots(formula), as_sum(formula)
 
     def branch(row: Operator, *slots: int) -> int:
         scales.update(slots if row.name in ("*", "/", "**") else ())
