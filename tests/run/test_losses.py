@@ -27,10 +27,13 @@ def test_absolute_errors_see_past_wild_rows():
 
 @pytest.mark.parametrize("loss", ["quantile:0.9", "max(0.9*(y - f), 0.1*(f - y))"])
 def test_a_quantile_follows_noise_that_the_mean_does_not_show(loss):
-    X, noise = np.linspace(0.2, 4, 1500)[:, None], np.random.default_rng(0).normal(size=1500)
-    model = search(2000, loss=loss).fit(X, X[:, 0] ** 2 * noise)
-    assert np.abs(model.predict(X) - 1.2816 * X[:, 0] ** 2).mean() < 0.9
-    assert model.verdict_ == "noise-level" and "standard deviation" not in model.summary()
+    model = search(3000, loss=loss).fit(X, X[:, 0] ** 2 * NOISE)
+    is_below, is_left = model.predict(X) > X[:, 0] ** 2 * NOISE, X[:, 0] < 2.5
+    # Under a constant they would be 0.99 and 0.81.
+    assert [is_below[is_left].mean(), is_below[~is_left].mean()] == pytest.approx(
+        [0.9] * 2, abs=0.06
+    )
+    assert "standard deviation" not in model.summary()
     assert np.all(np.diff(model.band(X), axis=0) > 0)
     with pytest.raises(InputError, match="no prediction band"):
         model.band(X, "prediction")

@@ -55,9 +55,14 @@ def load_kernel() -> None:
     plan(Largest(Additive()), data, 0 * x, 3.0).step(linear, 0.0, ROUGH_SHARE)
 
 
+def _precision(effort: Effort, data: Dataset) -> float:
+    """As a share of the loss. These steps are dearer than least squares', so it stops sooner."""
+    return min((10 * effort.settled) ** 2, ROUGH_NATS) / data.count
+
+
 def fit_closely(solver: Solver, model: Model, loss: Loss, effort: Effort) -> Model | None:
     """As `Solver.settle`."""
-    precision = effort.settled**2 / solver.data.count
+    precision = _precision(effort, solver.data)
     found = _minimise(solver, model, loss, precision, effort.passes)
     if found is None and (start := _into_domain(solver, model, loss)):
         found = _minimise(solver, start, loss, precision, effort.passes)
@@ -66,7 +71,7 @@ def fit_closely(solver: Solver, model: Model, loss: Loss, effort: Effort) -> Mod
 
 def fit_within(solver: Solver, model: Model, loss: Loss, effort: Effort, limits: Limits) -> Model:
     """The same from a model that meets some conditions, by steps that go on meeting them."""
-    precision = max(effort.settled**2 / solver.data.count, FINEST_WITHIN)
+    precision = max(_precision(effort, solver.data), FINEST_WITHIN)
     found = _minimise(solver, model, loss, precision, effort.passes, limits)
     return found[0] if found else model
 

@@ -18,6 +18,8 @@ from eqseek.objectives.quantile import Quantile
 
 # A formula's kinks are smoothed over this share of a typical miss, and then over ever less.
 FIRST_WIDTH, NARROWING, NEWTON_STEPS, BRACKETS = 0.5, 0.15, 12, 40
+LEAST_WIDTH, PLAIN_STEPS, ROUGH_GAIN = 1e-10, 6, 0.1
+CHOSEN_ROWS, EXCHANGES = 96, 12
 FLATTEST = 0.01  # of a row's slope over its width: the curvature that it is given at least
 
 
@@ -48,7 +50,9 @@ def _pinball(
     hinges = np.empty((len(linear.lines) + 2, len(weights)))
     np.multiply(linear.lines, weights, out=hinges[:-2])
     hinges[-2], hinges[-1] = residuals * weights, share
-    x = linear.solve(hinges, 1, -share * linear.pulled(weights), linear.damping(damping), precision)
+    x = linear.solve(
+        hinges, slice(None), -share * linear.pulled(weights), linear.damping(damping), precision
+    )
     after = residuals + linear.moves(x)
     return x, 1 - float(weights @ (after * ((after > 0) - share)))
 
@@ -56,14 +60,27 @@ def _pinball(
 def _minimax(
     residuals: Array, linear: Linearised, damping: float, precision: float
 ) -> tuple[Array, float]:
-    """A further unknown is the level, and a residual beyond it costs more than raising it."""
-    count = len(residuals)
-    hinges = np.empty((len(linear.lines) + 3, 2, count))
-    hinges[:-3, 0], hinges[:-3, 1], hinges[-3] = linear.lines, -linear.lines, -1
-    hinges[-2], hinges[-1] = (residuals - 1.2, -residuals - 1.2), 0.25 / count
-    costs = np.append(np.zeros(linear.count), 0.5)
-    hinges, curvature = hinges.reshape(len(hinges), -1), linear.damping(damping / 2)
-    x = linear.solve(hinges, 2, costs, curvature, precision / 2)[:-1]
+    """A further unknown is the level, and a residual beyond it costs more than raising it.
+
+    Few rows matter, so it takes the worst and a sample, and then any that its answer misses.
+    """
+    costs, curvature = np.append(np.zeros(linear.count), 0.5), linear.damping(damping / 2)
+    sizes, count = np.abs(residuals), len(residuals)
+    some = max(CHOSEN_ROWS, 8 * linear.count)
+    is_chosen = (np.arange(count) < some) | (count <= 3 * some)
+    for _ in range(EXCHANGES):
+        is_chosen[np.argpartition(-sizes, min(some, count - 1))[:some]] = True
+        rows = np.flatnonzero(is_chosen)
+        hinges, own = np.empty((len(linear.lines) + 3, 2, len(rows))), residuals[rows]
+        hinges[:-3, 0] = linear.lines[:, rows]
+        hinges[:-3, 1], hinges[-3] = -hinges[:-3, 0], -1
+        hinges[-2], hinges[-1] = (own - 1.2, -own - 1.2), 0.25 / len(rows)
+        hinges = hinges.reshape(len(hinges), -1)
+        x = linear.solve(hinges, np.tile(rows, 2), costs, curvature, precision / 2)[:-1]
+        sizes = np.abs(residuals + linear.moves(x))
+        if not sizes.max() > sizes[rows].max() + precision:
+            break
+        sizes[rows] = 0
     return x, 1 - float(np.abs(residuals + linear.moves(x)).max())
 
 
@@ -76,36 +93,49 @@ def _smoothed(
     damping: float,
     precision: float,
 ) -> tuple[Array, float]:
-    """Newton's method on the loss averaged over a window that narrows (Madsen and Nielsen)."""
-    data, x, share = linear.data, np.zeros(linear.count), FIRST_WIDTH
+    """Newton's method. If kinks stall it, then on the loss averaged over a window that narrows.
+
+    That is Madsen and Nielsen's smoothing.
+    """
+    data, x = linear.data, np.zeros(linear.count)
     weights, brake = data.shares * widths / (data.count * total), linear.damping(damping)
-    none, left = np.zeros((len(linear.lines) + 2, 0)), math.inf
+    none = np.zeros((len(linear.lines) + 2, 0)), np.zeros(0, int)
 
     def at(x: Array) -> Array:
         return np.asarray(values + widths * linear.moves(x))
 
-    def slope(x: Array) -> tuple[Array, Array]:
+    def slope(share: float, x: Array) -> tuple[Array, Array]:
         rows = weights * loss.smoothed_slopes(data, at(x), share * widths)
         return linear.pulled(rows) + linear.quadratic(brake, x), rows
 
-    while True:
-        pull, rows = slope(x)
-        for _ in range(NEWTON_STEPS):
-            bends = weights * widths * loss.curvatures(data, at(x), share * widths)
-            curvature = linear.curvature(np.maximum(bends, 0) + FLATTEST * np.abs(rows)) + brake
+    def newton(x: Array, share: float, steps: int) -> tuple[Array, bool]:
+        pull, rows = slope(share, x)
+        for turn in range(steps):
+            if share or not turn:
+                bends = (
+                    weights * widths * loss.curvatures(data, at(x), (share or FIRST_WIDTH) * widths)
+                )
+                curvature = linear.curvature(np.maximum(bends, 0) + FLATTEST * np.abs(rows)) + brake
             costs = pull - linear.quadratic(curvature, x)
-            step = linear.solve(none, 0, costs, curvature, precision / 100) - x
+            step = linear.solve(*none, costs, curvature, precision / 100) - x
             if not (gain := -pull @ step) > precision:
+                return x, True
+            length, (pull, rows) = _line_search(partial(slope, share), x, step, gain)
+            if not length:
                 break
-            length, (pull, rows) = _line_search(slope, x, step, gain)
             x = x + length * step
-            if not length or (length == 1 and gain < math.sqrt(precision) * share):
-                break
-        before, left = left, loss.total(data, at(x)) / total
-        # Smoothing moves a kinked loss's least by about the window's square, or less.
-        if abs(before - left) < precision or share**2 < 300 * precision**1.3 or share < 1e-10:
-            return x, 1 - left
-        share *= NARROWING
+        return x, False
+
+    x, is_settled = newton(x, 0.0, PLAIN_STEPS)
+    share, left = FIRST_WIDTH, loss.total(data, at(x)) / total
+    best = x, left
+    # A step that gains much is soon made again, so it need not be exact.
+    while not is_settled and left > 1 - ROUGH_GAIN and share > LEAST_WIDTH:
+        x, before = newton(x, share, NEWTON_STEPS)[0], left
+        left, share = loss.total(data, at(x)) / total, share * NARROWING
+        best = min(best, (x, left), key=lambda each: each[1])
+        is_settled = abs(before - left) < precision
+    return best[0], 1 - best[1]
 
 
 def _line_search(

@@ -107,15 +107,15 @@ class Linearised:
         return self.model.with_table(table, self.model.local)
 
     def solve(
-        self, hinges: Array, copies: int, linear: Array, curvature: Array, tolerance: float
+        self, hinges: Array, rows: Array | slice, linear: Array, curvature: Array, tolerance: float
     ) -> Array:
         """Within the bounds. `hinges` has a line for each place of a `Program`'s rows.
 
-        They are so many `copies` of the table's rows. One further unknown may come last.
+        They stand for these `rows` of the table. One further unknown may come last.
         """
         further = len(linear) - self.count
         places = self.places
-        groups = None if self._groups is None else np.tile(self._groups, copies)
+        groups = None if self._groups is None else self._groups[rows]
         if further:
             shared = np.tile(self.count + np.arange(further), (len(places), 1))
             places, inner = np.hstack([places, shared]), curvature
@@ -125,8 +125,8 @@ class Linearised:
             walls, owners = (np.hstack(each) for each in zip(*self._walls, strict=True))
             hinges = np.hstack([hinges, np.insert(walls, -2, 0, axis=0) if further else walls])
             groups = None if groups is None else np.append(groups, owners)
-        rows, owners = _lay_out(hinges, groups)
-        program = Program(rows, owners, places, curvature, np.ascontiguousarray(linear))
+        blocks, owners = _lay_out(hinges, groups)
+        program = Program(blocks, owners, places, curvature, np.ascontiguousarray(linear))
         return minimise_hinges(program, tolerance)
 
 

@@ -54,7 +54,12 @@ class Custom(Loss):
 
     def probed(self, data: Dataset) -> Custom:
         """With what the table shows of it. InputError if no fit could minimise it."""
-        rows = data.sample(PROBED_ROWS)
+        known = _PROBED.setdefault(data, {})
+        if self not in known:
+            known[self] = self._probed(data.sample(PROBED_ROWS))
+        return known[self]
+
+    def _probed(self, rows: Dataset) -> Custom:
         y, size = rows.y, float(np.abs(rows.y).max()) or 1.0
         best, beside = _search(self, y), _beside(self, y)
         slack = 1e-6 * (np.abs(best.losses) + np.nanmedian(np.abs(self.losses(y, y[::-1]))))
@@ -151,6 +156,8 @@ class Custom(Loss):
 
     def smoothed_slopes(self, data: Dataset, values: Array, widths: Array) -> Array:
         """Of the loss, once it is averaged over f ± width."""
+        if not widths.any():
+            return self.slopes(data.y, values)
         rises = self.losses(data.y, values + widths) - self.losses(data.y, values - widths)
         slopes = rises / (2 * widths)
         is_sound = np.isfinite(slopes)
@@ -179,6 +186,7 @@ class Custom(Loss):
 
 
 _IDEALS: WeakKeyDictionary[Dataset, dict[tuple[Formula, bool], Ideal]] = WeakKeyDictionary()
+_PROBED: WeakKeyDictionary[Dataset, dict[Custom, Custom]] = WeakKeyDictionary()
 _PLAIN_TOTALS: WeakKeyDictionary[Dataset, dict[Custom, float]] = WeakKeyDictionary()
 
 

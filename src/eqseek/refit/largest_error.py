@@ -23,7 +23,7 @@ from eqseek.selection.verdict import weigh
 # Rounding may add this share to the largest error; or use this share of the room below the goal.
 ROUNDING_SHARE, ROOM_SHARE = 1e-3, 0.1
 CHECKED_ROWS, STANDBYS = 4000, 3
-POLISH = CAREFUL._replace(settled=1e-3, passes=20)
+POLISH = CAREFUL._replace(passes=20)
 
 RefitExact = Callable[[Fit, Scorer], Fit | None]
 
