@@ -17,6 +17,7 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import FIXED, Formula
 from eqseek.fitting.arrowhead import GroupedRows, descend_groups
 from eqseek.fitting.gauss_newton import PASSES, SETTLED, descend, leverages, newton_step, triangle
+from eqseek.fitting.levels import fit_levels, has_many_levels
 from eqseek.fitting.multistart import LONG_STEPS, Explorer
 from eqseek.fitting.orthogonal import settle_orthogonally
 from eqseek.fitting.precision import PrecisionRoot
@@ -120,6 +121,9 @@ class Solver:
         found: dict[int, tuple[Model, Scatter]] = {}
         plain = [k for k, each in enumerate(models) if not (each.by_group or each.is_bounded)]
         grouped = [k for k, each in enumerate(models) if each.by_group]
+        for k in (k for k in plain if has_many_levels(models[k].formula)):
+            found[k] = self._quickly_levels(models[k], objective, steps)
+        plain = [k for k in plain if k not in found]
         for places, way in ((plain, self._quickly_plain), (grouped, self._quickly_groups)):
             if places:
                 fitted = way([models[k] for k in places], objective, steps, turns)
@@ -139,6 +143,16 @@ class Solver:
             (Model(each, (), model.known), objective.of_squares(data, loss, len(each.constants)))
             for model, each, loss in zip(models, formulas, losses.tolist(), strict=True)
         ]
+
+    def _quickly_levels(
+        self, model: Model, objective: Objective, steps: int
+    ) -> tuple[Model, Scatter]:
+        def weigh(values: Array, step: int) -> Working:
+            known = values if objective.is_reweighted else None
+            return objective.working(self.data, known, len(model.parameters), step)
+
+        fitted = Model(fit_levels(model.formula, self.data.X, weigh, steps), (), model.known)
+        return fitted, self.scatter(fitted, objective)
 
     def _reweighted(
         self, model: Model, objective: Objective, rows: Rows, steps: int, turns: int
