@@ -3,6 +3,7 @@ import pytest
 
 from eqseek import InputError
 from eqseek.dynamics.courses import TimeCourses
+from eqseek.dynamics.sampling import leading_rows
 
 T = np.arange(20.0)
 
@@ -47,7 +48,7 @@ def test_cautions_name_a_constant_state_and_coarse_sampling():
 
 def test_thinning_keeps_the_motion():
     t = np.linspace(0, 200, 50_000)
-    slow, fast = (TimeCourses.build(np.sin(rate * t), t).thinned(250) for rate in (0.05, 5))
+    slow, fast = (leading_rows(TimeCourses.build(np.sin(rate * t), t), 250) for rate in (0.05, 5))
     assert max(len(slow), len(fast)) <= 250
     assert slow.span > 190
     assert np.diff(fast.t).max() < 2 * np.pi / 5 / 8

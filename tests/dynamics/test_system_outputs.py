@@ -239,3 +239,11 @@ def test_a_search_reports_progress_stops_and_keeps_its_front(tmp_path):
     model.save(tmp_path / "model.json")
     twin = load(tmp_path / "model.json")
     assert (repr(twin.front_), repr(twin.rivals_)) == (repr(model.front_), repr(model.rivals_))
+
+
+def test_a_users_function_is_printed_by_name_and_saved(tmp_path):
+    X = solved(lambda _, y: -y / (2 + y), [5], T)
+    operators = ["default", "uptake(s, v, K) = v*s/(K + s)"]
+    model = SymbolicDynamics(template="x0' = -uptake(x0, a, b)", operators=operators).fit(X, T)
+    model.save(tmp_path / "model.json")
+    assert load(tmp_path / "model.json").equations_ == {"x0": "-uptake(x0, 1.0, 2.0)"}

@@ -61,7 +61,7 @@ def simulate(
     shown = np.linspace(*_span(equations, len(given), since, until, group), points)
     t, forces = _driving(result, inputs or [], shown)
     simulation = Simulation.of(equations, given, t, forces, group)
-    for k in np.flatnonzero(simulation.is_fitted & bool(given)):
+    for k in np.flatnonzero(simulation.is_fitted & bool(given)).tolist():
         note(f"{result.states[k]!r} starts as it was fitted, at {simulation.start[k]:.6g}")
     with compiling_as_note():
         values, notice = simulation.path()

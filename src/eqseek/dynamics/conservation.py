@@ -28,7 +28,7 @@ def conserved_sums(system: System, table: Array) -> list[Array]:
         others, own = rates[:, basis] / sizes[basis], rates[:, state] / sizes[state]
         shares = np.linalg.lstsq(others, own, rcond=None)[0]
         if np.linalg.norm(others @ shares - own) > ZERO:
-            basis.append(state)
+            basis.append(int(state))
             continue
         weights = np.zeros(len(system))
         weights[basis] = np.where(np.abs(shares) > ZERO**0.5, -shares / sizes[basis], 0)

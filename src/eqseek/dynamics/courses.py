@@ -24,7 +24,6 @@ MOST_STATES = 30
 # The correlation of successive samples, below which the motion between them is unknown. A wave
 # has this at five samples a cycle.
 COARSE = 0.3
-FINE, LEAST_RUN = 0.1, 16  # of a thinned run: the mean square step, in variances; and its rows
 LEAST_FOR_COARSE = 12  # pairs of samples; with fewer, the correlation says nothing
 
 
@@ -71,10 +70,10 @@ class TimeCourses:
         names = tuple(states or unnamed(values.shape[1]))
         forces = tuple(inputs or (f"u{k}" for k in range(driving.shape[1])))
         _check(values, times, driving, (*names, *forces, time))
-        kept = ~np.isnan(np.hstack([values, driving])).all(axis=1)
-        runs, labels = np.zeros(len(kept), int), ()
+        kept: Any = ~np.isnan(np.hstack([values, driving])).all(axis=1)
+        runs, labels = np.zeros(len(kept), int), tuple[str, ...]()
         if groups is not None:
-            runs, labels = number_labels(groups, ~np.isnan(values).all(axis=1))  # type: ignore[assignment]
+            runs, labels = number_labels(groups, np.asarray(~np.isnan(values).all(axis=1)))
             own = number_labels(groups, np.ones(len(kept), bool))
             kept &= np.isin(own[1], labels)[own[0]]
         rows = np.flatnonzero(kept)
@@ -190,7 +189,7 @@ class TimeCourses:
             )
         late = firsts[self.t[firsts] > time]
         t, X, counts, scatter, U = (
-            np.insert(cells, late, blank, axis=0)
+            np.insert(cells, late, np.asarray(blank), axis=0)
             for cells, blank in zip(
                 (self.t, self.X, self.counts, self.scatter, self.U),
                 (time, np.nan, 0, 0, self.U[late]),
@@ -199,32 +198,6 @@ class TimeCourses:
         )
         edges = self.edges + np.searchsorted(late, self.edges)
         return replace(self, t=t, X=X, counts=counts, scatter=scatter, U=U, edges=edges)
-
-    def thinned(self, most: int) -> TimeCourses:
-        """At most about so many rows: as far apart as the motion allows, from each run's start."""
-        if len(self) <= most:
-            return self
-        stride, varying = 1, self.spreads > 0
-        noise = self._mean_square_steps(1)
-        while stride * most < len(self) and 2 * stride * LEAST_RUN * len(self.runs) <= len(self):
-            if np.any(
-                (self._mean_square_steps(2 * stride) - noise > FINE * self.spreads**2)[varying]
-            ):
-                break
-            stride *= 2
-        share = max(most // len(self.runs), LEAST_RUN)
-        informative = self.counts.any(axis=1)
-        informative[self.edges[:-1]] = True
-        runs = (run.start + np.flatnonzero(informative[run]) for run in self.runs[: most // share])
-        sample = self.take(np.concatenate([rows[::stride][:share] for rows in runs]))
-        # States that were measured by turns could fall between the strides.
-        if np.any(sample.measured != self.measured) or sample.constant.all():
-            return self
-        return sample
-
-    def _mean_square_steps(self, stride: int) -> Array:
-        steps = (self.X[stride:] - self.X[:-stride]) ** 2
-        return np.asarray(np.nansum(steps, axis=0) / np.maximum(np.sum(steps >= 0, axis=0), 1))
 
     def cautions(self) -> list[str]:
         """What the user should know of these rows, whatever is fitted to them."""

@@ -15,6 +15,7 @@ from eqseek.dynamics.fit import Ranked, SystemFit
 from eqseek.dynamics.multistart import carried_over
 from eqseek.dynamics.record import Trajectories
 from eqseek.dynamics.reporting import report
+from eqseek.dynamics.sampling import leading_rows
 from eqseek.dynamics.shooting import LOOSE, TIGHT, UNBROKEN, Shooting
 from eqseek.dynamics.units import SystemUnits
 from eqseek.dynamics.verdict import mean_r2, weigh
@@ -61,7 +62,7 @@ def finish(
     verdict, evidence = weigh(shooting, fit, best.length - best.fit.nll, is_given)
     is_correlated = evidence.serial is not None
     pick = report(shooting, fit, best.length, units, is_correlated)
-    sample = courses.thinned(SAMPLE_ROWS)
+    sample = leading_rows(courses, SAMPLE_ROWS)
     lesser = shooting if sample is courses or not ranked[1:] else Shooting(sample)
 
     def others(chosen: Sequence[Ranked], is_close: bool) -> list[tuple[Member, Trajectories]]:

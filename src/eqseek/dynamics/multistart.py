@@ -19,6 +19,7 @@ from eqseek.dynamics.fit import SystemFit
 from eqseek.dynamics.integrator import Integrator
 from eqseek.dynamics.noise import velocities
 from eqseek.dynamics.runge_kutta import Control, Pieces
+from eqseek.dynamics.sampling import leading_rows
 from eqseek.dynamics.shooting import CEILING, Shooting
 from eqseek.dynamics.system import System
 from eqseek.dynamics.units import as_pure_number
@@ -142,7 +143,7 @@ class Ensemble:
     def is_final(self, fit: SystemFit | None, first: Array) -> bool:
         """Whether it leaves only noise, and has the first start's signs. No other can beat it."""
         if not (fit and fit.has_converged) or np.any(
-            fit.system.constants * first[: self.count] < 0
+            first[: self.count] * fit.system.constants < 0
         ):
             return False
         z = residuals(self.shooting, fit)[:, self.shooting.is_noisy]
@@ -184,7 +185,7 @@ def explore(
 
     `started` says which constants have values worth starting from.
     """
-    sample = shooting.courses.thinned(ROWS)
+    sample = leading_rows(shooting.courses, ROWS)
     ensemble = Ensemble(shooting if sample is shooting.courses else Shooting(sample), system)
     draws = ensemble.draws() if ensemble.count else None
     given = np.where(started, system.constants, draws.natural if draws else 0.0)

@@ -143,7 +143,7 @@ def named_columns(X: Any) -> dict[str, Any]:
 def as_numbers(given: Any, what: str) -> Array:
     """With NaN for what is masked."""
     if np.ma.isMaskedArray(given):
-        return np.asarray(given.astype(float).filled(np.nan))
+        return np.asarray(np.ma.filled(given.astype(float), np.nan))
     refuse_non_numbers(given, what)
     try:
         if np.iscomplexobj(given):

@@ -158,9 +158,9 @@ class Equations:
         """The rates and then the known starts, with names in place of the fitted constants."""
         names = [*self.symbols, *self.summed.names]
         formulas = self.system.over_constants(len(self.symbols))
-        return [
-            to_text(each, names, [] if is_verbatim else None, self.functions) for each in formulas
-        ]
+        if is_verbatim:
+            return [to_text(each, names, []) for each in formulas]
+        return [to_text(each, names, functions=self.functions) for each in formulas]
 
     @property
     def forms(self) -> list[str]:

@@ -26,6 +26,7 @@ from eqseek.result.record import Member
 
 # In an exact fit, a short number is taken if chance would come so near it this seldom.
 COINCIDENCE, SOLVER_ERROR = 0.01, 1e-7
+CLOSEST = 0.01  # of the noise's floor: no integration is good for more digits than that gives
 
 
 def report(
@@ -115,7 +116,7 @@ def _rounded(fit: SystemFit, is_exact: bool, count: int) -> Array:
     """With the fewest digits that leave the trajectories as close as they were."""
     values, root = np.array(fit.system.constants), fit.precision_root
     # At the floor of the noise's levels, the residuals are smaller than the errors assume.
-    closeness = min(math.sqrt(fit.squares.sum() / max(fit.freedom, 1)), 1)
+    closeness = np.clip(math.sqrt(fit.squares.sum() / max(fit.freedom, 1)), CLOSEST, 1)
     digits = np.where(np.isfinite(fit.errors), LEAST_DIGITS, 17)
     rounded = round_within(values, root, NOISY_SHIFT * closeness, digits)
     if is_exact:
@@ -136,7 +137,7 @@ def _short(value: float, reach: float, otherwise: float) -> float:
 
 def _runs(shooting: Shooting, fit: SystemFit, growth: float) -> tuple[Run, ...]:
     """Each start's error, by substituting back through the segments' lines of R."""
-    courses, count, runs = shooting.courses, len(fit.system), []
+    courses, count, runs = shooting.courses, len(fit.system), list[Run]()
     inverses = np.linalg.inv(fit.tops[:, :, :count])
     parts = -inverses @ fit.tops[:, :, count:-1]
     owns, heads = inverses @ inverses.transpose(0, 2, 1), {*shooting.segments.heads.tolist()}

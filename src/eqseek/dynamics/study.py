@@ -93,7 +93,9 @@ def study(
             found = _search(courses, options, template, observe)
         result = _result(given, courses, found, settings, units, not is_search, deadline)
     record = replace(result.record, seconds=time.monotonic() - began)
-    return replace(result, record=record, order=order, start_time=template and template.start_time)
+    return replace(
+        result, record=record, order=order, start_time=template.start_time if template else None
+    )
 
 
 def _prepare(

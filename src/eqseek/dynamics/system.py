@@ -63,7 +63,7 @@ class System:
         whole: Formula, count: int, known: Sequence[int], described: Sequence[Parameter]
     ) -> System:
         """The inverse of `summed`, for so many states, of which some have known starts."""
-        rest, parts = tagged(whole, 1), []
+        rest, parts = tagged(whole, 1), list[Formula]()
         for _ in range(count + len(known) - 1):
             name, operands = rest.split()
             if name != "+":

@@ -184,7 +184,7 @@ def _enter(entries: dict[str, str], name: str, text: str) -> None:
 
 def _resolved(lines: _Lines, symbols: Sequence[str]) -> _Lines:
     """With each name replaced by what it stands for, and each state by the column that shows it."""
-    aliases, meanings = {}, {}
+    aliases, meanings = dict[str, str](), dict[str, str]()
     for name, text in lines.names.items():
         if name in symbols and text in lines.rates and text not in symbols:
             aliases |= {text: name, velocity_name(text): velocity_name(name)}

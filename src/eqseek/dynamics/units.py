@@ -20,7 +20,7 @@ from eqseek.expression.units import Units, read_unit, spell_unit
 
 def as_pure_number(system: System, time: int) -> Formula:
     """A formula with the system's constants, which has no unit if the system's units are right."""
-    span, terms = Formula.variable(time), []
+    span, terms = Formula.variable(time), list[Formula]()
     for state, part in (*enumerate(system.rates), *system.starts.items()):
         term = Formula.apply("*", part, span) if len(terms) < len(system) else part
         # A bare number, such as a start of 762 or a rate of zero, is in whatever unit is needed.

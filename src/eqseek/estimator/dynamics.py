@@ -20,6 +20,7 @@ from eqseek.dynamics.courses import Array, TimeCourses
 from eqseek.dynamics.output import exports, findings
 from eqseek.dynamics.progress import SystemProgress
 from eqseek.dynamics.record import Equations, SystemResult
+from eqseek.dynamics.sampling import leading_rows
 from eqseek.dynamics.simulation import Simulation
 from eqseek.dynamics.templates import as_lines
 from eqseek.dynamics.verdict import mean_r2
@@ -123,7 +124,7 @@ class SymbolicDynamics(Estimator):
     def _adopt(self, result: SystemResult, given: study.Measurements | None = None) -> Self:
         self.result_, self.front_, record = result, result.front, result.record
         pick, self.verdict_ = result.front.choose(), record.verdict
-        self._sample = given and study.aligned(given, pick).thinned(KEPT_ROWS)
+        self._sample = leading_rows(study.aligned(given, pick), KEPT_ROWS) if given else None
         self.equations_, self.states_ = pick.texts, list(result.states)
         self.constants_, self.conserved_ = pick.constants, pick.conserved
         self.starts_ = {label: pick.starts(label) for label in record.labels} or pick.starts()
@@ -331,7 +332,7 @@ class SymbolicDynamics(Estimator):
         super().__setstate__(state)
         if document:
             self._adopt(model_file.decode_system(document.encode(), "the pickled model"))
-            self._sample = rows and TimeCourses(**rows)
+            self._sample = TimeCourses(**rows) if rows else None
 
 
 publish(SymbolicDynamics)

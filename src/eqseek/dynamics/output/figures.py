@@ -84,8 +84,8 @@ class Portrait:
             colour = (
                 colormaps["tab10"](k) if count <= MOST_KEYED else colormaps["viridis"](k / count)
             )
-            colours = (colour, colour) if count > 1 else (INK, ACCENT)
-            yield np.arange(run.start, run.stop, step), *curve, *colours
+            dots, line = (colour, colour) if count > 1 else (INK, ACCENT)
+            yield np.arange(run.start, run.stop, step), curve[0], curve[1], dots, line
 
     @property
     def time_label(self) -> str:
@@ -262,7 +262,7 @@ def _phase_planes(figure: Any, portrait: Portrait) -> None:
             )
         if _has_flow(portrait):
             limits = axes.get_xlim(), axes.get_ylim()
-            x, y = np.meshgrid(*(np.linspace(*ends, 40) for ends in limits))
+            x, y = np.meshgrid(*(np.linspace(low, high, 40) for low, high in limits))
             flow = np.ma.masked_invalid(
                 portrait.equations.rates(_table(portrait, x, y)).T.reshape(2, *x.shape)
             )

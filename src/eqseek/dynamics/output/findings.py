@@ -105,7 +105,7 @@ def noise(equations: Equations) -> Iterator[str]:
     own, doubt = equations.trajectories, equations.summed.member.uncertainty
     if doubt is None or equations.summed.member.noise == "rounding":
         return
-    sizes = {}
+    sizes: dict[str, str] = {}
     lines = zip(
         equations.symbols,
         own.floors,

@@ -67,7 +67,7 @@ def command(result: SystemResult, table: str) -> str:
     record = result.record
     template = record.knowledge.template
     states = [name for name in result.measured if name not in result.inputs]
-    options = {
+    options: dict[str, object] = {
         "time": result.time,
         "states": tuple(states),
         "inputs": result.inputs,
