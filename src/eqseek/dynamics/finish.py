@@ -78,6 +78,8 @@ def finish(
         _rivals(ranked, np.column_stack([fit.values, courses.U, courses.t])[rows]), True
     )
     smaller, larger = (others(part, False) for part in _front(ranked))
+    # A poor system that was ranked a few rows at a time may follow a whole run worse still.
+    smaller = [s for k, s in enumerate(smaller) if all(s[0].r2 > e[0].r2 for e in smaller[:k])]
     evidence = replace(evidence, rivals=tuple(member for member, _ in rivals))
     front = [*smaller, (replace(pick[0], evidence=evidence), pick[1]), *larger]
     return Finished(
