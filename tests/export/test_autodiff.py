@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from eqseek import SymbolicDynamics, SymbolicRegressor
+from eqseek import SymbolicClassifier, SymbolicDynamics, SymbolicRegressor
 from eqseek.export.formats import export
 from eqseek.export.listing import Listing
 from eqseek.expression.definitions import functions_of
@@ -30,6 +30,7 @@ TEXTS = [
     "j0(14*a*x) + j1(30*b*x) + j1(a*z) + lambertw(b*z)",
     "where(x > 0, a*log(b*x), b*sqrt(-a*x))",
     "where(x < 0, a, where(x >= 1, log(x - b), asin(a*x/2))) + b*(x <= 1) + rise(a*x, b)",
+    "rise(3, a*x) + b/(1 + exp(400*a*x))",
     "sqrt(a*z) + (z/a)**b + x",  # whose slopes at z = 0 are infinite
     "a",
 ]
@@ -118,6 +119,21 @@ def test_a_lookup_within_a_call(to):
     values, slopes, _ = RUN[to](model.export(to), np.column_stack([x, codes]))
     np.testing.assert_allclose(values, model.predict(table), rtol=1e-12)
     np.testing.assert_allclose(slopes["k"], np.bincount(codes, x * (1 + 3 * u**2)))
+
+
+@pytest.mark.parametrize("to", RUN)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_probabilities(classes, to):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, classes, (90, 1))
+    labels = np.clip(x[:, 0] + rng.normal(0, 0.4, 90), 0, classes - 1).astype(int)
+    model = SymbolicClassifier(template="a*x0 + b").fit(x, labels)
+    far = np.vstack([x, [[-1e4], [1e4]]])  # where a plain exponential would overflow
+    values, slopes, _ = RUN[to](model.export(to), far)
+    expected = model.predict_proba(x)
+    np.testing.assert_allclose(values[:-2], expected[:, 1] if values.ndim == 1 else expected)
+    assert all(np.isfinite(each).all() for each in (values, *slopes.values()))
+    assert "float32 adds an error" in model.export(to, precision="float32")
 
 
 def test_a_system_has_a_solvers_signature():

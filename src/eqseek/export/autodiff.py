@@ -44,6 +44,11 @@ def _power(base, exponent):
     """An infinite slope at zero counts as zero."""
     return _only((base != 0) | (exponent >= 1), base) ** exponent
 ''',
+    "_exp": '''
+def _exp(x):
+    """Where it overflows, as in 1/(1 + exp(800)), its slope counts as zero."""
+    return xp.exp(_only(x < math.log(xp.finfo(x.dtype).max) - 0.01, x))
+''',
     "_gamma": """
 def _gamma(x):
     size = xp.exp(_log_gamma(x))
@@ -127,12 +132,16 @@ class Program:
         if row.name in (*INFIX, "neg") and not is_root:
             return None
         spelling = self.library.spelled.get(row.name) or _OWN.get(row.name, f"xp.{row.name}({{0}})")
+        if row.name == "exp" and self.listing.operators & {"/", "**"}:  # which may undo an overflow
+            spelling = "_exp({0})"
         texts = [each.text if is_root else self._array(each) for each in operands]
         return spelling.replace("xp.", f"{self.library.module}.").format(*texts)
 
     @cached_property
     def _dialect(self) -> Dialect:
-        dialect = Dialect("", self.listing.number, lambda row: row.name, spell=self._spell)
+        dialect = Dialect(
+            "", self.listing.number, lambda row: row.name, spell=self._spell, argument=self._array
+        )
         return dialect.calling(self.listing.functions, self.names.functions)
 
     @cached_property

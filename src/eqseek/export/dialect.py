@@ -56,6 +56,7 @@ class Dialect:
     has_lambertw: bool = True
     respell: Callable[[str], str] = str  # adapts what `Operator.spelled` has, as for float32
     spell: Callable[[Operator, Sequence[Piece]], str | None] = lambda *_: None  # comes before it
+    argument: Callable[[Piece], str] = lambda piece: piece.text  # as a user's function takes it
     functions: Functions = NO_FUNCTIONS  # the user's own that are called by name
     signatures: Sequence[Sequence[str]] = ()  # of each of those: its name, and its arguments'
 
@@ -115,7 +116,8 @@ class _Writer(NamedTuple):
         dialect, left, right = self.dialect, operands[0], operands[-1]
         texts = [each.text for each in operands]
         if row.name in (defined := [*dialect.functions.by_name]):
-            return Piece(f"{dialect.signatures[defined.index(row.name)][0]}({', '.join(texts)})")
+            name = dialect.signatures[defined.index(row.name)][0]
+            return Piece(f"{name}({', '.join(map(dialect.argument, operands))})")
         if own := dialect.spell(row, operands):
             return Piece(own)
         if row.name == "lambertw" and not dialect.has_lambertw:

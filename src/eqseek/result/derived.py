@@ -80,7 +80,7 @@ class Deriver:
         self, texts: Iterable[str], faults: list[str] | None = None
     ) -> dict[str, Quantity]:
         """Keyed as constants are. Each may use those before it. Given `faults`, errors go there."""
-        table = {}
+        table: dict[str, Quantity] = {}
         for text in texts:
             try:
                 name, found = self._derive(text)
