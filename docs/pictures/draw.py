@@ -1,4 +1,4 @@
-"""Fits the tables of the README and the tutorial, and draws their pictures beside this file."""
+"""Fits the tables of the README and the docs, and draws their pictures beside this file."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from eqseek import SymbolicRegressor
+from eqseek import SymbolicDynamics, SymbolicRegressor
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"
@@ -88,7 +88,25 @@ def beyond(model, X, y):
     figure.savefig(HERE / "co2_beyond.png")
 
 
+def hare_lynx():
+    pelts = pd.read_csv(EXAMPLES / "hare_lynx.csv")
+    system = SymbolicDynamics(random_state=0, n_jobs=1, max_evaluations=3000).fit(pelts, "year")
+    years = np.linspace(1900, 1920, 400)
+    path = system.simulate(None, years)
+    figure, (left, right) = canvas(2.9, ncols=2, width_ratios=[1.7, 1])
+    for name, line, colour in zip(system.states_, path.T, (PICK, RIVALS[0]), strict=True):
+        left.plot(years, line, color=colour, label=name)
+        left.plot(pelts["year"], pelts[name], **POINTS | {"color": colour}, ms=3.5)
+    left.set(xlabel="Year", ylabel="Thousands of pelts", xticks=range(1900, 1921, 5))
+    left.legend(frameon=False, loc="upper right", borderaxespad=0)
+    right.plot(*path.T, color=PICK)
+    right.plot(pelts["hare"], pelts["lynx"], **POINTS, ms=3.5)
+    right.set(xlabel="hare", ylabel="lynx")
+    figure.savefig(HERE / "hare_lynx.png")
+
+
 if __name__ == "__main__":
+    hare_lynx()
     onion()
     model, X, y = fit("co2.csv", max_evaluations=40_000)
     front(model)
