@@ -29,9 +29,13 @@ def with_equations(system: Equations, changes: dict[int, Equation]) -> Equations
     return tuple(changes.get(k, equation) for k, equation in enumerate(system))
 
 
-def is_polynomial(scored: Scored) -> bool:
-    terms = scored.equation.terms
-    return all(not term.factor and all(p >= 1 for _, p in term.powers) for term in terms)
+def is_polynomial(equation: Equation) -> bool:
+    return all(term.is_polynomial for term in equation.terms)
+
+
+def polynomials(ranked: Sequence[Scored]) -> Sequence[Scored]:
+    """Or all, if there are none."""
+    return [each for each in ranked if is_polynomial(each.equation)] or ranked
 
 
 def leaders(ranked: Sequence[Scored]) -> list[Scored]:
@@ -47,7 +51,7 @@ def promising(ranked: Sequence[Scored], depth: int) -> list[Scored]:
     for temper in (1.0, DOUBTFUL):
         counts: Counter[tuple[int, bool]] = Counter()
         for each in sorted(fair, key=partial(_tempered, temper)):
-            counts[kind := (len(each.equation.terms), is_polynomial(each))] += 1
+            counts[kind := (len(each.equation.terms), is_polynomial(each.equation))] += 1
             kept += [each] * (counts[kind] <= depth * (PLAIN_OF_SIZE if kind[1] else OTHER_OF_SIZE))
     return list(dict.fromkeys([*kept, *leaders(ranked)]))
 
@@ -58,7 +62,7 @@ def _tempered(temper: float, scored: Scored) -> float:
 
 def assembled(proposed: Sequence[Sequence[Scored]]) -> list[Equations]:
     """Each unknown's best at each temper, and each one's best polynomial."""
-    plain = [[*filter(is_polynomial, ranked)] or ranked for ranked in proposed]
+    plain = map(polynomials, proposed)
     lines = [*zip(*map(leaders, proposed), strict=True), *zip(*map(leaders, plain), strict=True)]
     return [tuple(each.equation for each in line) for line in lines]
 

@@ -14,7 +14,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from eqseek.dynamics.courses import TimeCourses
 from eqseek.dynamics.options import Found
-from eqseek.dynamics.search.assembly import assembled, promising, sharing, with_equations
+from eqseek.dynamics.search.approximation import ASTRAY, front, lenient, miss
+from eqseek.dynamics.search.assembly import assembled, is_polynomial, promising, sharing, with_equations
 from eqseek.dynamics.search.judge import Judge
 from eqseek.dynamics.search.projection import Regression
 from eqseek.dynamics.search.proposals import (
@@ -58,6 +59,7 @@ class Search:
         posed = unknowns.pose(nothing, None, False, self._deadline(PROPOSING / 2))
         judge = Judge.of(courses, unknowns, posed)
         self.ranking = Ranking(judge, unknowns, executor, budget)
+        self.simpler: Ranking | None = None  # under a lenient judge, if the rows call for one
         self._propose(posed, nothing, GLANCE, 1)
         self.ranking.offer([self.drafts, nothing], is_due=True)
 
@@ -67,6 +69,8 @@ class Search:
         except KeyboardInterrupt:
             stopped = "interrupted"
         ranking = self.ranking
+        if self.simpler and not ranking.is_close(ranking.pick):
+            ranking = self.simpler
         return Found(list(map(ranking.reported, ranking.ranked)), self.budget.work, stopped)
 
     def _rounds(self) -> Stop:
@@ -84,11 +88,8 @@ class Search:
 
     def _finding(self, turn: int, stood: int) -> Stop | None:
         """Why the search need not go on, when the pick has stood for so many rounds."""
-        if (pick := self.ranking.pick) and pick.fit.is_exact:
-            most = max(len(each.formula.constants) for each in pick.equations)
-            is_rich = any(term.constants for each in pick.equations for term in each.terms)
-            doubts = (most > PLAIN_CONSTANTS) + (most > PLAIN_CONSTANTS + 1 and is_rich)
-            return "exact" if stood >= doubts + (doubts and not turn > 1) else None
+        if (pick := self.ranking.pick) and pick.fit.is_exact and self.ranking.is_close(pick):
+            return "exact" if turn >= _doubts(pick.equations) <= stood + 1 else None
         if self.ranking.is_close(pick):
             return "noise-level" if stood and turn >= len(ROUNDS) - 1 else None
         is_open = self.budget.options.max_evaluations is None or pick is None
@@ -108,12 +109,23 @@ class Search:
         self.ranking.offer(assembled(proposed))
         self._improve()
         for k, ranked in enumerate(proposed):
-            if (pick := self.ranking.pick) and (turn or not pick.fit.is_exact):
+            if pick := self.ranking.pick:
                 rivals = ({k: each.equation} for each in promising(ranked, depth))
                 self.ranking.offer(with_equations(pick.equations, each) for each in rivals)
         if pick := self.ranking.pick:
             self.ranking.offer(sharing(pick.equations, proposed, self.unknowns.prices))
         self._improve()
+        self._simplify(assembled(proposed))
+
+    def _simplify(self, drafts: list[Equations]) -> None:
+        ranking, pick = self.ranking, self.ranking.pick
+        if not pick or ranking.is_close(pick) or not (judge := lenient(ranking.judge, pick)):
+            self.simpler = None
+            return
+        simpler = self.simpler or Ranking(judge, self.unknowns, self.executor, self.budget)
+        simpler.offer([*(each.equations for each in front(ranking.ranked)), *drafts])
+        simpler.descend()
+        self.simpler = simpler if simpler.pick and miss(judge, simpler.pick) < ASTRAY else None
 
     def _improve(self) -> None:
         self.ranking.descend()
@@ -149,3 +161,12 @@ class Search:
             proposed.append(sorted(merged, key=lambda scored: scored.length))
         self.drafts = tuple(ranked[0].equation for ranked in proposed)
         return proposed
+
+
+def _doubts(equations: Equations) -> int:
+    """The rounds that an exact fit must be through: a few constants can imitate any smooth rate."""
+    most = max(len(each.formula.constants) for each in equations)
+    is_plain = all(map(is_polynomial, equations))
+    return (most > PLAIN_CONSTANTS - (len(equations) == 1) or not is_plain) + sum(
+        most > PLAIN_CONSTANTS + extra and not is_plain for extra in (0, 2)
+    )

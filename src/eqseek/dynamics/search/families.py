@@ -79,7 +79,9 @@ def _frequencies(t: Array) -> list[tuple[float]]:
 
 def _phases(t: Array) -> list[tuple[float, float]]:
     angles = product(_frequencies(t), (0.4, 1.45, 2.5))
-    return [(w, (phase - w * t.mean()) % math.pi + math.pi) for (w,), phase in angles]
+    starts = ((w, math.remainder(phase - w * t.mean(), math.pi)) for (w,), phase in angles)
+    # A fit moves a constant in proportion to its size, so none starts near zero.
+    return [(w, math.copysign(max(abs(phase), 0.3), phase)) for w, phase in starts]
 
 
 class Family(NamedTuple):

@@ -36,8 +36,10 @@ POINTS = 64  # of the trajectory, at which a function is read
 # Of the polynomial's best-fixed direction: the least weight of what it cannot express. With none,
 # a candidate could do anything there; with more, it would have to be a polynomial.
 UNSEEN = 0.003
+POOR = 20.0  # nats behind the polynomials' fit
+FIRST_TERMS, SLIGHT = 6, 1e-30  # of each function in the first fit; and the curved ones' start
 UNSOLVED = (
-    "the template cannot be integrated with a line for each unknown function; give its constants "
+    "the template cannot be integrated with a polynomial for each unknown function; give its constants "
     "starts or bounds"
 )
 
@@ -57,18 +59,23 @@ class Functions(Unknowns):
             Prices(tuple(range(arity)), operators, rules=rules) for arity in self._arities.values()
         ]
         self.units = units
-        self._linear: tuple[Equations, SystemFit] | None = None
+        self._explored: tuple[Equations, SystemFit] | None = None
         self._flexible: SystemFit | None = None
         self._posed: list[Regression] = []
 
     def system(self, equations: Equations, like: SystemFit | None) -> System:
-        system = self._filled([each.formula for each in equations], like or self._flexible)
+        system = self._filled(self.written(equations), self._start(like))
         named = frozenset(role for role, each in system.parameters.items() if each.name)
         return replace(system, rates=tied(system.rates, system.free_role, named))
 
     def states(self, like: SystemFit | None, is_close: bool) -> Array | None:
-        source = like if is_close else self._flexible or like
-        return source.values if source else None
+        start = self._start(like)
+        return start.values if start else None
+
+    def _start(self, like: SystemFit | None) -> SystemFit | None:
+        """A poor fit's constants may have run off to where nothing brings them back."""
+        is_poor = not like or (self._flexible and like.nll > self._flexible.nll + POOR)
+        return self._flexible if is_poor else like
 
     def _filled(self, bodies: list[Formula], like: SystemFit | None) -> System:
         values = None
@@ -80,7 +87,7 @@ class Functions(Unknowns):
     def pose(
         self, equations: Equations, fit: SystemFit | None, is_sure: bool, deadline: float
     ) -> list[Regression]:
-        if fit is None:
+        if fit is None or self._start(fit) is not fit:
             equations, fit = self._first(deadline)
         bases = [self._basis(name, fit) for name in self._arities]
         held = [_frozen(equation.formula) for equation in equations]
@@ -105,24 +112,29 @@ class Functions(Unknowns):
         return self._posed
 
     def _first(self, deadline: float) -> tuple[Equations, SystemFit]:
-        """With each function linear, from many starts."""
-        if self._linear is None:
-            terms = [tuple(map(Term, monomials(each.columns, 1))) for each in self.prices]
-            values = iter(1.5 + np.arange(sum(map(len, terms))) / 1024)
-            equations = tuple(
-                Equation(own, tuple(float(next(values)) for _ in own)) for own in terms
-            )
-            system = self._filled([each.formula for each in equations], None)
-            given = dict(zip(self._template.form.described, self._template.started, strict=True))
-            started = [given.get(each, False) for each in system.described]
-            fit = explore(self._shooting, system, started, deadline)
-            if fit and len(fit.values) != len(self._shooting.courses):
-                fit = self._shooting.fit(fit.system, near=carried_over(self._shooting, fit))
-            if fit is None:
-                raise InputError(UNSOLVED)
-            moved = dict(zip(system.constants, fit.system.constants, strict=True))
-            self._linear = tuple(each.moved(moved) for each in equations), fit
-        return self._linear
+        """With a low polynomial for each function, from many starts. Each starts as a line."""
+        if self._explored:
+            return self._explored
+        slight = iter((SLIGHT * (1 + np.arange(10_000) / 10_000)).tolist())  # no two are tied
+        equations, lines = [], set[float]()
+        for prices in self.prices:
+            count = len(prices.columns)
+            degree = max(k for k in (1, 2, 3) if k == 1 or math.comb(count + k, k) <= FIRST_TERMS)
+            terms = tuple(map(Term, monomials(prices.columns, degree)))
+            equations.append(Equation(terms, tuple(next(slight) for _ in terms)))
+            lines.update(equations[-1].coefficients[: count + 1])
+        system = self._filled([each.formula for each in equations], None)
+        given = dict(zip(self._template.form.described, self._template.started, strict=True))
+        both = zip(system.described, system.constants, strict=True)
+        started = [given.get(each, value not in lines) for each, value in both]
+        fit = explore(self._shooting, system, started, deadline)
+        if fit and len(fit.values) != len(self._shooting.courses):
+            fit = self._shooting.fit(fit.system, near=carried_over(self._shooting, fit))
+        if fit is None:
+            raise InputError(UNSOLVED)
+        moved = dict(zip(system.constants, fit.system.constants, strict=True))
+        self._explored = tuple(each.moved(moved) for each in equations), fit
+        return self._explored
 
     def _points(self, name: str, fit: SystemFit) -> Array:
         """A function's arguments along the trajectory, evenly by the distance that they travel."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +59,7 @@ class Judge:
     tables: Sequence[tuple[Array, Array]]  # of each unknown: its arguments, and its rough values
     units: SystemUnits | None = None
     temper: float = 1.0  # the share of the measurements that count as independent
+    is_lenient: bool = False  # then the noise keeps its levels, and a trajectory may not break
 
     @staticmethod
     def of(courses: TimeCourses, unknowns: Unknowns, posed: Sequence[Regression]) -> Judge:
@@ -66,7 +67,7 @@ class Judge:
         return Judge(Shooting(courses), unknowns.prices, tables, unknowns.units)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Judge, (self.shooting, self.prices, self.tables, self.units, self.temper)
+        return Judge, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def _plausibilities(self) -> list[Plausibility]:
@@ -79,17 +80,16 @@ class Judge:
         form = self._form_cost(equations) + (self.units.cost(system) if self.units else 0)
         if form == math.inf or (self.units and not self.units.allows(system)):
             return None
-        loose = self.shooting.fit(system, LOOSE, near, passes=LOOSE_PASSES, deadline=deadline)
-        if loose is None:
+        fit = partial(self.shooting.fit, rescale=not self.is_lenient, deadline=deadline)
+        if (loose := fit(system, LOOSE, near, passes=LOOSE_PASSES)) is None:
             return None
         best = self._priced(equations, system, loose, form)
-        if not best.length - self.temper * (LOOSE_COST + self._tightening(loose)) < bar + MARGIN:
-            return best if best.length < math.inf else None
-        tight = self.shooting.fit(
-            loose.system, TIGHT, loose, passes=TIGHT_PASSES, deadline=deadline
-        )
-        if tight and tight.nll < loose.nll + LOOSE_COST:
-            best = self._priced(equations, system, tight, form)
+        if best.length - self.temper * (LOOSE_COST + self._tightening(loose)) < bar + MARGIN:
+            tight = fit(loose.system, TIGHT, loose, passes=TIGHT_PASSES)
+            if tight and (tight.nll < loose.nll + LOOSE_COST or self.is_lenient):
+                best = self._priced(equations, system, tight, form)
+        if self.is_lenient and best.fit.slack > TIGHT:
+            return None
         if best.length < bar + MARGIN:
             best = best._replace(cost=best.cost + self._penalty(best.equations))
         return best if best.length < math.inf else None
@@ -193,5 +193,9 @@ def correlation(shooting: Shooting, fit: SystemFit) -> float:
 def temper_for(shooting: Shooting, fit: SystemFit) -> float:
     """The effective share of the measurements, as under first-order autoregressive noise."""
     linked = min(correlation(shooting, fit), 1.0)
+    return max((1 - linked) / (1 + linked), least_temper(shooting))
+
+
+def least_temper(shooting: Shooting) -> float:
     rows = np.count_nonzero(shooting.courses.counts[:, shooting.is_noisy]) / shooting.is_noisy.sum()
-    return float(min(max((1 - linked) / (1 + linked), LEAST_COUNT / rows), 1))
+    return float(min(LEAST_COUNT / rows, 1))

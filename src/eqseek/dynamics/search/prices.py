@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from eqseek.data.constraints import Rules
-from eqseek.dynamics.search.terms import Equation, Factor, Powers, Shape, Term
+from eqseek.dynamics.search.terms import Equation, Factor, Powers, Shape, Term, within
 from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
 from eqseek.selection.description_length import (
@@ -163,12 +163,12 @@ def _written(shape: Shape) -> Formula:
 @lru_cache(maxsize=4096)
 def _named(code: bytes, operators: frozenset[str]) -> set[str]:
     """The operators in it, with each call of the user's own functions as one."""
-    return functions_of(operators).operators(Formula(code))
+    return functions_of(operators).operators(within(Formula(code), operators))
 
 
 @lru_cache(maxsize=16384)
 def _is_allowed(shape: Shape, operators: frozenset[str]) -> bool:
-    used = _written((shape[0], b"")).operators
+    used = within(_written((shape[0], b"")), operators).operators
     return used | (_named(shape[1], operators) if shape[1] else set()) <= operators
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.data.dataset import Dataset
-from eqseek.dynamics.search.assembly import holders, is_polynomial, leaders, promising
+from eqseek.dynamics.search.assembly import holders, leaders, polynomials, promising
 from eqseek.dynamics.search.expansion import terms_of
 from eqseek.dynamics.search.library import Library
 from eqseek.dynamics.search.prices import Prices
@@ -133,7 +133,7 @@ def _kept(pool: Pool, task: Assignment) -> list[Scored]:
     if not ranked:
         return []
     near = [each for each in ranked if each.length < ranked[0].length + HOLDING]
-    plain = [*filter(is_polynomial, ranked)] or ranked
+    plain = polynomials(ranked)
     kept = [
         *promising(ranked, task.depth),
         *leaders(plain),

@@ -11,6 +11,7 @@ from eqseek.dynamics.fit import Ranked
 from eqseek.dynamics.options import SearchOptions
 from eqseek.dynamics.search.judge import Candidate, Judge, assess_all, correlation, temper_for
 from eqseek.dynamics.search.moves import Neighbourhood, with_ties
+from eqseek.dynamics.search.terms import tidied
 from eqseek.dynamics.search.unknowns import Equations, Unknowns
 from eqseek.dynamics.shooting import TIGHT
 from eqseek.result.record import Stop
@@ -121,7 +122,7 @@ class Ranking:
         if budget.reason and not is_due:
             return
         new: dict[object, Equations] = {}
-        for equations in systems:
+        for equations in map(tidied, systems):
             has_room = is_due or len(new) < budget.work_left
             if has_room and self._attempts.get(form := form_of(equations), 0) < ATTEMPTS:
                 new.setdefault(form, equations)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from eqseek.expression.assembly import chain, product
 from eqseek.expression.formula import FIXED, FREE, Formula
-from eqseek.expression.operators import CONSTANT
+from eqseek.expression.operators import CONSTANT, Operator
 
 Powers = tuple[tuple[int, float], ...]  # columns in order, each with its exponent
 Shape = tuple[Powers, bytes]  # a term without its constants' values
@@ -56,6 +56,10 @@ class Term(NamedTuple):
     @property
     def shape(self) -> Shape:
         return self.powers, self.factor.skeleton if self.factor else b""
+
+    @property
+    def is_polynomial(self) -> bool:
+        return not self.factor and all(power > 0 and not power % 1 for _, power in self.powers)
 
     @property
     def constants(self) -> tuple[float, ...]:
@@ -152,6 +156,33 @@ def tied(
         else each
         for each in formulas
     )
+
+
+def tidied(equations: Sequence[Equation]) -> tuple[Equation, ...]:
+    """With a term twice only where both its coefficients are other equations' too."""
+    found = []
+    for equation in equations:
+        lent = {abs(c) for other in equations if other is not equation for c in other.coefficients}
+        shares = [abs(c) for term, c in equation.pairs if equation.terms.count(term) > 1]
+        found.append(equation if lent.issuperset(shares) else equation.merged)
+    return tuple(found)
+
+
+def within(formula: Formula, operators: frozenset[str]) -> Formula:
+    """With whole powers, sums and differences written another way, if they are not allowed."""
+
+    def branch(row: Operator, *parts: Formula) -> Formula:
+        last = next(iter(parts[-1]))
+        if row.name in ("+", "-") and row.name not in operators:
+            other = "-" if row.name == "+" else "+"
+            return Formula.apply(other, parts[0], Formula.apply("neg", parts[1]))
+        is_whole = last.role == FIXED and last.value in range(1, 9) and len(parts[-1]) == 1
+        if row.name == "**" and "**" not in operators and is_whole and not parts[0].constants:
+            return product([parts[0]] * int(last.value))
+        return Formula.apply(row.name, *parts)
+
+    is_free = {"+", "-", "**"} <= operators
+    return formula if is_free else formula.fold(lambda node: Formula.of([node]), branch)
 
 
 def untied(formula: Formula) -> Formula:

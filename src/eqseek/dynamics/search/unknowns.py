@@ -12,7 +12,7 @@ from eqseek.dynamics.courses import Array, TimeCourses
 from eqseek.dynamics.fit import SystemFit
 from eqseek.dynamics.search.prices import Prices
 from eqseek.dynamics.search.projection import Regression
-from eqseek.dynamics.search.terms import Equation, tied
+from eqseek.dynamics.search.terms import Equation, tied, within
 from eqseek.dynamics.search.weak_form import LEAST_SAMPLES, Reference, WeakForm
 from eqseek.dynamics.shooting import TIGHT
 from eqseek.dynamics.system import System
@@ -26,6 +26,9 @@ Equations = tuple[Equation, ...]  # one for each unknown
 class Unknowns(ABC):
     prices: list[Prices]  # of each
     units: SystemUnits | None = None  # to check on whole systems, where the prices cannot
+
+    def written(self, equations: Equations) -> list[Formula]:
+        return [within(equation.formula, self.prices[0].operators) for equation in equations]
 
     def states(self, like: SystemFit | None, is_close: bool) -> Array | None:
         """Those from which to fit a new system; None for the data's own."""
@@ -72,7 +75,7 @@ class Rates(Unknowns):
         return tuple(found.get(state, given) for state, given in enumerate(self._given))
 
     def system(self, equations: Equations, like: SystemFit | None) -> System:
-        return System(self._rates(tied([equation.formula for equation in equations])))
+        return System(self._rates(tied(self.written(equations))))
 
     def pose(
         self, equations: Equations, fit: SystemFit | None, is_sure: bool, deadline: float
