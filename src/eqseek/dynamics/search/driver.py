@@ -15,7 +15,13 @@ from collections.abc import Callable, Mapping, Sequence
 from eqseek.dynamics.courses import TimeCourses
 from eqseek.dynamics.options import Found
 from eqseek.dynamics.search.approximation import ASTRAY, front, lenient, miss
-from eqseek.dynamics.search.assembly import assembled, is_polynomial, promising, sharing, with_equations
+from eqseek.dynamics.search.assembly import (
+    assembled,
+    is_polynomial,
+    promising,
+    sharing,
+    with_equations,
+)
 from eqseek.dynamics.search.judge import Judge
 from eqseek.dynamics.search.projection import Regression
 from eqseek.dynamics.search.proposals import (
@@ -41,6 +47,7 @@ ROUNDS: tuple[Plan, ...] = (
     {search_library: 1400},
     {search_library: 1400, search_freely: 2500},
 )
+ELIMINATING_ROUND = 1
 GROWTH = 1.5  # of each round after those
 PROPOSING = 0.6  # of the time or the work that is left: the most that a round's proposers may take
 PLATEAU = 4  # rounds with no new pick, after which one that leaves more than noise is accepted
@@ -90,8 +97,10 @@ class Search:
         """Why the search need not go on, when the pick has stood for so many rounds."""
         if (pick := self.ranking.pick) and pick.fit.is_exact and self.ranking.is_close(pick):
             return "exact" if turn >= _doubts(pick.equations) <= stood + 1 else None
-        if self.ranking.is_close(pick):
-            return "noise-level" if stood and turn >= len(ROUNDS) - 1 else None
+        if pick and self.ranking.is_close(pick):
+            # No rare form is likely to be shorter than a polynomial, so that need not wait for one.
+            last = len(ROUNDS) - 1 - all(map(is_polynomial, pick.equations))
+            return "noise-level" if stood and turn >= last else None
         is_open = self.budget.options.max_evaluations is None or pick is None
         return "plateau" if stood >= PLATEAU and is_open else None
 
@@ -114,7 +123,11 @@ class Search:
                 self.ranking.offer(with_equations(pick.equations, each) for each in rivals)
         if pick := self.ranking.pick:
             self.ranking.offer(sharing(pick.equations, proposed, self.unknowns.prices))
+        if turn == ELIMINATING_ROUND:
+            self.ranking.eliminate()
         self._improve()
+        if turn:
+            self.ranking.exchange()
         self._simplify(assembled(proposed))
 
     def _simplify(self, drafts: list[Equations]) -> None:

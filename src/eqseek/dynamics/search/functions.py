@@ -7,7 +7,9 @@ it and whichever states were measured. A candidate is judged by its projection o
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -39,8 +41,8 @@ UNSEEN = 0.003
 POOR = 20.0  # nats behind the polynomials' fit
 FIRST_TERMS, SLIGHT = 6, 1e-30  # of each function in the first fit; and the curved ones' start
 UNSOLVED = (
-    "the template cannot be integrated with a polynomial for each unknown function; give its constants "
-    "starts or bounds"
+    "the template cannot be integrated with a polynomial for each unknown function; give its "
+    "constants starts or bounds"
 )
 
 
@@ -91,9 +93,11 @@ class Functions(Unknowns):
             equations, fit = self._first(deadline)
         bases = [self._basis(name, fit) for name in self._arities]
         held = [_frozen(equation.formula) for equation in equations]
+        slight = _slight()
+        starts = [[next(slight) for _ in basis] for basis in bases]
         bodies = [
-            total([own, *(times(0.0, each) for each in basis)])
-            for own, basis in zip(held, bases, strict=True)
+            total([own, *map(times, values, basis)])
+            for own, values, basis in zip(held, starts, bases, strict=True)
         ]
         system = self._filled(bodies, fit)
         flexible = self._shooting.fit(system, near=fit.values, may_be_stiff=True, deadline=deadline)
@@ -101,22 +105,17 @@ class Functions(Unknowns):
             raise InputError(UNSOLVED)
         if flexible is None:
             return self._posed
-        self._flexible, first, self._posed = flexible, len(self._template.form.described) + 1, []
-        roles = dict(zip(system.joined.nodes["role"].tolist(), system.joined.slots, strict=True))
-        for name, own, basis in zip(self._arities, held, bases, strict=True):
-            slots = [roles[role] for role in range(first, first + len(basis))]
-            first += len(basis)
-            self._posed.append(
-                _regression(self._points(name, flexible), own, basis, flexible, slots)
-            )
+        self._flexible, self._posed = flexible, []
+        for name, own, values, basis in zip(self._arities, held, starts, bases, strict=True):
+            X, slots = self._points(name, flexible), list(map(system.constants.index, values))
+            self._posed.append(_regression(X, own, basis, flexible, slots))
         return self._posed
 
     def _first(self, deadline: float) -> tuple[Equations, SystemFit]:
         """With a low polynomial for each function, from many starts. Each starts as a line."""
         if self._explored:
             return self._explored
-        slight = iter((SLIGHT * (1 + np.arange(10_000) / 10_000)).tolist())  # no two are tied
-        equations, lines = [], set[float]()
+        slight, equations, lines = _slight(), [], set[float]()
         for prices in self.prices:
             count = len(prices.columns)
             degree = max(k for k in (1, 2, 3) if k == 1 or math.comb(count + k, k) <= FIRST_TERMS)
@@ -163,6 +162,11 @@ class Functions(Unknowns):
         return [
             Term(each).formula.compose(*scaled) for each in monomials(range(len(scaled)), degree)
         ]
+
+
+def _slight() -> Iterator[float]:
+    """Values that are all but zero, and by which constants can be told apart."""
+    return (SLIGHT * k for k in itertools.count(1))
 
 
 def _frozen(formula: Formula) -> Formula:

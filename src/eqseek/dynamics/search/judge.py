@@ -25,7 +25,7 @@ from eqseek.selection.description_length import CONSTANT_COST, HOPELESS, PLAIN_R
 from eqseek.selection.plausibility import Plausibility
 
 TIE_COST = 1.0  # of saying that a like term has the same coefficient
-DOUBLE_COST = 2.5  # and more, if it is twice that
+DOUBLE_COST = 4.0  # and more, if it is twice that
 # Of a constant that is within its error of one, and of a coefficient that is exactly one.
 NEAR_ONE_COST, ONE_COST = 1.5, 1.0
 # Of letting the trajectory break between segments, as noise in the process itself would. With less,
@@ -77,7 +77,7 @@ class Judge:
         self, equations: Equations, system: System, near: Array | None, bar: float, deadline: float
     ) -> Candidate | None:
         """Fit and price a system. One that is well over `bar` gets only a loose fit."""
-        form = self._form_cost(equations) + (self.units.cost(system) if self.units else 0)
+        form = self.form_cost(equations) + (self.units.cost(system) if self.units else 0)
         if form == math.inf or (self.units and not self.units.allows(system)):
             return None
         fit = partial(self.shooting.fit, rescale=not self.is_lenient, deadline=deadline)
@@ -106,7 +106,7 @@ class Judge:
         nll = self.temper * (fit.nll + LOOSE_COST * (fit.slack > TIGHT))
         return Candidate(moved, fit, nll, form + constants_cost(fit, self.temper))
 
-    def _form_cost(self, equations: Equations) -> float:
+    def form_cost(self, equations: Equations) -> float:
         cost, known = 0.0, Known()
         for equation, prices in zip(equations, self.prices, strict=True):
             if not prices.rules.allows(equation.formula):

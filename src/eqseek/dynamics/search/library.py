@@ -11,7 +11,7 @@ import numpy as np
 
 from eqseek.data.dataset import Array
 from eqseek.dynamics.search.families import common_factors, own_factors
-from eqseek.dynamics.search.prices import TERM_COST, Known, Prices
+from eqseek.dynamics.search.prices import Known, Prices
 from eqseek.dynamics.search.projection import Regression
 from eqseek.dynamics.search.terms import Factor, Powers, Term, times
 from eqseek.kernels.evaluate import evaluate_all
@@ -134,7 +134,7 @@ class Library:
         if np.isfinite(costs).sum() > MOST_TERMS:
             costs[:, 1:][costs[:, 1:] > np.partition(costs, MOST_TERMS, None)[MOST_TERMS]] = np.inf
         pairs = np.argwhere(costs < math.inf)
-        costs = TERM_COST + costs[pairs[:, 0], pairs[:, 1]]
+        costs = costs[pairs[:, 0], pairs[:, 1]]
         seen, skeletons = {each for each, _ in known.shapes}, {each for _, each in known.shapes}
         is_seen = np.array([each in seen for each in powers])[pairs[:, 0]]
         is_seen &= np.array([Term((), f).shape[1] in skeletons for f in factors])[pairs[:, 1]]

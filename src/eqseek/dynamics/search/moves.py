@@ -28,14 +28,17 @@ Move = tuple[float, Equations]  # with the nats that it is predicted to lose
 class Neighbourhood:
     def __init__(self, equations: Equations, fit: SystemFit, temper: float) -> None:
         self.equations, self.temper = equations, temper
-        self.values = fit.system.constants
-        self.root = invert(fit.precision_root)[0]
+        # A coefficient goes by its size, though the fit may have taken its constant below zero.
+        sizes = {-abs(c) for equation in equations for c in equation.coefficients}
+        signs = np.array([-1.0 if value in sizes else 1.0 for value in fit.system.constants])
+        self.values: list[float] = (signs * fit.system.constants).tolist()
+        self.root = signs[:, None] * invert(fit.precision_root)[0]
         self.errors = dict(zip(map(abs, self.values), fit.errors.tolist(), strict=True))
         self.places = [(j, *pair) for j, each in enumerate(equations) for pair in each.pairs]
 
     def moves(self) -> list[Equations]:
         """From the most promising."""
-        found = [*self._drops(), *self._ties(), *self._balances(), *self._ones(), *self._snaps()]
+        found = [*self.drops(), *self._ties(), *self._balances(), *self._ones(), *self._snaps()]
         return [new for loss, new in sorted(found, key=lambda move: move[0]) if loss < HOPELESS]
 
     def _constrained(
@@ -54,7 +57,7 @@ class Neighbourhood:
         moved = (equation.moved(values).pairs for equation in self.equations)
         return tuple(Equation.of(pair for pair in pairs if pair[1]) for pairs in moved)
 
-    def _drops(self) -> Iterator[Move]:
+    def drops(self) -> Iterator[Move]:
         """A coefficient that is tied takes all its terms with it."""
         for size in dict.fromkeys(abs(c) for _, _, c in self.places if abs(c) != 1):
             loss, values = self._constrained({size: 1}, 0)

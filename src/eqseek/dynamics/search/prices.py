@@ -19,11 +19,15 @@ from eqseek.selection.description_length import (
 )
 from eqseek.selection.form_penalty import POWER_COST, STEEP_POWER
 
-TERM_COST = 0.7  # of one more term, before its form and its coefficient
-BARE_COST = 1.2  # of a term that is only a number
+BARE_COST = 1.8  # of a term that is only a number
+# Of each kind of factor, or of a root or a quotient. Half of all rate laws are polynomials, and
+# among thousands of other terms, one will do a polynomial's work with a constant fewer.
+RARE_COST = 1.3
+ANGLE_COST = 1.5  # the part of a wave's price that says that the system has angles
+MIXED_COST = 3.0  # of a column that is an angle in a term, and also multiplies that term
 # Of a term that reads the time. Along one run any rate is some function of time, so a lower price
 # would trade the states' own law for a timetable.
-TIME_COST = 8.0
+TIME_COST = 13.0
 REPEAT_COST = 0.7  # of saying that a term or a factor is an earlier one, beside saying which
 KIN_COST = 1.5  # of a factor like an earlier one, on other columns
 # Of a divisor such as x - K, which has a pole where a concentration or a population may go.
@@ -78,7 +82,9 @@ class Prices:
         return _monomial_cost(powers, self.width, self.own, self.time)
 
     def of_factor(self, factor: Factor, known: Known) -> float:
-        cost = factor.cost + TIME_COST * (self.time in _columns(factor.skeleton))
+        cost = RARE_COST + factor.cost + TIME_COST * (self.time in _columns(factor.skeleton))
+        if _is_wave(factor.skeleton) and any(map(_is_wave, known.kinds)):
+            cost -= RARE_COST + ANGLE_COST
         if factor.skeleton in known.skeletons:
             return min(cost, REPEAT_COST + math.log(len(known.skeletons)))
         if factor.kind in known.kinds and self.time not in _columns(factor.skeleton):
@@ -90,9 +96,10 @@ class Prices:
         cost = self.of_monomial(term.powers)
         if term.factor:
             cost += self.of_factor(term.factor, known) + _values_cost(term.factor)
+            cost += MIXED_COST * _is_mixed(term.shape)
         if term.shape in known.shapes:
             cost = min(cost, REPEAT_COST + math.log(len(known.shapes)))
-        return TERM_COST + cost + self.of_rules(term)
+        return cost + self.of_rules(term)
 
     def of_rules(self, term: Term) -> float:
         if not _is_allowed(term.shape, self.operators):
@@ -125,7 +132,7 @@ def _monomial_cost(powers: Powers, width: int, own: int | None, time: int | None
     cost = LEAF_COST + structure_cost(Term(powers).formula, width) - math.lgamma(len(powers) + 1)
     if own in columns:  # most processes go in proportion to what they change
         cost -= math.log(width) / 2
-    return cost + TIME_COST * (time in columns)
+    return cost + RARE_COST * (not Term(powers).is_polynomial) + TIME_COST * (time in columns)
 
 
 @lru_cache(maxsize=4096)
@@ -136,6 +143,16 @@ def _columns(code: bytes) -> list[int]:
 @lru_cache(maxsize=4096)
 def _operators(code: bytes) -> set[str]:
     return Formula(code).operators
+
+
+@lru_cache(maxsize=4096)
+def _is_wave(code: bytes) -> bool:
+    return bool(_operators(code) & {"sin", "cos", "tan"})
+
+
+@lru_cache(maxsize=16384)
+def _is_mixed(shape: Shape) -> bool:
+    return _is_wave(shape[1]) and any(column in _columns(shape[1]) for column, _ in shape[0])
 
 
 def _values_cost(factor: Factor) -> float:

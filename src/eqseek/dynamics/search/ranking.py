@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 
 from eqseek.dynamics.fit import Ranked
 from eqseek.dynamics.options import SearchOptions
+from eqseek.dynamics.search.exchanges import exchanges, quadratic
 from eqseek.dynamics.search.judge import Candidate, Judge, assess_all, correlation, temper_for
-from eqseek.dynamics.search.moves import Neighbourhood, with_ties
+from eqseek.dynamics.search.moves import Move, Neighbourhood, with_ties
 from eqseek.dynamics.search.terms import tidied
 from eqseek.dynamics.search.unknowns import Equations, Unknowns
 from eqseek.dynamics.shooting import TIGHT
@@ -55,6 +56,7 @@ class Ranking:
         self._fits: dict[object, Candidate] = {}
         self._attempts: dict[object, int] = {}
         self._explored: set[object] = set()
+        self._exchanged: set[object] = set()
 
     @property
     def pick(self) -> Candidate | None:
@@ -80,6 +82,7 @@ class Ranking:
     def descend(self) -> None:
         """Make local moves from the best systems, until none is better."""
         while self.ranked and not self._budget.reason:
+            self._rewrite(self.ranked[0])
             near = (
                 each
                 for each in self.ranked[:EXPLORED]
@@ -92,7 +95,42 @@ class Ranking:
                 return
             self._explored.add(form_of(start.equations))
             moves = Neighbourhood(start.equations, start.fit, self.judge.temper).moves()
-            self._integrate(moves[:MOVES], start)
+            self._integrate(moves[:MOVES], start, is_move=True)
+
+    def _rewrite(self, old: Candidate) -> None:
+        """Where a fit has turned a gain into a loss, write it as one."""
+        system = self._unknowns.system(old.equations, old.fit)
+        if (
+            system.skeleton != old.fit.system.skeleton
+            or system.constants != old.fit.system.constants
+        ):
+            found = self.judge.assess(old.equations, system, old.fit.values, math.inf, math.inf)
+            if found and found.length < old.length + 1:
+                self._fits[form_of(old.equations)] = self.ranked[0] = found
+
+    def exchange(self) -> None:
+        """Add and change terms of the pick, for as long as that gives a new one."""
+        while (pick := self.pick) and not (self._budget.reason or pick.fit.is_exact):
+            if (form := form_of(pick.equations)) in self._exchanged:
+                return
+            self._exchanged.add(form)
+            self._integrate(map(with_ties, exchanges(pick.equations, self.judge)), pick)
+            self.descend()
+
+    def eliminate(self) -> None:
+        """Backward elimination, from the quadratic system that is nearest to the pick."""
+        start = self.pick
+        system = start and not start.fit.is_exact and quadratic(start.equations, self.judge)
+        while system and start and not self._budget.reason:
+            self._integrate([system], start, is_move=True, bar=math.inf)
+            start = self._fits.get(form_of(system))
+            if not start or start.nll > self.ranked[0].nll + 2 * NEAR:
+                return
+            moves = Neighbourhood(start.equations, start.fit, self.judge.temper).drops()
+            system = min(moves, key=self._with_form, default=(0, None))[1]
+
+    def _with_form(self, move: Move) -> float:
+        return move[0] + self.judge.form_cost(move[1])
 
     def rejudged(self) -> Ranking:
         """With the shape and the correlation of the noise that the closest fit leaves."""
@@ -115,21 +153,29 @@ class Ranking:
         return new
 
     def _integrate(
-        self, systems: Iterable[Equations], like: Candidate | None, is_due: bool = False
+        self,
+        systems: Iterable[Equations],
+        like: Candidate | None,
+        is_due: bool = False,
+        is_move: bool = False,
+        bar: float | None = None,
     ) -> None:
-        """Fit and rank the forms that are new, from the states of a fit `like` them."""
+        """Fit and rank the forms that are new, from the states of a fit `like` them.
+
+        A move starts near its optimum, so it may try a form again.
+        """
         budget, pick = self._budget, self.pick
         if budget.reason and not is_due:
             return
         new: dict[object, Equations] = {}
         for equations in map(tidied, systems):
             has_room = is_due or len(new) < budget.work_left
-            if has_room and self._attempts.get(form := form_of(equations), 0) < ATTEMPTS:
+            if has_room and self._attempts.get(form := form_of(equations), 0) < ATTEMPTS + is_move:
                 new.setdefault(form, equations)
         fit, forms = like and like.fit, list(new)
         pairs = [(each, self._unknowns.system(each, fit)) for each in new.values()]
         near = self._unknowns.states(fit, self.is_close(like))
-        limits = pick.length if pick else math.inf, math.inf if is_due else budget.deadline
+        limits = bar or (pick.length if pick else math.inf), math.inf if is_due else budget.deadline
         waits = {
             k: self._executor.submit(assess_all, self.judge, pairs[k : k + BATCH], near, *limits)
             for k in range(0, len(pairs), BATCH)
@@ -144,7 +190,7 @@ class Ranking:
     def _record(self, form: object, found: Candidate | None) -> None:
         self._budget.work += 1
         is_final = found and found.fit.has_converged
-        self._attempts[form] = ATTEMPTS if is_final else self._attempts.get(form, 0) + 1
+        self._attempts[form] = max(self._attempts.get(form, 0) + 1, ATTEMPTS if is_final else 0)
         if found and (form not in self._fits or found.length < self._fits[form].length):
             self._fits[form] = found
 

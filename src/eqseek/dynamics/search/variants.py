@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from eqseek.data.dataset import Array
-from eqseek.dynamics.search.prices import TERM_COST, Prices
+from eqseek.dynamics.search.prices import Prices
 from eqseek.dynamics.search.terms import Factor, Term, times
 from eqseek.expression.assembly import times as scaled
 from eqseek.expression.assembly import total
@@ -41,7 +41,7 @@ def snapped(factor: Factor) -> Iterator[Term]:
 
 def widened(factor: Factor, prices: Prices, X: Array) -> Iterator[Term]:
     """With a further column beside an offset: 1/(K + x) becomes 1/(K + a*y + x), and so on."""
-    cost = factor.cost + TERM_COST + prices.of_monomial(((-1, 1),))
+    cost = factor.cost + prices.of_monomial(((-1, 1),))
     for slot in list(offsets(factor.formula))[:1]:
         value = factor.constants[slot]
         for column in prices.columns:
