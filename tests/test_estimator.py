@@ -148,7 +148,7 @@ def test_a_loaded_model_has_the_same_front_and_replays_it(model, tmp_path):
 @pytest.mark.parametrize(
     ("parameters", "arguments", "message"),
     [
-        ({"operators": "+ gamma"}, (X, Y), "unknown operator"),
+        ({"operators": "+ zeta"}, (X, Y), "unknown operator"),
         ({"time_limit": -1}, (X, Y), "time"),
         ({}, (X[:2], Y[:2]), "minimum of 3"),
         ({}, (np.where(X > 4, np.nan, X), Y), "NaN"),

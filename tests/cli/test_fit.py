@@ -78,7 +78,7 @@ def test_error_bars_set_the_standard_errors(eqseek):
         ("absent.csv", "cannot read 'absent.csv'"),
         (".", "cannot read '.'"),
         ("law.csv --target z", "no column 'z'"),
-        ("law.csv --operators +,gamma", "unknown operator 'gamma'"),
+        ("law.csv --operators +,zeta", "unknown operator 'zeta'"),
         ("law.csv --time-limit -1", "time"),
         ("law.csv --time-limit soon", "--time-limit"),
         ("law.csv --out absent/model.json", "cannot write"),

@@ -109,7 +109,7 @@ def test_a_formula_can_be_checked_and_simplified_as_text(eqseek):
         (("--template", "a*x", "--start", "a"), "NAME=VALUE"),
         (("--template", "a*x", "--bounds", "a=0:b"), "'b' where a number should be"),
         (("--units", "x=parsnips"), "unknown unit 'parsnips'"),
-        (("--max-nesting", "gamma=1"), "'gamma'"),
+        (("--max-nesting", "zeta=1"), "'zeta'"),
         (("--sigma", "s", "--groups", "s"), "two roles"),
     ],
 )

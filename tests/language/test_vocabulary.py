@@ -40,8 +40,8 @@ def test_unknown_names_and_padding():
 
 def test_only_known_functions_can_be_added():
     assert "tanh" in Vocabulary([*DEFAULT_TOKENS, "tanh"]).functions
-    with pytest.raises(ValueError, match="'gamma' is no function"):
-        Vocabulary([*DEFAULT_TOKENS, "gamma"])
+    with pytest.raises(ValueError, match="'zeta' is no function"):
+        Vocabulary([*DEFAULT_TOKENS, "zeta"])
     with pytest.raises(ValueError, match="out of order"):
         Vocabulary(DEFAULT_TOKENS[::-1])
 

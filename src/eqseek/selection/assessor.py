@@ -136,6 +136,10 @@ class Assessor:
         trials += (
             len(origins(scorer.template.form.formula)) if scorer.template else 0
         )  # may be redundant
+        if fit and self._functions.places(formula):
+            # The canonical form cannot see that c*f(a*x) has one constant too many, if f is
+            # homogeneous. Each that the data do not fix is tried at zero and at one.
+            trials += 2 * sum(map(math.isinf, fit.root.errors[fit.model.indices[0]]))
         if fit and lookups(formula) and not scorer.template:
             fit = levels.without_idle_lookups(fit, refit)
         return fit and snap(fit, refit, EXACT_TRIALS if fit.rounding else trials)
