@@ -15,8 +15,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from eqseek.expression.assembly import variables
-from eqseek.expression.formula import FIXED, FREE, NODE, Formula, Node
+from eqseek.expression.formula import FIXED, FREE, NODE, Formula
 from eqseek.expression.operators import ARITIES, CODES, CONSTANT, VARIABLE
 
 # A tree compares the column with a code plus this, which no break between regimes is written as.
@@ -75,11 +77,13 @@ def lookup(
 
 def is_edge(operand: Formula) -> bool:
     """Whether a `where` with this second operand is part of a lookup."""
-    return len(operand) == 1 and _is_edge(next(iter(operand)))
-
-
-def _is_edge(node: Node) -> bool:
-    return node.op == CONSTANT and node.role == FIXED and node.value % 1 == FRACTION
+    node = next(iter(operand))
+    return (
+        len(operand) == 1
+        and node.op == CONSTANT
+        and node.role == FIXED
+        and node.value % 1 == FRACTION
+    )
 
 
 def lookups(formula: Formula) -> tuple[Lookup, ...]:
@@ -89,27 +93,25 @@ def lookups(formula: Formula) -> tuple[Lookup, ...]:
 
 @lru_cache(maxsize=512)
 def _lookups(formula: Formula) -> tuple[Lookup, ...]:
-    nodes, spans = list(formula), dict[int, int]()
-    stack: list[tuple[int, bool]] = []  # each operand's start, and whether it could be a branch
-    for k, node in enumerate(nodes):
-        operands = [stack.pop() for _ in range(ARITIES[node.op])][::-1]
-        start = operands[0][0] if operands else k
-        is_tree = node.op == _WHERE and operands[2] == (start + 2, True) and operands[3][1]
-        is_tree = is_tree and nodes[start].op == VARIABLE and _is_edge(nodes[start + 1])
-        if is_tree:
-            spans = {first: end for first, end in spans.items() if first < start} | {start: k + 1}
-        stack.append((start, is_tree or node.op == CONSTANT))
-    return tuple(_read(formula, nodes, *span) for span in spans.items())
-
-
-def _read(formula: Formula, nodes: list[Node], start: int, end: int) -> Lookup:
-    numbers = [k for k in range(start, end) if nodes[k].op == CONSTANT]
-    leaves = [k for k in numbers if nodes[k - 1].op != VARIABLE]
-    edges = sorted(nodes[k].value - FRACTION for k in numbers if nodes[k - 1].op == VARIABLE)
-    return Lookup(
-        nodes[start].link, Formula.of(nodes[start:end]), start,
-        tuple(nodes[k].value for k in leaves), tuple(formula.slots[k] for k in leaves), (*edges,),
-    )  # fmt: skip
+    nodes, found, end = formula.nodes, list[Lookup](), 0
+    ops, is_number = nodes["op"], nodes["op"] == CONSTANT
+    with np.errstate(invalid="ignore"):
+        is_edge = is_number & (nodes["role"] == FIXED) & (nodes["value"] % 1 == FRACTION)
+    is_edge &= np.append(False, ops[:-1] == VARIABLE)
+    depths = np.cumsum(1 - np.take(ARITIES, ops))  # of the stack, after each node
+    for start in (np.flatnonzero(is_edge) - 1).tolist():
+        if start < end:
+            continue
+        own = slice(start, start + 2 + int(np.argmax(depths[start + 1 :] <= depths[start])))
+        edges = np.sort(nodes["value"][own][is_edge[own]]) - FRACTION
+        leaves = start + np.flatnonzero(is_number[own] & ~is_edge[own])
+        is_tree = np.count_nonzero(ops[own] == _WHERE) == len(edges) == len(leaves) - 1
+        if is_tree and own.stop - start == 4 * len(edges) + 1:
+            values, slots = nodes["value"][leaves].tolist(), np.take(formula.slots, leaves).tolist()
+            tree, end = Formula(nodes[own].tobytes()), own.stop
+            column = int(nodes["link"][start])
+            found.append(Lookup(column, tree, start, (*values,), (*slots,), (*edges.tolist(),)))
+    return tuple(found)
 
 
 def level_slots(formula: Formula) -> set[int]:
@@ -119,10 +121,14 @@ def level_slots(formula: Formula) -> set[int]:
 
 def with_parts(formula: Formula, parts: Sequence[Formula]) -> Formula:
     """With a part in place of each lookup."""
-    nodes, first = list(formula), max(formula.columns, default=0) + 1
+    if not parts:
+        return formula
+    code, nodes = bytearray(formula.code), formula.nodes
+    first = int(nodes["link"][nodes["op"] == VARIABLE].max()) + 1
     for k, each in reversed(list(enumerate(lookups(formula)))):
-        nodes[each.start : each.start + len(each.tree)] = Formula.variable(first + k)
-    return Formula.of(nodes).compose(*variables(first), *parts) if parts else formula
+        start = each.start * NODE.itemsize
+        code[start : start + len(each.tree.code)] = Formula.variable(first + k).code
+    return Formula(bytes(code)).compose(*variables(first), *parts)
 
 
 def frame(formula: Formula, first: int) -> Formula:
