@@ -25,7 +25,7 @@ from eqseek.expression.user_functions import Functions
 from eqseek.result import bands
 from eqseek.result.constants import Constant, constant_key
 from eqseek.result.derived import Deriver
-from eqseek.result.levels import Table, as_groups, tables_of
+from eqseek.result.levels import Table, as_groups, by_category, tables_of
 from eqseek.result.quantities import Quantity
 from eqseek.result.record import Member, Result
 from eqseek.result.standard_model import StandardModel, standard_model
@@ -139,12 +139,13 @@ class Equation:
     @cached_property
     def standard_model(self) -> StandardModel | None:
         """The handbooks' model that it is, if any, with the usual names of its constants."""
-        member, labels = self.member, self.labels
-        if found := lookups(member.formula):
-            if (grouped := as_groups(member)) is None:
-                return None
-            member, labels = grouped, self.categories[found[0].column].levels
-        return standard_model(member, self.symbols, labels, self.ranges, self.units)
+        known = self.ranges, self.units
+        if not (found := lookups(self.member.formula)):
+            return standard_model(self.member, self.symbols, self.labels, *known)
+        column, grouped = found[0].column, as_groups(self.member)
+        levels = self.categories[column].levels
+        model = grouped and standard_model(grouped, self.symbols, levels, *known)
+        return model and by_category(model, self.symbols[column])
 
     def deriver(self, earlier: Iterable[str] = ()) -> Deriver:
         """For formulas in its constants, its standard model's, and these derived quantities."""

@@ -14,6 +14,7 @@ from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.lookups import collapse, lookups, origins
 from eqseek.result.constants import Constant, constant_key
 from eqseek.result.record import Member, Result
+from eqseek.result.standard_model import StandardModel
 
 
 class Table(NamedTuple):
@@ -50,6 +51,15 @@ def as_groups(member: Member) -> Member | None:
     names = tuple(member.names[line[0]] for line in lines if member.names)
     first = collapse(formula).with_constants(line[0] for line in by_group)
     return replace(member, formula=first, by_group=by_group, names=names)
+
+
+def by_category(model: StandardModel, symbol: str) -> StandardModel:
+    """For a model that was named `as_groups`: its groups are this category's levels."""
+    constants, derived = (
+        {k: v if v.group is None else replace(v, category=symbol) for k, v in own.items()}
+        for own in (model.constants, model.derived)
+    )
+    return replace(model, constants=constants, derived=derived)
 
 
 def refuse_unseen(

@@ -40,7 +40,9 @@ def with_categories(data: Dataset, known: Knowledge, forbidden: Collection[int])
                 f"column {data.columns[j]!r} holds fractions; to use them as labels, list it among "
                 "the categories"
             )
-        found[j] = Category.of_numbers(data.X[:, j])
+        is_read = j in _columns_called(data, _plain_names(texts))  # as in x**n + a[n]
+        is_either = is_read and not any(find_column(n, data.columns, "") == j for n in listed)
+        found[j] = Category.of_numbers(data.X[:, j], "either" if is_either else "number")
     for j, category in found.items():
         found[j] = _usable(data, j, category, j in named, j in forbidden)
     data = _with(data, found)
@@ -94,6 +96,14 @@ def _quantities(data: Dataset, known: Knowledge, texts: list[str]) -> set[int]:
     """The columns that are times, that have a unit, errors or a shape, or that a guess reads."""
     said = {*known.units, *data.times, *among(data.per_row)}
     said |= set(re.findall(r"\w+", repr([*known.shape.values()])))
-    said |= {name for text in texts if text for name in names_in(SUBSCRIPTED.sub(r"\1", text))}
-    pairs = enumerate(zip(data.columns, symbols_for(data.columns), strict=True)) if said else ()
-    return {j for j, (name, symbol) in pairs if said & {name, symbol, split_unit(name)[0]}}
+    return _columns_called(data, said | _plain_names(texts))
+
+
+def _plain_names(texts: list[str]) -> set[str]:
+    """Those in formulas, but for the subscripts of lookups."""
+    return {name for text in texts if text for name in names_in(SUBSCRIPTED.sub(r"\1", text))}
+
+
+def _columns_called(data: Dataset, names: set[str]) -> set[int]:
+    pairs = enumerate(zip(data.columns, symbols_for(data.columns), strict=True)) if names else ()
+    return {j for j, (name, symbol) in pairs if names & {name, symbol, split_unit(name)[0]}}
