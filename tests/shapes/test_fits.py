@@ -57,6 +57,8 @@ def test_a_constraint_that_is_met_changes_nothing():
     free, held = (SymbolicRegressor(**QUADRATIC, concave=c).fit(X, Y) for c in (None, "x0"))
     assert held.formula_ == free.formula_
     assert "presses" not in held.summary()
+    tail = SymbolicRegressor(template="a - b*exp(-k*x0)", increasing="x0", ranges={"x0": (0, 30)})
+    assert "presses" not in tail.fit(X, Y).summary()
 
 
 def test_a_point_removes_a_constant_from_the_errors():
@@ -137,6 +139,17 @@ def test_points_that_no_constant_meets_are_met_even_against_the_data():
     model = search(X, Y, 500, through=[{"x0": 1, "y": 9}, {"x0": 7, "y": 2}])
     assert printed(model.equation(), np.array([[1.0], [7]])) == pytest.approx([9, 2])
     assert np.isfinite(printed(model.equation(), np.linspace(1, 7, 999)[:, None])).all()
+
+
+def test_a_classifier_has_monotone_log_odds():
+    x = np.linspace(-2, 3, 300)[:, None]
+    labels = np.random.default_rng(0).logistic(size=300) < 2 * x[:, 0] - 0.8 * x[:, 0] ** 2
+    model = eqseek.SymbolicClassifier(template=QUADRATIC["template"], increasing="x0").fit(
+        x, labels
+    )
+    assert is_proved(model)
+    assert np.diff(model.predict_proba(x)[:, 1]).min() >= 0
+    assert model.score(x, labels) > 0.6
 
 
 def test_an_odd_formula_is_found_from_one_side():

@@ -10,7 +10,7 @@ import numpy as np
 
 from eqseek.data.dataset import Dataset
 from eqseek.data.knowledge import Knowledge
-from eqseek.data.shape import Claim, Shape
+from eqseek.data.shape import DERIVATIVES, Claim, Shape
 from eqseek.diagnostics.conflicts import find_conflicts
 from eqseek.fitting.constrained import JOINT_PARAMETERS, Linearised
 from eqseek.kernels.evaluate import evaluate
@@ -20,7 +20,7 @@ from eqseek.result.record import Member, Result
 from eqseek.shapes.conditions import probes
 from eqseek.shapes.proofs import ROUNDS, prove_groups
 
-ACTIVE = 0.5  # standard errors: a constraint that is nearer than this presses on the constants
+ACTIVE = 0.6  # standard errors: a constraint that is nearer than this presses on the constants
 PINNED = 1e7  # times narrower than the data leave it: the error in a direction that is fixed
 CHECK_ROUNDS = 4 * ROUNDS  # one formula can have more than each of a front
 _WORST_FIRST = ("refuted", "undecided", "proved")
@@ -88,10 +88,17 @@ def _active(member: Member, shape: Shape) -> set[Claim]:
     doubt = member.uncertainty
     roots = doubt.precision.inverses[0] if doubt.local else doubt.root[model.indices]
     for group, root in enumerate(roots):
-        values, moves = conditions.slopes(model.of_group(group))
-        is_near = conditions.gaps(values) < ACTIVE * np.linalg.norm(moves @ root, axis=1)
-        is_near &= ~conditions.is_equal & moves.any(axis=1)
-        found |= {conditions.lines[k].claim for k in np.unique(conditions.owners[is_near])}
+        formula = model.of_group(group)
+        values, moves = conditions.slopes(formula)
+        errors = np.linalg.norm(lines := moves @ root, axis=1)
+        rooms = np.where(errors > 0, conditions.gaps(values) / errors, np.inf)
+        for claim in shape.of_kind(*DERIVATIVES):
+            rows = conditions.rows_of(claim)
+            if rows.any() and rooms[row := np.where(rows, rooms, np.inf).argmin()] < ACTIVE:
+                # The slope of an exponential's tail only seems to be about to change sign.
+                moved = model.table[group] - ACTIVE * root @ lines[row] / errors[row]
+                breaches = conditions.breaches(conditions.values(formula.with_constants(moved)))
+                found |= {claim} if breaches[rows].any() else set()
     return found
 
 
