@@ -31,6 +31,7 @@ FINEST, FINEST_WITHIN = 1e-13, 1e-9  # shares of the loss: a float's, and that o
 ORTHONORMAL = 1e-6  # a finer precision needs an orthonormal basis
 # A minimax fit depends on a few rows. So a long table's is found on some, and the worst are added.
 ACTIVE_ROWS, ADDED_ROWS, MOST_ROUNDS = 2500, 500, 30
+LONG_ROWS = 100_000
 FAITHFUL = 0.02  # of its promise: a step that keeps it so nearly has met no curvature
 
 
@@ -63,6 +64,9 @@ def _precision(effort: Effort, data: Dataset) -> float:
 def fit_closely(solver: Solver, model: Model, loss: Loss, effort: Effort) -> Model | None:
     """As `Solver.settle`."""
     precision = _precision(effort, solver.data)
+    if len(solver.data) > LONG_ROWS and not (model.local or isinstance(loss, Largest)):
+        sample = solver.on(solver.data.sample(LONG_ROWS // 4))  # which leaves a step or two to take
+        model, precision = fit_closely(sample, model, loss, effort) or model, 10 * precision
     found = _minimise(solver, model, loss, precision, effort.passes)
     if found is None and (start := _into_domain(solver, model, loss)):
         found = _minimise(solver, start, loss, precision, effort.passes)
@@ -144,7 +148,9 @@ def _descend(
             trial, steps = stepped(trial)[0], steps - 1
         gain, best = 1 - trial.total / best.total, min(best, trial, key=lambda each: each.total)
         is_linear = not damping and abs(gain - promise) < min(FAITHFUL * promise, precision)
-        if promise <= precision or (is_linear and precision >= ORTHONORMAL):
+        if promise <= precision or (
+            is_linear and (precision >= ORTHONORMAL or len(rows.data) > LONG_ROWS)
+        ):
             break
         if gain < promise / 4:  # then enough that so long a step would lose half its promise
             damping = max(4 * damping, promise / max(length, 1e-300))

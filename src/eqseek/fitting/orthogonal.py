@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from eqseek.fitting.solver import Effort, Solver
 
 PASSES, PROJECTIONS = 6, 3  # in each turn: over the rows, and of the rows towards the curve
+LONG_ROWS, LONG_SETTLED = 100_000, 0.1
 FINEST = 1e-6  # standard errors; the scatter is not solved for any closer
 
 
@@ -32,6 +33,11 @@ def settle_orthogonally(
 ) -> tuple[Model, Array] | None:
     """As `Solver.settle`."""
     data, settled = measured.data, max(effort.settled, FINEST)
+    if len(data) > LONG_ROWS and not model.local:  # a sample leaves only a turn or two to take
+        near = settle_orthogonally(
+            measured.on(data.sample(LONG_ROWS // 4)), model, has_scatter, effort
+        )
+        model, settled = near[0] if near else model, LONG_SETTLED
     rows, found = adjust(model, data, has_scatter, steps=1), None
     for turn in range(effort.turns):
         if turn:

@@ -171,7 +171,7 @@ def adjust(
         misses, variances = values - target, own + np.sum((slopes * errors) ** 2, axis=1)
         extra = extra_variance(misses**2, variances, data.shares, spare) if has_scatter else 0.0
         pulls = misses / (variances + extra)
-        if not abs((squares := pulls @ misses) - before) > SETTLED:
+        if not abs((squares := pulls @ misses) - before) > SETTLED * max(len(data) / 100, 1):
             break
         step = measured - pulls[:, None] * slopes * errors**2 - places
         scaled = step / (errors + 1e-300)

@@ -16,8 +16,11 @@ from eqseek.fitting.solver import KERNEL_GROUPS, Effort, root_of
 from eqseek.model.centring import centred
 from eqseek.model.model import Model
 from eqseek.objectives import objectives_for
+from eqseek.objectives.custom import Custom
+from eqseek.objectives.input_errors import InputErrors
 from eqseek.objectives.largest import Largest
 from eqseek.objectives.objective import Objective
+from eqseek.objectives.quantile import Quantile
 from eqseek.refit import largest_error, long_tables
 from eqseek.refit.alternatives import with_alternatives
 from eqseek.refit.choice import contenders, discounting_discrepancy, representative
@@ -36,6 +39,7 @@ FAILURE = 30.0  # times the sample's worst error: rounding alone does not reach 
 PASSED_ROWS, LEAST_PASSES, GROUP_ROWS = 1_000_000, 3, 100  # a group counts as so many more rows
 REWEIGHTINGS = 12  # for an objective that the search's least squares only approximate
 DOUBTFUL_ROWS = 100
+DEAR_ROWS = 400_000  # over the further formulas, under an objective that takes many passes
 MOST_VALUES = 6000  # that the groups have in all, over the formulas that are reported
 
 
@@ -109,11 +113,13 @@ def _centred(fit: Fit, front: Front, scorer: Scorer) -> Fit:
 
 
 def affordable(fits: Sequence[Fit], pick: Fit, data: Dataset) -> list[Fit]:
-    """The constant and the pick; and from the best, as many others as many groups allow."""
+    """The constant and the pick; and from the best, as many others as groups and rows allow."""
     chosen, left = list[Fit](), MOST_VALUES
+    is_dear = isinstance(pick.objective, Quantile | Custom | InputErrors)
+    most = 2 + DEAR_ROWS // len(data) if is_dear else len(fits)
     for fit in dict.fromkeys([fits[0], pick, *sorted(fits, key=lambda fit: fit.length)]):
         values = len(fit.model.local) * len(data.labels)
-        if values <= max(left, 0) or fit in (fits[0], pick):
+        if (values <= max(left, 0) and len(chosen) < most) or fit in (fits[0], pick):
             chosen.append(fit)
             left -= values
     return chosen

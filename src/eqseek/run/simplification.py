@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,10 +21,12 @@ from eqseek.expression.names import FUNCTIONS, symbols_for
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.expression.parser import names_in
 from eqseek.expression.text import to_text
-from eqseek.fitting.gauss_newton import regress
-from eqseek.jit.blocks import to_blocks
+from eqseek.fitting.solver import COARSE, Solver
 from eqseek.kernels.evaluate import evaluate
+from eqseek.model.model import Model
 from eqseek.model.templates import read_formula, right_side
+from eqseek.objectives.error_bars import Weighted
+from eqseek.objectives.largest import Largest
 from eqseek.result.record import Member, Result
 from eqseek.run.driver import discover
 from eqseek.run.job import Job
@@ -37,7 +38,6 @@ SEARCHED_POINTS, FITTED_POINTS, TESTED_POINTS = 500, 2000, 50_000
 LEAST_POINTS, WIDER_RANGES = 100, 4  # on which a formula must agree; and ranges beyond ANYWHERE
 EQUAL = 1e-11  # of a value, plus a typical one
 ANYWHERE, NEARBY = 8.0, (0.4, 2.5)  # with no range: where equality is tested, and searched for
-LAWSON_STEPS, HOPE = 25, 5.0  # a fit within this many tolerances may meet one by minimax
 
 
 @dataclass(frozen=True)
@@ -172,7 +172,8 @@ class _Target:
 
     def meet(self, formula: Formula) -> tuple[Formula, float] | None:
         """The formula with the fewest digits that meet the goal, and its worst error."""
-        formula = self._minimax(formula) if self.tolerance and formula.constants else formula
+        with suppress(InputError):  # as for the search
+            formula = self._minimax(formula) if self.tolerance and formula.constants else formula
         X, y, allowed = self.tested
         if len(y) < LEAST_POINTS or not np.all(np.abs(evaluate(formula, X) - y) <= allowed):
             return None
@@ -184,17 +185,7 @@ class _Target:
         return rounded, float(np.nanmax(errors / (np.abs(y) if self.relative else 1), initial=0))
 
     def _minimax(self, formula: Formula) -> Formula:
-        """Lawson's method: least squares, with ever more weight on the worst points."""
         X, y, allowed = self.fitted
-        blocks, emphasis, best, least = to_blocks(X), np.ones(len(y)), formula, math.inf
-        for _ in range(LAWSON_STEPS):
-            fitted = regress(formula, blocks, y, np.sqrt(emphasis) / allowed, 5)
-            if fitted is None:
-                break
-            formula = fitted.formula
-            misses = np.abs(evaluate(formula, X) - y) / allowed
-            best, least = (formula, misses.max()) if misses.max() < least else (best, least)
-            if not 0.8 < least < HOPE:
-                break
-            emphasis = emphasis * misses / np.mean(emphasis * misses)
-        return best
+        solver = Solver(Dataset.build(X, y, sigma=allowed))
+        found = solver.settle(Model(formula), Largest(Weighted()), COARSE._replace(passes=20))
+        return found[0].formula if found else formula
