@@ -26,10 +26,11 @@ def values(model):
     return {name: constant.value for name, constant in model.constants_.items()}
 
 
-def test_alpha_pinene_has_its_published_constants():
+@pytest.mark.parametrize("starts", ["a(0) = 100; b(0) = 0; c(0) = 0; d(0) = 0; e(0) = 0", ""])
+def test_alpha_pinene_has_its_published_constants(starts):
+    """Its first row was set up, and is seen to be so."""
     table = pd.read_csv(EXAMPLES / "alpha_pinene.csv").set_axis(list("tabcde"), axis=1)
     rates = "a' = -(k1 + k2)*a; b' = k1*a; c' = k2*a - (k3 + k4)*c + k5*e; d' = k3*c"
-    starts = "a(0) = 100; b(0) = 0; c(0) = 0; d(0) = 0; e(0) = 0"
     model = fitted([rates, "e' = k4*c - k5*e", starts], table, "t")
     published = np.array([5.926, 2.963, 2.047, 27.45, 3.998]) * 1e-5
     np.testing.assert_allclose(list(values(model).values()), published, rtol=3e-3)
@@ -74,6 +75,14 @@ def test_ways_to_write_a_decay(template):
 def test_faults_are_named(template, options, cause):
     with pytest.raises(InputError, match=cause):
         fitted(template, **options)
+
+
+def test_each_run_keeps_a_start_that_was_set_but_not_one_that_was_measured():
+    t, doses = np.tile(T[:10], 2), np.repeat([10.0, 50.0], 10)
+    measured = doses * np.exp(-0.7 * t) + np.random.default_rng(0).normal(0, 0.2, 20)
+    for X, is_set in ((measured, False), (np.where(t, measured, doses), True)):
+        start = fitted("x0' = -k*x0", X, t, doses).starts_["50"]["x0"]
+        assert (start.value == 50, start.stderr == 0) == (is_set, is_set)
 
 
 def test_an_epidemic_from_its_infected_alone():

@@ -51,6 +51,7 @@ class TimeCourses:
     labels: tuple[str, ...] = ()  # of the runs, if the user gave groups
     order: int = 1
     noise: str = "auto"  # or "additive" or "relative", if the user has said
+    set_starts: Array | None = None  # by run, the states that were set up exactly; NaN for others
 
     @staticmethod
     def build(
@@ -176,7 +177,7 @@ class TimeCourses:
         )
         return replace(
             self, t=t, X=X, counts=counts, scatter=scatter, U=U, edges=np.unique(edges),
-            labels=labels,
+            labels=labels, set_starts=None,
         )  # fmt: skip
 
     def beginning_at(self, time: float) -> TimeCourses:

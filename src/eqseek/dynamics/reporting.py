@@ -156,6 +156,11 @@ def _runs(shooting: Shooting, fit: SystemFit, growth: float) -> tuple[Run, ...]:
                 start[state] = value
             variances, axes = np.linalg.eigh(covariance / scales / scales[:, None])
             root = growth * scales[:, None] * axes * np.sqrt(np.maximum(variances, 0))
+            own = slopes
+            if courses.set_starts is not None:
+                is_free = np.isnan(given := courses.set_starts[-1 - len(runs)])
+                start = np.where(is_free, start, given).tolist()
+                own, root = slopes * is_free[:, None], root * is_free[:, None]
             span = float(courses.t[rows.start]), float(courses.t[rows.stop - 1])
-            runs.append(Run(span, tuple(start), _matrix(slopes), _matrix(root)))
+            runs.append(Run(span, tuple(start), _matrix(own), _matrix(root)))
     return tuple(runs[::-1])

@@ -128,8 +128,11 @@ class _Descent:
         self.sizes = np.where(courses.measured, noise.sizes, unknown)
         self.scales = np.where(courses.measured, noise.scales, unknown)
         self.bounds = np.array([each[1:] for each in system.described]).reshape(-1, 2).T
-        self.is_known = np.array([k in system.starts for k in range(len(system))])
-        fitted = len(self.bounds.T) + np.sum(~self.is_known) * len(problem.segments.heads)
+        is_given = [k in system.starts for k in range(len(system))]
+        self.is_known = np.tile(is_given, (len(problem.segments.heads), 1))
+        if courses.set_starts is not None:
+            self.is_known |= ~np.isnan(courses.set_starts)
+        fitted = len(self.bounds.T) + np.sum(~self.is_known)
         self.freedom = float(courses.count - fitted)
         self.freedoms = np.maximum(problem.totals, 1) * max(self.freedom, 0.5) / courses.count
         self.passes, self.slack = 0, LOOSE
@@ -171,6 +174,8 @@ class _Descent:
         residuals = slopes[:, :, 0] - self.problem.targets
         residuals[lines.gaps] = slopes[lines.gaps, :, 0] - knots[lines.followers]
         residuals[lines.anchors] = 0  # so a fitted start's prior holds it back, but biases nothing
+        if (set_starts := self.problem.courses.set_starts) is not None:
+            residuals[lines.anchors] = np.nan_to_num(knots[lines.heads] - set_starts)
         for state, (value, gradient) in self.system.start_values(constants).items():
             residuals[lines.anchors, state] = knots[lines.heads, state] - value
             slopes[lines.anchors, state, 1 + count :] = -gradient

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import threading
 import time
@@ -18,6 +19,7 @@ from eqseek.dynamics.multistart import explore
 from eqseek.dynamics.options import Found, SearchOptions
 from eqseek.dynamics.progress import Observer, SystemProgress
 from eqseek.dynamics.record import Equations, SystemResult
+from eqseek.dynamics.set_starts import with_set_starts
 from eqseek.dynamics.shooting import LOOSE, Shooting
 from eqseek.dynamics.system import System
 from eqseek.dynamics.templates import SystemTemplate, read_system
@@ -83,7 +85,7 @@ def study(
     )
     with one_blas_thread(), announcing_compiles():
         if template and not is_search:
-            found = _fit_given(courses, template.form, template.started, seconds, stop)
+            courses, found = _fit_given(courses, template.form, template.started, seconds, stop)
         else:
             options = SearchOptions(
                 seconds=seconds, max_evaluations=settings.max_evaluations,
@@ -180,7 +182,7 @@ def _search(
 
 def _fit_given(
     courses: TimeCourses, system: System, started: list[bool], seconds: float, stop: threading.Event
-) -> Found:
+) -> tuple[TimeCourses, Found]:
     unknown = len(started) + (len(system) - len(system.starts)) * len(courses.runs)
     if courses.count <= unknown:
         raise InputError(
@@ -188,14 +190,17 @@ def _fit_given(
             "starts; measure more, or give some of them as numbers"
         )
     fit = _explored(courses, system, started, time.monotonic() + seconds, stop)
-    whole, rows = (
-        fit.system.summed,
-        np.column_stack([fit.values, np.ones((len(fit.values), len(courses.inputs) + 1))]),
-    )
-    cost = structure_cost(whole, len(courses.symbols)) + constants_cost(
-        whole, fit.precision_root, rows
-    )
-    return Found([Ranked(fit, fit.nll + cost)], 0, "interrupted" if stop.is_set() else "fitted")
+    courses, fit = with_set_starts(courses, fit)
+    if courses.set_starts is not None:
+        logging.getLogger("eqseek").warning(
+            "the first row is too round to be measured, so it is taken as the exact start; to fit "
+            "a start, name it in the template, as in x(%g) = x0", courses.t[0],
+        )  # fmt: skip
+    whole, rows = fit.system.summed, np.ones((len(fit.values), len(courses.symbols)))
+    rows[:, : len(system)] = fit.values
+    cost = structure_cost(whole, rows.shape[1]) + constants_cost(whole, fit.precision_root, rows)
+    ranked = [Ranked(fit, fit.nll + cost)]
+    return courses, Found(ranked, 0, "interrupted" if stop.is_set() else "fitted")
 
 
 def _explored(
@@ -262,7 +267,7 @@ def refit(given: Measurements, equations: Equations) -> SystemResult:
     )
     units = SystemUnits(record.units[:-1]) if record.units else None
     with one_blas_thread(), announcing_compiles():
-        found = _fit_given(
+        courses, found = _fit_given(
             courses, system, [True] * len(system.constants), math.inf, threading.Event()
         )
         result = _result(given, courses, found, settings, units, is_given=True)
@@ -276,6 +281,8 @@ def follow(courses: TimeCourses, equations: Equations) -> tuple[Shooting, System
     _load_kernels(False)
     with one_blas_thread(), announcing_compiles():
         fit = _explored(courses, equations.system.frozen(), [])
+        if equations.result.record.stop == "fitted":
+            courses, fit = with_set_starts(courses, fit)
         return settle(
             courses, fit if equations.trajectories.is_unbroken else replace(fit, slack=LOOSE)
         )
