@@ -75,8 +75,8 @@ def _minimax(
         hinges[:-3, 0] = linear.lines[:, rows]
         hinges[:-3, 1], hinges[-3] = -hinges[:-3, 0], -1
         hinges[-2], hinges[-1] = (own - 1.2, -own - 1.2), 0.25 / len(rows)
-        hinges = hinges.reshape(len(hinges), -1)
-        x = linear.solve(hinges, np.tile(rows, 2), costs, curvature, precision / 2)[:-1]
+        lines = hinges.reshape(len(hinges), -1)
+        x = linear.solve(lines, np.tile(rows, 2), costs, curvature, precision / 2)[:-1]
         sizes = np.abs(residuals + linear.moves(x))
         if not sizes.max() > sizes[rows].max() + precision:
             break

@@ -220,7 +220,7 @@ class Solver:
             from eqseek.fitting.loss_descent import fit_closely
 
             best = fit_closely(self, model, objective, effort)
-            return best and (best, self.triangles(best, self.working(best, objective)))
+            return (best, self.triangles(best, self.working(best, objective))) if best else None
         if isinstance(objective, InputErrors):
             return settle_orthogonally(self, model, objective.has_scatter, effort)
         found, weights, settled = None, None, effort.settled

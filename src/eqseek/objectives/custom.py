@@ -116,7 +116,7 @@ class Custom(Loss):
     def level(self, data: Dataset, values: Array) -> float:
         plain = self.residuals(data, np.full(len(data), self.constant))
         share = self.total(data, values) / (self._plain_total(data) or 1)
-        return math.sqrt(plain @ plain / len(data)) * share**self.worth
+        return math.sqrt(plain @ plain / len(data)) * math.pow(share, self.worth)
 
     def _plain_total(self, data: Dataset) -> float:
         known = _PLAIN_TOTALS.setdefault(data, {})

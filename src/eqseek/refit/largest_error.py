@@ -104,7 +104,7 @@ def _borne_out(fits: Sequence[Fit], scorer: Scorer) -> list[Fit]:
     """
     data = scorer.data.sample(CHECKED_ROWS)
     plain = scorer.on(replace(data, loss="squares", noise=fits[0].objective.kind))
-    kept, least = [], math.inf
+    kept, least = list[Fit](), math.inf
     for fit in fits:
         own = plain.fit(fit.model, plain.objectives[0])
         if fit.rounding or not kept or (own and own.length < least):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -45,7 +46,7 @@ def _sandwich(fit: Fit, solver: Solver, pulls: Array, bends: Array) -> Precision
         return solver.root(fit.model, Working(data.y, np.sqrt(data.shares * squares)))
 
     data, count = solver.data, len(fit.root)
-    filling = root(pulls**2) * np.sqrt(data.count / max(data.count - count, 1))
+    filling = root(pulls**2) * math.sqrt(data.count / max(data.count - count, 1))
     if count > MOST_PARAMETERS or not filling.is_finite:
         return filling * float(data.shares @ bends / (data.shares @ pulls**2))
     spread, lines = invert(filling.dense())[0], np.zeros((count, count))

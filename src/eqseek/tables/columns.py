@@ -117,7 +117,7 @@ class Columns:
         """Those in the target's cells, unless the user gave the noise in another way."""
         roles, names = self.roles, self.table.names
         is_given = roles.sigma or roles.weights or roles.noise not in ("auto", SCATTER)
-        is_given = is_given or roles.tolerance or isinstance(read_loss(roles.loss), Formula)
+        is_given = is_given or bool(roles.tolerance) or isinstance(read_loss(roles.loss), Formula)
         bars = None if is_given else self.table.error_bars(target)
         if bars is not None:
             self.tell(f"read the numbers after ± in column {names[target]!r} as its error bars")
