@@ -81,6 +81,11 @@ def test_labels_that_explain_nothing_stay_out(caplog):
     assert np.isfinite(model.predict(table.assign(kind="new", name="other"))).all()
 
 
+def test_labels_that_look_alike_are_named(caplog):
+    regressor(template=TEMPLATE).fit(X.assign(side=["L.", *X.side[1:]]), Y)
+    assert "both 'L.' and 'l'" in caplog.text
+
+
 def test_unseen_and_missing_levels(given):
     with pytest.raises(InputError, match="'side' has the level 'up', which was not in the fitted"):
         given.predict(X.assign(side="up"))

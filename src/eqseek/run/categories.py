@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -86,10 +87,24 @@ def _usable(data: Dataset, j: int, category: Category, is_named: bool, is_out: b
         raise InputError(f"column {name!r} {why}")
     if why and category.levels and not is_out:
         _log.warning("left out column %r, which %s", name, why)
+    if own.is_text and not (why or is_out) and (twins := _look_alike(own.levels)):
+        _log.warning(
+            "column %r has both %r and %r, which are two levels as they stand", name, *twins
+        )
     if MISSING in own.levels and not (why or is_out):
         count = int(data.repeats[data.X[:, j] == own.codes[own.levels.index(MISSING)]].sum())
         _log.warning("column %r lacks a label on %d rows, whose level is %s", name, count, MISSING)
     return Category(kind=category.kind) if is_out or (why and not is_named) else own
+
+
+def _look_alike(levels: tuple[str, ...]) -> tuple[str, str] | None:
+    """Two that may be one, typed twice. They are not merged, since AA and Aa may be genotypes."""
+    seen: dict[str, str] = {}
+    for level in levels:
+        key = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).strip(".,;:'\"")
+        if seen.setdefault(key, level) != level:
+            return seen[key], level
+    return None
 
 
 def _quantities(data: Dataset, known: Knowledge, texts: list[str]) -> set[int]:
