@@ -36,6 +36,7 @@ PRICES = (0.08, 0.25)  # in the error's logarithm, for each node. A chain draws 
 # nearly always does the second. A formula may outgrow one that is within by so many nodes.
 NEAR, WITHIN, OVERSHOOT = 0.85, 0.4, 4
 EXCUSE = 1.5  # times the error, that one constant fewer is worth
+ONWARD = 0.4  # of the price, in a chain that goes on from the best so far, where gains are smaller
 SAME = 0.005  # errors that differ by this share are of one function
 # A function of a simpler target, and that target.
 _OUTERS = (
@@ -106,7 +107,8 @@ class Approximation:
         terms = Terms.of(table.terms(self.operators, rng) or table.inputs, table)
         known = [untied(each) for each in (*now.leads, now.pick.formula)]
         bar = tuple(_fitted(known, table, FIRST_STEPS))
-        chain = Chain(table, terms, rng.uniform(*PRICES), (), bar)
+        price = rng.uniform(*PRICES) * (ONWARD if task.turn % 4 == 3 else 1)
+        chain = Chain(table, terms, price, (), bar)
         starts = self._starts(chain, task.turn, rng)
         return chain, [each for each in starts if each.operators <= self.operators]
 
