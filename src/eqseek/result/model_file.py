@@ -22,6 +22,7 @@ from eqseek.errors import InputError
 from eqseek.expression.definitions import functions_of
 from eqseek.expression.operator_choice import select_operators
 from eqseek.files import write_atomically
+from eqseek.objectives.input_errors import InputErrors
 from eqseek.result.count_bands import role_of
 from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.plain_unpickler import is_pickle
@@ -143,6 +144,7 @@ def encode_result(result: Result) -> bytes:
     # An older `refit` would ignore a shape, and an older `predict` cannot read labels.
     if (
         result.knowledge.shape
+        or any(member.loss or member.noise == InputErrors.kind for member in result.front)
         or result.categories
         or result.classes
         or role_of(result.front[result.pick])
