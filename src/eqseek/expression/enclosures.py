@@ -161,16 +161,17 @@ def _shares(a: Any, b: Any) -> tuple[Any, Any]:
 
 
 # fmt: off
-ADD, SUBTRACT, MULTIPLY, NEGATE = map(Enclosure, (i.add, i.subtract, i.multiply, i.negate))
+ADD, SUBTRACT = Enclosure(i.add), Enclosure(i.subtract)
+MULTIPLY, NEGATE = Enclosure(i.multiply), Enclosure(i.negate)
 DIVIDE = Enclosure(i.divide, None, lambda a, b: ~i.has_zero(b))
-POWER = Enclosure(i.power, lambda a, b, v: (b * a.then(POWER, b - 1), v * a.then(LOG)),
-                  _is_power_defined, lambda u: u)
+POWER: Enclosure = Enclosure(i.power, lambda a, b, v: (b * a.then(POWER, b - 1), v * a.then(LOG)),
+                             _is_power_defined, lambda u: u)
 SQRT = _monotone(np.sqrt, lambda u, v: 0.5 / v, (0, INF), (0, INF), lambda u: u)
 EXP = _monotone(np.exp, lambda u, v: v, (0, INF))
-LOG = _monotone(np.log, lambda u, v: 1 / u, domain=(0, INF))
+LOG: Enclosure = _monotone(np.log, lambda u, v: 1 / u, domain=(0, INF))
 LOG10 = _monotone(np.log10, lambda u, v: 1 / u / _constant(LOG, u, 10), domain=(0, INF))
 SIN = Enclosure(partial(i.wave, np.sin, math.pi / 2), lambda u, v: u.then(COS))
-COS = Enclosure(partial(i.wave, np.cos, 0.0), lambda u, v: -u.then(SIN))
+COS: Enclosure = Enclosure(partial(i.wave, np.cos, 0.0), lambda u, v: -u.then(SIN))
 TAN = Enclosure(lambda x: np.where(_misses_tan_poles(x), i.monotone(np.tan, x), EVERYTHING),
                 lambda u, v: 1 + v**2, _misses_tan_poles)
 ASIN = _monotone(np.arcsin, lambda u, v: (1 - u**2) ** -0.5, domain=(-1, 1),
@@ -179,18 +180,18 @@ ACOS = _monotone(np.arccos, lambda u, v: -((1 - u**2) ** -0.5), domain=(-1, 1),
                  edge=lambda u: 1 - u**2)
 ATAN = _monotone(np.arctan, lambda u, v: 1 / (1 + u**2))
 SINH = _monotone(np.sinh, lambda u, v: u.then(COSH))
-COSH = Enclosure(lambda x: np.maximum(i.monotone(np.cosh, i.absolute(x)), 1),
-                 lambda u, v: u.then(SINH))
+COSH: Enclosure = Enclosure(lambda x: np.maximum(i.monotone(np.cosh, i.absolute(x)), 1),
+                            lambda u, v: u.then(SINH))
 TANH = _monotone(np.tanh, lambda u, v: u.then(COSH) ** -2, (-1, 1))
 ABS = Enclosure(i.absolute, lambda u, v: u.then(SIGN))
-SIGN = Enclosure(np.sign, lambda u, v: 2 * u.then(delta("sign")))
+SIGN: Enclosure = Enclosure(np.sign, lambda u, v: 2 * u.then(delta("sign")))
 STEP = Enclosure(lambda x: np.array([x[0] > 0, x[1] >= 0], float),
                  lambda u, v: u.then(delta("kink")))
 MIN = Enclosure(np.minimum, lambda a, b, v: _shares(a, b)[::-1])
 MAX = Enclosure(np.maximum, lambda a, b, v: _shares(a, b))
 ERF = _monotone(_special("erf"), lambda u, v: _gaussian(u), (-1, 1))
 ERFC = _monotone(_special("erfc"), lambda u, v: -_gaussian(u), (0, 2))
-SIGMOID = _monotone(_special("expit"), lambda u, v: v * (-u).then(SIGMOID), (0, 1))
+SIGMOID: Enclosure = _monotone(_special("expit"), lambda u, v: v * (-u).then(SIGMOID), (0, 1))
 GAMMA = Enclosure(_gamma, lambda u, v: v * u.then(_polygamma(0)), _misses_gamma_poles)
 J0, J1 = _bessel(0), _bessel(1)
 LAMBERTW = Enclosure(_lambert, lambda u, v: (-v).then(EXP) / (1 + v),

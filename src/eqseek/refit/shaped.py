@@ -50,8 +50,10 @@ def refitted(free: Fit | None, start: Model, objective: Objective, shaper: Shape
         return free
     found = ConstrainedFit(shaper.scorer.solver, objective, shaper.probes).fit(start, EFFORT)
     found = found or (start if shaper.obeys(start) else None)
-    model = found and _rounded(shaper, objective, LEAST_DIGITS, found, shaper.probes)
-    return model and shaper.rescored(model, objective)
+    if found is None:
+        return None
+    model = _rounded(shaper, objective, LEAST_DIGITS, found, shaper.probes)
+    return shaper.rescored(model, objective)
 
 
 def proved(
@@ -149,7 +151,7 @@ def _rounded(
             found = ConstrainedFit(solver, objective, conditions, 0).restore(
                 rounded, groups, pivots
             )
-            rounded = _shortened(found, pivots, conditions) if found else rounded
+            rounded = _shortened(found, pivots.tolist(), conditions) if found else rounded
         if broken_groups(rounded, conditions) == []:
             return rounded
     return model

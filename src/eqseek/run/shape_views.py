@@ -113,10 +113,9 @@ def _invariants(claims: list[Claim], data: Dataset) -> tuple[Lift, Lift]:
         own = [columns[k] for k in claim.columns]
         if [forth[k] for k in claim.columns] != own:
             continue
+        texts = ["u**2"], ["sqrt(u)"]
         if claim.kind == "symmetric":
-            texts = ("u + v", "u*v"), ("(u + sqrt(u**2 - 4*v))/2", "(u - sqrt(u**2 - 4*v))/2")
-        else:
-            texts = ("u**2",), ("sqrt(u)",)
+            texts = ["u + v", "u*v"], ["(u + sqrt(u**2 - 4*v))/2", "(u - sqrt(u**2 - 4*v))/2"]
         for k, there, again in zip(claim.columns, *texts, strict=True):
             forth[k], back[k] = step(there).compose(*own), step(again).compose(*own)
         if claim.kind == "odd":

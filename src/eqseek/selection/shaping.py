@@ -120,7 +120,7 @@ class Shaper:
         model = ConstrainedFit(self.scorer.solver, fit.objective, self.probes).fit(
             fit.model, COARSE
         )
-        return model and self.rescored(model, fit.objective)
+        return self.rescored(model, fit.objective) if model else None
 
     def rescored(self, model: Model, objective: Objective) -> Fit | None:
         exact = self.scorer.fit_exactly(model, objective, adjust=False)

@@ -101,9 +101,6 @@ class Conditions:
         moves = self.matrix @ slopes
         return values, np.where(np.abs(moves) > ROUNDOFF * (self._sizes @ np.abs(slopes)), moves, 0)
 
-    def claim_of(self, row: int) -> Claim:
-        return self.lines[self.owners[row]].claim
-
     def rows_of(self, claim: Claim) -> Array:
         return np.array([each.claim == claim for each in self.lines])[self.owners]
 
@@ -140,7 +137,7 @@ def _cover(shape: Shape, claim: Claim) -> Iterator[Lines]:
     box, columns = np.array(shape.box), list(claim.columns)
     order, others = DERIVATIVES.get(claim.kind, (0, 1))[0], len(box) > len(columns)
     if order:
-        steps = _steps(*box[columns[0]], LINE_POINTS if others else LONE_LINE_POINTS)
+        steps = _steps(*shape.box[columns[0]], LINE_POINTS if others else LONE_LINE_POINTS)
         points = np.repeat(_scattered(box, LINES if others else 1)[:, None], len(steps), axis=1)
         points[:, :, columns[0]] = steps
         yield from [Lines(claim, points)] * (len(steps) > order)

@@ -82,7 +82,7 @@ class _Expansion:
     def _trend(self, scale: Scale) -> int:
         """1 if it grows without end, -1 if it vanishes, and 0 if it is one."""
         if set(scale) <= {X, LOG_X}:
-            power = scale.get(X) or scale.get(LOG_X, 0)
+            power = scale.get(X) or scale.get(LOG_X) or 0
             return (power > 0) - (power < 0)
         return self._sign(self._logarithm(scale).coefficient)
 

@@ -56,7 +56,10 @@ def prove_groups(model: Model, shape: Shape, rounds: int) -> list[dict[Claim, Ou
 
 @np.errstate(all="ignore")
 def prove(formula: Formula, shape: Shape, rounds: int) -> dict[Claim, Outcome]:
-    return _Prover(formula, shape, rounds).outcomes()
+    try:
+        return _Prover(formula, shape, rounds).outcomes()
+    except RecursionError:  # hundreds of operators deep
+        return dict.fromkeys(shape.claims, UNDECIDED)
 
 
 class _Prover:
@@ -143,7 +146,7 @@ class _Prover:
             reach = np.column_stack([shares, widths[:, column]]).reshape(-1, 1)
             points = np.repeat(points, len(STEPS) + 1, axis=0).repeat(order + 1, axis=1)
             ends = (points[:, :1, column] + reach * [-1, 1]).clip(low, high)
-            points[:, :, column] = np.linspace(*ends.T, order + 1).T
+            points[:, :, column] = np.linspace(ends[:, 0], ends[:, 1], order + 1).T
         return self._broken(Conditions(self._shape, [Lines(claim, points)]), claim)
 
     def _subdivide(self, box: Array, test: Callable[[Boxes], Open]) -> Outcome:

@@ -45,7 +45,8 @@ def _relative_widths(boxes: Boxes, box: Array) -> Array:
     """As shares of the whole, and in the logarithm if that is more."""
     shares = (boxes[:, 1] - boxes[:, 0]) / (box[:, 1:] - box[:, :1])
     logarithmic = np.log(boxes[:, 1] / boxes[:, 0]) / np.log(box[:, 1:] / box[:, :1])
-    return np.nan_to_num(np.fmax(shares, np.where(np.isfinite(logarithmic), logarithmic, 0)))
+    widths = np.fmax(shares, np.where(np.isfinite(logarithmic), logarithmic, 0))
+    return np.asarray(np.nan_to_num(widths))
 
 
 def halved(boxes: Boxes, smears: Array, count: int) -> Boxes:
