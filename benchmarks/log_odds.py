@@ -5,6 +5,7 @@
     python benchmarks/log_odds.py million    a million labels, against the time limit
 
 A law is recovered if the pick's form can match it exactly, with no more constants than it has.
+It is "near" if that takes one constant more, as in (x0 - 1.01*x1)**2.
 """
 
 from __future__ import annotations
@@ -50,8 +51,8 @@ def log_odds(law: str, X: np.ndarray) -> np.ndarray:
     )
 
 
-def is_recovered(model: SymbolicClassifier, law: str, constants: int, X: np.ndarray) -> bool:
-    if not 0 < len(model.constants_) <= constants:
+def can_match(model: SymbolicClassifier, law: str, X: np.ndarray) -> bool:
+    if not model.constants_:
         return False
     start = {name: each.value for name, each in model.constants_.items()}
     form = SymbolicRegressor(template=model.equation().form, start=start, noise="additive")
@@ -63,15 +64,16 @@ def laws(args: argparse.Namespace) -> None:
         {"max_evaluations": args.evaluations} if args.evaluations else {"time_limit": args.seconds}
     )
     chosen = [int(k) for k in args.only.split(",")] if args.only else range(len(LAWS))
-    found = 0
+    found = []
     for number in chosen:
         (law, constants), rng = LAWS[number], np.random.default_rng([args.seed, number])
         X = rng.uniform(0.5, 3, (ROWS, COLUMNS))
         labels = rng.random(ROWS) < expit(log_odds(law, X))
         model = SymbolicClassifier(n_jobs=1, random_state=args.seed, **limit).fit(X, labels)
-        found += (is_found := is_recovered(model, law, constants, X))
-        print(f"{number:2} {'yes' if is_found else 'no ':3} {law:34} {model.formula_}", flush=True)
-    print(f"recovered {found} of {len(chosen)}")
+        spare = len(model.constants_) - constants
+        found.append(("yes", "near")[spare > 0] if spare < 2 and can_match(model, law, X) else "no")
+        print(f"{number:2} {found[-1]:4} {law:34} {model.formula_}", flush=True)
+    print(f"recovered {found.count('yes')} of {len(chosen)}, and {found.count('near')} nearly")
 
 
 def cost(args: argparse.Namespace) -> None:

@@ -32,7 +32,7 @@ class Bernoulli(Objective):
 
     kind, description, statistic = "bernoulli", "independent labels", "deviance"
     is_known, is_least_squares, is_reweighted, is_continuous = True, False, True, False
-    is_linked = True
+    is_linked, is_centred = True, False  # the mean of a deviance residual varies with the odds
 
     def mean(self, data: Dataset, values: Array) -> Array:
         return probability(_log_odds(data, values))

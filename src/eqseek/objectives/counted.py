@@ -30,7 +30,7 @@ class Counted(Objective):
 
     role: ClassVar[str]  # of the sizes, in `Dataset.per_row`
     highest: ClassVar[float] = math.inf
-    statistic = "deviance"
+    statistic, is_centred = "deviance", False  # as the deviance residuals of small counts are not
     is_known, is_least_squares, is_reweighted, is_continuous = True, False, True, False
 
     @abstractmethod

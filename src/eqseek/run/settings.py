@@ -21,8 +21,9 @@ from eqseek.run.engines import find_engine
 DEFAULT_SECONDS = 10.0
 DEFAULT_MAX_SIZE = 50
 GOAL_MAX_SIZE = 120  # a tolerance keeps a formula short by itself, and may need a long one
-LABELS_MAX_SIZE = 200  # the default for log-odds, which are often sums of many weak terms
-LARGEST_SIZE = 200
+# The default for log-odds, which are often sums of many weak terms; or so much for each column.
+LABELS_MAX_SIZE, COLUMN_SIZE = 120, 5
+LARGEST_SIZE = 400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +99,10 @@ class Settings:
         """Negative counts go back from all cores, as in scikit-learn."""
         jobs = -1 if self.jobs is None else int(self.jobs)
         return jobs if jobs > 0 else max(_cores() + 1 + jobs, 1)
+
+
+def size_for_labels(columns: int) -> int:
+    return min(max(LABELS_MAX_SIZE, COLUMN_SIZE * columns + 1), LARGEST_SIZE)
 
 
 @cache

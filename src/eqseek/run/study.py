@@ -28,7 +28,7 @@ from eqseek.run.executors.blas import one_blas_thread
 from eqseek.run.job import Job
 from eqseek.run.preparation import prepare, read_guesses
 from eqseek.run.progress import Observer
-from eqseek.run.settings import LABELS_MAX_SIZE, Settings
+from eqseek.run.settings import Settings, size_for_labels
 from eqseek.run.widening import widened
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class Study:
     ) -> None:
         known = settings.knowledge
         if given.classes and settings.max_size is None:
-            settings = replace(settings, max_size=LABELS_MAX_SIZE)
+            settings = replace(settings, max_size=size_for_labels(len(given.columns)))
         data, template = prepare(given, settings)
         check_syntax(known.derived, data.rules.functions)
         self.is_search = template is None or bool(template.calls)

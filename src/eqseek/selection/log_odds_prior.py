@@ -42,6 +42,7 @@ _SHAPES = {times(1.0, step(text)): share for text, share in SCALES.items()}
 # Further terms pay once for there being any; and then for each node, if they have only the
 # operators that bend a curve gently. Cheaper ones would predict better, and imitate short laws.
 FURTHER_COST, NODE_COST, GENTLE = 4.0, 0.8, frozenset({"+", "-", "*", "abs", "min", "max", "tanh"})
+FEW_COLUMNS = 6
 LEVEL_SPREAD = 2.0  # of the prior on an intercept
 
 
@@ -62,7 +63,8 @@ class LogOddsPrior(Prior):
         self._data, self._blocks = data, to_blocks(data.X[:SCALED_ROWS])
         codes = sum(each.kind != "either" for each in data.category_columns.values())
         self._width = max(int(np.count_nonzero(data.lowest < data.highest)) - codes, 1)
-        self._sparsity = math.log(self._width)  # of saying how few columns matter
+        # Of saying how few columns matter. The wider a table, the less likely that is.
+        self._sparsity = math.log(self._width * max(self._width / FEW_COLUMNS, 1))
 
     def is_standard(self, formula: Formula) -> bool:
         return self._is_kept(formula) or self._law.is_standard(formula)
@@ -84,7 +86,8 @@ class LogOddsPrior(Prior):
         return min(own, self._law.cost(formula, precision_root) + self._sparsity)
 
     def screening_cost(self, formula: Formula) -> float:
-        cost, terms = self._law.screening_cost(formula) + self._sparsity, self._as_sum(formula)
+        terms, is_law = self._as_sum(formula), not self._is_kept(formula)
+        cost = self._law.screening_cost(formula) + self._sparsity if is_law else math.inf
         if terms is None:
             return cost
         digits = SCREEN_EFFECT_COST * len(terms.coefficients)

@@ -20,10 +20,12 @@ from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Proposal, Proposer, Snapshot, Task
 from eqseek.selection.scorer import Scorer
 
-# Its claim on the effort while the pick is a long sum, and otherwise. The strategies' total is 15.
-SHARES = 30.0, 4.0
-STEP_WORK, STEPS = 250, 4  # terms that a step tries, and steps in a task
-STEP_EFFORT, CELL_EFFORT = 150, 0.006  # and for each row and constant
+# Its claim on the effort while the pick misses a pattern, and once it does not, by whether that is
+# a long sum. The strategies' total is 15.
+SHARES = {True: (8.0, 40.0), False: (1.0, 8.0)}
+NEAR = 10.0  # nats behind the pick. A sum that is further is not worth refining
+STEP_WORK, STEPS = 400, 4  # terms that a step tries, and steps in a task
+STEP_EFFORT, CELL_EFFORT = 400, 0.006  # and for each row and constant
 RESTART = 0.3  # the chance of starting from another member of the front
 NEEDED = frozenset({"+", "*"})
 
@@ -50,7 +52,8 @@ class Sums:
         return 1
 
     def share(self, snapshot: Snapshot) -> float:
-        return SHARES[not is_long_sum(snapshot.pick.formula, 4)] * bool(len(self._columns))
+        shares = SHARES[snapshot.verdict == "approximate"]
+        return shares[is_long_sum(snapshot.pick.formula, 4)] * bool(len(self._columns))
 
     def quota(self, state: None, evaluations: int) -> int:
         return STEP_WORK * STEPS if evaluations else len(SCALES)
@@ -59,7 +62,7 @@ class Sums:
         moves, rng = self._moves, np.random.default_rng(task.seed)
         if not task.turn:
             scales = list(SCALES)[: task.quota]
-            found = [formula for scale in scales for formula in moves.of_every_column(scale)]
+            found = moves.promising([f for scale in scales for f in moves.of_every_column(scale)])
             if self._problem.data.category_columns:
                 effects = LevelEffects(self._problem.data)
                 found += [each for formula in found[:2] for each in effects.added_to(formula)]
@@ -71,7 +74,7 @@ class Sums:
             if fit:
                 best = fit if best is None or fit.length < best.length else best
                 effort += STEP_EFFORT + CELL_EFFORT * len(self._problem.data) * len(fit.root)
-        found = list(dict.fromkeys(each.formula for each in (best, fit) if each))
+        found = [best.formula] if best and best.length < task.snapshot.pick.length + NEAR else []
         return Proposal(None, tuple(found), task.quota, effort=max(effort, STEP_EFFORT))
 
     def _start(self, now: Snapshot, rng: np.random.Generator) -> Fit | None:

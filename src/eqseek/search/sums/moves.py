@@ -23,10 +23,10 @@ from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem
 from eqseek.selection.scorer import Scorer
 
-MOST_COLUMNS = 120
+MOST_COLUMNS, OFFERED = 120, 5
 TERM_SIZE = 3  # a sign, a coefficient and a product
-KEPT_SHARES = (1.0, 0.7, 0.5, 0.3)  # of the columns that there is room for
-BENDS = 0.3  # the share of the terms tried that are new functions; the others are products
+KEPT_SHARES = (1.0, 0.7, 0.4)  # of the columns that there is room for
+BENDS = 0.2  # the share of the terms tried that are new functions; the others are products
 FRUGALITY = (0.7, 1.8)  # nats that a step charges for each node, drawn from here
 PRODUCT_SIZE = 16  # of a term that may take a further factor
 WEAK = 2.0  # a chi-square for each node, below which a term may not repay its cost
@@ -46,6 +46,11 @@ class Moves:
     def shortest(self, formulas: Sequence[Formula]) -> Fit | None:
         fits = filter(None, map(self._scored, formulas))
         return min(fits, key=lambda fit: fit.length, default=None)
+
+    def promising(self, formulas: Sequence[Formula]) -> list[Formula]:
+        """From the shortest description, and only a few: each is dear to refine."""
+        fits = sorted(filter(None, map(self._scored, formulas)), key=lambda fit: fit.length)
+        return [fit.formula for fit in fits[:OFFERED]]
 
     def of_every_column(self, scale: str) -> Iterator[Formula]:
         """Ridge regression on them all, and then on ever fewer of those with the most effect."""
