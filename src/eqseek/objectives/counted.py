@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,7 +25,7 @@ STEPS = 20
 
 @dataclass(frozen=True)
 class Counted(Objective):
-    size: Any = 1.0  # of a new row, or of each
+    size: Any = field(default=1.0, compare=False)  # of a new row, or of each
     dispersion: float | None = None  # if it is not to be estimated from each formula's residuals
 
     role: ClassVar[str]  # of the sizes, in `Dataset.per_row`

@@ -81,7 +81,8 @@ def representative(fits: Sequence[Fit], scorer: Scorer) -> Fit:
     for points in places if len(rows) else ():
         beyond = np.array([evaluate(fit.formula, points) for fit in near])
         losses += _losses(beyond, precisions[:, rows])
-    wordiness = lengths + [len(fit.root) for fit in near]
+    # Log-odds are shrunk, so their constants follow the noise too little to count twice.
+    wordiness = lengths + [len(fit.root) * (not fit.objective.is_linked) for fit in near]
     return near[int(np.argmin(losses @ weights / weights.sum() + BREVITY * wordiness))]
 
 
