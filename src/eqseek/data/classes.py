@@ -115,7 +115,7 @@ def read_class_weight(given: Any) -> str | dict[str, float] | None:
             f"class_weight is {given!r}; give {BALANCED!r}, or a mapping from classes to weights"
         )
     for label, weight in given.items():
-        if not (isinstance(weight, Real) and 0 < weight < math.inf):
+        if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
             raise InputError(f"the weight of class {label!r} is {weight!r}; give a positive number")
     return {spelt(label): float(weight) for label, weight in given.items()} or None
 
