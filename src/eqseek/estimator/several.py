@@ -114,7 +114,7 @@ class SeveralTargets(TableEstimator):
         for name in (name for name in vars(parts[0]) if name.endswith("_")):
             values = [getattr(part, name) for part in parts]
             setattr(self, name, values[0] if name in _COMMON else values)
-        vars(self)["result_"] = Several(tuple(part.result_ for part in parts), is_replayable)
+        self.__dict__["result_"] = Several(tuple(part.result_ for part in parts), is_replayable)
         self.estimators_, self.targets_ = list(parts), self._several.targets
         return self
 
@@ -211,7 +211,8 @@ class SeveralTargets(TableEstimator):
         check_writable(Path(path))
         own = list(self._split(y, rows))
         aligned = self._each(lambda part, k: part._aligned(X, own[k][0], size, own[k][1]))
-        return several.write(Path(path), self._several, *zip(*aligned, strict=True))
+        equations, datasets = zip(*aligned, strict=True)
+        return several.write(Path(path), self._several, equations, datasets)
 
     def export(
         self,

@@ -82,7 +82,7 @@ def in_fortran(entry: Entry, name: str, argument: str, number: Number) -> list[s
 
 def _fortran_text(text: str) -> str:
     """In UTF-8. Nothing that could end a literal or continue a line is written in one."""
-    parts = []
+    parts: list[str] = []
     for is_plain, run in itertools.groupby(
         _bytes(text), lambda b: 32 <= b < 127 and chr(b) not in "'&\\"
     ):
@@ -93,7 +93,7 @@ def _fortran_text(text: str) -> str:
 
 def excel_text(text: str) -> str:
     """On one line, with no tab, so that it can be pasted."""
-    parts = []
+    parts: list[str] = []
     for is_plain, letters in itertools.groupby(text, lambda letter: letter >= " "):
         run = "".join(letters)
         pieces = (run[k : k + EXCEL_LITERAL] for k in range(0, len(run), EXCEL_LITERAL))

@@ -77,7 +77,7 @@ class Scene:
 
     def moved(self, column: int) -> Array:
         """The rows, with every input but this one, and the one that is coloured, typical."""
-        is_kept = np.isin(range(len(self.typical)), [column, self._coloured])
+        is_kept = [k in (column, self._coloured) for k in range(len(self.typical))]
         return np.where(is_kept, self.data.X, self.typical)
 
     @cached_property

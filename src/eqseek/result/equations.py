@@ -144,7 +144,7 @@ class Equation:
             return standard_model(self.member, self.symbols, self.labels, *known)
         column, grouped = found[0].column, as_groups(self.member)
         levels = self.categories[column].levels
-        model = grouped and standard_model(grouped, self.symbols, levels, *known)
+        model = standard_model(grouped, self.symbols, levels, *known) if grouped else None
         return model and by_category(model, self.symbols[column])
 
     def deriver(self, earlier: Iterable[str] = ()) -> Deriver:

@@ -120,7 +120,8 @@ class Run:
         state, settings = self.state, self.settings
         if state.snapshot.verdict == "exact" and len(state.snapshot.pick.formula) == 1:
             return None if self.sample.widen(state.front) else "exact"
-        searcher, scheduler = self._paused.pop(borrowed, None) or self._begin(borrowed)
+        is_paused = borrowed in self._paused
+        searcher, scheduler = self._paused.pop(borrowed) if is_paused else self._begin(borrowed)
         elapsed, left = lambda: self.clock.elapsed, self._seconds_left
         warm_up = partial(load_kernels, settings.engine)
         with make_executor(settings, searcher, elapsed, left, warm_up) as executor:

@@ -136,7 +136,7 @@ class _Forms(View):
         return collapse(formula)
 
     def lift_all(self, found: list[Formula], drafts: Drafts, lengths: Lengths) -> list[Candidate]:
-        pick, effects = self._pick and collapse(self._pick.formula), self._whole.effects
+        pick, effects = collapse(self._pick.formula) if self._pick else None, self._whole.effects
         forms = map(self._whole.simplified, _nearest(found, pick, lengths, LIFTED))
         varied = [each for form in forms for each in effects.added_to(form)]
         return [*found * self._has_effects, *varied]
@@ -155,7 +155,7 @@ class _Scored(Widened):
     """Each of the pick's lookups is a column; for another category, its mean residuals are."""
 
     def __init__(self, data: Dataset, whole: Levels, pick: Model | None) -> None:
-        self._whole, self._pick = whole, pick and pick.formula
+        self._whole, self._pick = whole, pick.formula if pick else None
         own = lookups(pick.formula) if pick else ()
         misses = data.y - (np.nan_to_num(pick.values(data.X, data.groups)) if pick else 0)
         parts = [each.tree for each in own]

@@ -62,7 +62,7 @@ class LevelEffects:
 
     def added_to(self, formula: Formula) -> list[Formula]:
         """The formula after each step that paid for itself."""
-        fitted, found = self._fit(formula), []
+        fitted, found = self._fit(formula), list[Formula]()
         while fitted.nll < math.inf and len(found) < MOST_ADDED:
             trials = [(self._fit(each), price) for each, price in self._best_ways(fitted)]
             best = min(trials, key=lambda trial: trial[0].nll + trial[1], default=None)
