@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from eqseek.data.dataset import Dataset
 from eqseek.diagnostics.outliers import NONE
+from eqseek.objectives.custom import Custom
+from eqseek.objectives.quantile import Quantile
 from eqseek.refit import long_tables
 from eqseek.refit.finish import affordable
 from eqseek.refit.sweep import Sweep
@@ -18,6 +20,7 @@ LEAST_SHARE = 0.2  # of the limit, that the search has however slow the rest is
 # Roughly what a short table's refit takes for each row and constant, and its fixed cost in rows.
 FINISH_SECONDS, FINISH_OVERHEAD = 6.5e-8, 24_000
 REWEIGHTING_WORK, GROUPED_WORK = 4, 3  # times as much, for counts or a robust loss, and for groups
+PROGRAM_WORK = 2.5  # times that again, where each step is a convex program on a long table
 VALUE_SECONDS = 4e-4  # for each value that a group has of its own
 SETTLE_SECONDS = 4e-4  # for each node that waits
 # For each row of a long table: reading it in each pass, and looking for outliers; and leaving out.
@@ -61,6 +64,8 @@ class Clock:
                 len(fit.precision_root) + 2 for fit in members
             )
             work *= 1 if front.pick.objective.is_least_squares else REWEIGHTING_WORK
+            is_dear = isinstance(front.pick.objective, Quantile | Custom)
+            work *= PROGRAM_WORK if is_dear and rows > long_tables.LONG_ROWS else 1
             values = sum(len(fit.model.local) for fit in members) * len(self._data.labels)
             return FINISH_SECONDS * work * (GROUPED_WORK if values else 1) + VALUE_SECONDS * values
         self._pace = self._pace or self._time_a_sweep(front)
