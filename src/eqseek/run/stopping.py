@@ -35,7 +35,7 @@ MONOMIAL_OPERATORS, MONOMIAL_PATIENCE = {"*", "/", "**", "sqrt", "neg"}, 20_000
 ROW_PATIENCE, LEAST_ROWS, NOISY_NATS = 600, 25, 4.6
 # Once a tolerance is met, shorter formulas get so many evaluations, which grow with each node of
 # the pick; or as many again as it took to get here.
-GOAL_TURN, GOAL_GROWTH, LONGEST_GOAL_TURN = 1000, 1.3, 60_000
+GOAL_TURN, GOAL_GROWTH, LONGEST_GOAL_TURN = 1000, 1.3, 25_000
 
 
 def reason_to_stop(snapshot: Snapshot, found_at: int, operators: frozenset[str]) -> Stop | None:
