@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 from eqseek.errors import InputError
 
 if TYPE_CHECKING:
-    from eqseek.estimator import SymbolicClassifier, SymbolicRegressor, load
+    from eqseek.estimator import SymbolicRegressor, load
+    from eqseek.estimator.classifier import SymbolicClassifier
     from eqseek.estimator.dynamics import SymbolicDynamics
     from eqseek.outputs import check, simplify
 

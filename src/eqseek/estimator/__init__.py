@@ -8,13 +8,11 @@ from typing import Any
 
 from eqseek.documents import kind_of
 from eqseek.estimator.base import publish
-from eqseek.estimator.classifier import SymbolicClassifier
 from eqseek.estimator.regressor import SymbolicRegressor
 from eqseek.result.several import Several, load_model
 
-__all__ = ["SymbolicClassifier", "SymbolicRegressor", "load"]
+__all__ = ["SymbolicRegressor", "load"]
 
-publish(SymbolicClassifier)
 publish(SymbolicRegressor)
 
 
@@ -27,11 +25,15 @@ def load(path: str | PathLike[str]) -> Any:
         return __getattr__("SymbolicDynamics")._load(Path(path))
     model = load_model(Path(path))
     first = model.results[0] if isinstance(model, Several) else model
-    return (SymbolicClassifier if first.classes else SymbolicRegressor)._of(model)
+    return (__getattr__("SymbolicClassifier") if first.classes else SymbolicRegressor)._of(model)
 
 
 def __getattr__(name: str) -> Any:
-    # A plain fit must not pay for importing the integrator.
+    # A plain fit must not pay for importing these.
+    if name == "SymbolicClassifier":
+        from eqseek.estimator.classifier import SymbolicClassifier
+
+        return SymbolicClassifier
     if name == "SymbolicDynamics":
         from eqseek.estimator.dynamics import SymbolicDynamics
 

@@ -20,7 +20,7 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_
 from eqseek.data.classes import Classes, find_classes, number_classes
 from eqseek.data.dataset import Dataset
 from eqseek.errors import InputError
-from eqseek.estimator.base import Callback, observer
+from eqseek.estimator.base import Callback, observer, publish
 from eqseek.estimator.several import SeveralTargets
 from eqseek.export.checks import Check
 from eqseek.files import check_writable
@@ -254,6 +254,9 @@ class SymbolicClassifier(ClassifierMixin, SeveralTargets):  # type: ignore[misc]
     def save(self, path: str | PathLike[str]) -> None:
         self._model()
         super().save(path)
+
+
+publish(SymbolicClassifier)
 
 
 def _labels(y: Any) -> Array:

@@ -15,7 +15,6 @@ from eqseek.run.engines import find_engine
 from eqseek.run.executors.base import Executor
 from eqseek.search.subproblems import with_views
 from eqseek.search.subproblems.delegate import Make
-from eqseek.search.sums import sums_for
 from eqseek.selection.assessor import Assessor, Refined, Screened
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Proposal, Task
@@ -34,7 +33,9 @@ class Searcher:
 
             make, posed = steered(make, problem, shape)
         self.proposers = with_views(make, posed)
-        if engine == DEFAULT_ENGINE:
+        if engine == DEFAULT_ENGINE and problem.data.classes:
+            from eqseek.search.sums import sums_for
+
             self.proposers = [*sums_for(problem), *self.proposers]
         self.assessor = assessor or Assessor(
             Scorer(problem.data, template=problem.template), problem.operators, problem.max_size

@@ -7,7 +7,6 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
 from eqseek.model.aliases import hops_between_levels
 from eqseek.objectives.largest import MISSED
-from eqseek.selection.log_odds_prior import LogOddsPrior
 from eqseek.selection.prior import Prior
 
 CONSTANT_COST = 0.03  # in nodes: of two formulas of one size, that with fewer constants wins
@@ -33,5 +32,7 @@ class SizePrior(Prior):
 
 def prior_for(data: Dataset) -> Prior:
     if data.noise == BERNOULLI:
+        from eqseek.selection.log_odds_prior import LogOddsPrior
+
         return LogOddsPrior(data)
     return SizePrior(data) if data.has_goal else Prior(data)
