@@ -57,7 +57,8 @@ def finish(
     deadline: float = math.inf,
 ) -> Finished:
     """The first of `ranked` is the pick. The others are left out if time runs short."""
-    best, deadline = ranked[0], deadline - CLOSING_SECONDS
+    best = ranked[0]
+    deadline -= max(CLOSING_SECONDS, finishing_seconds(courses) / 8)
     shooting, fit = settle(courses, best.fit, deadline)
     verdict, evidence = weigh(shooting, fit, best.length - best.fit.nll, is_given)
     is_correlated = evidence.serial is not None

@@ -178,10 +178,8 @@ def _fortran(listing: _Rates) -> str:
 def latex_forms(equations: Equations) -> list[str]:
     """Each rate and known start, with its constants by name."""
     system, symbols = equations.system, list(map(latex.symbol, equations.symbols))
-    lefts = [
-        rf"\frac{{\mathrm{{d}}{each}}}{{\mathrm{{d}}{symbols[-1]}}}"
-        for each in symbols[: len(system)]
-    ]
+    changes = [r"\mathrm{d}" + r"\," * each.startswith(r"\mathrm") + each for each in symbols]
+    lefts = [rf"\frac{{{each}}}{{{changes[-1]}}}" for each in changes[: len(system)]]
     lefts += [f"{symbols[k]}({equations.result.start_time:.15g})" for k in system.starts]
     names = [*equations.symbols, *equations.summed.names]
     functions = equations.summed.member.functions
