@@ -170,7 +170,7 @@ def test_importing_the_package_imports_no_library():
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        (list("abcde"), "column 'c' holds text"),
+        (["1", "2", "hot", "4", "5"], "column 'c' holds text"),
         ([1, 2, np.nan, 4, 5], "column 'c' is NaN or infinite in row 3"),
     ],
 )

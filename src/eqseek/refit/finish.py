@@ -9,7 +9,7 @@ import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.diagnostics.outliers import NONE
-from eqseek.expression.lookups import lookups
+from eqseek.expression.lookups import level_slots, lookups
 from eqseek.fitting.gauss_newton import PASSES, SETTLED
 from eqseek.fitting.global_fit import GlobalFit
 from eqseek.fitting.solver import KERNEL_GROUPS, Effort, root_of
@@ -41,6 +41,7 @@ REWEIGHTINGS = 12  # for an objective that the search's least squares only appro
 DOUBTFUL_ROWS = 100
 DEAR_ROWS = 400_000  # over the further formulas, under an objective that takes many passes
 MOST_VALUES = 6000  # that the groups have in all, over the formulas that are reported
+LEVELS_PER_VALUE = 10  # so many levels cost as much as groups; more cost as their square
 
 
 def finish(front: Front, data: Dataset, aside: Array = NONE) -> Outcome:
@@ -119,6 +120,7 @@ def affordable(fits: Sequence[Fit], pick: Fit, data: Dataset) -> list[Fit]:
     most = 2 + DEAR_ROWS // len(data) if is_dear else len(fits)
     for fit in dict.fromkeys([fits[0], pick, *sorted(fits, key=lambda fit: fit.length)]):
         values = len(fit.model.local) * len(data.labels)
+        values += len(level_slots(fit.formula)) ** 2 // LEVELS_PER_VALUE
         if (values <= max(left, 0) and len(chosen) < most) or fit in (fits[0], pick):
             chosen.append(fit)
             left -= values

@@ -35,6 +35,7 @@ LEAST_TURN, TURN_SHARE = 1000, 0.4
 # The work on other targets' subexpressions, as a share of a turn; and what is left of that share
 # after each turn in which they gave no better pick.
 BORROWING_SHARE, BORROWING_DECAY = 1.0, 0.7
+TESTING_SECONDS = 0.15  # for each further target's verdict and bands, which no reserve counts
 MOST_BORROWED = 6  # at a time. Each is one more column for the strategies to search
 
 
@@ -146,7 +147,10 @@ class _Turns:
     def _turn(self, run: Run, others: Sequence[Run]) -> Stop | None:
         """None, unless it ends the target's search."""
         left = self._budget - self._work
-        run.budget, run.clock.owed = run.work + left, sum(each.reserve for each in others)
+        run.budget = run.work + left
+        run.clock.owed = sum(each.reserve for each in others) + TESTING_SECONDS * (
+            len(self._runs) - 1
+        )
         # While others wait, a target that gets nowhere gives way even under a work budget.
         is_timed = not (others and self._asked.max_evaluations)
         run.patience = run.settings if is_timed else Settings()
