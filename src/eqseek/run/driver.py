@@ -155,7 +155,8 @@ class Run:
             has_settled = state.merge(proposal, workers.refine)
             self._show()
             self.job.journal.note(self._memory)
-            finding = reason_to_stop(state.snapshot, state.found_at, self.operators)
+            seen = state.front.scorer.data
+            finding = reason_to_stop(state.snapshot, state.found_at, self.operators, seen)
             if finding in stops:
                 return None if self._doubts() else finding
             if self.work >= self.budget:

@@ -10,6 +10,7 @@ from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.objectives.largest import Tolerance
 from eqseek.result.record import Stop
 from eqseek.run.settings import DEFAULT_SECONDS, Settings
+from eqseek.search.strategies.phases.carrier import find_carrier
 from eqseek.selection.proposer import Snapshot
 from eqseek.selection.verdict import evidence
 
@@ -29,6 +30,8 @@ CERTAIN_EVIDENCE = 100
 NOISE_PATIENCE, DOUBLING_COST, MOST_DOUBLINGS = 4000, 6.5, 7
 # A monomial has no simpler rival, only the chance of a weak further factor.
 MONOMIAL_OPERATORS, MONOMIAL_PATIENCE = {"*", "/", "**", "sqrt", "neg"}, 20_000
+# Residuals with lighter tails than noise's may be a fast wave, which takes this long to look for.
+WAVE_PATIENCE = 60_000
 # A few noisy rows can single out only a few formulas. So a run ends once its pick has stood for so
 # many evaluations a row, whatever the verdict. A pick that explains more nats a row than this (its
 # error is under 1%) may approximate a clean law, and the patience grows as the error falls.
@@ -38,7 +41,9 @@ ROW_PATIENCE, LEAST_ROWS, NOISY_NATS = 600, 25, 4.6
 GOAL_TURN, GOAL_GROWTH, LONGEST_GOAL_TURN = 1000, 1.3, 25_000
 
 
-def reason_to_stop(snapshot: Snapshot, found_at: int, operators: frozenset[str]) -> Stop | None:
+def reason_to_stop(
+    snapshot: Snapshot, found_at: int, operators: frozenset[str], data: Dataset
+) -> Stop | None:
     """`found_at` is the work that had been done when the pick last changed its form."""
     waited, pick = snapshot.evaluations - found_at, snapshot.pick
     if isinstance(pick.objective, Tolerance):
@@ -51,7 +56,8 @@ def reason_to_stop(snapshot: Snapshot, found_at: int, operators: frozenset[str])
     if collapse(snapshot.pick.formula).operators <= MONOMIAL_OPERATORS:
         patience = min(patience, MONOMIAL_PATIENCE)
     if snapshot.verdict == "noise-level" and waited >= max(patience, found_at):
-        return "noise-level"
+        is_wave = waited < WAVE_PATIENCE and find_carrier(pick.formula, data)
+        return None if is_wave else "noise-level"
     return None
 
 

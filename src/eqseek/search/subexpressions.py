@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eqseek.expression.formula import Formula
+from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.operators import Operator
 from eqseek.jit.blocks import Array
 from eqseek.kernels.evaluate import evaluate_all
 
 LONGEST_PART = 14
+SIMPLE = ("log", "sin", "cos", "exp", "sqrt")
 
 
 def inner_parts(formulas: Sequence[Formula]) -> tuple[list[Formula], list[Formula]]:
@@ -53,3 +54,26 @@ def plainer(formula: Formula, reach: float) -> Formula:
         return value
 
     return formula.with_constants(map(nearest, formula.constants))
+
+
+def plain_functions(formulas: Sequence[Formula]) -> list[Formula]:
+    """The functions within formulas, without their fitted constants: log(x) for log(1.3*x**0.9)."""
+    found: list[Formula] = []
+
+    def branch(row: Operator, *operands: Formula | None) -> Formula | None:
+        kept = [operand for operand in operands if operand]
+        if len(kept) < len(operands):
+            return kept[0] if kept and (row.name != "**" or operands[0]) else None
+        whole = Formula.apply(row.name, *kept)
+        if row.arity == 1 and row.name != "neg" and whole.columns and len(whole) <= LONGEST_PART:
+            found.append(whole)
+        return whole
+
+    for formula in formulas:
+        formula.fold(lambda node: None if node.role != FIXED else Formula.of([node]), branch)
+    return found
+
+
+def simple_functions(columns: Sequence[int]) -> list[Formula]:
+    """The parts to try where no formula suggests any."""
+    return [Formula.apply(name, Formula.variable(j)) for j in columns for name in SIMPLE]

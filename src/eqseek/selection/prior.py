@@ -11,6 +11,7 @@ from eqseek.selection import segmented
 from eqseek.selection.description_length import constants_cost, origin_rebate, structure_cost
 from eqseek.selection.plausibility import Plausibility
 from eqseek.selection.regimes import join_rebate, regime_cost, unresolved_cost
+from eqseek.selection.repeats import repeat_rebate
 
 SCREEN_CONSTANT_COST = 3.0  # stands in for a constant's digits until they are known
 SCREEN_PLAIN = 0.1  # one this near 1 is taken to need none
@@ -50,6 +51,7 @@ class Prior:
         return min(
             structure_cost(each, len(origins))
             - origin_rebate(each, origins)
+            - repeat_rebate(each, len(origins))
             + regime_cost(each, self._data.X)
             for each in writings
         )

@@ -9,6 +9,7 @@ from eqseek.search.context import PreparedProblem
 from eqseek.search.strategies.additive import Additive
 from eqseek.search.strategies.fresh import Fresh
 from eqseek.search.strategies.guide import Guide
+from eqseek.search.strategies.phases import Phases
 from eqseek.search.strategies.ratios import Ratios
 from eqseek.search.strategies.reduction import Reduction
 from eqseek.search.strategies.refinement import Refinement
@@ -16,11 +17,13 @@ from eqseek.search.strategies.regimes import Regimes
 from eqseek.search.strategies.scans import Scans
 from eqseek.search.strategies.sparse import Sparse
 from eqseek.search.strategies.standard import Standard
+from eqseek.search.strategies.terms import Terms
 from eqseek.search.strategies.ties import Ties
 from eqseek.selection.proposer import Problem, Proposer
 
 STRATEGIES: tuple[Callable[[PreparedProblem], Proposer], ...] = (
     Standard, Fresh, Regimes, Ratios, Guide, Sparse, Reduction, Refinement, Scans, Additive, Ties,
+    Terms, Phases,
 )  # fmt: skip
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 import numpy as np
 
 from eqseek.expression.assembly import step, times
@@ -11,7 +13,7 @@ from eqseek.kernels.evaluate import evaluate_all
 from eqseek.search.context import SearchContext
 from eqseek.search.strategies.ratios.rates import find_plain_rate, find_rate
 from eqseek.search.strategies.ratios.relations import cheapest_products
-from eqseek.search.subexpressions import inner_parts, plainer
+from eqseek.search.subexpressions import inner_parts, plain_functions, plainer, simple_functions
 
 HIGHEST_POWER, MOST_PARTS = 12, 3
 SPARE_ROWS = 5  # beyond the lines, so that chance cannot close a relation
@@ -19,6 +21,10 @@ TARGET_COSTS = (0, 0, 0, 1, 2, 4, 8)  # the more, the lower Q's degree beside P'
 ENTRY_COSTS = (0, 0, 0, 1, 6)  # of using an atom at all: the more, the fewer mixed products
 JITTER = 0.25  # of the atoms' costs, so that each attempt reaches further in some direction
 PLAIN_SHARE, PARTS_SHARE = 0.35, 0.35  # of attempts: on the bare columns, or with known parts
+MIXED_SHARE, MIXED_ROWS = (
+    0.5,
+    201,
+)  # of the others, on a long table: with functions of several kinds
 RATE_LINES, PLAIN_ARGUMENTS = (8, 16, 24, 36), 50
 PLAIN_REACH = 0.04
 FUNCTIONS = {
@@ -42,6 +48,16 @@ def _known_functions(context: SearchContext) -> list[Formula]:
     return [part for part in inner_parts(context.known[-4:])[0] if len(part.split()[1]) == 1]
 
 
+def _mixed(context: SearchContext, columns: list[int]) -> list[Formula]:
+    """Functions of several kinds: those of good formulas without their constants, and others."""
+    rng, known = context.rng, plain_functions(context.known[-6:])
+    simple = simple_functions(columns)
+    parts = [known[k] for k in rng.permutation(len(known))[: rng.integers(MOST_PARTS + 1)]]
+    parts += [simple[k] for k in rng.permutation(len(simple))[: rng.integers(1, MOST_PARTS + 2)]]
+    is_defined = np.isfinite(evaluate_all(parts, context.data.X[:MIXED_ROWS])).all(axis=1)
+    return list(compress(parts, is_defined))
+
+
 def draw_atoms(context: SearchContext, is_first: bool) -> list[Formula]:
     """The columns, with some of them replaced or joined by functions."""
     rng, problem = context.rng, context.problem
@@ -50,6 +66,8 @@ def draw_atoms(context: SearchContext, is_first: bool) -> list[Formula]:
     kind = rng.random()
     if is_first or kind < PLAIN_SHARE:
         chosen = []
+    elif len(context.data) >= MIXED_ROWS and rng.random() < MIXED_SHARE:
+        chosen = _mixed(context, columns)
     elif kind < PLAIN_SHARE + PARTS_SHARE and parts:
         places = rng.permutation(len(parts))[: rng.integers(1, MOST_PARTS + 1)]
         chosen = [plainer(parts[k], PLAIN_REACH) for k in places]

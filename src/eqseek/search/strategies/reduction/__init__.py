@@ -18,7 +18,7 @@ from eqseek.search.polynomial_surrogate import fit_surface
 from eqseek.search.strategies.fresh import Fresh
 from eqseek.search.strategies.guide import Guide
 from eqseek.search.strategies.ratios import Ratios
-from eqseek.search.strategies.reduction.separability import cut, separate
+from eqseek.search.strategies.reduction.separability import cut, plain_terms, separate
 from eqseek.search.strategies.reduction.symmetry import Inputs, find_inputs
 from eqseek.search.strategies.sparse import Sparse
 from eqseek.search.strategy import Opening, Strategy
@@ -35,6 +35,8 @@ SEPARATED_SHARE = 0.6  # of cuts, where the values allow it
 USABLE_SHARE = 0.8  # of the rows, on which the smaller problem must be defined
 CLOSEST = 4  # good formulas to choose among
 PLAIN_REACH = 2e-3  # a constant outside the cut that is this near a plain number is taken to be it
+# Of attempts, on so many rows, that take plain terms off the target if they leave this share of it.
+REMAINDER_SHARE, REMAINDER_ROWS, SMALL = 0.4, 100, 0.1
 TRANSFORMS = {
     transforms.LOGARITHM: 2,
     transforms.NEGATIVE_LOGARITHM: 1,
@@ -87,12 +89,14 @@ def _ask(context: SearchContext, sample: Dataset) -> _Question:
     rng, (X, y) = context.rng, (sample.X, sample.y)
     hole, errors = Formula.variable(X.shape[1]), context.noise.deviations(sample, y)
     closest = [formula for formula in context.known[-CLOSEST:] if formula.columns]
-    kind = rng.random()
-    if not closest or kind < SURFACE_SHARE:
+    kind, surround = rng.random(), hole
+    if large := _large_terms(context, sample):
+        surround, y = Formula.apply("+", large, hole), y - evaluate(large, X)
+    if large or not closest or kind < SURFACE_SHARE:
         columns = context.some_columns()
         slopes = np.zeros(X.T.shape)
         values, slopes[columns] = fit_surface(X[:, columns], y, 1 / errors, rng.random() < 0.75)
-        return _Question(hole, y, errors, values, slopes)
+        return _Question(surround, y, errors, values, slopes)
     formula = closest[rng.integers(len(closest))]
     if kind > 1 - CUT_SHARE:
         separated = separate(formula, sample.take(slice(SLOPED_ROWS)), errors[:SLOPED_ROWS], rng)
@@ -112,6 +116,17 @@ def _ask(context: SearchContext, sample: Dataset) -> _Question:
     target, by = view.transform(y)
     values, slopes = gradient(step(view.inner).compose(formula), X)
     return _Question(view.wrap(hole), target, errors * np.abs(by), values, slopes)
+
+
+def _large_terms(context: SearchContext, sample: Dataset) -> Formula | None:
+    """Now and then, the plain terms of a good formula, if they are nearly all of the target."""
+    rng = context.rng.spawn(1)[0]  # so that a table with no such terms is searched as without them
+    if context.is_noisy or rng.random() > REMAINDER_SHARE or len(sample) < REMAINDER_ROWS:
+        return None
+    known = (context.pick, *context.known)
+    large = plain_terms(known[rng.integers(len(known))], PLAIN_REACH * rng.choice([1, 10]))
+    left = np.mean(np.abs(sample.y - evaluate(large, sample.X))) if large else 0
+    return large if 0 < left < SMALL * np.std(sample.y) else None
 
 
 def _fewer_inputs(context: SearchContext, sample: Dataset, question: _Question) -> Inputs | None:

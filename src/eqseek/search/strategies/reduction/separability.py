@@ -15,6 +15,7 @@ from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import VARIABLE
 from eqseek.kernels.evaluate import evaluate
+from eqseek.search.subexpressions import plainer
 
 DESCENT = 0.85  # the chance of going on into the one operand that reads the column
 NARROWING = 0.35  # the chance of taking only the longest, where several read it
@@ -63,6 +64,20 @@ def separate(
             undone = Formula.apply("-" if name == "+" else "/", rest, level)
             return Cut(Formula.apply(name, hole, canonical(undone, passes=1)), part)
     return None
+
+
+def plain_terms(formula: Formula, reach: float) -> Formula | None:
+    """The terms whose constants are all within reach of plain numbers, with those numbers.
+
+    They can be taken off the target exactly, which lays bare a term many digits smaller.
+    """
+    links = [(sign, plainer(term, reach)) for sign, term in _unchain(formula, _CHAINS["+"])]
+    plain = [
+        (sign, term)
+        for sign, term in links
+        if term.columns and all(2 * value % 1 == 0 for value in term.constants)
+    ]
+    return _chain(plain, _CHAINS["+"]) if plain else None
 
 
 def _held(formula: Formula, moving: Array, row: Array) -> Formula:

@@ -34,7 +34,7 @@ MOST_PIECES, PAIRS = 5, 6  # and so many pairs of kinds are fitted in earnest
 PROMISE = 3.0  # times the share of the effort, while the pick has a break
 TERMS, FITS_PER_TERM = 4, 150
 EXTREMUM_SHARE = 0.4  # of turns with no branch to improve, in which evolution may use min and max
-EFFORT = 1500
+EFFORT = 1500  # and twice that on a long table
 WAIT = 5000  # evaluations, in which most smooth laws of several columns are found
 _STEPS = {"sign", "tanh"}  # with which other strategies imitate a jump
 
@@ -71,7 +71,7 @@ class Regimes(Strategy):
             if other != noise:
                 subsample = subsample._replace(noise=other)
                 found += Judge(context, subsample).best(_segmented(context, subsample))
-        return Opening(episode, tuple(found), EFFORT)
+        return Opening(episode, tuple(found), EFFORT * (1 + (len(sample) == SCANNED_ROWS)))
 
 
 def _segmented(context: SearchContext, subsample: Subsample) -> Iterator[Formula]:
