@@ -106,7 +106,7 @@ class Approximation:
         table = Table.of(self.problem.data, columns, rng)
         terms = Terms.of(table.terms(self.operators, rng) or table.inputs, table)
         known = [untied(each) for each in (*now.leads, now.pick.formula)]
-        bar = tuple(_fitted(known, table, FIRST_STEPS))
+        bar = tuple(e for e in _fitted(known, table, FIRST_STEPS) if table.has_roots(e.formula))
         price = rng.uniform(*PRICES) * (ONWARD if task.turn % 4 == 3 else 1)
         chain = Chain(table, terms, price, (), bar)
         starts = self._starts(chain, task.turn, rng)
@@ -116,6 +116,9 @@ class Approximation:
         table, known = chain.table, [entry.formula for entry in chain.bar]
         kind, level = turn % 4, Formula.constant(float(np.median(table.y)) or 1.0)
         yield level
+        known = known or [level]
+        for each in table.inputs if len(table.roots) else ():
+            yield step("v*u**w").compose(each, level, Formula.constant(0.5))
         if kind == 3:  # go on from the best so far
             yield from known
         elif kind == 1:

@@ -13,13 +13,16 @@ from eqseek.expression.assembly import step, variables
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import OPERATORS
 from eqseek.jit.blocks import to_blocks
-from eqseek.kernels.evaluate import evaluate_all, evaluate_blocks
+from eqseek.kernels.evaluate import evaluate, evaluate_all, evaluate_blocks
 from eqseek.kernels.least_squares import Rows, make_rows
 from eqseek.selection.poles import divisors_of
 
 ROWS, CHECKED_ROWS = (64, 160, 256), 512  # for one input, two, and more; and to test entries on
 OVERFIT = 3.0  # times its error on the fitted rows, beyond which a formula has only met those
 MOST_COLUMNS = 5
+# Of chains, where a curve must pass through zero: those that build that in, as in (x0 - x)**p.
+# No fit can move a root of infinite slope. The others give the point a heavy row.
+ROOT_SHARE = 0.6
 _PLAIN = (
     "u", "u**2", "u**3", "sqrt(u)", "log(u)", "exp(u)", "exp(-u)", "exp(-u**2)", "sin(u)", "cos(u)",
     "tanh(u)", "atan(u)", "u*log(u)", "u*sqrt(u)",
@@ -37,7 +40,8 @@ class Table:
     weights: Array
     rows: Rows
     checked: tuple[Array, Array, Array]  # further rows: their blocks, targets and weights
-    inputs: tuple[Formula, ...]  # what stands for each column
+    inputs: tuple[Formula, ...]  # the columns, and their distances from a root
+    roots: Array  # points at which a formula must be zero by its very form
 
     @staticmethod
     def of(data: Dataset, columns: Sequence[int], rng: np.random.Generator) -> Table:
@@ -47,15 +51,23 @@ class Table:
         weights = 1 / (data.tolerance * np.maximum(sizes, 1e-12 * sizes.max()))
         chosen = _spread(some.X[:, columns], ROWS[min(len(columns), len(ROWS)) - 1], rng)
         X, y, own = some.X[chosen], some.y[chosen], weights[chosen] / np.sqrt(len(chosen))
-        inputs = variables(X.shape[1])
+        inputs, roots = variables(X.shape[1]), []
         for point, value in _points_to_meet(data):
-            X, y = np.vstack([X, point + 1e-12 * (X[0] - point)]), np.append(y, value)
-            own = np.append(own, 3 * own.max())
-            for k in (k for k in columns if rng.random() < 0.6 and point[k]):
+            if value or rng.random() > ROOT_SHARE:
+                X, y = np.vstack([X, point + 1e-12 * (X[0] - point)]), np.append(y, value)
+                own = np.append(own, 3 * own.max())
+                continue
+            roots.append(point)
+            for k in (k for k in columns if point[k]):
                 ends = Formula.number(point[k]), Formula.variable(k)
                 inputs[k] = Formula.apply("-", *ends[:: 1 if point[k] > X[:, k].mean() else -1])
         checked = to_blocks(some.X), some.y, weights / np.sqrt(len(some))
-        return Table(X, y, own, make_rows(X, y, own), checked, tuple(inputs[k] for k in columns))
+        used = [inputs[k] for k in columns]
+        used += [Formula.variable(k) for k in columns if len(inputs[k]) > 1]
+        return Table(X, y, own, make_rows(X, y, own), checked, tuple(used), np.array(roots))
+
+    def has_roots(self, formula: Formula) -> bool:
+        return not (len(self.roots) and evaluate(formula, self.roots).any())
 
     def is_sound(self, formula: Formula, error: float) -> bool:
         """Whether it holds on the further rows too, and has put no pole between them."""
@@ -63,7 +75,9 @@ class Table:
         *lines, values = evaluate_blocks([*(d for d in divisors if d.constants), formula], blocks)
         misses = (values[: len(y)] - y) * weights
         is_steady = not any(line.min() < 0 < line.max() for line in lines)
-        return bool(is_steady and misses @ misses <= (OVERFIT * error) ** 2 + 0.01)
+        return self.has_roots(formula) and bool(
+            is_steady and misses @ misses <= (OVERFIT * error) ** 2 + 0.01
+        )
 
     def terms(self, operators: frozenset[str], rng: np.random.Generator) -> list[Formula]:
         """Functions of the inputs that have a value on every row."""
