@@ -32,6 +32,10 @@ class Searcher:
             from eqseek.run.shape_views import steered
 
             make, posed = steered(make, problem, shape)
+        if problem.data.has_goal and engine == DEFAULT_ENGINE:
+            from eqseek.search.strategies.approximation import with_approximation
+
+            make = partial(with_approximation, make, problem)
         self.proposers = with_views(make, posed)
         if engine == DEFAULT_ENGINE and problem.data.classes:
             from eqseek.search.sums import sums_for

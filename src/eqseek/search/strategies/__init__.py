@@ -31,9 +31,4 @@ def make_strategies(original: Problem) -> list[Proposer]:
     if original.guide:
         require("guide")
     problem = PreparedProblem(original)
-    strategies = [strategy(problem) for strategy in STRATEGIES]
-    if original.data.tolerance is None:
-        return strategies
-    from eqseek.search.strategies.approximation import Approximation
-
-    return [*strategies, Approximation(problem)]
+    return [strategy(problem) for strategy in STRATEGIES]

@@ -8,7 +8,7 @@ few of each size. It edits each of those in turn, from the one that has most to 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,12 +19,13 @@ from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate
 from eqseek.kernels.least_squares import fit_formulas
 from eqseek.search.context import PreparedProblem
+from eqseek.search.strategies import STRATEGIES
 from eqseek.search.strategies.approximation.moves import Editor, Terms, weight
 from eqseek.search.strategies.approximation.nodes import untied
 from eqseek.search.strategies.approximation.rationals import JOINS, rationals
 from eqseek.search.strategies.approximation.table import MOST_COLUMNS, Table
 from eqseek.selection.fit import Fit
-from eqseek.selection.proposer import Proposal, Snapshot, Task
+from eqseek.selection.proposer import Problem, Proposal, Proposer, Snapshot, Task
 
 SHARE = 40.0  # of the effort; the other strategies have about 10 between them
 QUOTA, CHAIN_FITS = 300, 1500  # of a task and of a chain
@@ -162,6 +163,17 @@ class Approximation:
                 entered.append(entry)
         entries = [e for e in entries if _beaten(e, entries) < 2 * KEPT] if entered else entries
         return replace(chain, entries=tuple(entries)), entered
+
+
+def with_approximation(
+    make: Callable[[Problem], Sequence[Proposer]], whole: Problem, view: Problem
+) -> list[Proposer]:
+    """It has no twins, on whose targets the tolerance would be another."""
+    others, data = make(view), view.data
+    if not whole.template and data.X.shape[1] == whole.data.X.shape[1]:
+        data = replace(data, rules=replace(data.rules, shape=whole.data.rules.shape))
+    own, place = Approximation(PreparedProblem(replace(view, data=data))), len(STRATEGIES)
+    return [*others[:place], own, *others[place:]]
 
 
 def _fitted(formulas: Sequence[Formula], table: Table, steps: int) -> list[Entry]:
