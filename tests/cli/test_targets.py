@@ -97,6 +97,12 @@ def test_one_checkpoint(tmp_path):
         regressor(checkpoint=path, resume=True).fit(X, Y.rename(columns={"a": "c"}))
 
 
+def test_a_pickle_converts(eqseek, model, tmp_path):
+    (tmp_path / "m.pickle").write_bytes(pickle.dumps(model))
+    assert eqseek("convert", "m.pickle", "m.json").status == 0
+    assert load("m.json").formula_ == model.formula_
+
+
 def test_the_commands(eqseek, tmp_path):
     pd.concat([Y, X], axis=1).to_csv("t.csv", index=False)
     fit = eqseek("fit", "t.csv", "--target", "a,b, net", *QUICK, "--out", "m.json")

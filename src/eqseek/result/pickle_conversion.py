@@ -20,6 +20,7 @@ from eqseek.expression.text import to_text
 from eqseek.result.model_file import decode_result
 from eqseek.result.pickle_state import DOCUMENT
 from eqseek.result.plain_unpickler import ForeignNameError, Record, read_estimators
+from eqseek.result.several import TARGETS, decode_several
 
 # A formula was a postfix array of nodes: value, column, role, operator's code, and a spare byte.
 _NODE = struct.Struct("<dihbb")
@@ -52,7 +53,9 @@ def to_model_file(content: bytes, name: str) -> bytes:
     if len(documents) != 1:
         advice = _SAVE_IT if documents else "give the pickle of a fitted SymbolicRegressor"
         raise InputError(f"{name} holds {len(documents) or 'no'} fitted models; {advice}")
-    decode_result(documents[0], name)  # nothing is written that would not load
+    is_several = TARGETS.label[0].encode() in documents[0].partition(b",")[0]  # its kind is first
+    decode = decode_several if is_several else decode_result
+    decode(documents[0], name)  # nothing is written that would not load
     return documents[0]
 
 
