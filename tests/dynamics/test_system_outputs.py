@@ -241,6 +241,19 @@ def test_a_search_reports_progress_stops_and_keeps_its_front(tmp_path):
     assert (repr(twin.front_), repr(twin.rivals_)) == (repr(model.front_), repr(model.rivals_))
 
 
+def test_a_terminal_gets_the_best_system_so_far(eqseek, monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("sys.stderr", terminal := Terminal())
+    quick = ["--max-evaluations", 100, "--jobs", 1, "--seed", 0, "--out", "model.json"]
+    eqseek("dynamics", PELTS, "--time", "year", "--operators", "+ -", "--operators", "*", *quick)
+    assert "hare' = " in terminal.getvalue()
+    assert load("model.json").result_.record.operators >= {"+", "*"}
+
+
 def test_a_users_function_is_printed_by_name_and_saved(tmp_path):
     X = solved(lambda _, y: -y / (2 + y), [5], T)
     operators = ["default", "uptake(s, v, K) = v*s/(K + s)"]

@@ -46,7 +46,7 @@ def dynamics(
     max_evaluations: Annotated[int | None, options.MAX_EVALUATIONS] = None,
     seed: Annotated[int | None, options.SEED] = None,
     jobs: Annotated[int | None, options.JOBS] = None,
-    operators: Annotated[str | None, options.OPERATORS] = None,
+    operators: Annotated[list[str] | None, options.OPERATORS] = None,
     max_size: Annotated[int | None, _MAX_SIZE] = None,
     out: Annotated[Path | None, options.OUT] = None,
     as_json: Annotated[bool, options.JSON] = False,
@@ -62,13 +62,13 @@ def dynamics(
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
 
-    given = context.params | {"template": as_lines(template)}
+    given = context.params | {"template": as_lines(template), "operators": operators or None}
     known = knowledge.read(defaultdict(lambda: None, given), ())
     settings = Settings.of(given | {"knowledge": known})
     roles = replace(Roles.of(given), time_units=known.units)
     check_out(out, table)
     measurements = read(Source(table, sheet), time, roles, states or ())
     with logs_as_notes(), interruptible(), watch() as observe:
-        result = study(measurements, settings, order, observe)  # type: ignore[arg-type]
+        result = study(measurements, settings, order, observe)
     record = replace(result.record, reading=Reading(sheet, missing=roles.missing))
     deliver(replace(result, record=record), out, as_json)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+    from eqseek.dynamics.progress import SystemProgress
     from eqseek.run.progress import Progress
 
 # Seconds between frames. Drawing holds the GIL, which the search's threads need too.
@@ -19,8 +20,8 @@ FRAME_SECONDS = 0.125
 
 
 @contextmanager
-def watch() -> Iterator[Callable[[Progress], None] | None]:
-    """An observer for `discover`, or None in a pipe. The display is erased at the end."""
+def watch() -> Iterator[Callable[[Progress | SystemProgress], None] | None]:
+    """An observer for a run, or None in a pipe. The display is erased at the end."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -31,7 +32,7 @@ def watch() -> Iterator[Callable[[Progress], None] | None]:
     next_frame = 0.0
     with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
 
-        def observe(progress: Progress) -> None:
+        def observe(progress: Progress | SystemProgress) -> None:
             nonlocal next_frame
             if time.monotonic() >= next_frame:
                 live.update(_frame(progress, console.height), refresh=True)
@@ -40,26 +41,22 @@ def watch() -> Iterator[Callable[[Progress], None] | None]:
         yield observe
 
 
-def _frame(progress: Progress, height: int) -> RenderableType:
+def _frame(progress: Progress | SystemProgress, height: int) -> RenderableType:
     from rich.console import Group
     from rich.progress_bar import ProgressBar
     from rich.table import Table
     from rich.text import Text
 
-    header, *lines = progress.front.lines()
+    header, lines, pick, work = progress.frame
     # A frame taller than the terminal cannot be erased, so keep the lines around the pick.
     room = max(height - 4, 1)
-    start = max(0, min(progress.pick - room // 2, len(lines) - room))
-    styled = [(line, "bold" if k == progress.pick else "") for k, line in enumerate(lines)]
+    start = max(0, min(pick - room // 2, len(lines) - room))
+    styled = [(line, "bold" if k == pick else "") for k, line in enumerate(lines)]
     shown = [(header, "dim"), *styled[start : start + room], ("", "")]
-    count = f"{progress.evaluations:,} formulas"
-    if progress.resamples:
-        count = f"{progress.resamples:,} resamples"
-    count = " ".join([count, *["so far; now", repr(progress.target)] * bool(progress.target)])
     bar = Table.grid(padding=(0, 2))
     bar.add_row(
         ProgressBar(total=1, completed=progress.fraction, width=24),
-        Text(f"{progress.seconds:.1f} s  {count}  Ctrl-C to stop", no_wrap=True),
+        Text(f"{progress.seconds:.1f} s  {work}  Ctrl-C to stop", no_wrap=True),
     )
     return Group(*(Text(*each, no_wrap=True, overflow="ellipsis") for each in shown), bar)
 

@@ -4,19 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from eqseek.dynamics.system import System
 from eqseek.expression.names import symbols_for
 from eqseek.expression.text import to_text
-from eqseek.run.progress import SHOWN_DIGITS
-
-
-class _Shown(NamedTuple):
-    equations: list[str]
-
-    def lines(self) -> list[str]:
-        return ["The best so far", *self.equations]
+from eqseek.run.progress import SHOWN_DIGITS, Frame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,8 +18,6 @@ class SystemProgress:
     fraction: float  # of the time limit or the work budget, whichever is further
     system: System = field(repr=False)  # the best so far
     columns: tuple[str, ...] = field(repr=False)
-
-    pick, resamples = -1, 0  # as the terminal asks of a formula's `Progress`
 
     @property
     def equations(self) -> dict[str, str]:
@@ -39,9 +29,10 @@ class SystemProgress:
         return dict(zip(self.columns, texts, strict=False))
 
     @property
-    def front(self) -> _Shown:
+    def frame(self) -> Frame:
         pairs = zip(symbols_for(self.columns), self.equations.values(), strict=False)
-        return _Shown([f"{symbol}' = {text}" for symbol, text in pairs])
+        lines = [f"{symbol}' = {text}" for symbol, text in pairs]
+        return Frame("The best so far", lines, -1, f"{self.evaluations:,} formulas")
 
 
 Observer = Callable[[SystemProgress], None]

@@ -40,12 +40,6 @@ class System:
     # By state, its value at the start of every run, as a formula of constants. Others are fitted.
     starts: Mapping[int, Formula] = field(default_factory=dict, hash=False)
 
-    @staticmethod
-    def second_order(accelerations: Iterable[Formula]) -> System:
-        """Over the positions, then their velocities."""
-        given = tuple(accelerations)
-        return System((*(Formula.variable(len(given) + k) for k in range(len(given))), *given))
-
     def __len__(self) -> int:
         return len(self.rates)
 
@@ -136,9 +130,6 @@ class System:
             gradient[places] = slopes[:, 0]
             found[state], first = (float(value[0]), gradient), first + len(formula)
         return found
-
-    def with_rate(self, state: int, rate: Formula) -> System:
-        return replace(self, rates=(*self.rates[:state], rate, *self.rates[state + 1 :]))
 
     @property
     def skeleton(self) -> tuple[Formula, ...]:

@@ -10,7 +10,7 @@ from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -18,9 +18,10 @@ from sklearn.utils.validation import check_random_state
 
 from eqseek.data.knowledge import Knowledge
 from eqseek.errors import InputError
-from eqseek.run.progress import Observer, Progress
+from eqseek.run.progress import Progress
 from eqseek.run.settings import Settings
 
+P = TypeVar("P")
 Callback = Callable[[Progress], object]
 
 _HEADING = re.compile(r"\n\n *(\w+)\n *-+\n")
@@ -104,7 +105,9 @@ def publish(estimator: type[Estimator]) -> None:
     estimator.__module__ = "eqseek.estimator"
 
 
-def observer(callback: Callback | None, stop: threading.Event) -> Observer | None:
+def observer(
+    callback: Callable[[P], object] | None, stop: threading.Event
+) -> Callable[[P], None] | None:
     """A user's callback, which ends the run by returning True."""
     if callback is None:
         return None

@@ -108,7 +108,7 @@ class SymbolicDynamics(Estimator):
         `callback` is given the search's progress as it goes, and ends it by returning True.
         """
         began, stop = clock.now(), threading.Event()
-        observe: Any = observer(callback, stop)  # type: ignore[arg-type]
+        observe = observer(callback, stop)
         settings = self._settings(template=as_lines(self.template))
         given = reading.from_arrays(X, t, groups, self.inputs, settings.knowledge.units)
         result = study.study(given, settings, self.order, observe, stop, clock.now() - began)

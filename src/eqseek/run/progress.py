@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,15 @@ from eqseek.result.equations import EquationTable
 from eqseek.result.record import Member, Verdict
 
 SHOWN_DIGITS = 5  # until the search ends, constants have all seventeen
+
+
+class Frame(NamedTuple):
+    """What a terminal shows of any kind of run."""
+
+    header: str
+    lines: list[str]
+    pick: int  # the line to stress, and to keep in view; or -1
+    work: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +52,16 @@ class Progress:
     @property
     def formula(self) -> str:
         return self.front.choose().text
+
+    @property
+    def frame(self) -> Frame:
+        header, *lines = self.front.lines()
+        work = f"{self.evaluations:,} formulas"
+        if self.resamples:
+            work = f"{self.resamples:,} resamples"
+        if self.target:
+            work += f" so far; now {self.target!r}"
+        return Frame(header, lines, self.pick, work)
 
 
 Observer = Callable[[Progress], None]
