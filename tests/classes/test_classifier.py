@@ -190,3 +190,12 @@ def test_the_commands_keep_labels_as_text(tmp_path, capsys):
     for options, noise in (((), "bernoulli"), (("--noise", "additive"), "additive")):
         found = json.loads(run("fit", table, "--template", "a + b*u", "--json", *options))
         assert found["noise"] == noise
+
+
+def test_the_true_law_of_a_long_table_leaves_no_pattern():
+    rng = np.random.default_rng(2)
+    inputs = rng.uniform(0.5, 3, (110_000, 2))
+    labels = rng.random(len(inputs)) < expit(3.1 * inputs[:, 0] - 4.2 * inputs[:, 1] + 1.3)
+    model = classifier(1).fit(inputs, labels)
+    assert model.verdict_ == "noise-level"
+    assert model.decision_function([[2.0, 1.0]]) == pytest.approx(3.3, abs=0.1)

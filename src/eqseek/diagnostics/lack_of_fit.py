@@ -12,11 +12,13 @@ from eqseek.diagnostics.outliers import GROSS
 from eqseek.fitting.gauss_newton import regress
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import evaluate
+from eqseek.objectives.binned_test import MOST_ROWS as BINNED_ROWS
 from eqseek.selection.fit import Fit
 
 MOST_ROWS, MOST_CELLS = 100_000, 1_500_000  # that are looked at
 BINS, EDGE_ROWS, PASSES = 12, 2000, 4
 SURE = 55.0  # chi-square on so many bins, which chance reaches in one column of several million
+CHANCE = 1e-6  # likewise, as a p-value
 TELLING = 150.0  # the chi-square with which a search can find a term, and pay for it
 
 
@@ -26,11 +28,11 @@ def rows_to_see(fit: Fit, data: Dataset) -> float:
     formula, X = fit.model.spread(data.X, data.groups)
     data, values = replace(data, X=X), evaluate(formula, X)
     if fit.objective.is_linked:
-        data = fit.objective.linearised(data, values)
+        # A bin with none of a rare class would seem to miss alike, so labels keep their own test.
+        chance = fit.objective.p_value(data, values, 0.0, len(fit.root), data.count)
+        return min(len(data), BINNED_ROWS) if chance is not None and chance < CHANCE else math.inf
     sizes = np.abs(values - data.y) / (deviations := fit.objective.deviations(data, values))
     sound = sizes < 1.5 * GROSS * np.nanmedian(sizes)  # normal noise has a median of 2/3
-    if fit.objective.is_linked and data.sigma is not None:  # a surprising label is no mistake
-        sound, deviations = np.isfinite(sizes), data.sigma
     data, weights = data.take(sound), 1 / deviations[sound]
     fitted = len(data) > BINS and regress(formula, to_blocks(data.X), data.y, weights, PASSES)
     if not fitted:
