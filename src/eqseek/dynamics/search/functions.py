@@ -21,7 +21,7 @@ from eqseek.dynamics.multistart import carried_over, explore
 from eqseek.dynamics.search.library import monomials
 from eqseek.dynamics.search.prices import Prices
 from eqseek.dynamics.search.projection import Regression
-from eqseek.dynamics.search.terms import Equation, Term, tied
+from eqseek.dynamics.search.terms import ONE, Equation, Term, tied
 from eqseek.dynamics.search.unknowns import Equations, Unknowns
 from eqseek.dynamics.shooting import Shooting
 from eqseek.dynamics.system import System
@@ -47,6 +47,8 @@ UNSOLVED = (
 
 
 class Functions(Unknowns):
+    may_be_stiff = True  # since a template's own constants may start so
+
     def __init__(
         self,
         courses: TimeCourses,
@@ -58,12 +60,19 @@ class Functions(Unknowns):
         self._shooting, self._template = Shooting(courses), template
         self._arities = template.whole.functions
         self.prices = [
-            Prices(tuple(range(arity)), operators, rules=rules) for arity in self._arities.values()
+            Prices(tuple(range(arity)), operators, rules=rules, clock=self._clock(name))
+            for name, arity in self._arities.items()
         ]
         self.units = units
         self._explored: tuple[Equations, SystemFit] | None = None
         self._flexible: SystemFit | None = None
         self._posed: list[Regression] = []
+
+    def _clock(self, name: str) -> int | None:
+        """Which of a function's arguments is a function of time alone."""
+        whole, time = self._template.whole, len(self._shooting.courses.symbols) - 1
+        arguments = whole.calls[whole.calls_of(name)[0]].arguments
+        return next((k for k, each in enumerate(arguments) if each.columns == [time]), None)
 
     def system(self, equations: Equations, like: SystemFit | None) -> System:
         system = self._filled(self.written(equations), self._start(like))
@@ -159,6 +168,9 @@ class Functions(Unknowns):
             )
             for k, (low, high) in enumerate(zip(X.min(axis=0), X.max(axis=0), strict=True))
         ]
+        if X.shape[1] == 1 and self._clock(name) is not None:  # a forcing may have many cycles
+            waves = (Formula.number(k * math.pi / 2.5) for k in range(1, int(most)))
+            return [ONE, *(step("cos(v*(u + 1.25))").compose(*scaled, each) for each in waves)]
         return [
             Term(each).formula.compose(*scaled) for each in monomials(range(len(scaled)), degree)
         ]

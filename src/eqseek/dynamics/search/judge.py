@@ -58,13 +58,16 @@ class Judge:
     prices: Sequence[Prices]
     tables: Sequence[tuple[Array, Array]]  # of each unknown: its arguments, and its rough values
     units: SystemUnits | None = None
+    may_be_stiff: bool = False
     temper: float = 1.0  # the share of the measurements that count as independent
     is_lenient: bool = False  # then the noise keeps its levels, and a trajectory may not break
 
     @staticmethod
     def of(courses: TimeCourses, unknowns: Unknowns, posed: Sequence[Regression]) -> Judge:
         tables = [(each.X, each.values) for each in posed]
-        return Judge(Shooting(courses), unknowns.prices, tables, unknowns.units)
+        return Judge(
+            Shooting(courses), unknowns.prices, tables, unknowns.units, unknowns.may_be_stiff
+        )
 
     def __reduce__(self) -> tuple[object, ...]:
         return Judge, tuple(getattr(self, field.name) for field in fields(self))
@@ -80,7 +83,12 @@ class Judge:
         form = self.form_cost(equations) + (self.units.cost(system) if self.units else 0)
         if form == math.inf or (self.units and not self.units.allows(system)):
             return None
-        fit = partial(self.shooting.fit, rescale=not self.is_lenient, deadline=deadline)
+        fit = partial(
+            self.shooting.fit,
+            rescale=not self.is_lenient,
+            may_be_stiff=self.may_be_stiff,
+            deadline=deadline,
+        )
         if (loose := fit(system, LOOSE, near, passes=LOOSE_PASSES)) is None:
             return None
         best = self._priced(equations, system, loose, form)

@@ -96,7 +96,9 @@ class Library:
         self.multipliers = monomials(columns, 3 if len(columns) == 1 else 2 - (len(columns) > 8))
         found = list(others)
         if is_rich:
-            found += common_factors(X, columns, prices.time)
+            found += common_factors(
+                X, columns, prices.clock if prices.time is None else prices.time
+            )
             found += dict.fromkeys(own_factors(X, columns, prices.rules.functions))
         factors = [None, *(each for each in found if prices.allows(each))]
         powers = list(dict.fromkeys([*self.multipliers, *self._monomials()]))

@@ -66,6 +66,7 @@ class Prices:
     own: int | None = None  # the state whose rate it is
     time: int | None = None
     rules: Rules = field(default_factory=Rules)
+    clock: int | None = None  # one of `columns` that is the time, which a template has put there
 
     @property
     def width(self) -> int:

@@ -25,6 +25,7 @@ Equations = tuple[Equation, ...]  # one for each unknown
 
 class Unknowns(ABC):
     prices: list[Prices]  # of each
+    may_be_stiff = False
     units: SystemUnits | None = None  # to check on whole systems, where the prices cannot
 
     def written(self, equations: Equations) -> list[Formula]:
