@@ -12,7 +12,7 @@ from eqseek.dynamics.courses import Array, TimeCourses
 
 # Simulated tables carry their solver's error, which is smooth, so that spurious terms would fit it.
 # Agreement closer than this share of a state's size therefore earns nothing.
-FLOOR = 1e-7
+FLOOR = 1e-6
 LEAST_KNEE, KNEES = 1e-7, 12  # as a share of a state's size; and how many are tried
 STENCIL, MOST_CELLS = 7, 4000  # rows in a divided difference; cells that choose a state's shape
 SHAPE_COST = 2.0  # nats, for each thing about the noise that is fitted

@@ -30,7 +30,8 @@ def lenient(judge: Judge, pick: Candidate) -> Judge | None:
     own = np.sqrt(np.mean(Noise.guess(courses).deviations ** 2, axis=0))
     if np.any((own > NOISY * levels)[moving]):
         return None
-    if pick.fit.slack <= TIGHT and miss(judge, pick) < SIMULATED:
+    # A trajectory that may break is followed about ten times as closely as one that may not.
+    if miss(judge, pick) * (1 if pick.fit.slack <= TIGHT else 10) < SIMULATED:
         return None
     additive = replace(noise, knees=noise.knees + np.inf, shapes=np.ones(noise.shapes.shape))
     shooting = Shooting(courses, additive.with_levels(np.where(moving, levels, noise.levels)))

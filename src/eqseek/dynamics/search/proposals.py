@@ -9,6 +9,7 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ from eqseek.selection.scorer import Scorer
 
 HOLDING = 30.0  # nats behind the best, within which a term may yet pay for itself by being shared
 WEIGHT_RANGE = 30.0  # of a table's deviations, to either side of their median
+JUDGING = 0.2  # of a task's time: what is kept for judging the plain proposers' formulas
 PRUNED = 6  # of the proposers' best, which lose their terms one by one
 
 
@@ -75,14 +77,14 @@ def search_freely(_: object, task: Assignment) -> Proposed:
     try:
         data = _table(task.regression, prices, columns)
         own = [each.with_columns({column: k for k, column in enumerate(columns)}) for each in seeds]
-        formulas, work = _propose(data, own, task, deadline)
+        formulas, work = _propose(data, own, task, time.monotonic() + (1 - JUDGING) * task.seconds)
     except InputError:  # the estimated rates overflow, or there is no column to read
         return Proposed([], 1)
     pool = Pool(task.regression, prices, task.others)
-    for formula in formulas:
+    for formula in takewhile(lambda _: time.monotonic() < deadline, formulas):
         lifted = formula.with_columns(dict(enumerate(columns)))
         pool.fit(terms_of(lifted, task.regression.X, prices.width), promise=0.0)
-    for scored in pool.ranked()[:PRUNED]:
+    for scored in takewhile(lambda _: time.monotonic() < deadline, pool.ranked()[:PRUNED]):
         pool.snap(scored)
         pool.prune(scored)
     return Proposed(_kept(pool, task), max(work, 1))

@@ -84,4 +84,7 @@ class Rates(Unknowns):
         rates = self._rates([equation.formula for equation in equations])
         values = fit.values if fit and fit.slack <= TIGHT else None
         is_joint = is_sure and values is not None
-        return self._weak.regressions(Reference(rates, values), self._states, is_joint)
+        try:
+            return self._weak.regressions(Reference(rates, values), self._states, is_joint)
+        except ValueError:  # wild equations can make the covariance overflow, or singular
+            return self._weak.regressions(Reference(tuple(self._given)), self._states)
