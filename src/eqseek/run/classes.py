@@ -33,7 +33,7 @@ from eqseek.run.several import study_several
 from eqseek.run.study import study
 
 FIRST_SHARE = 0.55  # of the time or the evaluations, for the searches against the rest
-JOINT_SHARE, JOINT_SECONDS = 0.06, 4e-7  # of the time, to keep for the end; and by row and class
+JOINT_SHARE, JOINT_SECONDS = 0.06, 9e-7  # of the time, to keep for the end; and by row and class
 MOST_CELLS = 600  # groups times classes
 
 
