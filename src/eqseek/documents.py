@@ -39,7 +39,14 @@ class Label(msgspec.Struct):
     format: int
 
 
-def kind_of(path: Path) -> str | None:
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {str(path)!r}: {error.strerror}; check the path") from None
+
+
+def _kind_of(path: Path) -> str | None:
     """The kind that a file says it is, such as "eqseek-model"; None if it does not say."""
     try:
         if not path.is_file():  # a pipe can be read only once
@@ -54,14 +61,17 @@ class Kind:
     """One kind of versioned file, and the advice for a file that is not one, or is damaged."""
 
     noun: str
-    format: int
+    format: int  # the latest. Every earlier one is read too
     if_foreign: str
     if_damaged: str
-    later: tuple[int, ...] = ()  # formats for what a reader of the first would silently overlook
 
     @property
     def label(self) -> tuple[str, int]:
         return f"eqseek-{self.noun}", self.format
+
+    def is_in(self, path: Path) -> bool:
+        """Whether the file says that it is of this kind."""
+        return _kind_of(path) == self.label[0]
 
     def decode(self, content: bytes, name: str, schema: type[S], restore: Callable[[S], T]) -> T:
         """`restore` may raise ValueError, for a file whose parts disagree."""
@@ -70,9 +80,9 @@ class Kind:
             raise InputError(f"{name} is not an eqseek {self.noun}; {self.if_foreign}")
         try:
             label = msgspec.json.decode(content, type=Label)
-            if label.kind == kind and label.format in (self.format, *self.later):
+            if label.kind == kind and 1 <= label.format <= self.format:
                 return restore(msgspec.json.decode(content, type=schema))
-            if label.kind != kind or label.format < self.format:
+            if label.kind != kind or label.format < 1:
                 raise ValueError("its kind or format is unknown")
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise InputError(f"{name} is damaged ({error}); {self.if_damaged}") from None

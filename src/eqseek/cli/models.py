@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from eqseek.documents import kind_of
 from eqseek.errors import InputError
 from eqseek.result.equations import Equation, EquationTable
+from eqseek.result.model_file import SYSTEM
 from eqseek.result.probabilities import check_whole_model
 from eqseek.result.record import Result
 from eqseek.result.several import Several, load_model, naming
@@ -21,7 +21,7 @@ Opened = list[tuple[Result, Equation]]  # one pair for each target
 
 def is_system(path: Path) -> bool:
     """Whether the file holds differential equations. `cli/systems.py` deals with those."""
-    return kind_of(path) == "eqseek-system"
+    return SYSTEM.is_in(path)
 
 
 def _load(path: Path) -> Result | Several:

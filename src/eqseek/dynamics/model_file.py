@@ -9,13 +9,11 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from eqseek.documents import Kind, Label, as_json, plain
+from eqseek.documents import Label, as_json, plain, read_file
 from eqseek.dynamics.record import SystemResult, Trajectories
 from eqseek.errors import InputError
 from eqseek.files import write_atomically
-from eqseek.result.model_file import MODEL, decode_result, encode_result
-
-SYSTEM = Kind("system", 1, "make one with `eqseek dynamics --out`", "restore it or fit again")
+from eqseek.result.model_file import MODEL, SYSTEM, decode_result, encode_result
 
 
 class _Header(Label):
@@ -67,11 +65,7 @@ def encode_system(result: SystemResult) -> bytes:
 
 
 def load_system(path: Path) -> SystemResult:
-    name = repr(str(path))
-    try:
-        return decode_system(path.read_bytes(), name)
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}; check the path") from None
+    return decode_system(read_file(path), repr(str(path)))
 
 
 def decode_system(data: bytes, name: str) -> SystemResult:

@@ -6,9 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from eqseek.documents import kind_of
 from eqseek.estimator.base import publish
 from eqseek.estimator.regressor import SymbolicRegressor
+from eqseek.result.model_file import SYSTEM
 from eqseek.result.several import Several, load_model
 
 __all__ = ["SymbolicRegressor", "load"]
@@ -21,7 +21,7 @@ def load(path: str | PathLike[str]) -> Any:
 
     Its parameters are those that replay its search.
     """
-    if kind_of(Path(path)) == "eqseek-system":
+    if SYSTEM.is_in(Path(path)):
         return __getattr__("SymbolicDynamics")._load(Path(path))
     model = load_model(Path(path))
     first = model.results[0] if isinstance(model, Several) else model

@@ -17,13 +17,11 @@ from eqseek.data.classes import BERNOULLI, Classes
 from eqseek.data.input_errors import PREFIX
 from eqseek.data.knowledge import Knowledge
 from eqseek.data.time_axis import TimeAxis
-from eqseek.documents import Kind, Label, as_json
+from eqseek.documents import Kind, Label, as_json, read_file
 from eqseek.errors import InputError
 from eqseek.expression.definitions import functions_of
 from eqseek.expression.operator_choice import select_operators
 from eqseek.files import write_atomically
-from eqseek.objectives.input_errors import InputErrors
-from eqseek.result.count_bands import role_of
 from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.plain_unpickler import is_pickle
 from eqseek.result.record import (
@@ -48,7 +46,21 @@ from eqseek.result.stored_member import (
     unless_null,
 )
 
-MODEL = Kind("model", 1, "make one with `eqseek fit --out`", "restore it or fit again", (2,))
+MODEL = Kind("model", 2, "make one with `eqseek fit --out`", "restore it or fit again")
+# These hold models. They are named here, so that telling a file's kind imports none of their code.
+TARGETS = Kind("targets", 1, MODEL.if_foreign, MODEL.if_damaged)
+SYSTEM = Kind("system", 1, "make one with `eqseek dynamics --out`", MODEL.if_damaged)
+
+# What format 1 has words for. Since these never grow, anything new makes a file format 2.
+_FORMAT_1_OPERATORS = {
+    "+", "-", "*", "/", "**", "neg", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "asin",
+    "acos", "atan", "sinh", "cosh", "tanh", "abs", "sign", "erf", "min", "max",
+}  # fmt: skip
+_FORMAT_1_KNOWLEDGE = {
+    "template", "start", "bounds", "shared", "guesses", "require", "forbid", "max_nesting",
+    "units", "pure_constants", "noise", "loss", "holdout", "bootstrap",
+}  # fmt: skip
+_FORMAT_1_NOISES = {"rounding", "additive", "relative", "stated", "weighted", "poisson"}
 
 
 class _Outliers(Struct, omit_defaults=True):
@@ -141,16 +153,22 @@ def encode_result(result: Result) -> bytes:
         separated=result.is_separated,
         joint_root=result.joint_root,
     )
-    # An older `refit` would ignore a shape, and an older `predict` cannot read labels.
-    if (
-        result.knowledge.shape
-        or any(member.loss or member.noise == InputErrors.kind for member in result.front)
-        or result.categories
-        or result.classes
-        or role_of(result.front[result.pick])
-    ):
-        model.format = 2
+    model.format = 1 if _suits_format_1(result) else MODEL.format
     return as_json(model)
+
+
+def _suits_format_1(result: Result) -> bool:
+    """Whether a release that knows only that would predict and refit as this one does."""
+    return (
+        result.operators <= _FORMAT_1_OPERATORS
+        and result.knowledge.given().keys() <= _FORMAT_1_KNOWLEDGE
+        and not (result.times or result.categories)
+        and all(
+            member.noise in _FORMAT_1_NOISES
+            and not (member.loss or (member.uncertainty and member.uncertainty.extra))
+            for member in result.front
+        )
+    )
 
 
 def _store_outliers(outliers: Outliers, pick: Equation) -> _Outliers:
@@ -160,11 +178,7 @@ def _store_outliers(outliers: Outliers, pick: Equation) -> _Outliers:
 
 
 def load_result(path: Path) -> Result:
-    name = repr(str(path))
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}; check the path") from None
+    data, name = read_file(path), repr(str(path))
     if is_pickle(data):
         raise InputError(f"{name} is not an eqseek model; if it is a pickle, use `eqseek convert`")
     return decode_result(data, name)
@@ -174,19 +188,16 @@ def decode_result(data: bytes, name: str) -> Result:
     return MODEL.decode(data, name, _Model, _restore)
 
 
-def _restore(model: _Model) -> Result:
-    columns = tuple(column.name for column in model.columns)
-    symbols = [column.symbol for column in model.columns]
-    if len(set(columns)) < len(columns) or len(set(symbols)) < len(symbols):
+def _check(model: _Model) -> None:
+    """That its parts agree."""
+    columns, count = {column.name for column in model.columns}, len(model.columns)
+    if len(columns) < count or len({column.symbol for column in model.columns}) < count:
         raise InputError("two columns have one name")
     if model.pick >= len(model.front):
         raise InputError("the pick is not on the front")
-    ranges = tuple(column.range for column in model.columns if column.range)
-    medians = tuple(column.median for column in model.columns if column.median is not None)
-    if {len(ranges), len(medians)} - {0, len(columns)} or len(model.units) not in (
-        0,
-        len(columns) + 1,
-    ):
+    ranges = sum(column.range is not None for column in model.columns)
+    medians = sum(column.median is not None for column in model.columns)
+    if {ranges, medians} - {0, count} or len(model.units) not in (0, count + 1):
         raise InputError("the ranges or the units do not match the columns")
     roles = {*ROW_ROLES, *(PREFIX + name for name in columns)}
     if not set(model.roles) <= roles or len(set(model.groups)) < len(model.groups):
@@ -194,7 +205,13 @@ def _restore(model: _Model) -> Result:
     if any((member.noise == BERNOULLI) != bool(model.classes) for member in model.front):
         raise InputError("its classes and its kind of noise do not match")
     if model.ensemble:
-        _check_ensemble(model.ensemble, len(columns), len(model.front[model.pick].constants))
+        _check_ensemble(model.ensemble, count, len(model.front[model.pick].constants))
+
+
+def _restore(model: _Model) -> Result:
+    _check(model)
+    columns = tuple(column.name for column in model.columns)
+    symbols = [column.symbol for column in model.columns]
     operators = select_operators(model.operators)
     categories = {k: column.category for k, column in enumerate(model.columns) if column.category}
     restore = partial(
@@ -221,8 +238,8 @@ def _restore(model: _Model) -> Result:
         knowledge=Knowledge.of(model.knowledge),
         roles=model.roles,
         labels=model.groups,
-        ranges=ranges,
-        medians=medians,
+        ranges=tuple(column.range for column in model.columns if column.range),
+        medians=tuple(column.median for column in model.columns if column.median is not None),
         times={column.name: column.time for column in model.columns if column.time},
         categories={columns[k]: each for k, each in categories.items()},
         units=model.units,

@@ -10,14 +10,12 @@ from typing import Annotated
 
 from msgspec import Meta, Raw
 
-from eqseek.documents import Kind, Label, as_json, kind_of
+from eqseek.documents import Label, as_json, read_file
 from eqseek.errors import InputError
 from eqseek.files import write_atomically
-from eqseek.result.model_file import MODEL, decode_result, encode_result, load_result
+from eqseek.result.model_file import TARGETS, decode_result, encode_result, load_result
 from eqseek.result.probabilities import check_whole_model
 from eqseek.result.record import Result
-
-TARGETS = Kind("targets", 1, MODEL.if_foreign, MODEL.if_damaged)
 
 
 @dataclass(frozen=True)
@@ -97,12 +95,12 @@ class _Targets(Label):
     models: Annotated[list[Raw], Meta(min_length=2)]
 
 
-def encode_several(several: Several, kind: Kind = TARGETS) -> bytes:
+def encode_several(several: Several) -> bytes:
     models = [Raw(encode_result(result)) for result in several]
-    return as_json(_Targets(*kind.label, several.replayable, models))
+    return as_json(_Targets(*TARGETS.label, several.replayable, models))
 
 
-def decode_several(content: bytes, name: str, kind: Kind = TARGETS) -> Several:
+def decode_several(content: bytes, name: str) -> Several:
     def restore(stored: _Targets) -> Several:
         results = (
             decode_result(bytes(model), f"its model {number}")
@@ -117,7 +115,7 @@ def decode_several(content: bytes, name: str, kind: Kind = TARGETS) -> Several:
             check_whole_model(several.results)
         return several
 
-    return kind.decode(content, name, _Targets, restore)
+    return TARGETS.decode(content, name, _Targets, restore)
 
 
 def save_model(model: Result | Several, path: Path) -> None:
@@ -128,6 +126,6 @@ def save_model(model: Result | Several, path: Path) -> None:
 
 def load_model(path: Path) -> Result | Several:
     """Whichever the file holds."""
-    if kind_of(path) == TARGETS.label[0]:
-        return decode_several(path.read_bytes(), repr(str(path)))
+    if TARGETS.is_in(path):
+        return decode_several(read_file(path), repr(str(path)))
     return load_result(path)
