@@ -41,6 +41,10 @@ def test_it_may_use_earlier_ones_and_the_catalogues(decay):
     assert (gap.value, gap.stderr) == pytest.approx((0, 0), abs=1e-9)
 
 
+def test_the_report_lists_them(decay):
+    assert "t_half = 2.2" in decay._repr_html_()
+
+
 def test_from_a_file_and_after_a_refit(decay, tmp_path, capsys):
     decay.save(tmp_path / "model.json")
     assert load(tmp_path / "model.json").derived_ == decay.derived_

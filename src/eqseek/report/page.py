@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -25,18 +25,11 @@ from eqseek.result.time_axes import fitted_range, time_section
 
 TABLE = "table.csv"  # stands for rows that came from Python, or through a pipe
 MOST_CORRELATED = 12  # constants in the table of correlations
-_EVIDENCE = (
-    "R²",
-    "Scores",
-    "Shape",
-    "Tolerance",
-    "Residuals",
-    "Evidence",
-    "Held back",
-    "Bootstrap",
-    "Set aside",
-    "With them",
-)
+# The findings that a page sets out in a way of its own, or leaves out. All others are listed.
+_SET_APART = {
+    "Verdict", "Form", "Constants", "Model", "Starts", "Beware", "Rivals", "Time", "Symbols",
+    "Search",
+}  # fmt: skip
 
 
 def write(
@@ -68,6 +61,8 @@ def render(
     scores = list(score_lines(result, equation.member))
     own = [("Scores", scores) if scores else ("R²", [format_r2(equation.r2)])]
     own += [("Residuals", list(findings.goodness(equation)))]
+    own.append(("Derived", findings.derived(result, equation)))
+    own.append(("Functions", [function.definition for function in equation.functions]))
     own.append(("Shape", list(findings.shape(result, equation))))
     sections = findings.sections(result) if is_pick else own
     return template("page.html").render(
@@ -81,7 +76,7 @@ def render(
         typeset=typeset(latex.form(Listing(result, equation))),
         meaning=findings.meaning(result),
         noise=findings.assumed_noise(equation),
-        evidence=[(title, lines) for title, lines in sections if lines and title in _EVIDENCE],
+        evidence=listed(sections),
         cautions=list(findings.cautions(result, equation)),
         constants=constant_lines(equation),
         correlations=correlation_lines(equation),
@@ -93,6 +88,11 @@ def render(
         script=replay.script(result),
         version=metadata.version("eqseek"),
     )
+
+
+def listed(sections: Iterable[findings.Section]) -> list[findings.Section]:
+    """Those that go under the verdict."""
+    return [(title, lines) for title, lines in sections if lines and title not in _SET_APART]
 
 
 def template(name: str) -> Template:

@@ -18,8 +18,6 @@ from eqseek.report import page
 from eqseek.report.images import draw, typeset
 from eqseek.result.time_axes import time_section
 
-_EVIDENCE = ("R²", "Derived", "Functions", "Conserved", "Residuals", "Evidence")
-
 
 def portray(equations: Equations, courses: TimeCourses) -> Portrait:
     """`courses` are aligned with the model."""
@@ -43,11 +41,7 @@ def render(equations: Equations, courses: TimeCourses | None, table: str | None 
         typeset=[(line, typeset(line)) for line in exports.latex_forms(equations)],
         times=time_section(result.record)[1],
         meaning=findings.meaning(result),
-        evidence=[
-            (title, lines)
-            for title, lines in (findings.sections(result) if is_pick else own)
-            if lines and title in _EVIDENCE
-        ],
+        evidence=page.listed(findings.sections(result) if is_pick else own),
         here=portrait and (mean_r2(portrait.courses, portrait.fit.values), len(portrait.courses)),
         cautions=findings.cautions(equations),
         noise=assumed_noise(equations.summed),
