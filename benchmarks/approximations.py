@@ -38,7 +38,7 @@ FUNCTIONS = {
     "betaln": (special.betaln, [(1, 4), (1, 4)]),
     "ellipkinc": (special.ellipkinc, [(0, 1.2), (0, 0.8)]),
 }
-# Kept apart while the search was designed.
+# A second set, as a check that the first was not a lucky choice.
 OTHERS = {
     "zeta": (special.zeta, [(1.5, 10)]),
     "si": (lambda x: special.sici(x)[0], [(0, 10)]),
