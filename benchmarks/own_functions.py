@@ -9,7 +9,7 @@ from eqseek import SymbolicRegressor
 from eqseek.expression.definitions import functions_of
 from eqseek.expression.operator_choice import select_operators
 from eqseek.kernels.evaluate import evaluate
-from eqseek.model.templates import read_formula
+from eqseek.model.template_reader import read_formula
 
 ROWS = 200
 LAWS = {

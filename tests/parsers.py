@@ -17,7 +17,7 @@ from eqseek.expression.latex import to_latex
 from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
 from eqseek.expression.units import Units
-from eqseek.model.templates import read_template
+from eqseek.model.template_reader import read_template
 from eqseek.result.equations import EquationTable
 from eqseek.result.model_file import load_result
 from eqseek.result.summary import to_json

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from eqseek.data.dataset import Dataset, error_bars
+from eqseek.data.dataset import Dataset
 from eqseek.data.knowledge import Knowledge
+from eqseek.data.row_values import error_bars
 from eqseek.data.stated_shape import SHAPE_FIELDS
 from eqseek.errors import InputError
 from eqseek.export import formats
@@ -35,7 +36,7 @@ from eqseek.frames import (
     to_dataset,
 )
 from eqseek.model.model import Model
-from eqseek.model.templates import read_formula
+from eqseek.model.template_reader import read_formula
 from eqseek.result.alignment import align, with_units
 from eqseek.result.averaging import ModelAverage
 from eqseek.result.derived import Derived

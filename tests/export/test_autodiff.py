@@ -15,7 +15,7 @@ from eqseek.expression.operator_choice import select_operators
 from eqseek.expression.operators import ALL_OPERATORS
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, gradient
-from eqseek.model.templates import read_template
+from eqseek.model.template_reader import read_template
 from eqseek.result.equations import EquationTable
 from eqseek.result.model_file import load_result
 from eqseek.result.record import Member

@@ -57,7 +57,7 @@ def check(
     from eqseek.expression.definitions import functions_of
     from eqseek.expression.operator_choice import select_operators
     from eqseek.model.model import Model
-    from eqseek.model.templates import read_formula
+    from eqseek.model.template_reader import read_formula
     from eqseek.result.alignment import with_units
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source

@@ -27,7 +27,8 @@ def derive(
     """Work out formulas in a model's constants, with their errors."""
     from eqseek.cli.models import is_system, only, open_models
     from eqseek.documents import as_ascii
-    from eqseek.result.derived import derived_lines, describe_derived
+    from eqseek.result.constants import describe_constants
+    from eqseek.result.derived import derived_lines
 
     if is_system(model):
         from eqseek.cli import systems
@@ -36,4 +37,4 @@ def derive(
     result, equation = only(open_models(model, size, rival, target))
     found = equation.deriver(result.knowledge.derived).derive_all(formulas)
     lines = derived_lines(found, result.roles.get("groups", "group"))
-    print(as_ascii(describe_derived(found)) if as_json else printable_lines("\n".join(lines)))
+    print(as_ascii(describe_constants(found)) if as_json else printable_lines("\n".join(lines)))

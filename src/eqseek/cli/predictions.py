@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from eqseek.data.counts import TRIALS
-from eqseek.data.dataset import Array, error_bars
+from eqseek.data.dataset import Array
+from eqseek.data.row_values import error_bars
 from eqseek.result.averaging import ModelAverage
 from eqseek.result.count_bands import role_of, sized_band, sizes_for
 from eqseek.result.equations import Equation, undefined_notice

@@ -20,7 +20,8 @@ from eqseek.dynamics.output import exports, findings
 from eqseek.dynamics.record import Equations, SystemResult
 from eqseek.errors import InputError
 from eqseek.export.findings import aligned
-from eqseek.result.derived import derived_lines, describe_derived
+from eqseek.result.constants import describe_constants
+from eqseek.result.derived import derived_lines
 from eqseek.result.equations import undefined_notice
 from eqseek.result.record import Reading
 from eqseek.tables.columns import Columns
@@ -106,7 +107,7 @@ def refit(context: typer.Context, out: Path | None, as_json: bool) -> None:
 def derive(context: typer.Context, formulas: list[str], as_json: bool) -> None:
     found = _open(context, "formulas").deriver().derive_all(formulas)
     lines = "\n".join(derived_lines(found))
-    print(as_ascii(describe_derived(found)) if as_json else printable_lines(lines))
+    print(as_ascii(describe_constants(found)) if as_json else printable_lines(lines))
 
 
 def predict(context: typer.Context, source: Source) -> None:

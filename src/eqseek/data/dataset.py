@@ -19,6 +19,7 @@ from eqseek.data.counts import per_size
 from eqseek.data.labels import number_labels
 from eqseek.data.losses import LARGEST
 from eqseek.data.natural_origin import natural_origin
+from eqseek.data.row_values import as_column, as_per_row, error_bars, refuse_rows
 from eqseek.errors import InputError
 from eqseek.expression.names import unnamed
 
@@ -90,7 +91,7 @@ class Dataset:
         for name, uses in Counter(names).items():
             if uses > 1:
                 raise InputError(f"{uses} columns are named {name!r}; give each its own name")
-        values = _as_column(y, count, f"the target {target!r}")
+        values = as_column(y, count, f"the target {target!r}")
         errors = error_bars(sigma, weights, count)
         repeats = _repeats(sample_weight, None if weights is None else errors, count)
         kept = repeats > 0
@@ -99,7 +100,7 @@ class Dataset:
             _check_size(size, "sigma")
         codes, labels = (None, ()) if groups is None else number_labels(groups, kept)
         others = [np.asarray(each, float) for each in (values, errors, codes) if each is not None]
-        own = {k: _per_row(v, count, k) for k, v in sorted(per_row.items()) if v is not None}
+        own = {k: as_per_row(v, count, k) for k, v in sorted(per_row.items()) if v is not None}
         others += [line for each in own.values() for line in each.reshape(count, -1).T]
         values = per_size(values, target, own)
         order, twins = _sort(inputs, names, others, kept)
@@ -243,43 +244,6 @@ def check_shape(rows: int, columns: int) -> None:
         )
 
 
-def error_bars(sigma: ArrayLike | None, weights: ArrayLike | None, count: int) -> Array | None:
-    """Checked. Weights give error bars in proportion, which are infinite for a weight of zero."""
-    if sigma is not None and weights is not None:
-        raise InputError("both sigma and weights are given; give one, since a weight is 1/sigma²")
-    if weights is not None:
-        given = _as_column(weights, count, "weights")
-        _refuse(given < 0, "weights is negative", "use zero to leave a row out")
-        with np.errstate(divide="ignore"):
-            return np.asarray(1 / np.sqrt(given))
-    errors = None if sigma is None else _as_column(sigma, count, "sigma")
-    if errors is not None:
-        remedy = "error bars must be positive, and counts can take Poisson noise instead"
-        _refuse(errors <= 0, "sigma is zero or negative", remedy)
-    return errors
-
-
-def _as_column(given: ArrayLike, count: int, what: str) -> Array:
-    try:
-        values = np.asarray(given, float)
-    except (TypeError, ValueError):
-        raise InputError(f"{what} must hold numbers") from None
-    if values.ndim and values.shape not in ((count,), (count, 1)):
-        raise InputError(
-            f"{what} has shape {values.shape}; give one value for each of {count} rows"
-        )
-    values = values.reshape(count) if values.ndim else np.full(count, values)
-    _refuse(~np.isfinite(values), f"{what} is NaN or infinite", "fill it in or remove the row")
-    return values
-
-
-def _per_row(given: Any, count: int, what: str) -> Array:
-    """A two-dimensional array keeps its columns."""
-    if isinstance(given, np.ndarray) and given.ndim == 2:
-        return np.column_stack([_as_column(line, count, what) for line in given.T])
-    return _as_column(given, count, what)
-
-
 def _check_size(size: float, what: str) -> None:
     if not SIZES[0] <= size <= SIZES[1]:
         raise InputError(
@@ -287,17 +251,12 @@ def _check_size(size: float, what: str) -> None:
         )
 
 
-def _refuse(faulty: Array, cause: str, remedy: str) -> None:
-    if faulty.any():
-        raise InputError(f"{cause} in row {faulty.argmax() + 1}; {remedy}")
-
-
 def _repeats(sample_weight: ArrayLike | None, errors: Array | None, count: int) -> Array:
     """How often each row counts. One with an infinite error does not."""
     repeats: Array = np.broadcast_to(1.0, count)
     if sample_weight is not None:
-        repeats = _as_column(sample_weight, count, "sample_weight")
-        _refuse(repeats < 0, "sample_weight is negative", "use zero to leave a row out")
+        repeats = as_column(sample_weight, count, "sample_weight")
+        refuse_rows(repeats < 0, "sample_weight is negative", "use zero to leave a row out")
     if errors is not None:
         repeats = np.where(errors < np.inf, repeats, 0)
     kept = np.count_nonzero(repeats)
@@ -311,7 +270,7 @@ def _repeats(sample_weight: ArrayLike | None, errors: Array | None, count: int) 
 def _sort(X: Array, names: Sequence[str], others: list[Array], kept: Array) -> tuple[Array, Array]:
     keys, is_finite = ordering.hash_rows(X, others)
     for name, column in () if is_finite else zip(names, X.T, strict=True):
-        _as_column(column, len(X), f"column {name!r}")
+        as_column(column, len(X), f"column {name!r}")
     return ordering.distinct(keys, [*X.T, *others], kept)
 
 

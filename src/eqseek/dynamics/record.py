@@ -23,6 +23,7 @@ from eqseek.expression.latex import to_latex
 from eqseek.expression.text import to_text
 from eqseek.expression.user_functions import Functions
 from eqseek.kernels.evaluate import evaluate
+from eqseek.result.choosing import numbered, of_size
 from eqseek.result.constants import Constant
 from eqseek.result.derived import Deriver
 from eqseek.result.equations import Equation, EquationTable, format_r2
@@ -253,18 +254,8 @@ class SystemTable(Sequence[Equations]):
     def choose(self, size: int | None = None, rival: int | None = None) -> Equations:
         """The pick, or the member of this size, or a rival by its number from one."""
         if rival is not None:
-            if size is not None or rival not in range(1, len(self.rivals) + 1):
-                raise InputError(
-                    f"there are {len(self.rivals)} rivals; give one's number, or a size"
-                )
-            return self.rivals[rival - 1]
-        if size is None:
-            return self.systems[self.pick]
-        sized = {each.size: each for each in self.systems}
-        if size not in sized:
-            listed = ", ".join(map(str, sized))
-            raise InputError(f"the front has no system of size {size!r}; choose from: {listed}")
-        return sized[size]
+            return numbered(self.rivals, rival, size)
+        return self.systems[self.pick] if size is None else of_size(self, size, "system")
 
     def lines(self) -> list[str]:
         """A header, then one line for each system, with an arrow at the pick."""

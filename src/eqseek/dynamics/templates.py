@@ -18,7 +18,8 @@ from eqseek.expression.names import FUNCTIONS, symbols_for
 from eqseek.expression.parser import MAX_LENGTH, names_in, parse
 from eqseek.expression.user_functions import Functions
 from eqseek.model.model import Model
-from eqseek.model.templates import Template, read_template
+from eqseek.model.template_reader import read_template
+from eqseek.model.templates import Template
 
 _NAME = r"[^\W\d]\w*"
 _PRIMED = re.compile(rf"({_NAME})\s*('+)")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from eqseek.errors import InputError
@@ -47,6 +48,15 @@ class Constant:
             value = decimal(self.value)
         error = "" if math.isnan(self.stderr) else f" ± {self.error}"
         return value + error + f" {self.unit}" * (self.unit not in ("", "1"))
+
+
+def describe_constants(constants: Mapping[str, Constant]) -> dict[str, dict[str, object]]:
+    """For JSON."""
+    return {
+        name: {"value": each.value, "stderr": each.stderr}
+        | ({"unit": each.unit} if each.unit else {})
+        for name, each in constants.items()
+    }
 
 
 def constant_key(name: str, group: str | None) -> str:

@@ -149,12 +149,3 @@ def derived_lines(quantities: Mapping[str, Quantity], title: str = "group") -> l
     shared = ((name, each) for name, each in quantities.items() if each.group is None)
     named = (f"{name} = {each}   {each.meaning}".rstrip() for name, each in shared)
     return [*named, *group_table(quantities, title)]
-
-
-def describe_derived(quantities: Mapping[str, Quantity]) -> dict[str, dict[str, object]]:
-    """For JSON."""
-    return {
-        name: {"value": each.value, "stderr": each.stderr}
-        | ({"unit": each.unit} if each.unit else {})
-        for name, each in quantities.items()
-    }

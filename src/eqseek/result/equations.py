@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eqseek.data.categories import Category
-from eqseek.data.dataset import error_bars
 from eqseek.data.labels import find_labels
+from eqseek.data.row_values import error_bars
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.latex import to_latex
@@ -23,6 +23,7 @@ from eqseek.expression.text import to_form, to_text
 from eqseek.expression.units import Units
 from eqseek.expression.user_functions import Functions
 from eqseek.result import bands
+from eqseek.result.choosing import numbered, of_size
 from eqseek.result.constants import Constant, constant_key
 from eqseek.result.derived import Deriver
 from eqseek.result.levels import Table, as_groups, by_category, tables_of
@@ -267,18 +268,8 @@ class EquationTable(Sequence[Equation]):
     def choose(self, size: int | None = None, rival: int | None = None) -> Equation:
         """The pick, or the member of this size, or a rival by its number from one."""
         if rival is not None:
-            if size is not None or rival not in range(1, len(self.rivals) + 1):
-                raise InputError(
-                    f"there are {len(self.rivals)} rivals; give one's number, or a size"
-                )
-            return self.rivals[rival - 1]
-        if size is None:
-            return self.equations[self.pick]
-        for equation in self.equations:
-            if equation.size == size:
-                return equation
-        sizes = ", ".join(str(equation.size) for equation in self.equations)
-        raise InputError(f"the front has no formula of size {size!r}; choose from: {sizes}")
+            return numbered(self.rivals, rival, size)
+        return self.equations[self.pick] if size is None else of_size(self, size, "formula")
 
     def lines(self) -> list[str]:
         """A header, then one line for each equation, with an arrow at the pick."""

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from eqseek.documents import as_ascii
+from eqseek.result.constants import describe_constants
 from eqseek.result.count_bands import role_of
-from eqseek.result.derived import describe_derived
 from eqseek.result.equations import Equation, EquationTable
 from eqseek.result.record import HeldBack, Member, Outliers, Result, Stability
 from eqseek.result.several import Several
@@ -39,7 +39,7 @@ def _summary(result: Result) -> dict[str, Any]:
         "target": result.target,
         **_describe(pick),
         "latex": pick.latex(),
-        "derived": describe_derived(pick.deriver().derive_all(result.knowledge.derived, [])),
+        "derived": describe_constants(pick.deriver().derive_all(result.knowledge.derived, [])),
         "verdict": result.verdict,
         **_describe_classes(result),
         "rows": result.rows,
@@ -107,11 +107,7 @@ def _describe(equation: Equation) -> dict[str, Any]:
         "loss": equation.loss,
         "form": equation.form,
         "functions": [function.definition for function in equation.functions],
-        "constants": {
-            name: {"value": constant.value, "stderr": constant.stderr}
-            | ({"unit": constant.unit} if constant.unit else {})
-            for name, constant in equation.constants.items()
-        },
+        "constants": describe_constants(equation.constants),
         "lookups": {
             name: {
                 "symbol": equation.symbols[table.column],
@@ -142,11 +138,10 @@ def _describe_standard(model: StandardModel | None) -> dict[str, Any] | None:
         "entries": model.entries,
         "form": model.form,
         "constants": {
-            name: {"value": each.value, "stderr": each.stderr, "meaning": each.meaning}
-            | ({"unit": each.unit} if each.unit else {})
-            for name, each in model.constants.items()
+            name: described | {"meaning": model.constants[name].meaning}
+            for name, described in describe_constants(model.constants).items()
         },
-        "derived": describe_derived(model.derived),
+        "derived": describe_constants(model.derived),
     }
 
 

@@ -21,7 +21,7 @@ from eqseek.fitting.starts import linear_slots
 from eqseek.model.named_templates import spelt_out
 from eqseek.model.roles import roles, tagged
 from eqseek.model.sums import summands
-from eqseek.model.templates import left_side, read_template
+from eqseek.model.template_reader import left_side, read_template
 
 _NEW_NOISES = {noise: role for role, noises in NOISES_FOR.items() for noise in noises}
 del _NEW_NOISES["poisson"]

@@ -20,7 +20,8 @@ from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate
 from eqseek.model.model import Model
 from eqseek.model.roles import tagged
-from eqseek.model.templates import Template, read_template
+from eqseek.model.template_reader import read_template
+from eqseek.model.templates import Template
 from eqseek.objectives import objectives_for
 from eqseek.selection.description_length import offsets
 

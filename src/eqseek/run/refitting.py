@@ -18,7 +18,7 @@ from eqseek.expression.lookups import SUBSCRIPTED, lookups
 from eqseek.expression.loosening import loosen
 from eqseek.expression.names import symbols_for
 from eqseek.model.simplifier import Simplifier
-from eqseek.model.templates import left_side, read_template
+from eqseek.model.template_reader import left_side, read_template
 from eqseek.objectives.relative import Relative
 from eqseek.result.alignment import align, check_sized
 from eqseek.result.equations import Equation

@@ -24,7 +24,7 @@ from eqseek.expression.text import to_text
 from eqseek.fitting.solver import COARSE, Solver
 from eqseek.kernels.evaluate import evaluate
 from eqseek.model.model import Model
-from eqseek.model.templates import read_formula, right_side
+from eqseek.model.template_reader import read_formula, right_side
 from eqseek.objectives.error_bars import Weighted
 from eqseek.objectives.largest import Largest
 from eqseek.result.record import Member, Result

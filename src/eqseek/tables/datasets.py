@@ -20,8 +20,9 @@ from eqseek.result.record import Member, Result
 from eqseek.tables import summaries
 from eqseek.tables.cells import is_censored
 from eqseek.tables.columns import Columns
+from eqseek.tables.error_columns import input_error_places
 from eqseek.tables.label_target import as_places, read_labels, with_label_target
-from eqseek.tables.roles import Roles, assign, input_error_places
+from eqseek.tables.roles import Roles, assign
 from eqseek.tables.stamps import join_stamps, stamp_name
 from eqseek.tables.table import Table
 
@@ -113,7 +114,7 @@ def _build(columns: Columns, inputs: list[int], target: int, spare: Sequence[int
     """`spare` are the columns that --ignore could leave out."""
     table, roles = columns.table, columns.roles
     ways_out = {place: f", or pass {table.ignoring(place)} if it is not needed" for place in spare}
-    errors = input_error_places(table, roles, inputs)
+    errors = input_error_places(table, roles.x_sigma, inputs)
     described = roles.places(table) | {PREFIX + table.names[k]: bar for k, bar in errors.items()}
     numeric = {role: place for role, place in described.items() if role != "groups"}
     places = [*inputs, target, *numeric.values()]

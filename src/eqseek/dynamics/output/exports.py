@@ -13,7 +13,7 @@ from eqseek.export import formats
 from eqseek.export.formats import fortran, latex
 from eqseek.export.listing import DOUBLE, Entry, Listing, quoted
 from eqseek.expression.formula import Formula
-from eqseek.expression.latex import escape, to_latex
+from eqseek.expression.latex import to_latex
 from eqseek.files import write_atomically
 from eqseek.result.equations import format_r2
 
@@ -193,15 +193,8 @@ def _latex(listing: _Rates) -> str:
     constants = latex.printed_constants(equations.summed).items()
     lines += [f"{latex.symbol(name)} &= {latex.quantity(each)}" for name, each in constants]
     lines += latex.definitions(listing)
-    pairs = zip(equations.symbols, record.columns, strict=True)
-    legend = [
-        f"${latex.symbol(own)}$ is ``{{}}{escape(name)}''" for own, name in pairs if own != name
-    ]
-    legend += [
-        f"${latex.symbol(equations.symbols[-1])}$ is in {axis}" for axis in record.times.values()
-    ]
-    text = "\\begin{align*}\n  " + " \\\\\n  ".join(lines) + "\n\\end{align*}\n"
-    return text + (f"where {', '.join(legend)}.\n" if legend else "")
+    times = [(equations.symbols[-1], axis) for axis in record.times.values()]
+    return latex.align(lines, zip(equations.symbols, record.columns, strict=True), times)
 
 
 def _sympy(listing: _Rates) -> str:

@@ -11,8 +11,8 @@ from eqseek.documents import as_ascii
 from eqseek.dynamics.record import Equations, SystemResult
 from eqseek.export import findings
 from eqseek.export.findings import LISTED, STOPS, VERDICTS, Section
-from eqseek.result.constants import Constant
-from eqseek.result.derived import derived_lines, describe_derived
+from eqseek.result.constants import Constant, describe_constants
+from eqseek.result.derived import derived_lines
 from eqseek.result.equations import format_r2
 from eqseek.result.time_axes import describe_times, time_section
 from eqseek.selection.residual_tests import SIGNIFICANCE
@@ -145,10 +145,10 @@ def to_json(result: SystemResult) -> str:
         "symbols": dict(zip(record.columns, pick.symbols, strict=True)),
         "times": describe_times(record),
         "starts": [
-            {"group": label, "time": run.span[0], "states": _values(pick.starts(label))}
+            {"group": label, "time": run.span[0], "states": describe_constants(pick.starts(label))}
             for label, run in runs
         ],
-        "derived": describe_derived(pick.derived()),
+        "derived": describe_constants(pick.derived()),
         "cautions": cautions(pick),
         "covariance": doubt and doubt.covariance.tolist(),
         "tangled": pick.summed.tangled,
@@ -171,14 +171,6 @@ def _describe(equations: Equations) -> dict[str, Any]:
         "r2_by_state": dict(zip(states, equations.trajectories.r2_by_state, strict=True)),
         "noise": equations.summed.member.noise,
         "forms": dict(zip(states, equations.named(), strict=False)),
-        "constants": _values(equations.constants),
+        "constants": describe_constants(equations.constants),
         "conserved": equations.conserved,
-    }
-
-
-def _values(constants: dict[str, Constant]) -> dict[str, dict[str, Any]]:
-    return {
-        name: {"value": each.value, "stderr": each.stderr}
-        | ({"unit": each.unit} if each.unit else {})
-        for name, each in constants.items()
     }

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
 
 from eqseek.data.classes import Classes
+from eqseek.data.time_axis import TimeAxis
 from eqseek.export.listing import Listing
 from eqseek.expression.formula import Formula
 from eqseek.expression.latex import escape, to_latex
@@ -127,9 +128,20 @@ def _block(listing: Listing) -> str:
     lines += definitions(listing)
     named = [(listing.target, result.target)] * (not result.classes)
     named += [(equation.symbols[k], result.columns[k]) for k in listing.inputs]
-    legend = [f"${symbol(own)}$ is ``{{}}{escape(name)}''" for own, name in named if own != name]
-    legend[:0] = [_class_legend(result.classes)] if result.classes else []
+    legend = [_class_legend(result.classes)] if result.classes else []
     timed = zip(listing.inputs, listing.axes, strict=True)
-    legend += [f"${symbol(equation.symbols[k])}$ is in {axis}" for k, axis in timed if axis]
+    return align(lines, named, [(equation.symbols[k], axis) for k, axis in timed if axis], legend)
+
+
+def align(
+    lines: Sequence[str],
+    columns: Iterable[tuple[str, str]],
+    times: Iterable[tuple[str, TimeAxis]],
+    remarks: Sequence[str] = (),
+) -> str:
+    """The lines as one block, and what the symbols of some columns and times stand for."""
+    legend = [*remarks]
+    legend += [f"${symbol(own)}$ is ``{{}}{escape(name)}''" for own, name in columns if own != name]
+    legend += [f"${symbol(own)}$ is in {axis}" for own, axis in times]
     text = "\\begin{align*}\n  " + " \\\\\n  ".join(lines) + "\n\\end{align*}\n"
     return text + (f"where {', '.join(legend)}.\n" if legend else "")
