@@ -169,15 +169,35 @@ end program
     [("c", "gcc", "main.c", C_MAIN), ("fortran", "gfortran", "main.f90", FORTRAN_MAIN)],
     ids=["c", "fortran"],
 )
-def test_the_compiled_exports_run(driven, tmp_path, to, compiler, file, caller):
+@pytest.mark.parametrize("precision", ["float64", "float32"])
+def test_the_compiled_exports_run(driven, tmp_path, to, compiler, file, caller, precision):
     if not shutil.which(compiler):
         pytest.skip(f"it needs {compiler}")
-    (tmp_path / file).write_text(driven.export(to) + caller)
+    if precision == "float32":
+        caller = caller.replace("double", "float").replace("d0", "e0")
+    (tmp_path / file).write_text(driven.export(to, precision=precision) + caller)
     subprocess.run(
         [compiler, "-Wall", "-Werror", file, "-o", "main", "-lm"], cwd=tmp_path, check=True
     )
-    printed = subprocess.check_output([tmp_path / "main"]).split()
-    np.testing.assert_allclose(np.array(printed, float), forced(0.5, [2, 1], lambda _: 3))
+    printed = np.array(subprocess.check_output([tmp_path / "main"]).split(), float)
+    rtol = 1e-5 if precision == "float32" else 1e-7
+    np.testing.assert_allclose(printed, forced(0.5, [2, 1], lambda _: 3), rtol)
+
+
+def test_the_python_export_runs_in_single_precision(driven):
+    exec(driven.export("python", precision="float32"), scope := {})
+    rates = scope["rhs"](0.5, [2, 1], 3)
+    assert rates.dtype == np.float32
+    np.testing.assert_allclose(rates, forced(0.5, [2, 1], lambda _: 3), 1e-5)
+
+
+@pytest.mark.parametrize("t", [[0, 2.5, 2.5, 5], [5, 4, 0]], ids=["forwards", "backwards"])
+@pytest.mark.parametrize("u", [lambda t: np.sin(7 * t), lambda t: float(t > 1.2345)])
+def test_an_input_function_is_followed_between_the_times(driven, t, u):
+    exact = solve_ivp(
+        forced, (t[0], t[-1]), [1, 0], args=(u,), rtol=1e-9, atol=1e-11, dense_output=True
+    )
+    np.testing.assert_allclose(driven.simulate([1, 0], t, u), exact.sol(t).T, atol=1e-4)
 
 
 def test_the_report_keeps_names_as_text(driven, tmp_path):

@@ -20,6 +20,7 @@ _GROUPS = option("COLUMN", "The column that says which run each row is from.")
 _ORDER = option("N", "2 finds accelerations from positions alone. Default: 1.")
 _TEMPLATE = option("EQUATION", 'Such as "S\' = -b*S*I", "x\'\' = f(x)" or "S(0) = 762". Repeat it.')
 _NOISE = option("KIND", "auto (the default), additive or relative.")
+_KEEP_OUTLIERS = typer.Option("--keep-outliers", help="Set no value aside, however far off it is.")
 _MAX_SIZE = option("N", "The most numbers, variables and operators in one equation.")
 
 
@@ -41,6 +42,7 @@ def dynamics(
     units: Annotated[list[str] | None, options.UNITS] = None,
     pure_constants: Annotated[bool, knowledge.PURE_CONSTANTS] = False,
     noise: Annotated[str | None, _NOISE] = None,
+    keep_outliers: Annotated[bool, _KEEP_OUTLIERS] = False,
     derived: Annotated[list[str] | None, knowledge.DERIVED] = None,
     time_limit: Annotated[float | None, options.TIME_LIMIT] = None,
     max_evaluations: Annotated[int | None, options.MAX_EVALUATIONS] = None,

@@ -119,7 +119,13 @@ def predict(context: typer.Context, source: Source) -> None:
         columns = Columns(table, Roles.of(context.params), note, model.record)
         X = np.zeros((len(table), len(model.record.columns)))
         for k in sorted({k for rate in equations.system.rates for k in rate.columns}):
-            X[:, k] = columns.inputs(table.place(model.record.columns[k]))
+            name = model.record.columns[k]
+            if name in model.states and name not in model.measured and not table.matches(name):
+                raise InputError(
+                    f"the rates depend on {name!r}, a state that was not measured; give it as a "
+                    "column, or use `eqseek simulate`, whose table has every state"
+                )
+            X[:, k] = columns.inputs(table.place(name))
     rates, complete = equations.rates(X), np.isfinite(X).all(axis=1)
     if lacking := np.count_nonzero(~complete):
         note(f"a value is missing on {lacking} of {len(X)} rows, whose rates may be empty")

@@ -71,7 +71,7 @@ class TimeCourses:
         names = tuple(states or unnamed(values.shape[1]))
         forces = tuple(inputs or (f"u{k}" for k in range(driving.shape[1])))
         _check(values, times, driving, (*names, *forces, time))
-        kept: Any = ~np.isnan(np.hstack([values, driving])).all(axis=1)
+        kept: Any = ~np.isnan(np.hstack([values, driving])).all(axis=1) & ~np.isnan(times[:, 0])
         runs, labels = np.zeros(len(kept), int), tuple[str, ...]()
         if groups is not None:
             runs, labels = number_labels(groups, np.asarray(~np.isnan(values).all(axis=1)))
@@ -270,7 +270,7 @@ def _check(X: Array, t: Array, U: Array, names: tuple[str, ...]) -> None:
                 f"column {name!r} is {column[faulty.argmax()]:g} in row {faulty.argmax() + 1}; "
                 "leave the cell empty, or use larger units"
             )
-    if (faulty := np.isnan(t[:, 0])).any():
+    if (faulty := np.isnan(t[:, 0]) & ~np.isnan(X).all(axis=1)).any():
         raise InputError(
             f"the time is missing in row {faulty.argmax() + 1}; fill it in or remove the row"
         )

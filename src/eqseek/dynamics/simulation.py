@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eqseek.dynamics.courses import Array
+from eqseek.dynamics.inputs import driving_table, finite_numbers
 from eqseek.dynamics.integrator import Integrator
 from eqseek.dynamics.record import Equations
 from eqseek.dynamics.runge_kutta import EXHAUSTED, Control, Pieces
@@ -36,7 +37,7 @@ class Simulation:
     equations: Equations
     start: Array
     is_fitted: Array  # for each state, whether its start is the fitted run's, and as uncertain
-    drive: Array  # the inputs and the time, at each distinct time
+    drive: Array  # the inputs and the time, at each time to integrate over
     places: Array  # of each requested time among those
     group: object = None
 
@@ -45,15 +46,14 @@ class Simulation:
         equations: Equations, start: Any, t: Any, inputs: Any = None, group: object = None
     ) -> Simulation:
         """`start` is the state at the first time. What a mapping leaves out is as it was fitted."""
-        times = _numbers(t, "the times")
-        steps = np.diff(times) if times.ndim == 1 else np.array([-1, 1])
-        if not len(times.flat) or (steps.min(initial=0) < 0 < steps.max(initial=0)):
-            raise InputError("the times must be a list that rises or falls throughout; sort them")
-        is_new = np.append(True, steps != 0)
-        drive = np.column_stack([_inputs(equations.result.inputs, inputs, times), times])[is_new]
-        return Simulation(
-            equations, *_start(equations, start, group), drive, np.cumsum(is_new) - 1, group
-        )
+        times = finite_numbers(t, "the times")
+        times = times[:, 0] if times.shape[1:] == (1,) else times
+        if times.ndim != 1 or not len(times):
+            raise InputError("give a list of times, of which the first is that of the start")
+        if (steps := np.diff(times)).min(initial=0) < 0 < steps.max(initial=0):
+            raise InputError("the times must rise or fall throughout; sort them")
+        drive, places = driving_table(equations.result.inputs, inputs, times)
+        return Simulation(equations, *_start(equations, start, group), drive, places, group)
 
     def path(self) -> Path:
         system = self.equations.system
@@ -178,16 +178,6 @@ class _Runner:
         return out
 
 
-def _numbers(given: Any, what: str) -> Array:
-    try:
-        values = np.asarray(given, float)
-    except (TypeError, ValueError):
-        raise InputError(f"{what} must hold numbers") from None
-    if not np.isfinite(values).all():
-        raise InputError(f"{what} must hold no NaN or infinity; give finite numbers")
-    return values
-
-
 def _start(equations: Equations, given: Any, group: object) -> tuple[Array, Array]:
     names, start = equations.result.states, np.array(equations.run(group).start)
     is_fitted = np.ones(len(names), bool)
@@ -198,44 +188,11 @@ def _start(equations: Equations, given: Any, group: object) -> tuple[Array, Arra
                     f"the start names {name!r}, which is no state; choose from: {', '.join(names)}"
                 )
             place = find_column(name, names, "the start")
-            start[place], is_fitted[place] = _numbers(given[name], "the start").item(), False
+            start[place], is_fitted[place] = finite_numbers(given[name], "the start").item(), False
         return start, is_fitted
-    values = _numbers(given, "the start").ravel()
+    values = finite_numbers(given, "the start").ravel()
     if len(values) != len(names):
         raise InputError(
             f"the start has {len(values)} values; give one for each of {', '.join(names)}"
         )
     return values.copy(), ~is_fitted
-
-
-def _inputs(names: Sequence[str], given: Any, times: Array) -> Array:
-    """By name, a number, a value for each time or a function of time; or else a table of them."""
-    if given is None or not names:
-        if names or given is not None:
-            raise InputError(
-                f"the system is driven by {', '.join(names)}; give its inputs at the times"
-                if names else "the system has no inputs; leave them out"
-            )  # fmt: skip
-        return np.zeros((len(times), 0))
-    if isinstance(given, Mapping) or hasattr(given, "columns"):
-        keys = list(given.keys() if isinstance(given, Mapping) else given.columns)
-        keys = keys if isinstance(given, Mapping) else [key for key in keys if key in names]
-        lines = {find_column(str(key), names, "inputs"): given[key] for key in keys}
-    else:
-        is_one = len(names) == 1 and (callable(given) or np.ndim(given) < 2)
-        lines = dict(
-            enumerate([given] if is_one else np.atleast_1d(_numbers(given, "the inputs")).T)
-        )
-    if sorted(lines) != list(range(len(names))):
-        raise InputError(f"the inputs do not match the system's; give each of {', '.join(names)}")
-    table = np.empty((len(times), len(names)))
-    for k, line in lines.items():
-        values = _numbers(
-            [line(t) for t in times] if callable(line) else line, f"input {names[k]!r}"
-        )
-        if values.shape not in ((), times.shape):
-            raise InputError(
-                f"input {names[k]!r} has {values.size} values; give one, or one for each time"
-            )
-        table[:, k] = values
-    return table

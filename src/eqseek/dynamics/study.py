@@ -12,6 +12,7 @@ from functools import cache
 import numpy as np
 
 from eqseek.data.time_axis import TimeAxis
+from eqseek.dynamics.blunders import Spikes, stacking_cautions
 from eqseek.dynamics.courses import TimeCourses
 from eqseek.dynamics.finish import finish, finishing_seconds, settle
 from eqseek.dynamics.fit import Ranked, SystemFit
@@ -83,6 +84,8 @@ def study(
     seconds = max(
         settings.seconds - spent - finishing_seconds(courses), LEAST_SHARE * settings.seconds
     )
+    spikes = Spikes.of(courses, settings.keep_outliers)
+    courses = spikes.cleaned
     with one_blas_thread(), announcing_compiles():
         if template and not is_search:
             courses, found = _fit_given(courses, template.form, template.started, seconds, stop)
@@ -93,7 +96,7 @@ def study(
                 max_size=settings.size_limit, n_jobs=settings.threads, units=units, stop=stop,
             )  # fmt: skip
             found = _search(courses, options, template, observe)
-        result = _result(given, courses, found, settings, units, not is_search, deadline)
+        result = _result(given, courses, spikes, found, settings, units, not is_search, deadline)
     record = replace(result.record, seconds=time.monotonic() - began)
     return replace(
         result, record=record, order=order, start_time=template.start_time if template else None
@@ -218,10 +221,14 @@ def _explored(
 
 
 def _result(
-    given: Measurements, courses: TimeCourses, found: Found, settings: Settings,
+    given: Measurements, courses: TimeCourses, spikes: Spikes, found: Found, settings: Settings,
     units: SystemUnits | None, is_given: bool, deadline: float = math.inf,
 ) -> SystemResult:  # fmt: skip
+    whole = spikes.restored(courses, found.ranked[0].fit)
+    courses, aside = (whole, []) if whole else (courses, spikes.cautions(given.axis))
     done = finish(courses, found.ranked, units, is_given, deadline)
+    if aside and done.verdict != "nothing-found":  # a verdict speaks for every row
+        done = done._replace(verdict="approximate")
     table = np.column_stack(
         [np.where(courses.counts > 0, courses.X, done.values), courses.U, courses.t]
     )
@@ -234,8 +241,9 @@ def _result(
         ranges=tuple(zip(table.min(axis=0).tolist(), table.max(axis=0).tolist(), strict=True)),
         times={courses.time: given.axis} if given.axis else {},
         units=(*units.texts, "") if units else (), replayable=found.stopped != "interrupted",
+        keep_outliers=settings.keep_outliers,
     )  # fmt: skip
-    cautions = (*courses.cautions(), *done.cautions)
+    cautions = (*aside, *stacking_cautions(courses), *courses.cautions(), *done.cautions)
     return SystemResult(record, done.trajectories, courses.states, given.columns, cautions=cautions)
 
 
@@ -264,13 +272,15 @@ def refit(given: Measurements, equations: Equations) -> SystemResult:
         operators=record.operators,
         max_size=record.max_size,
         knowledge=record.knowledge,
+        keep_outliers=record.keep_outliers,
     )
+    spikes = Spikes.of(courses, record.keep_outliers)
     units = SystemUnits(record.units[:-1]) if record.units else None
     with one_blas_thread(), announcing_compiles():
         courses, found = _fit_given(
-            courses, system, [True] * len(system.constants), math.inf, threading.Event()
+            spikes.cleaned, system, [True] * len(system.constants), math.inf, threading.Event()
         )
-        result = _result(given, courses, found, settings, units, is_given=True)
+        result = _result(given, courses, spikes, found, settings, units, is_given=True)
     new = replace(result.record, seconds=time.monotonic() - began, replayable=False)
     return replace(result, record=new, order=old.order, start_time=old.start_time)
 

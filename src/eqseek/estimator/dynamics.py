@@ -58,6 +58,8 @@ class SymbolicDynamics(Estimator):
         Allow no constant to have a unit.
     noise : str
         "auto", "additive" or "relative".
+    keep_outliers : bool
+        Fit every value. By default, lone wild ones are set aside, and named.
     derived : list of str or dict, optional
         Formulas in the constants to report with their errors, such as "R0 = beta/gamma".
 
@@ -93,6 +95,7 @@ class SymbolicDynamics(Estimator):
     units: Mapping[str, str] | None = None
     pure_constants: bool = False
     noise: str = "auto"
+    keep_outliers: bool = False
     derived: str | Iterable[str] | Mapping[str, str] | None = None
 
     def fit(
@@ -310,6 +313,7 @@ class SymbolicDynamics(Estimator):
             "operators": sorted(record.operators),
             "max_size": record.max_size,
             "order": result.order,
+            "keep_outliers": record.keep_outliers,
             "inputs": list(result.inputs) or None,
         }
         return cls(**pick_fields(cls, given | record.knowledge.given()))
