@@ -44,9 +44,9 @@ def test_bad_rows_are_named(arguments, message):
 
 def test_further_values_stay_with_their_rows():
     x = np.array([1.0, 2, 2, 2, 3, 4, 5])
-    trials = np.array([10.0, 20, 20, 21, 30, 40, 50])
-    data = Dataset.build(x[:, None], x, trials=trials, pair=np.column_stack([-x, trials]))
+    sizes = np.array([10.0, 20, 20, 21, 30, 40, 50])
+    data = Dataset.build(x[:, None], x, sizes=sizes, pair=np.column_stack([-x, sizes]))
     assert len(data) == 6  # only rows that agree in these too are merged
     for part in (data, data.sample(3), data.without(np.array([0, 2]))):
-        assert np.array_equal(part.per_row["trials"], trials[part.origins])
+        assert np.array_equal(part.per_row["sizes"], sizes[part.origins])
         assert np.array_equal(part.per_row["pair"][:, 0], -part.y)
