@@ -141,7 +141,7 @@ class Knowledge:
 
 
 def checked_tolerance(given: Any) -> float:
-    if isinstance(given, bool) or not (isinstance(given, Real) and 0 < given < math.inf):
+    if isinstance(given, bool) or not (isinstance(given, Real) and 0 < float(given) < math.inf):
         raise InputError(f"the tolerance is {given!r}; give a positive number")
     return float(given)
 

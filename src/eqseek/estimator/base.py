@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_random_state
 
-from eqseek.data.knowledge import Knowledge
+from eqseek.data.knowledge import Knowledge, pick_fields
 from eqseek.errors import InputError
+from eqseek.result.record import Result
 from eqseek.run.progress import Progress
 from eqseek.run.settings import Settings
 
@@ -79,9 +79,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return state
 
     @classmethod
-    def _load(cls, path: Path) -> Estimator:
-        """The estimator in a model file of this class's kind."""
-        raise NotImplementedError
+    def _replaying(cls, result: Result, **further: Any) -> Self:
+        """Not fitted, and with the parameters that repeat this run."""
+        given = {
+            "max_evaluations": result.evaluations or None,
+            "random_state": result.seed,
+            "operators": sorted(result.operators),
+            "max_size": result.max_size,
+            "engine": result.engine,
+            "keep_outliers": result.keep_outliers,
+            "guide": result.guide,
+        }
+        return cls(**pick_fields(cls, given | further | result.knowledge.given()))
 
     def _settings(self, **known: Any) -> Settings:
         """The parameters, checked. `known` adds to what they say of the data."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from eqseek.data.knowledge import pick_fields
 from eqseek.dynamics import model_file, reading, study
 from eqseek.dynamics.courses import Array, TimeCourses
 from eqseek.dynamics.output import exports, findings
@@ -25,43 +24,20 @@ from eqseek.dynamics.simulation import Simulation
 from eqseek.dynamics.templates import as_lines
 from eqseek.dynamics.verdict import mean_r2
 from eqseek.errors import InputError
-from eqseek.estimator.base import Estimator, observer, publish
+from eqseek.estimator.base import observer, publish
+from eqseek.estimator.parameters import SystemParameters
 from eqseek.files import check_writable
+from eqseek.outputs import KEPT_ROWS
 from eqseek.result.derived import Derived
 from eqseek.result.equations import undefined_notice
 from eqseek.result.pickle_state import DOCUMENT
 from eqseek.run import clock
 
-KEPT_ROWS = 3000  # of its table, that a fitted model keeps for its figures
-
 Start = ArrayLike | Mapping[str, float] | None
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class SymbolicDynamics(Estimator):
+class SymbolicDynamics(SystemParameters):
     """Finds the differential equations behind time courses. It takes no checkpoint or cluster.
-
-    Parameters
-    ----------
-    order : int
-        2 finds accelerations from positions alone. A position x then has the velocity x_dot.
-    inputs : list of str or int, optional
-        The columns of X that drive the system, and have no equation of their own.
-    template : str or list of str, optional
-        Equations such as "S' = -b*S*I" and starts such as "S(0) = 762". Unknown names are
-        constants to fit, and f, g and h are to be found. A state need not be a column.
-    start, bounds : dict, optional
-        For a template's constants: name -> value, and name -> (low, high).
-    units : dict, optional
-        Column -> unit, the time included. Names such as "v [m/s]" need no entry.
-    pure_constants : bool
-        Allow no constant to have a unit.
-    noise : str
-        "auto", "additive" or "relative".
-    keep_outliers : bool
-        Fit every value. By default, lone wild ones are set aside, and named.
-    derived : list of str or dict, optional
-        Formulas in the constants to report with their errors, such as "R0 = beta/gamma".
 
     Attributes
     ----------
@@ -87,17 +63,6 @@ class SymbolicDynamics(Estimator):
         Its `record` has the `seed` and `evaluations` that replay the run.
     """
 
-    order: int = 1
-    inputs: str | Iterable[str | int] | None = None
-    template: str | Iterable[str] | None = None
-    start: Mapping[str, float] | None = None
-    bounds: Mapping[str, tuple[float | None, float | None]] | None = None
-    units: Mapping[str, str] | None = None
-    pure_constants: bool = False
-    noise: str = "auto"
-    keep_outliers: bool = False
-    derived: str | Iterable[str] | Mapping[str, str] | None = None
-
     def fit(
         self,
         X: Any,
@@ -122,7 +87,7 @@ class SymbolicDynamics(Estimator):
         equations = self.equation(size)
         given = reading.from_arrays(X, t, groups, model=self.result_)
         result = study.refit(given, equations)
-        return self._replaying(result)._adopt(result, given)
+        return self._for(result)._adopt(result, given)
 
     def _adopt(self, result: SystemResult, given: study.Measurements | None = None) -> Self:
         self.result_, self.front_, record = result, result.front, result.record
@@ -300,23 +265,13 @@ class SymbolicDynamics(Estimator):
         model_file.save_system(self.equation().result, Path(path))
 
     @classmethod
-    def _load(cls, path: Path) -> SymbolicDynamics:
+    def _load(cls, path: Path) -> Self:
         result = model_file.load_system(path)
-        return cls._replaying(result)._adopt(result)
+        return cls._for(result)._adopt(result)
 
     @classmethod
-    def _replaying(cls, result: SystemResult) -> Self:
-        record = result.record
-        given = {
-            "max_evaluations": record.evaluations or None,
-            "random_state": record.seed,
-            "operators": sorted(record.operators),
-            "max_size": record.max_size,
-            "order": result.order,
-            "keep_outliers": record.keep_outliers,
-            "inputs": list(result.inputs) or None,
-        }
-        return cls(**pick_fields(cls, given | record.knowledge.given()))
+    def _for(cls, result: SystemResult) -> Self:
+        return cls._replaying(result.record, order=result.order, inputs=[*result.inputs] or None)
 
     def __getstate__(self) -> dict[str, Any]:
         """The fit is pickled as its model file, and its rows as plain arrays."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import threading
 import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -21,10 +21,11 @@ from sklearn.utils.validation import (
 )
 
 from eqseek.data.dataset import MIN_ROWS, Dataset, check_shape
-from eqseek.data.knowledge import Knowledge, pick_fields
+from eqseek.data.knowledge import Knowledge
 from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
-from eqseek.estimator.base import Callback, Estimator, observer
+from eqseek.estimator.base import Callback, observer
+from eqseek.estimator.parameters import TableParameters
 from eqseek.expression.names import unnamed
 from eqseek.frames import (
     Inputs,
@@ -41,9 +42,9 @@ from eqseek.outputs import Outputs
 from eqseek.result.equations import Equation, EquationTable, undefined_notice
 from eqseek.result.extrapolation import medians
 from eqseek.result.levels import refuse_unseen
-from eqseek.result.model_file import load_result, save_result
+from eqseek.result.model_file import save_result
 from eqseek.result.pickle_state import pack_state, unpack_state
-from eqseek.result.record import DEFAULT_ENGINE, Result
+from eqseek.result.record import Result
 from eqseek.result.standard_model import StandardModel
 from eqseek.run import clock, time_origins
 from eqseek.run.checkpoint.memory import Memory
@@ -54,61 +55,8 @@ from eqseek.run.study import study
 CHECKED_CELLS = 100_000
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class TableEstimator(Outputs, Estimator):
+class TableEstimator(Outputs, TableParameters):
     """An estimator of one column from the others.
-
-    Parameters
-    ----------
-    engine : str
-        "search"; "selftrain" for the network of the neural extra; or "ppo", "ppo:gpt2" or
-        "ppo:FOLDER" for a language model of the llm extra. The networks train on the table.
-    guide : bool
-        Let a network suggest formulas to the search.
-    template : str, optional
-        A formula whose unknown names are constants to fit, and whose f, g and h are to be found.
-        Or the name of a standard model, such as "hill".
-    start, bounds : dict, optional
-        For a template's constants: name -> value, and name -> (low, high).
-    shared : list of str or "auto", optional
-        The template's constants that every group shares. Others are fitted for each.
-    guesses : list of str, optional
-        Formulas for the search to start from.
-    require, forbid : list of str, optional
-        Inputs that the formula must, or must not, read.
-    max_nesting : int or dict, optional
-        The depth of functions within functions: for all, or by function.
-    units : dict, optional
-        Column -> unit, with "y" for the target. Names such as "v [m/s]" need no entry.
-    pure_constants : bool
-        Allow no constant to have a unit.
-    increasing, decreasing, convex, concave : list of str, optional
-        Inputs in which the formula must have that shape, over the working range.
-    within : (low, high), optional
-        Bounds on the formula's value over the working range. Either may be None.
-    through : dict or list of dict, optional
-        Points that it must pass through, such as {"T": 647.096, "y": 0}, with "y" for the target.
-    asymptote : list of str or dict, optional
-        Inputs with whose growth it must tend to a finite limit; or input -> that limit.
-    odd, even : list of str, optional
-        Inputs whose change of sign must negate it, or leave it as it is.
-    symmetric : list of (str, str), optional
-        Inputs that can be swapped without changing it.
-    ranges : dict, optional
-        Input -> (low, high): the working range, where that is not the data's.
-    holdout : float
-        The share of rows to keep unseen, and test on.
-    bootstrap : int
-        Resamples on which to search again, counting how often the form wins.
-    warm_start : bool
-        Start each `fit` from the formulas of the last. The rows may differ.
-    catalogue : bool
-        Let the standard models, which `eqseek models` lists, compete in the search.
-    categories : list of str, "auto" or "none"
-        The columns of numbers that are labels, such as a run's number. By default they are
-        recognised. Text and categorical columns are always labels.
-    derived : list of str or dict, optional
-        Formulas in the constants to report with their errors, such as "t_half = log(2)/k".
 
     Attributes
     ----------
@@ -143,36 +91,6 @@ class TableEstimator(Outputs, Estimator):
     result_ : Result
         The record of the run, with the `seed` and `evaluations` that replay it.
     """
-
-    engine: str = DEFAULT_ENGINE
-    guide: bool = False
-    template: str | None = None
-    start: Mapping[str, float] | None = None
-    bounds: Mapping[str, tuple[float | None, float | None]] | None = None
-    shared: str | Iterable[str] | None = None
-    guesses: str | Iterable[str] | None = None
-    require: str | Iterable[str] | None = None
-    forbid: str | Iterable[str] | None = None
-    max_nesting: int | Mapping[str, int] | None = None
-    units: Mapping[str, str] | None = None
-    pure_constants: bool = False
-    increasing: str | Iterable[str] | None = None
-    decreasing: str | Iterable[str] | None = None
-    convex: str | Iterable[str] | None = None
-    concave: str | Iterable[str] | None = None
-    within: tuple[float | None, float | None] | None = None
-    through: Mapping[str, float] | Iterable[Mapping[str, float]] | None = None
-    asymptote: str | Iterable[str] | Mapping[str, float | None] | None = None
-    odd: str | Iterable[str] | None = None
-    even: str | Iterable[str] | None = None
-    symmetric: Iterable[Iterable[str]] | None = None
-    ranges: Mapping[str, tuple[float, float]] | None = None
-    holdout: float = 0.0
-    bootstrap: int = 0
-    warm_start: bool = False
-    catalogue: bool = True
-    categories: str | Iterable[str] = "auto"
-    derived: str | Iterable[str] | Mapping[str, str] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """The fit is pickled as its model file."""
@@ -337,20 +255,6 @@ class TableEstimator(Outputs, Estimator):
         save_result(self.result_, Path(path))
 
     @classmethod
-    def _load(cls, path: Path) -> TableEstimator:
-        return cls._from_result(load_result(path), None)
-
-    @classmethod
     def _from_result(cls, result: Result, dataset: Dataset | None) -> Self:
-        """Its parameters are those that replay the search."""
-        given = {
-            "max_evaluations": result.evaluations or None,
-            "random_state": result.seed,
-            "operators": sorted(result.operators),
-            "max_size": result.max_size,
-            "engine": result.engine,
-            "keep_outliers": result.keep_outliers,
-            "guide": result.guide,
-        }
-        model = cls(**pick_fields(cls, given | result.knowledge.given()))
+        model = cls._replaying(result)
         return model._adopt(result, dataset, result.columns != unnamed(len(result.columns)))
