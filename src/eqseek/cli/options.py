@@ -41,6 +41,8 @@ TABLE = typer.Argument(metavar="TABLE", help="A CSV, Excel or Parquet file, or -
 FORMULA = typer.Argument(metavar="FORMULA", help="A formula in Python syntax, or a model file.")
 SIZE = option("N", "Use the front's formula of this size, not the pick.")
 RIVAL = option("N", "Use the rival with this number, not the pick.")
+BAND = option("KIND", "Add the edges of the confidence or the prediction band.")
+LEVEL = option("FRACTION", "The band's coverage. Default: 0.95.")
 SAVED_TARGET = option("COLUMN", "The measured column. Default: the model's own.")
 WEIGHTS = option("COLUMN", "The column with each row's weight, in proportion to 1/sigma².")
 SAMPLE_WEIGHT = option("COLUMN", "The column that counts repeats of each row.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +9,8 @@ from typing import Annotated
 import typer
 
 from eqseek.cli import options
-from eqseek.cli.options import option
-from eqseek.cli.streams import printable_lines
+from eqseek.cli.streams import write_table
 
-_BAND = option("KIND", "Add the edges of the confidence or the prediction band.")
-_LEVEL = option("FRACTION", "The band's coverage. Default: 0.95.")
 _AVERAGED = typer.Option(help="Whether the band allows for doubt about the form.")
 
 
@@ -26,8 +22,8 @@ def predict(
     size: Annotated[int | None, options.SIZE] = None,
     rival: Annotated[int | None, options.RIVAL] = None,
     target: Annotated[str | None, options.WHICH_TARGET] = None,
-    band: Annotated[str | None, _BAND] = None,
-    level: Annotated[float, _LEVEL] = 0.95,
+    band: Annotated[str | None, options.BAND] = None,
+    level: Annotated[float, options.LEVEL] = 0.95,
     averaged: Annotated[bool, _AVERAGED] = True,
     sigma: Annotated[str | None, options.SIGMA] = None,
     groups: Annotated[str | None, options.GROUPS] = None,
@@ -63,6 +59,4 @@ def predict(
                 for pair, each in zip(opened, own, strict=True)
             ]
     tell_once(notes for _, notes in found)
-    for page in csv_pages(rows, {k: line for columns, _ in found for k, line in columns.items()}):
-        sys.stdout.write(printable_lines(page) if sys.stdout.isatty() else page)
-    sys.stdout.flush()  # here, where a closed pipe ends the command quietly
+    write_table(csv_pages(rows, {k: line for columns, _ in found for k, line in columns.items()}))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +9,7 @@ import typer
 
 from eqseek.cli import options
 from eqseek.cli.options import number, option, pairs
-from eqseek.cli.streams import compiling_as_note, note, printable_lines
+from eqseek.cli.streams import compiling_as_note, note, write_table
 from eqseek.errors import InputError, check_whole
 
 if TYPE_CHECKING:
@@ -27,8 +26,6 @@ _FROM = typer.Option(
 )
 _POINTS = option("N", "Evenly spaced times to print. Default: 101.")
 _INPUTS = option("NAME=VALUE", "A driving input's steady value; or a table of them over time.")
-_BAND = option("KIND", "Add the edges of the confidence or the prediction band.")
-_LEVEL = option("FRACTION", "The band's coverage. Default: 0.95.")
 _GROUP = option("LABEL", "The fitted run to start as. Default: the first.")
 
 
@@ -39,8 +36,8 @@ def simulate(
     since: Annotated[str | None, _FROM] = None,
     points: Annotated[int, _POINTS] = 101,
     inputs: Annotated[list[str] | None, _INPUTS] = None,
-    band: Annotated[str | None, _BAND] = None,
-    level: Annotated[float, _LEVEL] = 0.95,
+    band: Annotated[str | None, options.BAND] = None,
+    level: Annotated[float, options.LEVEL] = 0.95,
     group: Annotated[str | None, _GROUP] = None,
     size: Annotated[int | None, options.SIZE] = None,
     rival: Annotated[int | None, options.RIVAL] = None,
@@ -79,7 +76,7 @@ def simulate(
         if as_json
         else csv_of(columns)
     )
-    print(printable_lines(text) if sys.stdout.isatty() else text, end="", flush=True)
+    write_table([text])
     if notice:
         note(notice)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 
@@ -18,6 +18,13 @@ def printable(text: str) -> str:
 
 def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
+
+
+def write_table(pages: Iterable[str]) -> None:
+    """A pipe gets the cells as they are."""
+    for page in pages:
+        sys.stdout.write(printable_lines(page) if sys.stdout.isatty() else page)
+    sys.stdout.flush()  # here, where a closed pipe ends the command quietly
 
 
 def tell(message: str) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 import typer
 
 from eqseek.cli import outcome
-from eqseek.cli.streams import logs_as_notes, note, printable_lines
+from eqseek.cli.streams import logs_as_notes, note, printable_lines, write_table
 from eqseek.documents import as_ascii
 from eqseek.dynamics import reading, study
 from eqseek.dynamics.model_file import load_system, save_system
@@ -134,6 +133,4 @@ def predict(context: typer.Context, source: Source) -> None:
     added = {
         f"{symbol}_rate": line for symbol, line in zip(equations.symbols, rates.T, strict=False)
     }
-    for page in csv_pages(rows, added):
-        sys.stdout.write(printable_lines(page) if sys.stdout.isatty() else page)
-    sys.stdout.flush()
+    write_table(csv_pages(rows, added))

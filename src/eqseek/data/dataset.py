@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -138,6 +138,11 @@ class Dataset:
     def without(self, rows: Array) -> Dataset:
         rest = self.take(np.delete(np.arange(len(self)), rows))
         return replace(rest, rows=self.rows - len(self.as_given(rows)[0]))
+
+    def blanked(self, columns: Collection[int]) -> Dataset:
+        """With zeros in these columns. One that never varies is never used."""
+        is_blank = np.isin(range(self.X.shape[1]), [*columns])
+        return replace(self, X=np.where(is_blank, 0, self.X)) if columns else self
 
     def as_given(self, rows: Array) -> tuple[Array, Array]:
         """The places in the user's table that these rows stand for, in order; and whose each is."""

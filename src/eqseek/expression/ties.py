@@ -18,6 +18,10 @@ def renumbered(formula: Formula) -> Formula:
     return Formula.of(node._replace(role=roles.get(node.role, node.role)) for node in formula)
 
 
+def untied(formula: Formula) -> Formula:
+    return Formula.of(node._replace(role=min(node.role, FREE)) for node in formula)
+
+
 def with_fresh_roles(formula: Formula, roles: Iterator[int]) -> Formula:
     """Each constant gets the next role, so that copies of the formula share their constants."""
     fresh = [next(roles) for _ in formula.constants]

@@ -78,9 +78,7 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
             data = replace(data, rules=replace(rules, units=None))
         return data, template
     _check_reach(data, forbidden)
-    if forbidden:  # a column that never varies is never used
-        data = replace(data, X=np.where(np.isin(range(len(data.columns)), [*forbidden]), 0, data.X))
-    return data, None
+    return data.blanked(forbidden), None
 
 
 def _noise(data: Dataset, known: Knowledge) -> str:
