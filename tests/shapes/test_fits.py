@@ -227,3 +227,27 @@ def test_the_command_line_mirrors_the_parameters(tmp_path, capsys):
     text = run("check", str(saved), str(table), "--convex", "u")
     assert "symmetric in u and v" in text
     assert "refuted: convex in u" in text
+
+
+def test_a_fit_does_not_reach_its_limit_through_a_pole():
+    rising = 3 * X[:, 0] / (1 - X[:, 0] / 20) + 0.05 * NOISE
+    model = search(X, rising, 500, asymptote="x0", guesses=["3*x0/(1 - x0/20)"])
+    far = np.geomspace(5, 1e6, 20_001)[:, None]
+    values = printed(model.equation(), far)
+    assert is_proved(model)
+    assert np.abs(np.diff(values)).max() < 0.01 * np.abs(values).max()
+
+
+def test_simplify_keeps_a_shape():
+    y = 2 * X[:, 0] + 0.02 * np.sqrt(X[:, 0]) + 1e-3
+    claims = {"through": {"x0": 0, "y": 1e-3}}
+    model = SymbolicRegressor(template="a*x0 + b*sqrt(x0) + c", **claims).fit(X, y)
+    found = model.simplify(tolerance=0.05, time_limit=0.5)
+    assert eval(found.formula, vars(np) | {"x0": 0.0}) == pytest.approx(1e-3, abs=1e-8)
+    free = eqseek.simplify(model.formula_, 0.05, {"x0": (0.5, 5)}, max_evaluations=200)
+    assert free.size == 3  # a multiple of x0, which misses the point
+
+
+def test_a_place_is_no_name_for_an_input():
+    with pytest.raises(InputError, match="for an array are 'x0'"):
+        SymbolicRegressor(increasing=[0]).fit(X, Y)

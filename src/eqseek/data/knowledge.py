@@ -161,7 +161,9 @@ def _texts(what: str, given: Any) -> tuple[str, ...]:
     is_many = isinstance(given, Iterable) and not isinstance(given, str)
     texts = tuple(given) if is_many else (given,)
     if not all(isinstance(text, str) for text in texts):
-        raise InputError(f"{what} is {given!r}; give a text or a list of texts")
+        way = "name the inputs, which for an array are 'x0', 'x1', ..."
+        way = way if what in stated_shape.TRENDS else "give a text or a list of texts"
+        raise InputError(f"{what} is {given!r}; {way}")
     return tuple(map(str, texts))
 
 

@@ -23,6 +23,7 @@ REWEIGHTING_WORK, GROUPED_WORK = 4, 3  # times as much, for counts or a robust l
 PROGRAM_WORK = 2.5  # times that again, where each step is a convex program on a long table
 VALUE_SECONDS = 4e-4  # for each value that a group has of its own
 SETTLE_SECONDS = 4e-4  # for each node that waits
+PROOF_SECONDS = 2e-4  # for each claim of a shape, and each node on the front
 # For each row of a long table: reading it in each pass, and looking for outliers; and leaving out.
 READING_WORK, OUTLIER_WORK = 110, 70
 
@@ -54,7 +55,9 @@ class Clock:
 
     def reserve(self, front: Front, has_outliers: bool) -> float:
         settling = SETTLE_SECONDS * front.backlog * max(len(front.scorer.data) / SCORED_ROWS, 1)
-        return settling + self._finishing(front, has_outliers)
+        claims = len(shape.claims) if (shape := self._data.rules.shape) else 0
+        proving = PROOF_SECONDS * claims * sum(len(fit.formula) for fit in front.members)
+        return settling + proving + self._finishing(front, has_outliers)
 
     def _finishing(self, front: Front, has_outliers: bool) -> float:
         rows = len(self._data)

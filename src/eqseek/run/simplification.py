@@ -12,6 +12,7 @@ import numpy as np
 from eqseek.data.dataset import Array, Dataset
 from eqseek.data.knowledge import checked_tolerance
 from eqseek.data.ranges import points_within, read_ranges
+from eqseek.data.shape import Shape
 from eqseek.errors import InputError
 from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
@@ -70,7 +71,17 @@ def simplify_member(member: Member, result: Result, goal: Goal, settings: Settin
         raise InputError("the constants differ between groups; give one group's formula as text")
     if lookups(member.formula):
         raise InputError("the constants differ between levels; give one level's formula as text")
-    return _simplify(member.formula, result.columns, dict(enumerate(result.ranges)), goal, settings)
+    fitted, shape = dict(enumerate(result.ranges)), _shape_of(member.formula, result)
+    return _simplify(member.formula, result.columns, fitted, goal, settings, shape)
+
+
+def _shape_of(formula: Formula, result: Result) -> Shape | None:
+    """A model holds no rows, so its own values stand in for the target's."""
+    if not result.knowledge.shape:
+        return None
+    X = points_within(np.array(result.ranges), SEARCHED_POINTS, 0)
+    y = np.nan_to_num(evaluate(formula, X), posinf=0, neginf=0)
+    return Shape.of(result.knowledge, Dataset.build(X, y, result.columns, result.target))
 
 
 @np.errstate(all="ignore")
@@ -80,6 +91,7 @@ def _simplify(
     fitted: dict[int, tuple[float, float]],
     goal: Goal,
     settings: Settings,
+    shape: Shape | None = None,
 ) -> Simplified:
     ranges, tolerance, _ = goal
     given, symbols = fitted | read_ranges(ranges, columns), symbols_for(columns)
@@ -93,6 +105,7 @@ def _simplify(
         return canonical(each, operators, positive=positive, nonzero=nonzero)
 
     best, error = min(original, tidy(original), key=len), 0.0
+    best = best if _keeps(shape, original, best) else original
     method = "algebra" if len(best) < len(original) else "none"
     if best.columns and len(best) > (1 if tolerance else 2 * len(best.columns) + 1):
         near = np.array([given.get(k, NEARBY) for k in range(len(columns))])
@@ -103,12 +116,22 @@ def _simplify(
             np.array([given.get(k, (-3 * size, 3 * size)) for k in range(len(columns))])
             for size in reaches
         ]
-        target = _Target(original, limits, near, wider, goal)
+        target = _Target(original, limits, near, wider, goal, shape)
         settings = replace(settings, operators=operators, keep_outliers=True)
         for found in sorted(map(tidy, target.candidates(best, settings)), key=len):
             if len(found) < len(best) and (met := target.meet(found)):
                 (best, error), method = met, "search"
     return Simplified(to_text(best, symbols), len(best), len(original), error, method)
+
+
+def _keeps(shape: Shape | None, original: Formula, other: Formula) -> bool:
+    """Whether all that is proved of the one is proved of the other, and nothing refuted."""
+    if shape is None or other == original:
+        return True
+    from eqseek.shapes.proofs import ROUNDS, prove_groups
+
+    before, after = (prove_groups(Model(each), shape, ROUNDS)[0] for each in (original, other))
+    return all(after[claim].status in ("proved", before[claim].status) for claim in shape.claims)
 
 
 def _check(tolerance: float | None, lacking: list[str]) -> None:
@@ -130,8 +153,10 @@ class _Target:
     """The original's values, wherever it has any, and how far each may be missed."""
 
     def __init__(
-        self, original: Formula, limits: Array, near: Array, wider: Sequence[Array], goal: Goal
-    ) -> None:
+        self, original: Formula, limits: Array, near: Array, wider: Sequence[Array], goal: Goal,
+        shape: Shape | None,
+    ) -> None:  # fmt: skip
+        self.shape = shape
         self.original, self.tolerance, self.relative = original, goal.tolerance, goal.relative
         self.fitted = self._points(near, FITTED_POINTS)
         if len(self.fitted[0]) < SEARCHED_POINTS / 10:
@@ -164,6 +189,7 @@ class _Target:
         yield from shorter
         with suppress(InputError):  # it is hardly ever defined, or its values are out of reach
             data = Dataset.build(X, y, sigma=allowed / 2 if self.tolerance else None)
+            data = replace(data, rules=replace(data.rules, shape=self.shape))
             own = replace(settings, max_size=min(len(best) - 1, LARGEST_SIZE))
             if settings.time_limit is None and settings.max_evaluations is None:
                 own = replace(own, max_evaluations=WORK * (3 if self.tolerance else 1))
@@ -172,15 +198,22 @@ class _Target:
 
     def meet(self, formula: Formula) -> tuple[Formula, float] | None:
         """The formula with the fewest digits that meet the goal, and its worst error."""
+        closest = formula
         with suppress(InputError):  # as for the search
-            formula = self._minimax(formula) if self.tolerance and formula.constants else formula
+            closest = self._minimax(formula) if self.tolerance and formula.constants else formula
+        # The search's own constants obey any shape, which the minimax ones know nothing of.
+        return self._rounded(closest) or (self._rounded(formula) if self.shape else None)
+
+    def _rounded(self, formula: Formula) -> tuple[Formula, float] | None:
         X, y, allowed = self.tested
         if len(y) < LEAST_POINTS or not np.all(np.abs(evaluate(formula, X) - y) <= allowed):
+            return None
+        if not _keeps(self.shape, self.original, formula):
             return None
         for digits in range(3, 18):
             rounded = formula.with_constants(float(f"{v:.{digits}g}") for v in formula.constants)
             errors = np.abs(evaluate(rounded, X) - y)
-            if np.all(errors <= allowed):
+            if np.all(errors <= allowed) and _keeps(self.shape, self.original, rounded):
                 break
         return rounded, float(np.nanmax(errors / (np.abs(y) if self.relative else 1), initial=0))
 

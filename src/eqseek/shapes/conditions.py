@@ -22,7 +22,7 @@ from eqseek.expression.formula import FIXED, Formula
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate, evaluate_blocks
 from eqseek.model.roles import tagged
-from eqseek.shapes.limits import limit_of
+from eqseek.shapes.limits import has_pole_beyond, limit_of
 
 # More probes cost more to screen each candidate; fewer leave more for the proofs to refute.
 POINTS, LINES, LINE_POINTS, LONE_LINE_POINTS, EQUAL_POINTS = 768, 32, 14, 160, 48
@@ -71,7 +71,13 @@ class Conditions:
         for (claim, _), span in zip(self.lines, self._spans, strict=True):
             if claim.kind == "asymptote":
                 limit = limit_of(tagged(formula, 1), claim.columns[0], self.shape.box)
-                yield span, limit if isinstance(limit, Formula) else Formula.number(np.nan)
+                # To fall back from a pole is not what anyone means by levelling off.
+                if isinstance(limit, Formula) and not has_pole_beyond(
+                    formula, claim.columns[0], self.shape.box
+                ):
+                    yield span, limit
+                else:
+                    yield span, Formula.number(np.nan)
 
     def undefined(self, values: Array) -> Iterator[Claim]:
         for (claim, _), span in zip(self.lines, self._spans, strict=True):

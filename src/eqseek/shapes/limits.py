@@ -9,6 +9,7 @@ terms cancel, there is no answer.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache, reduce
 from typing import NamedTuple
@@ -16,14 +17,18 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.data.dataset import Array
+from eqseek.data.ranges import points_within
 from eqseek.expression.assembly import step
 from eqseek.expression.formula import Formula
 from eqseek.expression.intervals import LIBRARY, Interval, around
 from eqseek.expression.operators import BY_NAME
+from eqseek.kernels.evaluate import evaluate
 from eqseek.shapes.enclosing import enclose
 
 Scale = dict[Formula | str, Fraction]  # the powers of X, of LOG_X, and of exp(u) for each u
 X, LOG_X, HUGE = "x", "log(x)", 1e300
+RAYS = 8  # from the working range outwards, along which poles are sought
+REACHES = np.r_[0, np.geomspace(0.01, 1e4, 40), np.geomspace(1e5, 1e280, 23)]  # times its end
 ZERO, ONE = Formula.number(0), Formula.number(1)
 _REWRITTEN = {
     "-": "u + -v", "sqrt": "u**0.5", "log10": "log(u)/log(10)",
@@ -54,6 +59,35 @@ def limit_of(
     except (_UndecidedError, ArithmeticError):
         return None
     return None if isinstance(found, Formula) and column in found.columns else found
+
+
+@lru_cache(256)
+def has_pole_beyond(formula: Formula, column: int, box: tuple[tuple[float, float], ...]) -> bool:
+    """Whether a divisor is seen to change sign between the range's end and the limit."""
+    for divisor in _divisors(formula):
+        if column in divisor.columns:
+            signs = evaluate(divisor, _rays(column, box)).reshape(RAYS, -1)
+            if np.any((signs > 0).any(axis=1) & (signs < 0).any(axis=1)):
+                return True
+    return False
+
+
+@lru_cache(8)
+def _rays(column: int, box: tuple[tuple[float, float], ...]) -> Array:
+    points = points_within(np.array(box), RAYS, 0).repeat(len(REACHES), axis=0)
+    points[:, column] = box[column][1] + np.abs(box[column]).max() * np.tile(REACHES, RAYS)
+    return points
+
+
+def _divisors(formula: Formula) -> Iterator[Formula]:
+    """Those of a formula with regimes may be in one that does not apply, so they are left out."""
+    name, operands = formula.split()
+    if name == "/":
+        yield operands[1]
+    elif name == "**" and len(operands[1]) == 1 and operands[1].nodes["value"][0] < 0:
+        yield operands[0]
+    for each in operands if name and not BY_NAME[name].relation else ():
+        yield from _divisors(each)
 
 
 def _combined(first: Scale, second: Scale, power: Fraction | int) -> Scale:
