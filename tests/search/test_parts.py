@@ -8,11 +8,13 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import least_squares
 
 from eqseek.data.dataset import Dataset
-from eqseek.expression.assembly import step
+from eqseek.expression.assembly import step, times
 from eqseek.expression.formula import Formula
+from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.kernels.evaluate import evaluate, gradient
 from eqseek.search import strategies
+from eqseek.search.context import PreparedProblem
 from eqseek.search.strategies.phases.carrier import find_carrier
 from eqseek.search.strategies.phases.periodogram import find_phase
 from eqseek.search.strategies.reduction.separability import plain_terms
@@ -21,7 +23,10 @@ from eqseek.search.strategies.terms.library import Library, Vocabulary
 from eqseek.search.strategies.terms.projection import Term, fit, scan
 from eqseek.search.subexpressions import plain_functions
 from eqseek.selection.description_length import structure_cost
+from eqseek.selection.front import Front
+from eqseek.selection.proposer import Problem, Snapshot, Task
 from eqseek.selection.repeats import REPEAT_COST, repeat_rebate
+from eqseek.selection.scorer import Scorer
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 A = Formula.variable(0)
@@ -115,7 +120,7 @@ def test_a_sum_along_a_trajectory_is_told_from_approximations(terms_alone):
     t = np.linspace(0, 20, 400)
     x = solve_ivp(rate, (0, 20), [0.5], t_eval=t, rtol=1e-8).y[0]
     written = np.vectorize(lambda value: float(f"{value:.7g}"))
-    result = search(written(np.column_stack([t, x])), written(rate(t, x)), max_evaluations=8000)
+    result = search(written(np.column_stack([t, x])), written(rate(t, x)), max_evaluations=2500)
     elsewhere = np.random.default_rng(0).uniform(0.1, 8, (50, 2))  # far off the trajectory
     found = evaluate(picked(result).formula, elsewhere)
     assert found == pytest.approx(rate(*elsewhere.T), abs=1e-4), text_of(result)
@@ -142,6 +147,26 @@ def test_a_plane_wave_of_any_rates_is_found_through_noise():
     summands, _ = next(filter(None, finds))
     rates = sum(each.rate * each.exponents for each in summands)
     assert rates * np.sign(rates[0]) == pytest.approx([2.37, -1.71], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("trend", "law"),
+    [("a/b", "a/b*(1 + 0.001*c*d)"), ("sqrt(a + b**2)", "sqrt(a + b**2 + 0.015*c*d)")],
+)
+def test_a_weak_term_is_found_among_many_columns(trend, law):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 5, (1000, 20))
+    truth = reference(parse(law, NAMES), X)
+    data = Dataset.build(X, truth * rng.normal(1, 0.01, len(X)))
+    front = Front(Scorer(data), DEFAULT_OPERATORS, 50)
+    front.offer([times(1.0, parse(trend, NAMES))])
+    front.settle()
+    now = Snapshot(tuple(front.members), front.pick, "noise-level", 0)
+    strategy = strategies.WeakTerms(PreparedProblem(Problem(data, DEFAULT_OPERATORS, 50)))
+    front.offer(strategy.propose(Task(None, 0, 100, now)).candidates)
+    front.settle()
+    assert front.pick.formula.columns == [0, 1, 2, 3]
+    assert np.std(evaluate(front.pick.formula, X) / truth) < 0.0015
 
 
 def test_plain_terms_are_taken_off_exactly():

@@ -19,11 +19,12 @@ from eqseek.search.strategies.sparse import Sparse
 from eqseek.search.strategies.standard import Standard
 from eqseek.search.strategies.terms import Terms
 from eqseek.search.strategies.ties import Ties
+from eqseek.search.strategies.weak_terms import WeakTerms
 from eqseek.selection.proposer import Problem, Proposer
 
 STRATEGIES: tuple[Callable[[PreparedProblem], Proposer], ...] = (
     Standard, Fresh, Regimes, Ratios, Guide, Sparse, Reduction, Refinement, Scans, Additive, Ties,
-    Terms, Phases,
+    Terms, Phases, WeakTerms,
 )  # fmt: skip
 
 

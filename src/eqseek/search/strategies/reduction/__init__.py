@@ -125,8 +125,9 @@ def _large_terms(context: SearchContext, sample: Dataset) -> Formula | None:
         return None
     known = (context.pick, *context.known)
     large = plain_terms(known[rng.integers(len(known))], PLAIN_REACH * rng.choice([1, 10]))
-    left = np.mean(np.abs(sample.y - evaluate(large, sample.X))) if large else 0
-    return large if 0 < left < SMALL * np.std(sample.y) else None
+    left = np.abs(sample.y - evaluate(large, sample.X)) if large else np.zeros(1)
+    spread = np.median(np.abs(sample.y - np.median(sample.y)))
+    return large if 0 < left.max() < np.inf and np.median(left) < SMALL * spread else None
 
 
 def _fewer_inputs(context: SearchContext, sample: Dataset, question: _Question) -> Inputs | None:

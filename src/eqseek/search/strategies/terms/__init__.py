@@ -18,7 +18,7 @@ from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate_all
 from eqseek.objectives.rounding import FULL_DIGITS, Rounding
 from eqseek.search import transforms
-from eqseek.search.context import PreparedProblem, SearchContext, is_rough
+from eqseek.search.context import ROUGH_NATS, PreparedProblem, SearchContext
 from eqseek.search.strategies.terms.attempt import Attempt, Plan
 from eqseek.search.strategies.terms.stepwise import BATCH
 from eqseek.search.strategy import SCREENING_EFFORT
@@ -27,7 +27,7 @@ from eqseek.selection.proposer import Proposal, Snapshot, Task
 
 # Of the effort: while the pick is close, and while it is rough or already exact.
 SHARE, LESSER_SHARE = 8.0, 3.0
-WAIT = 2500  # evaluations, in which most short laws are found
+WAIT = 3000  # evaluations, in which most short laws are found, and noise gets its verdict
 # A short table, or one whose residuals look like noise, is taken to be clean only once the pick
 # explains so many nats a row: its error is then under a thousandth.
 SHORT_ROWS, CLEAN_NATS = 200, 7.0
@@ -36,6 +36,8 @@ ATTEMPTS = 3  # in a chain
 # ratios and nested parts soon give every digit by chance.
 LONG_ROUNDS, PLAIN_SHARE, ROUNDED_PLAIN_SHARE = 24, 0.15, 0.7
 WORK, EFFORT, LIBRARY_EFFORT = 3 * BATCH, 230, 600  # of a round: its fits, and its time
+# Of long attempts, and of other chains. Families reach more laws, but also mimic those without them.
+FAMILY_SHARES = 0.8, 0.25
 MOST_PARTS, KNOWN_SHARE = 3, 0.7  # of chains whose first parts come from the run's good formulas
 VIEWS = {transforms.PLAIN: 8.0, transforms.Transform("1/u", "1/u"): 1.5, transforms.ROOT: 1.0}
 
@@ -53,10 +55,10 @@ class Terms:
         data, verdict = self.problem.data, snapshot.verdict
         if snapshot.evaluations < WAIT or not len(self.problem.columns):
             return 0
-        is_clean = snapshot.front[0].nll - snapshot.pick.nll > CLEAN_NATS * data.count
-        if not is_clean and (verdict == "noise-level" or len(data) <= SHORT_ROWS):
+        explained = (snapshot.front[0].nll - snapshot.pick.nll) / data.count
+        if explained < CLEAN_NATS and (verdict == "noise-level" or len(data) <= SHORT_ROWS):
             return 0
-        return LESSER_SHARE if verdict == "exact" or is_rough(snapshot, data) else SHARE
+        return LESSER_SHARE if verdict == "exact" or explained < ROUGH_NATS else SHARE
 
     def quota(self, state: Any, evaluations: int) -> int:
         return LONG_ROUNDS * WORK
@@ -88,13 +90,14 @@ def _first_plan(context: SearchContext) -> Plan:
         return Plan(context.pick, left=ATTEMPTS - 1)
     is_rounded = context.problem.format.digits < FULL_DIGITS
     if rng.random() < (ROUNDED_PLAIN_SHARE if is_rounded else PLAIN_SHARE):
-        return Plan(context.pick, rounds=LONG_ROUNDS)
+        return Plan(context.pick, rounds=LONG_ROUNDS, has_families=rng.random() < FAMILY_SHARES[0])
     view = transforms.draw_view(VIEWS, context.data.y, operators, rng)
     is_ratio = view.outer != "1/u" and "/" in operators and context.turn % 2 == 1
     parts = plain_functions(context.known[-4:])
     if not parts or rng.random() > KNOWN_SHARE:
         parts = simple_functions(context.some_columns())
-    return Plan(context.pick, view, is_ratio, _some_parts(context, parts), (), ATTEMPTS - 1)
+    plan = Plan(context.pick, view, is_ratio, _some_parts(context, parts), left=ATTEMPTS - 1)
+    return plan._replace(has_families=rng.random() < FAMILY_SHARES[1])
 
 
 def _some_parts(context: SearchContext, parts: Sequence[Formula]) -> tuple[Formula, ...]:

@@ -50,6 +50,7 @@ class Plan(NamedTuple):
     stems: tuple[Formula, ...] = ()
     left: int = 0  # attempts after this one
     rounds: int = 9
+    has_families: bool = True
 
 
 class Attempt:
@@ -145,18 +146,18 @@ def _vocabulary(context: SearchContext, X: Array, columns: Sequence[int], plan: 
     formulas = [*map(Formula.variable, columns), *plan.parts]
     costs = CHOICE_PRICE * math.log(len(formulas)) + rng.normal(0, JITTER, len(formulas))
     inputs = dict(zip(formulas, np.maximum(costs, 0).tolist(), strict=True))
-    found = list(_factors(inputs, X, rng))
+    found = list(_factors(inputs, X, plan.has_families, rng))
     if not operators >= DEFAULT_OPERATORS:
         found = [own for own in found if own.written(1, own.centre).operators <= operators]
     return Vocabulary(inputs, dict.fromkeys(plan.stems, STEM_COST), found)
 
 
 def _factors(
-    inputs: dict[Formula, float], X: Array, rng: np.random.Generator
+    inputs: dict[Formula, float], X: Array, has_families: bool, rng: np.random.Generator
 ) -> Iterator[factors.Factor]:
     for (formula, cost), x in zip(inputs.items(), evaluate_all(list(inputs), X), strict=True):
         own = factors.functions_of_input(formula, bool(x.min() < 0 < x.max()))
-        if len(formula) == 1:
+        if has_families and len(formula) == 1:
             own = [*own, *factors.families(formula.columns[0], x)]
         cost += NESTING_COST * (len(formula) > 1)
         extra = [*(cost + rng.normal(0, FAMILY_JITTER, len(factors.OUTERS))).tolist(), cost]
