@@ -27,9 +27,7 @@ TASK_MODELS, LONG_TASK_MODELS, LONG_ROWS = 160, 24, 500
 ROWS, COLUMNS = 300, 12  # the most that models are compared on
 STEPS = 30
 SHARE, LONG_TABLE_WORK = 0.4, 5000  # of the effort; and the evaluations that a long table waits
-# A long table waits longer if it has several columns, or a pick that leaves a pattern though it
-# explains so many nats a row. It is then more likely a clean law of another kind.
-LAW_WORK, CLOSE_NATS = 20_000, 4.6
+LAW_WORK = 20_000  # and one of several columns, while its pick leaves a pattern
 WORK, EFFORT = 5, 110  # of one model: its fits, and its time in fits on 64 rows
 MOST_MODELS = 500  # in one chain; a long table of several columns is seldom a standard curve
 WIDE_MODELS = 160
@@ -81,9 +79,7 @@ class Standard:
         """Clean laws, which tend to come in longer tables, are usually found before it begins."""
         data = self.problem.data
         is_due = snapshot.evaluations >= (SOLO_WORK if len(data) <= ROWS else LONG_TABLE_WORK)
-        explained = (snapshot.front[0].nll - snapshot.pick.nll) / data.count
-        is_unlikely = len(self.problem.columns) > 1 or explained > CLOSE_NATS
-        if len(data) > LONG_ROWS and snapshot.verdict == "approximate" and is_unlikely:
+        if self._room == WIDE_MODELS and snapshot.verdict == "approximate":
             is_due = snapshot.evaluations >= LAW_WORK
         is_wanted = data.rules.catalogue and len(self.problem.columns) > 0
         return SHARE * (is_due and is_wanted and snapshot.verdict != "exact")

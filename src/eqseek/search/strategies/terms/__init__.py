@@ -36,7 +36,7 @@ ATTEMPTS = 3  # in a chain
 # ratios and nested parts soon give every digit by chance.
 LONG_ROUNDS, PLAIN_SHARE, ROUNDED_PLAIN_SHARE = 24, 0.15, 0.7
 WORK, EFFORT, LIBRARY_EFFORT = 3 * BATCH, 230, 600  # of a round: its fits, and its time
-# Of long attempts, and of other chains. Families reach more laws, but also mimic those without them.
+# Of long attempts, and of other chains. Families reach more laws, but mimic those without them.
 FAMILY_SHARES = 0.8, 0.25
 MOST_PARTS, KNOWN_SHARE = 3, 0.7  # of chains whose first parts come from the run's good formulas
 VIEWS = {transforms.PLAIN: 8.0, transforms.Transform("1/u", "1/u"): 1.5, transforms.ROOT: 1.0}
