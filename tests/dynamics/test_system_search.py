@@ -17,8 +17,8 @@ from eqseek.dynamics.options import SearchOptions
 from eqseek.dynamics.search import search_systems
 from eqseek.dynamics.search.expansion import terms_of
 from eqseek.dynamics.search.prices import Known, Prices
-from eqseek.dynamics.search.projection import Projector, Regression
-from eqseek.dynamics.search.terms import Equation, Term
+from eqseek.dynamics.search.projection import LinearProblem, Projector
+from eqseek.dynamics.search.terms import Term, TermSum
 from eqseek.dynamics.search.thinning import thinned
 from eqseek.dynamics.search.weak_form import Reference, WeakForm, bumps
 from eqseek.expression.loosening import free_decimals
@@ -88,7 +88,7 @@ def test_variable_projection_agrees_with_scipy():
     target = mapped(None, 1, 3, -0.5, 2) + 0.05 * rng.standard_normal(40)
     expected = curve_fit(mapped, x, target, [1, 3, -0.5, 2])[0]
     terms = terms_of(free_decimals(parse("(1 + x)/(20.3 + x**2) + x", ["x"])), x[:, None], 1)
-    fit = Projector(Regression(x[:, None], matrix, target, x, x, 0)).fit(terms).equation
+    fit = Projector(LinearProblem(x[:, None], matrix, target, x, x, 0)).fit(terms).equation
     assert [*fit.coefficients, *fit.terms[1].constants] == pytest.approx(expected, rel=0.01)
 
 
@@ -105,13 +105,13 @@ def test_a_formula_is_a_sum_of_its_terms(text):
     formula = free_decimals(parse(text, ["x", "y"]))
     terms, values = terms_of(formula, X, 2), evaluate(formula, X)
     lines = evaluate_all([term.formula for term in terms], X).T
-    equation = Equation(tuple(terms), tuple(np.linalg.lstsq(lines, values)[0]))
+    equation = TermSum(tuple(terms), tuple(np.linalg.lstsq(lines, values)[0]))
     assert evaluate(equation.formula, X) == pytest.approx(values)
 
 
 def test_a_term_that_another_equation_has_is_cheap():
     prices, term = Prices((0, 1), DEFAULT_OPERATORS), Term(((0, 2), (1, 1)))
-    known = Known.of([Equation((term,), (2.0,))])
+    known = Known.of([TermSum((term,), (2.0,))])
     assert prices.of_term(term, known) < prices.of_term(term, Known()) / 3
 
 
@@ -133,7 +133,7 @@ def test_the_plain_proposers_find_a_form_that_the_library_lacks():
 
     X = np.random.default_rng(0).uniform(0.5, 3, (64, 2))
     values = 1.7 * np.exp(-X[:, 0] * X[:, 1])
-    regression = Regression(X, 1e6 * np.eye(64), 1e6 * values, values, np.ones(64), 1.0)
+    regression = LinearProblem(X, 1e6 * np.eye(64), 1e6 * values, values, np.ones(64), 1.0)
     task = Assignment(regression, Prices((0, 1), DEFAULT_OPERATORS), (), (), 30, 2500, np.inf, 0, 1)
     with np.errstate(all="ignore"):
         best = search_freely(None, task).ranked[0]

@@ -16,7 +16,7 @@ from eqseek.data.constraints import Rules
 from eqseek.dynamics.courses import TimeCourses
 from eqseek.dynamics.options import Found, SearchOptions
 from eqseek.dynamics.search.driver import Search
-from eqseek.dynamics.search.functions import Functions
+from eqseek.dynamics.search.functions import UnknownFunctions
 from eqseek.dynamics.search.ranking import Budget
 from eqseek.dynamics.search.thinning import thinned
 from eqseek.dynamics.search.unknowns import Rates, Unknowns
@@ -54,10 +54,12 @@ def _unknowns(
 ) -> Unknowns:
     functions, units = functions_of(options.operators), options.units
     if template:
-        return Functions(courses, template, options.operators, Rules(functions=functions), units)
+        return UnknownFunctions(
+            courses, template, options.operators, Rules(functions=functions), units
+        )
     rules = [
         Rules(
-            units=units and units.of_rate(state),
+            units=units.of_rate(state) if units else None,
             pure_constants=bool(units and units.pure_constants),
             functions=functions,
         )

@@ -11,7 +11,7 @@ from itertools import combinations, product
 from eqseek.dynamics.search.moves import ALIKE
 from eqseek.dynamics.search.prices import Known, Prices
 from eqseek.dynamics.search.stepwise import Scored
-from eqseek.dynamics.search.terms import Equation, Shape, Term
+from eqseek.dynamics.search.terms import Shape, Term, TermSum
 from eqseek.dynamics.search.unknowns import Equations
 
 # Weights of a regression's likelihood. Its errors are not all noise, so its evidence may be less
@@ -25,11 +25,11 @@ MARGIN = 12.0  # nats behind the best, beyond which a longer equation has no exc
 PAIRS, SHARED_CONSTANT = 12, 4.0  # pairs of equations that are integrated; nats that a tie saves
 
 
-def with_equations(system: Equations, changes: dict[int, Equation]) -> Equations:
+def with_equations(system: Equations, changes: dict[int, TermSum]) -> Equations:
     return tuple(changes.get(k, equation) for k, equation in enumerate(system))
 
 
-def is_polynomial(equation: Equation) -> bool:
+def is_polynomial(equation: TermSum) -> bool:
     return all(term.is_polynomial for term in equation.terms)
 
 

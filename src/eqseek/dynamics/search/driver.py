@@ -23,7 +23,7 @@ from eqseek.dynamics.search.assembly import (
     with_equations,
 )
 from eqseek.dynamics.search.judge import Judge
-from eqseek.dynamics.search.projection import Regression
+from eqseek.dynamics.search.projection import LinearProblem
 from eqseek.dynamics.search.proposals import (
     Assignment,
     Proposed,
@@ -31,9 +31,9 @@ from eqseek.dynamics.search.proposals import (
     search_library,
     search_monomials,
 )
-from eqseek.dynamics.search.ranking import Budget, Ranking, form_of
+from eqseek.dynamics.search.ranking import Budget, Ranking, structure_of
 from eqseek.dynamics.search.stepwise import Scored
-from eqseek.dynamics.search.terms import Equation
+from eqseek.dynamics.search.terms import TermSum
 from eqseek.dynamics.search.unknowns import Equations, Unknowns
 from eqseek.result.record import Stop
 from eqseek.run.executors.base import Executor
@@ -47,8 +47,8 @@ ROUNDS: tuple[Plan, ...] = (
     {search_library: 1400},
     {search_library: 1400, search_freely: 2500},
 )
-ELIMINATING_ROUND = 1
 GROWTH = 1.5  # of each round after those
+ELIMINATING_ROUND = 1  # the first whose pick is near enough to start a full quadratic system from
 PROPOSING = 0.6  # of the time or the work that is left: the most that a round's proposers may take
 PLATEAU = 4  # rounds with no new pick, after which one that leaves more than noise is accepted
 PLAIN_CONSTANTS = 3  # a rate with more may be a close imitation, even where it fits exactly
@@ -61,7 +61,7 @@ class Search:
     ) -> None:
         """Whatever the limits, it then has some system to return."""
         self.unknowns, self.executor, self.budget = unknowns, executor, budget
-        nothing = (Equation(),) * len(unknowns.prices)
+        nothing = (TermSum(),) * len(unknowns.prices)
         self.drafts: Equations = nothing  # the regressions' own best
         posed = unknowns.pose(nothing, None, False, self._deadline(PROPOSING / 2))
         judge = Judge.of(courses, unknowns, posed)
@@ -86,7 +86,9 @@ class Search:
             before = self.ranking.pick
             self._round(turn, stood)
             pick = self.ranking.pick
-            is_same = (pick and form_of(pick.equations)) == (before and form_of(before.equations))
+            is_same = (pick and structure_of(pick.equations)) == (
+                before and structure_of(before.equations)
+            )
             stood = (stood + 1) * (is_same and turn > 0)
             if not self.budget.reason and (reason := self._finding(turn, stood)):
                 break
@@ -96,7 +98,7 @@ class Search:
     def _finding(self, turn: int, stood: int) -> Stop | None:
         """Why the search need not go on, when the pick has stood for so many rounds."""
         if (pick := self.ranking.pick) and pick.fit.is_exact and self.ranking.is_close(pick):
-            return "exact" if turn >= _doubts(pick.equations) <= stood + 1 else None
+            return "exact" if min(turn, stood + 1) >= _doubts(pick.equations) else None
         if pick and self.ranking.is_close(pick):
             # No rare form is likely to be shorter than a polynomial, so that need not wait for one.
             last = len(ROUNDS) - 1 - all(map(is_polynomial, pick.equations))
@@ -149,7 +151,7 @@ class Search:
         return now + share * (self.budget.deadline - now)
 
     def _propose(
-        self, posed: Sequence[Regression], about: Equations, plan: Plan, depth: int
+        self, posed: Sequence[LinearProblem], about: Equations, plan: Plan, depth: int
     ) -> list[list[Scored]]:
         """For each unknown, equations from the best."""
         budget, options, waits = self.budget, self.budget.options, []
@@ -158,7 +160,7 @@ class Search:
         seconds = PROPOSING * (budget.deadline - time.monotonic()) / turns
         for k, (regression, prices) in enumerate(zip(posed, self.unknowns.prices, strict=True)):
             leaders = (each.equations for each in self.ranking.ranked[:SEEDS])
-            seeds: dict[object, Equation] = {}
+            seeds: dict[object, TermSum] = {}
             for system in (about, self.drafts, *leaders):
                 seeds.setdefault(system[k].form, system[k].merged)
             task = Assignment(
@@ -180,6 +182,6 @@ def _doubts(equations: Equations) -> int:
     """The rounds that an exact fit must be through: a few constants can imitate any smooth rate."""
     most = max(len(each.formula.constants) for each in equations)
     is_plain = all(map(is_polynomial, equations))
-    return (most > PLAIN_CONSTANTS - (len(equations) == 1) or not is_plain) + sum(
-        most > PLAIN_CONSTANTS + extra and not is_plain for extra in (0, 2)
-    )
+    if is_plain:
+        return int(most > PLAIN_CONSTANTS - (len(equations) == 1))
+    return 1 + (most > PLAIN_CONSTANTS) + (most > PLAIN_CONSTANTS + 2)

@@ -14,7 +14,7 @@ from eqseek.data.dataset import Array
 from eqseek.dynamics.search.assembly import with_equations
 from eqseek.dynamics.search.judge import Judge
 from eqseek.dynamics.search.library import monomials
-from eqseek.dynamics.search.terms import Equation, Term, times
+from eqseek.dynamics.search.terms import Term, TermSum, times
 from eqseek.dynamics.search.unknowns import Equations
 from eqseek.kernels.evaluate import evaluate, evaluate_all
 
@@ -47,7 +47,7 @@ def quadratic(equations: Equations, judge: Judge) -> Equations | None:
     return None if None in found else tuple(filter(None, found))
 
 
-def imitation(equation: Equation, terms: Sequence[Term], X: Array) -> Equation | None:
+def imitation(equation: TermSum, terms: Sequence[Term], X: Array) -> TermSum | None:
     """The sum of these terms that comes nearest to an equation, on some rows."""
     lines = evaluate_all([term.formula for term in terms], X)
     sizes, target = np.linalg.norm(lines, axis=1), evaluate(equation.formula, X)
@@ -58,4 +58,4 @@ def imitation(equation: Equation, terms: Sequence[Term], X: Array) -> Equation |
     lines = lines / sizes[:, None]
     shares = np.linalg.solve(lines @ lines.T + RIDGE**2 * np.eye(len(terms)), lines @ target)
     shares[shares == 0] = RIDGE**2 * np.linalg.norm(target)
-    return Equation(tuple(terms), tuple((shares / sizes).tolist()))
+    return TermSum(tuple(terms), tuple((shares / sizes).tolist()))

@@ -49,7 +49,8 @@ def terms_of(formula: Formula, X: Array, width: int) -> list[Term]:
         summands = formula.fold(_leaf, _branch).summands
     except (ArithmeticError, ValueError):
         return []
-    found = (Term(each.powers, each.factor and priced(each.factor, X, width)) for each in summands)
+    parts = ((each.powers, each.factor) for each in summands)
+    found = (Term(powers, priced(factor, X, width) if factor else None) for powers, factor in parts)
     return list(dict.fromkeys(found))
 
 

@@ -20,8 +20,8 @@ from eqseek.dynamics.fit import SystemFit
 from eqseek.dynamics.multistart import carried_over, explore
 from eqseek.dynamics.search.library import monomials
 from eqseek.dynamics.search.prices import Prices
-from eqseek.dynamics.search.projection import Regression
-from eqseek.dynamics.search.terms import ONE, Equation, Term, tied
+from eqseek.dynamics.search.projection import LinearProblem
+from eqseek.dynamics.search.terms import ONE, Term, TermSum, tied
 from eqseek.dynamics.search.unknowns import Equations, Unknowns
 from eqseek.dynamics.shooting import Shooting
 from eqseek.dynamics.system import System
@@ -46,7 +46,7 @@ UNSOLVED = (
 )
 
 
-class Functions(Unknowns):
+class UnknownFunctions(Unknowns):
     may_be_stiff = True  # since a template's own constants may start so
 
     def __init__(
@@ -66,7 +66,7 @@ class Functions(Unknowns):
         self.units = units
         self._explored: tuple[Equations, SystemFit] | None = None
         self._flexible: SystemFit | None = None
-        self._posed: list[Regression] = []
+        self._posed: list[LinearProblem] = []
 
     def _clock(self, name: str) -> int | None:
         """Which of a function's arguments is a function of time alone."""
@@ -97,7 +97,7 @@ class Functions(Unknowns):
 
     def pose(
         self, equations: Equations, fit: SystemFit | None, is_sure: bool, deadline: float
-    ) -> list[Regression]:
+    ) -> list[LinearProblem]:
         if fit is None or self._start(fit) is not fit:
             equations, fit = self._first(deadline)
         bases = [self._basis(name, fit) for name in self._arities]
@@ -129,7 +129,7 @@ class Functions(Unknowns):
             count = len(prices.columns)
             degree = max(k for k in (1, 2, 3) if k == 1 or math.comb(count + k, k) <= FIRST_TERMS)
             terms = tuple(map(Term, monomials(prices.columns, degree)))
-            equations.append(Equation(terms, tuple(next(slight) for _ in terms)))
+            equations.append(TermSum(terms, tuple(next(slight) for _ in terms)))
             lines.update(equations[-1].coefficients[: count + 1])
         system = self._filled([each.formula for each in equations], None)
         given = dict(zip(self._template.form.described, self._template.started, strict=True))
@@ -187,7 +187,7 @@ def _frozen(formula: Formula) -> Formula:
 
 def _regression(
     X: Array, held: Formula, basis: list[Formula], fit: SystemFit, slots: list[int]
-) -> Regression:
+) -> LinearProblem:
     others = [slot for slot in range(len(fit.precision_root)) if slot not in slots]
     root = upper(fit.precision_root[:, [*others, *slots]])[len(others) :, len(others) :]
     lines = evaluate_all(basis, X).T
@@ -197,4 +197,4 @@ def _regression(
     weights = np.full(len(X), max(strengths[-1], UNSEEN * strengths[0], 1e-150))
     weights[: len(strengths)] = strengths + 1e-9 * weights[-1]
     matrix = weights[:, None] * directions
-    return Regression(X, matrix, matrix @ values, values, np.ones(len(X)), 1.0)
+    return LinearProblem(X, matrix, matrix @ values, values, np.ones(len(X)), 1.0)

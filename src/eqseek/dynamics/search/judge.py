@@ -15,7 +15,7 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.dynamics.courses import TimeCourses
 from eqseek.dynamics.fit import SystemFit
 from eqseek.dynamics.search.prices import Known, Prices
-from eqseek.dynamics.search.projection import Regression
+from eqseek.dynamics.search.projection import LinearProblem
 from eqseek.dynamics.search.unknowns import Equations, Unknowns
 from eqseek.dynamics.shooting import LOOSE, TIGHT, Shooting
 from eqseek.dynamics.system import System
@@ -39,7 +39,7 @@ LEAST_COUNT = 20
 CHANCE = 2.0  # standard errors: the correlation of successive residuals that white noise may show
 
 
-class Candidate(NamedTuple):
+class ScoredSystem(NamedTuple):
     equations: Equations
     fit: SystemFit
     nll: float  # tempered
@@ -63,7 +63,7 @@ class Judge:
     is_lenient: bool = False  # then the noise keeps its levels, and a trajectory may not break
 
     @staticmethod
-    def of(courses: TimeCourses, unknowns: Unknowns, posed: Sequence[Regression]) -> Judge:
+    def of(courses: TimeCourses, unknowns: Unknowns, posed: Sequence[LinearProblem]) -> Judge:
         tables = [(each.X, each.values) for each in posed]
         return Judge(
             Shooting(courses), unknowns.prices, tables, unknowns.units, unknowns.may_be_stiff
@@ -78,7 +78,7 @@ class Judge:
 
     def assess(
         self, equations: Equations, system: System, near: Array | None, bar: float, deadline: float
-    ) -> Candidate | None:
+    ) -> ScoredSystem | None:
         """Fit and price a system. One that is well over `bar` gets only a loose fit."""
         form = self.form_cost(equations) + (self.units.cost(system) if self.units else 0)
         if form == math.inf or (self.units and not self.units.allows(system)):
@@ -108,11 +108,11 @@ class Judge:
 
     def _priced(
         self, equations: Equations, system: System, fit: SystemFit, form: float
-    ) -> Candidate:
+    ) -> ScoredSystem:
         values = dict(zip(system.constants, fit.system.constants, strict=True))
         moved = tuple(equation.moved(values) for equation in equations)
         nll = self.temper * (fit.nll + LOOSE_COST * (fit.slack > TIGHT))
-        return Candidate(moved, fit, nll, form + constants_cost(fit, self.temper))
+        return ScoredSystem(moved, fit, nll, form + _values_cost(fit, self.temper))
 
     def form_cost(self, equations: Equations) -> float:
         cost, known = 0.0, Known()
@@ -137,7 +137,7 @@ class Judge:
         )
 
 
-def constants_cost(fit: SystemFit, temper: float) -> float:
+def _values_cost(fit: SystemFit, temper: float) -> float:
     """Of sending each constant to within its error; or as one, if that is shorter.
 
     Such a constant stays fitted, since the data cannot show that it is exactly one.
@@ -175,7 +175,7 @@ def assess_all(
     near: Array | None,
     bar: float,
     deadline: float,
-) -> list[Candidate | None]:
+) -> list[ScoredSystem | None]:
     """A worker's task. What the deadline cuts off is left out."""
     found = []
     for equations, system in batch:

@@ -12,7 +12,7 @@ import numpy as np
 from eqseek.data.dataset import Array
 from eqseek.dynamics.search.families import common_factors, own_factors
 from eqseek.dynamics.search.prices import Known, Prices
-from eqseek.dynamics.search.projection import Regression
+from eqseek.dynamics.search.projection import LinearProblem
 from eqseek.dynamics.search.terms import Factor, Powers, Term, times
 from eqseek.kernels.evaluate import evaluate_all
 from eqseek.selection.description_length import CONSTANT_COST
@@ -35,7 +35,7 @@ class Columns:
     """Terms, with the unit vector that the regression maps each to. Like terms are adjacent."""
 
     def __init__(
-        self, regression: Regression, powers: Sequence[Powers], factors: Sequence[Factor | None]
+        self, regression: LinearProblem, powers: Sequence[Powers], factors: Sequence[Factor | None]
     ) -> None:
         self.powers, self.factors = powers, factors
         self._regression = regression
@@ -78,13 +78,13 @@ class Columns:
             places = places[np.argpartition(scores[places], most)[:most]]
         places = places[np.argsort(scores[places], kind="stable")]
         firsts = np.sort(np.unique(self.shapes[places], return_index=True)[1])
-        return iter(places[firsts[:count]].tolist())
+        return map(int, places[firsts[:count]])
 
 
 class Library:
     def __init__(
         self,
-        regression: Regression,
+        regression: LinearProblem,
         prices: Prices,
         known: Known,
         others: Sequence[Factor],
@@ -154,7 +154,7 @@ class Library:
         return columns
 
 
-def scores(columns: Columns, span: Array, regression: Regression) -> tuple[Array, Array]:
+def scores(columns: Columns, span: Array, regression: LinearProblem) -> tuple[Array, Array]:
     """With each term added: the squares, and a rough description length."""
     rows, squares = len(regression.target), float(span[-1] @ span[-1])
     left = np.maximum(squares - columns.gains(span), 1e-12 * squares)

@@ -13,7 +13,7 @@ from itertools import combinations
 import numpy as np
 
 from eqseek.dynamics.fit import SystemFit
-from eqseek.dynamics.search.terms import Equation, Shape, Term
+from eqseek.dynamics.search.terms import Shape, Term, TermSum
 from eqseek.dynamics.search.unknowns import Equations
 from eqseek.dynamics.search.variants import replaced, snapped
 from eqseek.fitting.gauss_newton import invert
@@ -55,7 +55,7 @@ class Neighbourhood:
 
     def _moved(self, values: Mapping[float, float]) -> Equations:
         moved = (equation.moved(values).pairs for equation in self.equations)
-        return tuple(Equation.of(pair for pair in pairs if pair[1]) for pairs in moved)
+        return tuple(TermSum.of(pair for pair in pairs if pair[1]) for pairs in moved)
 
     def drops(self) -> Iterator[Move]:
         """A coefficient that is tied takes all its terms with it."""
@@ -94,7 +94,7 @@ class Neighbourhood:
                     loss, values = self._constrained(weights, 0)
                     if loss < HOPELESS and abs(c) != 1:
                         rest = [pair for pair in self.equations[j].pairs if pair != (term, c)]
-                        new = Equation.of([*rest, *((term, share) for share in shares)])
+                        new = TermSum.of([*rest, *((term, share) for share in shares)])
                         whole = (*self.equations[:j], new, *self.equations[j + 1 :])
                         yield loss, tuple(each.moved(values) for each in whole)
 
@@ -123,7 +123,7 @@ class Neighbourhood:
                 yield (
                     0.0,
                     tuple(
-                        Equation(tuple(replaced(each.terms, factor, new)), each.coefficients).merged
+                        TermSum(tuple(replaced(each.terms, factor, new)), each.coefficients).merged
                         if any(term.factor == factor for term in each.terms)
                         else each
                         for each in self.equations

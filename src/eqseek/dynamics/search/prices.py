@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from eqseek.data.constraints import Rules
-from eqseek.dynamics.search.terms import Equation, Factor, Powers, Shape, Term, within
+from eqseek.dynamics.search.terms import Factor, Powers, Shape, Term, TermSum, within
 from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
 from eqseek.selection.description_length import (
@@ -43,7 +43,7 @@ class Known:
     kinds: set[bytes] = field(default_factory=set)
 
     @staticmethod
-    def of(equations: Iterable[Equation]) -> Known:
+    def of(equations: Iterable[TermSum]) -> Known:
         known = Known()
         for equation in equations:
             for term in equation.terms:
@@ -120,7 +120,7 @@ class Prices:
         return cost
 
 
-def constants_cost(strengths: Iterable[float], level: float) -> float:
+def strengths_cost(strengths: Iterable[float], level: float) -> float:
     """Of sending constants that are so many standard errors from zero, at a level of one."""
     return sum(CONSTANT_COST + math.log1p(strength / level) for strength in strengths)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqseek.dynamics.search.terms import Equation, Term, form_of
+from eqseek.dynamics.search.terms import Term, TermSum, form_of
 from eqseek.expression.formula import FIXED, NODE
 from eqseek.jit.blocks import Array, allocate, fill, from_blocks, load, store, to_blocks, total
 from eqseek.jit.compiler import kernel, subroutine
@@ -26,7 +26,7 @@ DEPENDENT = 1e-11  # of a column's length: what is left of one that the earlier 
 SETTLED = 0.02  # of the squares on one row: a smaller gain changes no ranking
 
 
-class Regression(NamedTuple):
+class LinearProblem(NamedTuple):
     """Least squares on a linear map of a formula f: `matrix @ f(X)` should be `target`."""
 
     X: Array
@@ -46,7 +46,7 @@ class Regression(NamedTuple):
 
 
 class Projection(NamedTuple):
-    equation: Equation
+    equation: TermSum
     squares: float
     strengths: list[float]  # each constant over its error at a level of one, given those after it
 
@@ -138,12 +138,12 @@ def _solve(work: _Workspace, nodes: Array, bounds: Array) -> float:
         for block in range(len(work.data)):
             forward(own, work.data, block, work.tape, block)
             store(work.lines, block, 0, load(work.tape, block, len(own) - 1))
-        if not _append(work, np.int64(0), term):
+        if not _append(work, 0, term):
             return math.inf
     for block in range(len(work.columns)):
         store(work.columns, block, MOST_CONSTANTS, load(work.target, block, 0))
-    squares = _orthogonalise(work, np.int64(MOST_CONSTANTS), count)
-    _substitute(work.root, np.int64(0), count, work.constants)
+    squares = _orthogonalise(work, MOST_CONSTANTS, count)
+    _substitute(work.root, 0, count, work.constants)
     return squares
 
 
@@ -165,7 +165,7 @@ def _linearise(work: _Workspace, nodes: Array, bounds: Array, inner: int) -> flo
             backward(own, slots, work.data, block, work.tape, work.adjoints, work.lines)
     for place in range(count, count + inner):
         _append(work, place - count, place)
-        work.root[place, MOST_CONSTANTS] = _dot(work.columns, place, np.int64(MOST_CONSTANTS))
+        work.root[place, MOST_CONSTANTS] = _dot(work.columns, place, MOST_CONSTANTS)
         gain += work.root[place, MOST_CONSTANTS] ** 2
     _substitute(work.root, count, count + inner, work.steps[1])
     return gain
@@ -216,7 +216,7 @@ def _project(
 class Projector:
     """Fits sums of terms to one regression."""
 
-    def __init__(self, regression: Regression) -> None:
+    def __init__(self, regression: LinearProblem) -> None:
         data, matrix = to_blocks(regression.X), to_blocks(regression.matrix, 0.0)
         self._rows, size = len(regression.target), MOST_CONSTANTS + 1
         self._work = _Workspace(
@@ -249,7 +249,7 @@ class Projector:
         if inner and steps:
             values = dict(zip(work.origins[:inner].tolist(), constants[len(terms) :], strict=True))
             terms = [term.moved(values) for term in terms]
-        equation = Equation(tuple(terms), tuple(constants[: len(terms)]))
+        equation = TermSum(tuple(terms), tuple(constants[: len(terms)]))
         return Projection(equation, squares, strengths)
 
     def span(self) -> Array:

@@ -1,7 +1,8 @@
 """The tasks that propose equations for one regression. Each is a pure function.
 
-One is the stepwise search over a library. The other sets the plain search's strategies to work on
-a table of estimated rates, and judges all that they propose on the regression itself.
+The stepwise search goes over monomials, or over a whole library. `search_freely` sets the plain
+search's strategies to work on a table of estimated rates, and judges all that they propose on the
+regression itself.
 """
 
 from __future__ import annotations
@@ -19,9 +20,9 @@ from eqseek.dynamics.search.assembly import holders, leaders, polynomials, promi
 from eqseek.dynamics.search.expansion import terms_of
 from eqseek.dynamics.search.library import Library
 from eqseek.dynamics.search.prices import Prices
-from eqseek.dynamics.search.projection import Regression
+from eqseek.dynamics.search.projection import LinearProblem
 from eqseek.dynamics.search.stepwise import Pool, Scored, Stepwise
-from eqseek.dynamics.search.terms import Equation, form_of
+from eqseek.dynamics.search.terms import TermSum, form_of
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import DEFAULT_OPERATORS, PIECEWISE
@@ -40,10 +41,10 @@ PRUNED = 6  # of the proposers' best, which lose their terms one by one
 
 
 class Assignment(NamedTuple):
-    regression: Regression
+    regression: LinearProblem
     prices: Prices
-    others: tuple[Equation, ...]  # the rest of the system
-    seeds: tuple[Equation, ...]  # the best so far
+    others: tuple[TermSum, ...]  # the rest of the system
+    seeds: tuple[TermSum, ...]  # the best so far
     max_size: int
     work: int  # in fits
     seconds: float
@@ -90,7 +91,7 @@ def search_freely(_: object, task: Assignment) -> Proposed:
     return Proposed(_kept(pool, task), max(work, 1))
 
 
-def _table(regression: Regression, prices: Prices, columns: list[int]) -> Dataset:
+def _table(regression: LinearProblem, prices: Prices, columns: list[int]) -> Dataset:
     shares = regression.deviations / np.median(regression.deviations)
     weights = shares.clip(1 / WEIGHT_RANGE, WEIGHT_RANGE) ** -2
     data = Dataset.build(regression.X[:, columns], regression.values, weights=weights)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from eqseek.dynamics.fit import Ranked
 from eqseek.dynamics.options import SearchOptions
 from eqseek.dynamics.search.exchanges import exchanges, quadratic
-from eqseek.dynamics.search.judge import Candidate, Judge, assess_all, correlation, temper_for
+from eqseek.dynamics.search.judge import Judge, ScoredSystem, assess_all, correlation, temper_for
 from eqseek.dynamics.search.moves import Move, Neighbourhood, with_ties
 from eqseek.dynamics.search.terms import tidied
 from eqseek.dynamics.search.unknowns import Equations, Unknowns
@@ -52,22 +52,22 @@ class Ranking:
         self, judge: Judge, unknowns: Unknowns, executor: Executor, budget: Budget
     ) -> None:
         self.judge, self._unknowns, self._executor, self._budget = judge, unknowns, executor, budget
-        self.ranked: list[Candidate] = []
-        self._fits: dict[object, Candidate] = {}
+        self.ranked: list[ScoredSystem] = []
+        self._fits: dict[object, ScoredSystem] = {}
         self._attempts: dict[object, int] = {}
         self._explored: set[object] = set()
         self._exchanged: set[object] = set()
 
     @property
-    def pick(self) -> Candidate | None:
+    def pick(self) -> ScoredSystem | None:
         return self.ranked[0] if self.ranked else None
 
-    def reported(self, candidate: Candidate) -> Ranked:
+    def reported(self, candidate: ScoredSystem) -> Ranked:
         """With a length that holds the pick's whole likelihood, however that was tempered."""
         pick = self.ranked[0]
         return Ranked(candidate.fit, candidate.length - pick.nll + pick.fit.nll)
 
-    def is_close(self, candidate: Candidate | None) -> bool:
+    def is_close(self, candidate: ScoredSystem | None) -> bool:
         """Whether it leaves only noise."""
         if candidate is None or candidate.fit.slack > TIGHT:
             return False
@@ -89,15 +89,15 @@ class Ranking:
                 if each.length < self.ranked[0].length + NEAR
             )
             start = next(
-                (each for each in near if form_of(each.equations) not in self._explored), None
+                (each for each in near if structure_of(each.equations) not in self._explored), None
             )
             if start is None:
                 return
-            self._explored.add(form_of(start.equations))
+            self._explored.add(structure_of(start.equations))
             moves = Neighbourhood(start.equations, start.fit, self.judge.temper).moves()
             self._integrate(moves[:MOVES], start, is_move=True)
 
-    def _rewrite(self, old: Candidate) -> None:
+    def _rewrite(self, old: ScoredSystem) -> None:
         """Where a fit has turned a gain into a loss, write it as one."""
         system = self._unknowns.system(old.equations, old.fit)
         if (
@@ -106,12 +106,12 @@ class Ranking:
         ):
             found = self.judge.assess(old.equations, system, old.fit.values, math.inf, math.inf)
             if found and found.length < old.length + 1:
-                self._fits[form_of(old.equations)] = self.ranked[0] = found
+                self._fits[structure_of(old.equations)] = self.ranked[0] = found
 
     def exchange(self) -> None:
         """Add and change terms of the pick, for as long as that gives a new one."""
         while (pick := self.pick) and not (self._budget.reason or pick.fit.is_exact):
-            if (form := form_of(pick.equations)) in self._exchanged:
+            if (form := structure_of(pick.equations)) in self._exchanged:
                 return
             self._exchanged.add(form)
             self._integrate(map(with_ties, exchanges(pick.equations, self.judge)), pick)
@@ -123,7 +123,7 @@ class Ranking:
         system = start and not start.fit.is_exact and quadratic(start.equations, self.judge)
         while system and start and not self._budget.reason:
             self._integrate([system], start, is_move=True, bar=math.inf)
-            start = self._fits.get(form_of(system))
+            start = self._fits.get(structure_of(system))
             if not start or start.nll > self.ranked[0].nll + 2 * NEAR:
                 return
             moves = Neighbourhood(start.equations, start.fit, self.judge.temper).drops()
@@ -155,7 +155,7 @@ class Ranking:
     def _integrate(
         self,
         systems: Iterable[Equations],
-        like: Candidate | None,
+        like: ScoredSystem | None,
         is_due: bool = False,
         is_move: bool = False,
         bar: float | None = None,
@@ -170,7 +170,10 @@ class Ranking:
         new: dict[object, Equations] = {}
         for equations in map(tidied, systems):
             has_room = is_due or len(new) < budget.work_left
-            if has_room and self._attempts.get(form := form_of(equations), 0) < ATTEMPTS + is_move:
+            if (
+                has_room
+                and self._attempts.get(form := structure_of(equations), 0) < ATTEMPTS + is_move
+            ):
                 new.setdefault(form, equations)
         fit, forms = like and like.fit, list(new)
         pairs = [(each, self._unknowns.system(each, fit)) for each in new.values()]
@@ -187,7 +190,7 @@ class Ranking:
         if self.pick and self.pick is not pick:
             budget.options.on_progress(self.reported(self.pick), budget.work)
 
-    def _record(self, form: object, found: Candidate | None) -> None:
+    def _record(self, form: object, found: ScoredSystem | None) -> None:
         self._budget.work += 1
         is_final = found and found.fit.has_converged
         self._attempts[form] = max(self._attempts.get(form, 0) + 1, ATTEMPTS if is_final else 0)
@@ -195,7 +198,7 @@ class Ranking:
             self._fits[form] = found
 
 
-def form_of(equations: Equations) -> object:
+def structure_of(equations: Equations) -> object:
     """Equal for two systems that differ only in their constants' values, and not in their ties."""
     numbers: dict[float, int] = {1.0: 0}
     return tuple(

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.dynamics.search.library import Columns, Library, monomials, scores
-from eqseek.dynamics.search.prices import Known, Prices, constants_cost
-from eqseek.dynamics.search.projection import Projector, Regression
-from eqseek.dynamics.search.terms import Equation, Factor, Term
+from eqseek.dynamics.search.prices import Known, Prices, strengths_cost
+from eqseek.dynamics.search.projection import LinearProblem, Projector
+from eqseek.dynamics.search.terms import Factor, Term, TermSum
 from eqseek.dynamics.search.variants import replaced, snapped, widened
 
 MOST_TERMS = 10
@@ -31,7 +31,7 @@ LEADERS = 3  # equations, in each sweep, whose every term is swapped
 
 
 class Scored(NamedTuple):
-    equation: Equation
+    equation: TermSum
     squares: float
     nll: float
     cost: float
@@ -45,7 +45,9 @@ class Scored(NamedTuple):
 class Pool:
     """The best fit so far of each form that was tried for one equation."""
 
-    def __init__(self, regression: Regression, prices: Prices, others: Sequence[Equation]) -> None:
+    def __init__(
+        self, regression: LinearProblem, prices: Prices, others: Sequence[TermSum]
+    ) -> None:
         self.regression, self.prices, self.known = regression, prices, Known.of(others)
         self.projector, self.work = Projector(regression), 0
         self.fits: dict[object, Scored] = {}
@@ -68,7 +70,7 @@ class Pool:
             self._failed |= set() if key[1] else {key}
             return old
         count = len(found.strengths)
-        cost += constants_cost(found.strengths, self.regression.level(found.squares, count))
+        cost += strengths_cost(found.strengths, self.regression.level(found.squares, count))
         nll = self.regression.nll(found.squares, count)
         new = Scored(found.equation, found.squares, nll, cost, nll + cost)
         if old is None or new.length < old.length:
@@ -105,10 +107,10 @@ class Stepwise:
         self._extended: set[object] = set()
         self._varied: set[object] = set()
 
-    def run(self, seeds: Iterable[Equation], work: float, deadline: float) -> None:
+    def run(self, seeds: Iterable[TermSum], work: float, deadline: float) -> None:
         """Search until so many fits are made, or the clock reads `deadline`."""
         pool = self.pool
-        for seed in (Equation(), *seeds):
+        for seed in (TermSum(), *seeds):
             pool.prune(pool.fit(seed.terms))
         for _ in self._steps(work):
             if pool.work >= work or time.monotonic() > deadline:

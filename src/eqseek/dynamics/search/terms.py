@@ -86,7 +86,7 @@ class Term(NamedTuple):
         return Formula.apply("/", top, product(below)) if below else top
 
 
-class Equation(NamedTuple):
+class TermSum(NamedTuple):
     """A coefficient of exactly 1 or -1 is fixed. A term may come twice, as in (a + b)*x."""
 
     terms: tuple[Term, ...] = ()
@@ -97,24 +97,24 @@ class Equation(NamedTuple):
         return list(zip(self.terms, self.coefficients, strict=True))
 
     @staticmethod
-    def of(pairs: Iterable[tuple[Term, float]]) -> Equation:
-        return Equation(*zip(*pairs, strict=True))
+    def of(pairs: Iterable[tuple[Term, float]]) -> TermSum:
+        return TermSum(*zip(*pairs, strict=True))
 
     @property
     def form(self) -> tuple[Shape, ...]:
         return tuple(sorted(term.shape for term in self.terms))
 
     @property
-    def merged(self) -> Equation:
+    def merged(self) -> TermSum:
         """With each term once."""
         sums: dict[Term, float] = {}
         for term, coefficient in self.pairs:
             sums[term] = sums.get(term, 0.0) + coefficient
-        return Equation.of(sums.items())
+        return TermSum.of(sums.items())
 
-    def moved(self, values: Mapping[float, float]) -> Equation:
+    def moved(self, values: Mapping[float, float]) -> TermSum:
         """With a new value for each old one. A coefficient goes by its size, and keeps its sign."""
-        return Equation.of(
+        return TermSum.of(
             (
                 term.moved(values),
                 c if abs(c) == 1 else math.copysign(1, c) * values.get(abs(c), abs(c)),
@@ -158,7 +158,7 @@ def tied(
     )
 
 
-def tidied(equations: Sequence[Equation]) -> tuple[Equation, ...]:
+def tidied(equations: Sequence[TermSum]) -> tuple[TermSum, ...]:
     """With a term twice only where both its coefficients are other equations' too."""
     found = []
     for equation in equations:

@@ -11,8 +11,8 @@ from eqseek.data.constraints import Rules
 from eqseek.dynamics.courses import Array, TimeCourses
 from eqseek.dynamics.fit import SystemFit
 from eqseek.dynamics.search.prices import Prices
-from eqseek.dynamics.search.projection import Regression
-from eqseek.dynamics.search.terms import Equation, tied, within
+from eqseek.dynamics.search.projection import LinearProblem
+from eqseek.dynamics.search.terms import TermSum, tied, within
 from eqseek.dynamics.search.weak_form import LEAST_SAMPLES, Reference, WeakForm
 from eqseek.dynamics.shooting import TIGHT
 from eqseek.dynamics.system import System
@@ -20,7 +20,7 @@ from eqseek.dynamics.units import SystemUnits
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 
-Equations = tuple[Equation, ...]  # one for each unknown
+Equations = tuple[TermSum, ...]  # one for each unknown
 
 
 class Unknowns(ABC):
@@ -42,7 +42,7 @@ class Unknowns(ABC):
     @abstractmethod
     def pose(
         self, equations: Equations, fit: SystemFit | None, is_sure: bool, deadline: float
-    ) -> list[Regression]:
+    ) -> list[LinearProblem]:
         """About the best equations so far and their fit. If `is_sure`, each trusts the rest."""
 
 
@@ -80,7 +80,7 @@ class Rates(Unknowns):
 
     def pose(
         self, equations: Equations, fit: SystemFit | None, is_sure: bool, deadline: float
-    ) -> list[Regression]:
+    ) -> list[LinearProblem]:
         rates = self._rates([equation.formula for equation in equations])
         values = fit.values if fit and fit.slack <= TIGHT else None
         is_joint = is_sure and values is not None

@@ -20,9 +20,10 @@ from scipy.linalg import block_diag, cholesky, orth, solve_triangular
 
 from eqseek.data.dataset import Array
 from eqseek.dynamics.courses import TimeCourses
-from eqseek.dynamics.search.projection import Regression
+from eqseek.dynamics.search.projection import LinearProblem
 from eqseek.dynamics.search.smoothing import SHORT, noise_of, smoothed
 from eqseek.expression.formula import Formula
+from eqseek.fitting.gauss_newton import upper
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate_all, gradient
 
@@ -162,7 +163,7 @@ class WeakForm:
 
     def regressions(
         self, reference: Reference, states: Sequence[int], is_joint: bool = False
-    ) -> list[Regression]:
+    ) -> list[LinearProblem]:
         """For these states' rates. A joint one takes the forms of the other rates to be right."""
         courses, rows, base = self.courses, self.rows, reference.values
         readings = self._readings(base)
@@ -181,7 +182,7 @@ class WeakForm:
         V = block_diag(*(V for V, _ in self.matrices))
         whitened = _jointly(sides, V, rates, X) if is_joint else _singly(sides, V)
         return [
-            Regression(X, matrix, target, *self._table(readings, state, own))
+            LinearProblem(X, matrix, target, *self._table(readings, state, own))
             for state, own, (matrix, target) in zip(states, known, whitened, strict=True)
         ]
 
@@ -258,6 +259,6 @@ def _jointly(
         if free.size:
             basis = orth(free / (np.linalg.norm(free, axis=0) + 1e-300))
             whole -= basis @ (basis.T @ whole)
-        root = np.linalg.qr(whole, "r")[: len(V)]
+        root = upper(whole)[: len(V)]
         found.append((root[:, :-1] @ V, root[:, -1]))
     return found
