@@ -13,7 +13,7 @@ import numpy as np
 from eqseek.data.dataset import Array
 from eqseek.expression.assembly import total
 from eqseek.expression.formula import FIXED, Formula
-from eqseek.expression.lookups import FRACTION, level_slots, lookups, with_parts
+from eqseek.expression.lookups import FRACTION, Lookup, level_slots, lookups, with_parts
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate
 from eqseek.objectives.objective import Working
@@ -27,6 +27,30 @@ Weigh = Callable[[Array, int], Working]  # from the formula's values, and the st
 
 def has_many_levels(formula: Formula) -> bool:
     return sum(len(each.values) for each in lookups(formula)) > KERNEL_LEVELS
+
+
+def block_lookups(formula: Formula) -> list[Lookup]:
+    """Those of the category that has the most values, each once.
+
+    Two levels of one category share no row, so these values' normal equations are block diagonal.
+    """
+    by_column: dict[int, dict[tuple[int, ...], Lookup]] = {}
+    for each in lookups(formula):
+        by_column.setdefault(each.column, {})[each.slots] = each
+    sets = ([*own.values()] for own in by_column.values())
+    return max(sets, key=lambda own: sum(len(each.slots) for each in own), default=[])
+
+
+def _solve(normal: Array, pulls: Array, blocks: Array, rest: Array, damping: float) -> Array:
+    """The damped step, by the Schur complement. A line of `blocks` holds one level's places."""
+    own = normal[blocks[:, :, None], blocks[:, None]] + damping * np.eye(blocks.shape[1])
+    right = np.column_stack([normal[:, rest], pulls])
+    inner = blocks.ravel()
+    solved = np.linalg.solve(own, right[blocks]).reshape(len(inner), len(rest) + 1)
+    reduced, step = right[rest] - right[inner, :-1].T @ solved, np.empty(len(pulls))
+    step[rest] = np.linalg.solve(reduced[:, :-1] + damping * np.eye(len(rest)), reduced[:, -1])
+    step[inner] = solved[:, -1] - solved[:, :-1] @ step[rest]
+    return step
 
 
 class _Sparse:
@@ -52,10 +76,13 @@ class _Sparse:
         ]
         # A reference level has a parameter too, after the others, which never moves.
         self.start = np.array([*formula.constants, *(each.values[0] for each in found)])
-        self._looked_up = [
-            np.where(np.equal(each.slots, FIXED), len(formula.constants) + k, each.slots)[own]
-            for k, (each, own) in enumerate(zip(found, levels, strict=True))
+        slots = [
+            np.where(np.equal(each.slots, FIXED), len(formula.constants) + k, each.slots)
+            for k, each in enumerate(found)
         ]
+        self._looked_up = [each[own] for each, own in zip(slots, levels, strict=True)]
+        self.blocks = np.column_stack([slots[found.index(e)] for e in block_lookups(formula)])
+        self.rest = np.setdiff1d(np.arange(len(self.start)), self.blocks)
         self._is_plain = np.array([k not in stands_for for k in range(len(form.constants))])
         self.places = np.array([
             self._looked_up[stands_for[k]] if k in stands_for else np.full(len(X), next(plain))
@@ -78,15 +105,17 @@ def fit_levels(formula: Formula, X: Array, weigh: Weigh, steps: int) -> Formula:
         target, weights = weigh(values, step)
         lines, misses = np.nan_to_num(slopes * weights), (target - values) * weights
         normal = np.bincount(pairs, (lines[:, None] * lines[None]).ravel(), size**2)
-        normal = normal.reshape(size, size)[:count, :count]
-        pulls = np.bincount(places.ravel(), (lines * misses).ravel(), size)[:count]
+        normal = normal.reshape(size, size)
+        pulls = np.bincount(places.ravel(), (lines * misses).ravel(), size)
+        normal[count:] = normal[:, count:] = pulls[count:] = 0  # the references
         scales, before = np.sqrt(np.diag(normal)) + 1e-150, float(misses @ misses)
         if not np.isfinite(normal.sum() + before):
             break
+        normal /= scales
+        normal /= scales[:, None]
         for _ in range(RETRIES):
-            damped = normal / np.outer(scales, scales) + damping * np.eye(count)
-            trial = parameters.copy()
-            trial[:count] += np.linalg.solve(damped, pulls / scales) / scales
+            move = _solve(normal, pulls / scales, sparse.blocks, sparse.rest, damping)
+            trial = parameters + move / scales
             moved = sparse.slopes(trial)
             if (after := float(np.sum(((target - moved[0]) * weights) ** 2))) <= before:
                 break

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,13 +21,13 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.lookups import collapse, level_slots, lookup, lookups, with_parts
 from eqseek.model.model import Model
 from eqseek.objectives.objective import Objective
+from eqseek.search.subproblems.level_tests import LevelRows, Span
 from eqseek.selection.levels import rough_price
 from eqseek.selection.scorer import Scorer
 
 MOST_ADDED, TRIED = 6, 2  # lookups for one formula; and ways that are fitted for each
 STEPS = 10  # of each fit
 NODE_COST = 1.5  # of the operator and the leaf, for a lookup that takes no constant's place
-REDUNDANT = 1e-9  # of a direction's square: what is left of it beside the constants' own
 
 Build = Callable[[int, bool], Formula]  # from the category's column, and whether to pin it
 
@@ -58,7 +58,7 @@ class LevelEffects:
             X, columns = np.column_stack([data.X, data.groups]), (*data.columns, "")
             data = replace(data, X=X, columns=columns)
         self._scorer = Scorer(replace(data, groups=None, labels=()))
-        self._rows = {j: _LevelRows(own, data.X[:, j]) for j, own in self._categories.items()}
+        self._rows = {j: LevelRows(own, data.X[:, j]) for j, own in self._categories.items()}
 
     def added_to(self, formula: Formula) -> list[Formula]:
         """The formula after each step that paid for itself."""
@@ -90,15 +90,14 @@ class LevelEffects:
         values, slopes = solver.slopes(model)
         target, weights = objective.working(data, values, len(slopes))
         weights = weights / solver.scatter(model, objective).level
-        basis = _basis(np.nan_to_num(slopes * weights))
-        residuals = (target - values) * weights
-        residuals -= basis @ (basis.T @ residuals)
+        span = Span(fitted.formula, slopes, weights, self._rows)
+        residuals = span.outside((target - values) * weights)
         squares, ways = float(residuals @ residuals), []
         lacking = [j for j in self._required if j not in fitted.formula.columns][:1]
         for site in self._sites(fitted.formula, values, slopes) if squares < math.inf else ():
             line = np.nan_to_num(site.slopes * weights)
             for j in (j for j in lacking or self._rows if j != site.taken):
-                saved, freedom, is_redundant = self._rows[j].test(line, basis, residuals)
+                saved, freedom, is_redundant = span.test(self._rows[j], line, residuals)
                 gain = -data.count / 2 * math.log(max(1 - saved / (squares + 1e-300), 1e-12))
                 gain = max(gain * min(squares / data.count, 1), saved / 2)
                 price = rough_price(2 * gain, freedom) + NODE_COST * site.is_added
@@ -116,7 +115,9 @@ class LevelEffects:
 
         def even(value: float, j: int, is_pinned: bool) -> Formula:
             codes = self._categories[j].codes
-            return lookup(j, codes, [value] * len(codes), is_pinned)
+            if is_pinned:
+                return _even_lookup(j, tuple(codes), value, True)
+            return _even_lookup(j, tuple(codes), 1.0, False).with_constants([value] * len(codes))
 
         def instead(slot: int, j: int, _: bool) -> Formula:
             return formula.substitute({slot: even(formula.constants[slot], j, False)})
@@ -140,37 +141,7 @@ class LevelEffects:
         yield _Site(values, partial(beside, None, 1.0), True)
 
 
-class _LevelRows:
-    """The rows of one category, level by level."""
-
-    def __init__(self, category: Category, column: Array) -> None:
-        indices = category.indices(column)
-        self._order = np.argsort(indices, kind="stable")
-        self._starts = np.unique(indices[self._order], return_index=True)[1]
-
-    def test(self, line: Array, basis: Array, residuals: Array) -> tuple[float, int, bool]:
-        """For a value in each level along a direction: the squares saved, and the freedom used.
-
-        The third is whether the constants already span the direction itself.
-        """
-        lines = (np.column_stack([line, residuals, basis]) * line[:, None])[self._order]
-        sums = np.add.reduceat(lines, self._starts)
-        if not np.isfinite(sums).all():
-            return 0.0, 0, False
-        sizes, overlaps = np.sqrt(sums[:, 0]) + 1e-300, sums[:, 2:]
-        is_redundant = np.sum(overlaps.sum(axis=0) ** 2) > (1 - REDUNDANT) * sums[:, 0].sum()
-        # In each level's own scale the information is I - U S² Uᵀ, which the SVD inverts.
-        axes, singular, _ = np.linalg.svd(overlaps / sizes[:, None], full_matrices=False)
-        scores, left = sums[:, 1] / sizes, 1 - singular**2
-        along, is_new = axes.T @ scores, left > REDUNDANT
-        saved = scores @ scores - along @ along + np.sum(along[is_new] ** 2 / left[is_new])
-        freedom = np.count_nonzero(sums[:, 0]) - np.count_nonzero(~is_new)
-        return float(saved), int(freedom), bool(is_redundant)
-
-
-def _basis(slopes: Array) -> Array:
-    """Orthonormal columns that span the constants' directions."""
-    scaled = slopes / (np.abs(slopes).max(axis=1, keepdims=True, initial=0) + 1e-300)
-    powers, axes = np.linalg.eigh(scaled @ scaled.T)
-    is_kept = powers > 1e-12 * powers.max(initial=0)
-    return np.asarray(np.linalg.qr(scaled.T @ axes[:, is_kept])[0])
+@lru_cache(maxsize=64)
+def _even_lookup(column: int, codes: tuple[float, ...], value: float, is_pinned: bool) -> Formula:
+    """With one value for every level. A tree of many levels is slow to build."""
+    return lookup(column, codes, [value] * len(codes), is_pinned)
