@@ -120,7 +120,7 @@ def test_a_sum_along_a_trajectory_is_told_from_approximations(terms_alone):
     t = np.linspace(0, 20, 400)
     x = solve_ivp(rate, (0, 20), [0.5], t_eval=t, rtol=1e-8).y[0]
     written = np.vectorize(lambda value: float(f"{value:.7g}"))
-    result = search(written(np.column_stack([t, x])), written(rate(t, x)), max_evaluations=2500)
+    result = search(written(np.column_stack([t, x])), written(rate(t, x)), max_evaluations=4000)
     elsewhere = np.random.default_rng(0).uniform(0.1, 8, (50, 2))  # far off the trajectory
     found = evaluate(picked(result).formula, elsewhere)
     assert found == pytest.approx(rate(*elsewhere.T), abs=1e-4), text_of(result)

@@ -52,7 +52,8 @@ def find_phase(
     k = int(np.abs(sums).argmax())
     if not abs(sums[k]) ** 2 / len(signal) > math.log(power.size) + CHANCE:
         return None
-    summands = [Summand(rates[j], exponents[j], is_plain[j]) for j in places[:, k] if rates[j]]
+    used = [int(j) for j in places[:, k] if rates[j]]
+    summands = [Summand(float(rates[j]), exponents[j], bool(is_plain[j])) for j in used]
     return summands, float(np.angle(sums[k]))
 
 

@@ -68,20 +68,20 @@ class Terms:
         return Rounding.levels(self.problem.data)[-1]
 
     def propose(self, task: Task) -> Proposal:
-        if task.quota < WORK or not self.problem.data.y.any():
+        if not self.problem.data.y.any():
             return Proposal(None, (), 1, effort=LIBRARY_EFFORT)
         rng = np.random.default_rng(task.seed)
         context = SearchContext.of(self.problem, task.snapshot, task.turn, rng)
         plan = task.state or _first_plan(context)
         attempt = Attempt(context, plan, self._rounding)
-        rounds = attempt.run(min(task.quota // WORK, plan.rounds))
+        rounds = attempt.run(min(max(task.quota // WORK, 1), plan.rounds))
         best, stems, following = attempt.formula, attempt.stems, None
         if best and plan.left and not attempt.is_exact:
             parts = _some_parts(context, plain_functions(stems))
             following = plan._replace(latest=best, parts=parts, stems=stems, left=plan.left - 1)
         found = (best,) if best and (attempt.is_exact or attempt.beats(context.pick)) else ()
         effort = LIBRARY_EFFORT + EFFORT * rounds + SCREENING_EFFORT * len(found)
-        return Proposal(following, found, WORK * rounds, effort=effort)
+        return Proposal(following, found, min(WORK * rounds, task.quota), effort=effort)
 
 
 def _first_plan(context: SearchContext) -> Plan:

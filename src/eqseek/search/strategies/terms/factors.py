@@ -120,7 +120,7 @@ def families(column: int, x: Array) -> Iterator[Factor]:
                 yield Factor(inner, cost, outer, rate, reach, centre)
 
     def spaced(low: float, high: float) -> Array:
-        return np.exp(np.arange(math.log(low), math.log(high), RATE_STEP))
+        return np.asarray(np.exp(np.arange(math.log(low), math.log(high), RATE_STEP)))
 
     growths = np.concatenate([-spaced(0.3, 30), spaced(0.3, 10)])
     yield from members(EXPONENTIAL, "u", 2.5, growths / span)
