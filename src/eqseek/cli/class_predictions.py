@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from eqseek.cli.predictions import gap_notes
 from eqseek.data.classes import spelt
 from eqseek.data.dataset import Array
 from eqseek.errors import InputError
 from eqseek.result.averaging import ModelAverage
-from eqseek.result.equations import undefined_notice
 from eqseek.result.extrapolation import extrapolation_notice
 from eqseek.result.probabilities import ClassModel
 from eqseek.tables.datasets import to_query
@@ -45,12 +45,7 @@ def predicted_classes(
     }
     names = np.array([spelt(label) for label in classes.labels])[chances.argmax(axis=1)]
     added[f"{classes.column}_predicted"] = np.where(np.isnan(chances[:, 0]), "", names)
-    if lacking := np.count_nonzero(~complete):
-        notes.append(
-            f"an input is missing or infinite on {lacking} of {len(X)} rows, which are left empty"
-        )
-    if notice := undefined_notice(chances[complete, 0]):
-        notes.append(f"{notice}, which are left empty")
+    notes += gap_notes(complete, chances[:, 0])
     X[~complete] = np.nan
     far = (extrapolation_notice(result, each.member, X) for result, each in model.opened)
     return added, [*notes, *filter(None, far)]

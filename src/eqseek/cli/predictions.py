@@ -40,16 +40,21 @@ def predicted(
     if result.size_role:
         indices, sizes = equation.indices(labels, len(X)), _sizes(result, rows, roles)
         added = _counts(average, inputs, indices, values, sizes, band, level)
-    if lacking := np.count_nonzero(~complete):
-        notes += [
-            f"an input is missing or infinite on {lacking} of {len(X)} rows, which are left empty"
-        ]
-    if notice := undefined_notice(values[complete]):
-        notes.append(f"{notice}, which are left empty")
+    notes += gap_notes(complete, values)
     X[~complete] = np.nan
     if notice := extrapolation_notice(result, equation.member, X):
         notes.append(notice)
     return {f"{result.target}_{k}": np.where(complete, v, np.nan) for k, v in added.items()}, notes
+
+
+def gap_notes(complete: Array, values: Array) -> list[str]:
+    """On the rows that lack an input, and the others that have no value."""
+    notes = []
+    if lacking := np.count_nonzero(~complete):
+        notes.append(f"an input is missing or infinite on {lacking} of {len(complete)} rows")
+    if notice := undefined_notice(values[complete]):
+        notes.append(notice)
+    return [f"{each}, which are left empty" for each in notes]
 
 
 def _sizes(result: Result, rows: Table, roles: Roles) -> Array | None:

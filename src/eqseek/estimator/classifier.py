@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -23,8 +22,8 @@ from eqseek.errors import InputError
 from eqseek.estimator.base import Callback, observer, publish
 from eqseek.estimator.several import SeveralTargets
 from eqseek.export.checks import Check
-from eqseek.files import check_writable
 from eqseek.frames import column_names, target_name, to_dataset
+from eqseek.result.equations import Equation
 from eqseek.result.probabilities import ClassModel
 from eqseek.result.record import Result
 from eqseek.run import clock
@@ -72,10 +71,8 @@ class SymbolicClassifier(ClassifierMixin, SeveralTargets):  # type: ignore[misc]
         """
         began, stop, settings = clock.now(), threading.Event(), self._settings()
         is_warm = self.warm_start and hasattr(self, "result_")
-        reader = (self._parts or [self])[0] if is_warm else self._twin()
-        pasts = [
-            each.set_params(warm_start=True)._past() for each in self._parts or [self] if is_warm
-        ]
+        reader = self._singles[0] if is_warm else self._twin()
+        pasts = [each.set_params(warm_start=True)._past() for each in self._singles if is_warm]
         places, classes = _numbered(y, sample_weight, target_name(y, column_names(X) or ()))
         if is_warm and classes.labels != self._model().classes.labels:
             raise InputError("a warm start needs the classes of the last fit; give those, or clone")
@@ -108,7 +105,7 @@ class SymbolicClassifier(ClassifierMixin, SeveralTargets):  # type: ignore[misc]
 
     def _model(self, size: int | None = None) -> ClassModel:
         check_is_fitted(self, "result_")
-        return ClassModel.of([part.result_ for part in self._parts or [self]], size)
+        return ClassModel.of([part.result_ for part in self._singles], size)
 
     def decision_function(
         self, X: ArrayLike, size: int | None = None, groups: ArrayLike | None = None
@@ -165,43 +162,45 @@ class SymbolicClassifier(ClassifierMixin, SeveralTargets):  # type: ignore[misc]
         model = self._model(size)
         if kind != "confidence":
             raise InputError(f"a probability has no {kind!r} band; ask for 'confidence'")
-        inputs, *_ = (part._inputs(X, size) for part in self._parts or [self])
+        inputs, *_ = (part._inputs(X, size) for part in self._singles)
         low, high = model.band(inputs, level, model.indices(groups, len(inputs)), averaged)
-        for part, (_, equation) in zip(self._parts or [self], model.opened, strict=True):
+        for part, (_, equation) in zip(self._singles, model.opened, strict=True):
             part._warn_if_far(equation, inputs)
         return (low, high) if self._parts else (low[:, 0], high[:, 0])
 
     def _dataset(self, X: Any, y: Any, rows: Mapping[str, Any]) -> Dataset:
-        reader = (self._parts or [self])[0]
+        reader = self._singles[0]
         result, read = reader.result_, reader._coded(X)
         assert result.classes
         places = find_classes(_labels(y), result.classes.labels)
         data = to_dataset(read.numbers, places, result.columns, result.classes.column, rows)
         return replace(read.added_to(data), classes=result.classes)
 
-    def _for_each(self, X: Any, y: Any, size: int | None, rows: Mapping[str, Any]) -> list[Dataset]:
+    def _each_aligned(
+        self, X: Any, y: Any, size: int | None, rows: Mapping[str, Any]
+    ) -> list[tuple[Equation, Dataset]]:
         model = self._model(size)
         data = self._parts[0]._sample if X is None or y is None else self._dataset(X, y, rows)
         if data is None or (X is None) != (y is None):
             raise InputError("give both X and y; a loaded model holds no rows of its own")
-        return model.aligned(data)
+        return list(zip((each for _, each in model.opened), model.aligned(data), strict=True))
 
     def refit(self, X: ArrayLike, y: ArrayLike, size: int | None = None, **rows: Any) -> Self:
         model = self._model(size)
         if not self._parts:
             return super().refit(X, y, size, **rows)
         results = refit_classes(model, data := self._dataset(X, y, rows))
-        twin = self._from_result(results[-1], None).set_params(template=self.template, start=None)
+        twin = self._from_result(results[-1], None)
+        twin.set_params(template=self.template, start=None)
         return twin._take(results, data, hasattr(self, "feature_names_in_"), False)
 
     def check(
         self, X: ArrayLike, y: ArrayLike, size: int | None = None, ranges: Any = None, **rows: Any
     ) -> Any:
-        model = self._model(size)
         if not self._parts:
             return super().check(X, y, size, ranges, **rows)
-        pairs = zip(model.opened, self._for_each(X, y, size, rows), strict=True)
-        return [Check.of(each.member.model, data, {"ranges": ranges}) for (_, each), data in pairs]
+        pairs = self._each_aligned(X, y, size, rows)
+        return [Check.of(each.member.model, data, {"ranges": ranges}) for each, data in pairs]
 
     def plot(self, X: Any = None, y: Any = None, size: int | None = None, **rows: Any) -> Any:
         model = self._model(size)
@@ -212,26 +211,9 @@ class SymbolicClassifier(ClassifierMixin, SeveralTargets):  # type: ignore[misc]
         from eqseek.report.class_figures import ClassScene, class_panels
         from eqseek.report.figures import stack
 
-        scene = ClassScene.of(model, self._for_each(X, y, size, rows))
+        scene = ClassScene.of(model, [data for _, data in self._each_aligned(X, y, size, rows)])
         with np.errstate(all="ignore"):
             return stack(list(class_panels(scene)), scene.first, pyplot.figure())
-
-    def report(
-        self,
-        path: str | PathLike[str],
-        X: Any = None,
-        y: Any = None,
-        size: int | None = None,
-        **rows: Any,
-    ) -> None:
-        model = self._model(size)
-        if not self._parts:
-            return super().report(path, X, y, size, **rows)
-        from eqseek.report import several
-
-        check_writable(Path(path))
-        equations = [equation for _, equation in model.opened]
-        return several.write(Path(path), self._several, equations, self._for_each(X, y, size, rows))
 
     def export(
         self,

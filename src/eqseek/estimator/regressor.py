@@ -95,10 +95,10 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
         self.with_outliers_ = replace(pick, member=aside.included) if aside else pick
         return self
 
-    def _warn_of_outliers(self, stacklevel: int) -> Self:
+    def _warn_of_fit(self, stacklevel: int) -> Self:
         if notice := tolerance_notice(self.result_):
             warnings.warn(notice, UserWarning, stacklevel=stacklevel)
-        return super()._warn_of_outliers(stacklevel + 1)
+        return super()._warn_of_fit(stacklevel + 1)
 
     def predict(
         self,
@@ -115,9 +115,9 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
         values = self._evaluate(X, size, groups)
         if trials is None and exposure is None:
             return values
-        member = (self._parts or [self])[0].equation(size).member
+        member = self._singles[0].equation(size).member
         sizes = sizes_for(member, len(values), trials=trials, exposure=exposure)
-        return np.asarray((values.T * sizes).T)
+        return np.asarray((values.T * np.asarray(sizes)).T)
 
     def band(
         self,
@@ -139,7 +139,7 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
         if trials is None and exposure is None:
             return super().band(X, kind, level, size, groups, sigma, averaged)
         edges = []
-        for part in self._parts or [self]:
+        for part in self._singles:
             equation, inputs = part.equation(size), part._inputs(X, size)
             sizes = sizes_for(equation.member, len(inputs), trials=trials, exposure=exposure)
             average = ModelAverage.of(part.result_, equation.member, averaged)
@@ -160,7 +160,7 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
     ) -> float:
         """R² of the predictions; for several targets, the mean of theirs."""
         predicted = self.predict(X, None, groups, trials, exposure)
-        role = (self._parts or [self])[0].result_.size_role
+        role = self._singles[0].result_.size_role
         if role and trials is None and exposure is None:
             raise InputError(f"the model was fitted with {role}; give each row's {role} too")
         return float(r2_score(self._in_order(y), predicted, sample_weight=sample_weight))

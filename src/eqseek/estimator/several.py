@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eqseek.data.dataset import Dataset
-from eqseek.data.input_errors import X_SIGMA
 from eqseek.errors import InputError
 from eqseek.estimator.base import Callback, Estimator, observer
 from eqseek.estimator.table import TableEstimator
+from eqseek.estimator.target_columns import columns_of, rows_of, target_names
 from eqseek.export import formats
 from eqseek.export.joint import JointListing
 from eqseek.export.listing import DEFAULT_NAME, DOUBLE
@@ -31,7 +31,6 @@ from eqseek.result.several import (
     Several,
     decode_several,
     encode_several,
-    load_model,
     naming,
     save_model,
 )
@@ -44,7 +43,7 @@ _COMMON = ("n_features_in_", "feature_names_in_", "symbols_", "times_")  # to al
 _PARTS = "_parts"  # in a pickle: the rest of each target's state
 
 
-def _for_each(method: Callable[..., Any]) -> Any:
+def _listing(method: Callable[..., Any]) -> Any:
     """With several targets, the method gives a list of what it gives for each."""
 
     @wraps(method)
@@ -71,8 +70,13 @@ class SeveralTargets(TableEstimator):
         """Empty unless it was fitted to several targets."""
         return list(vars(self).get("estimators_", ()))
 
+    @property
+    def _singles(self) -> list[Self]:
+        """An estimator of one formula for each target, or else itself."""
+        return self._parts or [self]
+
     def _fit(self, X: Any, y: Any, rows: Mapping[str, Any], callback: Callback | None) -> Self:
-        lines = _columns_of(y)
+        lines = columns_of(y)
         if self.warm_start and hasattr(self, "result_") and len(lines) != len(self._parts):
             raise InputError("a warm start needs the targets of the last fit; give those, or clone")
         if not lines:
@@ -81,10 +85,10 @@ class SeveralTargets(TableEstimator):
         observe = observer(callback, stop)
         readers = self._parts if self.warm_start and self._parts else [self._twin()] * len(lines)
         pasts = [each.set_params(warm_start=self.warm_start)._past() for each in readers]
-        datasets, names = [], _names(y, len(lines), column_names(X) or ())
+        datasets, names = [], target_names(y, len(lines), column_names(X) or ())
         for k, (reader, name, line) in enumerate(zip(readers, names, lines, strict=True)):
             with naming(name):
-                own = _rows_of(rows, k, len(lines))
+                own = rows_of(rows, k, len(lines))
                 dataset, times, is_named = reader._read(X, line, own, pasts[k] is None, name)
             datasets.append(dataset)
         found = study_several(datasets, settings, observe, pasts, clock.now() - began, stop)
@@ -93,7 +97,7 @@ class SeveralTargets(TableEstimator):
             for result, dataset in zip(found, datasets, strict=True)
         ]
         for part in parts:
-            part._warn_of_outliers(stacklevel=4)
+            part._warn_of_fit(stacklevel=4)
         return self._gather(parts, found.replayable)
 
     def _twin(self) -> Self:
@@ -133,10 +137,10 @@ class SeveralTargets(TableEstimator):
     def _split(self, y: Any, rows: Mapping[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
         """Each target's values, and its sigma and the like. A frame's are matched by name."""
         count = len(self._parts)
-        lines = [None] * count if y is None else _columns_of(self._in_order(y))
+        lines = [None] * count if y is None else columns_of(self._in_order(y))
         if len(lines) != count:
             raise InputError(f"the model has {count} targets; give y a column for each")
-        return ((line, _rows_of(rows, k, count)) for k, line in enumerate(lines))
+        return ((line, rows_of(rows, k, count)) for k, line in enumerate(lines))
 
     def _in_order(self, y: Any) -> Any:
         is_named = self._parts and set(column_names(y) or ()) >= set(self.targets_)
@@ -170,7 +174,7 @@ class SeveralTargets(TableEstimator):
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         if not (count := len(self._parts)):
             return super().band(X, kind, level, size, groups, sigma, averaged)
-        errors = [_rows_of({"sigma": sigma}, k, count)["sigma"] for k in range(count)]
+        errors = [rows_of({"sigma": sigma}, k, count)["sigma"] for k in range(count)]
         edges = self._each(lambda p, k: p.band(X, kind, level, size, groups, errors[k], averaged))
         low, high = map(np.column_stack, zip(*edges, strict=True))
         return low, high
@@ -209,10 +213,14 @@ class SeveralTargets(TableEstimator):
         from eqseek.report import several
 
         check_writable(Path(path))
-        own = list(self._split(y, rows))
-        aligned = self._each(lambda part, k: part._aligned(X, own[k][0], size, own[k][1]))
-        equations, datasets = zip(*aligned, strict=True)
+        equations, datasets = zip(*self._each_aligned(X, y, size, rows), strict=True)
         return several.write(Path(path), self._several, equations, datasets)
+
+    def _each_aligned(
+        self, X: Any, y: Any, size: int | None, rows: Mapping[str, Any]
+    ) -> list[tuple[Equation, Dataset]]:
+        own = list(self._split(y, rows))
+        return self._each(lambda part, k: part._aligned(X, own[k][0], size, own[k][1]))
 
     def export(
         self,
@@ -230,11 +238,11 @@ class SeveralTargets(TableEstimator):
         listing = JointListing.of(models, name, None if group is None else str(group))
         return formats.export(listing, to, None if path is None else Path(path), precision)
 
-    derive = _for_each(TableEstimator.derive)
-    suggest = _for_each(TableEstimator.suggest)
-    simplify = _for_each(TableEstimator.simplify)
-    sympy = _for_each(TableEstimator.sympy)
-    latex = _for_each(TableEstimator.latex)
+    derive = _listing(TableEstimator.derive)
+    suggest = _listing(TableEstimator.suggest)
+    simplify = _listing(TableEstimator.simplify)
+    sympy = _listing(TableEstimator.sympy)
+    latex = _listing(TableEstimator.latex)
 
     def summary(self) -> str:
         return "\n\n".join(part.summary() for part in self._parts) or super().summary()
@@ -246,10 +254,6 @@ class SeveralTargets(TableEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         return save_model(self._several, Path(path)) if self._parts else super().save(path)
-
-    @classmethod
-    def _load(cls, path: Path) -> TableEstimator:
-        return cls._of(load_model(path))
 
     @classmethod
     def _of(cls, model: Result | Several) -> TableEstimator:
@@ -278,40 +282,3 @@ class SeveralTargets(TableEstimator):
         )
         self._gather(parts, several.replayable)
         return None
-
-
-def _columns_of(table: Any) -> list[Any]:
-    """Of a frame or an array that has several; otherwise none."""
-    if (names := column_names(table)) is not None:
-        if len(set(names)) < len(names):
-            raise InputError("two targets have one name; give each its own")
-        return [table[name] for name in names] if names[1:] else []
-    array = table if hasattr(table, "ndim") else np.asarray(table)
-    return [array[:, k] for k in range(array.shape[1])] if _is_wide(array) else []
-
-
-def _is_wide(array: Any) -> bool:
-    return isinstance(array, np.ndarray) and array.ndim == 2 and array.shape[1] > 1
-
-
-def _names(y: Any, count: int, inputs: Sequence[Any]) -> list[str]:
-    """A frame's own, or else y0, y1, ..."""
-    given = column_names(y) or [None] * count
-    names = [name if isinstance(name, str) and name else f"y{k}" for k, name in enumerate(given)]
-    for k in range(count):
-        while names[k] in inputs:
-            names[k] += "_"
-    return names
-
-
-def _rows_of(rows: Mapping[str, Any], place: int, count: int) -> dict[str, Any]:
-    """Sigma and the like for one target. Each is one column for all, or a column for each."""
-    own = dict(rows)
-    for role, given in rows.items():
-        if not (isinstance(given, Mapping) or role == X_SIGMA) and (lines := _columns_of(given)):
-            if len(lines) != count:
-                raise InputError(
-                    f"{role} has {len(lines)} columns; give one, or one for each of {count} targets"
-                )
-            own[role] = lines[place]
-    return own

@@ -109,7 +109,7 @@ class TableEstimator(Outputs, TableParameters):
         dataset, times, is_named = self._read(X, y, rows, is_new=past is None)
         result = study(dataset, settings, observe, past, clock.now() - began, stop)
         self._adopt(replace(result, times=times), dataset, is_named)
-        return self._warn_of_outliers(stacklevel=4)
+        return self._warn_of_fit(stacklevel=4)
 
     def _read(
         self, X: Any, y: Any, rows: Mapping[str, Any], is_new: bool, target: str = ""
@@ -126,7 +126,7 @@ class TableEstimator(Outputs, TableParameters):
         times = old.times if old else {columns[k]: axis for k, axis in read.axes.items()}
         return read.added_to(dataset), times, bool(names)
 
-    def _warn_of_outliers(self, stacklevel: int) -> Self:
+    def _warn_of_fit(self, stacklevel: int) -> Self:
         if aside := self.result_.outliers:
             warnings.warn(
                 f"the formula was fitted without {len(aside.rows)} of the rows, which were set "
@@ -167,7 +167,7 @@ class TableEstimator(Outputs, TableParameters):
         equation, dataset = self.equation(size), self._dataset(X, y, rows)
         warn_of_codes(dataset)
         result, dataset = time_origins.refit(self.result_, equation, dataset)
-        return self._from_result(result, dataset)._warn_of_outliers(stacklevel=3)
+        return self._from_result(result, dataset)._warn_of_fit(stacklevel=3)
 
     def _adopt(self, result: Result, dataset: Dataset | None, is_named: bool) -> Self:
         self._keep(dataset)
