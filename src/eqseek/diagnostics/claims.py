@@ -12,7 +12,7 @@ from eqseek.data.dataset import Dataset
 from eqseek.data.knowledge import Knowledge
 from eqseek.data.shape import DERIVATIVES, Claim, Shape
 from eqseek.diagnostics.conflicts import find_conflicts
-from eqseek.fitting.constrained import JOINT_PARAMETERS, Linearised
+from eqseek.fitting.constrained import JOINT_PARAMETERS, LinearConditions
 from eqseek.kernels.evaluate import evaluate
 from eqseek.model.model import Model
 from eqseek.result.proofs import Proof
@@ -111,7 +111,7 @@ def _pinned(member: Member, shape: Shape) -> Member:
     is_usable = conditions.is_equal.any() and 0 < len(model.parameters) <= JOINT_PARAMETERS
     if not (doubt and is_usable and doubt.precision.is_finite):
         return member
-    own = Linearised.of(model, conditions, range(len(model.indices)))
+    own = LinearConditions.of(model, conditions, range(len(model.indices)))
     effects = np.maximum(doubt.precision.effects, 1e-150)
     if not (count := len(own.pivots(effects))):
         return member

@@ -34,7 +34,7 @@ Matrix = tuple[tuple[float, ...], ...]
 
 
 @dataclass(frozen=True)
-class Run:
+class RunStart:
     """Where one run began. Its error is `slopes` @ that of the constants, plus `root` @ noise."""
 
     span: tuple[float, float]
@@ -48,7 +48,7 @@ class Trajectories:
     """How one system follows the rows. Each tuple but the first three has an entry for a state."""
 
     known: tuple[int, ...]  # the states whose starts the template gives
-    runs: tuple[Run, ...]
+    runs: tuple[RunStart, ...]
     conserved: Matrix  # the weights of each sum of states that stays constant
     r2_by_state: tuple[float | None, ...]  # None for one that was not measured, or is constant
     floors: tuple[float, ...]  # a measurement's deviation is hypot(floor, share * value)
@@ -188,14 +188,14 @@ class Equations:
         doubt = self.summed.member.uncertainty
         return doubt.root if doubt and self.constants else np.zeros((len(self.constants), 0))
 
-    def run(self, group: object = None) -> Run:
+    def run(self, group: object = None) -> RunStart:
         """The one with this label, or the first."""
         place = 0 if group is None else find_label(str(group), self.result.record.labels)
         if place >= len(self.trajectories.runs):
             raise InputError(f"this system was fitted without run {group!r}; use the pick")
         return self.trajectories.runs[place]
 
-    def start_root(self, run: Run) -> Array:
+    def start_root(self, run: RunStart) -> Array:
         """Of the start's covariance. Its first columns go with those of `root`."""
         slopes = np.reshape(run.slopes, (len(run.start), len(self.constants)))
         return np.hstack([slopes @ self.root, run.root])

@@ -13,7 +13,7 @@ from eqseek.dynamics.courses import Array
 from eqseek.dynamics.elimination import substitute
 from eqseek.dynamics.fit import SystemFit
 from eqseek.dynamics.integrator import Integrator
-from eqseek.dynamics.record import Matrix, Run, Trajectories
+from eqseek.dynamics.record import Matrix, RunStart, Trajectories
 from eqseek.dynamics.runge_kutta import Control
 from eqseek.dynamics.shooting import TIGHT, Shooting
 from eqseek.dynamics.units import SystemUnits
@@ -135,9 +135,9 @@ def _short(value: float, reach: float, otherwise: float) -> float:
     return otherwise
 
 
-def _runs(shooting: Shooting, fit: SystemFit, growth: float) -> tuple[Run, ...]:
+def _runs(shooting: Shooting, fit: SystemFit, growth: float) -> tuple[RunStart, ...]:
     """Each start's error, by substituting back through the segments' lines of R."""
-    courses, count, runs = shooting.courses, len(fit.system), list[Run]()
+    courses, count, runs = shooting.courses, len(fit.system), list[RunStart]()
     inverses = np.linalg.inv(fit.tops[:, :, :count])
     parts = -inverses @ fit.tops[:, :, count:-1]
     owns, heads = inverses @ inverses.transpose(0, 2, 1), {*shooting.segments.heads.tolist()}
@@ -162,5 +162,5 @@ def _runs(shooting: Shooting, fit: SystemFit, growth: float) -> tuple[Run, ...]:
                 start = np.where(is_free, start, given).tolist()
                 own, root = slopes * is_free[:, None], root * is_free[:, None]
             span = float(courses.t[rows.start]), float(courses.t[rows.stop - 1])
-            runs.append(Run(span, tuple(start), _matrix(own), _matrix(root)))
+            runs.append(RunStart(span, tuple(start), _matrix(own), _matrix(root)))
     return tuple(runs[::-1])

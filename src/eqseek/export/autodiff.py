@@ -102,7 +102,7 @@ class Library:
 
 
 @dataclass(frozen=True)
-class Program:
+class ArraySource:
     """A listing's parts, in one library's words."""
 
     listing: Listing

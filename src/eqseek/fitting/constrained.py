@@ -34,7 +34,7 @@ HALVINGS, RESTORATIONS = 3, 10
 JOINT_PARAMETERS = 200  # with more, each group is mended alone, and the shared constants stay
 
 
-class Linearised(NamedTuple):
+class LinearConditions(NamedTuple):
     """The conditions of some groups, as `gaps + moves @ step`, over the model's parameters."""
 
     gaps: Array
@@ -43,7 +43,7 @@ class Linearised(NamedTuple):
     slacks: Array
 
     @staticmethod
-    def of(model: Model, conditions: Conditions, groups: Sequence[int]) -> Linearised:
+    def of(model: Model, conditions: Conditions, groups: Sequence[int]) -> LinearConditions:
         parts = []
         for group in groups:
             values, own = conditions.slopes(model.of_group(group))
@@ -52,7 +52,7 @@ class Linearised(NamedTuple):
             parts.append(
                 (conditions.gaps(values), moves, conditions.is_equal, conditions.slacks(values))
             )
-        return Linearised(*map(np.concatenate, zip(*parts, strict=True)))
+        return LinearConditions(*map(np.concatenate, zip(*parts, strict=True)))
 
     def pivots(self, effects: Array) -> Array:
         """The parameters that the equalities fix, given the rest: those of the least `effects`."""
@@ -204,7 +204,7 @@ class ConstrainedFit:
         level = math.sqrt(squares / max(self._solver.data.count - size, 1))
         whitener, residuals = _whitened(triangles / level, model, groups, free, damping)
         residuals *= is_fitting
-        own = Linearised.of(model, self._conditions, groups)
+        own = LinearConditions.of(model, self._conditions, groups)
         lines, gaps = own.moves[:, free] @ whitener, own.gaps
         norms = np.linalg.norm(lines, axis=1)
         is_stuck = (norms == 0) & (np.where(own.is_equal, np.abs(gaps), -gaps) > own.slacks)

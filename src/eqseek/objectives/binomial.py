@@ -54,7 +54,8 @@ class Binomial(Counted):
         chances = self.clipped(values, self.size)
         spread = np.clip(errors**2 / (chances * (1 - chances)) + (self.dispersion or 0), 1e-7, 0.99)
         sizes, total = np.broadcast_to(np.rint(self.size), values.shape), 1 / spread - 1
-        return _beta_binomial_quantile(share, sizes, total * chances, total * (1 - chances)) / sizes
+        counts = _beta_binomial_quantile(share, sizes, total * chances, total * (1 - chances))
+        return np.asarray(counts / sizes)
 
 
 SUMMED_TRIALS = 200  # beyond them, the distribution is all but a beta one

@@ -104,7 +104,7 @@ class Multinomial:
         count, repeats = len(values), self.data.repeats
         curvature, spread, pull = np.zeros((count, count)), np.zeros((count, count)), 0 * values
         means, sizes = self._sizes(scores) if self._shrinks else (0 * scores[0], scores[0] + np.inf)
-        ridges, first = 2 / repeats.sum() / sizes, []
+        ridges, first = 2 / repeats.sum() / sizes, list[Array]()
         for rows, slopes in self._jacobians(values):
             chances, weights, first = softmax(scores[rows]), repeats[rows], first or slopes
             mixed = np.hstack([each * chances[:, [k]] for k, each in enumerate(slopes)])

@@ -12,7 +12,12 @@ from eqseek.diagnostics.conflicts import find_conflicts
 from eqseek.errors import InputError
 from eqseek.expression.assembly import times, total
 from eqseek.expression.formula import Formula
-from eqseek.fitting.constrained import JOINT_PARAMETERS, ConstrainedFit, Linearised, broken_groups
+from eqseek.fitting.constrained import (
+    JOINT_PARAMETERS,
+    ConstrainedFit,
+    LinearConditions,
+    broken_groups,
+)
 from eqseek.fitting.solver import Effort
 from eqseek.model.model import Model
 from eqseek.objectives.objective import Objective
@@ -144,7 +149,7 @@ def _rounded(
     groups, solver = range(len(model.indices)), shaper.scorer.solver
     pivots = np.zeros(0, int)
     if conditions.is_equal.any() and len(model.parameters) <= JOINT_PARAMETERS:
-        pivots = Linearised.of(model, conditions, groups).pivots(fit.root.effects)
+        pivots = LinearConditions.of(model, conditions, groups).pivots(fit.root.effects)
     for share in FINER:
         rounded = round_model(model, fit.root, share * NOISY_SHIFT, digits, solver.data)
         if len(pivots):

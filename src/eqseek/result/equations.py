@@ -26,7 +26,7 @@ from eqseek.result import bands
 from eqseek.result.choosing import numbered, of_size
 from eqseek.result.constants import Constant, constant_key
 from eqseek.result.derived import Deriver
-from eqseek.result.levels import Table, as_groups, by_category, tables_of
+from eqseek.result.levels import LookupTable, as_groups, by_category, tables_of
 from eqseek.result.quantities import Quantity
 from eqseek.result.record import Member, Result
 from eqseek.result.standard_model import StandardModel, standard_model
@@ -114,7 +114,7 @@ class Equation:
         return {key: each for key, each in self.constants.items() if key not in own} | own
 
     @property
-    def lookups(self) -> dict[str, Table]:
+    def lookups(self) -> dict[str, LookupTable]:
         """By name, each constant that has a value for each level of a category."""
         return tables_of(self.member.formula, self.names, self.categories, self.constants)
 

@@ -17,7 +17,7 @@ from eqseek.result.record import Member, Result
 from eqseek.result.standard_model import StandardModel
 
 
-class Table(NamedTuple):
+class LookupTable(NamedTuple):
     column: int
     values: dict[str, Constant]  # by level. A reference is not fitted, and so has no error
 
@@ -27,7 +27,7 @@ def tables_of(
     names: Sequence[str],
     categories: Mapping[int, Category],
     constants: Mapping[str, Constant],
-) -> dict[str, Table]:
+) -> dict[str, LookupTable]:
     tables = {}
     for each in lookups(formula):
         name, levels = names[each.free[0]], categories[each.column].levels
@@ -37,7 +37,7 @@ def tables_of(
             reference if slot == FIXED else constants[constant_key(name, level)]
             for slot, level in zip(each.slots, levels, strict=True)
         )
-        tables[name] = Table(each.column, dict(zip(levels, own, strict=True)))
+        tables[name] = LookupTable(each.column, dict(zip(levels, own, strict=True)))
     return tables
 
 

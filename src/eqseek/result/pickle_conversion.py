@@ -17,10 +17,10 @@ from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import constant_names
 from eqseek.expression.text import to_text
-from eqseek.result.model_file import decode_result
+from eqseek.result.model_file import TARGETS, decode_result
 from eqseek.result.pickle_state import DOCUMENT
 from eqseek.result.plain_unpickler import ForeignNameError, Record, read_estimators
-from eqseek.result.several import TARGETS, decode_several
+from eqseek.result.several import decode_several
 
 # A formula was a postfix array of nodes: value, column, role, operator's code, and a spare byte.
 _NODE = struct.Struct("<dihbb")

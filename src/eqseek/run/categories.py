@@ -7,7 +7,6 @@ import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,9 +20,6 @@ from eqseek.expression.lookups import SUBSCRIPTED
 from eqseek.expression.names import find_column, split_unit, symbols_for
 from eqseek.expression.parser import names_in
 from eqseek.expression.units import Units
-
-if TYPE_CHECKING:
-    from eqseek.data.shape import Shape
 
 _log = logging.getLogger("eqseek")
 
@@ -64,13 +60,6 @@ def with_label_units(units: Units | None, data: Dataset) -> Units | None:
     kinds = {name: own.kind for name, own in data.categories.items()}
     labels = {j for j, name in enumerate(data.columns) if kinds.get(name, "either") != "either"}
     return units and Units(tuple("1" if j in labels else u for j, u in enumerate(units.texts)))
-
-
-def check_claims(shape: Shape, data: Dataset) -> Shape:
-    for name in (data.columns[j] for claim in shape.claims for j in claim.columns):
-        if name in data.categories and data.categories[name].is_text:
-            raise InputError(f"column {name!r} holds labels, which have no order; give it no shape")
-    return shape
 
 
 def _with(data: Dataset, found: dict[int, Category]) -> Dataset:

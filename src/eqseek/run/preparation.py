@@ -25,7 +25,7 @@ from eqseek.model.named_templates import spelt_out
 from eqseek.model.templates import Template
 from eqseek.objectives import objectives_for
 from eqseek.run import counted
-from eqseek.run.categories import check_claims, with_categories, with_label_units
+from eqseek.run.categories import with_categories, with_label_units
 from eqseek.run.dimensionless import find_bases
 from eqseek.run.level_templates import read_with_levels
 from eqseek.run.loss_checks import check_loss
@@ -62,7 +62,7 @@ def prepare(data: Dataset, settings: Settings) -> tuple[Dataset, Template | None
     if known.shape:
         from eqseek.shapes.consistency import read_shape
 
-        rules = replace(data.rules, shape=check_claims(read_shape(known, data), data))
+        rules = replace(data.rules, shape=read_shape(known, data))
         data = replace(data, rules=rules)
     data = counted.labelled(data, known)
     if known.template is not None:

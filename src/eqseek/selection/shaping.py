@@ -17,7 +17,7 @@ from eqseek.data.shape import Shape
 from eqseek.expression.assembly import step, total, variables
 from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.operators import CONSTANT
-from eqseek.fitting.constrained import MARGIN, ConstrainedFit, Linearised, broken_groups
+from eqseek.fitting.constrained import MARGIN, ConstrainedFit, LinearConditions, broken_groups
 from eqseek.fitting.precision import PrecisionRoot
 from eqseek.fitting.solver import COARSE, Effort
 from eqseek.model.model import Model
@@ -108,7 +108,7 @@ class Shaper:
         numerals = (n for n in model.formula if (n.op, n.role) == (CONSTANT, FIXED))
         saved = sum(number_cost(n.value) for n in numerals if abs(n.value) in self._stated - {1, 2})
         if self.probes.is_equal.any() and model.unknowns:
-            count = len(Linearised.of(model, self.probes, [0]).pivots(root.effects))
+            count = len(LinearConditions.of(model, self.probes, [0]).pivots(root.effects))
             digits = np.sort(np.log1p(np.abs(model.typical * np.diag(root.typical))))
             saved += float(np.sum(CONSTANT_COST + digits[:count]))
         return saved

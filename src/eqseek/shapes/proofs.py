@@ -25,7 +25,7 @@ from eqseek.shapes.algebra import Algebra, Bounds, Sum
 from eqseek.shapes.conditions import Conditions, Lines, probes
 from eqseek.shapes.enclosing import Boxes, at_points, enclose
 from eqseek.shapes.limits import limit_of
-from eqseek.shapes.subdivision import Open, Outcome, centres, subdivide
+from eqseek.shapes.subdivision import Decision, Open, centres, subdivide
 
 # Of subdivision, for each claim; and the work that the average one may take, which limits those of
 # a long formula. They come to about a tenth of a second.
@@ -35,14 +35,14 @@ BLOW_UP = 1e6  # times its size elsewhere: a formula this large, where it may di
 SUSPECTS = 12  # of the open boxes, around which a counter-example is sought in each round
 STEPS = np.array([0.1, 1e-2, 1e-3, 1e-4, 1e-6])  # as shares of the range, between its points
 FAR = 1e12  # times its range: where an input shows that a formula misses its limit
-PROVED, UNDECIDED = Outcome("proved"), Outcome("undecided")
+PROVED, UNDECIDED = Decision("proved"), Decision("undecided")
 
 # From some points that may break a claim, and the widths of their boxes, to points that do.
 Refute = Callable[[Array, Array], Array | None]
 
 
 @lru_cache(256)
-def prove_groups(model: Model, shape: Shape, rounds: int) -> list[dict[Claim, Outcome]]:
+def prove_groups(model: Model, shape: Shape, rounds: int) -> list[dict[Claim, Decision]]:
     """For each group. Many are tried at once, with the range of each constant as an input's."""
     count, own = len(model.indices), model.table[:, model.local]
     if count > FEW_GROUPS:
@@ -55,7 +55,7 @@ def prove_groups(model: Model, shape: Shape, rounds: int) -> list[dict[Claim, Ou
 
 
 @np.errstate(all="ignore")
-def prove(formula: Formula, shape: Shape, rounds: int) -> dict[Claim, Outcome]:
+def prove(formula: Formula, shape: Shape, rounds: int) -> dict[Claim, Decision]:
     try:
         return _Prover(formula, shape, rounds).outcomes()
     except RecursionError:  # hundreds of operators deep
@@ -69,13 +69,13 @@ class _Prover:
         self._probes = probes(shape)
         self._values = self._probes.values(formula)
 
-    def outcomes(self) -> dict[Claim, Outcome]:
+    def outcomes(self) -> dict[Claim, Decision]:
         """Derivatives say nothing across a pole, so the rest wait on the formula being finite."""
         found = {FINITE: self._finite(self._formula, self._box)}
         for claim in self._shape.claims[1:]:
             points = self._broken(self._probes, claim) if claim.kind != "asymptote" else None
             if points is not None:
-                found[claim] = Outcome("refuted", points)
+                found[claim] = Decision("refuted", points)
             elif claim.kind in ("through", "asymptote"):
                 found[claim] = self._point(claim) if claim.at else self._asymptote(claim)
             else:
@@ -97,7 +97,7 @@ class _Prover:
         doubt = np.sum(high - low) + self._shape.tolerance(claim) * claim.is_equality
         return points if breaches[row] > doubt else None
 
-    def _finite(self, formula: Formula, box: Array) -> Outcome:
+    def _finite(self, formula: Formula, box: Array) -> Decision:
         sizes = np.abs(self._values[np.isfinite(self._values)])
         huge = BLOW_UP * max(np.quantile(sizes, 0.9) if len(sizes) else 0, self._shape.size)
 
@@ -121,7 +121,7 @@ class _Prover:
     def _whole(self) -> Sum:
         return self._algebra.read(self._formula)
 
-    def _bound(self, claim: Claim) -> Outcome:
+    def _bound(self, claim: Claim) -> Decision:
         order, side = DERIVATIVES[claim.kind]
         gap = self._whole - (claim.value or 0)
         for _ in range(order):
@@ -149,7 +149,7 @@ class _Prover:
             points[:, :, column] = np.linspace(ends[:, 0], ends[:, 1], order + 1).T
         return self._broken(Conditions(self._shape, [Lines(claim, points)]), claim)
 
-    def _subdivide(self, box: Array, test: Callable[[Boxes], Open]) -> Outcome:
+    def _subdivide(self, box: Array, test: Callable[[Boxes], Open]) -> Decision:
         most = self._algebra.work + self._rounds * ROUND_WORK
         rounds = takewhile(lambda _: self._algebra.work < most, range(self._rounds))
         return subdivide(box, self._formula.columns, test, rounds)
@@ -171,7 +171,7 @@ class _Prover:
                 return False
         return True
 
-    def _point(self, claim: Claim) -> Outcome:
+    def _point(self, claim: Claim) -> Decision:
         inputs, box = variables(len(self._box)), self._box.copy()
         for column, x in zip(claim.columns, claim.at, strict=True):
             inputs[column], box[column] = Formula.number(x), x
@@ -179,7 +179,7 @@ class _Prover:
         found = self._finite(formula, box)
         return self._equal(formula, claim, box) if found.status == "proved" else found
 
-    def _equal(self, formula: Formula, claim: Claim, box: Array) -> Outcome:
+    def _equal(self, formula: Formula, claim: Claim, box: Array) -> Decision:
         """Whether it has the claim's value throughout a box."""
         value, tolerance = claim.value or 0.0, self._shape.tolerance(claim)
 
@@ -193,19 +193,19 @@ class _Prover:
         sides = (self._subdivide(box, test) for test in tests)
         return max(sides, key=lambda each: ("proved", "undecided", "refuted").index(each.status))
 
-    def _asymptote(self, claim: Claim) -> Outcome:
+    def _asymptote(self, claim: Claim) -> Decision:
         """A counter-example is a point far out."""
         (column,), box = claim.columns, self._box.copy()
         limit = limit_of(self._formula, column, self._shape.box)
         box[column] = FAR * (np.abs(box[column]).max() or 1)
         if isinstance(limit, Formula):
             return PROVED if claim.value is None else self._equal(limit, claim, box)
-        return Outcome("refuted", box.mean(axis=1)[None]) if limit else UNDECIDED
+        return Decision("refuted", box.mean(axis=1)[None]) if limit else UNDECIDED
 
-    def _symmetry(self, claim: Claim) -> Outcome:
+    def _symmetry(self, claim: Claim) -> Decision:
         mirrored = claim.reflected(self._formula, len(self._box))
         if (found := self._finite(mirrored, self._box)).points is not None:
-            return Outcome("refuted", claim.mirrored(found.points))
+            return Decision("refuted", claim.mirrored(found.points))
         difference = self._algebra.read(mirrored) - self._whole * SYMMETRIES[claim.kind]
         return UNDECIDED if self._algebra.factored(difference) else found
 

@@ -19,7 +19,7 @@ FINEST = 1e-14  # of a box's place: a narrower one cannot be halved
 WIDE = 8.0  # ends that differ by this factor are halved in the logarithm
 
 
-class Outcome(NamedTuple):
+class Decision(NamedTuple):
     status: Status
     points: Array | None = None  # of a counter-example
 
@@ -75,14 +75,14 @@ def _smears(found: Open, box: Array, columns: Sequence[int]) -> Array:
 @np.errstate(all="ignore")
 def subdivide(
     box: Array, columns: Sequence[int], test: Callable[[Boxes], Open], rounds: Iterable[int]
-) -> Outcome:
+) -> Decision:
     """`box` has a line for each column, of which only `columns` are halved."""
     boxes, is_stuck = box[:, :, None], False
     waiting = [boxes[:, :, :0], np.zeros(0), np.zeros((len(box), 0))]
     for turn in rounds:
         found = test(boxes)
         if found.counter_example is not None:
-            return Outcome("refuted", found.counter_example)
+            return Decision("refuted", found.counter_example)
         if len(found.urgency):
             smears = _smears(found, box, columns)
             is_divisible = smears.any(axis=0)
@@ -90,9 +90,9 @@ def subdivide(
             new = (each[..., is_divisible] for each in (found.boxes, found.urgency, smears))
             waiting = [np.concatenate(pair, axis=-1) for pair in zip(waiting, new, strict=True)]
         if not len(waiting[1]):
-            return Outcome("undecided" if is_stuck else "proved")
+            return Decision("undecided" if is_stuck else "proved")
         count = min(FIRST_BOXES << turn, MOST_BOXES)
         due, rest = np.split(np.argsort(-waiting[1], kind="stable"), [count // 4])
         boxes = halved(waiting[0][..., due], waiting[2][..., due], count)
         waiting = [each[..., rest] for each in waiting]
-    return Outcome("undecided")
+    return Decision("undecided")

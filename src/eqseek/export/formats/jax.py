@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from eqseek.export.autodiff import Library, Program
+from eqseek.export.autodiff import ArraySource, Library
 from eqseek.export.listing import Listing, remark
 
 HAS_FLOAT32 = True
@@ -23,7 +23,7 @@ _DOUBLE = 'jax.config.update("jax_enable_x64", True)  # or JAX would round every
 
 
 def write(listing: Listing) -> str:
-    program = Program(listing, _JAX)
+    program = ArraySource(listing, _JAX)
     arguments, constants = "X" + ", group" * bool(listing.labels), list(program.constants())
     stores = [
         f'    "{name}": {array},  # {remark(entry)}'

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from eqseek.export.autodiff import Library, Program
+from eqseek.export.autodiff import ArraySource, Library
 from eqseek.export.listing import DEFAULT_NAME, Listing, remark
 
 HAS_FLOAT32 = True
@@ -23,7 +23,7 @@ _TORCH = Library(
 
 
 def write(listing: Listing) -> str:
-    program = Program(listing, _TORCH)
+    program = ArraySource(listing, _TORCH)
     name = DEFAULT_CLASS if listing.name == DEFAULT_NAME else listing.name
     arguments, constants = "X" + ", group" * bool(listing.labels), list(program.constants())
     stores = [

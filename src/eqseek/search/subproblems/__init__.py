@@ -26,9 +26,9 @@ def views_of(problem: Problem) -> Views | None:
     if problem.template:
         return Functions(problem, problem.template)
     if problem.data.category_columns:
-        from eqseek.search.subproblems.categories import Levels
+        from eqseek.search.subproblems.categories import CategoryViews
 
-        return Levels(problem)
+        return CategoryViews(problem)
     if problem.borrowed:
         return Borrowed(problem)
     if len(problem.data.labels) > 1:

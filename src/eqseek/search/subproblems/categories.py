@@ -36,7 +36,7 @@ LIFTED, NEAR = 2, 8.0
 LINEAR_COLUMNS = 12  # the most for which the search opens with a linear model
 
 
-class Levels(Views):
+class CategoryViews(Views):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         data, self.effects = self.data, LevelEffects(self.data)
@@ -58,10 +58,9 @@ class Levels(Views):
         return formula if is_standard else self._simplifier(formula)
 
     def blind(self, data: Dataset) -> Dataset:
-        """With no codes: a column that never varies is never used."""
-        X = np.where(np.isin(range(data.X.shape[1]), self._labels), 0, data.X)
+        """With no codes."""
         rules = replace(data.rules, required=data.rules.required - {*self._labels}, categories={})
-        return replace(data, X=X, rules=rules, categories={})
+        return replace(data.blanked(self._labels), rules=rules, categories={})
 
     def openings(self) -> list[Candidate]:
         """Analyses of variance and of covariance, which show the levels' effects to the views."""
@@ -128,7 +127,9 @@ def _pooled(data: Dataset, pick: Model, is_relative: bool, kept: int | None = No
 class _Forms(View):
     """Its best formulas are given lookups afresh."""
 
-    def __init__(self, data: Dataset, whole: Levels, pick: Model | None, has_effects: bool) -> None:
+    def __init__(
+        self, data: Dataset, whole: CategoryViews, pick: Model | None, has_effects: bool
+    ) -> None:
         super().__init__(data)
         self._whole, self._pick, self._has_effects = whole, pick, has_effects
 
@@ -154,7 +155,7 @@ def _nearest(
 class _Scored(Widened):
     """Each of the pick's lookups is a column; for another category, its mean residuals are."""
 
-    def __init__(self, data: Dataset, whole: Levels, pick: Model | None) -> None:
+    def __init__(self, data: Dataset, whole: CategoryViews, pick: Model | None) -> None:
         self._whole, self._pick = whole, pick.formula if pick else None
         own = lookups(pick.formula) if pick else ()
         misses = data.y - (np.nan_to_num(pick.values(data.X, data.groups)) if pick else 0)
@@ -189,7 +190,7 @@ class _Alone(View):
 
     is_drafted = True
 
-    def __init__(self, data: Dataset, whole: Levels, column: int, level: int) -> None:
+    def __init__(self, data: Dataset, whole: CategoryViews, column: int, level: int) -> None:
         super().__init__(data)
         self._whole, self._column, self._level = whole, column, level
 

@@ -6,7 +6,6 @@ search from the best sum so far: drop a few terms, add the likeliest by a score 
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -40,9 +39,7 @@ class Sums:
     def __init__(self, problem: Problem) -> None:
         data = problem.data
         codes = [j for j, own in data.category_columns.items() if own.kind != "either"]
-        if codes:  # a column that never varies is never used
-            data = replace(data, X=np.where(np.isin(range(len(data.columns)), codes), 0, data.X))
-        self._problem, self._columns = problem, UsableColumns(data)
+        self._problem, self._columns = problem, UsableColumns(data.blanked(codes))
 
     @cached_property
     def _moves(self) -> Moves:

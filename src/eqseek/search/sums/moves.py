@@ -83,7 +83,7 @@ class Moves:
             if len(fit.formula) + TERM_SIZE + 4 > self._room:
                 fit = self._without_weakest(fit, rng) or fit
         grown = self._grown(fit, rng, tries)
-        found = grown and self._fitted(grown)
+        found = self._fitted(grown) if grown else None
         pruned = found and self._without_weakest(found, rng, WEAK)
         return pruned if found and pruned and pruned.length < found.length else found
 

@@ -16,12 +16,12 @@ import numpy as np
 
 from eqseek.expression.assembly import step
 from eqseek.expression.formula import Formula
+from eqseek.expression.ties import untied
 from eqseek.kernels.evaluate import evaluate
 from eqseek.kernels.least_squares import fit_formulas
 from eqseek.search.context import PreparedProblem
 from eqseek.search.strategies import STRATEGIES
 from eqseek.search.strategies.approximation.moves import Editor, Terms, weight
-from eqseek.search.strategies.approximation.nodes import untied
 from eqseek.search.strategies.approximation.rationals import JOINS, rationals
 from eqseek.search.strategies.approximation.table import MOST_COLUMNS, Table
 from eqseek.selection.fit import Fit

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from eqseek.data.dataset import Array
-from eqseek.expression.formula import FIXED, FREE, Formula
+from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.operators import CONSTANT, Operator
 from eqseek.kernels.evaluate import differentiate, evaluate_blocks
 
@@ -58,10 +58,6 @@ class Nodes:
             slots += [FIXED, place, FIXED]
         values = evaluate_blocks([part.formula for part in self.parts], blocks)[:, :rows]
         return values, differentiate(nudged[-1], blocks, rows, slots)[1]
-
-
-def untied(formula: Formula) -> Formula:
-    return Formula.of(node._replace(role=min(node.role, FREE)) for node in formula)
 
 
 def tidied(formula: Formula) -> Formula:
