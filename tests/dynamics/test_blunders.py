@@ -71,3 +71,19 @@ def test_predict_says_that_a_state_was_not_measured(tmp_path, capsys):
     table.to_csv(path := tmp_path / "t.csv", index=False)
     assert main(["predict", str(model), str(path)]) == 2
     assert "'x_dot', a state that was not measured" in capsys.readouterr().err
+
+
+def test_a_setting_of_each_run_does_not_flatter_the_fit():
+    x, runs = np.r_[DECAY, 2 * DECAY] + NOISE.ravel() * 30, np.repeat([1, 2], 60)
+    table = pd.DataFrame({"x": x, "dose": 10.0 * runs})
+    with pytest.warns(UserWarning, match="'dose' is constant within each run"):
+        found = SymbolicDynamics(template="x' = -k*x; dose' = 0").fit(table, np.r_[T, T], runs)
+    fitted = np.concatenate([found.simulate(None, T, group=run)[:, 0] for run in (1, 2)])
+    assert found.equation().r2 == pytest.approx(1 - np.mean((x - fitted) ** 2) / x.var(), abs=1e-3)
+
+
+def test_a_known_start_has_no_band():
+    model = SymbolicDynamics(template=[TEMPLATE, "x0(0) = 5"]).fit(DECAY, T)
+    low, high = model.band(None, T)
+    assert low[0, 0] == high[0, 0] == pytest.approx(5, abs=1e-3)
+    assert np.all(low[1:] < high[1:])

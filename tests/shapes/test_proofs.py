@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from reference import random_formula, reference
 
+import eqseek
 from eqseek.data.shape import DERIVATIVES, FINITE, Claim, Shape
 from eqseek.expression.parser import parse
 from eqseek.shapes.limits import limit_of
@@ -149,3 +150,10 @@ def test_no_random_formula_is_misjudged():
             assert np.all(side * np.diff(values, order) >= -1e-11 * (1 + np.abs(values).max()))
     assert counts["proved"] > 40
     assert counts["refuted"] > 30
+
+
+def test_a_sharp_resonance_is_no_pole():
+    x = np.linspace(1, 10, 60)[:, None]
+    found = eqseek.check("1/((x0 - 5.1)**2 + 1e-8)", x, 1 / (x[:, 0] - 5.1) ** 2)
+    assert not found.poles
+    assert found.proofs[0].status == "proved"

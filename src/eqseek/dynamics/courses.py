@@ -205,7 +205,12 @@ class TimeCourses:
         found = [
             f"state {name!r} is constant, so its rate is zero and its effect on the others cannot "
             "be told from a constant's; leave it out, or add runs in which it differs"
-            for name, is_constant in zip(self.states, self.constant, strict=True)
+            if not spread
+            else f"state {name!r} is constant within each run, so its rate is zero; if it is a "
+            "setting of the run, such as a dose, give it among the inputs"
+            for name, is_constant, spread in zip(
+                self.states, self.constant, self.spreads, strict=True
+            )
             if is_constant
         ]
         if coarse := self.coarse:

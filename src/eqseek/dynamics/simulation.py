@@ -124,7 +124,9 @@ class Simulation:
         is_kept = (lows > 0) & (centre > 0) & (shifts < 0)
         ratios = np.where(is_kept, shifts, 0) / np.where(centre > 0, centre, 1)
         drawn = np.where(is_kept, centre * np.exp(ratios), centre + shifts)
-        starts = np.where(self.is_fitted, drawn, self.start)
+        is_drawn = self.is_fitted.copy()
+        is_drawn[[k for k, known in system.starts.items() if not known.constants]] = False
+        starts = np.where(is_drawn, drawn, self.start)
         return _Runner(self, system, starts, constants, DRAW_TOLERANCE)
 
 

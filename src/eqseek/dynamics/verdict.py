@@ -34,7 +34,7 @@ def r2_by_state(courses: TimeCourses, values: Array) -> list[float | None]:
     missed, whole = (
         np.sum(counts * (X - f) ** 2 + courses.scatter, axis=0) for f in (values, means)
     )
-    varies = courses.spreads > 0
+    varies = (courses.spreads > 0) & ~courses.constant
     return [
         float(1 - a / b) if kept else None for a, b, kept in zip(missed, whole, varies, strict=True)
     ]

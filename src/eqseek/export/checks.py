@@ -40,6 +40,8 @@ class Check(Examination):
         excursions, proofs = find_excursions(curve, data, spans), check_claims(curve, data, known)
         scores = class_scores(data, curve.values(data.X, data.groups)) if data.classes else None
         found = vars(examine(curve, data, spans))
+        if proofs[0].status == "proved":  # the probes take a sharp resonance for a pole
+            found = found | {"poles": []}
         return Check(**found, excursions=excursions, proofs=proofs, scores=scores)
 
     @property
