@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from bs4 import UnicodeDammit
-
 from eqseek.errors import InputError
 from eqseek.tables.arrays import is_npz, read_numpy
 from eqseek.tables.delimited import read_blocks
@@ -52,7 +50,7 @@ def read_table(source: Source, keep_empty: bool = False) -> Table:
         from eqseek.tables.parquet import read_parquet
 
         return read_parquet(data, source)
-    text = data and UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    text = _decoded(data)
     del data  # each copy of a long file is let go before the next is made
     if not text or text.isspace():
         raise InputError(f"{source.name} is empty; give a table with one column for each variable")
@@ -93,6 +91,15 @@ def _from_pages(
         count = sum(page.starting_at(layout.first_line).text.count(mark) for page in pages)
         doubts = find_doubts(blocks, count, is_customary=(layout.delimiter == ";") == (mark == ","))
     return Table(layout.header, blocks, layout.mark, notes, doubts, is_sheet)
+
+
+def _decoded(data: bytes) -> str | None:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        from bs4 import UnicodeDammit  # slow to import, and most files are UTF-8
+
+        return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
 
 
 def _from_workbook(data: bytes, source: Source, keep_empty: bool) -> Table:
