@@ -129,15 +129,11 @@ def _build(columns: Columns, inputs: list[int], target: int, spare: Sequence[int
         read = columns.inputs if column < len(inputs) else columns.values
         values[:, column] = found[1] if found and place == target else read(place, remedy)
     labelled = list(filter(columns.has_labels, inputs))
-    measured = [k for k, place in enumerate(inputs) if place not in labelled]
-    if not (found or any(map(table.has_times, inputs))):  # a row with a date is no summary
-        summaries.check_numbers(
-            table, values[:, [*measured, len(inputs)]] if labelled else values[:, : len(inputs) + 1]
-        )
+    if not found:
+        _check_no_summary(table, inputs, labelled, values)
     lines: dict[str, Any] = dict(zip(numeric, values[:, len(inputs) + 1 :].T, strict=False))
-    in_cells = columns.input_error_bars(
-        [k for k in inputs if k not in (*errors, *labelled, target)]
-    )
+    bare = [k for k in inputs if k not in (*errors, *labelled, target)]
+    in_cells = columns.input_error_bars(bare)
     lines |= {PREFIX + table.names[k]: line for k, line in in_cells.items()}
     if (bars := columns.error_bars(target)) is not None:
         lines["sigma"] = bars
@@ -164,12 +160,19 @@ def _build(columns: Columns, inputs: list[int], target: int, spare: Sequence[int
         origins=complete,
         **{role: line[rows] for role, line in lines.items()},
     )
+    names = {role: table.names[place] for role, place in described.items()}
     dataset = replace(dataset, categories=columns.categories, times=frozenset(columns.axes))
-    return replace(
-        dataset,
-        classes=classes,
-        roles={role: table.names[place] for role, place in described.items()},
-    )
+    return replace(dataset, classes=classes, roles=names)
+
+
+def _check_no_summary(
+    table: Table, inputs: list[int], labelled: list[int], values: NDArray[np.float64]
+) -> None:
+    """`values` begins with the inputs and the target. A row with a date is no summary."""
+    if not any(map(table.has_times, inputs)):
+        measured = [k for k, place in enumerate(inputs) if place not in labelled]
+        own = values[:, [*measured, len(inputs)]] if labelled else values[:, : len(inputs) + 1]
+        summaries.check_numbers(table, own)
 
 
 def _check_positive(table: Table, place: int, sigma: NDArray[np.float64]) -> None:

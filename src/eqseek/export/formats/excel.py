@@ -13,6 +13,7 @@ import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_rowcol_to_cell
 
+from eqseek.data.dataset import Array
 from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
 from eqseek.export import levels
@@ -103,20 +104,7 @@ def document(listing: Listing) -> bytes:
             *(_heading(each.result) for each in listing.outputs),
         ]
         _write_line(sheet, 0, header, bold)
-        lows, highs = np.transpose(result.ranges or [(1.0, 1.0)] * len(result.columns))
-        X = np.linspace(lows, highs, EXAMPLE_ROWS)
-        categories = {result.columns.index(n): own for n, own in result.categories.items()}
-        categories |= {e.column: e.category for e in listing.entries if e.category}
-        shown_levels = {
-            k: own.levels[0] if own.is_text else own.codes[0]
-            for k, own in categories.items()
-            if own.levels
-        }
-        for k, own in categories.items():
-            X[:, k] = own.codes[0] if own.codes else 0
-        firsts = [entry.values[0].value for entry in listing.entries]
-        table = np.hstack([X[:, listing.inputs], np.tile(firsts, (len(X), 1))])
-        values = np.transpose([evaluate(formula, table) for formula in listing.formulas])
+        X, values, shown_levels = _examples(listing)
         for row, (inputs, outputs) in enumerate(zip(X.tolist(), values.tolist(), strict=True), 1):
             pairs = zip(map(result.times.get, result.columns), inputs, strict=True)
             given = [_serial(axis, each) if axis else each for axis, each in pairs]
@@ -138,6 +126,22 @@ def document(listing: Listing) -> bytes:
             column = result.columns.index(name)
             sheet.set_column(column, column, 20, book.add_format(style))
     return file.getvalue()
+
+
+def _examples(listing: Listing) -> tuple[Array, Array, dict[int, str | float]]:
+    """Some inputs and their outputs; and by its column, the level that each category is at."""
+    result = listing.result
+    lows, highs = np.transpose(result.ranges or [(1.0, 1.0)] * len(result.columns))
+    X, shown = np.linspace(lows, highs, EXAMPLE_ROWS), dict[int, str | float]()
+    categories = {result.columns.index(name): own for name, own in result.categories.items()}
+    categories |= {e.column: e.category for e in listing.entries if e.category}
+    for k, own in categories.items():
+        X[:, k] = own.codes[0] if own.codes else 0
+        if own.levels:
+            shown[k] = own.levels[0] if own.is_text else own.codes[0]
+    firsts = [entry.values[0].value for entry in listing.entries]
+    table = np.hstack([X[:, listing.inputs], np.tile(firsts, (len(X), 1))])
+    return X, np.transpose([evaluate(formula, table) for formula in listing.formulas]), shown
 
 
 def _heading(result: Result) -> str:

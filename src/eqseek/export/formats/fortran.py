@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from eqseek.export import levels
 from eqseek.export.dialect import Definition, Dialect
-from eqseek.export.listing import Listing, remark
+from eqseek.export.listing import Listing, Names, remark
 from eqseek.expression.names import FUNCTIONS
 
 HAS_FLOAT32 = True
@@ -41,6 +41,25 @@ def _definition(function: Definition, real: str) -> list[str]:
     return [head, *(f"    {line}" for line in body), f"  end function {name}"]
 
 
+def _constants(
+    listing: Listing, names: Names, dialect: Dialect, real: str, nan: str
+) -> tuple[list[str], list[tuple[str, str]], dict[str, list[str]]]:
+    """Their declarations; the values of those that vary; and the statements of each lookup."""
+    declared, steps, choices, groups = list[str](), [], {}, len(listing.labels)
+    for k, (name, entry) in enumerate(zip(names.constants, listing.entries, strict=True), 1):
+        values = ", ".join(dialect.number(constant.value) for constant in entry.values)
+        if entry.category:
+            argument = listing.argument(entry, names)
+            choices[name] = levels.in_fortran(entry, name, argument, dialect.number)
+            steps.append((name, nan))
+        elif entry.values[1:]:
+            declared.append(f"{real}, parameter :: values_{k}({groups}) = [{values}]")
+            steps.append((name, f"values_{k}(group)"))
+        else:
+            declared += [f"! {name}: {remark(entry)}", f"{real}, parameter :: {name} = {values}"]
+    return declared, steps, choices
+
+
 def write(listing: Listing) -> str:
     words = "|".join(
         [_RESERVED.pattern, *listing.operators & {"gamma"}, *["sp|real"] * listing.is_single]
@@ -56,25 +75,14 @@ def write(listing: Listing) -> str:
     results = [f"{function}({k})" for k in range(1, len(texts) + 1)] if texts[1:] else [function]
     has_nan = bool(groups) or any(entry.category for entry in listing.entries)
     declared = ["use, intrinsic :: ieee_arithmetic, only: ieee_value, ieee_quiet_nan"] * has_nan
-    nan, labelled, choices = f"ieee_value({dialect.number(1.0)}, ieee_quiet_nan)", listing.texts, {}
+    nan, labelled = f"ieee_value({dialect.number(1.0)}, ieee_quiet_nan)", listing.texts
     declared += [
         f"{'character(*)' if k in labelled else kind}, intent(in) :: {name}"
         for k, kind, name in zip(listing.inputs, kinds, names.inputs, strict=True)
     ]
     declared += ["integer, intent(in) :: group"] * bool(groups) + [f"{real} :: {results[-1]}"]
-    steps = []
-    for k, (name, entry) in enumerate(zip(names.constants, listing.entries, strict=True), 1):
-        values = ", ".join(dialect.number(constant.value) for constant in entry.values)
-        if entry.category:
-            argument = listing.argument(entry, names)
-            choices[name] = levels.in_fortran(entry, name, argument, dialect.number)
-            steps.append((name, nan))
-        elif entry.values[1:]:
-            declared.append(f"{real}, parameter :: values_{k}({groups}) = [{values}]")
-            steps.append((name, f"values_{k}(group)"))
-        else:
-            declared += [f"! {name}: {remark(entry)}", f"{real}, parameter :: {name} = {values}"]
-    steps += shared
+    constants, steps, choices = _constants(listing, names, dialect, real, nan)
+    declared, steps = declared + constants, steps + shared
     body = [*declared, *(f"{real} :: {name}" for name, _ in steps)]
     if groups:
         body += [f"{function} = {nan}"]
