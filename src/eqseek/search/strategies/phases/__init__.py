@@ -11,11 +11,12 @@ from eqseek.search.context import SearchContext
 from eqseek.search.evolution.episodes import Episode, count_terms
 from eqseek.search.strategies.phases.carrier import find_carrier
 from eqseek.search.strategies.phases.periodogram import Summand, find_phase
-from eqseek.search.strategy import SOLO_WORK, Opening, Strategy
+from eqseek.search.strategy import Opening, Strategy
 from eqseek.search.subexpressions import plainer
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Snapshot
 
+WAIT = 3000  # evaluations, before which the pick may still be a constant
 UNITS = (1, 1, 1, 1, 2, math.pi, math.tau)  # of which a phase's plain rates are multiples
 EFFORT, FITS_PER_TERM, FITTED_ROWS = 2500, 60, 128
 SHORT_TRENDS = 6  # of the front, beside the pick
@@ -28,7 +29,7 @@ class Phases(Strategy):
     SMOOTHED_SHARE = 0.0
 
     def share(self, snapshot: Snapshot) -> float:
-        is_due = snapshot.evaluations >= SOLO_WORK and "cos" in self.problem.operators
+        is_due = snapshot.evaluations >= WAIT and "cos" in self.problem.operators
         is_patternless = snapshot.verdict == "nothing-found"
         share = super().share(snapshot) * is_due * (self.SHARES[1] if is_patternless else 1)
         return share and share * bool(self._trends(snapshot.pick.formula, snapshot.front))

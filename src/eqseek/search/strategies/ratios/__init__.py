@@ -19,6 +19,8 @@ from eqseek.search import transforms
 from eqseek.search.context import SearchContext
 from eqseek.search.strategies.ratios.atoms import (
     HIGHEST_POWER,
+    MIXED_ROWS,
+    MIXED_SHARE,
     SPARE_ROWS,
     draw_atoms,
     draw_costs,
@@ -31,6 +33,7 @@ from eqseek.search.strategies.ratios.relations import (
     products,
 )
 from eqseek.search.strategy import Opening, Strategy
+from eqseek.selection.proposer import Snapshot
 
 LINES_PER_ATOM, MOST_LINES = (14, 30, 60), 330
 MOST_TERMS = 22
@@ -63,6 +66,11 @@ class _Dictionary(NamedTuple):
 class Ratios(Strategy):
     SHARES = 1.3, 0.1, 0.5
     SMOOTHED_SHARE = 0.0
+
+    def share(self, snapshot: Snapshot) -> float:
+        """The attempts with mixed functions come on top of the others."""
+        is_mixing = len(self.problem.data) >= MIXED_ROWS
+        return super().share(snapshot) / (1 - MIXED_SHARE * is_mixing)
 
     def open(self, context: SearchContext) -> Opening:
         rng, operators, is_first = context.rng, context.problem.operators, not context.turn

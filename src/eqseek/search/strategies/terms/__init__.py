@@ -27,6 +27,7 @@ from eqseek.selection.proposer import Proposal, Snapshot, Task
 
 # Of the effort: while the pick is close, and while it is rough or already exact.
 SHARE, LESSER_SHARE = 8.0, 3.0
+FEW_COLUMNS = 2  # among more, a library reaches less far, and its share falls in step
 WAIT = 3000  # evaluations, in which most short laws are found, and noise gets its verdict
 # A short table, or one whose residuals look like noise, is taken to be clean only once the pick
 # explains so many nats a row: its error is then under a thousandth.
@@ -58,7 +59,8 @@ class Terms:
         explained = (snapshot.front[0].nll - snapshot.pick.nll) / data.count
         if explained < CLEAN_NATS and (verdict == "noise-level" or len(data) <= SHORT_ROWS):
             return 0
-        return LESSER_SHARE if verdict == "exact" or explained < ROUGH_NATS else SHARE
+        share = LESSER_SHARE if verdict == "exact" or explained < ROUGH_NATS else SHARE
+        return share * min(FEW_COLUMNS / len(self.problem.columns), 1)
 
     def quota(self, state: Any, evaluations: int) -> int:
         return LONG_ROUNDS * WORK
