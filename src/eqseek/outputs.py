@@ -163,8 +163,8 @@ class Outputs(ABC):
         time_limit: float | None = None,
     ) -> Simplified:
         """A shorter formula that is equal, or within the tolerance, over the fitted ranges."""
-        member, goal = self.equation(size).member, Goal(ranges, tolerance, relative)
-        return simplify_member(member, self.result_, goal, Settings(time_limit=time_limit, seed=0))
+        goal, settings = Goal(ranges, tolerance, relative), Settings(time_limit=time_limit, seed=0)
+        return simplify_member(self.equation(size), self.result_, goal, settings)
 
     def summary(self) -> str:
         """The result in words, as `eqseek fit` prints it."""

@@ -42,7 +42,7 @@ def simplify(
     with logs_as_notes():
         if is_model(formula, size, rival):
             result, equation = only(open_models(Path(formula), size, rival, target))
-            found = simplify_member(equation.member, result, goal, settings)
+            found = simplify_member(equation, result, goal, settings)
         else:
             found = simplify_text(formula, goal, settings)
     print(as_ascii(vars(found)) if as_json else printable(found.formula), flush=True)

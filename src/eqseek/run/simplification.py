@@ -16,10 +16,10 @@ from eqseek.data.shape import Shape
 from eqseek.errors import InputError
 from eqseek.expression.canonical import canonical
 from eqseek.expression.formula import Formula
-from eqseek.expression.lookups import lookups
+from eqseek.expression.lookups import lookups, spelt
 from eqseek.expression.loosening import free_decimals, loosen, pruned
 from eqseek.expression.names import FUNCTIONS, symbols_for
-from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.expression.operators import DEFAULT_OPERATORS, VARIABLE
 from eqseek.expression.parser import names_in
 from eqseek.expression.text import to_text
 from eqseek.fitting.solver import COARSE, Solver
@@ -28,7 +28,8 @@ from eqseek.model.model import Model
 from eqseek.model.template_reader import read_formula, right_side
 from eqseek.objectives.error_bars import Weighted
 from eqseek.objectives.largest import Largest
-from eqseek.result.record import Member, Result
+from eqseek.result.equations import Equation
+from eqseek.result.record import Result
 from eqseek.run.driver import discover
 from eqseek.run.job import Job
 from eqseek.run.settings import LARGEST_SIZE, Settings
@@ -65,23 +66,33 @@ def simplify_text(text: str, goal: Goal, settings: Settings) -> Simplified:
     return _simplify(read_formula(text, columns), columns, {}, goal, settings)
 
 
-def simplify_member(member: Member, result: Result, goal: Goal, settings: Settings) -> Simplified:
-    """Over the ranges that it was fitted on, where the goal gives no others."""
+def simplify_member(
+    equation: Equation, result: Result, goal: Goal, settings: Settings
+) -> Simplified:
+    """Over the ranges that it was fitted on, where the goal gives no others.
+
+    A lookup keeps its name and its values: it is one more variable, over the range of those.
+    """
+    member, width = equation.member, len(result.columns)
     if member.by_group:
         raise InputError("the constants differ between groups; give one group's formula as text")
-    if lookups(member.formula):
-        raise InputError("the constants differ between levels; give one level's formula as text")
-    fitted, shape = dict(enumerate(result.ranges)), _shape_of(member.formula, result)
-    return _simplify(member.formula, result.columns, fitted, goal, settings, shape)
+    formula, symbols, _ = spelt(member.formula, equation.symbols, equation.names)
+    spans = [(min(each.values), max(each.values)) for each in lookups(member.formula)]
+    ranges, looked_up = [*result.ranges, *spans], symbols[width:]
+    shape = _shape_of(formula, result, ranges, looked_up)
+    fitted = dict(enumerate(ranges))
+    return _simplify(formula, result.columns, fitted, goal, settings, shape, looked_up)
 
 
-def _shape_of(formula: Formula, result: Result) -> Shape | None:
+def _shape_of(
+    formula: Formula, result: Result, ranges: list[tuple[float, float]], looked_up: list[str]
+) -> Shape | None:
     """A model holds no rows, so its own values stand in for the target's."""
     if not result.knowledge.shape:
         return None
-    X = points_within(np.array(result.ranges), SEARCHED_POINTS, 0)
+    X, columns = points_within(np.array(ranges), SEARCHED_POINTS, 0), [*result.columns, *looked_up]
     y = np.nan_to_num(evaluate(formula, X), posinf=0, neginf=0)
-    return Shape.of(result.knowledge, Dataset.build(X, y, result.columns, result.target))
+    return Shape.of(result.knowledge, Dataset.build(X, y, columns, result.target))
 
 
 @np.errstate(all="ignore")
@@ -92,11 +103,13 @@ def _simplify(
     goal: Goal,
     settings: Settings,
     shape: Shape | None = None,
+    looked_up: Sequence[str] = (),
 ) -> Simplified:
+    """The variables after the columns are lookups, written as `looked_up` has them."""
     ranges, tolerance, _ = goal
-    given, symbols = fitted | read_ranges(ranges, columns), symbols_for(columns)
+    given, symbols = fitted | read_ranges(ranges, columns), [*symbols_for(columns), *looked_up]
     _check(tolerance, [symbols[k] for k in original.columns if k not in given])
-    limits = np.array([given.get(k, (-ANYWHERE, ANYWHERE)) for k in range(len(columns))])
+    limits = np.array([given.get(k, (-ANYWHERE, ANYWHERE)) for k in range(len(symbols))])
     operators = DEFAULT_OPERATORS | original.operators
     positive = frozenset(k for k, (low, _) in given.items() if low >= 0)
     nonzero = frozenset(k for k, (low, high) in given.items() if low * high > 0)
@@ -104,24 +117,27 @@ def _simplify(
     def tidy(each: Formula) -> Formula:
         return canonical(each, operators, positive=positive, nonzero=nonzero)
 
-    best, error = min(original, tidy(original), key=len), 0.0
+    def size(each: Formula) -> int:
+        return len(each) + sum(n.op == VARIABLE and n.link >= len(columns) for n in each)
+
+    best, error = min(original, tidy(original), key=size), 0.0
     best = best if _keeps(shape, original, best) else original
-    method = "algebra" if len(best) < len(original) else "none"
+    method = "algebra" if size(best) < size(original) else "none"
     if best.columns and len(best) > (1 if tolerance else 2 * len(best.columns) + 1):
-        near = np.array([given.get(k, NEARBY) for k in range(len(columns))])
+        near = np.array([given.get(k, NEARBY) for k in range(len(symbols))])
         # With no range, equal means equal wherever the formula's own numbers could matter.
         sizes = {abs(node.value) for node in original if abs(node.value) > ANYWHERE / 2}
         reaches = sorted(sizes)[-WIDER_RANGES:] if set(original.columns) - set(given) else []
         wider = [
-            np.array([given.get(k, (-3 * size, 3 * size)) for k in range(len(columns))])
+            np.array([given.get(k, (-3 * size, 3 * size)) for k in range(len(symbols))])
             for size in reaches
         ]
         target = _Target(original, limits, near, wider, goal, shape)
         settings = replace(settings, operators=operators, keep_outliers=True)
-        for found in sorted(map(tidy, target.candidates(best, settings)), key=len):
-            if len(found) < len(best) and (met := target.meet(found)):
+        for found in sorted(map(tidy, target.candidates(best, settings)), key=size):
+            if size(found) < size(best) and (met := target.meet(found)):
                 (best, error), method = met, "search"
-    return Simplified(to_text(best, symbols), len(best), len(original), error, method)
+    return Simplified(to_text(best, symbols), size(best), size(original), error, method)
 
 
 def _keeps(shape: Shape | None, original: Formula, other: Formula) -> bool:
