@@ -280,3 +280,9 @@ def test_a_users_function_is_printed_by_name_and_saved(tmp_path):
     model = SymbolicDynamics(template="x0' = -uptake(x0, a, b)", operators=operators).fit(X, T)
     model.save(tmp_path / "model.json")
     assert load(tmp_path / "model.json").equations_ == {"x0": "-uptake(x0, 1.0, 2.0)"}
+
+
+def test_a_pickle_converts_to_its_model_file(pelts, tmp_path):
+    (tmp_path / "model.pickle").write_bytes(pickle.dumps(pelts))
+    assert main(["convert", str(tmp_path / "model.pickle"), str(tmp_path / "model.json")]) == 0
+    assert load(tmp_path / "model.json").summary() == pelts.summary()

@@ -45,8 +45,24 @@ def _convert_estimator(source: Path, path: Path) -> None:
 
     if path.exists() and path.samefile(source):
         raise InputError(f"{str(path)!r} is the pickle itself; name a new file, such as model.json")
-    write_atomically(path, to_model_file(source.read_bytes(), repr(str(source))))
+    document = to_model_file(source.read_bytes(), name := repr(str(source)))
+    _check(document, name)
+    write_atomically(path, document)
     print(f"Saved the model in {str(path)!r}.")
+
+
+def _check(document: bytes, name: str) -> None:
+    """Nothing is written that would not load."""
+    from eqseek.result.model_file import SYSTEM, TARGETS, decode_result
+    from eqseek.result.several import decode_several
+
+    kind = document.partition(b",")[0]  # it is written first
+    if SYSTEM.label[0].encode() in kind:
+        from eqseek.dynamics.model_file import decode_system
+
+        decode_system(document, name)
+    else:
+        (decode_several if TARGETS.label[0].encode() in kind else decode_result)(document, name)
 
 
 def _convert_network(checkpoint: Path, folder: Path) -> None:

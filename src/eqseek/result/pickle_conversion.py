@@ -17,10 +17,8 @@ from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import constant_names
 from eqseek.expression.text import to_text
-from eqseek.result.model_file import TARGETS, decode_result
 from eqseek.result.pickle_state import DOCUMENT
 from eqseek.result.plain_unpickler import ForeignNameError, Record, read_estimators
-from eqseek.result.several import decode_several
 
 # A formula was a postfix array of nodes: value, column, role, operator's code, and a spare byte.
 _NODE = struct.Struct("<dihbb")
@@ -39,7 +37,7 @@ _SAVE_IT = "load it where it was made, and call the model's `save`"
 
 
 def to_model_file(content: bytes, name: str) -> bytes:
-    """The JSON of the one fitted estimator in a pickle. `name` is the file's, for messages."""
+    """The JSON of the one fitted estimator in a pickle, unchecked. `name` is for messages."""
     try:
         fitted = [each for each in read_estimators(content) if {"result_", DOCUMENT} & set(each)]
         documents = [_document(each) for each in fitted]
@@ -53,9 +51,6 @@ def to_model_file(content: bytes, name: str) -> bytes:
     if len(documents) != 1:
         advice = _SAVE_IT if documents else "give the pickle of a fitted SymbolicRegressor"
         raise InputError(f"{name} holds {len(documents) or 'no'} fitted models; {advice}")
-    is_several = TARGETS.label[0].encode() in documents[0].partition(b",")[0]  # its kind is first
-    decode = decode_several if is_several else decode_result
-    decode(documents[0], name)  # nothing is written that would not load
     return documents[0]
 
 

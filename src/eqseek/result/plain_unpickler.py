@@ -30,7 +30,7 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[bytes], bytes]] = {
 }
 _PATHS = "PosixPath WindowsPath PurePosixPath PureWindowsPath"
 _RECORDS = {
-    "eqseek.estimator": "SymbolicRegressor SymbolicClassifier",
+    "eqseek.estimator": "SymbolicRegressor SymbolicClassifier SymbolicDynamics",
     # Those of eqseek 0.1, whose pickles held its own classes.
     "eqseek.export.equations": "Constant Equation Front",
     "eqseek.expression.formula": "Formula",
