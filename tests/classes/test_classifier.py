@@ -199,3 +199,11 @@ def test_the_true_law_of_a_long_table_leaves_no_pattern():
     model = classifier(1).fit(inputs, labels)
     assert model.verdict_ == "noise-level"
     assert model.decision_function([[2.0, 1.0]]) == pytest.approx(3.3, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "labels", [Y.astype(object), (Y > 0).astype(object), np.datetime64("2020-01-01") + Y]
+)
+def test_objects_and_dates_as_labels(labels):
+    expected = classifier(template=LINE).fit(X, Y).score(X, Y)
+    assert classifier(template=LINE).fit(X, labels).score(X, labels) == expected

@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from os import PathLike
 from typing import Any, Self
 
@@ -147,7 +148,8 @@ class SymbolicClassifier(ClassifierMixin, SeveralTargets):  # type: ignore[misc]
         groups: ArrayLike | None = None,
     ) -> float:
         """The share of the rows whose class is predicted."""
-        return float(accuracy_score(y, self.predict(X, groups=groups), sample_weight=sample_weight))
+        found = self.predict(X, groups=groups)
+        return float(accuracy_score(_labels(y), found, sample_weight=sample_weight))
 
     def band(  # type: ignore[override]
         self,
@@ -247,6 +249,10 @@ def _labels(y: Any) -> Array:
     labels: Array = column_or_1d(y, warn=True)
     if labels.dtype == object and any(map(_is_gap, set(labels.tolist()))):
         raise InputError("y has a missing label; fill it in or remove the row")
+    if labels.dtype == object and all(isinstance(each, Real | np.bool_) for each in labels):
+        labels = np.array(labels.tolist())  # as pandas leaves a column once its gaps are dropped
+    if labels.dtype.kind in "mM":  # a model file holds these as text
+        labels = labels.astype(str)
     if labels.dtype.kind == "f":
         assert_all_finite(labels, input_name="y")
     return labels
