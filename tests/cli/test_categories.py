@@ -178,3 +178,30 @@ def test_the_commands(eqseek, given, tmp_path):
     lookups = json.loads(eqseek("refit", "m.json", "new.csv", "--json").out)["lookups"]
     assert lookups["k"]["values"]["c"] == pytest.approx(1.2, abs=0.03)
     assert "a[kind]" in eqseek("fit", "t.csv", "--template", "a*x + kind").err
+
+
+@pytest.mark.parametrize("columns", [["dose", "x"], ["Age at entry", "x"], ["n"]])
+def test_a_whole_quantity_takes_new_values_however_rough_its_effect(columns):
+    dose = np.arange(120) % 8 + 1
+    table = pd.DataFrame(dict(zip(columns, (dose, X.x), strict=False)))
+    y = 3 * np.sin(2.1 * dose) + np.random.default_rng(0).normal(0, 0.2, 120)
+    model = regressor(max_evaluations=100).fit(table, y)
+    assert np.isfinite(model.predict(table + 0.5)).all()
+
+
+def test_a_guessed_label_is_told_once_for_all_targets(caplog):
+    number = np.arange(120) % 8 + 1
+    y = 2 * X.x + np.take([0.9, -1.2, 0.3, 1.7, -0.6, 0.1, -1.5, 0.8], number - 1)
+    model = regressor(max_evaluations=100).fit(np.c_[X.x, number], np.c_[y, 3 * y])
+    assert all("[x1]" in each for each in model.formula_)
+    assert caplog.text.count("'x1' is read as labels") == 1
+
+
+def test_simplify_keeps_a_lookup():
+    model = regressor(template="k[kind]*x*x/x + d[side] + x - x", increasing=["x"])
+    found = model.set_params(noise="additive").fit(X, Y).simplify()
+    assert sorted(found.formula.split(" + ")) in (
+        ["d[side]", "k[kind]*x"],
+        ["d[side]", "x*k[kind]"],
+    )
+    assert (found.size, found.original_size) == (7, model.equation().size)

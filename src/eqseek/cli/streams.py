@@ -44,12 +44,15 @@ class _Notes(logging.Handler):
 @contextmanager
 def logs_as_notes(verbose: bool = False) -> Iterator[None]:
     """Show the library's warnings. Unlike a stream handler, this prints above a live display."""
+    from eqseek.run.notes import each_note_once
+
     logger, handler = logging.getLogger("eqseek"), _Notes()
     level = logger.level
     logger.setLevel(logging.INFO if verbose else logging.WARNING)
     logger.addHandler(handler)
     try:
-        yield
+        with each_note_once():
+            yield
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)

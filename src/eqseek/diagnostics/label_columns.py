@@ -37,7 +37,13 @@ _LABEL = re.compile(
     f"subject|patient|participant|animal|group|cohort|class|type|kind|treatment|id|code){_NUMBER}",
     re.IGNORECASE,
 )
-_TIME = re.compile(r"(.*[ _])?(t|time|year|yr|month|week|day|date|hour|minute|age)s?", re.I)
+# These are often whole numbers, and whoever fits them expects to predict at other values.
+_QUANTITY = re.compile(
+    "(.*[ _.])?(t|time|year|yr|month|week|day|date|hour|minute|second|age|duration|dose|dosage|"
+    "conc(entration)?|ph|temp(erature)?|pressure|speed|frequency|freq|angle|voltage|current|load|"
+    "mass|weight|length|height|width|depth|distance|size|count)s?([ _.].*)?",
+    re.IGNORECASE,
+)
 
 
 class _Effects(NamedTuple):
@@ -55,7 +61,9 @@ def label_columns(data: Dataset, columns: list[int]) -> Iterator[tuple[int, Cate
     for j in whole:
         name, unit = split_unit(data.columns[j])
         is_named = bool(_IDENTIFIER.fullmatch(name) or _LABEL.fullmatch(name))
-        if unit or _TIME.fullmatch(name) or not _may_label(data, j, is_named):
+        # A label shifts a law in the other inputs. With none, a lookup is only a table of means.
+        is_quantity = not is_named and (_QUANTITY.fullmatch(name) or not _has_others(data, j))
+        if unit or is_quantity or not _may_label(data, j, is_named):
             continue
         category = Category.of_numbers(data.X[:, j])
         if _IDENTIFIER.fullmatch(name):
@@ -66,6 +74,10 @@ def label_columns(data: Dataset, columns: list[int]) -> Iterator[tuple[int, Cate
                 yield j, category
             elif is_named or (effects.are_real and effects.are_rough):
                 yield j, Category(category.levels, category.codes, "either")
+
+
+def _has_others(data: Dataset, j: int) -> bool:
+    return bool(np.delete(data.lowest < data.highest, j).any())
 
 
 def _may_label(data: Dataset, j: int, is_named: bool) -> bool:

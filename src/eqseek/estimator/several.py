@@ -35,6 +35,7 @@ from eqseek.result.several import (
     save_model,
 )
 from eqseek.run import clock
+from eqseek.run.notes import each_note_once
 from eqseek.run.several import study_several
 
 T = TypeVar("T")
@@ -81,6 +82,12 @@ class SeveralTargets(TableEstimator):
             raise InputError("a warm start needs the targets of the last fit; give those, or clone")
         if not lines:
             return super()._fit(X, y, rows, callback)
+        with each_note_once():
+            return self._fit_several(X, y, lines, rows, callback)
+
+    def _fit_several(
+        self, X: Any, y: Any, lines: list[Any], rows: Mapping[str, Any], callback: Callback | None
+    ) -> Self:
         began, stop, settings = clock.now(), threading.Event(), self._settings()
         observe = observer(callback, stop)
         readers = self._parts if self.warm_start and self._parts else [self._twin()] * len(lines)
@@ -97,7 +104,7 @@ class SeveralTargets(TableEstimator):
             for result, dataset in zip(found, datasets, strict=True)
         ]
         for part in parts:
-            part._warn_of_fit(stacklevel=4)
+            part._warn_of_fit(stacklevel=5)
         return self._gather(parts, found.replayable)
 
     def _twin(self) -> Self:
@@ -183,7 +190,8 @@ class SeveralTargets(TableEstimator):
         if not self._parts:
             return super().refit(X, y, size, **rows)
         own = list(self._split(y, rows))
-        parts = self._each(lambda part, k: part.refit(X, own[k][0], size, **own[k][1]))
+        with each_note_once():
+            parts = self._each(lambda part, k: part.refit(X, own[k][0], size, **own[k][1]))
         return parts[0]._twin()._gather(parts, is_replayable=False)
 
     def check(

@@ -16,7 +16,8 @@ from eqseek.data.input_errors import among
 from eqseek.data.knowledge import Knowledge
 from eqseek.diagnostics.label_columns import label_columns
 from eqseek.errors import InputError
-from eqseek.expression.lookups import SUBSCRIPTED
+from eqseek.expression.formula import Formula
+from eqseek.expression.lookups import SUBSCRIPTED, lookups
 from eqseek.expression.names import find_column, split_unit, symbols_for
 from eqseek.expression.parser import names_in
 from eqseek.expression.units import Units
@@ -47,12 +48,23 @@ def with_categories(data: Dataset, known: Knowledge, forbidden: Collection[int])
         taken = {*found, *forbidden, *_quantities(data, known, texts)}
         guessed = dict(label_columns(data, [j for j in range(len(data.columns)) if j not in taken]))
         for j in (j for j, category in guessed.items() if category.kind == "number"):
-            _log.warning(
-                "column %r is read as labels, as a run's number is; if it is a quantity, set "
-                "categories to %s", data.columns[j], NONE,
-            )  # fmt: skip
+            _note_guess(data.columns[j])
         data = _with(data, found | guessed)
     return data
+
+
+def note_guesses(data: Dataset, pick: Formula) -> None:
+    """A column that might be read either way is settled only by the pick."""
+    for j in sorted({each.column for each in lookups(pick)}):
+        if data.category_columns[j].kind == "either":
+            _note_guess(data.columns[j])
+
+
+def _note_guess(name: str) -> None:
+    _log.warning(
+        "column %r is read as labels, as a run's number is; if it is a quantity, set categories "
+        "to %s", name, NONE,
+    )  # fmt: skip
 
 
 def with_label_units(units: Units | None, data: Dataset) -> Units | None:

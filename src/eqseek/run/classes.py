@@ -27,6 +27,7 @@ from eqseek.result.several import Several
 from eqseek.run import clock, refitting, validation
 from eqseek.run.checkpoint.memory import Memory
 from eqseek.run.driver import load_kernels
+from eqseek.run.notes import each_note_once
 from eqseek.run.progress import Observer
 from eqseek.run.settings import Settings
 from eqseek.run.several import study_several
@@ -38,6 +39,7 @@ MOST_CELLS = 600  # groups times classes
 
 
 @np.errstate(all="ignore")
+@each_note_once()
 def study_classes(
     data: Dataset,
     settings: Settings,
@@ -81,6 +83,7 @@ def study_classes(
 
 
 @np.errstate(all="ignore")
+@each_note_once()
 def refit_classes(old: ClassModel, data: Dataset) -> list[Result]:
     """The picks' forms of three classes or more, fitted together to other rows."""
     known, is_given = old.opened[0][0].knowledge, old.opened[0][0].stop == "fitted"

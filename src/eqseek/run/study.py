@@ -22,6 +22,7 @@ from eqseek.result.derived import check_syntax
 from eqseek.result.equations import EquationTable
 from eqseek.result.record import Member, Result
 from eqseek.run import clock
+from eqseek.run.categories import note_guesses
 from eqseek.run.checkpoint.memory import Journal, Memory
 from eqseek.run.driver import announcing_compiles, discover, load_kernels
 from eqseek.run.executors.blas import one_blas_thread
@@ -97,6 +98,8 @@ class Study:
         if known.holdout or known.bootstrap:
             from eqseek.run import validation
         result = widened(result, data, known, self.is_search)
+        if known.template is None and not known.guesses:
+            note_guesses(data, result.front[result.pick].formula)
         if data.rules.shape:
             from eqseek.diagnostics.claims import with_proofs
 
