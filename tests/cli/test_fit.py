@@ -137,11 +137,17 @@ def test_a_terminal_gets_the_live_front(eqseek, monkeypatch):
     assert json.loads(out)["target"] == "period"
 
 
+FEATURES = {"eqseek.dynamics", "eqseek.shapes", "eqseek.kernels.hinges", "eqseek.search.sums"}
+
+
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
         (["fit", "--help"], {"numba", "numpy"}),
-        (["fit", str(PENDULUM), *QUICK, "--json"], {"sklearn", "sympy", "pandas"}),
+        (
+            ["fit", str(PENDULUM), *QUICK, "--json"],
+            {"sklearn", "sympy", "pandas", "bs4"} | FEATURES,
+        ),
     ],
 )
 def test_slow_libraries_are_not_imported(arguments, unwanted):

@@ -56,7 +56,8 @@ def in_c(entry: Entry, argument: str, number: Number) -> list[str]:
     def test(name: str, code: float) -> str:
         return f"!strcmp({argument}, {_c_text(name)})" if entry.is_text else f"{argument} == {code}"
 
-    return [*(f"    {test(*key)} ? {value} :" for *key, value in _cases(entry, number)), "    NAN"]  # type: ignore[arg-type]
+    cases = (f"    {test(name, code)} ? {value} :" for name, code, value in _cases(entry, number))
+    return [*cases, "    NAN"]
 
 
 def _c_text(text: str) -> str:
@@ -77,7 +78,8 @@ def in_fortran(entry: Entry, name: str, argument: str, number: Number) -> list[s
     def test(level: str, code: float) -> str:
         return f"{argument} == {_fortran_text(level) if entry.is_text else repr(code) + 'd0'}"
 
-    return [f"if ({test(*key)}) {name} = {value}" for *key, value in _cases(entry, number)]  # type: ignore[arg-type]
+    cases = _cases(entry, number)
+    return [f"if ({test(level, code)}) {name} = {value}" for level, code, value in cases]
 
 
 def _fortran_text(text: str) -> str:

@@ -76,10 +76,11 @@ def study_classes(
         scores = _scores([result.front[result.pick] for result in results], unseen)
         rows = (against_the_rest(unseen, own, scores) for own in range(len(results)))
         results = list(map(validation.score_held_back, results, rows))
-    own = {"knowledge": known, "ranges": ranges, "seconds": clock.now() - began}
+    seconds = clock.now() - began
+    results = [replace(each, knowledge=known, ranges=ranges, seconds=seconds) for each in results]
     work = sum(result.evaluations for result in results)
     is_replayable = run.is_replayable and (is_given or work == settings.max_evaluations)
-    return Several(tuple(replace(result, **own) for result in results), is_replayable)  # type: ignore[arg-type]
+    return Several(tuple(results), is_replayable)
 
 
 @np.errstate(all="ignore")

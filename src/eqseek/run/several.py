@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -55,11 +56,11 @@ def study_several(
     if is_search := studies[0].is_search:
         load_kernels(settings.engine)
     with equipped(clock.less(settings, spent)) as shared:
-        limits = {"time_limit": shared.time_limit, "cluster": shared.cluster}
-        jobs = [each.job(replace(each.settings, **limits), observe, stop) for each in studies]  # type: ignore[arg-type]
+        own = partial(replace, time_limit=shared.time_limit, cluster=shared.cluster)
+        jobs = [each.job(own(each.settings), observe, stop) for each in studies]
         turns = _Turns(jobs, settings) if is_search else None
         found = turns.complete() if turns else [_solved(job) for job in jobs]
-        results = [each.tested(*pair) for each, *pair in zip(studies, found, jobs, strict=True)]  # type: ignore[arg-type]
+        results = list(map(Study.tested, studies, found, jobs))
     is_replayable = all(each.replayable for each in results) and (not turns or turns.is_replayable)
     return Several(tuple(replace(each, replayable=False) for each in results), is_replayable)
 
