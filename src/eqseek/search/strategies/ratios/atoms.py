@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import compress
-
 import numpy as np
 
 from eqseek.expression.assembly import step, times
@@ -54,8 +52,8 @@ def _mixed(context: SearchContext, columns: list[int]) -> list[Formula]:
     simple = simple_functions(columns)
     parts = [known[k] for k in rng.permutation(len(known))[: rng.integers(MOST_PARTS + 1)]]
     parts += [simple[k] for k in rng.permutation(len(simple))[: rng.integers(1, MOST_PARTS + 2)]]
-    is_defined = np.isfinite(evaluate_all(parts, context.data.X[:MIXED_ROWS])).all(axis=1)
-    return list(compress(parts, is_defined))
+    lines = evaluate_all(parts, context.data.X[:MIXED_ROWS])
+    return [part for part, line in zip(parts, lines, strict=True) if np.isfinite(line).all()]
 
 
 def draw_atoms(context: SearchContext, is_first: bool) -> list[Formula]:
