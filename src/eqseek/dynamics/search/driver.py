@@ -52,6 +52,7 @@ ELIMINATING_ROUND = 1  # the first whose pick is near enough to start a full qua
 PROPOSING = 0.6  # of the time or the work that is left: the most that a round's proposers may take
 PLATEAU = 4  # rounds with no new pick, after which one that leaves more than noise is accepted
 PLAIN_CONSTANTS = 3  # a rate with more may be a close imitation, even where it fits exactly
+PLAIN_DEGREE = 3  # a polynomial of a higher one may be the start of a series
 SEEDS = 3  # systems whose equations a round starts from
 
 
@@ -181,7 +182,7 @@ class Search:
 def _doubts(equations: Equations) -> int:
     """The rounds that an exact fit must be through: a few constants can imitate any smooth rate."""
     most = max(len(each.formula.constants) for each in equations)
-    is_plain = all(map(is_polynomial, equations))
-    if is_plain:
+    degrees = (sum(power for _, power in term.powers) for each in equations for term in each.terms)
+    if all(map(is_polynomial, equations)) and max(degrees, default=0) <= PLAIN_DEGREE:
         return int(most > PLAIN_CONSTANTS - (len(equations) == 1))
     return 1 + (most > PLAIN_CONSTANTS) + (most > PLAIN_CONSTANTS + 2)
