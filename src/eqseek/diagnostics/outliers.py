@@ -237,6 +237,13 @@ def with_outliers(result: Result, rows: Array, data: Dataset, included: Member) 
     )  # fmt: skip
 
 
+def masking_rows(data: Dataset) -> Array:
+    """The row far from all others, if there is one. In a small table it can hide any law."""
+    sizes = np.abs(data.y - np.median(data.y))
+    is_far = len(data) <= SMALL_TABLE and sizes.max() > 2 * SUSPECT * np.median(sizes) > 0
+    return np.array([sizes.argmax()]) if is_far else NONE
+
+
 def met_rows(fit: Fit, data: Dataset) -> Array:
     """The rows that a formula would pass through whatever their values were."""
     if len(data) <= len(fit.root) + LEAST_SPARE or data.recurring or fit.model.local:

@@ -14,6 +14,7 @@ from eqseek.diagnostics.outliers import (
     Suspicion,
     are_at_edges,
     find_outliers,
+    masking_rows,
     met_rows,
     suspect,
 )
@@ -94,8 +95,10 @@ class Sample:
         ):
             rows = NONE
         if not (len(rows) or self.is_hiding or self._keep_outliers or front.pick.rounding):
-            # Only a search without such a row can tell whether the formula has bent to a mistake.
-            rows = np.setdiff1d(met_rows(front.pick, self._whole.data), self._tried)[:1]
+            # Only a search without such a row can tell whether it has bent the formula, or hid one.
+            pick, data = front.pick, self._whole.data
+            doubted = met_rows(pick, data) if pick.formula.columns else masking_rows(data)
+            rows = np.setdiff1d(doubted, self._tried)[:1]
             self._tried = np.append(self._tried, rows)
         changed = self._hide(rows)
         self._reviews += changed
