@@ -111,3 +111,11 @@ def test_a_search_finds_the_curve_and_the_noise(counts, role, truth, kind, tmp_p
 def test_what_cannot_be_meant_is_refused(options, y, rows, message):
     with pytest.raises(InputError, match=message):
         SymbolicRegressor(max_evaluations=1, **options).fit(X, y, **rows)
+
+
+def test_a_few_outcomes_are_not_fitted_by_a_step():
+    """Least squares prefers one, which gives the last success no chance at all."""
+    x, y = np.arange(50.0, 74), np.isin(range(24), [0, 1, 2, 3, 4, 5, 12, 17]) * 1
+    model = SymbolicRegressor(template=LOGISTIC, noise="binomial").fit(x[:, None], y)
+    glm = sm.GLM(y, sm.add_constant(x), sm.families.Binomial()).fit()
+    np.testing.assert_allclose(values_and_errors(model), [glm.params, glm.bse], 1e-2)
