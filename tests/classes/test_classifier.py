@@ -10,7 +10,8 @@ from scipy.special import expit, softmax
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from eqseek import InputError, SymbolicClassifier, load
+from eqseek import InputError, SymbolicClassifier, SymbolicRegressor, load
+from eqseek.cli import main
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(0.5, 3, (400, 2))
@@ -207,3 +208,33 @@ def test_the_true_law_of_a_long_table_leaves_no_pattern():
 def test_objects_and_dates_as_labels(labels):
     expected = classifier(template=LINE).fit(X, Y).score(X, Y)
     assert classifier(template=LINE).fit(X, labels).score(X, labels) == expected
+
+
+@pytest.mark.parametrize(
+    ("template", "link"),
+    [
+        (f"(1 + erf(({LINE})/sqrt(2)))/2", sm.families.links.Probit),
+        (f"1 - exp(-exp({LINE}))", sm.families.links.CLogLog),
+    ],
+)
+def test_a_probability_is_not_taken_for_log_odds(template, link):
+    with pytest.raises(InputError, match="set the noise to binomial"):
+        classifier(template=template).fit(X, Y)
+    model = SymbolicRegressor(template=template, noise="binomial").fit(X, Y)
+    glm = sm.GLM(Y, sm.add_constant(X), sm.families.Binomial(link())).fit()
+    np.testing.assert_allclose(values_and_errors(model.constants_), [glm.params, glm.bse], 1e-2)
+
+
+def test_a_template_that_may_be_a_probability_gets_a_note(caplog):
+    classifier(template="a + b*x0**c").fit(X, Y)
+    assert not caplog.text
+    classifier(template="top/(1 + exp(a + b*x0))").fit(X, Y)
+    assert "was read as the log-odds" in caplog.text
+
+
+def test_mistaken_ways_to_give_labels_are_named(tmp_path, capsys):
+    with pytest.raises(InputError, match="use SymbolicClassifier"):
+        SymbolicRegressor().fit(X, pd.Series(KINDS))
+    pd.DataFrame({"x": X[:, 0], "w": X[:, 1], "y": Y}).to_csv(tmp_path / "t.csv", index=False)
+    assert main(["fit", str(tmp_path / "t.csv"), "--weights", "w", "--template", "a*x"]) == 0
+    assert "pass --sample-weight" in capsys.readouterr().err

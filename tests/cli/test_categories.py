@@ -205,3 +205,17 @@ def test_simplify_keeps_a_lookup():
         ["d[side]", "x*k[kind]"],
     )
     assert (found.size, found.original_size) == (7, model.equation().size)
+
+
+def test_columns_out_of_order_and_errors_on_labels_are_named(given):
+    with pytest.raises(ValueError, match="same order"):
+        given.predict(X[["x", "kind", "side"]])
+    with pytest.raises(InputError, match="'kind' holds labels, which have no error"):
+        regressor(template=TEMPLATE).fit(X, Y, x_sigma={"kind": 1})
+
+
+def test_a_search_for_proportions_opens_with_a_logistic_regression():
+    chances = 1 / (1 + np.exp(np.take([6.0, 7.5, 4.5], KIND) - 3 * X.x))
+    hits = np.random.default_rng(1).binomial(50, chances)
+    model = regressor(max_evaluations=1).fit(X, hits, trials=50)
+    np.testing.assert_allclose(model.predict(X), chances, atol=0.04)

@@ -143,7 +143,7 @@ class TableEstimator(Outputs, TableParameters):
 
         `numbers` is X with its times counted, and so without its names.
         """
-        refuse_non_numbers(y, "y")
+        refuse_non_numbers(y, "y", ", use SymbolicClassifier if it holds classes,")
         twin = type(self)() if is_new else self
         # The dataset names the row and column of a value that is not finite.
         options = {"dtype": [np.float64, np.float32], "y_numeric": True}
@@ -233,6 +233,9 @@ class TableEstimator(Outputs, TableParameters):
         is_unnamed = not hasattr(self, "feature_names_in_")
         # scikit-learn would take a frame of x1, x0 by position
         is_sorted = is_unnamed and set(column_names(X) or ()) == set(columns)
+        if not is_unnamed and list(column_names(X) or columns) != columns:
+            # Its own message, before a column is read as another.
+            validate_data(self, X, reset=False, skip_check_array=True)
         read = read_inputs(select(X, columns) if is_sorted else X, self.result_, {})
         X = np.asarray(read.numbers, float) if is_sorted else X
         options = {"dtype": np.float64, "ensure_all_finite": is_checked}

@@ -18,6 +18,7 @@ from eqseek.expression.names import symbols_for
 from eqseek.expression.text import to_text
 from eqseek.expression.user_functions import Functions
 from eqseek.fitting.starts import linear_slots
+from eqseek.kernels.evaluate import evaluate
 from eqseek.model.named_templates import spelt_out
 from eqseek.model.roles import roles, tagged
 from eqseek.model.sums import summands
@@ -26,6 +27,7 @@ from eqseek.model.template_reader import left_side, read_template
 _NEW_NOISES = {noise: role for role, noises in NOISES_FOR.items() for noise in noises}
 del _NEW_NOISES["poisson"]
 _ONE = Formula.number(1)
+PROBES, PROBED_ROWS = 40, 500  # sets of constants, and rows, on which a template's range is seen
 
 
 def is_counted(data: Dataset, known: Knowledge) -> bool:
@@ -119,7 +121,34 @@ def with_link(data: Dataset, known: Knowledge, functions: Functions) -> Knowledg
         names = [template.form.unknowns[role - 1].name for role in roles(inner)]
         names = [subscripted.get(name, name) for name in names]
         return replace(known, template=to_text(inner, symbols_for(data.columns), names))
+    if data.classes:
+        _check_is_log_odds(formula, data)
     return known
+
+
+def _check_is_log_odds(formula: Formula, data: Dataset) -> None:
+    """As log-odds, a probit or any other probability could give only chances of 50% to 73%."""
+    if len(linear_slots(formula)) == len(formula.constants) or not formula.columns:
+        return
+    X, rng = data.X[:PROBED_ROWS], np.random.default_rng(0)
+
+    def is_probability(most: float) -> bool:
+        draws = 10 ** rng.uniform(-3, np.log10(most), (PROBES, len(formula.constants)))
+        draws[0] = 0.999 * most
+        values = np.array([evaluate(formula.with_constants(each), X) for each in draws])
+        return bool(np.isfinite(values).any() and not np.any((values < 0) | (values > 1)))
+
+    way_out = (
+        "to fit a probability itself, give a target of 0 and 1 and set the noise to binomial, on "
+        "the command line or in SymbolicRegressor"
+    )
+    if is_probability(1e3):
+        raise InputError(
+            f"a template for labels gives their log-odds, but this one stays between 0 and 1; "
+            f"{way_out}"
+        )
+    if is_probability(1):  # as one with a floor or a ceiling of its own does
+        logging.getLogger("eqseek").warning("the template was read as the log-odds; %s", way_out)
 
 
 def _is_linear_predictor(formula: Formula) -> bool:

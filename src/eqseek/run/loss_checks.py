@@ -45,6 +45,9 @@ def check_loss(data: Dataset, known: Knowledge) -> None:
 
 def _check_input_errors(data: Dataset, known: Knowledge) -> None:
     check_input_errors(data)
+    for name, errors in among(data.per_row).items():
+        if name in data.categories and data.categories[name].is_text and errors.any():
+            raise InputError(f"column {name!r} holds labels, which have no error; give it none")
     others = [name for name in data.per_row if not among({name: None})]
     if data.noise == "weighted":
         raise InputError(

@@ -51,21 +51,34 @@ def read_labels(columns: Columns, target: int) -> tuple[Array, Array] | None:
         labels = table.labels(target, [str(each) for each in known.labels] if known else ())
         return labels, np.where(labels == "", np.nan, 0)
     if not (known or roles.noise == LABELS or _is_open(roles)):
+        if roles.weights and _is_open(replace(roles, weights=None)):
+            _note_weights(columns, target)
         return None
     if known or roles.noise == LABELS:
         values = columns.values(target)
     else:
         values = table.numbers(target, "make it a plain number")
-        present = values[~np.isnan(values)]
-        if not (np.isin(present, (0, 1)).all() and len(present) and np.ptp(present)):
-            return None
-        if table.error_bars(target) is not None:
+        if not _is_binary(values) or table.error_bars(target) is not None:
             return None
         columns.tell(
             f"{table.names[target]!r} holds only 0 and 1, so the formula is for the log-odds of 1; "
             "for least squares, pass --noise additive"
         )
     return values, 0 * values
+
+
+def _is_binary(values: Array) -> bool:
+    present = values[~np.isnan(values)]
+    return bool(np.isin(present, (0, 1)).all() and len(present) and np.ptp(present))
+
+
+def _note_weights(columns: Columns, target: int) -> None:
+    """A survey's weights are easily given as these, which are inverse variances."""
+    if _is_binary(columns.table.numbers(target, "make it a plain number")):
+        columns.tell(
+            f"{columns.table.names[target]!r} holds only 0 and 1, but --weights means least "
+            "squares; to classify with weighted rows, pass --sample-weight instead"
+        )
 
 
 def as_places(labels: Array, name: str, known: Classes | None) -> tuple[Array, Classes]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from eqseek.data.categories import Category
 from eqseek.data.dataset import Array, Dataset
-from eqseek.expression.assembly import times, total
+from eqseek.expression.assembly import step, times, total
 from eqseek.expression.formula import Formula
 from eqseek.expression.lookups import collapse, lookup, lookups, with_parts
 from eqseek.expression.loosening import loosen
@@ -17,11 +17,13 @@ from eqseek.fitting.solver import KERNEL_GROUPS
 from eqseek.kernels.evaluate import evaluate
 from eqseek.model.model import Candidate, Model
 from eqseek.model.simplifier import Simplifier
+from eqseek.objectives.binomial import Binomial
 from eqseek.objectives.objective import Objective
 from eqseek.objectives.relative import Relative
 from eqseek.search.subproblems.borrowed import Widened
 from eqseek.search.subproblems.groups import AMPLE_ROWS, ROUNDS, Experiments
 from eqseek.search.subproblems.level_effects import LevelEffects
+from eqseek.search.subproblems.log_odds import LOGISTIC
 from eqseek.search.subproblems.views import RESTART, Drafts, Lengths, View, Views
 from eqseek.selection.proposer import Problem
 from eqseek.selection.scorer import STEPS, Scorer
@@ -66,8 +68,12 @@ class CategoryViews(Views):
         """Analyses of variance and of covariance, which show the levels' effects to the views."""
         lines = enumerate(np.ptp(self.blind(self.data).X, axis=0))
         terms = [times(1e-30, Formula.variable(j)) for j, width in lines if width]
-        level = Formula.constant(self.scorer.objectives[0].baseline(self.data))
-        forms = [level, total([*terms, level])][: 1 + (0 < len(terms) <= LINEAR_COLUMNS)]
+        objective, has_line = self.scorer.objectives[0], 0 < len(terms) <= LINEAR_COLUMNS
+        mean = objective.baseline(self.data)
+        forms = [Formula.constant(mean), total([*terms, Formula.constant(mean)])][: 1 + has_line]
+        if isinstance(objective, Binomial) and has_line and self.problem.operators >= LOGISTIC:
+            against = Formula.constant(float(np.log(1 / mean - 1)))  # a logistic regression
+            forms.append(step("1/(1 + exp(u))").compose(total([*terms, against])))
         return [found for form in forms for found in self.effects.added_to(form)]
 
     def choose(self, kind: int, turn: int, rng: np.random.Generator) -> tuple[int, int]:
