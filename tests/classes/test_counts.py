@@ -119,3 +119,17 @@ def test_a_few_outcomes_are_not_fitted_by_a_step():
     model = SymbolicRegressor(template=LOGISTIC, noise="binomial").fit(x[:, None], y)
     glm = sm.GLM(y, sm.add_constant(x), sm.families.Binomial()).fit()
     np.testing.assert_allclose(values_and_errors(model), [glm.params, glm.bse], 1e-2)
+
+
+def test_a_few_counts_are_not_fitted_by_a_spike():
+    x, y = np.array([50, 50.2, *range(53, 80, 2)]), np.isin(range(16), [4, 9]) * 1
+    y[0] = 4
+    model = SymbolicRegressor(template=GROWTH, noise="poisson").fit(x[:, None], y)
+    glm = sm.GLM(y, sm.add_constant(x), sm.families.Poisson()).fit()
+    np.testing.assert_allclose(values_and_errors(model), [glm.params, glm.bse], 1e-2)
+
+
+@pytest.mark.parametrize(("hits", "is_told"), [([0, 0, 5, 9, 9], True), ([0, 1, 5, 9, 9], False)])
+def test_proportions_that_separate_get_a_note(hits, is_told, caplog):
+    SymbolicRegressor(template=LOGISTIC).fit(np.arange(5.0)[:, None], hits, trials=9)
+    assert ("failures separate" in caplog.text) == is_told

@@ -13,7 +13,6 @@ from eqseek.fitting.solver import CAREFUL, COARSE, Effort, Solver
 from eqseek.fitting.term_order import in_one_order
 from eqseek.model.aliases import slowest_alias
 from eqseek.model.model import Model
-from eqseek.objectives.binomial import Binomial
 from eqseek.objectives.objective import Objective, Working
 
 EXPLORED_ROWS = 400
@@ -42,9 +41,9 @@ class GlobalFit:
         if best and objective.is_robust:  # wild rows may have misled the start
             again = rough._start(best, local, solver.working(best, objective), rounds)
             best = rough._better(rough._better(best, again), rough._restart(model, local, rounds))
-        if isinstance(objective, Binomial):
-            # Least squares may prefer a step, which gives some outcomes no chance and has no slope
-            # to follow. So a second start is fitted to outcomes that are halfway to their mean.
+        if objective.is_counted:
+            # Least squares may prefer a step or a spike, which gives some counts no chance and has
+            # no slope to follow. So a second start is fitted to counts halfway to their mean.
             target, weights = objective.working(sample, None)
             softer = Working((target + objective.baseline(sample)) / 2, weights)
             best = rough._better(best, rough._start(model, local, softer, rounds), COARSE.settled)

@@ -25,7 +25,6 @@ from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate_blocks
 from eqseek.kernels.least_squares import Rows, fit_formulas, fit_parameters
 from eqseek.model.model import Model
-from eqseek.objectives.binomial import Binomial
 from eqseek.objectives.input_errors import InputErrors
 from eqseek.objectives.loss import Loss
 from eqseek.objectives.objective import UNDEFINED, Objective, Scatter, Working
@@ -236,12 +235,8 @@ class Solver:
             if found and effort.bends and turn < 2 and self._is_stalled(*found, working):
                 bent = Explorer(model, self.data.X, *working).fit(found[0].table, LONG_STEPS)[0]
                 found = self.descend(model.with_table(bent), working, settled, passes) or found
-            if (
-                found
-                and isinstance(objective, Binomial)
-                and self._is_worse(found[0], model, objective)
-            ):
-                found = self.descend(model, self.working(model, objective), settled, 1)
+            if found and objective.is_counted and self._is_worse(found[0], model, objective):
+                found = self._scoring_step(model, objective, settled)
             if found is None:
                 return None
             model, weights = found[0], working.weights
@@ -271,6 +266,17 @@ class Solver:
     def _is_worse(self, new: Model, old: Model, objective: Objective) -> bool:
         """A whole descent under held weights may end in a step, where one of Fisher's would not."""
         return self.scatter(new, objective).nll > self.scatter(old, objective).nll
+
+    def _scoring_step(
+        self, model: Model, objective: Objective, settled: float
+    ) -> tuple[Model, Array] | None:
+        """One of Fisher's scoring. Each further pass lets it be halved again."""
+        working = self.working(model, objective)
+        for passes in range(1, FEW_PASSES + 1):
+            found = self.descend(model, working, settled, passes)
+            if not found or not np.array_equal(found[0].parameters, model.parameters):
+                break
+        return found
 
     def _is_stalled(self, model: Model, triangles: Array, working: Working) -> bool:
         """Whether a descent ended over a standard error short, and not at a bound."""

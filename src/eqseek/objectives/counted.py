@@ -32,6 +32,7 @@ class Counted(Objective):
     highest: ClassVar[float] = math.inf
     statistic, is_centred = "deviance", False  # as the deviance residuals of small counts are not
     is_known, is_least_squares, is_reweighted, is_continuous = True, False, True, False
+    is_counted = True
 
     @abstractmethod
     def clipped(self, values: Array, sizes: Any, least: float = LEAST_RATE) -> Array:

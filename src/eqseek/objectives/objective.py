@@ -68,6 +68,7 @@ class Objective(ABC):
     is_reweighted: ClassVar[bool] = False  # whether `working` depends on the predictions
     has_nuisance: ClassVar[bool] = False  # whether a sum of squares is too little to score it by
     is_continuous: ClassVar[bool] = True  # whether a law can match the target's digits
+    is_counted: ClassVar[bool] = False  # whether the formula is a count's mean, or a proportion
     is_centred: ClassVar[bool] = True  # whether residuals centre on zero, as tests of drift assume
     keeps_rows: ClassVar[bool] = False  # whether it forbids setting outliers aside
     has_errors: ClassVar[bool] = True  # whether its optimum has standard errors

@@ -22,6 +22,7 @@ class Poisson(Objective):
     kind, description, statistic = "poisson", "Poisson counts", "chi-square (the Poisson deviance)"
     reason = "{} scatters as counts do, so it was fitted under Poisson noise"
     is_known, is_least_squares, is_reweighted, is_continuous = True, False, True, False
+    is_counted = True
 
     def deviations(self, data: Dataset, values: Array) -> Array:
         return self.deviation(values, 0, 0)

@@ -24,6 +24,7 @@ from eqseek.model.roles import roles
 from eqseek.model.templates import Template
 from eqseek.objectives import objectives_for
 from eqseek.objectives.additive import Additive
+from eqseek.objectives.binomial import Binomial
 from eqseek.objectives.input_errors import InputErrors
 from eqseek.objectives.objective import Objective
 from eqseek.objectives.relative import Relative
@@ -39,6 +40,7 @@ from eqseek.selection.verdict import weigh
 TEMPLATE_DIGITS = 10  # at least, for a constant that the user asked for by name
 MOST_PARAMETERS = 5000
 MINIMAX_SHIFT = 1e-6  # the largest error grows in step with a shift, and not with its square
+CERTAIN_CHANCE = 1e-4  # a row that is fitted so near to 0 or 1 hardly holds any constant
 CLEAR_DISPERSION = 2.7  # nats, which chance reaches once in a hundred tables
 
 
@@ -60,6 +62,8 @@ def fit_template(data: Dataset, template: Template) -> Outcome:
     fit = _fit(model, local, scorer)
     if isinstance(fit.objective, InputErrors) or fit.objective.keeps_rows:
         return _conclude(_with_scatter(fit, scorer), scorer)
+    if isinstance(fit.objective, Binomial):
+        _note_separation(fit, scorer)
     if data.noise == "auto" and sizes_in(data.per_row):
         fit = _dispersed(fit, scorer)
     elif data.noise == "auto" and data.sigma is None and (other := likelier_noise(fit, scorer)):
@@ -69,6 +73,16 @@ def fit_template(data: Dataset, template: Template) -> Outcome:
             fit.objective.base.reason.format(repr(data.target)),
         )
     return _conclude(fit, scorer)
+
+
+def _note_separation(fit: Fit, scorer: Scorer) -> None:
+    chances = scorer.values(fit.model)
+    is_open = np.minimum(chances, 1 - chances) > CERTAIN_CHANCE
+    if not is_open.all() and len(np.unique(chances[is_open])) < len(fit.model.parameters):
+        logging.getLogger("eqseek").warning(
+            "the successes and the failures separate, so the rows do not limit how steep the curve "
+            "is, and its constants mean little; bound or fix the slope, or add rows in between"
+        )
 
 
 def _with_scatter(fit: Fit, scorer: Scorer) -> Fit:
