@@ -36,11 +36,11 @@ def predicted(
         added["low"], added["high"] = average.band(inputs, band, level, indices, errors)
     added["predicted"] = equation.predict(X, labels)
 
-    complete, notes, values = np.isfinite(X).all(axis=1), notes + lacks, added["predicted"]
+    complete, values = np.asarray(np.isfinite(X).all(axis=1)), added["predicted"]
     if result.size_role:
         indices, sizes = equation.indices(labels, len(X)), _sizes(result, rows, roles)
         added = _counts(average, inputs, indices, values, sizes, band, level)
-    notes += gap_notes(complete, values)
+    notes = [*notes, *lacks, *gap_notes(complete, values)]
     X[~complete] = np.nan
     if notice := extrapolation_notice(result, equation.member, X):
         notes.append(notice)

@@ -104,8 +104,8 @@ def fit_levels(formula: Formula, X: Array, weigh: Weigh, steps: int) -> Formula:
     for step in range(steps if np.isfinite(values).all() else 0):
         target, weights = weigh(values, step)
         lines, misses = np.nan_to_num(slopes * weights), (target - values) * weights
-        normal = np.bincount(pairs, (lines[:, None] * lines[None]).ravel(), size**2)
-        normal = normal.reshape(size, size)
+        sums = np.bincount(pairs, (lines[:, None] * lines[None]).ravel(), size**2)
+        normal = np.asarray(sums, float).reshape(size, size)
         pulls = np.bincount(places.ravel(), (lines * misses).ravel(), size)
         normal[count:] = normal[:, count:] = pulls[count:] = 0  # the references
         scales, before = np.sqrt(np.diag(normal)) + 1e-150, float(misses @ misses)
