@@ -120,3 +120,11 @@ def test_rounding_does_not_move_a_step():
     fit, scorer = fitted("5.1 + 2.1*sign(a - 1923.4817)", year, y)
     rounded = round_model(fit.model, fit.root, 0.03, 3, scorer.data).parameters
     assert 1923 < abs(rounded[2]) < 1924
+
+
+@pytest.mark.parametrize("loss", ["huber", "cauchy"])
+def test_a_robust_loss_finds_no_law_in_a_target_of_mostly_one_value(loss):
+    rng = np.random.default_rng(0)
+    X, y = rng.uniform(1, 3, (200, 2)), 1.0 * (rng.random(200) < 0.3)
+    model = SymbolicRegressor(loss=loss, max_evaluations=300, n_jobs=1, random_state=0)
+    assert model.fit(X, y).verdict_ == "nothing-found"

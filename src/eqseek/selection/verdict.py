@@ -84,6 +84,8 @@ def weigh(
     verdict, found = _weigh(fit, baseline, scorer, p_value, is_given)
     if is_given and verdict != "exact" and _is_chance(fit, baseline, found, verdict):
         verdict = "nothing-found"
+    if wild and not fit.formula.columns:  # most rows sharing one value is no law
+        verdict = "nothing-found"
     return verdict, replace(found, discounted=wild)
 
 
