@@ -13,6 +13,7 @@ from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.model.model import Model
 from eqseek.objectives.objective import Objective
+from eqseek.search.evolution.episodes import Episode
 from eqseek.search.subproblems.views import View, Views
 from eqseek.selection.assessor import SCREEN_STEPS
 from eqseek.selection.fit import Fit
@@ -115,7 +116,8 @@ class Delegate:
         posed, draft = poser.posed(key), now.drafts.get(key.number)
         if self._kind >= len(posed.proposers):  # with other units, a view may have fewer
             return Proposal(None, (), 1)
-        seen = posed.lowered(now, draft) if state is None else now
+        # Lowering is dear, and an episode under way reads nothing of the snapshot.
+        seen = now if isinstance(state, Episode) else posed.lowered(now, draft)
         own = replace(task, state=state, snapshot=seen, turn=turn)
         proposal = posed.proposers[self._kind].propose(own)
         found = [each for each in proposal.candidates if isinstance(each, Formula)]
