@@ -15,10 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.data.dataset import Array
-from eqseek.dynamics.search.terms import Factor, kind_of, untied
+from eqseek.dynamics.search.terms import Factor, kind_of
 from eqseek.expression.assembly import times
 from eqseek.expression.formula import Formula
 from eqseek.expression.parser import parse
+from eqseek.expression.ties import untied
 from eqseek.expression.user_functions import Functions
 from eqseek.selection.description_length import structure_cost
 from eqseek.selection.form_penalty import form_penalty

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from eqseek.expression.assembly import chain, product
 from eqseek.expression.formula import FIXED, FREE, Formula
 from eqseek.expression.operators import CONSTANT, Operator
+from eqseek.expression.ties import untied
 
 Powers = tuple[tuple[int, float], ...]  # columns in order, each with its exponent
 Shape = tuple[Powers, bytes]  # a term without its constants' values
@@ -183,10 +184,6 @@ def within(formula: Formula, operators: frozenset[str]) -> Formula:
 
     is_free = {"+", "-", "**"} <= operators
     return formula if is_free else formula.fold(lambda node: Formula.of([node]), branch)
-
-
-def untied(formula: Formula) -> Formula:
-    return Formula.of(node._replace(role=min(node.role, FREE)) for node in formula)
 
 
 def kind_of(skeleton: Formula) -> bytes:
