@@ -225,3 +225,12 @@ def test_a_code_for_a_missing_value_gets_a_warning():
     x = np.array([1, 2, 3, -9999, 5, 6.0])
     with pytest.warns(UserWarning, match="'x0' holds -9999"):
         SymbolicRegressor(template="a*x0").fit(x[:, None], np.arange(6))
+
+
+def test_warnings_point_at_the_caller():
+    x = np.arange(1.0, 21)[:, None]
+    model = SymbolicRegressor(template="a*x0").fit(x, 2 * x[:, 0] + np.cos(7 * x[:, 0]))
+    for method in (model.predict, model.band):
+        with pytest.warns(UserWarning, match="far outside") as caught:
+            method([[500.0]])
+        assert caught[0].filename == __file__

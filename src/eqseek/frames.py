@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from eqseek.data.categories import AUTO, NONE, Category
 from eqseek.data.dataset import Dataset
 from eqseek.data.input_errors import X_SIGMA, named_errors
 from eqseek.data.time_axis import TimeAxis, Times
-from eqseek.errors import InputError
+from eqseek.errors import InputError, warn
 from eqseek.expression.names import unnamed
 from eqseek.result.record import ROW_ROLES, Result
 from eqseek.tables.category_series import read_category
@@ -45,11 +44,9 @@ def warn_of_codes(data: Dataset) -> None:
     suspects = {name: line for name, line, ends in lines if any(map(is_code, ends))}
     for name, line in (suspects | {data.target: data.y}).items():
         if codes := find_codes(line):
-            warnings.warn(
+            warn(
                 f"{name!r} holds {codes[0]:.10g}, which looks like a code for a missing value; "
                 "if it is one, remove those rows",
-                UserWarning,
-                stacklevel=3,
             )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -17,7 +16,7 @@ from eqseek.data.dataset import Dataset
 from eqseek.data.knowledge import Knowledge
 from eqseek.data.row_values import error_bars
 from eqseek.data.stated_shape import SHAPE_FIELDS
-from eqseek.errors import InputError
+from eqseek.errors import InputError, warn
 from eqseek.export import formats
 from eqseek.export.checks import Check
 from eqseek.export.findings import aligned, sections
@@ -114,11 +113,9 @@ class Outputs(ABC):
         self.equation()  # refuses a model that is not fitted
         return suggest(self.result_, count, ranges, group, sigma)
 
-    def _warn_if_far(
-        self, equation: Equation, inputs: NDArray[np.float64], stacklevel: int = 3
-    ) -> None:
+    def _warn_if_far(self, equation: Equation, inputs: NDArray[np.float64]) -> None:
         if notice := extrapolation_notice(self.result_, equation.member, inputs):
-            warnings.warn(notice, UserWarning, stacklevel=stacklevel)
+            warn(notice)
 
     def export(
         self,

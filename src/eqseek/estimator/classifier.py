@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -19,7 +18,7 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_
 
 from eqseek.data.classes import Classes, find_classes, number_classes
 from eqseek.data.dataset import Dataset
-from eqseek.errors import InputError
+from eqseek.errors import InputError, warn
 from eqseek.estimator.base import Callback, observer, publish
 from eqseek.estimator.several import SeveralTargets
 from eqseek.export.checks import Check
@@ -123,7 +122,7 @@ class SymbolicClassifier(ClassifierMixin, SeveralTargets):  # type: ignore[misc]
         found = model.probabilities(scores.reshape(len(scores), -1))
         if (is_lost := np.isnan(found[:, 0])).any():
             notice = "those rows are given the classes' shares of the fitted rows"
-            warnings.warn(f"where the formula is undefined, {notice}", RuntimeWarning, stacklevel=2)
+            warn(f"where the formula is undefined, {notice}", RuntimeWarning)
             found[is_lost] = model.rates
         return found
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from os import PathLike
@@ -23,7 +22,7 @@ from eqseek.dynamics.sampling import leading_rows
 from eqseek.dynamics.simulation import Simulation
 from eqseek.dynamics.templates import as_lines
 from eqseek.dynamics.verdict import mean_r2
-from eqseek.errors import InputError
+from eqseek.errors import InputError, warn
 from eqseek.estimator.base import observer, publish
 from eqseek.estimator.parameters import SystemParameters
 from eqseek.files import check_writable
@@ -104,7 +103,7 @@ class SymbolicDynamics(SystemParameters):
         self.symbols_ = dict(zip(record.columns, pick.symbols, strict=True))
         self.derived_, self.n_features_in_ = pick.derived(), len(result.measured)
         for caution in result.cautions if given else ():
-            warnings.warn(caution, UserWarning, stacklevel=3)
+            warn(caution)
         return self
 
     def equation(self, size: int | None = None, rival: int | None = None) -> Equations:
@@ -117,7 +116,7 @@ class SymbolicDynamics(SystemParameters):
         equations = self.equation(size)
         rates = equations.rates(reading.to_evaluate(X, t, equations))
         if notice := undefined_notice(rates.sum(axis=1)):
-            warnings.warn(notice, RuntimeWarning, stacklevel=2)
+            warn(notice, RuntimeWarning)
         return rates
 
     def simulate(
@@ -141,7 +140,7 @@ class SymbolicDynamics(SystemParameters):
         simulation = self._simulation(start, t, inputs, group, size, rival)
         values, notice = simulation.path()
         if notice:
-            warnings.warn(notice, RuntimeWarning, stacklevel=2)
+            warn(notice, RuntimeWarning)
         if not band:
             return values
         return values, *simulation.band("confidence" if band is True else band, level)

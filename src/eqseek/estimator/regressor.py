@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,7 +11,7 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from eqseek.data.dataset import Dataset
-from eqseek.errors import InputError
+from eqseek.errors import InputError, warn
 from eqseek.estimator.base import Callback
 from eqseek.estimator.several import SeveralTargets
 from eqseek.export.loss_findings import tolerance_notice
@@ -95,10 +94,10 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
         self.with_outliers_ = replace(pick, member=aside.included) if aside else pick
         return self
 
-    def _warn_of_fit(self, stacklevel: int) -> Self:
+    def _warn_of_fit(self) -> Self:
         if notice := tolerance_notice(self.result_):
-            warnings.warn(notice, UserWarning, stacklevel=stacklevel)
-        return super()._warn_of_fit(stacklevel + 1)
+            warn(notice)
+        return super()._warn_of_fit()
 
     def predict(
         self,

@@ -104,7 +104,7 @@ class SeveralTargets(TableEstimator):
             for result, dataset in zip(found, datasets, strict=True)
         ]
         for part in parts:
-            part._warn_of_fit(stacklevel=5)
+            part._warn_of_fit()
         return self._gather(parts, found.replayable)
 
     def _twin(self) -> Self:

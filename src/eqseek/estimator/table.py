@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
@@ -23,7 +22,7 @@ from sklearn.utils.validation import (
 from eqseek.data.dataset import MIN_ROWS, Dataset, check_shape
 from eqseek.data.knowledge import Knowledge
 from eqseek.data.time_axis import TimeAxis
-from eqseek.errors import InputError
+from eqseek.errors import InputError, warn
 from eqseek.estimator.base import Callback, observer
 from eqseek.estimator.parameters import TableParameters
 from eqseek.expression.names import unnamed
@@ -109,7 +108,7 @@ class TableEstimator(Outputs, TableParameters):
         dataset, times, is_named = self._read(X, y, rows, is_new=past is None)
         result = study(dataset, settings, observe, past, clock.now() - began, stop)
         self._adopt(replace(result, times=times), dataset, is_named)
-        return self._warn_of_fit(stacklevel=4)
+        return self._warn_of_fit()
 
     def _read(
         self, X: Any, y: Any, rows: Mapping[str, Any], is_new: bool, target: str = ""
@@ -126,13 +125,11 @@ class TableEstimator(Outputs, TableParameters):
         times = old.times if old else {columns[k]: axis for k, axis in read.axes.items()}
         return read.added_to(dataset), times, bool(names)
 
-    def _warn_of_fit(self, stacklevel: int) -> Self:
+    def _warn_of_fit(self) -> Self:
         if aside := self.result_.outliers:
-            warnings.warn(
+            warn(
                 f"the formula was fitted without {len(aside.rows)} of the rows, which were set "
                 "aside as outliers; `outliers_` lists them, and keep_outliers=True fits every row",
-                UserWarning,
-                stacklevel=stacklevel,
             )
         return self
 
@@ -167,7 +164,7 @@ class TableEstimator(Outputs, TableParameters):
         equation, dataset = self.equation(size), self._dataset(X, y, rows)
         warn_of_codes(dataset)
         result, dataset = time_origins.refit(self.result_, equation, dataset)
-        return self._from_result(result, dataset)._warn_of_fit(stacklevel=3)
+        return self._from_result(result, dataset)._warn_of_fit()
 
     def _adopt(self, result: Result, dataset: Dataset | None, is_named: bool) -> Self:
         self._keep(dataset)
@@ -215,8 +212,8 @@ class TableEstimator(Outputs, TableParameters):
         if not is_finite or inputs.size <= CHECKED_CELLS:
             assert_all_finite(inputs, estimator_name=type(self).__name__, input_name="X")
         if not is_finite and (notice := undefined_notice(predictions)):
-            warnings.warn(notice, RuntimeWarning, stacklevel=3)
-        self._warn_if_far(equation, inputs, stacklevel=4)
+            warn(notice, RuntimeWarning)
+        self._warn_if_far(equation, inputs)
         return predictions
 
     def _inputs(
