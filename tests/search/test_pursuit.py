@@ -6,13 +6,13 @@ from eqseek.data.dataset import Dataset
 from eqseek.expression.operator_choice import select_operators
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
-from eqseek.search.evolution.frame import Frame
 from eqseek.search.strategies.sparse.beam import pursue
 from eqseek.search.strategies.sparse.collision import collide
 from eqseek.search.strategies.sparse.grammar import grow
 from eqseek.search.strategies.sparse.leaves import plant
 from eqseek.search.strategies.sparse.pool import Pool
 from eqseek.search.strategies.sparse.pursuit import Pursuit
+from eqseek.trees.frame import Frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 X = np.random.default_rng(0).uniform([1, 0.2, -2], [3, 0.9, 2], (50, 3))

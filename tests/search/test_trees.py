@@ -10,13 +10,13 @@ from eqseek.expression.operators import ALL_OPERATORS, DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.jit.chance import make_state
 from eqseek.objectives.additive import Additive
-from eqseek.search.evolution.frame import Frame
 from eqseek.search.evolution.loop import HELD, MOST_TERMS, evolve, make_bench, make_population
-from eqseek.search.evolution.reading import to_tree
 from eqseek.search.evolution.seeds import make_seeds
-from eqseek.search.evolution.sketches import NO_SKETCHES
-from eqseek.search.evolution.space import make_space
-from eqseek.search.evolution.writing import to_formula
+from eqseek.trees.frame import Frame
+from eqseek.trees.reading import to_tree
+from eqseek.trees.sketches import NO_SKETCHES
+from eqseek.trees.space import make_space
+from eqseek.trees.writing import to_formula
 
 RNG = np.random.default_rng(0)
 X = np.column_stack([RNG.uniform(1, 3, 64), RNG.uniform(-2, 2, 64), RNG.uniform(-5, -1, 64)])

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
-from eqseek.search.evolution.frame import Frame
-from eqseek.search.evolution.tree import WIDTH
 from eqseek.search.screening import Screening, screen
+from eqseek.trees.frame import Frame
+from eqseek.trees.tree import WIDTH
 
 FOCUS = 0.6  # of a wide table's episodes, which take hardly any column that may not matter
 

@@ -17,13 +17,13 @@ from eqseek.objectives.objective import Objective
 from eqseek.objectives.relative import Relative
 from eqseek.objectives.rounding import Format
 from eqseek.search.columns import UsableColumns
-from eqseek.search.evolution.frame import Frame
 from eqseek.search.evolution.loop import MOST_TERMS
-from eqseek.search.evolution.space import Body, make_space
-from eqseek.search.evolution.tree import WIDTH
 from eqseek.search.polynomial_surrogate import smooth
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Snapshot
+from eqseek.trees.frame import Frame
+from eqseek.trees.space import Body, make_space
+from eqseek.trees.tree import WIDTH
 
 ROWS = (64, 64, 64, 128)  # few rows tell a law from an approximation, if they are clean
 NOISY_ROWS = (128, 256, 512)  # at the noise floor, only more rows tell rivals apart

@@ -17,12 +17,12 @@ from eqseek.expression.user_functions import Functions
 from eqseek.jit.chance import make_state
 from eqseek.kernels.least_squares import TARGET, WEIGHT, Rows
 from eqseek.search.context import SearchContext, Subsample
-from eqseek.search.evolution.frame import Frame
 from eqseek.search.evolution.loop import CELL, HELD, Population, evolve, make_bench, make_population
-from eqseek.search.evolution.reading import to_tree
 from eqseek.search.evolution.seeds import make_seeds
-from eqseek.search.evolution.sketches import NO_SKETCHES, Sketches, aim_at
-from eqseek.search.evolution.writing import to_formula
+from eqseek.trees.frame import Frame
+from eqseek.trees.reading import to_tree
+from eqseek.trees.sketches import NO_SKETCHES, Sketches, aim_at
+from eqseek.trees.writing import to_formula
 
 FLOORS = (1e-3, 1e-4, 1e-5, 1e-7)  # an episode draws one
 MOST_FITS = 2400  # many short episodes beat a few long ones

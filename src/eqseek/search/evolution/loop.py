@@ -18,13 +18,13 @@ from eqseek.jit.chance import below, uniform
 from eqseek.jit.compiler import kernel, subroutine
 from eqseek.kernels.least_squares import Effort, Rows, Workspace, fit, make_workspace, measure
 from eqseek.search.evolution.mutation import mutate
-from eqseek.search.evolution.normalize import fingerprint, tidy
-from eqseek.search.evolution.polish import OPTIONS, REACHES, round_exponents, simplify
-from eqseek.search.evolution.postfix import read_sizes, read_values, write_nodes
 from eqseek.search.evolution.random_subtrees import Edit
-from eqseek.search.evolution.sketches import Sketches, hold_ones, realise, rescale
-from eqseek.search.evolution.space import Space, plainness, tree_cost
-from eqseek.search.evolution.tree import (
+from eqseek.trees.normalize import fingerprint, tidy
+from eqseek.trees.polish import OPTIONS, REACHES, round_exponents, simplify
+from eqseek.trees.postfix import read_sizes, read_values, write_nodes
+from eqseek.trees.sketches import Sketches, hold_ones, realise, rescale
+from eqseek.trees.space import Space, plainness, tree_cost
+from eqseek.trees.tree import (
     MAX_NODES,
     MAX_PARAMETERS,
     MAX_PARTS,

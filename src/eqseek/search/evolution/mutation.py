@@ -18,8 +18,8 @@ from eqseek.search.evolution.random_subtrees import (
     times_column,
     times_random,
 )
-from eqseek.search.evolution.space import CHOICES, Space
-from eqseek.search.evolution.tree import (
+from eqseek.trees.space import CHOICES, Space
+from eqseek.trees.tree import (
     BRACKET,
     EXP,
     FIRST_DEFINED,

@@ -10,8 +10,8 @@ import numpy as np
 from eqseek.jit.blocks import Array
 from eqseek.jit.chance import below, coin, scatter, uniform
 from eqseek.jit.compiler import subroutine
-from eqseek.search.evolution.space import CHOICES, Space
-from eqseek.search.evolution.tree import (
+from eqseek.trees.space import CHOICES, Space
+from eqseek.trees.tree import (
     BRACKET,
     COS,
     COSH,
@@ -24,6 +24,7 @@ from eqseek.search.evolution.tree import (
     Part,
     append,
     graft,
+    largest_size,
     multiply_monomial,
     signed_power,
 )
@@ -33,7 +34,6 @@ FREE_SHARE = 0.4  # of those whose exponents are fitted: slower, but it finds co
 BEND_SHARE = 0.2  # of new factors
 _EXPONENTS = np.array([1.0, 1.0, 1.0, 1.0, 2.0, -1.0, -1.0, -2.0])
 _COLUMN_COUNTS = np.array([1, 1, 1, 2, 2, 3])
-_PROBED_ROWS = 16
 
 
 class Edit(NamedTuple):
@@ -96,18 +96,6 @@ def times_random(term: Part, edit: Edit) -> None:
             times_column(term, space, j, exponent)
     if uniform(rng) < FREE_SHARE:
         term.free = (1 << space.columns) - 1
-
-
-@subroutine
-def largest_size(term: Part, data: Array) -> float:
-    """About the largest size that a term's monomial reaches, without its coefficient."""
-    largest, logs = -math.inf, data.shape[1] // 2
-    for row in range(_PROBED_ROWS):
-        size = 0.0
-        for j in range(logs):
-            size += term.exponents[j] * data[0, logs + j, row]
-        largest = max(largest, size)
-    return math.exp(largest)
 
 
 @subroutine

@@ -8,10 +8,10 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.assembly import times, total
 from eqseek.expression.formula import Formula
 from eqseek.search.context import Subsample
-from eqseek.search.evolution.frame import Frame
-from eqseek.search.evolution.monomials import Monomial, fit_monomial, fit_plane, write_monomial
-from eqseek.search.evolution.sketches import FREE, STEP
-from eqseek.search.evolution.tree import TERM, WIDTH, make_trees
+from eqseek.trees.frame import Frame
+from eqseek.trees.monomials import Monomial, fit_monomial, fit_plane, write_monomial
+from eqseek.trees.sketches import FREE, STEP
+from eqseek.trees.tree import TERM, WIDTH, make_trees
 
 
 def make_seeds(values: Array, y: Array, signed: int) -> Array:

@@ -18,11 +18,11 @@ from eqseek.expression.formula import FIXED, Formula
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate, evaluate_all, gradient
 from eqseek.search.context import SearchContext
-from eqseek.search.evolution.monomials import monomial_values
 from eqseek.search.strategies.ratios.relations import cheapest_products
 from eqseek.search.strategies.sparse.beam import orthonormal
 from eqseek.search.strategy import Opening, Strategy
 from eqseek.selection.proposer import Snapshot
+from eqseek.trees.monomials import monomial_values
 
 ROWS, LEAST_ROWS, MOST_COLUMNS = 2000, 201, 40
 CELLS = 1_200_000  # terms times rows

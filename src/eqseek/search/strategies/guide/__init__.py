@@ -15,7 +15,10 @@ from eqseek.language.guide.features import ROWS, see
 from eqseek.search.context import SearchContext
 from eqseek.search.evolution.episodes import Episode
 from eqseek.search.evolution.seeds import lead
-from eqseek.search.evolution.sketches import (
+from eqseek.search.strategies.guide.network import write
+from eqseek.search.strategy import Opening, Strategy
+from eqseek.selection.proposer import Snapshot
+from eqseek.trees.sketches import (
     FIXED,
     FREE,
     LONGEST_SKETCH,
@@ -24,10 +27,7 @@ from eqseek.search.evolution.sketches import (
     STROKE,
     make_strokes,
 )
-from eqseek.search.evolution.tree import BRACKET, TERM, WIDTH
-from eqseek.search.strategies.guide.network import write
-from eqseek.search.strategy import Opening, Strategy
-from eqseek.selection.proposer import Snapshot
+from eqseek.trees.tree import BRACKET, TERM, WIDTH
 
 STARTS = 2  # of each skeleton
 PARTIAL_SHARE = 0.25  # of turns that ask what to multiply a known formula by

@@ -12,7 +12,7 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.assembly import monomial, variables
 from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate
-from eqseek.search.evolution.monomials import fit_plane
+from eqseek.trees.monomials import fit_plane
 
 ROWS, LEAST_ROWS, MOST_COLUMNS = 1000, 200, 12
 HIGHEST_POWER = 3

@@ -13,7 +13,6 @@ from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate, gradient
 from eqseek.search import transforms
 from eqseek.search.context import SearchContext
-from eqseek.search.evolution.tree import WIDTH
 from eqseek.search.polynomial_surrogate import fit_surface
 from eqseek.search.strategies.fresh import Fresh
 from eqseek.search.strategies.guide import Guide
@@ -24,6 +23,7 @@ from eqseek.search.strategies.sparse import Sparse
 from eqseek.search.strategy import Opening, Strategy
 from eqseek.search.subexpressions import plainer
 from eqseek.selection.proposer import Snapshot
+from eqseek.trees.tree import WIDTH
 
 ROWS, SLOPED_ROWS = 600, 160  # of the smaller problem, and for finding symmetries
 ATTEMPTS, ATTEMPT_EFFORT = 4, 70

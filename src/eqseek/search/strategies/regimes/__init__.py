@@ -19,15 +19,15 @@ from eqseek.kernels.evaluate import evaluate
 from eqseek.model.breaks import SWITCHING, switches
 from eqseek.search.context import SearchContext, Subsample
 from eqseek.search.evolution.episodes import Episode, count_terms
-from eqseek.search.evolution.frame import Frame
-from eqseek.search.evolution.monomials import fit_monomial, write_monomial
-from eqseek.search.evolution.space import make_space
 from eqseek.search.strategies.regimes.amendments import Amendments
 from eqseek.search.strategies.regimes.judging import Judge
 from eqseek.search.strategies.regimes.segmentation import KINDS, Piece, Segments
 from eqseek.search.strategies.regimes.writing import BENDS, STRAIGHT, joined, jumping
 from eqseek.search.strategy import Opening, Strategy
 from eqseek.selection.proposer import Snapshot
+from eqseek.trees.frame import Frame
+from eqseek.trees.monomials import fit_monomial, write_monomial
+from eqseek.trees.space import make_space
 
 SCANNED_ROWS, EVOLVED_ROWS, LEAST_EVOLVED_ROWS = 256, 64, 6
 MOST_PIECES, PAIRS = 5, 6  # and so many pairs of kinds are fitted in earnest

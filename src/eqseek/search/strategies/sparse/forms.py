@@ -10,10 +10,10 @@ import numpy as np
 from eqseek.data.dataset import Array
 from eqseek.expression.assembly import product, step, times, total
 from eqseek.expression.formula import Formula
-from eqseek.search.evolution.frame import Frame
-from eqseek.search.evolution.monomials import fit_monomial, write_monomial
 from eqseek.search.strategies.sparse.pool import Pool, Ranking
 from eqseek.search.strategies.sparse.selection import WeightedTarget, select
+from eqseek.trees.frame import Frame
+from eqseek.trees.monomials import fit_monomial, write_monomial
 
 # How many guesses to make with one part, with two, and so on.
 SUMS, PRODUCTS = (3, 2, 2, 1, 1), (6, 3, 2)

@@ -12,10 +12,10 @@ import numpy as np
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
 from eqseek.kernels.evaluate import evaluate_all
-from eqseek.search.evolution.frame import Frame
-from eqseek.search.evolution.monomials import Monomial, monomial_values, write_monomial
 from eqseek.search.strategies.sparse.pool import NOTHING, Pool, Ranking, merge
 from eqseek.search.subexpressions import inner_parts, known_motifs
+from eqseek.trees.frame import Frame
+from eqseek.trees.monomials import Monomial, monomial_values, write_monomial
 
 MONOMIALS, MOST_COLUMNS = 400, 3
 EXPONENT_COSTS = {1: 0.0, -1: 0.6, 2: 1.2, -2: 1.8}

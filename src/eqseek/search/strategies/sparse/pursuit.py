@@ -16,18 +16,18 @@ from eqseek.data.dataset import Dataset
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
 from eqseek.search import transforms
-from eqseek.search.evolution.frame import Frame
-from eqseek.search.evolution.monomials import (
-    Monomial,
-    fit_monomial,
-    monomial_values,
-    write_monomial,
-)
 from eqseek.search.strategies.sparse.forms import NEAR_ROUND, products, sums
 from eqseek.search.strategies.sparse.grammar import grow
 from eqseek.search.strategies.sparse.leaves import plant
 from eqseek.search.strategies.sparse.pool import Pool
 from eqseek.search.strategies.sparse.selection import WeightedTarget
+from eqseek.trees.frame import Frame
+from eqseek.trees.monomials import (
+    Monomial,
+    fit_monomial,
+    monomial_values,
+    write_monomial,
+)
 
 HEAVIEST = 0.8  # weights are capped at this quantile, since a transform may be flat somewhere
 # The share of guesses made after dividing by a monomial. A sum needs that to shed common factors,

@@ -1,4 +1,4 @@
-"""The layout in which the search edits a formula: sums of terms, with monomial leaves.
+"""The layout in which proposers edit a formula: sums of terms, with monomial leaves.
 
 A *term* is a monomial, c * |x0|**a0 * |x1|**a1 * ..., times its factors. A *factor* is a power of
 a sum of terms, or of a function of one. Part 0 is the factor that holds the whole formula. Each
@@ -8,6 +8,7 @@ the canonical order, in which every part is followed by its descendants.
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ MAX_PARTS = 28
 CAPACITY = 2 * MAX_PARTS + 16  # an edit may graft a whole tree before it is measured
 MAX_NODES = MAX_PARTS * (WIDTH + 4)
 MAX_PARAMETERS = 60  # the cost of a step grows with the cube of this
+_PROBED_ROWS = 16
 
 # What a part is, where it is not a function's code.
 DEAD, TERM, BRACKET = -2, -1, 0
@@ -143,3 +145,15 @@ def columns_of(term: Part) -> int:
 @subroutine
 def is_constant(term: Part) -> bool:
     return bool(term.children == 0 and columns_of(term) == 0)
+
+
+@subroutine
+def largest_size(term: Part, data: Array) -> float:
+    """About the largest size that a term's monomial reaches, without its coefficient."""
+    largest, logs = -math.inf, data.shape[1] // 2
+    for row in range(_PROBED_ROWS):
+        size = 0.0
+        for j in range(logs):
+            size += term.exponents[j] * data[0, logs + j, row]
+        largest = max(largest, size)
+    return math.exp(largest)

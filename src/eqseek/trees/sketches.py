@@ -16,10 +16,9 @@ from eqseek.jit.blocks import Array, lane_count, load, recipe, to_blocks, total
 from eqseek.jit.chance import below, coin, scatter, uniform
 from eqseek.jit.compiler import subroutine
 from eqseek.kernels.machine import forward, sign
-from eqseek.search.evolution.postfix import write_nodes
-from eqseek.search.evolution.random_subtrees import largest_size
-from eqseek.search.evolution.space import Space
-from eqseek.search.evolution.tree import (
+from eqseek.trees.postfix import write_nodes
+from eqseek.trees.space import Space
+from eqseek.trees.tree import (
     BRACKET,
     DEAD,
     EXP,
@@ -31,6 +30,7 @@ from eqseek.search.evolution.tree import (
     append,
     columns_of,
     copy_tree,
+    largest_size,
 )
 
 LONGEST_SKETCH = 16  # parts

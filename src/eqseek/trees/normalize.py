@@ -7,8 +7,8 @@ import math
 from eqseek.jit.blocks import Array
 from eqseek.jit.chance import mix
 from eqseek.jit.compiler import subroutine
-from eqseek.search.evolution.space import Space, exponent_cost
-from eqseek.search.evolution.tree import (
+from eqseek.trees.space import Space, exponent_cost
+from eqseek.trees.tree import (
     BRACKET,
     DEAD,
     EXP,

@@ -8,8 +8,8 @@ import numpy as np
 
 from eqseek.jit.blocks import Array
 from eqseek.jit.compiler import subroutine
-from eqseek.search.evolution.space import Space
-from eqseek.search.evolution.tree import (
+from eqseek.trees.space import Space
+from eqseek.trees.tree import (
     BRACKET,
     COS,
     DEAD,

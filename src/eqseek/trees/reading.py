@@ -11,8 +11,8 @@ from eqseek.expression.formula import FIXED, Formula, Node
 from eqseek.expression.operators import CODES, VARIABLE, Operator
 from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 from eqseek.jit.blocks import Array
-from eqseek.search.evolution.frame import Frame
-from eqseek.search.evolution.tree import BRACKET, EXP, FIRST_DEFINED, LOG, TERM, WIDTH, make_trees
+from eqseek.trees.frame import Frame
+from eqseek.trees.tree import BRACKET, EXP, FIRST_DEFINED, LOG, TERM, WIDTH, make_trees
 
 
 @dataclass(frozen=True)

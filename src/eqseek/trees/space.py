@@ -13,7 +13,7 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.operators import BY_CODE, DEFAULT_OPERATORS, OPERATORS, PIECEWISE, VARIABLE
 from eqseek.jit.blocks import Array
 from eqseek.jit.compiler import subroutine
-from eqseek.search.evolution.tree import BRACKET, FIRST_DEFINED, MOST_DEFINED, TERM, WIDTH
+from eqseek.trees.tree import BRACKET, FIRST_DEFINED, MOST_DEFINED, TERM, WIDTH
 
 CHOICES = 64  # weighted choices are tables in which likelier entries repeat
 ALL_BODY_NODES = 512  # of the user's functions together

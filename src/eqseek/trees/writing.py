@@ -14,8 +14,8 @@ from eqseek.expression.operators import BY_CODE
 from eqseek.expression.ties import renumbered
 from eqseek.expression.user_functions import NO_FUNCTIONS, Functions
 from eqseek.jit.blocks import Array
-from eqseek.search.evolution.frame import Frame
-from eqseek.search.evolution.tree import BRACKET, FIRST_DEFINED, TERM
+from eqseek.trees.frame import Frame
+from eqseek.trees.tree import BRACKET, FIRST_DEFINED, TERM
 
 
 class _Part(NamedTuple):

@@ -10,8 +10,8 @@ from eqseek.jit import maths
 from eqseek.jit.blocks import Array, lane_count, load, recipe, total
 from eqseek.jit.compiler import subroutine
 from eqseek.kernels.machine import RECALL
-from eqseek.search.evolution.space import Space
-from eqseek.search.evolution.tree import (
+from eqseek.trees.space import Space
+from eqseek.trees.tree import (
     ADD,
     BODY_NODES,
     BRACKET,

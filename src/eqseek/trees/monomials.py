@@ -9,7 +9,7 @@ import numpy as np
 from eqseek.data.dataset import Array
 from eqseek.expression.assembly import product
 from eqseek.expression.formula import Formula
-from eqseek.search.evolution.frame import Frame
+from eqseek.trees.frame import Frame
 
 NEAR_WHOLE = 0.02  # a fitted exponent this close to a whole number is written as it
 

@@ -1,0 +1,1 @@
+"""Formulas as trees over monomial leaves, which the search and the networks share."""
