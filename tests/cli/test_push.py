@@ -8,12 +8,19 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
+import torch
+from tiny_gpt2 import save_tiny_gpt2
 
+from eqseek.neural.gpt2 import load_base, load_model
+from eqseek.neural.gpt2.model import Label, add_adapter
+from eqseek.neural.gpt2.storage import save_model
 from eqseek.neural.set_lstm import SymbolicRegressionModel
 from eqseek.neural.set_lstm.model import FILES
 
+PENDULUM = Path(__file__).parents[2] / "examples" / "pendulum.csv"
 TOKEN, COMMIT = "hf_standin", "c" * 40
 # The client reads its server's address on import, so commands run in a process of their own.
 COMMANDS = """
@@ -59,7 +66,10 @@ class StandIn(BaseHTTPRequestHandler):
         if "commit" in parts:
             name = "/".join(parts[2:4])
             for file in (json.loads(line)["value"] for line in body.splitlines()[1:]):
-                repositories[name]["files"][file["path"]] = base64.b64decode(file["content"])
+                if "content" in file:
+                    repositories[name]["files"][file["path"]] = base64.b64decode(file["content"])
+                else:
+                    del repositories[name]["files"][file["path"]]
             url = f"{self.server.address}/{name}/commit/{COMMIT}"
             return self.reply(200, {"commitUrl": url, "commitOid": COMMIT})
         return self.reply(200, {})  # the check of the model card
@@ -187,3 +197,72 @@ def test_a_damaged_model_is_not_sent(run, server, folder):
     (folder / "model.safetensors").write_bytes(b"cut")
     status, said = run("push", folder, "me/damaged")
     assert status == 2 and "damaged" in said and "me/damaged" not in server.held
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return save_tiny_gpt2(tmp_path_factory.mktemp("tiny"))
+
+
+def save_adapter(tiny, folder, base):
+    model = load_base(tiny)
+    add_adapter(model.network, 2)
+    for weight in model.trainable.values():
+        torch.nn.init.normal_(weight, std=0.1)
+    training = {"plan": {"base": base}, "validations": [{"samples": 8, "loss": 2.5}]}
+    model.label = Label(base=base, rank=2, training=training)
+    save_model(model, folder)
+    return model
+
+
+def fits_from(run, name):
+    flags = "--engine", f"ppo:hf://{name}", "--max-evaluations", 20, "--seed", 0, "--jobs", 1
+    status, said = run("fit", PENDULUM, *flags)
+    return status == 0 and "period =" in said
+
+
+def test_a_compact_gpt2_goes_up_with_a_card_and_without_its_checkpoint(run, server, tmp_path):
+    save_model(load_model("compact"), tmp_path)
+    (tmp_path / "checkpoint.safetensors").write_text("the optimiser")
+    assert run("push", tmp_path, "me/compact")[0] == 0
+    private, files = server.held["me/compact"].values()
+    own = {path.name for path in tmp_path.iterdir()} - {"checkpoint.safetensors"}
+    assert private and set(files) == own | {"README.md"}
+    assert b"--engine ppo:hf://me/compact" in files["README.md"]
+    assert fits_from(run, "me/compact")
+    (tmp_path / "README.md").write_text("My own card")
+    assert run("push", tmp_path, "me/compact")[0] == 0
+    assert files["README.md"] == b"My own card"
+
+
+def test_an_adapter_goes_alone_if_its_base_is_on_the_hub(run, server, tiny, tmp_path):
+    base = {path.name: path.read_bytes() for path in tiny.iterdir()}
+    server.held["me/base"] = {"private": True, "files": dict(base)}
+    save_adapter(tiny, tmp_path, "hf://me/base")
+    status, said = run("push", tmp_path, "me/base")
+    assert status == 2 and "pass --overwrite" in said and server.held["me/base"]["files"] == base
+    assert run("push", tmp_path, "me/adapter")[0] == 0
+    files = server.held["me/adapter"]["files"]
+    assert "model.safetensors" not in files and b'base_model: "me/base"' in files["README.md"]
+    assert fits_from(run, "me/adapter")
+
+
+def test_an_adapter_of_a_local_base_is_merged(run, server, tiny, tmp_path):
+    earlier = {
+        "eqseek.json": b'{"notation": "infix"}',
+        "adapter_config.json": b"{}",
+        "LICENSE": b"",
+    }
+    server.held["me/merged"] = {"private": True, "files": earlier}
+    model = save_adapter(tiny, tmp_path / "adapter", str(tiny))
+    status, said = run("push", tmp_path / "adapter", "me/merged")
+    assert status == 0 and "merged and sent" in said
+    assert "adapter_config.json" not in earlier and "LICENSE" in earlier
+    for name, data in earlier.items():
+        assert str(tiny.parent).encode() not in data
+        (tmp_path / name).write_bytes(data)
+    tokens = torch.arange(20)[None]
+    logits = (each.network(tokens).logits for each in (load_model(tmp_path), model))
+    torch.testing.assert_close(*logits, atol=1e-4, rtol=1e-4)
+    (tmp_path / "model.safetensors").write_bytes(b"cut")
+    assert run("push", tmp_path, "me/cut")[0] == 2 and "me/cut" not in server.held

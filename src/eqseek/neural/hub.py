@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -13,11 +13,16 @@ from eqseek.errors import InputError
 from eqseek.neural.folders import Place
 
 SCHEME = "hf://"  # explicit, so that a mistyped path is never sent to a server
-_CONFIG = "config.json"  # where, on the Hub, a repository says what kind of model it holds
+CARD_FILE = "README.md"
 
 
-class _Config(msgspec.Struct):
-    model_type: str
+class Kind(NamedTuple):
+    """A repository holds this kind of model if its JSON `file` has `key`, with `value` if given."""
+
+    file: str
+    key: str
+    value: str | None = None
+    files: Sequence[str] = ()  # that only some have; an earlier model's are removed
 
 
 def locate(place: Place, files: Sequence[str]) -> Path:
@@ -31,10 +36,16 @@ def locate(place: Place, files: Sequence[str]) -> Path:
 
 
 def upload(
-    folder: Path, files: Sequence[str], repository: str, *, public: bool, overwrite: bool
+    folder: Path,
+    files: Sequence[str],
+    repository: str,
+    kind: Kind,
+    *,
+    public: bool,
+    overwrite: bool,
 ) -> str:
     """Send `files`, and nothing else that lies in the folder. Return the repository's address."""
-    from huggingface_hub import CommitOperationAdd, HfApi, get_token
+    from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 
     for name in files:
         if not (folder / name).is_file():
@@ -46,34 +57,32 @@ def upload(
         address = hub.create_repo(repository, private=not public, exist_ok=True)
         found = hub.model_info(address.repo_id)
         if found.private == public:  # creating leaves an existing repository's visibility as it is
-            kind, fix = ("private", "leave out") if public else ("public", "pass")
+            state, fix = ("private", "leave out") if public else ("public", "pass")
             raise InputError(
-                f"{repository} exists and is {kind}; {fix} --public or choose another name"
+                f"{repository} exists and is {state}; {fix} --public or choose another name"
             )
-        if not overwrite and _holds_other_work(hub, found, _model_type(folder / _CONFIG)):
+        # The Hub puts a .gitattributes in every new repository.
+        held = {file.rfilename for file in found.siblings or ()} - {".gitattributes"}
+        is_earlier = kind.file in held and _holds(hub, found, kind)
+        if held and not (is_earlier or overwrite):
             raise InputError(
                 f"{repository} exists and holds something other than such a network; "
                 "choose another name, or pass --overwrite to replace its files of the same names"
             )
-        additions = [CommitOperationAdd(name, folder / name) for name in files]
-        hub.create_commit(address.repo_id, additions, commit_message="Upload with eqseek")
+        changes: list[Any] = [CommitOperationAdd(name, folder / name) for name in files]
+        if is_earlier:
+            changes += map(CommitOperationDelete, sorted(held & {*kind.files} - {*files}))
+        hub.create_commit(address.repo_id, changes, commit_message="Upload with eqseek")
     return str(address)
 
 
-def _holds_other_work(hub: Any, found: Any, model_type: str | None) -> bool:
-    """The Hub puts a .gitattributes in every new repository."""
-    names = {file.rfilename for file in found.siblings or ()} - {".gitattributes"}
-    if _CONFIG not in names:
-        return bool(names)
-    theirs = hub.hf_hub_download(found.id, _CONFIG, revision=found.sha)
-    return _model_type(Path(theirs)) != model_type
-
-
-def _model_type(config: Path) -> str | None:
+def _holds(hub: Any, found: Any, kind: Kind) -> bool:
+    data = Path(hub.hf_hub_download(found.id, kind.file, revision=found.sha)).read_bytes()
     try:
-        return msgspec.json.decode(config.read_bytes(), type=_Config).model_type
+        label = msgspec.json.decode(data, type=dict[str, Any])
     except msgspec.DecodeError:
-        return None
+        return False
+    return kind.key in label and kind.value in (None, label[kind.key])
 
 
 @contextmanager

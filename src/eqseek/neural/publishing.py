@@ -1,0 +1,50 @@
+"""Puts a saved model of either kind on the Hugging Face Hub."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from eqseek.extras import require
+
+require("neural")
+
+from eqseek.neural.folders import Place  # noqa: E402
+from eqseek.neural.hub import SCHEME, Kind, upload  # noqa: E402
+
+_LANGUAGE_MODEL = Kind("eqseek.json", "notation")
+
+
+class Pushed(NamedTuple):
+    address: str
+    is_merged: bool = False  # an adapter went as a whole network, since its base is a local folder
+
+
+def push(
+    folder: Place, repository: str, *, public: bool = False, overwrite: bool = False
+) -> Pushed:
+    """Upload a set-LSTM or a GPT-2 to owner/name. It is loaded first, so no damaged one is sent.
+
+    The repository is private unless `public`. One that holds other work needs `overwrite`.
+    """
+    path, repository = Path(folder), repository.removeprefix(SCHEME)
+    if (path / _LANGUAGE_MODEL.file).exists():
+        return _push_language_model(path, repository, public, overwrite)
+
+    from eqseek.neural.set_lstm.model import FILES, MODEL_TYPE, SymbolicRegressionModel
+
+    SymbolicRegressionModel.from_pretrained(path)
+    kind = Kind("config.json", "model_type", MODEL_TYPE)
+    return Pushed(upload(path, FILES, repository, kind, public=public, overwrite=overwrite))
+
+
+def _push_language_model(folder: Path, repository: str, public: bool, overwrite: bool) -> Pushed:
+    from eqseek.neural.gpt2.publishing import FILES, stage
+
+    kind = _LANGUAGE_MODEL._replace(files=FILES)
+    with tempfile.TemporaryDirectory() as name:
+        is_merged = stage(folder, draft := Path(name), repository)
+        files = sorted(path.name for path in draft.iterdir())
+        address = upload(draft, files, repository, kind, public=public, overwrite=overwrite)
+    return Pushed(address, is_merged)
