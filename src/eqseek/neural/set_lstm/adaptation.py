@@ -55,7 +55,7 @@ def self_train(
 ) -> Adapted:
     """Train a copy of `model`, by default the shipped one, on rows X and targets y."""
     names = [str(name) for name in getattr(X, "columns", ())]
-    X, y = (a.detach() if isinstance(a, Tensor) else a for a in (X, y))
+    X, y = (a.detach().numpy() if isinstance(a, Tensor) else a for a in (X, y))
     data = Dataset.build(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X, y, names)
     network = model or SymbolicRegressionModel.from_pretrained()
     return adapt(data, settings or SelfTraining(), network, seed)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 import msgspec
 import numpy as np
@@ -22,15 +22,16 @@ from eqseek.files import prepare
 from eqseek.language.features import describe
 from eqseek.language.grammar import Grammar, make_grammar
 from eqseek.neural.folders import Place, blaming, check_free, read_file, write_files
-from eqseek.neural.hub import locate
-from eqseek.neural.set_lstm.card import model_card
+from eqseek.neural.hub import CARD_FILE, locate
+from eqseek.neural.set_lstm.card import is_unedited, model_card
 from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
 from eqseek.neural.set_lstm.network import SetEncoder, TokenDecoder
 from eqseek.neural.set_lstm.sampling import repeats_last, write
 from eqseek.neural.set_lstm.tokenizer import TOKENIZER_FILE, SymbolicRegressionTokenizer
 
 SHIPPED = Path(__file__).with_name("pretrained")
-CONFIG_FILE, WEIGHTS_FILE, CARD_FILE = "config.json", "model.safetensors", "README.md"
+MODEL_TYPE: Final = "eqseek-set-lstm"
+CONFIG_FILE, WEIGHTS_FILE = "config.json", "model.safetensors"
 FILES = (CONFIG_FILE, WEIGHTS_FILE, TOKENIZER_FILE, CARD_FILE)
 BATCH = 2048  # sequences written at once: enough to hide Python, and few enough to stay in cache
 SPARE_DRAWS = 5  # for each distinct sequence that is wanted
@@ -158,13 +159,13 @@ class SymbolicRegressionModel(nn.Module):
         write_files(claim(folder, replace=True), self._files())
 
     def _files(self) -> dict[str, bytes]:
-        label = msgspec.to_builtins(_Label("eqseek-set-lstm", self.history))
+        label = msgspec.to_builtins(_Label(MODEL_TYPE, self.history))
         sizes = [sum(map(Tensor.numel, part.parameters())) for part in (self.encoder, self.decoder)]
         return {
             CONFIG_FILE: as_json(label | asdict(self.config)),
             WEIGHTS_FILE: safetensors.torch.save(self.state_dict(), {"format": "pt"}),
             TOKENIZER_FILE: self.tokenizer.to_json(),
-            CARD_FILE: model_card(self.config, sizes, self.history).encode(),
+            CARD_FILE: model_card(self.config, sizes, self.history),
         }
 
 
@@ -174,8 +175,8 @@ def claim(folder: Place, replace: bool = False) -> Path:
     taken = [name for name in FILES if (path / name).exists()]
     if taken and replace:
         with suppress(InputError):
-            card = SymbolicRegressionModel.from_pretrained(path)._files()[CARD_FILE]
-            is_edited = CARD_FILE in taken and read_file(path / CARD_FILE, bytes) != card
+            SymbolicRegressionModel.from_pretrained(path)
+            is_edited = CARD_FILE in taken and not read_file(path / CARD_FILE, is_unedited)
             taken = [CARD_FILE] * is_edited
     check_free(path, taken)
     return path

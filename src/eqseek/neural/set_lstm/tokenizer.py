@@ -5,25 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Self
 
-import msgspec
-
-from eqseek.documents import as_json
-from eqseek.language.vocabulary import EOS, PAD, SOS, SPECIALS, UNK, Vocabulary
+from eqseek.errors import InputError
+from eqseek.language.vocabulary import EOS, PAD, SOS, Vocabulary
 from eqseek.neural.folders import Place, check_free, read_file, write_files
 from eqseek.neural.hub import locate
+from eqseek.neural.set_lstm.tokenizer_file import infix_file, read_tokens
 
 TOKENIZER_FILE = "tokenizer.json"
-
-
-class _Words(msgspec.Struct):
-    vocab: dict[str, int]
-    type: str = "WordLevel"
-    unk_token: str = SPECIALS[UNK]
-
-
-class _File(msgspec.Struct):
-    model: _Words
-    version: str = "1.0"
 
 
 class SymbolicRegressionTokenizer(Vocabulary):
@@ -31,20 +19,18 @@ class SymbolicRegressionTokenizer(Vocabulary):
 
     @classmethod
     def from_pretrained(cls, folder: Place) -> Self:
-        def decode(data: bytes) -> tuple[str, ...]:
-            ids = msgspec.json.decode(data, type=_File).model.vocab
-            if sorted(ids.values()) != list(range(len(ids))):
-                raise ValueError("its tokens are not numbered from 0")
-            return Vocabulary(sorted(ids, key=ids.__getitem__)).tokens
-
-        return cls(read_file(locate(folder, [TOKENIZER_FILE]) / TOKENIZER_FILE, decode))
+        path = locate(folder, [TOKENIZER_FILE]) / TOKENIZER_FILE
+        return read_file(path, lambda data: cls(read_tokens(data)))
 
     def to_json(self) -> bytes:
-        return as_json(_File(_Words(self.ids)))
+        return infix_file(self.tokens)
 
     def save_pretrained(self, folder: Place) -> None:
         """It replaces no other tokenizer, since a model beside that would no longer load."""
         path = Path(folder, TOKENIZER_FILE)
-        if path.exists() and read_file(path, bytes) != self.to_json():
-            check_free(path.parent, [TOKENIZER_FILE])
+        try:
+            is_ours = read_file(path, read_tokens) == self.tokens
+        except InputError:
+            is_ours = False
+        check_free(path.parent, [] if is_ours else [TOKENIZER_FILE])
         write_files(folder, {TOKENIZER_FILE: self.to_json()})
