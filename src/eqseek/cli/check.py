@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eqseek.cli import options, shape
-from eqseek.cli.options import pairs
 from eqseek.cli.streams import logs_as_notes, printable_lines
+from eqseek.workflows.arguments import pairs, read_shape
 
 if TYPE_CHECKING:
     from eqseek.export.checks import Check
@@ -52,7 +52,7 @@ def check(
 ) -> None:
     """Examine a formula against a table: worst error, poles, shape, idle terms and outliers."""
     from eqseek.cli.models import is_model, open_for_table
-    from eqseek.cli.rows import aligned, for_models, from_table
+    from eqseek.cli.rows import for_models, from_table
     from eqseek.export.checks import Check
     from eqseek.expression.definitions import functions_of
     from eqseek.expression.operator_choice import select_operators
@@ -61,6 +61,7 @@ def check(
     from eqseek.result.alignment import with_units
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import Source
+    from eqseek.workflows.rows import aligned
 
     source, roles, given = Source(table, sheet), Roles.of(context.params), pairs("--units", units)
     curves, functions = [], functions_of(select_operators(operators or None))
@@ -75,7 +76,7 @@ def check(
             data = with_units(from_table(source, replace(roles, time_units=given)), given)
             curves.append((Model(read_formula(formula, data.columns, functions)), data, {}))
         found = {
-            data.target: Check.of(curve, data, own, shape.read(context.params, data.columns))
+            data.target: Check.of(curve, data, own, read_shape(context.params, data.columns))
             for curve, data, own in curves
         }
     print(_as_json(found) if as_json else _as_text(found), flush=True)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +9,7 @@ import typer
 
 from eqseek.cli import knowledge, options
 from eqseek.cli.options import option
-from eqseek.cli.streams import logs_as_notes
+from eqseek.cli.streams import logs_as_notes, note
 
 _TIME = option("COLUMN", "The column of times or dates.")
 _STATES = option("COLUMN", "A state to use, leaving out all others. Default: every other column.")
@@ -56,21 +54,17 @@ def dynamics(
     """Find the differential equations behind time courses. Ctrl-C gives the best so far."""
     from eqseek.cli.outcome import check_out
     from eqseek.cli.progress import interruptible, watch
-    from eqseek.cli.systems import deliver, read
-    from eqseek.dynamics.study import study
-    from eqseek.dynamics.templates import as_lines
-    from eqseek.result.record import Reading
-    from eqseek.run.settings import Settings
-    from eqseek.tables.roles import Roles
+    from eqseek.cli.systems import deliver
+    from eqseek.tables.reader import open_table
     from eqseek.tables.source import Source
+    from eqseek.workflows.dynamics import SystemRequest
 
-    given = context.params | {"template": as_lines(template), "operators": operators or None}
-    known = knowledge.read(defaultdict(lambda: None, given), ())
-    settings = Settings.of(given | {"knowledge": known})
-    roles = replace(Roles.of(given), time_units=known.units)
+    request = SystemRequest(context.params)
+    request.check()
     check_out(out, table)
-    measurements = read(Source(table, sheet), time, roles, states or ())
+    with open_table(Source(table, sheet)) as cells:
+        measurements = request.read(cells, note)
+    del cells  # a long table's text would stay in memory throughout the search
     with logs_as_notes(), interruptible(), watch() as observe:
-        result = study(measurements, settings, order, observe)
-    record = replace(result.record, reading=Reading(sheet, missing=roles.missing))
-    deliver(replace(result, record=record), out, as_json)
+        found = request.run(measurements, observe)
+    deliver(found, out, as_json)

@@ -2,23 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from eqseek.cli import knowledge, options, shape
 from eqseek.cli.options import option
-from eqseek.cli.streams import logs_as_notes
+from eqseek.cli.streams import logs_as_notes, note
 from eqseek.errors import InputError
-
-if TYPE_CHECKING:
-    from eqseek.data.dataset import Dataset
-    from eqseek.result.several import Several
-    from eqseek.run.progress import Observer
-    from eqseek.run.settings import Settings
 
 _MAX_SIZE = option("N", "The most numbers, variables and operators in a formula.")
 _ENGINE = option(
@@ -101,46 +93,18 @@ def fit(
     """Find the formula for a column of a table, or for several. Ctrl-C gives the best so far."""
     from eqseek.cli.outcome import check_out, deliver
     from eqseek.cli.progress import interruptible, watch
-    from eqseek.cli.rows import for_fit
-    from eqseek.result.extrapolation import medians
-    from eqseek.result.record import Reading
-    from eqseek.run.settings import Settings
-    from eqseek.tables.roles import Roles
+    from eqseek.tables.reader import open_table
     from eqseek.tables.source import Source
+    from eqseek.workflows.fit import FitRequest
 
-    settings, roles = (
-        Settings.of(context.params | {"operators": operators or None}),
-        Roles.of(context.params),
-    )
+    request = FitRequest(context.params)
+    request.check()
     check_out(out, table)
     if out and checkpoint and out.resolve() == checkpoint.resolve():
         raise InputError("--out would overwrite the checkpoint; give each its own path")
-    roles = replace(
-        roles, reads_labels=True, may_classify=True, time_units=options.pairs("--units", units)
-    )
-    datasets, times = for_fit(Source(table, sheet), roles)
-    columns = datasets[0].columns
-    settings = replace(settings, knowledge=knowledge.read(context.params, columns))
+    with open_table(Source(table, sheet)) as cells:
+        rows = request.read(cells, note)
+    del cells  # a long table's text would stay in memory throughout the search
     with logs_as_notes(verbose), interruptible(), watch() as observe:
-        found = _study(datasets, settings, observe)
-    reading = Reading(sheet, columns if inputs else (), drop_missing, roles.missing)
-    results = [
-        replace(result, reading=reading, medians=medians(dataset), times=times)
-        for result, dataset in zip(found, cycle(datasets))
-    ]
-    deliver(found.of(results, found.replayable), out, as_json)
-
-
-def _study(datasets: list[Dataset], settings: Settings, observe: Observer | None) -> Several:
-    from eqseek.result.several import Several
-    from eqseek.run.study import study
-
-    if datasets[0].classes:
-        from eqseek.run.classes import study_classes
-
-        return study_classes(datasets[0], settings, observe)
-    if not datasets[1:]:
-        return Several((study(datasets[0], settings, observe),))
-    from eqseek.run.several import study_several
-
-    return study_several(datasets, settings, observe)
+        found = request.run(rows, observe)
+    deliver(found, out, as_json)

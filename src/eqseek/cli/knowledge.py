@@ -2,16 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
-
 import typer
 
-from eqseek.cli import shape
-from eqseek.cli.options import number, option, pairs, spans
-
-if TYPE_CHECKING:
-    from eqseek.data.knowledge import Knowledge
+from eqseek.cli.options import option
 
 TEMPLATE = option(
     "FORMULA", "A model such as hill, or log(k) = a - E/T, to fit; or an f, g or h to find."
@@ -45,36 +38,3 @@ CLASS_WEIGHT = option("CLASS=WEIGHT", "The weight of a class of labels; or balan
 SHRINKAGE = typer.Option("--shrinkage", help="Fit a template for labels under a search's priors.")
 HOLDOUT = option("FRACTION", "Keep this share of the rows unseen, and test on them.")
 BOOTSTRAP = option("N", "Then search again on N resamples, and count how often the form wins.")
-
-
-def read(given: dict[str, Any], columns: Sequence[str]) -> Knowledge:
-    """From the command's arguments, by name."""
-    from eqseek.data.classes import BALANCED, LABELS
-    from eqseek.data.knowledge import ANY_FUNCTION, Knowledge
-
-    def listed(name: str) -> list[str]:
-        entries = given.get(name) or ()
-        return [
-            n.strip() for each in entries for n in ([each] if each in columns else each.split(","))
-        ]
-
-    depths = [each if "=" in each else f"{ANY_FUNCTION}={each}" for each in listed("max_nesting")]
-    weights = given.get("class_weight") or []
-    plain = {
-        "noise": None if given["noise"] == LABELS else given["noise"],
-        "class_weight": BALANCED
-        if BALANCED in weights
-        else {
-            name: number("--class-weight", weight)
-            for name, weight in pairs("--class-weight", weights).items()
-        },
-        "start": {n: number("--start", v) for n, v in pairs("--start", given["start"]).items()},
-        "bounds": spans("--bounds", given["bounds"]),
-        "units": pairs("--units", given["units"]),
-        "max_nesting": {
-            name: number("--max-nesting", depth, int)
-            for name, depth in pairs("--max-nesting", depths).items()
-        },
-    }
-    plain |= shape.read(given, columns) | {"categories": listed("categories") or None}
-    return Knowledge.of(given | plain | {n: listed(n) for n in ("shared", "require", "forbid")})

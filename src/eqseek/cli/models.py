@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from eqseek.errors import InputError
-from eqseek.result.equations import Equation, EquationTable
+from eqseek.result.equations import Equation
 from eqseek.result.model_file import SYSTEM
-from eqseek.result.probabilities import check_whole_model
 from eqseek.result.record import Result
-from eqseek.result.several import Several, load_model, naming
+from eqseek.result.several import Several, load_model
 from eqseek.tables.roles import Roles
 from eqseek.tables.targets import listed
-
-Opened = list[tuple[Result, Equation]]  # one pair for each target
+from eqseek.workflows.opened import Opened, choose
 
 
 def is_system(path: Path) -> bool:
@@ -41,15 +38,6 @@ def open_models(
     several = model if isinstance(model, Several) else Several((model,))
     names = several.targets if targets is None else listed(targets, several.targets)
     return choose([several.results[several.place(name)] for name in names], size, rival)
-
-
-def choose(results: Sequence[Result], size: int | None, rival: int | None) -> Opened:
-    check_whole_model(results, size is None and rival is None)
-    opened = []
-    for result in results:
-        with naming(result.target, is_needed=len(results) > 1):
-            opened.append((result, EquationTable.of(result).choose(size, rival)))
-    return opened
 
 
 def only(opened: Opened) -> tuple[Result, Equation]:

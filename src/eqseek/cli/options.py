@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import typer
-
-from eqseek.errors import InputError
 
 
 def option(metavar: str, text: str) -> Any:
@@ -56,31 +53,3 @@ RANGE = typer.Option(
 TIME_LIMIT = option("SECONDS", "Default: 10, or no limit if --max-evaluations is given.")
 MAX_EVALUATIONS = option("N", "Candidates to fit. With --seed, a repeatable budget.")
 JOBS = option("N", "Cores to use. Default: all.")
-
-
-def pairs(flag: str, entries: Sequence[str] | None) -> dict[str, str]:
-    """From entries such as a=1,b=2. A name may hold = or, in an entry of its own, a comma."""
-    found = {}
-    for entry in entries or ():
-        parts = entry.split(",")
-        for part in parts if all("=" in part for part in parts) else [entry]:
-            name, equals, value = part.rpartition("=")
-            if not (equals and name.strip()):
-                raise InputError(f"{flag} has {part!r}; write NAME=VALUE")
-            found[name.strip()] = value.strip()
-    return found
-
-
-def number(flag: str, text: str, kind: type = float) -> Any:
-    try:
-        return kind(text)
-    except ValueError:
-        raise InputError(f"{flag} has {text!r} where a number should be; correct it") from None
-
-
-def spans(flag: str, entries: Sequence[str] | None) -> dict[str, Any]:
-    """From entries such as a=0:1. An end that is left out is None."""
-    return {
-        name: tuple(number(flag, end) if end.strip() else None for end in text.split(":"))
-        for name, text in pairs(flag, entries).items()
-    }

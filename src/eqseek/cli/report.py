@@ -35,12 +35,12 @@ def report(
     """Write one HTML page on a model and a table, which works offline."""
     from eqseek.cli.models import is_system, open_for_table
     from eqseek.cli.outcome import check_out
-    from eqseek.cli.rows import aligned, for_models
+    from eqseek.cli.rows import for_models
     from eqseek.errors import InputError
-    from eqseek.report import page, several
-    from eqseek.result.several import Several
+    from eqseek.report import page
     from eqseek.tables.roles import Roles
     from eqseek.tables.source import STANDARD_INPUT, Source
+    from eqseek.workflows.report import write_report
 
     if out is None and _DEFAULT.is_file() and b'class="eqseek"' not in _DEFAULT.read_bytes():
         raise InputError("report.html exists, and is not eqseek's; name a file with --out")
@@ -54,9 +54,5 @@ def report(
     saved, opened, roles = open_for_table(model, size, rival, Roles.of(context.params))
     with logs_as_notes():
         given, others = for_models(Source(table, sheet), opened, roles)
-        datasets = aligned(given, opened)
-        if isinstance(saved, Several) and opened[1:]:
-            several.write(out, saved, [e for _, e in opened], datasets, title, others)
-        else:
-            page.write(out, *opened[0], datasets[0], title, others)
+        write_report(out, saved, opened, given, title, others)
     note(f"wrote {out}")

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Sequence
 
 import numpy as np
 
-from eqseek.cli.models import Opened
 from eqseek.cli.streams import note
 from eqseek.data.dataset import Dataset
 from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
-from eqseek.result.alignment import align
-from eqseek.result.probabilities import ClassModel
 from eqseek.tables.cells import to_number
-from eqseek.tables.datasets import as_fitted, to_model_dataset, to_timed_dataset
 from eqseek.tables.reader import open_table
 from eqseek.tables.roles import Roles
 from eqseek.tables.source import Source
-from eqseek.tables.targets import for_each, split_targets
+from eqseek.workflows import rows
+from eqseek.workflows.opened import Opened
 
 
 def from_table(source: Source, roles: Roles) -> Dataset:
@@ -27,49 +23,16 @@ def from_table(source: Source, roles: Roles) -> Dataset:
 
 
 def for_one(source: Source, roles: Roles) -> tuple[Dataset, dict[str, TimeAxis]]:
-    (first, *others), times = for_fit(source, roles)
+    with open_table(source) as table:
+        (first, *others), times = rows.for_fit(table, roles, note)
     if others:
         raise InputError("this command takes one target; give --target one column")
     return first, times
 
 
-def for_fit(source: Source, roles: Roles) -> tuple[list[Dataset], dict[str, TimeAxis]]:
-    """A table's rows for each target; and how those of its inputs that are times became numbers."""
-    with open_table(source) as rows:
-        read = [to_timed_dataset(rows, each) for each in split_targets(roles, rows.names)]
-    datasets, times, notes = zip(*read, strict=True)
-    tell_once(notes)
-    return list(datasets), times[0]
-
-
 def for_models(source: Source, opened: Opened, roles: Roles) -> tuple[list[Dataset], list[str]]:
-    """A table's rows in each model's columns; and the columns that had no part in their fits."""
-    with open_table(source) as rows:
-        if opened[0][0].classes:  # whose formulas all need the same rows
-            read = [to_model_dataset(rows, roles, opened[0][0], ClassModel(opened).inputs)]
-        else:
-            own = for_each(roles, len(opened), rows.names)
-            read = [
-                to_model_dataset(rows, each, result, equation.member.formula.columns)
-                for (result, equation), each in zip(opened, own, strict=True)
-            ]
-    datasets, notes = zip(*read, strict=True)
-    tell_once(notes)
-    used = {name for r, _ in opened for name in (*r.columns, r.measured, *r.roles.values())}
-    return list(datasets), [n for n in as_fitted(rows, opened[0][0]).names if n not in used]
-
-
-def aligned(datasets: Sequence[Dataset], opened: Opened) -> list[Dataset]:
-    """Those of `for_models`, on the footing of each formula."""
-    if opened[0][0].classes:
-        return ClassModel(opened).aligned(datasets[0])
-    return [align(data, r, each.member) for data, (r, each) in zip(datasets, opened, strict=True)]
-
-
-def tell_once(notes: Iterable[Iterable[str]]) -> None:
-    """The targets' notes on one table are mostly the same."""
-    for message in dict.fromkeys(chain.from_iterable(notes)):
-        note(message)
+    with open_table(source) as table:
+        return rows.for_models(table, opened, roles, note)
 
 
 def from_lists(x: Sequence[str], y: str) -> Dataset:

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from eqseek.cli import options
-from eqseek.cli.options import option, spans
+from eqseek.cli.options import option
 from eqseek.cli.streams import logs_as_notes, note, printable
+from eqseek.workflows.arguments import spans
 
 _TOLERANCE = option("ERROR", "The most error allowed over the range. Default: none.")
 _RELATIVE = typer.Option("--relative", help="The tolerance is a share of the value.")

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from eqseek.cli import options
-from eqseek.cli.options import number, option, pairs
+from eqseek.cli.options import option
 from eqseek.cli.streams import compiling_as_note, note, write_table
 from eqseek.errors import InputError, check_whole
+from eqseek.workflows.arguments import number, pairs
 
 if TYPE_CHECKING:
     from eqseek.dynamics.courses import Array

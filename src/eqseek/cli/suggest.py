@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Annotated
 
 from eqseek.cli import options
-from eqseek.cli.options import option, spans
+from eqseek.cli.options import option
 from eqseek.cli.streams import printable_lines
+from eqseek.workflows.arguments import spans
 
 _COUNT = option("N", "How many points to suggest. Default: 3.")
 _GROUP = option("LABEL", "The group to measure in. Default: the most telling one.")

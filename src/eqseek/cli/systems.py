@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -31,17 +31,6 @@ from eqseek.tables.writer import csv_pages
 
 # The options of those commands that mean something for a system.
 _USED = {"model", "table", "sheet", "size", "rival", "out", "as_json", "missing", "date_order"}
-
-
-def read(
-    source: Source,
-    time: str,
-    roles: Roles,
-    states: Sequence[str] = (),
-    model: SystemResult | None = None,
-) -> study.Measurements:
-    with open_table(source) as table:
-        return reading.from_table(table, time, roles, note, states, model)
 
 
 def deliver(result: SystemResult, out: Path | None, as_json: bool) -> None:
@@ -73,7 +62,8 @@ def _open(context: typer.Context, *used: str) -> Equations:
 
 def _rows(context: typer.Context, model: SystemResult) -> study.Measurements:
     source = Source(Path(context.params["table"]), context.params["sheet"])
-    return read(source, model.time, Roles.of(context.params), model=model)
+    with open_table(source) as table:
+        return reading.from_table(table, model.time, Roles.of(context.params), note, model=model)
 
 
 def export(context: typer.Context, to: str, name: str | None, out: Path | None) -> None:

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from eqseek.dynamics.fit import Ranked
 from eqseek.dynamics.units import SystemUnits
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.result.record import Stop
+
+if TYPE_CHECKING:
+    from eqseek.dynamics.search.terms import TermSum
+
+
+@dataclass
+class Leads:
+    """Where a search got to, for a later one on the same rows. A search reads it, then fills it."""
+
+    systems: Sequence[tuple[TermSum, ...]] = ()  # from the best
+    rounds: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +36,7 @@ class SearchOptions:
     units: SystemUnits | None = None
     on_progress: Callable[[Ranked, int], None] = lambda best, evaluations: None
     stop: threading.Event = field(default_factory=threading.Event)
+    leads: Leads = field(default_factory=Leads)
 
 
 class Found(NamedTuple):

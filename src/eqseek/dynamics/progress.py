@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from eqseek.dynamics.courses import Array, TimeCourses
 from eqseek.dynamics.system import System
 from eqseek.expression.names import symbols_for
 from eqseek.expression.text import to_text
@@ -18,6 +19,8 @@ class SystemProgress:
     fraction: float  # of the time limit or the work budget, whichever is further
     system: System = field(repr=False)  # the best so far
     columns: tuple[str, ...] = field(repr=False)
+    courses: TimeCourses = field(repr=False, compare=False)  # the rows that are searched
+    values: Array = field(repr=False, compare=False)  # the system's states on those rows
 
     @property
     def equations(self) -> dict[str, str]:

@@ -17,7 +17,7 @@ from eqseek.dynamics.courses import TimeCourses
 from eqseek.dynamics.finish import finish, finishing_seconds, settle
 from eqseek.dynamics.fit import Ranked, SystemFit
 from eqseek.dynamics.multistart import explore
-from eqseek.dynamics.options import Found, SearchOptions
+from eqseek.dynamics.options import Found, Leads, SearchOptions
 from eqseek.dynamics.progress import Observer, SystemProgress
 from eqseek.dynamics.record import Equations, SystemResult
 from eqseek.dynamics.set_starts import with_set_starts
@@ -59,9 +59,11 @@ def study(
     observe: Observer | None = None,
     stop: threading.Event | None = None,
     spent: float = 0.0,
+    leads: Leads | None = None,
 ) -> SystemResult:
     """Fit the template or search for the equations. `spent` is of the time limit, already."""
-    known, stop = settings.knowledge, stop or threading.Event()
+    known, stop, leads = settings.knowledge, stop or threading.Event(), leads or Leads()
+    is_fresh = not leads.systems
     settings = replace(settings, seed=settings.draw_seed())
     courses, template = _prepare(given.courses, settings, order)
     units = SystemUnits.of(
@@ -78,7 +80,7 @@ def study(
             "the template's units are wrong: each term of a rate must be in its state's unit, "
             "divided by that of time; check the units, or add a constant"
         )
-    _load_kernels(is_search)
+    load_kernels(is_search)
     began = time.monotonic() - spent
     deadline = began + settings.seconds
     seconds = max(
@@ -94,10 +96,12 @@ def study(
                 seconds=seconds, max_evaluations=settings.max_evaluations,
                 seed=settings.draw_seed(), operators=settings.allowed_operators,
                 max_size=settings.size_limit, n_jobs=settings.threads, units=units, stop=stop,
+                leads=leads,
             )  # fmt: skip
             found = _search(courses, options, template, observe)
         result = _result(given, courses, spikes, found, settings, units, not is_search, deadline)
-    record = replace(result.record, seconds=time.monotonic() - began)
+    replayable = result.record.replayable and is_fresh
+    record = replace(result.record, seconds=time.monotonic() - began, replayable=replayable)
     return replace(
         result, record=record, order=order, start_time=template.start_time if template else None
     )
@@ -141,7 +145,7 @@ def _from_start(courses: TimeCourses, system: System, start_time: float | None) 
 
 
 @cache
-def _load_kernels(is_search: bool) -> None:
+def load_kernels(is_search: bool) -> None:
     """Load or compile them, by making a tiny fit, so that no clock counts it."""
     if is_search:
         from eqseek.dynamics.search import load_search
@@ -159,7 +163,9 @@ def _search(
     observe: Observer | None,
 ) -> Found:
     from eqseek.dynamics.search import search_systems
+    from eqseek.dynamics.search.thinning import thinned
 
+    searched = thinned(courses) if observe else courses
     began, so_far = time.monotonic(), list[Found]()
 
     def on_progress(best: Ranked, evaluations: int) -> None:
@@ -171,7 +177,8 @@ def _search(
             observe(
                 SystemProgress(
                     evaluations=evaluations, seconds=seconds, fraction=min(fraction, 1.0),
-                    system=best.fit.system, columns=courses.symbols,
+                    system=best.fit.system, columns=courses.symbols, courses=searched,
+                    values=best.fit.values,
                 )
             )  # fmt: skip
 
@@ -265,7 +272,7 @@ def refit(given: Measurements, equations: Equations) -> SystemResult:
     """A model's form, fitted to other rows with no search."""
     old, courses, system = equations.result, aligned(given, equations), equations.system
     record = old.record
-    _load_kernels(False)
+    load_kernels(False)
     began = time.monotonic()
     settings = Settings(
         seed=record.seed,
@@ -288,7 +295,7 @@ def refit(given: Measurements, equations: Equations) -> SystemResult:
 @np.errstate(all="ignore")
 def follow(courses: TimeCourses, equations: Equations) -> tuple[Shooting, SystemFit]:
     """The model's trajectories through aligned rows: only their starts are fitted."""
-    _load_kernels(False)
+    load_kernels(False)
     with one_blas_thread(), announcing_compiles():
         fit = _explored(courses, equations.system.frozen(), [])
         if equations.result.record.stop == "fitted":

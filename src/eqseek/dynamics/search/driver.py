@@ -69,7 +69,7 @@ class Search:
         self.ranking = Ranking(judge, unknowns, executor, budget)
         self.simpler: Ranking | None = None  # under a lenient judge, if the rows call for one
         self._propose(posed, nothing, GLANCE, 1)
-        self.ranking.offer([self.drafts, nothing], is_due=True)
+        self.ranking.offer([self.drafts, nothing, *budget.options.leads.systems], is_due=True)
 
     def run(self) -> Found:
         try:
@@ -77,12 +77,14 @@ class Search:
         except KeyboardInterrupt:
             stopped = "interrupted"
         ranking = self.ranking
+        self.budget.options.leads.systems = [each.equations for each in ranking.ranked[:SEEDS]]
         if self.simpler and not ranking.is_close(ranking.pick):
             ranking = self.simpler
         return Found(list(map(ranking.reported, ranking.ranked)), self.budget.work, stopped)
 
     def _rounds(self) -> Stop:
-        turn = stood = 0
+        leads = self.budget.options.leads
+        turn, stood = leads.rounds, 0
         while not (reason := self.budget.reason):
             before = self.ranking.pick
             self._round(turn, stood)
@@ -93,7 +95,7 @@ class Search:
             stood = (stood + 1) * (is_same and turn > 0)
             if not self.budget.reason and (reason := self._finding(turn, stood)):
                 break
-            turn += 1
+            leads.rounds, turn = turn + (not self.budget.reason), turn + 1
         return reason
 
     def _finding(self, turn: int, stood: int) -> Stop | None:

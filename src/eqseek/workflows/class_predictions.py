@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from eqseek.cli.predictions import gap_notes
 from eqseek.data.classes import spelt
 from eqseek.data.dataset import Array
 from eqseek.errors import InputError
@@ -15,6 +14,7 @@ from eqseek.tables.datasets import to_query
 from eqseek.tables.other_inputs import with_other_inputs
 from eqseek.tables.roles import Roles
 from eqseek.tables.table import Table
+from eqseek.workflows.predictions import gap_notes
 
 
 def predicted_classes(
