@@ -14,7 +14,7 @@ from eqseek.kernels.evaluate import evaluate
 from eqseek.run.driver import discover
 from eqseek.run.job import Job
 from eqseek.run.settings import Settings
-from eqseek.search.columns import UsableColumns
+from eqseek.trees.columns import UsableColumns
 
 LAWS = {  # and the lowest value of the columns, whose highest is 3
     "2.5*a*b**2/c": 0.5,

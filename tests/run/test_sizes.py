@@ -6,7 +6,7 @@ from eqseek import SymbolicRegressor
 from eqseek.data.dataset import MOST_COLUMNS, MOST_ROWS, Dataset
 from eqseek.diagnostics import outliers
 from eqseek.refit import long_tables
-from eqseek.search.columns import UsableColumns
+from eqseek.trees.columns import UsableColumns
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.uniform(1, 5, (30_000, 2)), RNG.normal(size=30_000)

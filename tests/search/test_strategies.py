@@ -13,9 +13,9 @@ from eqseek.data.dataset import Dataset
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.expression.text import to_text
+from eqseek.fitting.polynomial_surrogate import fit_surface
 from eqseek.kernels.evaluate import gradient
 from eqseek.search import strategies
-from eqseek.search.polynomial_surrogate import fit_surface
 from eqseek.search.strategies.additive.stepwise import Stepwise
 from eqseek.search.strategies.ratios.rates import find_plain_rate, find_rate
 from eqseek.search.strategies.ratios.relations import cheapest_products, first_relation

@@ -10,8 +10,9 @@ from eqseek.expression.operators import ALL_OPERATORS, DEFAULT_OPERATORS
 from eqseek.expression.parser import parse
 from eqseek.jit.chance import make_state
 from eqseek.objectives.additive import Additive
-from eqseek.search.evolution.loop import HELD, MOST_TERMS, evolve, make_bench, make_population
+from eqseek.search.evolution.loop import HELD, MOST_TERMS, evolve, make_population
 from eqseek.search.evolution.seeds import make_seeds
+from eqseek.trees.fitting import make_bench
 from eqseek.trees.frame import Frame
 from eqseek.trees.reading import to_tree
 from eqseek.trees.sketches import NO_SKETCHES

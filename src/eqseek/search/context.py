@@ -3,32 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from eqseek.data.dataset import Array, Dataset
+from eqseek.data.dataset import Dataset
 from eqseek.expression.definitions import functions_of
 from eqseek.expression.formula import Formula
+from eqseek.fitting.polynomial_surrogate import smooth
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import evaluate_blocks
-from eqseek.objectives import objectives_for
 from eqseek.objectives.objective import Objective
-from eqseek.objectives.relative import Relative
 from eqseek.objectives.rounding import Format
-from eqseek.search.columns import UsableColumns
 from eqseek.search.evolution.loop import MOST_TERMS
-from eqseek.search.polynomial_surrogate import smooth
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Snapshot
-from eqseek.trees.frame import Frame
+from eqseek.trees.columns import UsableColumns
 from eqseek.trees.space import Body, make_space
+from eqseek.trees.subsample import Subsample, open_noises, some_noise
 from eqseek.trees.tree import WIDTH
 
 ROWS = (64, 64, 64, 128)  # few rows tell a law from an approximation, if they are clean
 NOISY_ROWS = (128, 256, 512)  # at the noise floor, only more rows tell rivals apart
-KNEES = (0.1, 0.5)  # quantiles of the target, below which a relative loss turns additive
-RELATIVE_SHARE = 0.7  # of episodes with a relative loss, which sees the small values too
 SMOOTHERS, SMOOTHED_ROWS = 3, 64  # close formulas that are averaged, and rows of them to fit
 SMOOTHING_TERMS = 36  # more keep more of what the fit misses, and more noise
 ROUGH_WORK, ROUGH_NATS = 8000, 3.5  # a rough pick explains less for each row: an R² of 0.999
@@ -43,21 +38,7 @@ class PreparedProblem:
         bodies = tuple(Body(function.body, function.row.cost) for function in self.functions)
         self.columns, self.space = UsableColumns(self.data), make_space(self.operators, bodies)
         self.most_terms = min(MOST_TERMS, (original.max_size + 1) // 2, self.data.most_constants)
-        first, *others = objectives_for(self.data)  # a nuisance is for a pick to call on
-        self.noises = (first, *(each for each in others if not each.has_nuisance))
-        self.format = Format.of(self.data.y)
-
-
-class Subsample(NamedTuple):
-    """The columns, rows and loss of one episode."""
-
-    frame: Frame
-    sample: Dataset
-    noise: Objective
-
-    @property
-    def weights(self) -> Array:
-        return 1 / self.noise.deviations(self.sample, self.sample.y)
+        self.noises, self.format = open_noises(self.data), Format.of(self.data.y)
 
 
 def is_rough(snapshot: Snapshot, data: Dataset) -> bool:
@@ -148,9 +129,9 @@ class SearchContext:
         if self.removed:
             return Subsample(frame, self._telling_rows(), self.noise)
         count = rows or rng.choice(NOISY_ROWS if self.is_noisy else ROWS)
-        return Subsample(
-            frame, self.some_rows(count), self.noise if self.is_noisy else self._some_noise()
-        )
+        sample, noises = self.some_rows(count), self.problem.noises
+        noise = self.noise if self.is_noisy else some_noise(noises, self.data.y, rng)
+        return Subsample(frame, sample, noise)
 
     def _telling_rows(self) -> Dataset:
         """Those with a strong signal come more often, and weigh less for it."""
@@ -160,11 +141,3 @@ class SearchContext:
         chances = np.minimum(SMOOTHED_ROWS * chances / chances.sum(), 1)
         rows = np.argsort(self.rng.random(len(data)) / chances)[:SMOOTHED_ROWS]
         return replace(data.take(rows), repeats=(data.shares / chances)[rows], recurring=False)
-
-    def _some_noise(self) -> Objective:
-        y, rng = self.data.y, self.rng
-        noise = self.problem.noises[-1 if rng.random() < RELATIVE_SHARE else 0]
-        if isinstance(noise, Relative) and rng.random() < 0.5:
-            knee = float(np.quantile(np.abs(y[y != 0]), rng.choice(KNEES)))
-            return Relative(max(knee, noise.scale))
-        return noise

@@ -56,8 +56,8 @@ class Sketches(NamedTuple):
     aims: Array
 
 
-def make_strokes(count: int) -> Array:
-    strokes = np.zeros((count, LONGEST_SKETCH), STROKE)
+def make_strokes(count: int, length: int = LONGEST_SKETCH) -> Array:
+    strokes = np.zeros((count, length), STROKE)
     strokes["op"] = DEAD
     return strokes
 
@@ -129,32 +129,54 @@ def _draw(sketch: Array, tree: Array, space: Space, data: Array, rng: Array) -> 
 
 
 @subroutine
-def _miss(tree: Array, values: Array, node: int, aims: Array) -> float:
-    """How far these values are from the target, but for a monomial; which it puts in the tree."""
-    found, count = load(values, 0, node), (aims.shape[1] - _BASIS) // 2
+def _recall(tree: Array, known: Array) -> int:
+    """Put in the numbers that are known. Return the one outer term that is not, or else 0."""
+    aimed = others = 0
+    for k in range(1, tree[0].end):
+        part = tree[k]
+        if k < len(known) and known[k].op != DEAD:
+            part.value = known[k].value if part.op == TERM or part.free else part.value
+            for j in range(WIDTH if part.op == TERM and part.free else 0):
+                if part.free >> j & 1:
+                    part.exponents[j] = known[k].exponents[j]
+                    part.odd ^= (part.odd ^ known[k].odd) & 1 << j
+        elif part.parent == 0:
+            aimed, others = k, aimed
+    return 0 if others else aimed
+
+
+@subroutine
+def _miss(tree: Array, aimed: int, values: Array, node: int, aims: Array) -> float:
+    """How far a term's values are from the aim, but for a monomial; which it puts in the term."""
+    whole: float = 0 * total(_log_size(load(values, 0, node)))
+    if not aimed:
+        return whole  # no monomial stands outside a sum, so any draw that is defined will do
+    found, count = load(values, 0, tree[aimed].node), (aims.shape[1] - _BASIS) // 2
     left = load(aims, 0, _LOG) - _log_size(found) * load(aims, 0, _WEIGHT)
-    miss: float = total(left * left)
-    if tree[0].children > 1:
-        return 0 * miss  # no monomial stands outside a sum, so any draw that is defined will do
+    miss: float = whole + total(left * left)
     for j in range(count):
         miss -= total(left * load(aims, 0, _BASIS + j)) ** 2
-        if tree[1].free >> j & 1:
-            tree[1].exponents[j] += total(left * load(aims, 0, _BASIS + count + j))
+        if tree[aimed].free >> j & 1:
+            tree[aimed].exponents[j] += total(left * load(aims, 0, _BASIS + count + j))
     agreement: float = total(sign(found) * load(aims, 0, _SIGN))
     return miss + SIGN_MISS * (1 - abs(agreement))
 
 
 @subroutine
 def realise(
-    sketches: Sketches, place: int, space: Space, data: Array, workspace: Any, rng: Array
+    sketch: Array, known: Array, aims: Array, space: Space, data: Array, workspace: Any, rng: Array
 ) -> None:
-    """Make the bench's first tree the best of several draws."""
+    """Make the bench's first tree the best of several draws.
+
+    `known` may have numbers for each part, or be DEAD there. The aims are for what the known outer
+    terms leave of the target.
+    """
     trees, least = workspace.trees, math.inf
     for draw in range(DRAWS):
-        _draw(sketches.strokes[place], trees[1], space, data, rng)
-        size = write_nodes(trees[1], space, workspace)[0]
+        _draw(sketch, trees[1], space, data, rng)
+        aimed, size = _recall(trees[1], known), write_nodes(trees[1], space, workspace)[0]
         forward(workspace.nodes[:size], data, 0, workspace.work.tape, 0)
-        miss = _miss(trees[1], workspace.work.tape, size - 1, sketches.aims)
+        miss = _miss(trees[1], aimed, workspace.work.tape, size - 1, aims)
         if miss < least or draw == 0:
             least = miss if miss < least else least
             copy_tree(trees[1], trees[0])

@@ -15,24 +15,21 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.operators import CODES, OPERATORS
 from eqseek.expression.user_functions import Functions
 from eqseek.jit.chance import make_state
-from eqseek.kernels.least_squares import TARGET, WEIGHT, Rows
-from eqseek.search.context import SearchContext, Subsample
-from eqseek.search.evolution.loop import CELL, HELD, Population, evolve, make_bench, make_population
+from eqseek.kernels.least_squares import Rows
+from eqseek.search.context import SearchContext
+from eqseek.search.evolution.loop import CELL, HELD, Population, evolve, make_population
 from eqseek.search.evolution.seeds import make_seeds
+from eqseek.trees.fitting import make_bench
 from eqseek.trees.frame import Frame
 from eqseek.trees.reading import to_tree
 from eqseek.trees.sketches import NO_SKETCHES, Sketches, aim_at
+from eqseek.trees.subsample import Subsample
 from eqseek.trees.writing import to_formula
 
 FLOORS = (1e-3, 1e-4, 1e-5, 1e-7)  # an episode draws one
 MOST_FITS = 2400  # many short episodes beat a few long ones
 LONG_TERMS, LONG_FITS = 9, 400  # longer trees are slow to fit, and seldom laws
-PRICE = 0.12  # of a unit of cost, in log-loss
-# With few or noisy rows, the price is what keeps a tree from fitting chance: this, over the rows.
-CHANCE_PRICE, NOISY_CHANCE_PRICE, SMOOTHED_PRICE = 4.0, 6.0, 9.0
-# An exact loss is up to this many times that of the target's rounding, within these bounds.
-ROUNDING_MARGIN, EXACT_LOSSES = 30.0, (1e-27, 1e-9)
-DEPTH = 0.05  # what a closer approximation earns below the floor, against above it
+SMOOTHED_PRICE = 9.0  # of a unit of cost, in log-loss: this, over the table's rows
 SMOOTHED_LENGTH = 0.5  # what survives at the noise floor is short, and soon found
 SLACK = 3.0  # units of cost that rounding may save a tree, on smoothed data
 RIVALS, RIVAL_COST = 12, 5.0  # the most that a noisy episode hands over, and how far behind
@@ -60,24 +57,12 @@ class Episode:
         strokes: Array = NO_SKETCHES.strokes,
     ) -> Episode:
         """It tries the plainest forms, `formulas` and the sketches, and then edits the best."""
-        frame, sample, noise = subsample
-        features = frame.features(sample.X)
-        rows = noise.rows(sample, features, frame.unit)
-        spread = _normalise(rows)
-        functions = context.problem.functions
+        (frame, sample, _), problem, noisy = subsample, context.problem, context.is_noisy
+        floor, functions = None if noisy else context.rng.choice(FLOORS), problem.functions
+        rows, space, features, spread = subsample.lay_out(problem.space, problem.format, floor)
         trees = [t for f in formulas[::-1] if (t := to_tree(f, frame, functions)) is not None]
         plain = make_seeds(features[:, : len(frame.columns)], sample.y / frame.unit, frame.signed)
-        terms, noisy = min(terms, context.most_terms), context.is_noisy
-
-        space = context.problem.space.copy()
-        space["columns"], space["signed"] = len(frame.columns), frame.signed
-        space["zeros"], space["units"][0, : len(frame.units)] = frame.zeros, frame.units
-        space["most_terms"], space["sign"] = terms, np.copysign(1, np.sign(sample.y).sum())
-        price = max(PRICE, CHANCE_PRICE / sample.count)
-        space["price"] = NOISY_CHANCE_PRICE / sample.count if noisy else price
-        space["floor"] = EXACT_LOSSES[0] if noisy else context.rng.choice(FLOORS)
-        space["exact"] = np.clip(_rounding_loss(context, subsample) / spread**2, *EXACT_LOSSES)
-        space["depth"], space["plain"] = DEPTH, noisy
+        space["most_terms"] = terms = min(terms, context.most_terms)
         if context.removed:  # closeness counts for as much as it would on all the noisy rows
             space["floor"] = sample.count * (context.removed / spread) ** 2
             space["price"], space["depth"] = SMOOTHED_PRICE / context.data.count, 0
@@ -130,24 +115,6 @@ class Episode:
             with suppress(InputError):  # nested calls may be too long to write out
                 formulas.append(to_formula(self.population.trees[k], self.frame, self.functions))
         return tuple(map(self.lift, formulas) if self.lift else formulas)
-
-
-def _rounding_loss(context: SearchContext, subsample: Subsample) -> float:
-    written, sample = context.problem.format, subsample.sample
-    if written.digits <= 3:  # so few digits are more likely exact than rounded
-        return 0.0
-    return float(
-        ROUNDING_MARGIN * sample.shares @ (written.error(sample.y) * subsample.weights) ** 2
-    )
-
-
-def _normalise(rows: Rows) -> float:
-    """Divide the weights so that the best constant has a loss of one. Return the divisor."""
-    targets, weights = rows.goal[:, TARGET], rows.goal[:, WEIGHT]
-    mean = np.sum(targets * weights**2) / np.sum(weights**2)
-    spread = float(np.sqrt(np.sum(((targets - mean) * weights) ** 2))) or 1.0
-    weights /= spread
-    return spread
 
 
 def count_terms(formula: Formula) -> int:

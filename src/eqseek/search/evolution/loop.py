@@ -12,38 +12,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqseek.expression.formula import NODE
 from eqseek.jit.blocks import Array
 from eqseek.jit.chance import below, uniform
 from eqseek.jit.compiler import kernel, subroutine
-from eqseek.kernels.least_squares import Effort, Rows, Workspace, fit, make_workspace, measure
+from eqseek.kernels.least_squares import Effort, Rows
 from eqseek.search.evolution.mutation import mutate
 from eqseek.search.evolution.random_subtrees import Edit
+from eqseek.trees.fitting import (
+    HOPE,
+    STEPS,
+    TreeWorkspace,
+    fit_tree,
+    is_contender,
+    note_sizes,
+    score,
+)
 from eqseek.trees.normalize import fingerprint, tidy
 from eqseek.trees.polish import OPTIONS, REACHES, round_exponents, simplify
-from eqseek.trees.postfix import read_sizes, read_values, write_nodes
-from eqseek.trees.sketches import Sketches, hold_ones, realise, rescale
+from eqseek.trees.sketches import Sketches, realise, rescale
 from eqseek.trees.space import Space, plainness, tree_cost
 from eqseek.trees.tree import (
-    MAX_NODES,
-    MAX_PARAMETERS,
     MAX_PARTS,
     PART,
     copy_tree,
-    make_trees,
 )
 
 MOST_TERMS = 14
 CELL = 5  # shapes kept for each number of terms
 HELD = (MOST_TERMS + 1) * CELL  # the place of the tree being rounded
 TRIED = 1 << 13  # fingerprints remembered
-STEPS = 60
 PATIENCE = 200  # known edits in a row that count as one fit, so that a spent space still ends
 ELITISM = 0.2  # the share of edits that start from the best tree
-EXACT_BONUS = 5.0
-HOPE = 1e-3  # a fit that may get below this loss is never given up as hopeless
-RELEASE = 30.0  # a sketch within this factor of hope is fitted again, with its ones set free
-ADMISSION = 2.0  # a tree within this factor of its rival's loss is rounded, and may then win
 
 ENTRY = np.dtype(
     [("score", "f8"), ("loss", "f8"), ("terms", "i8"), ("polished", "i8"), ("new", "?")], align=True
@@ -65,36 +64,12 @@ class Population(NamedTuple):
     status: Array
 
 
-class TreeWorkspace(NamedTuple):
-    """Scratch memory for one thread."""
-
-    trees: Array
-    nodes: Array
-    slots: Array
-    values: Array
-    work: Workspace
-
-
 def make_population(seeds: Array, sketches: int = 0) -> Population:
     trees = np.zeros((HELD + 1, MAX_PARTS), PART)
     entries, status = np.zeros(HELD + 1, ENTRY), np.zeros(1, STATUS)
     entries["score"] = entries["loss"] = np.inf
     status["seeds"], status["sketches"], status["reach"] = len(seeds), sketches, len(REACHES)
     return Population(seeds, trees, entries, np.zeros(TRIED, np.int64), status)
-
-
-def make_bench(blocks: int) -> TreeWorkspace:
-    nodes, slots = np.zeros(MAX_NODES, NODE), np.zeros((1, MAX_NODES), np.int32)
-    work = make_workspace(blocks, MAX_NODES, MAX_PARAMETERS)
-    return TreeWorkspace(make_trees(2), nodes, slots, np.zeros(MAX_NODES), work)
-
-
-@subroutine
-def _score(loss: float, cost: float, space: Space) -> float:
-    """Lower is better. A long approximation must not crowd out the road to a short, exact law."""
-    nll = (1 - space.depth) * math.log(loss + space.floor)
-    nll += space.depth * math.log(max(loss, space.exact, 1e-300))
-    return float(nll + space.price * cost - EXACT_BONUS * (loss < space.exact))
 
 
 @subroutine
@@ -113,10 +88,10 @@ def _rival(population: Population, terms: int, shape: int) -> int:
 def _file_held(population: Population, space: Space) -> None:
     entries, status = population.entries, population.status[0]
     place = _rival(population, entries[HELD].terms, population.trees[HELD, 0].shape)
-    score = entries[HELD].score
-    if score < entries[place].score - 0.01 * space.price:
-        if score < entries[status.best].score:
-            if score < entries[status.best].score - space.price:
+    own = entries[HELD].score
+    if own < entries[place].score - 0.01 * space.price:
+        if own < entries[status.best].score:
+            if own < entries[status.best].score - space.price:
                 status.gained = status.fits
             status.best = place
         copy_tree(population.trees[HELD], population.trees[place])
@@ -157,7 +132,8 @@ def _next_tree(
         population.entries[HELD].terms = 0
     best = population.entries[status.best]
     if status.sketches and not status.seeds and (not best.terms or best.loss > space.exact):
-        realise(sketches, len(sketches.strokes) - status.sketches, space, data, workspace, rng)
+        sketch = sketches.strokes[len(sketches.strokes) - status.sketches]
+        realise(sketch, tree[:0], sketches.aims, space, data, workspace, rng)
         status.sketches, status.sketched = status.sketches - 1, status.fits
         return SKETCH
     if status.seeds or not best.terms:
@@ -200,38 +176,23 @@ def _try(
 ) -> None:
     """Fit the bench's tree, and hold it for rounding if it could win a place."""
     tree, entries, status = workspace.trees[0], population.entries, population.status[0]
-    size, count = write_nodes(tree, space, workspace)
-    if count > MAX_PARAMETERS:
-        return
-    nodes, values = workspace.nodes[:size], workspace.values[:count]
     if kind == SKETCH:
-        if measure(nodes, workspace.slots, values, rows, workspace.work) == math.inf:
+        if not note_sizes(space, rows, workspace):
             return
-        read_sizes(tree, workspace.work.tape)
         rescale(tree, space)
-        write_nodes(tree, space, workspace)
     held, best, rounding = entries[HELD], entries[status.best], kind == ROUNDING
     rival = held if rounding else entries[_rival(population, terms, tree[0].shape)]
     effort = Effort(
         STEPS, 0.5 * best.loss if best.terms else 0.0, max(rival.loss + space.slack, HOPE)
     )
-    loss, is_held = math.inf, kind == SKETCH and hold_ones(tree, workspace.slots[0, :size])
-    for stage in range(1 + is_held):
-        if stage:
-            if not space.exact < loss < RELEASE * effort.rival:
-                break
-            read_values(tree, values)
-            write_nodes(tree, space, workspace)
-        loss = fit(nodes, workspace.slots, values, rows, workspace.work, effort)
-    if not rounding and loss >= ADMISSION * rival.loss + space.slack and loss > space.exact:
+    loss = fit_tree(space, rows, workspace, effort, kind == SKETCH)
+    if not rounding and not is_contender(loss, rival.loss, space):
         return
-    read_values(tree, values)
-    score = _score(loss, tree_cost(tree, space) - plainness(tree, space), space)
-    if score < (held.score if rounding else math.inf):
-        measure(nodes, workspace.slots, values, rows, workspace.work)
-        read_sizes(tree, workspace.work.tape)
+    own = score(loss, tree_cost(tree, space) - plainness(tree, space), space)
+    if own < (held.score if rounding else math.inf):
+        note_sizes(space, rows, workspace)
         copy_tree(tree, population.trees[HELD])
-        held.score, held.loss, held.terms, held.new = score, loss, terms, True
+        held.score, held.loss, held.terms, held.new = own, loss, terms, True
         status.reach = status.reach if rounding else 0
 
 

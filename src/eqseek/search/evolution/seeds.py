@@ -7,10 +7,8 @@ import numpy as np
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.assembly import times, total
 from eqseek.expression.formula import Formula
-from eqseek.search.context import Subsample
 from eqseek.trees.frame import Frame
 from eqseek.trees.monomials import Monomial, fit_monomial, fit_plane, write_monomial
-from eqseek.trees.sketches import FREE, STEP
 from eqseek.trees.tree import TERM, WIDTH, make_trees
 
 
@@ -48,18 +46,3 @@ def fit_logarithm(data: Dataset, frame: Frame) -> Formula:
     scale = max(slopes, key=abs) or 1.0
     inner = Monomial(float(np.exp(np.clip(offset / scale, -200, 200))), np.divide(slopes, scale), 0)
     return times(scale, Formula.apply("log", write_monomial(inner, frame)))
-
-
-def lead(sketches: Array, outer: Array, subsample: Subsample, rng: np.random.Generator) -> None:
-    """Free the `outer` monomials, and start them from the target's own, or from nothing."""
-    frame, sample, _ = subsample
-    X = frame.features(sample.X)[:, : len(frame.columns)]
-    _, exponents, odd = fit_monomial(X, sample.y)
-    bits = 1 << np.arange(len(exponents))
-    whole = 2 * np.rint((exponents - (odd & bits > 0)) / 2) + (odd & bits > 0)
-    start = np.where(frame.signed & bits, whole, np.rint(2 * exponents) / 2).clip(-9, 9)
-    share = 0.4 if len(start) == 1 else 1.0
-    led = outer & (rng.random(outer.shape) < share)
-    sketches["exponents"][outer] = 0
-    sketches["exponents"][led, : len(start)] = STEP * start
-    sketches["freedom"][outer] = FREE

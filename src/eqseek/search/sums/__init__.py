@@ -12,12 +12,12 @@ import numpy as np
 
 from eqseek.expression.formula import Formula
 from eqseek.model.sums import SCALES, is_long_sum
-from eqseek.search.columns import UsableColumns
 from eqseek.search.subproblems.level_effects import LevelEffects
 from eqseek.search.sums.moves import Moves
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Proposal, Proposer, Snapshot, Task
 from eqseek.selection.scorer import Scorer
+from eqseek.trees.columns import UsableColumns
 
 # Its claim on the effort while the pick misses a pattern, and once it does not, by whether that is
 # a long sum. The strategies' total is 15.

@@ -17,11 +17,11 @@ from eqseek.fitting.shrinkage import USUAL_EFFECT
 from eqseek.kernels.evaluate import evaluate_blocks
 from eqseek.model.model import Model
 from eqseek.model.sums import SCALES, as_sum, is_long_sum, summands
-from eqseek.search.columns import UsableColumns
 from eqseek.search.sums.terms import Bends, on_scale
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem
 from eqseek.selection.scorer import Scorer
+from eqseek.trees.columns import UsableColumns
 
 MOST_COLUMNS, OFFERED = 120, 5
 TERM_SIZE = 3  # a sign, a coefficient and a product

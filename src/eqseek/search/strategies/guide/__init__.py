@@ -14,7 +14,6 @@ from eqseek.language.guide import tokens
 from eqseek.language.guide.features import ROWS, see
 from eqseek.search.context import SearchContext
 from eqseek.search.evolution.episodes import Episode
-from eqseek.search.evolution.seeds import lead
 from eqseek.search.strategies.guide.network import write
 from eqseek.search.strategy import Opening, Strategy
 from eqseek.selection.proposer import Snapshot
@@ -27,6 +26,7 @@ from eqseek.trees.sketches import (
     STROKE,
     make_strokes,
 )
+from eqseek.trees.subsample import lead
 from eqseek.trees.tree import BRACKET, TERM, WIDTH
 
 STARTS = 2  # of each skeleton

@@ -10,10 +10,10 @@ import numpy as np
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.assembly import Lift, step, times
 from eqseek.expression.formula import Formula
+from eqseek.fitting.polynomial_surrogate import fit_surface
 from eqseek.kernels.evaluate import evaluate, gradient
 from eqseek.search import transforms
 from eqseek.search.context import SearchContext
-from eqseek.search.polynomial_surrogate import fit_surface
 from eqseek.search.strategies.fresh import Fresh
 from eqseek.search.strategies.guide import Guide
 from eqseek.search.strategies.ratios import Ratios

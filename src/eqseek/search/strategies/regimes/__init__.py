@@ -17,7 +17,7 @@ from eqseek.expression.formula import FREE, Formula
 from eqseek.expression.operators import PIECEWISE
 from eqseek.kernels.evaluate import evaluate
 from eqseek.model.breaks import SWITCHING, switches
-from eqseek.search.context import SearchContext, Subsample
+from eqseek.search.context import SearchContext
 from eqseek.search.evolution.episodes import Episode, count_terms
 from eqseek.search.strategies.regimes.amendments import Amendments
 from eqseek.search.strategies.regimes.judging import Judge
@@ -28,6 +28,7 @@ from eqseek.selection.proposer import Snapshot
 from eqseek.trees.frame import Frame
 from eqseek.trees.monomials import fit_monomial, write_monomial
 from eqseek.trees.space import make_space
+from eqseek.trees.subsample import Subsample
 
 SCANNED_ROWS, EVOLVED_ROWS, LEAST_EVOLVED_ROWS = 256, 64, 6
 MOST_PIECES, PAIRS = 5, 6  # and so many pairs of kinds are fitted in earnest

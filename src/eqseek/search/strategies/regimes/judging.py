@@ -12,11 +12,12 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.operators import PIECEWISE
 from eqseek.kernels.least_squares import fit_formulas
 from eqseek.model.breaks import relocated
-from eqseek.search.context import SearchContext, Subsample
+from eqseek.search.context import SearchContext
 from eqseek.search.strategies.regimes.amendments import extremes
 from eqseek.selection.description_length import structure_cost
 from eqseek.selection.prior import SCREEN_CONSTANT_COST
 from eqseek.selection.regimes import join_rebate, regime_cost, unresolved_cost
+from eqseek.trees.subsample import Subsample
 
 STEPS, FINALISTS, OFFERED = 12, 10, 5
 REACH = 12.0  # nats behind the best, beyond which a candidate is not worth the front's time

@@ -15,15 +15,16 @@ import numpy as np
 from eqseek.data.dataset import Dataset
 from eqseek.expression.assembly import powers, product, step, times, total
 from eqseek.expression.formula import Formula
+from eqseek.fitting.polynomial_surrogate import smooth
 from eqseek.jit.blocks import Array
 from eqseek.kernels.evaluate import evaluate, evaluate_all
-from eqseek.search.context import SearchContext, Subsample
+from eqseek.search.context import SearchContext
 from eqseek.search.evolution.episodes import Episode, count_terms
-from eqseek.search.polynomial_surrogate import smooth
 from eqseek.search.strategies.scans.signals import Wave, find_features, find_jump, find_waves
 from eqseek.search.strategy import Opening, Strategy
 from eqseek.search.subexpressions import known_motifs
 from eqseek.trees.monomials import fit_monomial, fit_plane, write_monomial
+from eqseek.trees.subsample import Subsample
 
 SCANNED_ROWS, FITTED_ROWS, MOST_ARGUMENTS = 1000, 160, 30
 GUESSES, FITS_PER_TERM = 6, 60

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.data.dataset import Array
-from eqseek.search.polynomial_surrogate import smooth
+from eqseek.fitting.polynomial_surrogate import smooth
 
 MOST_CHOSEN, FITTED_ROWS, MOST_TERMS = 8, 1000, 84
 TRIED, TRIED_PAIRS, PAIRED = 5, 2, 400  # at each step; and the columns that pairs are sought among

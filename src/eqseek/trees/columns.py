@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
-from eqseek.search.screening import Screening, screen
+from eqseek.fitting.screening import Screening, screen
 from eqseek.trees.frame import Frame
 from eqseek.trees.tree import WIDTH
 
