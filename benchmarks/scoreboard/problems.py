@@ -30,13 +30,15 @@ class Problem:
     X_check: np.ndarray
     y_check: np.ndarray
     units: dict[str, str]  # by column (x0, x1, ...) and for y, where the suite has them
+    floor: float = 0  # below this size a target is mostly cancellation, as at a steady state
 
 
 def load_suite(data: Path, suite: str) -> list[Spec]:
     """Read a suite by its name under data/formulas, or by its path."""
     path = Path(suite) if suite.endswith(".json") else data / "formulas" / f"{suite}.json"
     specs = json.loads(path.read_text(encoding="utf-8"))
-    return [spec | {"file": data / spec["file"]} if "file" in spec else spec for spec in specs]
+    folders = {"file": data, "track": path.parent}
+    return [spec | {k: folders[k] / spec[k] for k in folders.keys() & spec} for spec in specs]
 
 
 def size(expression: sympy.Expr) -> int:
@@ -79,14 +81,18 @@ def make_problem(
     rows = min(spec.get("rows", TRAIN_ROWS), TRAIN_ROWS)
     total = rows + CHECK_ROWS
 
+    law = np.errstate(all="ignore")(sympy.lambdify(list(symbols.values()), truth.evalf(17)))
     if "file" in spec:
         table = rng.permutation(np.loadtxt(spec["file"], delimiter=",", skiprows=1))
         X, y, rows = table[:, :-1], table[:, -1], len(table) * 3 // 4
+    elif "track" in spec:  # inputs along one trajectory; its last 100 rows come later in time
+        X = np.loadtxt(spec["track"], delimiter=",", skiprows=1)
+        X = np.vstack([rng.permutation(X[:-100]), X[-100:]])
+        y = law(*X.T)
     else:
         X = np.column_stack([_draw(v, 8 * total, rng) for v in spec["variables"]])
-        with np.errstate(all="ignore"):
-            y = sympy.lambdify(list(symbols.values()), truth.evalf(17))(*X.T)
-        finite = np.flatnonzero(np.isfinite(y))[:total]
+        y = law(*X.T)
+        finite = np.flatnonzero(np.abs(y) < 1e100)[:total]
         X, y = X[finite], y[finite]
 
     if rescale:
@@ -106,4 +112,5 @@ def make_problem(
     return Problem(
         spec["name"], size(truth), noise, X[:rows], noisy, y[:rows], X[rows:], y[rows:],
         {column: unit for column, unit in units.items() if unit},
+        0.02 * np.abs(y).max() if "track" in spec else 0,
     )  # fmt: skip
