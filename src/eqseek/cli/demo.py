@@ -39,7 +39,9 @@ def demo(
     from eqseek.result.equations import EquationTable, format_r2
 
     network, chance = SymbolicRegressionModel.from_pretrained(model), np.random.default_rng(seed)
-    one_look = SelfTraining(rounds=1, candidates=samples, random_share=0, learning_rate=0)
+    one_look = SelfTraining(
+        rounds=1, candidates=samples, random_share=0, recombined_share=0, learning_rate=0
+    )
     with compiling_as_note():
         for law, columns, bounds in LAWS:
             if columns > network.config.max_variables:

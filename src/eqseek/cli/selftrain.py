@@ -16,7 +16,7 @@ from eqseek.errors import InputError
 if TYPE_CHECKING:
     from eqseek.data.dataset import Dataset
     from eqseek.data.time_axis import TimeAxis
-    from eqseek.neural.set_lstm.self_training import Round
+    from eqseek.neural.set_lstm.rounds import Round
     from eqseek.tables.roles import Roles
 
 _TABLE = typer.Argument(metavar="[TABLE]", help="A table, in place of --x and --y.")
@@ -24,7 +24,9 @@ _X = typer.Option("--x", metavar="NUMBERS", help='Inputs, as "1,2,3". Repeat it 
 _Y = typer.Option("--y", metavar="NUMBERS", help="The target at each input.")
 _ROUNDS = option("N", "The most rounds. Default: 15.")
 _CANDIDATES = option("N", "Formulas in each round. Default: 96.")
-_THRESHOLD = option("R2", "Stop above this validation R². Default: 0.995.")
+_THRESHOLD = option(
+    "R2", "Stop above this validation R². Default: 0.995 below 15 rows, else an exact fit."
+)
 _PATIENCE = option("N", "Stop after this many rounds without a gain. Default: 5.")
 _TEMPERATURE = option("T", "Of the sampling. Default: 1.")
 _SAVE = option("FOLDER", "Save the adapted network here.")
@@ -43,7 +45,7 @@ def selftrain(
     drop_missing: Annotated[bool, options.DROP_MISSING] = False,
     rounds: Annotated[int, _ROUNDS] = 15,
     candidates: Annotated[int, _CANDIDATES] = 96,
-    threshold: Annotated[float, _THRESHOLD] = 0.995,
+    threshold: Annotated[float | None, _THRESHOLD] = None,
     patience: Annotated[int, _PATIENCE] = 5,
     temperature: Annotated[float, _TEMPERATURE] = 1.0,
     operators: Annotated[str | None, options.OPERATORS] = None,

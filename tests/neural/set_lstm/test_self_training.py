@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 import torch
 
 from eqseek import SymbolicRegressor, load
@@ -12,6 +13,7 @@ from eqseek.data.dataset import Dataset
 from eqseek.language.reading import read, stack
 from eqseek.neural.rewards import Judge, reward
 from eqseek.neural.set_lstm import SelfTraining, SymbolicRegressionModel, self_train
+from eqseek.neural.set_lstm.recombination import split_terms
 from eqseek.neural.set_lstm.self_training import SelfTrainer
 from eqseek.search.strategy import Strategy
 
@@ -90,9 +92,9 @@ def test_learning_improves_the_samples_and_elites_never_worsen(shipped):
 
 def test_reinforce_sees_only_the_networks_own_samples(shipped, monkeypatch):
     y = np.sin(2 * X[:, 0] + X[:, 1]) * X[:, 1] + np.log(X[:, 0] * X[:, 1] + 2)
-    trainer, lessons = trainer_for(shipped, y, random_share=0.5), []
+    trainer, lessons = trainer_for(shipped, y, random_share=0.5, recombined_share=0), []
     easy_answer = stack([shipped.tokenizer.encode("sin(2*x0+x1)*x1+log(x0*x1+2)")], 51)
-    monkeypatch.setattr(trainer, "_random_tokens", lambda _: easy_answer)
+    monkeypatch.setattr(trainer, "_random_tokens", lambda _: [tuple(easy_answer[0].tolist())])
     monkeypatch.setattr(trainer, "_learn", lambda *lesson: lessons.append(lesson))
     trainer.run_round()
     ((_, _, samples, advantages),) = lessons
@@ -120,6 +122,23 @@ def test_why_it_stops(shipped, y, changes, stop):
     *earlier, last = trainer_for(shipped, y, **changes)
     assert last.stop == stop and last.number < 20
     assert not any(each.stop for each in earlier)
+
+
+@pytest.mark.parametrize(
+    ("law", "truth"),
+    [
+        ("sin(x0)*x1 + exp(x0)", lambda a, b: np.sin(a) * b + np.exp(a)),
+        ("x0/x1 + 2*cos(x1)", lambda a, b: a / b + 2 * np.cos(b)),
+    ],
+)
+def test_the_defaults_go_on_to_the_law(shipped, law, truth):
+    found = [self_train(X, truth(*X.T), model=shipped, seed=seed).formula for seed in range(3)]
+    assert sum(sympy.simplify(f"{formula} - ({law})") == 0 for formula in found) >= 2
+
+
+def test_terms_are_split_without_their_signs_and_numbers():
+    terms = split_terms("-2.5*x1*sin(x0-1)+3-1/x0^-2*-x1+(x0+x1)^2/2")
+    assert terms == [("*sin(x0-1)", "*x1"), ("*x1", "/x0^-2"), ("*(x0+x1)^2",)]
 
 
 def test_a_frame_in_strange_units():

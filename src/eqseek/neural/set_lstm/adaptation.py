@@ -15,9 +15,11 @@ from eqseek.data.dataset import Dataset
 from eqseek.errors import check_whole
 from eqseek.expression.names import symbols_for
 from eqseek.expression.text import to_text
+from eqseek.neural.elites import Elite
 from eqseek.neural.rewards import FEW_ROWS
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
-from eqseek.neural.set_lstm.self_training import Round, SelfTrainer, SelfTraining
+from eqseek.neural.set_lstm.rounds import Round
+from eqseek.neural.set_lstm.self_training import SelfTrainer, SelfTraining
 from eqseek.refit.finish import finish
 from eqseek.result.record import Outcome, Result
 from eqseek.selection.front import Front
@@ -93,13 +95,19 @@ def adapt(
 
 
 def _conclude(trainer: SelfTrainer, data: Dataset, max_size: int) -> Outcome:
-    last, settings = trainer.last, trainer.settings
-    front = Front(Scorer(data.sample(settings.max_rows)), settings.operators, max_size)
-    by_validation = len(data) in HANDFUL and last.validation_r2 > PREDICTIVE
-    elites = [last.best] if by_validation else [last.best, *trainer.leaders]
-    front.offer([trainer.judge.in_given_units(elite.formula) for elite in elites if elite])
-    front.settle()
-    outcome = finish(front, data)
-    if by_validation and outcome.verdict == "nothing-found" and len(outcome.front) > 1:
-        return Outcome(outcome.front, len(outcome.front) - 1, "approximate")
+    settings, best = trainer.settings, [trainer.last.best] if trainer.last.best else []
+
+    def outcome_of(elites: list[Elite]) -> Outcome:
+        front = Front(Scorer(data.sample(settings.max_rows)), settings.operators, max_size)
+        front.offer([trainer.judge.in_given_units(elite.formula) for elite in elites])
+        front.settle()
+        return finish(front, data)
+
+    outcome = outcome_of([*best, *trainer.leaders])
+    if len(data) not in HANDFUL or outcome.verdict != "nothing-found" or not best:
+        return outcome
+    elites = [*best, *trainer.elites]  # the front may refuse the best, as it does one with a pole
+    for elite, r2 in zip(elites, trainer.judge.validate([e.formula for e in elites]), strict=True):
+        if r2 > PREDICTIVE and len(front := outcome_of([elite]).front) > 1:
+            return Outcome(front, len(front) - 1, "approximate")
     return outcome

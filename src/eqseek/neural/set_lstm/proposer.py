@@ -23,6 +23,7 @@ EPISODE = SelfTraining(
     threshold=1.0,  # the driver knows better than R² when a law is exact
     patience=15,
     random_share=0.04,
+    recombined_share=0.02,
     max_rows=92,  # so 64 to fit, which is two blocks
 )
 NOISY_ROWS = 366  # once the noise floor is in sight, it takes more rows to tell rivals apart
