@@ -1,13 +1,19 @@
 import numpy as np
-from numba import njit
 from scipy.stats import kstest
 
 from eqseek.jit.chance import make_state, uniform
+from eqseek.jit.compiler import kernel
 
 
-@njit
+@kernel
+def fill(state, values):
+    for k in range(len(values)):
+        values[k] = uniform(state)
+
+
 def draws(state, count):
-    return np.array([uniform(state) for _ in range(count)])
+    fill(state, values := np.empty(count))
+    return values
 
 
 def test_draws_are_uniform_independent_and_repeatable():

@@ -10,7 +10,7 @@ import pytest
 
 pytestmark = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="x86 only")
 
-ASSEMBLY = """
+WAVE = """
 from eqseek.jit import maths
 from eqseek.jit.blocks import allocate, load, recipe, store
 from eqseek.jit.compiler import kernel
@@ -19,7 +19,6 @@ wave = recipe(lambda x: maths.exp(maths.sin(x)) + maths.log(maths.acos(x)))
 def apply(blocks):
     store(blocks, 0, 0, wave(load(blocks, 0, 0)))
 apply(allocate(1, 1))
-print(apply.inspect_asm(apply.signatures[0]))
 """
 
 
@@ -32,11 +31,13 @@ def on_an_old_processor(cache, *arguments):
 
 
 def test_no_kernel_calls_the_slow_emulation(tmp_path):
-    words = (
-        on_an_old_processor(tmp_path, "-c", ASSEMBLY).replace("$", " ").replace(",", " ").split()
-    )
-    assert "mulpd" in words
-    assert not {"fma", "_fma", "fma@PLT"} & set(words)
+    """An object file names the functions that it calls, and huge angles go to the C library."""
+    script = tmp_path / "wave_kernel.py"
+    script.write_text(WAVE)
+    on_an_old_processor(tmp_path, script)
+    (stored,) = tmp_path.glob("nehalem-*/*")
+    assert b"sin\0" in stored.read_bytes()
+    assert b"fma\0" not in stored.read_bytes()
 
 
 def test_functions_are_as_accurate(tmp_path):

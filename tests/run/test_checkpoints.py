@@ -106,7 +106,7 @@ def test_a_file_that_cannot_be_read_is_kept(path, spoil, message):
 
 
 def test_a_file_that_another_program_replaces_is_left_alone(path, monkeypatch, caplog):
-    monkeypatch.setattr("eqseek.run.study.load_kernels", lambda _: path.write_text("theirs"))
+    monkeypatch.setattr("eqseek.run.study.load_kernels", lambda *_: path.write_text("theirs"))
     assert fit(path, resume=True).formula_
     assert path.read_text() == "theirs"
     assert "another program has changed the file" in caplog.text

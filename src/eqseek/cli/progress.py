@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from eqseek.dynamics.progress import SystemProgress
-    from eqseek.run.progress import Progress
+    from eqseek.run.progress import Compiling, Progress
 
 # Seconds between frames. Drawing holds the GIL, which the search's threads need too.
 FRAME_SECONDS = 0.125
@@ -28,20 +28,23 @@ def watch() -> Iterator[Callable[[Progress | SystemProgress], None] | None]:
     from rich.console import Console
     from rich.live import Live
 
+    from eqseek.run.progress import observing_compiles
+
     console = Console(stderr=True)
     next_frame = 0.0
     with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
 
-        def observe(progress: Progress | SystemProgress) -> None:
+        def observe(progress: Progress | SystemProgress | Compiling) -> None:
             nonlocal next_frame
             if time.monotonic() >= next_frame:
                 live.update(_frame(progress, console.height), refresh=True)
                 next_frame = time.monotonic() + FRAME_SECONDS
 
-        yield observe
+        with observing_compiles(observe):
+            yield observe
 
 
-def _frame(progress: Progress | SystemProgress, height: int) -> RenderableType:
+def _frame(progress: Progress | SystemProgress | Compiling, height: int) -> RenderableType:
     from rich.console import Group
     from rich.progress_bar import ProgressBar
     from rich.table import Table
@@ -52,7 +55,7 @@ def _frame(progress: Progress | SystemProgress, height: int) -> RenderableType:
     room = max(height - 4, 1)
     start = max(0, min(pick - room // 2, len(lines) - room))
     styled = [(line, "bold" if k == pick else "") for k, line in enumerate(lines)]
-    shown = [(header, "dim"), *styled[start : start + room], ("", "")]
+    shown = [(header, "dim"), *styled[start : start + room], ("", "")] if header else []
     bar = Table.grid(padding=(0, 2))
     bar.add_row(
         ProgressBar(total=1, completed=progress.fraction, width=24),

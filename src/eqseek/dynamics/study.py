@@ -32,7 +32,7 @@ from eqseek.expression.names import symbols_for
 from eqseek.result.derived import check_syntax
 from eqseek.result.record import Result
 from eqseek.run.clock import LEAST_SHARE
-from eqseek.run.driver import announcing_compiles
+from eqseek.run.compiling import announcing_compiles, warming_up
 from eqseek.run.executors.blas import one_blas_thread
 from eqseek.run.settings import Settings
 from eqseek.selection.description_length import constants_cost, structure_cost
@@ -80,7 +80,7 @@ def study(
             "the template's units are wrong: each term of a rate must be in its state's unit, "
             "divided by that of time; check the units, or add a constant"
         )
-    load_kernels(is_search)
+    load_kernels(is_search, settings.threads)
     began = time.monotonic() - spent
     deadline = began + settings.seconds
     seconds = max(
@@ -144,16 +144,20 @@ def _from_start(courses: TimeCourses, system: System, start_time: float | None) 
     return replace(courses, X=X, counts=counts)
 
 
-@cache
-def load_kernels(is_search: bool) -> None:
+def load_kernels(is_search: bool, threads: int = 1) -> None:
     """Load or compile them, by making a tiny fit, so that no clock counts it."""
-    if is_search:
-        from eqseek.dynamics.search import load_search
+    with warming_up(20 if is_search else 10, threads):
+        if is_search:
+            from eqseek.dynamics.search import load_search
 
-        load_search()
+            load_search()
+        _fit_briefly()
+
+
+@cache
+def _fit_briefly() -> None:
     t = np.arange(5.0)
-    with announcing_compiles(": about 15 seconds"):
-        Shooting(TimeCourses.build(t**2, t)).fit(System((Formula.constant(1.0),)))
+    Shooting(TimeCourses.build(t**2, t)).fit(System((Formula.constant(1.0),)))
 
 
 def _search(

@@ -16,16 +16,15 @@ from typing import Any
 import llvmlite
 import numba
 import platformdirs
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+from eqseek.jit.linker import Binary
 from eqseek.jit.target import processor
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-class KernelCache(NullCache):  # type: ignore[misc]
+class KernelCache:
     """One file for each signature of a kernel: a checksum, and then the compiled code.
 
     Numba's own cache will not read a folder that it cannot write, raises on a damaged index, and
@@ -37,21 +36,19 @@ class KernelCache(NullCache):  # type: ignore[misc]
         # Taken on import: an upgrade under a running process must not file old code as new.
         self._sources = _sources(Path(function.__code__.co_filename))
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def load(self, signature: Any) -> Binary | None:
         try:
             stored = self._path(signature).read_bytes()
         except OSError:
             return None
         code = stored[_CHECKSUM_BYTES:]
-        if stored[:_CHECKSUM_BYTES] != hashlib.sha256(code).digest():
-            return None
-        context.refresh()
-        return CompileResult._rebuild(context, *pickle.loads(code))
+        is_whole = stored[:_CHECKSUM_BYTES] == hashlib.sha256(code).digest()
+        return pickle.loads(code) if is_whole else None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # addresses, which hold in this process only
+    def save(self, signature: Any, binary: Binary) -> None:
+        if not binary.is_portable:
             return
-        path, code = self._path(signature), dumps(compiled._reduce())
+        path, code = self._path(signature), dumps(binary)
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(hashlib.sha256(code).digest() + code)

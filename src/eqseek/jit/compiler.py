@@ -1,4 +1,4 @@
-"""The one compile decorator."""
+"""The two compile decorators."""
 
 from __future__ import annotations
 
@@ -8,57 +8,71 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba import types
+from numba.core.compiler import compile_result
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import register_jitable
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 
+from eqseek.jit import progress
 from eqseek.jit.cache import KernelCache
+from eqseek.jit.linker import link
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Kernels allocate nothing, so they run without reference counts, which cost an atomic operation
-# for each array in each call. There is no fastmath: it would make NaN test as finite.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-
-@contextmanager
-def _configured(**settings: Any) -> Iterator[None]:
-    """Numba's settings are global, so ours hold only while our kernels are compiled."""
-    with global_compiler_lock:
-        theirs = {name: getattr(numba.config, name) for name in settings}
-        vars(numba.config).update(settings)
-        try:
-            yield
-        finally:
-            vars(numba.config).update(theirs)
-
 
 def kernel(function: F) -> F:
-    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
-    # Kernels are vectorised by construction, so higher levels only make the first run longer.
-    quickly = _configured(OPT=type(numba.config.OPT)(1), LOOP_VECTORIZE=0)
-    dispatcher.compile = quickly(dispatcher.compile)
+    """Compile a function that only Python calls. It releases the GIL, and is cached on disk."""
+    dispatcher, stored = numba.njit(function), KernelCache(function)
+    progress.unused_kernels.add(function)
+
+    def compile_for(kinds: tuple[Any, ...]) -> Any:
+        with global_compiler_lock:
+            if kinds not in dispatcher.overloads:
+                if (binary := stored.load(kinds)) is None:
+                    from eqseek.jit import frontend
+
+                    stored.save(kinds, binary := frontend.build(function, kinds))
+                progress.unused_kernels.discard(function)
+                entry, signature = link(function, binary), types.none(*kinds)
+                dispatcher.add_overload(
+                    compile_result(entry_point=entry, signature=signature, objectmode=False)
+                )
+            return dispatcher.overloads[kinds].entry_point
+
+    dispatcher.compile = compile_for  # Numba still chooses among the signatures
     return cast(F, dispatcher)
 
 
 def subroutine(function: F) -> F:
-    """Compile a function that only kernels call."""
-    return cast(F, register_jitable(**_OPTIONS)(function))
+    """Compile a function that only kernels and other subroutines call."""
+
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        key = function
+
+        def generic(self, kinds: Any, keywords: Any) -> Any:
+            from eqseek.jit import frontend
+
+            named, bound = frontend.bind(function, kinds, keywords)
+            lowered = frontend.lower_subroutine(function, tuple(map(types.unliteral, bound)))
+            return lowered.signature.replace(pysig=named)
+
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        from eqseek.jit import frontend
+
+        lowered = frontend.lower_subroutine(function, signature.args)
+        context.add_linking_libs([lowered.library])
+        return context.call_internal(builder, lowered.fndesc, signature, values)
+
+    infer_global(function, types.Function(Template))
+    lower_builtin(function, types.VarArg(types.Any))(call)
+    progress.subroutines.add(function)
+    return function
 
 
 @contextmanager
 def on_compile(notify: Callable[[], None]) -> Iterator[None]:
     """Call `notify` once if anything in the block has to be compiled rather than loaded."""
     once = cache(notify)
-
-    class Listener(event.Listener):  # type: ignore[misc]
-        def on_start(self, _: Any) -> None:
-            once()
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
+    with progress.listening(lambda _: once()):
         yield

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import logging
 import math
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache, partial
 from typing import Literal
@@ -15,13 +13,13 @@ import numpy as np
 from eqseek.data.dataset import Dataset
 from eqseek.diagnostics.outliers import with_outliers
 from eqseek.expression.formula import Formula
-from eqseek.jit.compiler import on_compile
 from eqseek.kernels.evaluate import evaluate
 from eqseek.refit.finish import finish, fit_to_all
 from eqseek.refit.reporting import report
 from eqseek.result.record import Member, Result, Stop
 from eqseek.run.checkpoint.memory import Memory
 from eqseek.run.clock import Clock
+from eqseek.run.compiling import warming_up
 from eqseek.run.engines import find_engine
 from eqseek.run.executors.blas import one_blas_thread
 from eqseek.run.executors.choice import make_executor
@@ -47,26 +45,25 @@ Ending = Stop | Literal["paused"]
 
 def discover(job: Job) -> Result:
     """Search for the formula behind the data. Ctrl-C returns the best so far."""
-    load_kernels(job.settings.engine)
+    load_kernels(job.settings.engine, job.settings.threads)
     with one_blas_thread():
         return Run(job).complete()
 
 
-def announcing_compiles(duration: str = "") -> AbstractContextManager[None]:
-    log = logging.getLogger("eqseek")
-    return on_compile(partial(log.warning, "Compiling for this machine, once%s.", duration))
+def load_kernels(engine: str, threads: int = 1) -> None:
+    """Load or compile every kernel, by making a tiny run, so that no clock counts it."""
+    with warming_up(15, threads):
+        _run_briefly(engine)
 
 
 @cache
-def load_kernels(engine: str) -> None:
-    """Load or compile every kernel, by making a tiny run, so that no clock counts it."""
+def _run_briefly(engine: str) -> None:
     x = np.arange(1.0, 5.0)
-    with announcing_compiles(": about 35 seconds"):
-        settings = Settings(max_evaluations=1, seed=0, jobs=1, engine=engine)
-        run = Run(Job(Dataset.build(x[:, None], x), settings))
-        evaluate(Formula.variable(0), x[:, None])
-        if run.complete().stop == "interrupted":
-            raise KeyboardInterrupt
+    settings = Settings(max_evaluations=1, seed=0, jobs=1, engine=engine)
+    run = Run(Job(Dataset.build(x[:, None], x), settings))
+    evaluate(Formula.variable(0), x[:, None])
+    if run.complete().stop == "interrupted":
+        raise KeyboardInterrupt
 
 
 class Run:

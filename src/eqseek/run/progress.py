@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqseek.data.categories import Category
+from eqseek.jit.progress import listening
 from eqseek.result.equations import EquationTable
 from eqseek.result.record import Member, Verdict
 
@@ -65,6 +68,23 @@ class Progress:
 
 
 Observer = Callable[[Progress], None]
+
+
+class Compiling(NamedTuple):
+    """The state of a first run's compilation. It has no front, so a callback does not hear it."""
+
+    fraction: float  # exactly 1 at the end
+    seconds: float
+
+    @property
+    def frame(self) -> Frame:
+        return Frame("", [], -1, f"compiling, {self.fraction:.0%}")
+
+
+def observing_compiles(observe: Callable[[Compiling], None]) -> AbstractContextManager[None]:
+    """It is called several times a second, by whichever thread compiles."""
+    began = time.monotonic()
+    return listening(lambda fraction: observe(Compiling(fraction, time.monotonic() - began)))
 
 
 def _shortened(member: Member) -> Member:

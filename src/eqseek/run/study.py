@@ -24,7 +24,8 @@ from eqseek.result.record import Member, Result
 from eqseek.run import clock
 from eqseek.run.categories import note_guesses
 from eqseek.run.checkpoint.memory import Journal, Memory
-from eqseek.run.driver import announcing_compiles, discover, load_kernels
+from eqseek.run.compiling import announcing_compiles
+from eqseek.run.driver import discover, load_kernels
 from eqseek.run.executors.blas import one_blas_thread
 from eqseek.run.job import Job
 from eqseek.run.preparation import prepare, read_guesses
@@ -56,7 +57,7 @@ def study(
     posed = Study(data, settings, past)
     spent += clock.now() - began
     if posed.is_search:
-        load_kernels(settings.engine)
+        load_kernels(settings.engine, settings.threads)
     with equipped(clock.less(posed.settings, spent)) as settings:
         job = posed.job(settings, observe, stop or threading.Event())
         return posed.tested(solve(job), job)

@@ -24,7 +24,7 @@ from eqseek.dynamics.templates import SystemTemplate
 from eqseek.errors import InputError
 from eqseek.expression.definitions import functions_of
 from eqseek.result.record import DEFAULT_ENGINE
-from eqseek.run.driver import announcing_compiles, load_kernels
+from eqseek.run.driver import load_kernels
 from eqseek.run.executors.blas import one_blas_thread
 from eqseek.run.executors.choice import make_executor
 from eqseek.run.settings import Settings
@@ -73,5 +73,4 @@ def load_search() -> None:
     """Load or compile every kernel, by making a tiny search, so that no clock counts it."""
     load_kernels(DEFAULT_ENGINE)
     t = np.arange(8.0)
-    with announcing_compiles(": about 20 seconds"):
-        search_systems(TimeCourses.build(t**2, t), SearchOptions(max_evaluations=1))
+    search_systems(TimeCourses.build(t**2, t), SearchOptions(max_evaluations=1))

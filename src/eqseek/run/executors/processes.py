@@ -1,16 +1,10 @@
-"""Worker processes, which talk over their standard streams and end when those close.
-
-They are plain subprocesses. `multiprocessing` would import the user's script again, and neither it
-nor loky lets a daemonic process have children, or ends a worker whose parent was killed.
-"""
+"""Worker processes: what each holds, and how they are lent to threads and kept between fits."""
 
 from __future__ import annotations
 
 import atexit
 import os
 import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,9 +13,10 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakSet
 
+from eqseek.children import Child
+
 IDLE_SECONDS = 30.0  # for which a process awaits the next fit
 WORKER = "eqseek.run.executors.worker"
-ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL")}
 
 
 @dataclass(eq=False)
@@ -37,25 +32,12 @@ class Payload:
         return pickle.dumps(self.warm_up), pickle.dumps(self.context)
 
 
-class Process:
+class Process(Child):
     def __init__(self) -> None:
-        paths = os.pathsep.join(os.path.abspath(path) for path in sys.path)
-        self._popen: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", WORKER],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,  # a task that fails is done again here, and fails here
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": paths},
-            start_new_session=True,  # Ctrl-C is for the run to act on
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        super().__init__(WORKER)
         self._lock = threading.Lock()
         self._holds: object = None  # the key of the parcel that it has warmed up on
         _living.add(self)
-
-    @property
-    def is_alive(self) -> bool:
-        return self._popen.poll() is None
 
     def holds(self, parcel: Payload) -> bool:
         return self._holds is parcel.key
@@ -63,34 +45,15 @@ class Process:
     def deliver(self, parcel: Payload) -> None:
         with self._lock:
             self._holds = None
-            self._holds = parcel.key if self._exchange(parcel.message) else None
+            self._holds = parcel.key if self.exchange(parcel.message) else None
 
     def ask(self, parcel: Payload, task: bytes) -> bytes | None:
         with self._lock:
-            return self._exchange(task) if self.holds(parcel) else None
-
-    def _exchange(self, message: tuple[bytes, bytes] | bytes) -> bytes | None:
-        try:
-            pickle.dump(message, self._popen.stdin)
-            self._popen.stdin.flush()
-            return bytes(pickle.load(self._popen.stdout))
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-            self.end()
-            return None
+            return self.exchange(task) if self.holds(parcel) else None
 
     def end(self) -> None:
         self._holds = None
-        self._popen.kill()
-        self._popen.wait()
-        for stream in (self._popen.stdin, self._popen.stdout):
-            with suppress(OSError):
-                stream.close()
-
-    def disown(self) -> None:
-        """In a forked child, whose copies of the pipes would keep it alive."""
-        for stream in (self._popen.stdin, self._popen.stdout):
-            stream.raw.close()
-        self._popen.returncode = 0
+        super().end()
 
 
 class Lease:
@@ -137,8 +100,8 @@ def _take_idle() -> Process | None:
 
 
 def _start() -> Process | None:
-    with suppress(OSError):  # a frozen program's executable is itself, and no interpreter
-        return Process() if sys.executable and not hasattr(sys, "frozen") else None
+    with suppress(OSError):
+        return Process()
     return None
 
 

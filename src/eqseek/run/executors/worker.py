@@ -7,12 +7,13 @@ import pickle
 import threading
 from queue import SimpleQueue
 
+from eqseek.children import answer_stream
+
 Messages = SimpleQueue[tuple[bytes, bytes] | bytes]
 
 
 def main() -> None:
-    messages, answers = Messages(), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # so that nothing else is written among the answers
+    messages, answers = Messages(), answer_stream()
     threading.Thread(target=_listen, args=[os.dup(0), messages], daemon=True).start()
     from eqseek.run.executors.base import perform_pickled  # slow, so only now
 
