@@ -78,7 +78,7 @@ def _columns(X: Any) -> list[tuple[str, Any]]:
     return []
 
 
-class Inputs(NamedTuple):
+class NumericInputs(NamedTuple):
     """X as numbers, and what became of some columns, by their places."""
 
     numbers: Any  # X itself, if it was numbers already
@@ -93,7 +93,7 @@ class Inputs(NamedTuple):
 
 def read_inputs(
     X: Any, model: Result | None, units: Mapping[str, str], categories: Collection[str] = ()
-) -> Inputs:
+) -> NumericInputs:
     """As a model has them, if there is one. `categories` names columns that hold labels."""
     _refuse_mask(X, "X")
     columns, is_frame = _columns(X), column_names(X) is not None
@@ -103,7 +103,7 @@ def read_inputs(
     named = set(categories) - {AUTO, NONE}
     if not columns and (any(saved.values()) or texts or named) and np.ndim(X) == 2:
         columns = list(zip(unnamed(np.shape(X)[1]), np.asarray(X).T, strict=True))
-    lines, found = list[Any](), Inputs(X, {}, {})
+    lines, found = list[Any](), NumericInputs(X, {}, {})
     for place, (name, column) in enumerate(columns):
         axis, is_named = saved.get(place), bool(named) and not named.isdisjoint(spellings(name))
         may_be_compact = bool(axis) if model else is_frame

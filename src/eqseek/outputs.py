@@ -27,7 +27,7 @@ from eqseek.expression.names import unnamed
 from eqseek.expression.operator_choice import select_operators
 from eqseek.files import check_writable
 from eqseek.frames import (
-    Inputs,
+    NumericInputs,
     column_names,
     read_inputs,
     refuse_non_numbers,
@@ -66,7 +66,7 @@ class Outputs(ABC):
     def _inputs(self, X: Any, size: int | None = None) -> NDArray[np.float64]: ...
 
     @abstractmethod
-    def _coded(self, X: Any) -> Inputs: ...
+    def _coded(self, X: Any) -> NumericInputs: ...
 
     def band(
         self,

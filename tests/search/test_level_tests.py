@@ -9,7 +9,7 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.lookups import lookup
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate
-from eqseek.search.subproblems.level_tests import LevelRows, Span
+from eqseek.search.subproblems.level_tests import LevelRows, TangentSpace
 
 
 @pytest.mark.parametrize("is_pinned", [False, True])
@@ -24,7 +24,11 @@ def test_it_agrees_with_indicators(is_pinned, column, power):
     formula = Formula.apply("+", terms, square)
     slopes, weights = differentiate(formula, to_blocks(X), 200)[1], rng.uniform(1, 2, 200)
     rows = {j: LevelRows(Category.of_numbers(X[:, j]), X[:, j]) for j in (0, 1)}
-    span, y, line = Span(formula, slopes, weights, rows), rng.normal(size=200), X[:, 2] ** power
+    span, y, line = (
+        TangentSpace(formula, slopes, weights, rows),
+        rng.normal(size=200),
+        X[:, 2] ** power,
+    )
 
     def fitted(target, *lines):
         terms = np.vstack(lines).T * weights[:, None]

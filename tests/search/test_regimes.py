@@ -13,7 +13,7 @@ from eqseek.kernels.evaluate import evaluate
 from eqseek.model.breaks import between, relocated, with_jumps_held
 from eqseek.search import strategies
 from eqseek.search.strategies.regimes.amendments import Amendments
-from eqseek.search.strategies.regimes.segmentation import KINDS, Segments
+from eqseek.search.strategies.regimes.segmentation import KINDS, SegmentFits
 from eqseek.selection.description_length import structure_cost
 from eqseek.selection.regimes import join_rebate, regime_cost, unresolved_cost
 
@@ -80,7 +80,7 @@ def test_a_list_of_operators_without_them_excludes_them():
 def test_the_scan_agrees_with_a_fit_of_each_stretch():
     x, rng = GRID[:, 0], np.random.default_rng(0)
     y = np.where(x < 15, 2 * x, 70 - x) + rng.standard_normal(40)
-    scan = Segments(x, y, np.ones(40))
+    scan = SegmentFits(x, y, np.ones(40))
     first, last = scan.cuts[[4, 20]]
     expected = np.polyfit(np.log(x[first:last]), y[first:last], 1, full=True)[1][0]
     assert scan.squares[KINDS.index("logarithm"), 4, 20] == pytest.approx(expected)

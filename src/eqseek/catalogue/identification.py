@@ -34,18 +34,18 @@ _FAMILIES = (
 Ranges = tuple[tuple[float, float], ...]
 
 
-class Identity(NamedTuple):
+class Identification(NamedTuple):
     model: Composite
     slopes: Array  # of the model's constants, by the formula's
 
 
-def identify(formula: Formula, ranges: Ranges) -> Identity | None:
+def identify(formula: Formula, ranges: Ranges) -> Identification | None:
     """Without the columns' ranges, only the catalogue's own spelling is known."""
     plain = with_signed_constants(untagged(formula))
     model = recognise(plain)
     if model and model.terms and _has_its_signs(model):
         pairs = zip(plain.constants, formula.constants, strict=True)
-        return Identity(model, np.diag([1.0 if new == old else -1.0 for new, old in pairs]))
+        return Identification(model, np.diag([1.0 if new == old else -1.0 for new, old in pairs]))
     is_short = bool(ranges and formula.columns) and len(formula) <= LONGEST
     return _respelt(formula, ranges) if is_short else None
 
@@ -56,7 +56,7 @@ def _has_its_signs(model: Composite) -> bool:
 
 @lru_cache(maxsize=64)
 @np.errstate(all="ignore")
-def _respelt(formula: Formula, ranges: Ranges) -> Identity | None:
+def _respelt(formula: Formula, ranges: Ranges) -> Identification | None:
     rng = np.random.default_rng(0)
     lowest, highest = np.array(ranges).T
     X = rng.uniform(lowest, highest, (PROBES, len(ranges)))
@@ -75,7 +75,7 @@ def _respelt(formula: Formula, ranges: Ranges) -> Identity | None:
         if is_whole and np.abs(values - y).max() < SAME * np.std(y):
             given = differentiate(formula, to_blocks(X), PROBES)[1]
             solved = np.linalg.lstsq(slopes.T / effects, given.T, rcond=None)[0]
-            return Identity(model, solved / effects[:, None])
+            return Identification(model, solved / effects[:, None])
     return None
 
 

@@ -13,7 +13,7 @@ from eqseek.expression.parser import names_in, parse
 _WHOLES = {("line", " + "): "Multiple linear regression", ("power", " * "): "Power product"}
 
 
-class Label(NamedTuple):
+class ConstantLabel(NamedTuple):
     name: str
     meaning: str
     sign: int  # of the formula's constant, where this one is positive
@@ -36,7 +36,9 @@ def title(model: Composite, symbols: Sequence[str]) -> str:
     return text + " + baseline" * is_added
 
 
-def labels(model: Composite, symbols: Sequence[str], taken: Collection[str] = ()) -> list[Label]:
+def labels(
+    model: Composite, symbols: Sequence[str], taken: Collection[str] = ()
+) -> list[ConstantLabel]:
     """One for each of its formula's constants. No name is a symbol, or `taken`."""
     found, is_alone = [], len(model.parts) == 1
     for number, part, place in _numbered(model):
@@ -44,10 +46,14 @@ def labels(model: Composite, symbols: Sequence[str], taken: Collection[str] = ()
         for k, each in list(enumerate(part.entry.parameters))[place > 0 :]:
             is_common = not k and len(next(t for t in model.terms if part in t)) > 1
             meaning = "the product's coefficient" if is_common else each.meaning + whose
-            found.append(Label(each.name + number, meaning, each.sign))
+            found.append(ConstantLabel(each.name + number, meaning, each.sign))
     if model.level is not None:
         own = model.parts[0].entry.level if is_alone else None
-        found.append(Label(own.name, own.meaning, 1) if own else Label("y0", "the baseline", 1))
+        found.append(
+            ConstantLabel(own.name, own.meaning, 1)
+            if own
+            else ConstantLabel("y0", "the baseline", 1)
+        )
     names: list[str] = []
     for label in found:
         name = label.name

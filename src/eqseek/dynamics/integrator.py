@@ -12,9 +12,9 @@ from eqseek.dynamics.runge_kutta import (
     SLOPES,
     Control,
     Pieces,
-    Program,
+    RateProgram,
+    StepWorkspace,
     Tableau,
-    Workspace,
     integrate_pieces,
 )
 from eqseek.dynamics.system import System
@@ -47,7 +47,7 @@ SDIRK4 = _tableau(  # Hairer and Wanner's, which is L-stable
 # fmt: on
 
 
-class Outcome(NamedTuple):
+class Integration(NamedTuple):
     status: int
     stops: Array  # the time at which each piece failed, or NaN
 
@@ -68,7 +68,7 @@ class Integrator:
         # A constant is read as a column, so that each lane may have its own.
         nodes["op"][places >= 0] = VARIABLE
         nodes["link"][places >= 0] = count + inputs + 1 + places[places >= 0]
-        self._program = Program(nodes, slots.astype(np.int32), bounds, reads)
+        self._program = RateProgram(nodes, slots.astype(np.int32), bounds, reads)
         self.width = 1 + (count + constants) * sensitivities
         self._may_be_stiff, self.is_stiff = may_be_stiff, False
         shapes = [
@@ -81,11 +81,11 @@ class Integrator:
         for shelves, size in shapes:
             parts.append(room[: shelves * size].reshape(shelves, size, -1))
             room = room[shelves * size :]
-        self._work = Workspace._make([*parts, np.zeros(lane_count(), bool)])
+        self._work = StepWorkspace._make([*parts, np.zeros(lane_count(), bool)])
 
     def run(
         self, pieces: Pieces, starts: Array, constants: Array, control: Control, out: Array
-    ) -> Outcome:
+    ) -> Integration:
         """`constants` has a line for each piece, or one for all. `out` is (rows, states, width)."""
         stops = np.full(len(starts), np.nan)
         if self.is_stiff:
@@ -99,4 +99,4 @@ class Integrator:
         if status == EXHAUSTED and self._may_be_stiff and not self.is_stiff:
             self.is_stiff = True
             return self.run(pieces, starts, constants, control, out)
-        return Outcome(status, stops)
+        return Integration(status, stops)

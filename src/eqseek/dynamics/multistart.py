@@ -40,7 +40,7 @@ SMALL_SHARE = 0.1  # of drawn constants, which are up to three decades below the
 FROM_NOTHING = 0.3  # the share of draws in which a hidden state starts near zero
 
 
-class Ensemble:
+class StartPopulation:
     """A line of values is the constants, and then the starts of the hidden states."""
 
     def __init__(self, shooting: Shooting, system: System) -> None:
@@ -169,7 +169,7 @@ def carried_over(shooting: Shooting, fit: SystemFit) -> Array:
     """First states for these rows, from a fit to them or to their first part."""
     if len(fit.values) == len(shooting.courses):
         return fit.values
-    ensemble = Ensemble(shooting, fit.system)
+    ensemble = StartPopulation(shooting, fit.system)
     return ensemble.states(np.append(fit.system.constants, fit.values[0, ensemble.hidden]))
 
 
@@ -186,7 +186,7 @@ def explore(
     `started` says which constants have values worth starting from.
     """
     sample = leading_rows(shooting.courses, ROWS)
-    ensemble = Ensemble(shooting if sample is shooting.courses else Shooting(sample), system)
+    ensemble = StartPopulation(shooting if sample is shooting.courses else Shooting(sample), system)
     draws = ensemble.draws() if ensemble.count else None
     given = np.where(started, system.constants, draws.natural if draws else 0.0)
     first = ensemble.bounded(np.append(given, ensemble.sizes[ensemble.hidden])[None])[0]

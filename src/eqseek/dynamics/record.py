@@ -16,7 +16,7 @@ import numpy as np
 
 from eqseek.data.labels import find_label
 from eqseek.dynamics.courses import Array
-from eqseek.dynamics.system import Parameter, System
+from eqseek.dynamics.system import NamedConstant, System
 from eqseek.errors import InputError
 from eqseek.expression.definitions import functions_of
 from eqseek.expression.latex import to_latex
@@ -107,7 +107,7 @@ class Equations:
         for name in self.summed.member.names or [""] * len(self.summed.names):
             low, high = bounds.get(name, (None, None))
             described.append(
-                Parameter(
+                NamedConstant(
                     name, -math.inf if low is None else low, math.inf if high is None else high
                 )
             )

@@ -33,7 +33,7 @@ class Tableau(NamedTuple):
     order: float
 
 
-class Program(NamedTuple):
+class RateProgram(NamedTuple):
     """The rates. Their columns are the states, the inputs, time and then the constants."""
 
     nodes: Array
@@ -61,7 +61,7 @@ class Control(NamedTuple):
     is_strict: bool  # whether one piece's failure ends them all
 
 
-class Workspace(NamedTuple):
+class StepWorkspace(NamedTuple):
     columns: Array
     tape: Array
     adjoints: Array
@@ -73,7 +73,7 @@ class Workspace(NamedTuple):
 
 
 @subroutine
-def _evaluate(program: Program, work: Workspace, width: int, differentiate: bool) -> None:
+def _evaluate(program: RateProgram, work: StepWorkspace, width: int, differentiate: bool) -> None:
     nodes, slots, bounds, _ = program
     columns, tape, adjoints, gradients = work.columns, work.tape, work.adjoints, work.gradients
     last = gradients.shape[1] - 1
@@ -104,7 +104,7 @@ def _explicit_slopes(reads: Array, gradients: Array, states: Array, width: int, 
 
 
 @subroutine
-def _factorise(work: Workspace, share: float) -> None:
+def _factorise(work: StepWorkspace, share: float) -> None:
     """LU of I - h*J. Lanes cannot pivot apart; a small pivot costs a rejected step."""
     matrix, count = work.matrix, len(work.gradients)
     h = load(work.lanes, 0, SPAN) * share
@@ -134,7 +134,7 @@ def _solve(matrix: Array) -> None:
 
 
 @subroutine
-def _worst(work: Workspace, control: Control, width: int) -> tuple[float, int]:
+def _worst(work: StepWorkspace, control: Control, width: int) -> tuple[float, int]:
     """The largest mean square of the right-hand side, in tolerances; and the lane that has it."""
     count, squares = len(work.gradients), fill(work.lanes, 0.0)
     for i in range(count):
@@ -151,7 +151,7 @@ def _worst(work: Workspace, control: Control, width: int) -> tuple[float, int]:
 
 
 @subroutine
-def _newton_step(work: Workspace, width: int, share: float) -> None:
+def _newton_step(work: StepWorkspace, width: int, share: float) -> None:
     """Towards stage = base + h*f(stage). The step is left as the right-hand side."""
     states, count = work.states, len(work.gradients)
     h = load(work.lanes, 0, SPAN) * share
@@ -168,7 +168,7 @@ def _newton_step(work: Workspace, width: int, share: float) -> None:
 
 
 @subroutine
-def _implicit_slopes(work: Workspace, width: int, share: float, shelf: int) -> None:
+def _implicit_slopes(work: StepWorkspace, width: int, share: float, shelf: int) -> None:
     states, count = work.states, len(work.gradients)
     h = load(work.lanes, 0, SPAN) * share
     for c in range(1, width):
@@ -184,7 +184,7 @@ def _implicit_slopes(work: Workspace, width: int, share: float, shelf: int) -> N
 
 @subroutine
 def _attempt(
-    program: Program, tableau: Tableau, control: Control, work: Workspace,
+    program: RateProgram, tableau: Tableau, control: Control, work: StepWorkspace,
     position: float, step: float, is_primed: bool,
 ) -> tuple[float, int]:  # fmt: skip
     """One step, whose end is left on the shelf STAGE. Return `_worst` of its error."""
@@ -224,7 +224,7 @@ def _attempt(
 
 
 @subroutine
-def _begin(work: Workspace, starts: Array, constants: Array, head: int) -> None:
+def _begin(work: StepWorkspace, starts: Array, constants: Array, head: int) -> None:
     count = len(work.gradients)
     width, first = work.states.shape[1] // count, work.columns.shape[1] - constants.shape[1]
     for i in range(count):
@@ -240,7 +240,7 @@ def _begin(work: Workspace, starts: Array, constants: Array, head: int) -> None:
 
 
 @subroutine
-def _arrive(work: Workspace, pieces: Pieces, head: int, done: int, out: Array) -> bool:
+def _arrive(work: StepWorkspace, pieces: Pieces, head: int, done: int, out: Array) -> bool:
     """Write out the states after `done` intervals, and set up the next. False if there is none."""
     drive, lanes, states, goes_on = pieces.drive, work.lanes, work.states, False
     for lane in range(len(work.active)):
@@ -259,7 +259,7 @@ def _arrive(work: Workspace, pieces: Pieces, head: int, done: int, out: Array) -
 
 
 @subroutine
-def _accept(work: Workspace, ceilings: Array) -> int:
+def _accept(work: StepWorkspace, ceilings: Array) -> int:
     """Move to the step's end. Return a lane that has blown up, or -1."""
     states = work.states
     for k in range(states.shape[1]):
@@ -275,7 +275,7 @@ def _accept(work: Workspace, ceilings: Array) -> int:
 
 @kernel
 def integrate_pieces(
-    program: Program, tableau: Tableau, control: Control, work: Workspace, pieces: Pieces,
+    program: RateProgram, tableau: Tableau, control: Control, work: StepWorkspace, pieces: Pieces,
     starts: Array, constants: Array, out: Array, stops: Array,
 ) -> int:  # fmt: skip
     """Fill `out`. A piece that fails gets the time in `stops`, and its later rows are untouched."""

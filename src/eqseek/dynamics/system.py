@@ -19,7 +19,7 @@ from eqseek.model.roles import tagged
 _NO_COLUMNS = allocate(1, 1)
 
 
-class Parameter(NamedTuple):
+class NamedConstant(NamedTuple):
     """What a template says of a constant."""
 
     name: str
@@ -36,7 +36,7 @@ class System:
     """
 
     rates: tuple[Formula, ...]
-    parameters: Mapping[int, Parameter] = field(default_factory=dict, hash=False)  # by role
+    parameters: Mapping[int, NamedConstant] = field(default_factory=dict, hash=False)  # by role
     # By state, its value at the start of every run, as a formula of constants. Others are fitted.
     starts: Mapping[int, Formula] = field(default_factory=dict, hash=False)
 
@@ -54,7 +54,7 @@ class System:
 
     @staticmethod
     def of_sum(
-        whole: Formula, count: int, known: Sequence[int], described: Sequence[Parameter]
+        whole: Formula, count: int, known: Sequence[int], described: Sequence[NamedConstant]
     ) -> System:
         """The inverse of `summed`, for so many states, of which some have known starts."""
         rest, parts = tagged(whole, 1), list[Formula]()
@@ -101,11 +101,11 @@ class System:
         return self.joined.constants
 
     @cached_property
-    def described(self) -> tuple[Parameter, ...]:
+    def described(self) -> tuple[NamedConstant, ...]:
         """The name and bounds of each of `constants`. One that no template named has no name."""
         roles = dict(zip(self.joined.slots, self.joined.nodes["role"].tolist(), strict=True))
         kept = (role for slot, role in roles.items() if slot != FIXED)
-        return tuple(self.parameters.get(role, Parameter("")) for role in kept)
+        return tuple(self.parameters.get(role, NamedConstant("")) for role in kept)
 
     @property
     def free_role(self) -> int:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from eqseek.data.knowledge import Knowledge
 from eqseek.dynamics.courses import MOST_STATES, TimeCourses, velocity_name
-from eqseek.dynamics.system import Parameter, System
+from eqseek.dynamics.system import NamedConstant, System
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.names import FUNCTIONS, symbols_for
@@ -57,7 +57,7 @@ class SystemTemplate:
         return self._split(self.whole.fill(bodies, values))
 
     def _split(self, model: Model) -> System:
-        described = [Parameter(each.name, each.low, each.high) for each in model.unknowns]
+        described = [NamedConstant(each.name, each.low, each.high) for each in model.unknowns]
         return System.of_sum(model.formula, self.count, self.known, described)
 
 

@@ -27,7 +27,7 @@ from eqseek.estimator.base import Callback, observer
 from eqseek.estimator.parameters import TableParameters
 from eqseek.expression.names import unnamed
 from eqseek.frames import (
-    Inputs,
+    NumericInputs,
     column_names,
     read_inputs,
     refuse_non_numbers,
@@ -225,7 +225,7 @@ class TableEstimator(Outputs, TableParameters):
         refuse_unseen(self.result_, self.equation(size).member, read.numbers, spellings)
         return np.asarray(read.numbers)
 
-    def _coded(self, X: Any, is_checked: bool = True) -> Inputs:
+    def _coded(self, X: Any, is_checked: bool = True) -> NumericInputs:
         columns = list(self.result_.columns)
         is_unnamed = not hasattr(self, "feature_names_in_")
         # scikit-learn would take a frame of x1, x0 by position

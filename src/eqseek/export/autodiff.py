@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from eqseek.export.dialect import Dialect, Piece
+from eqseek.export.dialect import Dialect, Fragment
 from eqseek.export.listing import Listing, Names
 from eqseek.expression.operators import Operator
 from eqseek.expression.precedence import INFIX
@@ -92,7 +92,7 @@ _OWN |= {"min": "xp.minimum({0}, {1})", "max": "xp.maximum({0}, {1})"}
 
 
 @dataclass(frozen=True)
-class Library:
+class Framework:
     module: str  # that holds its functions
     held: str  # the value `{0}`, with no gradient
     array: str  # the number `{0}` as an array, in the precision `{1}`
@@ -106,7 +106,7 @@ class ArraySource:
     """A listing's parts, in one library's words."""
 
     listing: Listing
-    library: Library
+    library: Framework
 
     @cached_property
     def names(self) -> Names:
@@ -116,10 +116,10 @@ class ArraySource:
     def array(self, text: str) -> str:
         return self.library.array.format(text, self.listing.precision)
 
-    def _array(self, piece: Piece) -> str:
+    def _array(self, piece: Fragment) -> str:
         return piece.text if piece.names else self.array(piece.text)
 
-    def _spell(self, row: Operator, operands: Sequence[Piece]) -> str | None:
+    def _spell(self, row: Operator, operands: Sequence[Fragment]) -> str | None:
         if row.relation:
             left, right, *branches = operands
             read = ", ".join(sorted(branches[0].names | branches[1].names))

@@ -23,7 +23,7 @@ _LAMBERT = (
 )
 
 
-class Piece(NamedTuple):
+class Fragment(NamedTuple):
     text: str
     level: int = ATOM
     whole: int | None = None  # its value, if it is a whole number
@@ -33,12 +33,12 @@ class Piece(NamedTuple):
         return self.text if self.level >= least else f"({self.text})"
 
 
-class Source(NamedTuple):
+class Translation(NamedTuple):
     steps: list[tuple[str, str]]  # a name and a value for each part that is needed twice
     text: str
 
 
-class Definition(NamedTuple):
+class FunctionSource(NamedTuple):
     """One of the user's own functions."""
 
     name: str
@@ -55,19 +55,19 @@ class Dialect:
     has_steps: bool = False  # whether a part can be given a name
     has_lambertw: bool = True
     respell: Callable[[str], str] = str  # adapts what `Operator.spelled` has, as for float32
-    spell: Callable[[Operator, Sequence[Piece]], str | None] = lambda *_: None  # comes before it
-    argument: Callable[[Piece], str] = lambda piece: piece.text  # as a user's function takes it
+    spell: Callable[[Operator, Sequence[Fragment]], str | None] = lambda *_: None  # comes before it
+    argument: Callable[[Fragment], str] = lambda piece: piece.text  # as a user's function takes it
     functions: Functions = NO_FUNCTIONS  # the user's own that are called by name
     signatures: Sequence[Sequence[str]] = ()  # of each of those: its name, and its arguments'
 
     def calling(self, functions: Functions, signatures: Sequence[Sequence[str]]) -> Dialect:
         return replace(self, functions=functions, signatures=signatures)
 
-    def definitions(self) -> Iterator[Definition]:
+    def definitions(self) -> Iterator[FunctionSource]:
         """Each comes after those that it calls."""
         for function, (name, *arguments) in zip(self.functions, self.signatures, strict=True):
             inner = replace(self, functions=self.functions.before(function))
-            yield Definition(name, arguments, *inner.write(function.body, arguments))
+            yield FunctionSource(name, arguments, *inner.write(function.body, arguments))
 
     def write_all(
         self, formulas: Sequence[Formula], names: Sequence[str]
@@ -78,11 +78,11 @@ class Dialect:
 
     def write(
         self, formula: Formula, names: Sequence[str], earlier: list[tuple[str, str]] | None = None
-    ) -> Source:
+    ) -> Translation:
         """Any sign gets brackets, since languages differ on how tightly it binds."""
         writer = _Writer(self, [] if earlier is None else earlier)
-        given = [Piece(name, names=frozenset([name])) for name in names]
-        return Source(writer.steps, writer.piece(formula, given, self.functions).text)
+        given = [Fragment(name, names=frozenset([name])) for name in names]
+        return Translation(writer.steps, writer.piece(formula, given, self.functions).text)
 
 
 class _Writer(NamedTuple):
@@ -90,36 +90,36 @@ class _Writer(NamedTuple):
     steps: list[tuple[str, str]]
 
     def piece(
-        self, formula: Formula, given: Sequence[Piece], functions: Functions = NO_FUNCTIONS
-    ) -> Piece:
-        def leaf(node: Node) -> Piece:
+        self, formula: Formula, given: Sequence[Fragment], functions: Functions = NO_FUNCTIONS
+    ) -> Fragment:
+        def leaf(node: Node) -> Fragment:
             return given[node.link] if node.op == VARIABLE else self._number(node.value)
 
-        def branch(row: Operator, *operands: Piece) -> Piece:
+        def branch(row: Operator, *operands: Fragment) -> Fragment:
             names = frozenset[str]().union(*(each.names for each in operands))
             return self._branch(row, operands)._replace(names=names)
 
         return functions.fold(formula, leaf, branch)
 
-    def _named(self, piece: Piece) -> Piece:
+    def _named(self, piece: Fragment) -> Fragment:
         if not self.dialect.has_steps:
             return piece
         self.steps.append((f"step{len(self.steps) + 1}", piece.text))
-        return Piece(self.steps[-1][0])
+        return Fragment(self.steps[-1][0])
 
-    def _number(self, value: float) -> Piece:
+    def _number(self, value: float) -> Fragment:
         text = self.dialect.number(abs(value))
         whole = int(value) if value % 1 == 0 and abs(value) < 2**31 else None
-        return Piece(f"-{text}", SUM, whole) if value < 0 else Piece(text, ATOM, whole)
+        return Fragment(f"-{text}", SUM, whole) if value < 0 else Fragment(text, ATOM, whole)
 
-    def _branch(self, row: Operator, operands: Sequence[Piece]) -> Piece:
+    def _branch(self, row: Operator, operands: Sequence[Fragment]) -> Fragment:
         dialect, left, right = self.dialect, operands[0], operands[-1]
         texts = [each.text for each in operands]
         if row.name in (defined := [*dialect.functions.by_name]):
             name = dialect.signatures[defined.index(row.name)][0]
-            return Piece(f"{name}({', '.join(map(dialect.argument, operands))})")
+            return Fragment(f"{name}({', '.join(map(dialect.argument, operands))})")
         if own := dialect.spell(row, operands):
-            return Piece(own)
+            return Fragment(own)
         if row.name == "lambertw" and not dialect.has_lambertw:
             argument = value = self._named(left)
             for stage in _LAMBERT:
@@ -127,14 +127,14 @@ class _Writer(NamedTuple):
             return value
         if spelling := dialect.respell(row.spelled.get(dialect.key, "")):
             is_repeated = spelling.count("{0}") > 1
-            return Piece(spelling.format(*([self._named(left).text] if is_repeated else texts)))
+            return Fragment(spelling.format(*([self._named(left).text] if is_repeated else texts)))
         if row.name == "neg":
-            return Piece(f"-{left.within(ATOM)}", SUM)
+            return Fragment(f"-{left.within(ATOM)}", SUM)
         if row.name not in INFIX:
-            return Piece(f"{dialect.function(row)}({', '.join(texts)})")
+            return Fragment(f"{dialect.function(row)}({', '.join(texts)})")
         level = INFIX[row.name][0]
         if level == POWER:  # a negative base needs an exponent of a whole type
             right = right if right.whole is None else right._replace(text=str(right.whole))
-            return Piece(f"{left.within(ATOM)}**{right.within(ATOM)}", level)
+            return Fragment(f"{left.within(ATOM)}**{right.within(ATOM)}", level)
         sign = f" {row.name} " if level == SUM else row.name
-        return Piece(left.within(level) + sign + right.within(level + 1), level)
+        return Fragment(left.within(level) + sign + right.within(level + 1), level)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from eqseek.export.class_formulas import as_probabilities
-from eqseek.export.listing import DEFAULT_NAME, Entry, Listing
+from eqseek.export.listing import DEFAULT_NAME, ListedConstant, Listing
 from eqseek.expression.formula import Formula
 from eqseek.result.equations import Equation
 from eqseek.result.record import Result
@@ -43,7 +43,7 @@ class JointListing(Listing):
         return sorted({column for each in self.members for column in each.inputs})
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ListedConstant]:
         """A constant's name ends with its output's."""
         labels, entries = set(self.labels), []
         for each in self.members:

@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from eqseek.data.categories import MISSING
-from eqseek.export.listing import Entry
+from eqseek.export.listing import ListedConstant
 
 Number = Callable[[float], str]
 
@@ -32,25 +32,25 @@ def _by_level(values, labels, column):
 '''
 
 
-def names_of(entry: Entry) -> list[str]:
+def names_of(entry: ListedConstant) -> list[str]:
     assert entry.category
     return ["" if level == MISSING else level for level in entry.category.levels]
 
 
-def _cases(entry: Entry, number: Number) -> Iterator[tuple[str, float, str]]:
+def _cases(entry: ListedConstant, number: Number) -> Iterator[tuple[str, float, str]]:
     """Each level's name, code and value."""
     assert entry.category
     values = (number(each.value) for each in entry.values)
     return zip(names_of(entry), entry.category.codes, values, strict=True)
 
 
-def in_python(entry: Entry, argument: str, number: Number) -> list[str]:
+def in_python(entry: ListedConstant, argument: str, number: Number) -> list[str]:
     """The lines of one expression."""
     lines = (f"    {name!r}: {value}," for name, _, value in _cases(entry, number))
     return ["_by_level({", *lines, f"}}, {argument}, {argument!r})"]
 
 
-def in_c(entry: Entry, argument: str, number: Number) -> list[str]:
+def in_c(entry: ListedConstant, argument: str, number: Number) -> list[str]:
     """The lines of one expression."""
 
     def test(name: str, code: float) -> str:
@@ -72,7 +72,7 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
-def in_fortran(entry: Entry, name: str, argument: str, number: Number) -> list[str]:
+def in_fortran(entry: ListedConstant, name: str, argument: str, number: Number) -> list[str]:
     """Statements, which leave it as it is for any other level."""
 
     def test(level: str, code: float) -> str:
@@ -104,7 +104,7 @@ def excel_text(text: str) -> str:
     return "&".join(parts) or '""'
 
 
-def in_sympy(entry: Entry, symbol: str) -> str:
+def in_sympy(entry: ListedConstant, symbol: str) -> str:
     """A case for each number; or for text, a term in each level's indicator, such as sex=male."""
     assert entry.category
     cases = zip(entry.category.levels, entry.values, strict=True)

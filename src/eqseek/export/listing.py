@@ -32,7 +32,7 @@ LONGEST_NAME = 40
 DOUBLE, SINGLE = "float64", "float32"
 
 
-class Entry(NamedTuple):
+class ListedConstant(NamedTuple):
     """A constant of the formula."""
 
     name: str
@@ -105,7 +105,7 @@ class Listing:
         return symbols_for([*self.result.columns, self.result.target])[-1]
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ListedConstant]:
         places, constants = self.equation.member.model.indices, [*self.equation.constants.values()]
         if self.group is not None:
             places = places[[find_label(str(self.group), self.result.labels) % len(places)]]
@@ -113,10 +113,12 @@ class Listing:
         for slot, *_ in origins(self.equation.member.formula):
             if table := tables.get(names[slot]):
                 category = self.equation.categories[table.column]
-                entries.append(Entry(names[slot], [*table.values.values()], category, table.column))
+                entries.append(
+                    ListedConstant(names[slot], [*table.values.values()], category, table.column)
+                )
             else:
                 own = dict.fromkeys(places[:, slot].tolist())
-                entries.append(Entry(names[slot], [constants[k] for k in own]))
+                entries.append(ListedConstant(names[slot], [constants[k] for k in own]))
         return entries
 
     @property
@@ -124,7 +126,7 @@ class Listing:
         """The inputs that are given as text, by column."""
         return {e.column: e.category for e in self.entries if e.category and e.is_text}
 
-    def argument(self, entry: Entry, names: Names) -> str:
+    def argument(self, entry: ListedConstant, names: Names) -> str:
         """The input that a lookup reads."""
         return names.inputs[self.inputs.index(entry.column)]
 
@@ -244,7 +246,7 @@ def _identifiers(
     return names
 
 
-def remark(entry: Entry) -> str:
+def remark(entry: ListedConstant) -> str:
     """The comment on a constant."""
     first, *others = entry.values
     error = "minimax" if math.isnan(first.stderr) else f"+- {first.error}"

@@ -17,7 +17,7 @@ from scipy.linalg import qr
 from eqseek.data.dataset import Array
 from eqseek.fitting.gauss_newton import upper
 from eqseek.fitting.least_distance import LEAST_RANK, least_distance, meeting
-from eqseek.fitting.solver import Effort, Solver
+from eqseek.fitting.solver import Convergence, Solver
 from eqseek.model.model import Model
 from eqseek.objectives.loss import Loss
 from eqseek.objectives.objective import Objective, Working
@@ -97,7 +97,7 @@ class ConstrainedFit:
         step = self._step(model, working, range(len(model.indices)), _free(model))
         return self._solver.data.count / 2 * math.log1p(step.loss) if step else math.inf
 
-    def fit(self, model: Model, effort: Effort) -> Model | None:
+    def fit(self, model: Model, effort: Convergence) -> Model | None:
         """The nearest optimum that meets the conditions. None if none is found."""
         if (broken := broken_groups(model, self._conditions)) is None:
             return None
@@ -117,7 +117,7 @@ class ConstrainedFit:
             return self._by_loss(model, loss, effort)
         return model
 
-    def _by_loss(self, model: Model, loss: Loss, effort: Effort) -> Model:
+    def _by_loss(self, model: Model, loss: Loss, effort: Convergence) -> Model:
         """Reweighting does not reach the optimum of a loss with kinks, but gives it a start."""
         from eqseek.fitting.loss_descent import Limits, fit_within
 
@@ -144,7 +144,9 @@ class ConstrainedFit:
             own = ConstrainedFit(solver, self._objective, self._conditions, self._margin)
             yield group, own, Model(model.of_group(group), (), known)
 
-    def _descend(self, model: Model, groups: Sequence[int], free: Array, effort: Effort) -> Model:
+    def _descend(
+        self, model: Model, groups: Sequence[int], free: Array, effort: Convergence
+    ) -> Model:
         damping = LEAST_DAMPING
         for _ in range(effort.passes):
             working = self._solver.working(model, self._objective)

@@ -9,7 +9,7 @@ import numpy as np
 
 from eqseek.fitting.groups import Groups
 from eqseek.fitting.multistart import LONGEST_STEPS, MOST_ROUNDS, Explorer
-from eqseek.fitting.solver import CAREFUL, COARSE, Effort, Solver
+from eqseek.fitting.solver import CAREFUL, COARSE, Convergence, Solver
 from eqseek.fitting.term_order import in_one_order
 from eqseek.model.aliases import slowest_alias
 from eqseek.model.model import Model
@@ -23,7 +23,7 @@ CLEARLY_BETTER = 12.0  # nats by which one of them must win
 class GlobalFit:
     """Each method returns None if no values that it tries make the model defined on every row."""
 
-    def __init__(self, solver: Solver, objective: Objective, effort: Effort = CAREFUL) -> None:
+    def __init__(self, solver: Solver, objective: Objective, effort: Convergence = CAREFUL) -> None:
         self.solver, self.objective, self.effort, self.data = solver, objective, effort, solver.data
 
     def fit(

@@ -10,11 +10,11 @@ import numpy as np
 from eqseek.data.dataset import Array
 from eqseek.fitting.gauss_newton import upper
 from eqseek.fitting.shrinkage import SCALED_ROWS, ridge, spreads_of
-from eqseek.fitting.solver import CAREFUL, COARSE, Effort, Solver
+from eqseek.fitting.solver import CAREFUL, COARSE, Convergence, Solver
 from eqseek.jit.blocks import lane_count
 from eqseek.kernels.evaluate import differentiate
 from eqseek.model.model import Model
-from eqseek.model.sums import Sum, as_sum, is_long_sum
+from eqseek.model.sums import LinearForm, as_sum, is_long_sum
 from eqseek.objectives.objective import Objective, Scatter, Working
 
 FIRST_DAMPING, LEAST_DAMPING, RETRIES = 1e-4, 1e-13, 6
@@ -43,7 +43,7 @@ class LogOddsSolver(Solver):
         ]
 
     def settle(
-        self, model: Model, objective: Objective, effort: Effort = CAREFUL
+        self, model: Model, objective: Objective, effort: Convergence = CAREFUL
     ) -> tuple[Model, Array] | None:
         if not _is_free(model):
             return super().settle(model, objective, effort)
@@ -63,7 +63,7 @@ class LogOddsSolver(Solver):
         return upper(np.vstack([found[0], np.column_stack([np.diag(prior), prior * values])]))[None]
 
     def climb(
-        self, model: Model, objective: Objective, effort: Effort, shrinks: bool = True
+        self, model: Model, objective: Objective, effort: Convergence, shrinks: bool = True
     ) -> tuple[Model, Scatter]:
         """To the nearest mode of the posterior, by at most `effort.turns` steps."""
         terms = as_sum(model.formula) if shrinks else None
@@ -103,7 +103,7 @@ class LogOddsSolver(Solver):
             total += lines @ lines.T
         return total[:-1, :-1], total[:-1, -1], slopes
 
-    def _spreads(self, model: Model, terms: Sum) -> Array:
+    def _spreads(self, model: Model, terms: LinearForm) -> Array:
         return spreads_of(terms, self._slopes_on(model, slice(0, SCALED_ROWS))[1])
 
     def _slopes_on(self, model: Model, rows: slice) -> tuple[Array, Array]:

@@ -23,7 +23,7 @@ from eqseek.objectives.loss import Loss
 from eqseek.objectives.objective import UNDEFINED, Scatter, Working
 
 if TYPE_CHECKING:
-    from eqseek.fitting.solver import Effort, Solver
+    from eqseek.fitting.solver import Convergence, Solver
 
 # A search's fit may end this far from the optimum: in nats, or as a share of the largest error.
 ROUGH_NATS, ROUGH_SHARE, ROUGH_STEPS = 0.2, 2e-3, 12
@@ -56,12 +56,12 @@ def load_kernel() -> None:
     plan(Largest(Additive()), data, 0 * x, 3.0).step(linear, 0.0, ROUGH_SHARE)
 
 
-def _precision(effort: Effort, data: Dataset) -> float:
+def _precision(effort: Convergence, data: Dataset) -> float:
     """As a share of the loss. These steps are dearer than least squares', so it stops sooner."""
     return min((10 * effort.settled) ** 2, ROUGH_NATS) / data.count
 
 
-def fit_closely(solver: Solver, model: Model, loss: Loss, effort: Effort) -> Model | None:
+def fit_closely(solver: Solver, model: Model, loss: Loss, effort: Convergence) -> Model | None:
     """As `Solver.settle`."""
     precision = _precision(effort, solver.data)
     if len(solver.data) > LONG_ROWS and not (model.local or isinstance(loss, Largest)):
@@ -73,7 +73,9 @@ def fit_closely(solver: Solver, model: Model, loss: Loss, effort: Effort) -> Mod
     return found[0] if found else None
 
 
-def fit_within(solver: Solver, model: Model, loss: Loss, effort: Effort, limits: Limits) -> Model:
+def fit_within(
+    solver: Solver, model: Model, loss: Loss, effort: Convergence, limits: Limits
+) -> Model:
     """The same from a model that meets some conditions, by steps that go on meeting them."""
     precision = max(_precision(effort, solver.data), FINEST_WITHIN)
     found = _minimise(solver, model, loss, precision, effort.passes, limits)

@@ -23,23 +23,23 @@ CHOSEN_ROWS, EXCHANGES = 96, 12
 FLATTEST = 0.01  # of a row's slope over its width: the curvature that it is given at least
 
 
-class Plan(NamedTuple):
+class StepRule(NamedTuple):
     """How to step from some values."""
 
     unit: Array  # a residual of one on each row, in which the loss is about one
     step: Callable[[Linearised, float, float], tuple[Array, float]]
 
 
-def plan(loss: Loss, data: Dataset, values: Array, total: float) -> Plan:
+def plan(loss: Loss, data: Dataset, values: Array, total: float) -> StepRule:
     """`total` is the loss at these values, and is positive."""
     if isinstance(loss, Custom):
         widths = loss.widths(data, values)
-        return Plan(widths, partial(_smoothed, loss, values, widths, total))
+        return StepRule(widths, partial(_smoothed, loss, values, widths, total))
     unit, residuals = total / loss.gains(data, values), loss.residuals(data, values) / total
     if isinstance(loss, Quantile):
-        return Plan(unit, partial(_pinball, loss.share, residuals))
+        return StepRule(unit, partial(_pinball, loss.share, residuals))
     assert isinstance(loss, Largest)
-    return Plan(unit, partial(_minimax, residuals))
+    return StepRule(unit, partial(_minimax, residuals))
 
 
 def _pinball(

@@ -17,7 +17,7 @@ from eqseek.objectives.input_errors import Adjusted, adjust
 from eqseek.objectives.objective import Working
 
 if TYPE_CHECKING:
-    from eqseek.fitting.solver import Effort, Solver
+    from eqseek.fitting.solver import Convergence, Solver
 
 PASSES, PROJECTIONS = 6, 3  # in each turn: over the rows, and of the rows towards the curve
 LONG_ROWS, LONG_SETTLED = 100_000, 0.1
@@ -29,7 +29,7 @@ def working_of(rows: Adjusted, data: Dataset) -> Working:
 
 
 def settle_orthogonally(
-    measured: Solver, model: Model, has_scatter: bool, effort: Effort
+    measured: Solver, model: Model, has_scatter: bool, effort: Convergence
 ) -> tuple[Model, Array] | None:
     """As `Solver.settle`."""
     data, settled = measured.data, max(effort.settled, FINEST)

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from eqseek.data.dataset import Array
-from eqseek.model.sums import Sum
+from eqseek.model.sums import LinearForm
 
 # The effects' size is log-normal: its median, and the deviation of its logarithm.
 USUAL_EFFECT, EFFECT_SPREAD = 1.0, 1.2
@@ -23,13 +23,13 @@ _STRENGTHS = np.exp(-2 * _SIZES)
 _SIZE_COSTS = ((_SIZES - math.log(USUAL_EFFECT)) / EFFECT_SPREAD) ** 2 / 2
 
 
-def spreads_of(terms: Sum, slopes: Array) -> Array:
+def spreads_of(terms: LinearForm, slopes: Array) -> Array:
     """The effect of each term at a coefficient of one. `slopes` has a line for each constant."""
     lines = slopes[terms.coefficients, :SCALED_ROWS]
     return np.asarray(np.maximum(lines.std(axis=1), 1e-9 * np.abs(lines).max(axis=1)) + 1e-150)
 
 
-def ridge(terms: Sum, spreads: Array, values: Array, normal: Array, pull: Array) -> Array:
+def ridge(terms: LinearForm, spreads: Array, values: Array, normal: Array, pull: Array) -> Array:
     """The prior precision of each constant, given the likelihood's curvature and slope there."""
     own, precisions = terms.coefficients, np.zeros(len(values))
     curvature, slope = normal[np.ix_(own, own)], pull[own]

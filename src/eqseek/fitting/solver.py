@@ -33,15 +33,15 @@ FEW_PASSES = 6  # over the rows settle a sound form; one with idle constants wou
 KERNEL_GROUPS = 40  # beyond them, a call for each group is slower than fitting all side by side
 
 
-class Effort(NamedTuple):
+class Convergence(NamedTuple):
     settled: float  # standard errors: a shorter step is not worth taking
     passes: int
     turns: int  # of reweighting
     bends: bool = False  # whether a descent that stalls goes on along a curved valley
 
 
-COARSE = Effort(0.1, FEW_PASSES, 6)
-CAREFUL = Effort(SETTLED / 10, PASSES, 60, True)
+COARSE = Convergence(0.1, FEW_PASSES, 6)
+CAREFUL = Convergence(SETTLED / 10, PASSES, 60, True)
 FINEST = CAREFUL._replace(settled=1e-8)
 
 
@@ -116,7 +116,7 @@ class Solver:
 
             return fit_roughly(self, models, objective, steps)
         if isinstance(objective, InputErrors):
-            effort = Effort(COARSE.settled, steps, turns + 1)
+            effort = Convergence(COARSE.settled, steps, turns + 1)
             return [self._settled(model, objective, effort) for model in models]
         found: dict[int, tuple[Model, Scatter]] = {}
         plain = [k for k, each in enumerate(models) if not (each.by_group or each.is_bounded)]
@@ -197,7 +197,9 @@ class Solver:
                 found.append(self._settled(start, objective, effort._replace(turns=turns + 1)))
         return found
 
-    def _settled(self, model: Model, objective: Objective, effort: Effort) -> tuple[Model, Scatter]:
+    def _settled(
+        self, model: Model, objective: Objective, effort: Convergence
+    ) -> tuple[Model, Scatter]:
         found = self.settle(model, objective, effort)
         return (found[0], self.scatter(found[0], objective)) if found else (model, UNDEFINED)
 
@@ -213,7 +215,7 @@ class Solver:
         return self._rows[objective, by_group]
 
     def settle(
-        self, model: Model, objective: Objective, effort: Effort = CAREFUL
+        self, model: Model, objective: Objective, effort: Convergence = CAREFUL
     ) -> tuple[Model, Array] | None:
         """The nearest optimum, and its `triangles`. None if the model is undefined on a row."""
         if isinstance(objective, Loss):

@@ -34,7 +34,7 @@ ON_THE_EDGE = 5.0  # nats by which a step must fit better with a row on it, at h
 SECANT_STEPS, SWEEPS = 20, 4
 
 
-class Step(NamedTuple):
+class Jump(NamedTuple):
     """A parameter that only a step can fix."""
 
     place: int
@@ -77,7 +77,7 @@ def jump_lines(model: Model, fitter: GlobalFit) -> Array:
     return np.reshape(lines, (len(lines), len(units)))
 
 
-def _steps(model: Model, fitter: GlobalFit, known: Collection[int] = ()) -> Iterator[Step]:
+def _steps(model: Model, fitter: GlobalFit, known: Collection[int] = ()) -> Iterator[Jump]:
     """Of the `known` parameters; or else of those that no slope fixes, or only one row's."""
     data, solver, (low, high) = fitter.data, fitter.solver, model.limits
     if not (switches := arguments_of(model.formula, SWITCHES)):
@@ -103,10 +103,10 @@ def _steps(model: Model, fitter: GlobalFit, known: Collection[int] = ()) -> Iter
                     moved |= {(number, group) for group in own}
         edges = np.unique(np.clip(np.concatenate([[], *found]), low[slot], high[slot]))
         if len(edges) > 1:
-            yield Step(k, edges, frozenset(moved))
+            yield Jump(k, edges, frozenset(moved))
 
 
-def _moves(steps: list[Step], model: Model, X: Array) -> Array:
+def _moves(steps: list[Jump], model: Model, X: Array) -> Array:
     """A line for each parameter: how all go with it, so that it moves only its own step.
 
     A window's width, as in sign(x - k) - sign(x - k - w), must shrink as its start advances.

@@ -16,7 +16,7 @@ SCALES = {"u": 0.5, "sqrt(u)": 0.2, "log(u)": 0.2, "u**2": 0.1}
 LONG_SUM = 6  # terms, from which a sum is seldom a law
 
 
-class Sum(NamedTuple):
+class LinearForm(NamedTuple):
     """Its lists are of places among the formula's constants."""
 
     coefficients: list[int]
@@ -25,7 +25,7 @@ class Sum(NamedTuple):
     terms: list[Formula]  # all but the offsets, with their fitted values blanked
 
 
-def as_sum(formula: Formula) -> Sum | None:
+def as_sum(formula: Formula) -> LinearForm | None:
     """None unless it has a term with a coefficient."""
     return _as_sum(formula.skeleton) if formula.constants else None
 
@@ -36,7 +36,7 @@ def is_long_sum(formula: Formula, least: int = LONG_SUM) -> bool:
 
 
 @lru_cache(maxsize=512)
-def _as_sum(skeleton: Formula) -> Sum | None:
+def _as_sum(skeleton: Formula) -> LinearForm | None:
     if max(Counter(slot for slot in skeleton.slots if slot != FIXED).values()) > 1:
         return None  # tied constants
     parts = [part for _, part in summands(tagged(skeleton, 1))]
@@ -49,7 +49,7 @@ def _as_sum(skeleton: Formula) -> Sum | None:
         return None
     others = sorted(set(range(len(skeleton.constants))) - {*coefficients, *offsets})
     terms = [part for _, part in summands(skeleton) if part.columns]
-    return Sum(coefficients, offsets, others, terms)
+    return LinearForm(coefficients, offsets, others, terms)
 
 
 def summands(formula: Formula, sign: int = 1) -> Iterator[tuple[int, Formula]]:

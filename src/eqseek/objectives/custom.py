@@ -46,7 +46,7 @@ class Custom(Loss):
     constant: float = 0.0  # the best one
     worth: float = 0.5
 
-    has_second_view = True
+    has_second_view = is_slow = True
 
     @property
     def is_continuous(self) -> bool:  # type: ignore[override]

@@ -50,7 +50,7 @@ class InputErrors(Objective):
     model: Model | None = field(default=None, compare=False)  # whose slopes count
 
     kind, description, is_known = "orthogonal", "errors in the inputs too", True
-    is_least_squares, is_reweighted, has_nuisance = False, True, True
+    is_least_squares, is_reweighted, has_nuisance, is_slow = False, True, True, True
 
     def about(self, model: Model) -> InputErrors:
         return replace(self, model=model)

@@ -73,6 +73,7 @@ class Objective(ABC):
     keeps_rows: ClassVar[bool] = False  # whether it forbids setting outliers aside
     has_errors: ClassVar[bool] = True  # whether its optimum has standard errors
     has_second_view: ClassVar[bool] = False  # whether `posed` has odd variants, as if robust
+    is_slow: ClassVar[bool] = False  # whether a fit takes many times the usual passes over the rows
     is_linked: ClassVar[bool] = False  # whether a formula gives log-odds, and not the target
 
     @property

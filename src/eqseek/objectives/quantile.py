@@ -20,7 +20,7 @@ _NORMAL = NormalDist()
 class Quantile(Loss):
     share: float = 0.5
 
-    has_second_view = True
+    has_second_view = is_slow = True
 
     @cached_property
     def _density(self) -> float:

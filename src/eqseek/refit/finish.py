@@ -12,15 +12,12 @@ from eqseek.diagnostics.outliers import NONE
 from eqseek.expression.lookups import level_slots, lookups
 from eqseek.fitting.gauss_newton import PASSES, SETTLED
 from eqseek.fitting.global_fit import GlobalFit
-from eqseek.fitting.solver import KERNEL_GROUPS, Effort, root_of
+from eqseek.fitting.solver import KERNEL_GROUPS, Convergence, root_of
 from eqseek.model.centring import centred
 from eqseek.model.model import Model
 from eqseek.objectives import objectives_for
-from eqseek.objectives.custom import Custom
-from eqseek.objectives.input_errors import InputErrors
 from eqseek.objectives.largest import Largest
 from eqseek.objectives.objective import Objective
-from eqseek.objectives.quantile import Quantile
 from eqseek.refit import largest_error, long_tables
 from eqseek.refit.alternatives import with_alternatives
 from eqseek.refit.choice import contenders, discounting_discrepancy, representative
@@ -116,8 +113,7 @@ def _centred(fit: Fit, front: Front, scorer: Scorer) -> Fit:
 def affordable(fits: Sequence[Fit], pick: Fit, data: Dataset) -> list[Fit]:
     """The constant and the pick; and from the best, as many others as groups and rows allow."""
     chosen, left = list[Fit](), MOST_VALUES
-    is_dear = isinstance(pick.objective, Quantile | Custom | InputErrors)
-    most = 2 + DEAR_ROWS // len(data) if is_dear else len(fits)
+    most = 2 + DEAR_ROWS // len(data) if pick.objective.is_slow else len(fits)
     for fit in dict.fromkeys([fits[0], pick, *sorted(fits, key=lambda fit: fit.length)]):
         values = len(fit.model.local) * len(data.labels)
         values += len(level_slots(fit.formula)) ** 2 // LEVELS_PER_VALUE
@@ -200,7 +196,7 @@ def _refit_freely(
     model = fitter.extend(near.model)
     if model.local and pick and fit.length < pick.length + LONGER:
         model = _reshared(model, objective, scorer)
-    effort = Effort(SETTLED, passes, 1 if objective.is_least_squares else REWEIGHTINGS)
+    effort = Convergence(SETTLED, passes, 1 if objective.is_least_squares else REWEIGHTINGS)
     found = scorer.solver.settle(model, objective, effort)
     if found is None:
         return None

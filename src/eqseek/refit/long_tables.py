@@ -15,7 +15,7 @@ from eqseek.diagnostics.lack_of_fit import rows_to_see
 from eqseek.objectives.objective import Objective
 from eqseek.refit.jumps import with_jump_errors
 from eqseek.refit.reporting import as_member, present, with_score
-from eqseek.refit.sweep import Scored, Sweep
+from eqseek.refit.sweep import Sweep, SweptFit
 from eqseek.result.record import Member, Outcome
 from eqseek.selection.fit import Fit
 from eqseek.selection.front import shortest, undominated
@@ -87,7 +87,7 @@ def conclude(
     return outcome._replace(verdict="approximate") if is_faint else outcome
 
 
-def _fits(scored: Sequence[Scored | None]) -> list[Fit]:
+def _fits(scored: Sequence[SweptFit | None]) -> list[Fit]:
     return [each.fit for each in scored if each]
 
 
@@ -127,7 +127,7 @@ def _afford(fits: list[Fit], rows: int) -> tuple[list[Fit], list[Fit]]:
     return [*needed, *refitted], [fit for fit in scored if fit not in refitted]
 
 
-def _member(scored: Scored, whole: Sweep) -> Member:
+def _member(scored: SweptFit, whole: Sweep) -> Member:
     fit, data = scored.fit, whole.standin.data
     if fit.rounding and fit.objective.is_known:
         fit = with_score(whole.under_noise(fit), fit)

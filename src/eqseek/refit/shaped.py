@@ -18,7 +18,7 @@ from eqseek.fitting.constrained import (
     LinearConditions,
     broken_groups,
 )
-from eqseek.fitting.solver import Effort
+from eqseek.fitting.solver import Convergence
 from eqseek.model.model import Model
 from eqseek.objectives.objective import Objective
 from eqseek.refit.choice import front_around
@@ -29,7 +29,7 @@ from eqseek.selection.rivals import find_rivals
 from eqseek.selection.shaping import Shaper
 from eqseek.shapes.conditions import Conditions
 
-EFFORT, TEMPLATE_EFFORT = Effort(0.01, 25, 0), Effort(1e-3, 100, 0)
+EFFORT, TEMPLATE_EFFORT = Convergence(0.01, 25, 0), Convergence(1e-3, 100, 0)
 FINER = (1, 0.01, 1e-4)  # of the usual rounding, tried in turn
 EQUALITY_DIGITS = 0.002  # of an equality's tolerance, that rounding may use up
 NEAR_STARTS = 3  # that a template always has; the rest are for when none of them obeys

@@ -26,7 +26,7 @@ SWEPT_ROWS = 8192  # at a time
 BEND = 0.5  # a step is halved until its effect is within this share of the linear one
 
 
-class Scored(NamedTuple):
+class SweptFit(NamedTuple):
     fit: Fit
     totals: Totals
 
@@ -124,11 +124,11 @@ class Sweep:
             step = step / 2
         return formula
 
-    def score(self, fits: Sequence[Fit]) -> list[Scored | None]:
+    def score(self, fits: Sequence[Fit]) -> list[SweptFit | None]:
         """Each with its constants rounded. An exact fit that fails on a row is scored as noisy."""
         options = [[replace(fit, model=m) for m in roundings_of(fit, self._data)] for fit in fits]
         (sums, spread), unit = self._sums(options), self._unit
-        scored: list[Scored | None] = []
+        scored: list[SweptFit | None] = []
         for own, vectors in zip(options, sums, strict=True):
             best = int((vectors[:, 2] == 0).argmax())
             fit, (squares, missed, failures) = own[best], vectors[best].tolist()
@@ -138,7 +138,7 @@ class Sweep:
             r2 = 1 - missed / spread if spread else 1.0
             totals = Totals(self.repeats, r2, unit * math.sqrt(missed))
             found = self.standin.rescore(fit, squares) if math.isfinite(squares + missed) else None
-            scored.append(Scored(found, totals) if found else None)
+            scored.append(SweptFit(found, totals) if found else None)
         return scored
 
     def _sums(self, options: Sequence[Sequence[Fit]]) -> tuple[list[Array], float]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from eqseek.catalogue import naming
-from eqseek.catalogue.identification import Identity, Ranges, identify
+from eqseek.catalogue.identification import Identification, Ranges, identify
 from eqseek.data.dataset import Array
 from eqseek.expression.text import to_form
 from eqseek.expression.units import Units
@@ -68,8 +68,8 @@ def standard_model(
 
 
 def _apart_from(
-    names: Sequence[str], labels: Sequence[naming.Label], slopes: Array
-) -> list[naming.Label]:
+    names: Sequence[str], labels: Sequence[naming.ConstantLabel], slopes: Array
+) -> list[naming.ConstantLabel]:
     """A name that the user's template has for one constant is not given to another."""
     found = []
     for label, line in zip(labels, slopes, strict=True):
@@ -85,15 +85,15 @@ def _apart_from(
     return found
 
 
-def _keys(identity: Identity) -> tuple[str, ...]:
+def _keys(identity: Identification) -> tuple[str, ...]:
     return tuple(part.entry.key for part in identity.model.parts)
 
 
 def _quantities(
     member: Member,
     group: int,
-    identity: Identity,
-    labels: Sequence[naming.Label],
+    identity: Identification,
+    labels: Sequence[naming.ConstantLabel],
     units: Units | None,
 ) -> dict[str, Quantity]:
     """The labelled constants, and then the derived ones, with errors by the delta method."""

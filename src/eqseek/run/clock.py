@@ -7,9 +7,6 @@ from dataclasses import replace
 
 from eqseek.data.dataset import Dataset
 from eqseek.diagnostics.outliers import NONE
-from eqseek.objectives.custom import Custom
-from eqseek.objectives.input_errors import InputErrors
-from eqseek.objectives.quantile import Quantile
 from eqseek.refit import long_tables
 from eqseek.refit.finish import affordable
 from eqseek.refit.sweep import Sweep
@@ -68,8 +65,9 @@ class Clock:
                 len(fit.precision_root) + 2 for fit in members
             )
             work *= 1 if front.pick.objective.is_least_squares else REWEIGHTING_WORK
-            is_dear = isinstance(front.pick.objective, Quantile | Custom | InputErrors)
-            work *= PROGRAM_WORK if is_dear and rows > long_tables.LONG_ROWS else 1
+            work *= (
+                PROGRAM_WORK if front.pick.objective.is_slow and rows > long_tables.LONG_ROWS else 1
+            )
             values = sum(len(fit.model.local) for fit in members) * len(self._data.labels)
             return FINISH_SECONDS * work * (GROUPED_WORK if values else 1) + VALUE_SECONDS * values
         self._pace = self._pace or self._time_a_sweep(front)

@@ -74,7 +74,7 @@ def with_twins(make: Make, problem: Problem) -> Sequence[Proposer]:
     if units is None or not units.texts[-1]:
         return plain
     bases = find_bases(units, np.asarray(problem.data.X.all(axis=0)))
-    reduced = (Reduction.of(b, problem, make) for b in bases if len(b.own) < len(b.scale))
+    reduced = (DimensionlessTwin.of(b, problem, make) for b in bases if len(b.own) < len(b.scale))
     views = list(islice(filter(None, reduced), BASES))
     if not views:
         return plain
@@ -84,7 +84,7 @@ def with_twins(make: Make, problem: Problem) -> Sequence[Proposer]:
     ]
 
 
-class Reduction(NamedTuple):
+class DimensionlessTwin(NamedTuple):
     """The proposers for a table of other columns, and the ways to and from its formulas."""
 
     proposers: Sequence[Proposer]
@@ -93,7 +93,7 @@ class Reduction(NamedTuple):
     noises: tuple[Objective, ...]
 
     @staticmethod
-    def of(basis: Basis, problem: Problem, make: Make) -> Reduction | None:
+    def of(basis: Basis, problem: Problem, make: Make) -> DimensionlessTwin | None:
         data, columns = problem.data, variables(len(basis.scale))
         scale, *groups = (monomial(columns, line.tolist()) for line in (basis.scale, *basis.groups))
         scales = evaluate(scale, data.X)
@@ -111,7 +111,9 @@ class Reduction(NamedTuple):
         ]
         lift = Lift.scaling(scale, len(columns), groups or [Formula.number(1)])
         lower = Lift(Formula.variable(0), 0, tuple(inverse))
-        return Reduction(make(replace(problem, data=reduced)), lift, lower, objectives_for(reduced))
+        return DimensionlessTwin(
+            make(replace(problem, data=reduced)), lift, lower, objectives_for(reduced)
+        )
 
     def reduce(self, fit: Fit) -> Fit:
         alike = (each for each in self.noises if type(each) is type(fit.objective))
@@ -122,7 +124,7 @@ class Reduction(NamedTuple):
 class Twin:
     """Its chains take the bases in turn. A state is a basis's place, and its proposer's state."""
 
-    def __init__(self, views: list[Reduction], kind: int, rules: Rules) -> None:
+    def __init__(self, views: list[DimensionlessTwin], kind: int, rules: Rules) -> None:
         self._rules = rules
         self._views, self._proposers = views, [view.proposers[kind] for view in views]
 

@@ -24,7 +24,7 @@ from eqseek.expression.assembly import Lift, product, step, variables
 from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate, gradient
 from eqseek.objectives import objectives_for
-from eqseek.run.dimensionless import Reduction, Twin
+from eqseek.run.dimensionless import DimensionlessTwin, Twin
 from eqseek.search.subproblems.delegate import Make
 from eqseek.selection.proposer import Problem, Proposer
 
@@ -45,7 +45,7 @@ def _with_twins(make: Make, shape: Shape, problem: Problem) -> Sequence[Proposer
     bare = replace(data, rules=Rules(nesting=data.rules.nesting, catalogue=data.rules.catalogue))
     tables = ((_reduced(rows, lift), lift, lower) for rows, lift, lower in _changes(shape, bare))
     views = [
-        Reduction(make(replace(problem, data=table)), lift, lower, objectives_for(table))
+        DimensionlessTwin(make(replace(problem, data=table)), lift, lower, objectives_for(table))
         for table, lift, lower in tables
         if len(table) >= MIN_ROWS
     ]

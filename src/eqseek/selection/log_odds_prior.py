@@ -24,7 +24,7 @@ from eqseek.fitting.gauss_newton import upper
 from eqseek.fitting.shrinkage import SCALED_ROWS, effects_cost, spreads_of
 from eqseek.jit.blocks import to_blocks
 from eqseek.kernels.evaluate import differentiate
-from eqseek.model.sums import SCALES, Sum, as_sum, is_long_sum
+from eqseek.model.sums import SCALES, LinearForm, as_sum, is_long_sum
 from eqseek.selection.description_length import (
     CONSTANT_COST,
     LEAF_COST,
@@ -97,21 +97,21 @@ class LogOddsPrior(Prior):
     def penalty(self, formula: Formula) -> float:
         return self._tame.penalty(formula)
 
-    def _as_sum(self, formula: Formula) -> Sum | None:
+    def _as_sum(self, formula: Formula) -> LinearForm | None:
         """Groups' constants are not shrunk."""
         return None if len(self._data.labels) > 1 else as_sum(formula)
 
-    def _layout(self, terms: Sum) -> _Layout:
+    def _layout(self, terms: LinearForm) -> _Layout:
         return _layout(tuple(terms.terms), self._width)
 
-    def _terms_cost(self, terms: Sum, digits: float) -> float:
+    def _terms_cost(self, terms: LinearForm, digits: float) -> float:
         """The linear columns are a subset; or all, with the effects of the others sent as zero."""
         cost, linear, _ = self._layout(terms)
         linear = min(linear, self._width)
         subset = self._sparsity + math.log(math.comb(self._width, linear))
         return cost + math.log(2) + min(subset, digits * (self._width - linear))
 
-    def _sum_cost(self, formula: Formula, terms: Sum, precision_root: Array) -> float:
+    def _sum_cost(self, formula: Formula, terms: LinearForm, precision_root: Array) -> float:
         values, rows = np.array(formula.constants), min(len(self._data), SCALED_ROWS)
         spreads = spreads_of(terms, differentiate(formula, self._blocks, rows)[1])
         root = upper(precision_root[:, [*terms.offsets, *terms.coefficients, *terms.others]])

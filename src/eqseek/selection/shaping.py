@@ -19,7 +19,7 @@ from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.operators import CONSTANT
 from eqseek.fitting.constrained import MARGIN, ConstrainedFit, LinearConditions, broken_groups
 from eqseek.fitting.precision import PrecisionRoot
-from eqseek.fitting.solver import COARSE, Effort
+from eqseek.fitting.solver import COARSE, Convergence
 from eqseek.model.model import Model
 from eqseek.model.roles import tagged
 from eqseek.objectives.largest import Tolerance
@@ -132,7 +132,7 @@ class Shaper:
         return self.certified(found) if found and found.length < pick.length else found
 
     def certified(
-        self, fit: Fit, effort: Effort = COARSE, finish: Finish | None = None
+        self, fit: Fit, effort: Convergence = COARSE, finish: Finish | None = None
     ) -> Fit | None:
         """It, or its best refit against which the proofs find nothing."""
         model, conditions, margin = fit.model, self.probes, MARGIN

@@ -9,10 +9,10 @@ from itertools import islice
 from eqseek.tables.cells import is_date, is_gap, is_label, is_missing
 from eqseek.tables.lines import SPACES, Line, Record, filled_width, split
 from eqseek.tables.pages import Page
-from eqseek.tables.shape import MOST_TEXT_LINES, Shape, is_setting
+from eqseek.tables.shape import MOST_TEXT_LINES, RowPattern, is_setting
 
 
-def find_footer(pages: Sequence[Page], shape: Shape) -> list[Record]:
+def find_footer(pages: Sequence[Page], shape: RowPattern) -> list[Record]:
     """The lines that follow the last row, if none of them could be one."""
     # A cell may span lines, so records are read forwards, from a line that is surely a row.
     records = list(split(_tail(pages, shape), shape.delimiter))
@@ -29,7 +29,7 @@ def find_footer(pages: Sequence[Page], shape: Shape) -> list[Record]:
     return records[end:]
 
 
-def _tail(pages: Sequence[Page], shape: Shape) -> list[Line]:
+def _tail(pages: Sequence[Page], shape: RowPattern) -> list[Line]:
     """From the last clean row but one. It is empty if no clean row is near the end."""
     backwards = (line for page in reversed(pages) for line in page.lines_backwards())
     tail: list[Line] = []
@@ -44,7 +44,7 @@ def _tail(pages: Sequence[Page], shape: Shape) -> list[Line]:
     return tail[: max(clean, default=0)][::-1]
 
 
-def _is_row(cells: Sequence[str], shape: Shape) -> bool:
+def _is_row(cells: Sequence[str], shape: RowPattern) -> bool:
     """Wherever it stands. One that has another delimiter, or none, is mostly numbers."""
     if shape.may_be_row(cells) or all(map(is_gap, cells)):
         return True
@@ -53,7 +53,7 @@ def _is_row(cells: Sequence[str], shape: Shape) -> bool:
     return 2 * sum(numeric) > len(numeric) and not is_setting(cells, shape.delimiter)
 
 
-def _continues(cells: Sequence[str], shape: Shape) -> bool:
+def _continues(cells: Sequence[str], shape: RowPattern) -> bool:
     """Whether a line right below a row may be one too, with words for numbers or cut short."""
     if is_setting(cells, shape.delimiter):
         return False

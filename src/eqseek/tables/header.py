@@ -11,7 +11,7 @@ from eqseek.expression.units import is_unit
 from eqseek.tables.cells import DASHES, is_date, is_gap, is_label, is_number
 from eqseek.tables.lines import SPACES, Line, Record, filled_width, listed, skipped, split
 from eqseek.tables.numeric_header import is_numeric_header
-from eqseek.tables.shape import Shape, is_quantity, is_setting
+from eqseek.tables.shape import RowPattern, is_quantity, is_setting
 
 NO_HEADER = "the table has no header, so its columns are called x0, x1, ..."
 
@@ -31,7 +31,7 @@ class Top:
 
     above: list[Record]
     rows: list[Record]
-    shape: Shape
+    shape: RowPattern
     texts: Mapping[int, str]  # by line
     notes: list[str] = field(default_factory=list)
     has_remarks: bool = False  # whether a last name is for free text, which rows may leave out

@@ -18,7 +18,14 @@ from eqseek.tables.header import Top
 from eqseek.tables.lines import SPACES, Line, Record, skipped, split
 from eqseek.tables.marks import proven_mark
 from eqseek.tables.pages import Page, all_lines
-from eqseek.tables.shape import Shape, find_shape, is_quantity, is_setting, kind_of, take_sample
+from eqseek.tables.shape import (
+    RowPattern,
+    find_shape,
+    is_quantity,
+    is_setting,
+    kind_of,
+    take_sample,
+)
 
 # A sample's number, a colour, or a label such as `@ann` or `%Fe`.
 _TAG = re.compile(r"\s*(#(\d+|[0-9A-Fa-f]{6})|[%!@][^\s,;|]*)\s*([,;|\s]|$)")
@@ -99,13 +106,13 @@ def tagged_rows(
     ]
 
 
-def _find_top(sample: Sequence[Line], shape: Shape) -> Top:
+def _find_top(sample: Sequence[Line], shape: RowPattern) -> Top:
     records = list(split(sample, shape.delimiter))
     start = _find_start(records, shape)
     return Top(records[:start], records[start:], shape, dict(sample))
 
 
-def _find_start(records: Sequence[Record], shape: Shape) -> int:
+def _find_start(records: Sequence[Record], shape: RowPattern) -> int:
     """The place of the first row among the records."""
     rows = [cells for _, cells in records]
     usual = [k for k, cells in enumerate(rows) if len(cells) == shape.width and shape.data(cells)]
@@ -122,11 +129,11 @@ def _find_start(records: Sequence[Record], shape: Shape) -> int:
     return start + len([*takewhile(lambda c: is_label(c[0]) and not shape.may_be_row(c), doubtful)])
 
 
-def _may_head(cells: list[str], shape: Shape) -> bool:
+def _may_head(cells: list[str], shape: RowPattern) -> bool:
     return len(cells) >= shape.width and not is_setting(cells, shape.delimiter)
 
 
-def _may_start(cells: list[str], shape: Shape, has_line_above: bool) -> bool:
+def _may_start(cells: list[str], shape: RowPattern, has_line_above: bool) -> bool:
     if is_setting(cells, shape.delimiter) and 0 not in shape.data(cells):
         return False
     if not shape.data(cells):

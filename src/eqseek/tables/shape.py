@@ -60,7 +60,7 @@ def is_setting(cells: Sequence[str], delimiter: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Shape:
+class RowPattern:
     delimiter: str
     width: int
     kinds: Mapping[int, Kind]  # of the columns that mostly hold data, by place
@@ -109,7 +109,7 @@ def take_sample(lines: Iterable[Line]) -> list[Line]:
     return sample
 
 
-def find_shape(sample: Sequence[Line], delimiter: str | None) -> Shape:
+def find_shape(sample: Sequence[Line], delimiter: str | None) -> RowPattern:
     votes = {number: _digit_share(text) ** 3 + _LEAST_VOTE for number, text in sample}
     delimiter = delimiter or _choose_delimiter(sample, votes)
     records = list(split(sample, delimiter))
@@ -122,7 +122,7 @@ def find_shape(sample: Sequence[Line], delimiter: str | None) -> Shape:
     width, _ = _elect((len(cells), votes[line]) for line, cells in rows)
     usual = [row for row in rows if len(row.cells) == width]
     kinds = (_usual_kind(usual, place, votes) for place in range(width))
-    return Shape(delimiter, width, {place: kind for place, kind in enumerate(kinds) if kind})
+    return RowPattern(delimiter, width, {place: kind for place, kind in enumerate(kinds) if kind})
 
 
 def _voters(records: Iterable[Record], delimiter: str) -> list[Record]:

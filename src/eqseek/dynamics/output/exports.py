@@ -11,7 +11,7 @@ from eqseek.dynamics.record import Equations
 from eqseek.errors import InputError
 from eqseek.export import formats
 from eqseek.export.formats import fortran, latex
-from eqseek.export.listing import DOUBLE, Entry, Listing, quoted
+from eqseek.export.listing import DOUBLE, ListedConstant, Listing, quoted
 from eqseek.expression.formula import Formula
 from eqseek.expression.latex import to_latex
 from eqseek.files import write_atomically
@@ -35,7 +35,7 @@ class _Rates(Listing):
         return [None] * len(self.inputs)
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ListedConstant]:
         """Not those that only a known start has, which come last."""
         return super().entries[: len(replace(self.equations.system, starts={}).constants)]
 

@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from eqseek.dynamics.noise import Noise
-from eqseek.dynamics.search.judge import Judge, ScoredSystem, least_temper
+from eqseek.dynamics.search.judge import ScoredSystem, SystemScorer, least_temper
 from eqseek.dynamics.shooting import TIGHT, Shooting
 
 DISCREPANCY = 0.01  # of a state's spread
@@ -23,7 +23,7 @@ DISCREPANCY = 0.01  # of a state's spread
 NOISY, ASTRAY, SIMULATED = 0.3, 2.0, 0.01
 
 
-def lenient(judge: Judge, pick: ScoredSystem) -> Judge | None:
+def lenient(judge: SystemScorer, pick: ScoredSystem) -> SystemScorer | None:
     """A judge that asks for no more than that. None if the rows, or the pick, call for none."""
     courses, noise = judge.shooting.courses, judge.shooting.noise
     moving, levels = judge.shooting.is_noisy, DISCREPANCY * courses.spreads
@@ -38,7 +38,7 @@ def lenient(judge: Judge, pick: ScoredSystem) -> Judge | None:
     return replace(judge, shooting=shooting, temper=least_temper(shooting), is_lenient=True)
 
 
-def miss(judge: Judge, candidate: ScoredSystem) -> float:
+def miss(judge: SystemScorer, candidate: ScoredSystem) -> float:
     """The root mean square of its residuals, in discrepancies."""
     courses, moving = judge.shooting.courses, judge.shooting.is_noisy
     errors = (candidate.fit.values - courses.X)[:, moving] / courses.spreads[moving]

@@ -10,7 +10,7 @@ from itertools import combinations, product
 
 from eqseek.dynamics.search.moves import ALIKE
 from eqseek.dynamics.search.prices import Known, Prices
-from eqseek.dynamics.search.stepwise import Scored
+from eqseek.dynamics.search.stepwise import ScoredRate
 from eqseek.dynamics.search.terms import Shape, Term, TermSum
 from eqseek.dynamics.search.unknowns import Equations
 
@@ -33,17 +33,17 @@ def is_polynomial(equation: TermSum) -> bool:
     return all(term.is_polynomial for term in equation.terms)
 
 
-def polynomials(ranked: Sequence[Scored]) -> Sequence[Scored]:
+def polynomials(ranked: Sequence[ScoredRate]) -> Sequence[ScoredRate]:
     """Or all, if there are none."""
     return [each for each in ranked if is_polynomial(each.equation)] or ranked
 
 
-def leaders(ranked: Sequence[Scored]) -> list[Scored]:
+def leaders(ranked: Sequence[ScoredRate]) -> list[ScoredRate]:
     """The best at each temper."""
     return [min(ranked, key=partial(_tempered, temper)) for temper in TEMPERS]
 
 
-def promising(ranked: Sequence[Scored], depth: int) -> list[Scored]:
+def promising(ranked: Sequence[ScoredRate], depth: int) -> list[ScoredRate]:
     """Of the equations for one unknown, from the best: those to try with the others held."""
     best = ranked[0]
     kept = [each for each in ranked[: BEST * depth] if each.length < best.length + MARGIN]
@@ -56,18 +56,20 @@ def promising(ranked: Sequence[Scored], depth: int) -> list[Scored]:
     return list(dict.fromkeys([*kept, *leaders(ranked)]))
 
 
-def _tempered(temper: float, scored: Scored) -> float:
+def _tempered(temper: float, scored: ScoredRate) -> float:
     return temper * scored.nll + scored.cost
 
 
-def assembled(proposed: Sequence[Sequence[Scored]]) -> list[Equations]:
+def assembled(proposed: Sequence[Sequence[ScoredRate]]) -> list[Equations]:
     """Each unknown's best at each temper, and each one's best polynomial."""
     plain = map(polynomials, proposed)
     lines = [*zip(*map(leaders, proposed), strict=True), *zip(*map(leaders, plain), strict=True)]
     return [tuple(each.equation for each in line) for line in lines]
 
 
-def holders(ranked: Sequence[Scored]) -> dict[tuple[Shape, bool], tuple[Scored, Term, float]]:
+def holders(
+    ranked: Sequence[ScoredRate],
+) -> dict[tuple[Shape, bool], tuple[ScoredRate, Term, float]]:
     """For each term and sign, the best equation that has it; with the term and its coefficient."""
     return {
         (term.shape, coefficient > 0): (scored, term, coefficient)
@@ -77,7 +79,7 @@ def holders(ranked: Sequence[Scored]) -> dict[tuple[Shape, bool], tuple[Scored, 
 
 
 def sharing(
-    system: Equations, proposed: Sequence[Sequence[Scored]], prices: Sequence[Prices]
+    system: Equations, proposed: Sequence[Sequence[ScoredRate]], prices: Sequence[Prices]
 ) -> Iterator[Equations]:
     """With two equations changed at once, to share a term that neither could afford alone."""
     found, held = [], list(map(holders, proposed))

@@ -22,7 +22,7 @@ from eqseek.dynamics.search.assembly import (
     sharing,
     with_equations,
 )
-from eqseek.dynamics.search.judge import Judge
+from eqseek.dynamics.search.judge import SystemScorer
 from eqseek.dynamics.search.projection import LinearProblem
 from eqseek.dynamics.search.proposals import (
     Assignment,
@@ -32,7 +32,7 @@ from eqseek.dynamics.search.proposals import (
     search_monomials,
 )
 from eqseek.dynamics.search.ranking import Budget, Ranking, structure_of
-from eqseek.dynamics.search.stepwise import Scored
+from eqseek.dynamics.search.stepwise import ScoredRate
 from eqseek.dynamics.search.terms import TermSum
 from eqseek.dynamics.search.unknowns import Equations, Unknowns
 from eqseek.result.record import Stop
@@ -65,7 +65,7 @@ class Search:
         nothing = (TermSum(),) * len(unknowns.prices)
         self.drafts: Equations = nothing  # the regressions' own best
         posed = unknowns.pose(nothing, None, False, self._deadline(PROPOSING / 2))
-        judge = Judge.of(courses, unknowns, posed)
+        judge = SystemScorer.of(courses, unknowns, posed)
         self.ranking = Ranking(judge, unknowns, executor, budget)
         self.simpler: Ranking | None = None  # under a lenient judge, if the rows call for one
         self._propose(posed, nothing, GLANCE, 1)
@@ -155,7 +155,7 @@ class Search:
 
     def _propose(
         self, posed: Sequence[LinearProblem], about: Equations, plan: Plan, depth: int
-    ) -> list[list[Scored]]:
+    ) -> list[list[ScoredRate]]:
         """For each unknown, equations from the best."""
         budget, options, waits = self.budget, self.budget.options, []
         share = min(PROPOSING * budget.work_left / len(posed) / sum(plan.values()), 1)

@@ -12,7 +12,7 @@ import numpy as np
 
 from eqseek.data.dataset import Array
 from eqseek.dynamics.search.assembly import with_equations
-from eqseek.dynamics.search.judge import Judge
+from eqseek.dynamics.search.judge import SystemScorer
 from eqseek.dynamics.search.library import monomials
 from eqseek.dynamics.search.terms import Term, TermSum, times
 from eqseek.dynamics.search.unknowns import Equations
@@ -23,7 +23,7 @@ MOST_QUADRATIC = 30  # constants of a system that has every term of the second d
 RIDGE = 1e-4  # of a term's size: keeps terms that the trajectory cannot tell apart from cancelling
 
 
-def exchanges(equations: Equations, judge: Judge) -> Iterator[Equations]:
+def exchanges(equations: Equations, judge: SystemScorer) -> Iterator[Equations]:
     for k, (equation, prices) in enumerate(zip(equations, judge.prices, strict=True)):
         terms = equation.merged.terms
         new = (Term(each) for each in sorted(monomials(prices.columns, 2), key=prices.of_monomial))
@@ -38,7 +38,7 @@ def exchanges(equations: Equations, judge: Judge) -> Iterator[Equations]:
                 yield with_equations(equations, {k: found})
 
 
-def quadratic(equations: Equations, judge: Judge) -> Equations | None:
+def quadratic(equations: Equations, judge: SystemScorer) -> Equations | None:
     """The nearest system with every term of the second degree; None if that is too large."""
     terms = [list(map(Term, monomials(prices.columns, 2))) for prices in judge.prices]
     if sum(map(len, terms)) > min(MOST_QUADRATIC, judge.shooting.courses.count / 3):

@@ -51,7 +51,7 @@ class ScoredSystem(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class SystemScorer:
     """All that a length depends on. Lengths compare only under one judge."""
 
     shooting: Shooting
@@ -63,14 +63,16 @@ class Judge:
     is_lenient: bool = False  # then the noise keeps its levels, and a trajectory may not break
 
     @staticmethod
-    def of(courses: TimeCourses, unknowns: Unknowns, posed: Sequence[LinearProblem]) -> Judge:
+    def of(
+        courses: TimeCourses, unknowns: Unknowns, posed: Sequence[LinearProblem]
+    ) -> SystemScorer:
         tables = [(each.X, each.values) for each in posed]
-        return Judge(
+        return SystemScorer(
             Shooting(courses), unknowns.prices, tables, unknowns.units, unknowns.may_be_stiff
         )
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Judge, tuple(getattr(self, field.name) for field in fields(self))
+        return SystemScorer, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def _plausibilities(self) -> list[Plausibility]:
@@ -170,7 +172,7 @@ def _digits_cost(values: Array, root: Array) -> float:
 
 def assess_all(
     _: object,
-    judge: Judge,
+    judge: SystemScorer,
     batch: Sequence[tuple[Equations, System]],
     near: Array | None,
     bar: float,

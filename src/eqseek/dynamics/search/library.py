@@ -31,7 +31,7 @@ def monomials(columns: Sequence[int], degree: int) -> list[Powers]:
     ]
 
 
-class Columns:
+class Regressors:
     """Terms, with the unit vector that the regression maps each to. Like terms are adjacent."""
 
     def __init__(
@@ -42,7 +42,7 @@ class Columns:
         self._monomials = evaluate_all([Term(each).formula for each in powers], regression.X)
         self._factors = evaluate_all([Term((), each).formula for each in factors], regression.X)
 
-    def select(self, pairs: Array, costs: Array) -> Columns:
+    def select(self, pairs: Array, costs: Array) -> Regressors:
         """Keep some pairs of a monomial and a factor, given in the order of their places."""
         values = self._monomials[pairs[:, 0]] * self._factors[pairs[:, 1]]
         vectors = values @ self._regression.matrix.T
@@ -120,7 +120,7 @@ class Library:
             ]
         return found
 
-    def _selected(self, powers: list[Powers], factors: list[Factor | None]) -> Columns:
+    def _selected(self, powers: list[Powers], factors: list[Factor | None]) -> Regressors:
         prices, known = self._prices, self._known
         own = np.array([prices.of_monomial(each) for each in powers])
         rest = np.array([prices.of_factor(each, known) if each else 0.0 for each in factors])
@@ -143,18 +143,18 @@ class Library:
         for place in np.flatnonzero(is_seen | (pairs[:, 1] == 0) | prices.is_ruled).tolist():
             monomial, factor = pairs[place].tolist()
             costs[place] = prices.of_term(Term(powers[monomial], factors[factor]), known)
-        return Columns(self._regression, powers, factors).select(pairs, costs)
+        return Regressors(self._regression, powers, factors).select(pairs, costs)
 
-    def sharing(self, factors: Sequence[Factor]) -> Columns:
+    def sharing(self, factors: Sequence[Factor]) -> Regressors:
         """Further terms with these very factors, as over a common denominator."""
         pairs = np.argwhere(np.ones((len(self.multipliers), len(factors))))
         costs = np.array([self._prices.of_monomial(each) for each in self.multipliers])
-        columns = Columns(self._regression, self.multipliers, factors)
+        columns = Regressors(self._regression, self.multipliers, factors)
         columns.select(pairs, costs[pairs[:, 0]]).inner[:] = 0
         return columns
 
 
-def scores(columns: Columns, span: Array, regression: LinearProblem) -> tuple[Array, Array]:
+def scores(columns: Regressors, span: Array, regression: LinearProblem) -> tuple[Array, Array]:
     """With each term added: the squares, and a rough description length."""
     rows, squares = len(regression.target), float(span[-1] @ span[-1])
     left = np.maximum(squares - columns.gains(span), 1e-12 * squares)

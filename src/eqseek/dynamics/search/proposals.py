@@ -21,7 +21,7 @@ from eqseek.dynamics.search.expansion import terms_of
 from eqseek.dynamics.search.library import Library
 from eqseek.dynamics.search.prices import Prices
 from eqseek.dynamics.search.projection import LinearProblem
-from eqseek.dynamics.search.stepwise import Pool, Scored, Stepwise
+from eqseek.dynamics.search.stepwise import RatePool, RateSearch, ScoredRate
 from eqseek.dynamics.search.terms import TermSum, form_of
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
@@ -53,7 +53,7 @@ class Assignment(NamedTuple):
 
 
 class Proposed(NamedTuple):
-    ranked: list[Scored]  # the best first
+    ranked: list[ScoredRate]  # the best first
     work: int
 
 
@@ -63,11 +63,11 @@ def search_monomials(context: object, task: Assignment) -> Proposed:
 
 def search_library(_: object, task: Assignment, is_rich: bool = True) -> Proposed:
     deadline = time.monotonic() + task.seconds
-    pool = Pool(task.regression, task.prices, task.others)
+    pool = RatePool(task.regression, task.prices, task.others)
     lent = (term.factor for each in (*task.others, *task.seeds[:1]) for term in each.terms)
     factors = list(dict.fromkeys(filter(None, lent)))
     library = Library(task.regression, task.prices, pool.known, factors, is_rich)
-    Stepwise(pool, library).run(task.seeds, task.work, deadline)
+    RateSearch(pool, library).run(task.seeds, task.work, deadline)
     return Proposed(_kept(pool, task), max(pool.work, 1))
 
 
@@ -81,7 +81,7 @@ def search_freely(_: object, task: Assignment) -> Proposed:
         formulas, work = _propose(data, own, task, time.monotonic() + (1 - JUDGING) * task.seconds)
     except InputError:  # the estimated rates overflow, or there is no column to read
         return Proposed([], 1)
-    pool = Pool(task.regression, prices, task.others)
+    pool = RatePool(task.regression, prices, task.others)
     for formula in takewhile(lambda _: time.monotonic() < deadline, formulas):
         lifted = formula.with_columns(dict(enumerate(columns)))
         pool.fit(terms_of(lifted, task.regression.X, prices.width), promise=0.0)
@@ -124,7 +124,7 @@ def _propose(
     return [*admitted, *found], state.snapshot.evaluations
 
 
-def _kept(pool: Pool, task: Assignment) -> list[Scored]:
+def _kept(pool: RatePool, task: Assignment) -> list[ScoredRate]:
     """Those that a system may use, from the best."""
     size, max_size = pool.prices.rules.functions.size, task.max_size
     ranked = [

@@ -10,7 +10,13 @@ from dataclasses import dataclass, replace
 from eqseek.dynamics.fit import Ranked
 from eqseek.dynamics.options import SearchOptions
 from eqseek.dynamics.search.exchanges import exchanges, quadratic
-from eqseek.dynamics.search.judge import Judge, ScoredSystem, assess_all, correlation, temper_for
+from eqseek.dynamics.search.judge import (
+    ScoredSystem,
+    SystemScorer,
+    assess_all,
+    correlation,
+    temper_for,
+)
 from eqseek.dynamics.search.moves import Move, Neighbourhood, with_ties
 from eqseek.dynamics.search.terms import tidied
 from eqseek.dynamics.search.unknowns import Equations, Unknowns
@@ -49,7 +55,7 @@ class Ranking:
     """Under one judge."""
 
     def __init__(
-        self, judge: Judge, unknowns: Unknowns, executor: Executor, budget: Budget
+        self, judge: SystemScorer, unknowns: Unknowns, executor: Executor, budget: Budget
     ) -> None:
         self.judge, self._unknowns, self._executor, self._budget = judge, unknowns, executor, budget
         self.ranked: list[ScoredSystem] = []

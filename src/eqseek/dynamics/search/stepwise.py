@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqseek.dynamics.search.library import Columns, Library, monomials, scores
+from eqseek.dynamics.search.library import Library, Regressors, monomials, scores
 from eqseek.dynamics.search.prices import Known, Prices, strengths_cost
 from eqseek.dynamics.search.projection import LinearProblem, Projector
 from eqseek.dynamics.search.terms import Factor, Term, TermSum
@@ -30,7 +30,7 @@ BASE_SHARE = 0.3  # of the steps, at most: those from small polynomials, whateve
 LEADERS = 3  # equations, in each sweep, whose every term is swapped
 
 
-class Scored(NamedTuple):
+class ScoredRate(NamedTuple):
     equation: TermSum
     squares: float
     nll: float
@@ -42,7 +42,7 @@ class Scored(NamedTuple):
         return list(dict.fromkeys(term.factor for term in self.equation.terms if term.factor))
 
 
-class Pool:
+class RatePool:
     """The best fit so far of each form that was tried for one equation."""
 
     def __init__(
@@ -50,11 +50,11 @@ class Pool:
     ) -> None:
         self.regression, self.prices, self.known = regression, prices, Known.of(others)
         self.projector, self.work = Projector(regression), 0
-        self.fits: dict[object, Scored] = {}
+        self.fits: dict[object, ScoredRate] = {}
         self._failed: set[object] = set()
         self.most_constants = max(len(regression.target) - 2, 1)
 
-    def fit(self, terms: Sequence[Term], promise: float = math.inf) -> Scored | None:
+    def fit(self, terms: Sequence[Term], promise: float = math.inf) -> ScoredRate | None:
         """A form is fitted again only if this start has a `promise` of fewer squares."""
         terms = list(dict.fromkeys(terms))
         key = _key(terms)
@@ -72,25 +72,25 @@ class Pool:
         count = len(found.strengths)
         cost += strengths_cost(found.strengths, self.regression.level(found.squares, count))
         nll = self.regression.nll(found.squares, count)
-        new = Scored(found.equation, found.squares, nll, cost, nll + cost)
+        new = ScoredRate(found.equation, found.squares, nll, cost, nll + cost)
         if old is None or new.length < old.length:
             self.fits[key] = new
         return self.fits[key]
 
-    def ranked(self) -> list[Scored]:
+    def ranked(self) -> list[ScoredRate]:
         return sorted(self.fits.values(), key=attrgetter("length"))
 
-    def without_each(self, scored: Scored) -> list[Scored]:
+    def without_each(self, scored: ScoredRate) -> list[ScoredRate]:
         terms = scored.equation.terms
         found = (self.fit(terms[:k] + terms[k + 1 :]) for k in range(len(terms)))
         return [each for each in found if each]
 
-    def prune(self, scored: Scored | None) -> None:
+    def prune(self, scored: ScoredRate | None) -> None:
         """Backward elimination."""
         while scored and scored.equation.terms:
             scored = min(self.without_each(scored), key=lambda each: each.length, default=None)
 
-    def snap(self, scored: Scored) -> None:
+    def snap(self, scored: ScoredRate) -> None:
         for factor in scored.factors:
             for new in snapped(factor):
                 self.fit(replaced(scored.equation.terms, factor, new))
@@ -101,8 +101,8 @@ def _key(terms: Sequence[Term]) -> tuple[object, int]:
     return tuple(sorted([term.shape for term in terms])), len(inner)
 
 
-class Stepwise:
-    def __init__(self, pool: Pool, library: Library) -> None:
+class RateSearch:
+    def __init__(self, pool: RatePool, library: Library) -> None:
         self.pool, self.library = pool, library
         self._extended: set[object] = set()
         self._varied: set[object] = set()
@@ -165,7 +165,7 @@ class Stepwise:
                 self._extend(rest)
                 yield
 
-    def _extend(self, scored: Scored | None) -> list[Scored]:
+    def _extend(self, scored: ScoredRate | None) -> list[ScoredRate]:
         if scored is None or not _is_new(scored, self._extended):
             return []
         pool, terms, columns = self.pool, scored.equation.terms, self.library.columns
@@ -182,13 +182,13 @@ class Stepwise:
         return [each for each in found if each]
 
     def _trials(
-        self, columns: Columns, span: np.ndarray, groups: list[tuple[np.ndarray, int]]
+        self, columns: Regressors, span: np.ndarray, groups: list[tuple[np.ndarray, int]]
     ) -> list[tuple[Term, float]]:
         squares, lengths = scores(columns, span, self.pool.regression)
         places = [k for among, count in groups for k in columns.best(lengths, among, count)]
         return [(columns.term(k), float(squares[k])) for k in places]
 
-    def _vary(self, scored: Scored) -> None:
+    def _vary(self, scored: ScoredRate) -> None:
         if not _is_new(scored, self._varied):
             return
         pool = self.pool
@@ -199,7 +199,7 @@ class Stepwise:
                     pool.without_each(wider)
 
 
-def _is_new(scored: Scored, seen: set[object]) -> bool:
+def _is_new(scored: ScoredRate, seen: set[object]) -> bool:
     count = len(seen)
     seen.add((_key(scored.equation.terms), scored.squares))
     return len(seen) > count

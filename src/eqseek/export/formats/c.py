@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from eqseek.export import levels
-from eqseek.export.dialect import Definition, Dialect
+from eqseek.export.dialect import Dialect, FunctionSource
 from eqseek.export.listing import Listing, remark
 from eqseek.expression.names import FUNCTIONS
 from eqseek.expression.operators import Operator
@@ -48,7 +48,7 @@ def _dialect(listing: Listing) -> Dialect:
     return Dialect("c", number, function, has_steps=True, has_lambertw=False, respell=respell)
 
 
-def _definition(function: Definition, real: str) -> list[str]:
+def _definition(function: FunctionSource, real: str) -> list[str]:
     arguments = ", ".join(f"{real} {name}" for name in function.arguments)
     body = [f"    const {real} {name} = {value};" for name, value in function.steps]
     head = f"static {real} {function.name}({arguments})"

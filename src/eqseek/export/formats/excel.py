@@ -18,7 +18,7 @@ from eqseek.data.time_axis import TimeAxis
 from eqseek.errors import InputError
 from eqseek.export import levels
 from eqseek.export.dialect import Dialect
-from eqseek.export.listing import Entry, Listing
+from eqseek.export.listing import ListedConstant, Listing
 from eqseek.kernels.evaluate import evaluate
 from eqseek.result.record import Result
 
@@ -58,7 +58,7 @@ def _formulas(listing: Listing, row: int, constants: list[str]) -> list[str]:
 
 
 def _by_label(
-    listing: Listing, entry: Entry, row: int, labels: list[str], values: list[str]
+    listing: Listing, entry: ListedConstant, row: int, labels: list[str], values: list[str]
 ) -> str:
     """Unlike a look-up, this minds case and wildcards. An unknown label gives #VALUE!."""
     if len(values) == 1:
@@ -78,7 +78,7 @@ def write(listing: Listing) -> str:
 
 
 def _from_sheet(
-    listing: Listing, entry: Entry, row: int, place: tuple[list[str], list[str]]
+    listing: Listing, entry: ListedConstant, row: int, place: tuple[list[str], list[str]]
 ) -> str:
     """A lookup goes by ranges, since its levels may be too many to list."""
     if not entry.category:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from eqseek.export import levels
-from eqseek.export.dialect import Definition, Dialect
+from eqseek.export.dialect import Dialect, FunctionSource
 from eqseek.export.listing import Listing, Names, remark
 from eqseek.expression.names import FUNCTIONS
 
@@ -32,7 +32,7 @@ def _dialect(listing: Listing) -> Dialect:
     return replace(dialect, number=listing.number, respell=lambda text: text.replace("d0", ".0"))
 
 
-def _definition(function: Definition, real: str) -> list[str]:
+def _definition(function: FunctionSource, real: str) -> list[str]:
     name, arguments = function.name, ", ".join(function.arguments)
     body = [f"{real}, intent(in) :: {arguments}"]
     body += [f"{real} :: {each}" for each in (name, *(step for step, _ in function.steps))]

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from eqseek.export.autodiff import ArraySource, Library
+from eqseek.export.autodiff import ArraySource, Framework
 from eqseek.export.listing import Listing, remark
 
 HAS_FLOAT32 = True
-_JAX = Library(
+_JAX = Framework(
     module="jnp",
     held="jax.lax.stop_gradient({0})",
     array="jnp.asarray({0}, jnp.{1})",

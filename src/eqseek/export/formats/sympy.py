@@ -9,7 +9,7 @@ import math
 
 from eqseek.export import levels
 from eqseek.export.dialect import Dialect
-from eqseek.export.listing import Entry, Listing
+from eqseek.export.listing import ListedConstant, Listing
 from eqseek.expression.numerals import as_fraction
 
 
@@ -24,7 +24,7 @@ def _number(value: float) -> str:
     )
 
 
-def _constant(entry: Entry) -> str:
+def _constant(entry: ListedConstant) -> str:
     """The groups are numbered from zero."""
     first, *others = (constant.value for constant in entry.values)
     if not others:

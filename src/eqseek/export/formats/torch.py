@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from eqseek.export.autodiff import ArraySource, Library
+from eqseek.export.autodiff import ArraySource, Framework
 from eqseek.export.listing import DEFAULT_NAME, Listing, remark
 
 HAS_FLOAT32 = True
@@ -12,7 +12,7 @@ _RESERVED = r"""torch self super T_destination apply bfloat16 buffers call_super
 compile cpu cuda double dump_patches eval float forward half ipu modules mtia parameters to train
 training type xpu zero_grad requires_grad_ share_memory to_empty extra_repr add_module state_dict
 load_state_dict (get|set)_(buffer|parameter|submodule|extra_state) (named|register)_[a-z_]+"""
-_TORCH = Library(
+_TORCH = Framework(
     module="torch",
     held="{0}.detach()",
     array="torch.as_tensor({0}, dtype=torch.{1})",

@@ -20,7 +20,7 @@ from eqseek.expression.stored_lookups import Levels, parse_stored
 from eqseek.expression.text import to_text
 from eqseek.model.model import Candidate, Model
 from eqseek.run.checkpoint.memory import Memory, SampleRows
-from eqseek.search.subproblems.views import Part
+from eqseek.search.subproblems.views import ViewMemory
 
 CHECKPOINT = Kind("checkpoint", 1, "choose another path", "delete it to start afresh")
 
@@ -100,9 +100,9 @@ def _memory(stored: _Checkpoint) -> Memory:
     )  # fmt: skip
 
 
-def _part(stored: _Part) -> Part:
+def _part(stored: _Part) -> ViewMemory:
     symbols = unnamed(stored.columns)
-    return Part(stored.columns, tuple(_restore(each, symbols) for each in stored.formulas))
+    return ViewMemory(stored.columns, tuple(_restore(each, symbols) for each in stored.formulas))
 
 
 def _store(found: Candidate, symbols: Sequence[str], length: float | None = None) -> _Formula:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from eqseek.expression.formula import Formula
 from eqseek.model.model import Candidate
 from eqseek.result.record import Result
-from eqseek.search.subproblems.views import Part
+from eqseek.search.subproblems.views import ViewMemory
 
 
 class SampleRows(NamedTuple):
@@ -30,7 +30,7 @@ class Memory:
     leads: tuple[Formula, ...] = ()  # other good candidates
     rows: SampleRows = SampleRows()  # noqa: RUF009
     chains: tuple[int, ...] = ()  # that each proposer has begun
-    parts: tuple[Part, ...] = ()  # such as the formulas of unknown functions
+    parts: tuple[ViewMemory, ...] = ()  # such as the formulas of unknown functions
 
     @staticmethod
     def of(result: Result) -> Memory:

@@ -14,7 +14,7 @@ from eqseek.objectives import objectives_for
 from eqseek.objectives.binomial import Binomial
 from eqseek.search.subproblems.borrowed import Borrowed
 from eqseek.search.subproblems.delegate import Delegate, Make, SubproblemCache
-from eqseek.search.subproblems.functions import Functions
+from eqseek.search.subproblems.functions import FunctionViews
 from eqseek.search.subproblems.groups import Experiments
 from eqseek.search.subproblems.log_odds import LOGISTIC, Proportions
 from eqseek.search.subproblems.views import Views
@@ -24,7 +24,7 @@ from eqseek.selection.proposer import Problem, Proposer
 def views_of(problem: Problem) -> Views | None:
     """None if the problem is plain already."""
     if problem.template:
-        return Functions(problem, problem.template)
+        return FunctionViews(problem, problem.template)
     if problem.data.category_columns:
         from eqseek.search.subproblems.categories import CategoryViews
 

@@ -28,7 +28,7 @@ from eqseek.search.subproblems.initial_surrogate import (
     named_slots,
     outer_model,
 )
-from eqseek.search.subproblems.views import RESTART, Drafts, Part, View, Views
+from eqseek.search.subproblems.views import RESTART, Drafts, View, ViewMemory, Views
 from eqseek.selection.proposer import Problem
 
 Bodies = dict[str, Formula]
@@ -36,7 +36,7 @@ Bodies = dict[str, Formula]
 NEWTON_STEPS = 8
 
 
-class Functions(Views):
+class FunctionViews(Views):
     def __init__(self, problem: Problem, template: Template) -> None:
         super().__init__(problem)
         self.template, self.names = template, list(template.functions)
@@ -86,7 +86,7 @@ class Functions(Views):
         table[:, named] = outer.table
         return model.with_table(table, [named[slot] for slot in outer.local])
 
-    def resumed(self, parts: Sequence[Part]) -> list[Candidate]:
+    def resumed(self, parts: Sequence[ViewMemory]) -> list[Candidate]:
         """The parts are for each function in turn."""
         found: list[Candidate] = []
         count, widths = len(self.names), list(self.template.functions.values())
@@ -122,13 +122,13 @@ class Functions(Views):
         return replace(table, noise=data.noise if is_open else Weighted().kind, rules=rules)
 
 
-def parts_of(template: Template | None, formulas: Sequence[Formula]) -> tuple[Part, ...]:
+def parts_of(template: Template | None, formulas: Sequence[Formula]) -> tuple[ViewMemory, ...]:
     """What `Functions.resumed` would make these formulas from."""
     if template is None:
         return ()
     bodies = [found[0] for found in map(template.split, formulas) if found]
     widths = template.functions.items()
-    return tuple(Part(width, tuple(each[name] for each in bodies)) for name, width in widths)
+    return tuple(ViewMemory(width, tuple(each[name] for each in bodies)) for name, width in widths)
 
 
 def _targets(state: State, own: list[int], data: Dataset) -> tuple[Array, Array, Array]:
@@ -150,7 +150,7 @@ class _Function(View):
     is_drafted = True
 
     def __init__(
-        self, data: Dataset, whole: Functions, name: str, outer: Model, held: Bodies | None
+        self, data: Dataset, whole: FunctionViews, name: str, outer: Model, held: Bodies | None
     ) -> None:
         """With none `held`, the other functions are their drafts."""
         super().__init__(data)

@@ -21,7 +21,7 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.lookups import collapse, level_slots, lookup, lookups, with_parts
 from eqseek.model.model import Model
 from eqseek.objectives.objective import Objective
-from eqseek.search.subproblems.level_tests import LevelRows, Span
+from eqseek.search.subproblems.level_tests import LevelRows, TangentSpace
 from eqseek.selection.levels import rough_price
 from eqseek.selection.scorer import Scorer
 
@@ -90,7 +90,7 @@ class LevelEffects:
         values, slopes = solver.slopes(model)
         target, weights = objective.working(data, values, len(slopes))
         weights = weights / solver.scatter(model, objective).level
-        span = Span(fitted.formula, slopes, weights, self._rows)
+        span = TangentSpace(fitted.formula, slopes, weights, self._rows)
         residuals = span.outside((target - values) * weights)
         squares, ways = float(residuals @ residuals), []
         lacking = [j for j in self._required if j not in fitted.formula.columns][:1]

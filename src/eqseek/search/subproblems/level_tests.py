@@ -28,7 +28,7 @@ class LevelRows:
         return np.asarray(np.add.reduceat(lines[..., self._order], self._starts, axis=-1))
 
 
-class Span:
+class TangentSpace:
     """An orthonormal basis for the directions in which a formula's constants move the rows.
 
     The levels of one category share no row, so one line holds a direction for each of them.

@@ -21,7 +21,7 @@ Lengths = Callable[[list[Formula]], list[tuple[float, Formula]]]  # of descripti
 RESTART = 0.4  # the chance that a strategy takes its first turn again, on a table that has changed
 
 
-class Part(NamedTuple):
+class ViewMemory(NamedTuple):
     """Formulas over a view's columns, as a checkpoint keeps them."""
 
     columns: int
@@ -81,7 +81,7 @@ class Views:
     def openings(self) -> list[Candidate]:
         return []
 
-    def resumed(self, parts: Sequence[Part]) -> list[Candidate]:
+    def resumed(self, parts: Sequence[ViewMemory]) -> list[Candidate]:
         """Candidates from a checkpoint, the latest first. Any further columns were constants."""
         width = self.data.X.shape[1]
         return [

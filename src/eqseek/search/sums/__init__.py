@@ -13,7 +13,7 @@ import numpy as np
 from eqseek.expression.formula import Formula
 from eqseek.model.sums import SCALES, is_long_sum
 from eqseek.search.subproblems.level_effects import LevelEffects
-from eqseek.search.sums.moves import Moves
+from eqseek.search.sums.moves import SumMoves
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Proposal, Proposer, Snapshot, Task
 from eqseek.selection.scorer import Scorer
@@ -42,8 +42,8 @@ class Sums:
         self._problem, self._columns = problem, UsableColumns(data.blanked(codes))
 
     @cached_property
-    def _moves(self) -> Moves:
-        return Moves(Scorer(self._problem.data), self._problem, self._columns)
+    def _moves(self) -> SumMoves:
+        return SumMoves(Scorer(self._problem.data), self._problem, self._columns)
 
     def streams(self, evaluations: int) -> int:
         return 1

@@ -33,7 +33,7 @@ WEAK = 2.0  # a chi-square for each node, below which a term may not repay its c
 DROPPING = 0.6  # the chance that a task begins by dropping a term
 
 
-class Moves:
+class SumMoves:
     def __init__(self, scorer: Scorer, problem: Problem, columns: UsableColumns) -> None:
         self.scorer, self._objective, self._data = scorer, scorer.objectives[0], scorer.data
         self._room, self._operators = problem.max_size, problem.operators

@@ -21,9 +21,9 @@ from eqseek.kernels.evaluate import evaluate
 from eqseek.kernels.least_squares import fit_formulas
 from eqseek.search.context import PreparedProblem
 from eqseek.search.strategies import STRATEGIES
-from eqseek.search.strategies.approximation.moves import Editor, Terms, weight
+from eqseek.search.strategies.approximation.moves import CandidateTerms, Editor, weight
 from eqseek.search.strategies.approximation.rationals import JOINS, rationals
-from eqseek.search.strategies.approximation.table import MOST_COLUMNS, Table
+from eqseek.search.strategies.approximation.table import MOST_COLUMNS, TargetSample
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Problem, Proposal, Proposer, Snapshot, Task
 
@@ -46,7 +46,7 @@ _OUTERS = (
 )  # fmt: skip
 
 
-class Entry(NamedTuple):
+class Approximant(NamedTuple):
     error: float
     formula: Formula
     is_edited: bool = False
@@ -57,11 +57,11 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Chain:
-    table: Table
-    terms: Terms
+    table: TargetSample
+    terms: CandidateTerms
     price: float
-    entries: tuple[Entry, ...]
-    bar: tuple[Entry, ...]  # what the run already has
+    entries: tuple[Approximant, ...]
+    bar: tuple[Approximant, ...]  # what the run already has
     fits: int = 0
 
 
@@ -79,7 +79,7 @@ class Approximation:
         return QUOTA
 
     def propose(self, task: Task) -> Proposal:
-        rng, work, new = np.random.default_rng(task.seed), 0, list[Entry]()
+        rng, work, new = np.random.default_rng(task.seed), 0, list[Approximant]()
         chain, waiting = (task.state, []) if task.state else self._begin(task, rng)
         while work < task.quota:
             limit = self._limit(chain, task.snapshot.pick)
@@ -104,8 +104,8 @@ class Approximation:
         """A chain, and the formulas that it starts from."""
         now, usable = task.snapshot, self.problem.columns
         columns = list(usable.frame(now.pick.formula.columns, rng, False).columns)[:MOST_COLUMNS]
-        table = Table.of(self.problem.data, columns, rng)
-        terms = Terms.of(table.terms(self.operators, rng) or table.inputs, table)
+        table = TargetSample.of(self.problem.data, columns, rng)
+        terms = CandidateTerms.of(table.terms(self.operators, rng) or table.inputs, table)
         known = [untied(each) for each in (*now.leads, now.pick.formula)]
         bar = tuple(e for e in _fitted(known, table, FIRST_STEPS) if table.has_roots(e.formula))
         price = rng.uniform(*PRICES) * (ONWARD if task.turn % 4 == 3 else 1)
@@ -140,7 +140,7 @@ class Approximation:
         sizes += [] if pick.nll else [len(pick.formula)]
         return min(min(sizes, default=10_000) + OVERSHOOT, self.problem.original.max_size)
 
-    def _enter(self, chain: Chain, formulas: Sequence[Formula]) -> tuple[Chain, list[Entry]]:
+    def _enter(self, chain: Chain, formulas: Sequence[Formula]) -> tuple[Chain, list[Approximant]]:
         """Fit them, and keep those that are among the best of their size."""
         entries, entered, most = list(chain.entries), [], self.problem.data.most_constants
         fitted = _fitted(
@@ -176,15 +176,15 @@ def with_approximation(
     return [*others[:place], own, *others[place:]]
 
 
-def _fitted(formulas: Sequence[Formula], table: Table, steps: int) -> list[Entry]:
+def _fitted(formulas: Sequence[Formula], table: TargetSample, steps: int) -> list[Approximant]:
     if not formulas:
         return []
     fitted, squares = fit_formulas(formulas, table.rows, steps)
     pairs = zip(squares.tolist(), fitted, strict=True)
-    return [Entry(math.sqrt(loss), formula) for loss, formula in pairs if loss < math.inf]
+    return [Approximant(math.sqrt(loss), formula) for loss, formula in pairs if loss < math.inf]
 
 
-def _beaten(entry: Entry, others: Sequence[Entry]) -> int:
+def _beaten(entry: Approximant, others: Sequence[Approximant]) -> int:
     """By how many that are closer, and no larger. Fewer constants excuse a larger error."""
     size, count = len(entry.formula.code), len(entry.formula.constants)
     return sum(
@@ -194,14 +194,14 @@ def _beaten(entry: Entry, others: Sequence[Entry]) -> int:
     )
 
 
-def _next_parent(chain: Chain, limit: int, rng: np.random.Generator) -> Entry | None:
+def _next_parent(chain: Chain, limit: int, rng: np.random.Generator) -> Approximant | None:
     open_ = [e for e in chain.entries if not e.is_edited and len(e.formula) <= limit]
     return min(open_, key=lambda e: e.merit(chain.price) + 0.3 * rng.normal(), default=None)
 
 
-def _harvest(new: Sequence[Entry], chain: Chain) -> list[Entry]:
+def _harvest(new: Sequence[Approximant], chain: Chain) -> list[Approximant]:
     """Those that nothing beats; or, near the goal where minimax may reorder them, few do."""
-    found: list[Entry] = []
+    found: list[Approximant] = []
     for entry in sorted(new, key=lambda each: each.error):
         size = len(entry.formula)
         if any(e.error < WITHIN and len(e.formula) < size for e in (*chain.bar, *new)):

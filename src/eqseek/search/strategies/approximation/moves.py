@@ -18,7 +18,7 @@ from eqseek.expression.formula import FIXED, Formula
 from eqseek.expression.operators import BY_NAME, CONSTANT
 from eqseek.kernels.evaluate import evaluate_blocks
 from eqseek.search.strategies.approximation.nodes import Nodes, tidied
-from eqseek.search.strategies.approximation.table import Table, added_functions
+from eqseek.search.strategies.approximation.table import TargetSample, added_functions
 
 CONSTANT_WEIGHT = 1.5  # nodes that a fitted constant counts for, besides its own, among edits
 INSERTIONS, PRUNINGS, MUTATIONS = 18, 3, 4  # of one parent
@@ -52,21 +52,21 @@ def weight(formula: Formula) -> float:
     return len(formula) + CONSTANT_WEIGHT * len(formula.constants)
 
 
-class Terms(NamedTuple):
+class CandidateTerms(NamedTuple):
     formulas: Sequence[Formula]
     weights: Array
     values: Array
 
     @staticmethod
-    def of(formulas: Sequence[Formula], table: Table) -> Terms:
+    def of(formulas: Sequence[Formula], table: TargetSample) -> CandidateTerms:
         values = evaluate_blocks(formulas, table.rows.data)[:, : len(table.y)]
-        return Terms(formulas, np.array([weight(each) for each in formulas]), values)
+        return CandidateTerms(formulas, np.array([weight(each) for each in formulas]), values)
 
 
 class Editor:
     """One parent, made linear."""
 
-    def __init__(self, formula: Formula, table: Table, operators: frozenset[str]) -> None:
+    def __init__(self, formula: Formula, table: TargetSample, operators: frozenset[str]) -> None:
         self.nodes, self.operators, self.table = Nodes(formula), operators, table
         self.values, slopes = self.nodes.sensitivities(table.rows.data, len(table.y))
         self.slopes = np.nan_to_num(slopes * table.weights, posinf=0, neginf=0)
@@ -82,18 +82,18 @@ class Editor:
         self.residuals = residuals - self.basis @ (residuals @ self.basis)
         self.squares = float(self.residuals @ self.residuals) + 1e-300
 
-    def edits(self, terms: Terms, price: float, rng: np.random.Generator) -> list[Formula]:
+    def edits(self, terms: CandidateTerms, price: float, rng: np.random.Generator) -> list[Formula]:
         """`price` is the fall in the error's logarithm that a node must buy."""
         found = [*self._insertions(self._with_parts(terms), price, rng), *self._prunings(rng)]
         found += [self._mutation(rng) for _ in range(MUTATIONS)]
         return [each for each in found if each.operators <= self.operators]
 
-    def _with_parts(self, terms: Terms) -> Terms:
+    def _with_parts(self, terms: CandidateTerms) -> CandidateTerms:
         parts = self.nodes.parts
         own = [k for k, p in enumerate(parts) if p.name and len(p.formula) <= SHARED_SIZE]
         formulas = [parts[k].formula for k in own]
         weights = np.append(terms.weights, [weight(each) for each in formulas])
-        return Terms(
+        return CandidateTerms(
             [*terms.formulas, *formulas], weights, np.vstack([terms.values, self.values[own]])
         )
 
@@ -107,7 +107,7 @@ class Editor:
         return np.where(coefficients != 0, np.log(left) / 2, np.inf), coefficients
 
     def _insertions(
-        self, terms: Terms, price: float, rng: np.random.Generator
+        self, terms: CandidateTerms, price: float, rng: np.random.Generator
     ) -> Iterator[Formula]:
         lines = np.vstack([terms.values, 1 / terms.values, np.log(terms.values)])
         lines[~np.isfinite(lines).all(axis=1)] = 0

@@ -12,7 +12,7 @@ from eqseek.kernels.evaluate import differentiate, evaluate_blocks
 _NUDGE = Formula.constant(0.0)
 
 
-class Part(NamedTuple):
+class Subtree(NamedTuple):
     formula: Formula
     name: str  # of its last operator; empty for a leaf
     operands: tuple[int, ...]  # their places
@@ -22,18 +22,18 @@ class Nodes:
     """In postfix order, so the last is the whole."""
 
     def __init__(self, formula: Formula) -> None:
-        self.formula, self.parts, self.parents = formula, list[Part](), dict[int, int]()
+        self.formula, self.parts, self.parents = formula, list[Subtree](), dict[int, int]()
 
-        def add(part: Part) -> int:
+        def add(part: Subtree) -> int:
             self.parents.update(dict.fromkeys(part.operands, len(self.parts)))
             self.parts.append(part)
             return len(self.parts) - 1
 
         def branch(row: Operator, *places: int) -> int:
             whole = Formula.apply(row.name, *(self.parts[k].formula for k in places))
-            return add(Part(whole, row.name, places))
+            return add(Subtree(whole, row.name, places))
 
-        formula.fold(lambda node: add(Part(Formula.of([node]), "", ())), branch)
+        formula.fold(lambda node: add(Subtree(Formula.of([node]), "", ())), branch)
 
     def parent_name(self, place: int) -> str:
         return self.parts[self.parents[place]].name if place in self.parents else ""

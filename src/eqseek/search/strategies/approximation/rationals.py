@@ -14,7 +14,7 @@ from eqseek.data.dataset import Array
 from eqseek.expression.assembly import step
 from eqseek.expression.formula import Formula
 from eqseek.kernels.evaluate import evaluate, evaluate_all
-from eqseek.search.strategies.approximation.table import Table
+from eqseek.search.strategies.approximation.table import TargetSample
 
 REWEIGHTINGS, MOST_DEGREE, CLOSE = 4, 24, 0.4  # the last is an error, in tolerances
 # How a ratio u meets the skeleton v; and what the ratio must then be, given the target u.
@@ -26,7 +26,7 @@ Powers = tuple[int, ...]
 
 
 def rationals(
-    table: Table, bases: Sequence[Formula], skeleton: Formula, join: str, most_size: int
+    table: TargetSample, bases: Sequence[Formula], skeleton: Formula, join: str, most_size: int
 ) -> Iterator[Formula]:
     """Of rising degree in the bases, until one is close enough."""
     lines, y = evaluate_all(bases, table.X), table.y

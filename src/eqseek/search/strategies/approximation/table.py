@@ -32,7 +32,7 @@ DRAWS = 5  # of each family's own constant
 
 
 @dataclass(frozen=True)
-class Table:
+class TargetSample:
     """Its residuals are in tolerances, and its weights also divide by the root of the row count."""
 
     X: Array
@@ -44,7 +44,7 @@ class Table:
     roots: Array  # points at which a formula must be zero by its very form
 
     @staticmethod
-    def of(data: Dataset, columns: Sequence[int], rng: np.random.Generator) -> Table:
+    def of(data: Dataset, columns: Sequence[int], rng: np.random.Generator) -> TargetSample:
         assert data.tolerance is not None
         some = data.sample(CHECKED_ROWS)
         sizes = np.abs(some.y) if data.noise == "relative" else np.ones(len(some))
@@ -64,7 +64,7 @@ class Table:
         checked = to_blocks(some.X), some.y, weights / np.sqrt(len(some))
         used = [inputs[k] for k in columns]
         used += [Formula.variable(k) for k in columns if len(inputs[k]) > 1]
-        return Table(X, y, own, make_rows(X, y, own), checked, tuple(used), np.array(roots))
+        return TargetSample(X, y, own, make_rows(X, y, own), checked, tuple(used), np.array(roots))
 
     def has_roots(self, formula: Formula) -> bool:
         return not (len(self.roots) and evaluate(formula, self.roots).any())

@@ -20,8 +20,8 @@ from eqseek.model.breaks import SWITCHING, switches
 from eqseek.search.context import SearchContext
 from eqseek.search.evolution.episodes import Episode, count_terms
 from eqseek.search.strategies.regimes.amendments import Amendments
-from eqseek.search.strategies.regimes.judging import Judge
-from eqseek.search.strategies.regimes.segmentation import KINDS, Piece, Segments
+from eqseek.search.strategies.regimes.judging import PiecewiseScreen
+from eqseek.search.strategies.regimes.segmentation import KINDS, Piece, SegmentFits
 from eqseek.search.strategies.regimes.writing import BENDS, STRAIGHT, joined, jumping
 from eqseek.search.strategy import Opening, Strategy
 from eqseek.selection.proposer import Snapshot
@@ -56,7 +56,7 @@ class Regimes(Strategy):
         subsample = context.draw(SCANNED_ROWS, shifts=False)
         if context.turn % 2 == 0:
             subsample = subsample._replace(noise=context.noise)
-        judge, (frame, sample, noise) = Judge(context, subsample), subsample
+        judge, (frame, sample, noise) = PiecewiseScreen(context, subsample), subsample
         candidates = [each for each in context.known if each.operators & PIECEWISE][-3:]
         # A break that improved a poor fit may be needless beside a good branch.
         candidates += [
@@ -71,14 +71,14 @@ class Regimes(Strategy):
         for other in context.problem.noises if not context.turn else ():
             if other != noise:
                 subsample = subsample._replace(noise=other)
-                found += Judge(context, subsample).best(_segmented(context, subsample))
+                found += PiecewiseScreen(context, subsample).best(_segmented(context, subsample))
         return Opening(episode, tuple(found), EFFORT * (1 + (len(sample) == SCANNED_ROWS)))
 
 
 def _segmented(context: SearchContext, subsample: Subsample) -> Iterator[Formula]:
     """Simple pieces, along the column on which two of them fit best."""
     (frame, sample, _), weights = subsample, subsample.weights
-    scans = {j: Segments(sample.X[:, j], sample.y, weights) for j in frame.columns}
+    scans = {j: SegmentFits(sample.X[:, j], sample.y, weights) for j in frame.columns}
     j = min(scans, key=lambda j: scans[j].pairs.min())
     scan, column, origin = scans[j], Formula.variable(j), context.data.natural_origins[j]
     lengths, found = scan.pairs, list[tuple[Piece, ...]]()
@@ -97,7 +97,7 @@ def _segmented(context: SearchContext, subsample: Subsample) -> Iterator[Formula
 
 
 def _other_joins(
-    scan: Segments, best: Sequence[tuple[Piece, ...]], rng: np.random.Generator
+    scan: SegmentFits, best: Sequence[tuple[Piece, ...]], rng: np.random.Generator
 ) -> Iterator[tuple[Piece, ...]]:
     """The best jump may be far from the best join, and a scan knows only a few of the shapes."""
     usable = np.flatnonzero(np.isfinite(scan.pairs[1, 1]))

@@ -35,7 +35,7 @@ class _Trial(NamedTuple):
         return self.nll + self.cost
 
 
-class Judge:
+class PiecewiseScreen:
     def __init__(self, context: SearchContext, subsample: Subsample) -> None:
         (_, sample, noise), written = subsample, context.problem.format
         self._context, self._sample, self._noise = context, sample, noise

@@ -37,7 +37,7 @@ class Piece(NamedTuple):
     y: tuple[float, float]
 
 
-class Segments:
+class SegmentFits:
     """Every kind's fit to every stretch between two cuts. Arrays go by kind, first and last cut."""
 
     def __init__(self, x: Array, y: Array, weights: Array) -> None:
