@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from logging import LogRecord
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from eqseek.neural.elites import Elite
-from eqseek.neural.rewards import Judge
+from eqseek.expression.formula import Formula
 from eqseek.selection.proposer import Proposal, Task
 
 OFFERED = 3  # elites a round; the front spends milliseconds on each
@@ -20,12 +19,6 @@ class Learner(Protocol[R]):
     """An episode, whose rounds each end in an R."""
 
     @property
-    def judge(self) -> Judge: ...
-
-    @property
-    def elites(self) -> tuple[Elite, ...]: ...
-
-    @property
     def round_size(self) -> int: ...
 
     @property
@@ -34,21 +27,26 @@ class Learner(Protocol[R]):
     def run_round(self, count: int, /) -> R: ...
 
 
+def leading_elites(episode: Any) -> list[Formula]:
+    """What an episode in a published notation offers. It has a `Judge`, and its elites."""
+    return [episode.judge.in_given_units(elite.formula) for elite in episode.elites[:OFFERED]]
+
+
 def advance(
     task: Task,
     begin: Callable[[Task], Learner[R]],
     record: Callable[[R], LogRecord] | None = None,
+    offer: Callable[[Any], Iterable[Formula]] = leading_elites,
 ) -> Proposal:
-    """Go on with a copy of the task's episode, or begin one. Its new leading elites are offered."""
+    """Go on with a copy of the task's episode, or begin one. What it newly offers is proposed."""
     episode: Learner[R] = copy.deepcopy(task.state) or begin(task)
-    seen, found, log, work = set(episode.elites), [], [], 0
+    offered, log, work = dict.fromkeys(offer(episode) if task.state else ()), [], 0
+    known = len(offered)
     while work < task.quota and not episode.is_over:
         count = min(episode.round_size, task.quota - work)
         last = episode.run_round(count)
         if record and count > 1:  # a round of one is the driver's trial
             log.append(record(last))
-        found += [elite for elite in episode.elites[:OFFERED] if elite not in seen]
-        seen.update(found)
+        offered |= dict.fromkeys(offer(episode))
         work += count
-    formulas = tuple(episode.judge.in_given_units(elite.formula) for elite in found)
-    return Proposal(None if episode.is_over else episode, formulas, work, tuple(log))
+    return Proposal(None if episode.is_over else episode, tuple(offered)[known:], work, tuple(log))

@@ -45,7 +45,7 @@ DRAWS = 10
 SIGN_MISS = 30.0  # what the wrong sign on half the rows counts for, in squared logarithms
 NATURAL_SHARE = 0.35  # of coefficients that are plain numbers in the table's own units
 _PLAIN = np.array([1.0, 1.0, 1.0, 1.0, 2.0, 0.5, math.pi])
-_LOG, _WEIGHT, _SIGN, _BASIS = range(4)  # places in the aims
+_LOG, _WEIGHT, SIGN, _BASIS = range(4)  # places in the aims
 _log_size = recipe(lambda x: maths.log(abs(x) + 1e-300))
 
 
@@ -56,13 +56,17 @@ class Sketches(NamedTuple):
     aims: Array
 
 
-def make_strokes(count: int, length: int = LONGEST_SKETCH) -> Array:
-    strokes = np.zeros((count, length), STROKE)
+def make_strokes(count: int) -> Array:
+    strokes = np.zeros((count, LONGEST_SKETCH), STROKE)
     strokes["op"] = DEAD
     return strokes
 
 
 def aim_at(strokes: Array, logs: Array, y: Array, weights: Array) -> Sketches:
+    return Sketches(strokes, make_aims(logs, y, weights))
+
+
+def make_aims(logs: Array, y: Array, weights: Array) -> Array:
     """`logs` has the columns' log-magnitudes."""
     rows = np.arange(lane_count()) % len(y)
     weights = np.where(np.arange(lane_count()) < len(y), np.abs(weights * y)[rows], 0)
@@ -78,7 +82,7 @@ def aim_at(strokes: Array, logs: Array, y: Array, weights: Array) -> Sketches:
         np.linalg.qr(design)[0],
         solving.T,
     ]
-    return Sketches(strokes, to_blocks(np.column_stack(vectors), 0))
+    return to_blocks(np.column_stack(vectors), 0)
 
 
 NO_SKETCHES = Sketches(make_strokes(0), np.zeros((1, 0, lane_count())))
@@ -103,7 +107,7 @@ def _coefficient(term: Part, factor: Part, space: Space, data: Array, rng: Array
 
 
 @subroutine
-def _draw(sketch: Array, tree: Array, space: Space, data: Array, rng: Array) -> None:
+def draw_tree(sketch: Array, tree: Array, space: Space, data: Array, rng: Array) -> None:
     tree[0].end, tree[0].op, tree[0].value = 1, BRACKET, 1.0
     tree[0].free = tree[0].children = tree[0].side = 0
     for stroke in sketch:
@@ -129,24 +133,7 @@ def _draw(sketch: Array, tree: Array, space: Space, data: Array, rng: Array) -> 
 
 
 @subroutine
-def _recall(tree: Array, known: Array) -> int:
-    """Put in the numbers that are known. Return the one outer term that is not, or else 0."""
-    aimed = others = 0
-    for k in range(1, tree[0].end):
-        part = tree[k]
-        if k < len(known) and known[k].op != DEAD:
-            part.value = known[k].value if part.op == TERM or part.free else part.value
-            for j in range(WIDTH if part.op == TERM and part.free else 0):
-                if part.free >> j & 1:
-                    part.exponents[j] = known[k].exponents[j]
-                    part.odd ^= (part.odd ^ known[k].odd) & 1 << j
-        elif part.parent == 0:
-            aimed, others = k, aimed
-    return 0 if others else aimed
-
-
-@subroutine
-def _miss(tree: Array, aimed: int, values: Array, node: int, aims: Array) -> float:
+def aim_term(tree: Array, aimed: int, values: Array, node: int, aims: Array) -> float:
     """How far a term's values are from the aim, but for a monomial; which it puts in the term."""
     whole: float = 0 * total(_log_size(load(values, 0, node)))
     if not aimed:
@@ -158,25 +145,22 @@ def _miss(tree: Array, aimed: int, values: Array, node: int, aims: Array) -> flo
         miss -= total(left * load(aims, 0, _BASIS + j)) ** 2
         if tree[aimed].free >> j & 1:
             tree[aimed].exponents[j] += total(left * load(aims, 0, _BASIS + count + j))
-    agreement: float = total(sign(found) * load(aims, 0, _SIGN))
+    agreement: float = total(sign(found) * load(aims, 0, SIGN))
     return miss + SIGN_MISS * (1 - abs(agreement))
 
 
 @subroutine
 def realise(
-    sketch: Array, known: Array, aims: Array, space: Space, data: Array, workspace: Any, rng: Array
+    sketches: Sketches, place: int, space: Space, data: Array, workspace: Any, rng: Array
 ) -> None:
-    """Make the bench's first tree the best of several draws.
-
-    `known` may have numbers for each part, or be DEAD there. The aims are for what the known outer
-    terms leave of the target.
-    """
+    """Make the bench's first tree the best of several draws."""
     trees, least = workspace.trees, math.inf
     for draw in range(DRAWS):
-        _draw(sketch, trees[1], space, data, rng)
-        aimed, size = _recall(trees[1], known), write_nodes(trees[1], space, workspace)[0]
+        draw_tree(sketches.strokes[place], trees[1], space, data, rng)
+        size = write_nodes(trees[1], space, workspace)[0]
         forward(workspace.nodes[:size], data, 0, workspace.work.tape, 0)
-        miss = _miss(trees[1], aimed, workspace.work.tape, size - 1, aims)
+        aimed = int(trees[1, 0].children == 1)
+        miss = aim_term(trees[1], aimed, workspace.work.tape, size - 1, sketches.aims)
         if miss < least or draw == 0:
             least = miss if miss < least else least
             copy_tree(trees[1], trees[0])

@@ -132,8 +132,7 @@ def _next_tree(
         population.entries[HELD].terms = 0
     best = population.entries[status.best]
     if status.sketches and not status.seeds and (not best.terms or best.loss > space.exact):
-        sketch = sketches.strokes[len(sketches.strokes) - status.sketches]
-        realise(sketch, tree[:0], sketches.aims, space, data, workspace, rng)
+        realise(sketches, len(sketches.strokes) - status.sketches, space, data, workspace, rng)
         status.sketches, status.sketched = status.sketches - 1, status.fits
         return SKETCH
     if status.seeds or not best.terms:

@@ -1,0 +1,181 @@
+"""Fits and ranks the skeletons that a network writes, on one episode's columns, rows and loss.
+
+Other objectives reach an engine as weighted least squares, as they do any proposer.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from eqseek.data.dataset import Array, Dataset
+from eqseek.expression.formula import Formula
+from eqseek.language.skeletons.tokens import COLUMNS, Skeleton
+from eqseek.neural.hindsight import cleared_tree, to_skeleton
+from eqseek.objectives.objective import Objective
+from eqseek.objectives.rounding import Format
+from eqseek.selection.proposer import Snapshot
+from eqseek.trees.batch import NOTHING, Fitted, Fitter, loss_grades
+from eqseek.trees.columns import UsableColumns
+from eqseek.trees.frame import Frame
+from eqseek.trees.multistart import MARK
+from eqseek.trees.reading import to_tree
+from eqseek.trees.sketches import FREE
+from eqseek.trees.space import make_space
+from eqseek.trees.starts import Aim
+from eqseek.trees.subsample import Subsample, lead, open_noises, some_noise
+from eqseek.trees.tree import TERM
+from eqseek.trees.writing import to_formula
+
+ROWS, NOISY_ROWS = 64, (128, 256)  # few rows tell a law from an approximation, if they are clean
+SHOWN_ROWS = 192  # for a network to read
+FLOORS = (1e-4, 1e-5, 1e-7)  # below which a closer approximation earns little; an episode draws one
+SHIFTED_SHARE = 0.5  # of episodes, that count a column such as a year from its natural origin
+ELITES, ELITES_A_SIZE = 18, 3  # so that long approximations cannot crowd out short laws
+CONTENDERS = 40  # of a batch
+OFFERED, NOISY_OFFERED = 2, 6  # beyond the best of each size; a sample cannot rank close rivals
+REWARD_SCALE = 4.0  # in score: the logarithm of a loss
+
+
+@dataclass(frozen=True, eq=False)
+class SkeletonElite:
+    """One of the best fits of an episode."""
+
+    tree: Array
+    loss: float
+    cost: float
+    score: float  # lower is better
+    frame: Frame
+
+    @cached_property
+    def cleared(self) -> Array:
+        return cleared_tree(self.tree)
+
+    @cached_property
+    def skeleton(self) -> Skeleton:
+        """In hindsight, over the frame's columns. Empty if no network could write it."""
+        return to_skeleton(self.cleared) or []
+
+    @cached_property
+    def formula(self) -> Formula:
+        return to_formula(self.tree, self.frame)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+Elites = tuple[SkeletonElite, ...]  # from the best
+
+
+def rewards(fitted: Fitted) -> Array:
+    """Within 0 to 1: a half for the best constant, and 0 for what is undefined on a row."""
+    return np.asarray(0.5 - 0.5 * np.tanh(fitted.marks["score"] / (2 * REWARD_SCALE)))
+
+
+class Grading:
+    """What all the episodes on one table share."""
+
+    def __init__(self, data: Dataset, operators: frozenset[str], width: int = COLUMNS) -> None:
+        self.data, self.operators, self.space = data, operators, make_space(operators)
+        self.columns, self.noises = UsableColumns(data, width), open_noises(data)
+        self.format = Format.of(data.y)
+
+    def draw(self, snapshot: Snapshot | None, rng: np.random.Generator) -> Grader:
+        """Each episode has its own rows and loss, so that what traps one does not trap the next."""
+        wanted = snapshot.pick.formula.columns if snapshot else []
+        frame = self.columns.frame(wanted, rng, rng.random() < SHIFTED_SHARE)
+        noise: Objective
+        if snapshot and snapshot.verdict == "noise-level":
+            noise, rows, floor = snapshot.pick.objective, int(rng.choice(NOISY_ROWS)), None
+        else:
+            noise, rows, floor = some_noise(self.noises, self.data.y, rng), ROWS, rng.choice(FLOORS)
+        order = rng.permutation(len(self.data))
+        subsample = Subsample(frame, self.data.take(order[:rows]), noise)
+        return Grader(self, subsample, self.data.take(order[:SHOWN_ROWS]), floor)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+class Grader:
+    """One episode's. It never changes, so copies of the episode share it."""
+
+    def __init__(
+        self, grading: Grading, subsample: Subsample, shown: Dataset, floor: float | None
+    ) -> None:
+        self.subsample, self.frame, self.shown = subsample, subsample.frame, shown
+        self.operators, self.width = grading.operators, len(self.frame.columns)
+        self.X = shown.X[:, self.frame.columns] - self.frame.shifts  # what a network is shown
+        rows, space, features, _ = subsample.lay_out(grading.space, grading.format, floor)
+        self._features = features
+        self._fitter = Fitter(rows, space, self._aim(subsample.sample.y))
+        self.is_noisy, self.price = floor is None, float(space["price"][0])
+        self.exact = float(space["exact"][0])  # a loss that rounding alone could cause
+        self._most_terms = max(grading.data.most_constants, 1)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def _aim(self, left: Array) -> Aim:
+        unit, subsample = self.frame.unit, self.subsample
+        return Aim.at(self._features, subsample.sample.y / unit, left / unit, subsample.weights)
+
+    @np.errstate(all="ignore")
+    def grade(self, strokes: Array, elites: Elites, seed: int, left: Array | None = None) -> Fitted:
+        """Parts that are like the elites' start from their numbers.
+
+        If the sketches add one free term to known ones, `left` is what those leave of the target,
+        on the rows of `subsample`.
+        """
+        subsample, fitter, strokes = self.subsample, self._fitter, strokes.copy()
+        if left is not None:
+            subsample = subsample._replace(sample=replace(subsample.sample, y=left))
+            fitter = replace(fitter, aim=self._aim(left))
+        if self.frame.zeros:  # such a column's exponent is fitted only if it starts in use
+            is_outer = (strokes["parent"] == 0) & (strokes["freedom"] == FREE)
+            is_outer &= ~strokes["exponents"].any(axis=2)
+            lead(strokes, is_outer, subsample, np.random.default_rng(seed))
+        if not elites:
+            return fitter.fit(strokes, seed)
+        marks = np.array([(each.loss, each.cost, each.score, each.score) for each in elites], MARK)
+        donors = Fitted(np.stack([each.cleared for each in elites]), marks)
+        return fitter.fit(strokes, seed, donors, float(np.median(marks["loss"])))
+
+    def recall(self, formulas: Sequence[Formula]) -> Elites:
+        """Formulas of earlier episodes, as elites of this one."""
+        trees = [tree for each in formulas if (tree := to_tree(each, self.frame)) is not None]
+        return self.admit((), self._fitter.refit(np.stack(trees)) if trees else NOTHING)
+
+    def elite(self, fitted: Fitted, place: int) -> SkeletonElite:
+        loss, cost, score, _ = fitted.marks[place].tolist()
+        return SkeletonElite(fitted.trees[place].copy(), loss, cost, score, self.frame)
+
+    def admit(self, elites: Elites, fitted: Fitted) -> Elites:
+        """The best of both. Those that fit equally are one function, whose cheapest form stays."""
+        order = np.argsort(fitted.marks["score"], kind="stable")
+        order = order[np.isfinite(fitted.marks["score"][order])]
+        firsts = np.unique(loss_grades(fitted.marks["loss"][order]), return_index=True)[1]
+        new = [self.elite(fitted, k) for k in order[np.sort(firsts)[:CONTENDERS]]]
+        ranked = sorted([*elites, *new], key=lambda elite: round(elite.score, 3))
+        grades = loss_grades(np.array([max(elite.loss, self.exact) for elite in ranked])).tolist()
+        kept: dict[float, SkeletonElite] = {}
+        counts: Counter[int] = Counter()
+        for elite, grade in zip(ranked, grades, strict=True):
+            size = int(np.count_nonzero(elite.tree["op"][: elite.tree["end"][0]] == TERM))
+            is_open = grade not in kept and counts[size] < ELITES_A_SIZE
+            if is_open and size <= self._most_terms and len(kept) < ELITES and elite.skeleton:
+                kept[grade], counts[size] = elite, counts[size] + 1
+        return tuple(kept.values())
+
+    def offers(self, elites: Elites) -> list[Formula]:
+        """The best, and each that fits better than all cheaper ones."""
+        best, least = list(elites[: NOISY_OFFERED if self.is_noisy else OFFERED]), np.inf
+        for elite in sorted(elites, key=lambda elite: elite.cost):
+            best += [elite] * (elite.loss < least and elite not in best)
+            least = min(least, elite.loss)
+        return [elite.formula for elite in best]

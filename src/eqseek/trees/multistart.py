@@ -1,0 +1,211 @@
+"""The compiled loop that finds the numbers of a batch of sketches.
+
+It only does as a `PLAN` says, to the places that it is given; `batch.py` decides who gets what.
+No step here adds a term or a factor, so a tree's structure is its sketch's, or less.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from eqseek.jit.blocks import Array
+from eqseek.jit.chance import uniform
+from eqseek.jit.compiler import kernel, subroutine
+from eqseek.kernels.least_squares import Effort, Rows
+from eqseek.trees.fitting import (
+    HOPE,
+    STEPS,
+    TreeWorkspace,
+    fit_tree,
+    is_contender,
+    note_sizes,
+    score,
+)
+from eqseek.trees.inheritance import inherit
+from eqseek.trees.normalize import tidy
+from eqseek.trees.polish import OPTIONS, REACHES, round_exponents, simplify
+from eqseek.trees.space import Space, plainness, tree_cost
+from eqseek.trees.starts import Aim, is_phase, is_sum, start
+from eqseek.trees.tree import (
+    FREE_POWER,
+    TERM,
+    columns_of,
+    copy_tree,
+    largest_size,
+)
+
+# `promise` is the score that a tree would have if its exponents were round, which ranks the starts.
+MARK = np.dtype([(name, "f8") for name in ("loss", "cost", "score", "promise")])
+PLAN = np.dtype(
+    [
+        ("starts", "i8"),  # of each sketch
+        ("warm", "f8"),  # the share of starts that take numbers from the donors
+        ("free", "f8"),  # and that fit every exponent, in case the columns were misjudged
+        ("plain", "f8"),  # and that leave no monomial outside a sum
+        ("faster", "f8"),  # the most that the logarithm of a drawn rate is raised by
+        ("refits", "i8"),  # of each fitted tree: one rounds it, and more try simpler or freer forms
+        ("bar", "f8"),  # a loss that is worth beating
+        ("record", "f8"),  # the least so far
+    ],
+    align=True,
+)
+FREQUENCIES, FREQUENCY_STEP = 24, 2.2  # that a wave is tried at; in radians, at the largest value
+VARIANTS = OPTIONS + 2 + FREQUENCIES  # of each part
+
+
+class Batch(NamedTuple):
+    strokes: Array
+    aim: Aim
+    donors: Array
+    trees: Array  # the best fit of each sketch
+    marks: Array
+
+
+@subroutine
+def _free(tree: Array, k: int, space: Space) -> None:
+    if tree[k].op == TERM and (columns_of(tree[k]) or tree[k].parent == 0):
+        tree[k].free |= columns_of(tree[k]) | ((1 << space.columns) - 1) & ~space.zeros
+
+
+@subroutine
+def _cost(tree: Array, space: Space) -> float:
+    return tree_cost(tree, space) - plainness(tree, space)
+
+
+@subroutine
+def _keep(batch: Batch, place: int, tree: Array, loss: float, space: Space) -> None:
+    mark = batch.marks[place]
+    copy_tree(tree, batch.trees[place])
+    mark.loss, mark.cost = loss, _cost(tree, space)
+    mark.score = score(loss, mark.cost, space)
+
+
+@subroutine
+def _start(
+    batch: Batch,
+    place: int,
+    plans: Array,
+    space: Space,
+    rows: Rows,
+    bench: TreeWorkspace,
+    rng: Array,
+) -> None:
+    """Fit a sketch from new draws."""
+    tree, rounded, known = bench.trees[0], bench.trees[1], bench.trees[2]
+    plan, sketch, mark = plans[0], batch.strokes[place], batch.marks[place]
+    inherit(sketch, batch.donors[: len(batch.donors) * (uniform(rng) < plan.warm)], known)
+    start(sketch, batch.aim, uniform(rng) < plan.plain, plan.faster, space, rows.data, bench, rng)
+    for k in range(1 + is_sum(tree), tree[0].end if uniform(rng) < plan.free else 0):
+        _free(tree, k, space)
+    effort = Effort(STEPS, 0.5 * plan.record, max(min(mark.loss, plan.bar) + space.slack, HOPE))
+    loss = fit_tree(space, rows, bench, effort, True)
+    copy_tree(tree, rounded)
+    round_exponents(rounded, space, REACHES[0])
+    promise = score(loss, tree_cost(rounded, space), space)
+    if promise < mark.promise:
+        _keep(batch, place, tree, loss, space)
+        mark.promise, plan.record = promise, min(plan.record, loss)
+
+
+@subroutine
+def _refit(
+    batch: Batch,
+    place: int,
+    plans: Array,
+    space: Space,
+    rows: Rows,
+    bench: TreeWorkspace,
+    is_whole: bool,
+) -> bool:
+    """Fit the bench's tree, and round its exponents. Return whether it now has the place.
+
+    One that `is_whole` is first fitted as it stands, without tidying.
+    """
+    tree, held, plan, mark = bench.trees[0], bench.trees[2], plans[0], batch.marks[place]
+    least, loss, rival = math.inf, math.inf, mark.loss
+    for stage in range(len(REACHES) + 1):
+        if stage:
+            copy_tree(held, tree)
+            if not round_exponents(tree, space, REACHES[stage - 1]):
+                continue
+        own = math.inf
+        if (is_whole and not stage) or tidy(tree, bench.trees[1], space):
+            effort = Effort(STEPS, 0.5 * plan.record, max(rival + space.slack, HOPE))
+            own = fit_tree(space, rows, bench, effort, False)
+        if not stage and not is_contender(own, rival, space):
+            return False
+        value = score(own, _cost(tree, space), space)
+        if value < least:
+            copy_tree(tree, held)
+            least, loss, rival = value, own, own
+    if not least < mark.score - 0.01 * space.price:
+        return False
+    _keep(batch, place, held, loss, space)
+    mark.promise, plan.record = min(mark.promise, least), min(plan.record, loss)
+    return True
+
+
+@subroutine
+def _vary(tree: Array, variant: int, space: Space, data: Array, is_exact: bool) -> bool:
+    """Make the numbered variant: simpler, freer, or at another frequency. Return if it applies."""
+    k, kind = divmod(variant, VARIANTS)
+    if k and kind < OPTIONS:
+        return simplify(tree, space, (k - 1) * OPTIONS + kind)
+    part, kind = tree[k], kind - OPTIONS
+    if is_exact or kind < 0:
+        return False
+    if kind == 0:
+        for inner in range(k, part.end if part.op != TERM else k + 1):
+            _free(tree, inner, space)
+        return bool(part.op != TERM or (part.free and tree[part.parent].children > 1))
+    if kind == 1:
+        if not k or part.op == TERM or part.free:
+            return False
+        part.free = FREE_POWER
+        return True
+    if not is_phase(tree, k):
+        return False
+    part.value = math.copysign(FREQUENCY_STEP * (kind - 1), part.value) / largest_size(part, data)
+    return True
+
+
+@subroutine
+def _polish(
+    batch: Batch, place: int, plans: Array, space: Space, rows: Rows, bench: TreeWorkspace
+) -> None:
+    """Round a fitted tree. Then go round its variants, until none gains or the refits are spent."""
+    tree, kept = bench.trees[0], batch.trees[place]
+    copy_tree(kept, tree)
+    # A monomial outside a sum has fewer numbers than one in each term, so it is rounded first.
+    _refit(batch, place, plans, space, rows, bench, is_sum(tree) and tree[1].free != 0)
+    variant, left, refits, is_new = 0, 1, plans[0].refits - 1, True
+    while refits and (left or is_new):
+        copy_tree(kept, tree)
+        if is_new:
+            note_sizes(space, rows, bench)
+            copy_tree(tree, kept)
+            left = kept[0].end * VARIANTS
+        variant, left, is_new = (variant + 1) % (kept[0].end * VARIANTS), left - 1, False
+        if _vary(tree, variant, space, rows.data, batch.marks[place].loss < space.exact):
+            is_new, refits = _refit(batch, place, plans, space, rows, bench, False), refits - 1
+
+
+@kernel
+def work(
+    batch: Batch,
+    places: Array,
+    plans: Array,
+    spaces: Array,
+    rows: Rows,
+    bench: TreeWorkspace,
+    rng: Array,
+) -> None:
+    for place in places:
+        for _ in range(plans[0].starts):
+            if batch.marks[place].loss >= spaces[0].exact:
+                _start(batch, place, plans, spaces[0], rows, bench, rng)
+        if plans[0].refits and batch.marks[place].loss < math.inf:
+            _polish(batch, place, plans, spaces[0], rows, bench)
