@@ -53,7 +53,7 @@ def _scale_free(X: Array, y: Array, shares: Array) -> list[Array]:
     """Signs and centred log-magnitudes, which no change of units alters."""
     table = np.concatenate([X, y], axis=2)
     present = table != 0
-    logs = np.log(np.abs(table), out=np.zeros_like(table), where=present)
+    logs = np.log(np.where(present, np.abs(table), 1))
     centre = _mean(logs, shares) / (_mean(present, shares) + 1e-300)
     return [np.sign(table), np.arcsinh(logs - centre) * present]
 

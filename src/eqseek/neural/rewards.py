@@ -43,6 +43,13 @@ def reward(r2: Array, sizes: Array) -> Array:
     return np.where(np.isfinite(r2), np.clip((1 + merit) / 2, 0, 1), 0)
 
 
+def familiar_units(X: Array) -> Array:
+    """For each column, the power of ten that brings it to a size that the networks know."""
+    largest = np.abs(X).max(axis=0)
+    strange = (largest > 0) & ((largest < FAMILIAR[0]) | (largest > FAMILIAR[1]))
+    return np.asarray(10.0 ** np.floor(np.log10(np.where(strange, largest, 1)).clip(-300)))
+
+
 def _weights(data: Dataset) -> Array:
     return np.asarray(np.sqrt(data.shares) / (1 if data.sigma is None else data.sigma))
 
@@ -59,9 +66,7 @@ class Judge:
 
     def __init__(self, training: Dataset, validation: Dataset | None = None) -> None:
         self.training, self.validation = training, validation
-        largest = np.abs(training.X).max(axis=0)
-        strange = (largest > 0) & ((largest < FAMILIAR[0]) | (largest > FAMILIAR[1]))
-        self.units = 10.0 ** np.floor(np.log10(np.where(strange, largest, 1)).clip(-300))
+        self.units = familiar_units(training.X)
         self.X, self.y = training.X / self.units, training.y  # what a network is shown
         self._rows = self._lay_out(training, _weights(training))
 

@@ -52,8 +52,8 @@ def _draw(logits: Tensor, temperature: float, generator: torch.Generator | None)
 
 def repeats_last(tokens: Tensor) -> Tensor:
     """The same sequences in the same order, but with every repeat moved to the end."""
-    firsts: dict[bytes, int] = {}
-    repeats = [firsts.setdefault(line.tobytes(), k) != k for k, line in enumerate(tokens.numpy())]
+    firsts: dict[tuple[int, ...], int] = {}
+    repeats = [firsts.setdefault(tuple(line), k) != k for k, line in enumerate(tokens.tolist())]
     return tokens[torch.tensor(repeats).argsort(stable=True)]
 
 
