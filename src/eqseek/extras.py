@@ -10,6 +10,7 @@ EXTRAS: dict[str, tuple[str, ...]] = {"neural": ("torch", "safetensors", "huggin
 EXTRAS["llm"] = ("transformers", "peft", *EXTRAS["neural"])
 EXTRAS["guide"] = ("onnxruntime",)
 EXTRAS["guide-training"] = ("onnx", *EXTRAS["neural"])
+EXTRAS["ui"] = ("nicegui",)
 EXTRAS["cluster"] = ("distributed",)
 
 

@@ -30,12 +30,14 @@ from eqseek.cli.streams import tell
 from eqseek.cli.suggest import suggest
 from eqseek.cli.train import train
 from eqseek.cli.train_gpt2 import train_gpt2
+from eqseek.cli.ui import ui
 from eqseek.errors import InputError
 
 BAD_INPUT = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: list[Callable[..., None]] = [
+    ui,
     fit,
     predict,
     export,

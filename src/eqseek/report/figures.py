@@ -263,18 +263,22 @@ def _slope(figure: Any, scene: Scene) -> None:
     )
 
 
-def _front(figure: Any, scene: Scene) -> None:
-    front, own = EquationTable.of(scene.result), scene.equation
-    sizes, least = [each.size for each in front], min(e.member.description_length for e in front)
-    floor = max(each.rmse for each in front) * 1e-17
-    is_largest = bool(own.member.loss and own.member.loss.is_largest)
-    first = "largest error" if is_largest else "RMSE"
-    first = "log loss" if own.member.scores else first
+def front_errors(front: EquationTable) -> tuple[str, Callable[[Any], float]]:
+    """The name of what a front's formulas are compared by, and how to find it for one."""
+    member, floor = front.choose().member, max(each.rmse for each in front) * 1e-17
+    is_largest = bool(member.loss and member.loss.is_largest)
 
     def error(each: Any) -> float:
         plain = each.loss if is_largest else each.rmse
-        return float(max(each.member.scores.log_loss if own.member.scores else plain, floor))
+        return float(max(each.member.scores.log_loss if member.scores else plain, floor))
 
+    return "log loss" if member.scores else "largest error" if is_largest else "RMSE", error
+
+
+def _front(figure: Any, scene: Scene) -> None:
+    front, own = EquationTable.of(scene.result), scene.equation
+    sizes, least = [each.size for each in front], min(e.member.description_length for e in front)
+    first, error = front_errors(front)
     scores: dict[str, Callable[[Any], float]] = {
         first: error,
         "nats beyond the shortest": lambda each: each.member.description_length - least,

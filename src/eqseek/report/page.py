@@ -58,13 +58,6 @@ def render(
     shown, scene = all_panels(result, equation, data) if data else ([], None)
     front = EquationTable.of(result)
     is_pick = equation.member is result.front[result.pick]
-    scores = list(score_lines(result, equation.member))
-    own = [("Scores", scores) if scores else ("R²", [format_r2(equation.r2)])]
-    own += [("Residuals", list(findings.goodness(equation)))]
-    own.append(("Derived", findings.derived(result, equation)))
-    own.append(("Functions", [function.definition for function in equation.functions]))
-    own.append(("Shape", list(findings.shape(result, equation))))
-    sections = findings.sections(result) if is_pick else own
     return template("page.html").render(
         is_part=is_part,
         result=result,
@@ -76,7 +69,7 @@ def render(
         typeset=typeset(latex.form(Listing(result, equation))),
         meaning=findings.meaning(result),
         noise=findings.assumed_noise(equation),
-        evidence=listed(sections),
+        evidence=evidence(result, equation),
         cautions=list(findings.cautions(result, equation)),
         constants=constant_lines(equation),
         correlations=correlation_lines(equation),
@@ -88,6 +81,19 @@ def render(
         script=replay.script(result),
         version=metadata.version("eqseek"),
     )
+
+
+def evidence(result: Result, equation: Equation) -> list[findings.Section]:
+    """What goes under the verdict. Less is known of another formula than of the pick."""
+    if equation.member is result.front[result.pick]:
+        return listed(findings.sections(result))
+    scores = list(score_lines(result, equation.member))
+    own = [("Scores", scores) if scores else ("R²", [format_r2(equation.r2)])]
+    own += [("Residuals", list(findings.goodness(equation)))]
+    own.append(("Derived", findings.derived(result, equation)))
+    own.append(("Functions", [function.definition for function in equation.functions]))
+    own.append(("Shape", list(findings.shape(result, equation))))
+    return listed(own)
 
 
 def listed(sections: Iterable[findings.Section]) -> list[findings.Section]:

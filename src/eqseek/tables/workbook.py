@@ -44,12 +44,11 @@ def read_sheets(data: bytes, source: Source) -> Iterator[Sheet]:
         if data.startswith(b"PK"):
             _check_archive(data, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         if source.sheet is not None:
-            name = _find(source.sheet, [sheet.name for sheet in sheets])
+            name = _find(source.sheet, _names(book, is_any=True))
             yield _read_sheet(data, book, name, "")
             return
-        names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        names = _names(book)
         for name in names:
             others = ", ".join(repr(other) for other in names if other != name)
             choice = others and f"read sheet {name!r}; --sheet chooses another: {others}"
@@ -58,6 +57,16 @@ def read_sheets(data: bytes, source: Source) -> Iterator[Sheet]:
         raise InputError(f"{source.name} has a password; save a copy without one") from None
     except _DAMAGE as error:
         raise source.damaged(error) from None
+
+
+def visible_sheets(data: bytes) -> list[str]:
+    """Of a workbook that has been read."""
+    return _names(CalamineWorkbook.from_filelike(io.BytesIO(data)))
+
+
+def _names(book: CalamineWorkbook, is_any: bool = False) -> list[str]:
+    sheets = (each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet)
+    return [each.name for each in sheets if is_any or each.visible == SheetVisibleEnum.Visible]
 
 
 def _check_archive(data: bytes, source: Source) -> None:

@@ -20,7 +20,7 @@ from eqseek.run.study import study
 from eqseek.tables.roles import Roles
 from eqseek.tables.table import Table
 from eqseek.workflows.arguments import pairs, read_knowledge
-from eqseek.workflows.rows import Rows, Tell, for_fit
+from eqseek.workflows.rows import FitRows, Tell, for_fit
 
 
 class FitRequest:
@@ -39,12 +39,12 @@ class FitRequest:
         roles, units = Roles.of(self.arguments), pairs("--units", self.arguments["units"])
         return replace(roles, reads_labels=True, may_classify=True, time_units=units)
 
-    def read(self, table: Table, tell: Tell) -> Rows:
+    def read(self, table: Table, tell: Tell) -> FitRows:
         return for_fit(table, self.roles, tell)
 
     def run(
         self,
-        rows: Rows,
+        rows: FitRows,
         observe: Observer | None = None,
         stop: threading.Event | None = None,
         earlier: Sequence[Result] = (),

@@ -19,16 +19,20 @@ from eqseek.workflows.opened import Opened
 Tell = Callable[[str], None]  # hears the notes on how a table was read
 
 
-class Rows(NamedTuple):
+def unheard(note: str) -> None:
+    """For a reading whose notes are told elsewhere."""
+
+
+class FitRows(NamedTuple):
     datasets: list[Dataset]  # one for each target
     times: dict[str, TimeAxis]  # how the inputs that are times became numbers
 
 
-def for_fit(table: Table, roles: Roles, tell: Tell) -> Rows:
+def for_fit(table: Table, roles: Roles, tell: Tell) -> FitRows:
     read = [to_timed_dataset(table, each) for each in split_targets(roles, table.names)]
     datasets, times, notes = zip(*read, strict=True)
     tell_once(notes, tell)
-    return Rows(list(datasets), times[0])
+    return FitRows(list(datasets), times[0])
 
 
 def for_models(

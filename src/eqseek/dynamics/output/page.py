@@ -12,7 +12,7 @@ from eqseek.dynamics.record import Equations, SystemResult
 from eqseek.dynamics.study import follow
 from eqseek.dynamics.verdict import mean_r2
 from eqseek.export import replay
-from eqseek.export.findings import assumed_noise
+from eqseek.export.findings import Section, assumed_noise
 from eqseek.files import write_atomically
 from eqseek.report import page
 from eqseek.report.images import draw, typeset
@@ -32,7 +32,6 @@ def render(equations: Equations, courses: TimeCourses | None, table: str | None 
     """With no `table`, only a fragment for a notebook."""
     result, portrait = equations.result, None if courses is None else portray(equations, courses)
     is_pick = equations is result.front.choose()
-    own = [("R²", findings.closeness(equations)), ("Conserved", equations.conserved)]
     return page.template("system.html").render(
         is_whole=table is not None,
         result=result,
@@ -41,7 +40,7 @@ def render(equations: Equations, courses: TimeCourses | None, table: str | None 
         typeset=[(line, typeset(line)) for line in exports.latex_forms(equations)],
         times=time_section(result.record)[1],
         meaning=findings.meaning(result),
-        evidence=page.listed(findings.sections(result) if is_pick else own),
+        evidence=evidence(equations),
         here=portrait and (mean_r2(portrait.courses, portrait.fit.values), len(portrait.courses)),
         cautions=findings.cautions(equations),
         noise=assumed_noise(equations.summed),
@@ -53,6 +52,30 @@ def render(equations: Equations, courses: TimeCourses | None, table: str | None 
         latex=exports.export(equations, "latex"),
         command=command(result, table or page.TABLE),
         version=metadata.version("eqseek"),
+    )
+
+
+def evidence(equations: Equations) -> list[Section]:
+    """What goes under the verdict. Less is known of another system than of the pick."""
+    if equations is equations.result.front.choose():
+        return page.listed(findings.sections(equations.result))
+    return page.listed([("R²", findings.closeness(equations)), ("Conserved", equations.conserved)])
+
+
+def script(result: SystemResult) -> str:
+    """The Python that repeats the run."""
+    record = result.record
+    given = replay.parameters(record) | ({"order": result.order} if result.order > 1 else {})
+    given |= {"inputs": list(result.inputs)} if result.inputs else {}
+    arguments = "".join(f"    {name}={value!r},\n" for name, value in given.items())
+    time = f"table[{result.time!r}]"
+    if (axis := record.times.get(result.time)) and axis.has_dates:
+        time = f"pd.to_datetime({time}, dayfirst={axis.order == 'dmy'})"
+    runs = "".join(f", {role}=table[{name!r}]" for role, name in record.roles.items())
+    return (
+        "import pandas as pd\nfrom eqseek import SymbolicDynamics\n\n"
+        f"model = SymbolicDynamics(\n{arguments})\n"
+        f"model.fit(table[{list(result.measured)!r}], {time}{runs})"
     )
 
 

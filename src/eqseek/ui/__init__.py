@@ -1,0 +1,1 @@
+"""`eqseek ui`: `state` knows no browser, `views` show it, and `web` serves them."""

@@ -1,0 +1,183 @@
+"""A finished run or an opened model, as the page explores it: a formula and a system alike."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from eqseek.export.findings import Section
+from eqseek.report.figures import Panel
+from eqseek.result.record import Result
+from eqseek.result.standard_model import StandardModel
+from eqseek.ui.state.plots import Plot
+from eqseek.ui.state.run import Launch
+from eqseek.ui.state.sheet import Spreadsheet
+
+_READERS = {".xlsx": "excel", ".xls": "excel", ".ods": "excel", ".parquet": "parquet"}
+_READERS[".json"] = "json"
+
+
+class Choice(NamedTuple):
+    """The pick, unless it has the size of another member of the front, or a rival's number."""
+
+    target: int = 0
+    size: int | None = None
+    rival: int | None = None
+
+    @property
+    def is_pick(self) -> bool:
+        return self.size is None and self.rival is None
+
+    @property
+    def title(self) -> str:
+        if self.is_pick:
+            return "The pick"
+        return f"Rival {self.rival}" if self.rival else f"Size {self.size}"
+
+
+class Contender(NamedTuple):
+    choice: Choice
+    size: int
+    score: str  # such as "R² 0.9917"
+    error: float  # which the front's chart shows
+    text: str
+    name: str = ""  # of a standard model
+
+
+class Contenders(NamedTuple):
+    candidates: list[Contender]  # by size, and then the rivals
+    measure: str  # the name of their errors
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    lines: list[str]  # the equations, as text
+    maths: list[str]  # and in LaTeX
+    forms: list[str]  # in LaTeX, with names for the constants
+    closeness: list[str]
+    meaning: str  # of the pick's verdict
+    is_simpler: bool  # than the pick
+    constants: list[dict[str, Any]]
+    noise: str  # that the constants' errors assume; empty if they have none
+    standard: StandardModel | None = None
+    cautions: list[str]
+    sections: list[Section]
+    template: str  # to edit
+
+
+class Field(NamedTuple):
+    """Something to type for a prediction."""
+
+    name: str
+    hint: str
+    usual: str
+    levels: Sequence[str] = ()
+
+
+class Estimate(NamedTuple):
+    name: str
+    value: str
+    ranges: Sequence[tuple[str, str]] = ()  # what each holds, and its ends
+
+
+class Prediction(NamedTuple):
+    estimates: list[Estimate]
+    notes: list[str]
+    plot: Plot | None = None
+
+
+class Replay(NamedTuple):
+    command: str
+    script: str
+    is_exact: bool
+
+
+@dataclass(eq=False, kw_only=True)
+class Answer(ABC):
+    title: str
+    sheet: Spreadsheet | None  # an opened model may have none
+    launch: Launch | None = None  # that gave it
+    notes: list[str] = field(default_factory=list)
+
+    formats: tuple[str, ...] = ()
+
+    @property
+    @abstractmethod
+    def records(self) -> Sequence[Result]:
+        """One for each target among which the user can choose."""
+
+    @abstractmethod
+    def front(self, target: int) -> Contenders: ...
+
+    @abstractmethod
+    def describe(self, choice: Choice) -> Description: ...
+
+    @abstractmethod
+    def panels(self, choice: Choice) -> tuple[list[Panel], Any]:
+        """The report's figures, and the scene that they draw. It needs a sheet."""
+
+    @abstractmethod
+    def axes(self, target: int) -> dict[int, str]:
+        """Those along which candidates can be compared: inputs, or a system's states."""
+
+    @abstractmethod
+    def compare(self, choices: Sequence[Choice], axis: int, reach: float) -> Plot:
+        """`reach` is the share of the range by which to go beyond it."""
+
+    @abstractmethod
+    def fields(self, choice: Choice) -> list[Field]: ...
+
+    @abstractmethod
+    def predict(self, choice: Choice, typed: Mapping[str, str]) -> Prediction: ...
+
+    @abstractmethod
+    def export(self, choice: Choice, to: str, path: Path | None = None) -> str: ...
+
+    @abstractmethod
+    def replay(self) -> Replay: ...
+
+    @abstractmethod
+    def save(self, path: Path) -> None: ...
+
+    @abstractmethod
+    def write_report(self, choice: Choice, path: Path) -> None: ...
+
+    @abstractmethod
+    def predictions(self, choice: Choice, sheet: Spreadsheet) -> Iterable[str]:
+        """Pages of CSV."""
+
+    @abstractmethod
+    def refit(self, choice: Choice, template: str) -> Launch: ...
+
+    @property
+    def can_go_on(self) -> bool:
+        """Whether a longer search could find more."""
+        is_open = (r.stop != "fitted" and r.verdict != "exact" for r in self.records)
+        return self.launch is not None and any(is_open)
+
+    @property
+    def table_name(self) -> str:
+        return self.sheet.title if self.sheet else "table.csv"
+
+    def with_table(self, script: str) -> str:
+        """The script, after the lines that read its table."""
+        kind = _READERS.get(Path(self.table_name).suffix.lower(), "csv")
+        part = self.sheet and self.sheet.source.sheet
+        more = f", sheet_name={part!r}" if part else ""
+        more += ', sep=None, engine="python"' * (kind == "csv")
+        imports, _, rest = script.removeprefix("import pandas as pd\n").partition("\n\n")
+        reading = f"table = pd.read_{kind}({self.table_name!r}{more})"
+        return f"import pandas as pd\n{imports}\n\n{reading}\n{rest}"
+
+
+def number(value: float) -> str:
+    return f"{value:.6g}"
+
+
+def span(low: float, high: float) -> str:
+    return (
+        f"{low:.4g} to {high:.4g}" if f"{low:.2g}" != f"{high:.2g}" else f"{low:.7g} to {high:.7g}"
+    )

@@ -1,0 +1,42 @@
+"""Typeset formulas, by the report's own typesetter."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from eqseek.report.images import typeset
+
+LINE = 62  # printed letters, roughly. Longer lines would be scaled down until they were unreadable
+_TOKEN = re.compile(r"\\left|\\right|\\begin|\\end|\\.|[{}]| [+-] ")
+_UNPRINTED = re.compile(r"\\[a-zA-Z]+|[{}^_ \\]")
+
+
+def typeset_lines(equations: Sequence[str]) -> list[str]:
+    """Images of their lines; or none, if any cannot be typeset and so all are better as text."""
+    with suppress(ValueError, RecursionError):
+        images = [typeset(line) for each in equations for line in _lines(each)]
+        return [image for image in images if image] if all(images) else []
+    return []
+
+
+def _lines(equation: str) -> Iterator[str]:
+    line = ""
+    for term in _terms(equation):
+        if line and len(_UNPRINTED.sub("", line + term)) > LINE:
+            yield line
+            line = r"\qquad{}"
+        line += term
+    yield line
+
+
+def _terms(equation: str) -> Iterator[str]:
+    """Each begins at a sign that is outside all brackets."""
+    depth = start = 0
+    for token in _TOKEN.finditer(equation):
+        depth += (token[0] in ("{", r"\left", r"\begin")) - (token[0] in ("}", r"\right", r"\end"))
+        if token[0] in (" + ", " - ") and not depth:
+            yield equation[start : token.start()]
+            start = token.start()
+    yield equation[start:]

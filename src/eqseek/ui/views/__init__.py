@@ -1,0 +1,1 @@
+"""The page. Each view follows the session, so every tab shows the same."""
