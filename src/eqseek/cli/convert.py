@@ -10,22 +10,34 @@ import typer
 from eqseek.errors import InputError
 
 _SOURCE = typer.Argument(
-    metavar="SOURCE", help="A .pt or .bin file from training, or a pickle of a fitted estimator."
+    metavar="SOURCE",
+    help="A .pt or .bin file from training; a network's folder, shipped name or hf://owner/name; "
+    "or a pickle of a fitted estimator.",
 )
 _DESTINATION = typer.Argument(
     metavar="DESTINATION", help="The folder for a network, or the model file for an estimator."
 )
+_STANDALONE = typer.Option("--standalone", help="Add code that runs the network on PyTorch alone.")
 # Before it wrote zip files, torch began with a pickle of this number.
 _TORCH_MAGIC = 0x1950A86A20F9469CFC6C.to_bytes(10, "little")
 _START_BYTES = 32
 
 
-def convert(source: Annotated[Path, _SOURCE], destination: Annotated[Path, _DESTINATION]) -> None:
-    """Turn a training checkpoint into a Hub folder, or a pickled estimator into a model file."""
-    if _is_estimator(source):
-        _convert_estimator(source, destination)
+def convert(
+    source: Annotated[str, _SOURCE],
+    destination: Annotated[Path, _DESTINATION],
+    standalone: Annotated[bool, _STANDALONE] = False,
+) -> None:
+    """Write a network as a Hub folder, or a pickled estimator as a model file."""
+    path = Path(source)
+    if not (path.is_file() or path.suffix) or path.is_dir() or source.startswith("hf://"):
+        _convert_network(source, destination, standalone)
+    elif not _is_estimator(path):
+        _convert_network(path, destination, standalone)
+    elif standalone:
+        raise InputError("--standalone is for a network; for a formula, use `eqseek export`")
     else:
-        _convert_network(source, destination)
+        _convert_estimator(path, destination)
 
 
 def _is_estimator(path: Path) -> bool:
@@ -65,9 +77,14 @@ def _check(document: bytes, name: str) -> None:
         (decode_several if TARGETS.label[0].encode() in kind else decode_result)(document, name)
 
 
-def _convert_network(checkpoint: Path, folder: Path) -> None:
+def _convert_network(source: Path | str, folder: Path, standalone: bool) -> None:
+    """From a checkpoint's path, or from anything that `from_pretrained` takes."""
     from eqseek.neural.set_lstm.checkpoint import load_checkpoint
-    from eqseek.neural.set_lstm.model import claim
+    from eqseek.neural.set_lstm.model import SymbolicRegressionModel, claim
 
-    load_checkpoint(checkpoint).model.save_pretrained(claim(folder))
+    if isinstance(source, Path):
+        model = load_checkpoint(source).model
+    else:
+        model = SymbolicRegressionModel.from_pretrained(source)
+    model.save_pretrained(claim(folder), standalone)
     print(f"Saved the network in {str(folder)!r}.")

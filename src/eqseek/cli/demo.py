@@ -8,16 +8,6 @@ from eqseek.cli.options import NETWORK, option
 from eqseek.cli.streams import compiling_as_note
 from eqseek.errors import check_whole
 
-# Each law, its number of variables, and their range.
-LAWS = (
-    ("3*x0**2 + 1", 1, (-2, 2)),
-    ("2*sin(1.5*x0) + 0.5", 1, (-3, 3)),
-    ("5*x0*exp(-0.8*x0)", 1, (0, 6)),
-    ("4*x0/x1", 2, (1, 4)),
-    ("x0**2 + 3*cos(x1)", 2, (-3, 3)),
-)
-POINTS = 40
-
 _SAMPLES = option("N", "Formulas to sample for each law. Default: 256.")
 _SEED = option("N", "For the points and the samples. Default: 0.")
 
@@ -36,6 +26,7 @@ def demo(
     from eqseek.expression.parser import parse
     from eqseek.kernels.evaluate import evaluate
     from eqseek.neural.set_lstm import SelfTraining, SymbolicRegressionModel, self_train
+    from eqseek.neural.set_lstm.demo_laws import DEMO_LAWS, DEMO_POINTS
     from eqseek.result.equations import EquationTable, format_r2
 
     network, chance = SymbolicRegressionModel.from_pretrained(model), np.random.default_rng(seed)
@@ -43,15 +34,15 @@ def demo(
         rounds=1, candidates=samples, random_share=0, recombined_share=0, learning_rate=0
     )
     with compiling_as_note():
-        for law, columns, bounds in LAWS:
+        for law, columns, bounds in DEMO_LAWS:
             if columns > network.config.max_variables:
                 continue
-            X = chance.uniform(*bounds, (POINTS, columns))
+            X = chance.uniform(*bounds, (DEMO_POINTS, columns))
             y = evaluate(parse(law, ["x0", "x1"]), X)
             greedy = network.tokenizer.decode(network.generate(X, y)[0].tolist())
             best = EquationTable.of(
                 self_train(X, y, one_look, model=network, seed=seed).result
             ).choose()
-            print(f"{POINTS} points from  {law}")
+            print(f"{DEMO_POINTS} points from  {law}")
             print(f"  greedy form   {greedy}")
             print(f"  best sample   {best.text}   R² {format_r2(best.r2)}\n", flush=True)

@@ -33,10 +33,12 @@ def push(
         return _push_language_model(path, repository, public, overwrite)
 
     from eqseek.neural.set_lstm.model import FILES, MODEL_TYPE, SymbolicRegressionModel
+    from eqseek.neural.set_lstm.standalone.files import CODE_FILES, has_code
 
     SymbolicRegressionModel.from_pretrained(path)
-    kind = Kind("config.json", "model_type", MODEL_TYPE)
-    return Pushed(upload(path, FILES, repository, kind, public=public, overwrite=overwrite))
+    kind = Kind("config.json", "model_type", MODEL_TYPE, CODE_FILES)
+    files = FILES + CODE_FILES * has_code(path)
+    return Pushed(upload(path, files, repository, kind, public=public, overwrite=overwrite))
 
 
 def _push_language_model(folder: Path, repository: str, public: bool, overwrite: bool) -> Pushed:

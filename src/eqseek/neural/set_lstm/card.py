@@ -21,11 +21,11 @@ _FORMAT_1 = "b49ec9e9b6580755"
 
 
 def model_card(
-    config: SymbolicRegressionConfig, sizes: Sequence[int], history: Sequence[str]
+    config: SymbolicRegressionConfig, sizes: Sequence[int], history: Sequence[str], standalone: bool
 ) -> bytes:
     """`sizes` are the encoder's and the decoder's counts of parameters."""
     rho = (2 * config.phi_widths[-1], *config.rho_widths, config.hidden_size)
-    text = Template(Path(__file__).with_name("card.md").read_text("utf-8")).substitute(
+    text = Template(_text("card.md")).substitute(
         asdict(config),
         phi=" → ".join(map(str, (config.input_size, *config.phi_widths))),
         rho=" → ".join(map(str, rho)),
@@ -34,6 +34,7 @@ def model_card(
         encoder=f"{sizes[0]:,}",
         decoder=f"{sizes[1]:,}",
         total=f"{sum(sizes):,}",
+        standalone=_text("standalone/card.md") + "\n" if standalone else "",
         history="\n".join(history) or "# not recorded / 未记录",
     )
     return _sealed(text).encode()
@@ -43,6 +44,10 @@ def is_unedited(card: bytes) -> bool:
     text = card.decode(errors="replace")
     body = text.rpartition(_SEAL.partition("{")[0])[0]
     return text == _sealed(body) or _checksum(_PARTICULARS.sub("", text)) == _FORMAT_1
+
+
+def _text(name: str) -> str:
+    return (Path(__file__).parent / name).read_text("utf-8")
 
 
 def _sealed(text: str) -> str:

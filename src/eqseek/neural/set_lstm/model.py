@@ -27,6 +27,7 @@ from eqseek.neural.set_lstm.card import is_unedited, model_card
 from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
 from eqseek.neural.set_lstm.network import SetEncoder, TokenDecoder
 from eqseek.neural.set_lstm.sampling import repeats_last, write
+from eqseek.neural.set_lstm.standalone.files import code_files, has_code
 from eqseek.neural.set_lstm.tokenizer import TOKENIZER_FILE, SymbolicRegressionTokenizer
 
 SHIPPED = Path(__file__).with_name("pretrained")
@@ -71,7 +72,7 @@ class SymbolicRegressionModel(nn.Module):
 
     def encode(self, X: ArrayLike, y: ArrayLike, n_samples: ArrayLike | None = None) -> Tensor:
         """One vector for each set. Neither the order of its points nor its padding matters."""
-        inputs, values, counts = _point_sets(X, y, n_samples)
+        inputs, values, counts = point_sets(X, y, n_samples)
         self.check_columns(inputs.shape[2])
         points = describe(self.config.features, inputs, values, counts, self.config.max_variables)
         code: Tensor = self.encoder(torch.from_numpy(points), torch.from_numpy(counts))
@@ -103,7 +104,7 @@ class SymbolicRegressionModel(nn.Module):
             raise InputError(f"the temperature is {temperature}; give 0, or from 0.01 to 100")
         check_whole("the seed", seed, 0, 2**63 - 1)
         check_whole("num_return_sequences", num_return_sequences, 1)
-        inputs, values, counts = _point_sets(X, y, n_samples)
+        inputs, values, counts = point_sets(X, y, n_samples)
         code = self.encode(inputs, values, counts)
         used = inputs.any(axis=1) * np.arange(1, inputs.shape[2] + 1)
         columns = torch.from_numpy(used.max(axis=1).clip(1))
@@ -154,18 +155,25 @@ class SymbolicRegressionModel(nn.Module):
             lambda data: cls.from_weights(config, safetensors.torch.load(data), history),
         )
 
-    def save_pretrained(self, folder: Place) -> None:
-        """Write the Hub's layout. It replaces only such a network, with its card unedited."""
-        write_files(claim(folder, replace=True), self._files())
+    def save_pretrained(self, folder: Place, standalone: bool = False) -> None:
+        """Write the Hub's layout. It replaces only such a network, with its card unedited.
 
-    def _files(self) -> dict[str, bytes]:
+        `standalone` adds code with which it runs and trains itself on PyTorch alone.
+        """
+        code = code_files(self.config.tokens) if standalone else {}
+        path = claim(folder, replace=True)
+        present = [name for name in code if (path / name).exists()]
+        check_free(path, [name for name in present if read_file(path / name, bytes) != code[name]])
+        write_files(path, self._files(standalone or has_code(path)) | code)
+
+    def _files(self, standalone: bool = False) -> dict[str, bytes]:
         label = msgspec.to_builtins(_Label(MODEL_TYPE, self.history))
         sizes = [sum(map(Tensor.numel, part.parameters())) for part in (self.encoder, self.decoder)]
         return {
             CONFIG_FILE: as_json(label | asdict(self.config)),
             WEIGHTS_FILE: safetensors.torch.save(self.state_dict(), {"format": "pt"}),
             TOKENIZER_FILE: self.tokenizer.to_json(),
-            CARD_FILE: model_card(self.config, sizes, self.history),
+            CARD_FILE: model_card(self.config, sizes, self.history, standalone),
         }
 
 
@@ -188,7 +196,7 @@ def read_config(path: Path) -> tuple[SymbolicRegressionConfig, list[str]]:
     return SymbolicRegressionConfig.from_json_file(path), label.history
 
 
-def _point_sets(X: ArrayLike, y: ArrayLike, n_samples: ArrayLike | None) -> tuple[Array, ...]:
+def point_sets(X: ArrayLike, y: ArrayLike, n_samples: ArrayLike | None) -> tuple[Array, ...]:
     """Checked arrays, with zeros for padding. A plain table counts as a batch of one."""
     inputs, values = (torch.as_tensor(a, dtype=torch.float64).detach().numpy() for a in (X, y))
     if values.ndim == 1:
@@ -200,7 +208,7 @@ def _point_sets(X: ArrayLike, y: ArrayLike, n_samples: ArrayLike | None) -> tupl
         )
     sets, points = values.shape
     counts = np.full(sets, points) if n_samples is None else np.atleast_1d(np.asarray(n_samples))
-    if counts.shape != (sets,) or not np.isin(counts, np.arange(1, points + 1)).all():
+    if counts.shape != (sets,) or not all(n in range(1, points + 1) for n in counts.tolist()):
         raise InputError(f"n_samples is unusable; give each set's count of points, 1 to {points}")
     real = np.arange(points) < counts[:, None]
     inputs, values = np.where(real[..., None], inputs, 0), np.where(real, values, 0)
