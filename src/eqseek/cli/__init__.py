@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Callable, Sequence
@@ -34,6 +36,8 @@ from eqseek.cli.ui import ui
 from eqseek.errors import InputError
 
 BAD_INPUT = 2
+# Between garbage collections. Python's 700 has them revisit all that the imports made.
+YOUNG_OBJECTS = 20_000
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: list[Callable[..., None]] = [
@@ -75,6 +79,9 @@ def _start(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    if arguments is None:  # the process is ours
+        gc.set_threshold(YOUNG_OBJECTS)
+        atexit.register(gc.freeze)  # or Python would take every module apart before it exits
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Names may be in any script, and the table reader expects UTF-8 back.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -12,7 +12,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d
 
@@ -147,6 +146,8 @@ class SymbolicClassifier(ClassifierMixin, SeveralTargets):  # type: ignore[misc]
         groups: ArrayLike | None = None,
     ) -> float:
         """The share of the rows whose class is predicted."""
+        from sklearn.metrics import accuracy_score
+
         found = self.predict(X, groups=groups)
         return float(accuracy_score(_labels(y), found, sample_weight=sample_weight))
 

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 
 from eqseek.data.dataset import Dataset
 from eqseek.errors import InputError, warn
@@ -158,6 +157,8 @@ class SymbolicRegressor(RegressorMixin, SeveralTargets):  # type: ignore[misc]
         exposure: ArrayLike | None = None,
     ) -> float:
         """R² of the predictions; for several targets, the mean of theirs."""
+        from sklearn.metrics import r2_score  # a fit need not pay for it
+
         predicted = self.predict(X, None, groups, trials, exposure)
         role = self._singles[0].result_.size_role
         if role and trials is None and exposure is None:
