@@ -4,11 +4,14 @@ An example is a block that is fenced as `python` or `sh`, or that starts with an
 One that installs, trains a network, takes minutes, or needs a cluster, the Hub or the reader's own
 files has `skip` after its language. Every page may use what the first example of python.md leaves:
 `model`, `X`, `y` and model.json.
+
+Searches are cut short, and the plain eqseek commands that a block starts with run in this process.
 """
 
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,17 +19,35 @@ from pathlib import Path
 
 import pytest
 
+from eqseek.cli import main
+from eqseek.run.driver import Run
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^```(.*)\n((?:.*\n)*?)```$", re.MULTILINE)
 # Whatever is on the path, the commands are those of the Python that runs the tests.
 SHELL = 'python() { "$PYTHON" "$@"; }; eqseek() { python -m eqseek "$@"; }\n'
+QUOTED = re.compile(r""""[^"$`]*"|'[^']*'""")
+EVALUATIONS = 3000
 
 
 def examples(page):
     blocks = FENCED.findall(page.read_text("utf-8"))
     labelled = [(label or "sh" * code.startswith("eqseek "), code) for label, code in blocks]
     return [(label, code) for label, code in labelled if label in ("python", "sh")]
+
+
+def needs_shell(line):
+    return not line.startswith("eqseek ") or re.search(r"[|&;<>$`*?(){}~]", QUOTED.sub("", line))
+
+
+def run_commands(code):
+    lines = code.replace("\\\n", "").splitlines()
+    while lines and not needs_shell(lines[0]):
+        line = lines.pop(0)
+        assert main(shlex.split(line, comments=True)[1:]) == 0, line
+    if lines:
+        run_shell("\n".join(lines))
 
 
 def run_shell(code):
@@ -36,6 +57,19 @@ def run_shell(code):
     environment = os.environ | {"PYTHON": sys.executable}
     done = subprocess.run(command, env=environment, capture_output=True, timeout=600)
     assert done.returncode == 0, f"{code}\n{done.stderr.decode()}"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_searches():
+    """By work and not by the clock, so that a busy machine finds the same."""
+
+    def begin(run, job, begin=Run.__init__):
+        begin(run, job)
+        run.budget = min(run.budget, EVALUATIONS)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Run, "__init__", begin)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +89,7 @@ def test_the_examples_run(page, start, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(folder, tmp_path / "page"))
     for language, code in examples(page):
         if language == "sh":
-            run_shell(code)
+            run_commands(code)
         else:
             exec(compile(code, page.name, "exec"), variables)
 
