@@ -30,12 +30,17 @@ def _perceptron(widths: Sequence[int]) -> list[nn.Module]:
 
 
 class SetEncoder(nn.Module):
-    """Points to one vector, whatever their order: phi on each, mean and max over all, then rho."""
+    """Points to one vector, whatever their order: phi on each, mean and max over all, then rho.
 
-    def __init__(self, features: int, phi: Sequence[int], rho: Sequence[int], out: int) -> None:
+    With `context`, rho takes so many further inputs, and whoever calls it supplies them.
+    """
+
+    def __init__(
+        self, features: int, phi: Sequence[int], rho: Sequence[int], out: int, context: int = 0
+    ) -> None:
         super().__init__()
         self.phi = nn.Sequential(*_perceptron([features, *phi]))
-        self.rho = nn.Sequential(*_perceptron([2 * phi[-1], *rho, out])[:-1])
+        self.rho = nn.Sequential(*_perceptron([2 * phi[-1] + context, *rho, out])[:-1])
         # Torch's default shrinks the signal at each layer, and the decoder learns to ignore it.
         *hidden, _ = (layer for layer in self.modules() if isinstance(layer, nn.Linear))
         for layer in hidden:
@@ -48,11 +53,23 @@ class SetEncoder(nn.Module):
         if counts.min() < points.shape[1]:
             # After a ReLU nothing is below zero, so zeros hide padding from the max too.
             each = each * (torch.arange(points.shape[1]) < counts[:, None])[..., None]
-        # The max as a pooling of images, which is vectorised where `amax` is not.
-        highest = functional.adaptive_max_pool2d(each[:, None].permute(0, 3, 1, 2), 1).flatten(1)
-        pooled = torch.cat([each.sum(1) / counts[:, None], highest], dim=1)
-        code: Tensor = self.rho(pooled)
+        code: Tensor = self.rho(pool(each, counts))
         return code
+
+
+def pool(each: Tensor, counts: Tensor) -> Tensor:
+    """The mean and the max over each set, whose padding is zeros."""
+    # The max as a pooling of images, which is vectorised where `amax` is not.
+    highest = functional.adaptive_max_pool2d(each[:, None].permute(0, 3, 1, 2), 1).flatten(1)
+    return torch.cat([each.sum(1) / counts[:, None], highest], dim=1)
+
+
+def pack(tokens: Tensor) -> tuple[Tensor, Tensor, Tensor, list[int]]:
+    """The sequences from the longest; each real token's line and step; and each step's count."""
+    real = tokens[:, 1:] != PAD
+    order = real.sum(1).argsort(descending=True, stable=True)
+    steps, ranks = real[order].T.nonzero().unbind(1)
+    return order, order[ranks], steps, steps.bincount().tolist()
 
 
 class TokenDecoder(nn.Module):
@@ -72,17 +89,20 @@ class TokenDecoder(nn.Module):
 
     def gate_weights(self) -> tuple[Tensor, Tensor]:
         """Each token's share of the gates, and the state's, as `recurrence` takes them."""
-        inputs, recurrent, *biases = self.lstm.parameters()
-        by_token = torch.addmm(biases[0] + biases[1], self.embedding.weight, inputs.T)
-        doubling = torch.tensor([1.0, 1.0, 2.0, 1.0]).repeat_interleave(recurrent.shape[1])
-        return by_token * doubling, (recurrent.T * doubling).contiguous()
+        _, recurrent, *_ = self.lstm.parameters()
+        by_state = (recurrent.T * self._doubling()).contiguous()
+        return self.gate_shares(self.embedding.weight), by_state
+
+    def gate_shares(self, embedded: Tensor) -> Tensor:
+        inputs, _, *biases = self.lstm.parameters()
+        return torch.addmm(biases[0] + biases[1], embedded, inputs.T) * self._doubling()
+
+    def _doubling(self) -> Tensor:
+        return torch.tensor([1.0, 1.0, 2.0, 1.0]).repeat_interleave(self.lstm.hidden_size)
 
     def follow(self, tokens: Tensor, code: Tensor) -> Followed:
         """`forward` on padded sequences that start with SOS, at the real tokens only."""
-        real = tokens[:, 1:] != PAD
-        order = real.sum(1).argsort(descending=True, stable=True)
-        steps, ranks = real[order].T.nonzero().unbind(1)
-        lines, sizes = order[ranks], steps.bincount().tolist()
+        order, lines, steps, sizes = pack(tokens)
         inputs = *self.gate_weights(), code[order], tokens[lines, steps], sizes
         hidden = Unroll.apply(*inputs)  # type: ignore[no-untyped-call]
         return Followed(self.projection(hidden), tokens[lines, steps + 1], lines, steps)
