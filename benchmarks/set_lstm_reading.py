@@ -12,7 +12,8 @@ from pathlib import Path
 from eqseek.language.problems import FormulaPool
 from eqseek.neural.set_lstm import SymbolicRegressionModel
 from eqseek.neural.set_lstm.assessment import SOLVED, assess
-from eqseek.neural.set_lstm.pretraining import POINTS, Pretraining, unseen_problems
+from eqseek.neural.set_lstm.courses import FormulaCourse
+from eqseek.neural.set_lstm.pretraining import Pretraining
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from controls import solved_by
@@ -27,9 +28,12 @@ def main() -> None:
     args = parser.parse_args()
     model, count, seed = SymbolicRegressionModel.from_pretrained(), args.problems, args.seed
     shape = model.tokenizer, model.config.max_variables, model.config.max_length
+    course = FormulaCourse(model, Pretraining.sets, Pretraining.seed)
     suites = {
-        "Fresh problems": FormulaPool(*shape, 10 * count, seed).draw(count, max(POINTS), seed),
-        "Forms never trained on": unseen_problems(model, Pretraining().pool(model), count, seed),
+        "Fresh problems": FormulaPool(*shape, 10 * count, seed).draw(
+            count, max(course.POINTS), seed
+        ),
+        "Forms never trained on": course.unseen(count, seed),
     }
     for title, problems in suites.items():
         print(f"{title}: share with R² > {SOLVED}, overall and with 1, 2, ... variables")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from eqseek.neural.set_lstm import SymbolicRegressionConfig, SymbolicRegressionModel, pretraining
+from eqseek.neural.set_lstm import SymbolicRegressionConfig, SymbolicRegressionModel
 from eqseek.neural.set_lstm.pretraining import Pretrainer, Pretraining
 
 SHORT = ("train", "set-lstm", "--sets", 640, "--batch-size", 32, "--checkpoint-every", 320)
@@ -16,7 +16,7 @@ SHORT = ("train", "set-lstm", "--sets", 640, "--batch-size", 32, "--checkpoint-e
 
 @pytest.fixture(autouse=True)
 def few_unseen_problems(monkeypatch):
-    monkeypatch.setattr(pretraining, "UNSEEN", 20)
+    monkeypatch.setattr("eqseek.neural.set_lstm.courses.UNSEEN", 20)
 
 
 def weights(folder):

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 MOMENTUM, SQUARE_MOMENTUM = 0.93, 0.99
-WEIGHT_DECAY = 0.03  # a step's size does not fall with the gradient, so the weights would grow
+WEIGHT_DECAY = 0.06  # a step's size does not fall with the gradient, so the weights would grow
 ADAM_SIZE = 0.25  # of a step of Adam's, over its rate: one rate then suits both kinds of weight
 NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.7750, 2.0315), 4  # more are slower, and even out more
 BAND = 160  # rows taken together. The cost grows with it, and torch's own Muon takes them all

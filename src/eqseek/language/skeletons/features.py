@@ -224,7 +224,7 @@ def _of_points(
     spreads: Array,
     order: Array,
 ) -> Array:
-    """Some rows: the views, the first columns and their slopes, and the likeliest inner monomial."""
+    """Some rows: the views, the likeliest inner monomial, and the first columns with slopes."""
     rows, targets = np.arange(POINTS) % len(basis.rows), np.arange(len(order))
     coordinates, first = basis.coordinates[:, rows], order[:, :PLOTTED]
     leading = covariances[targets, :2, order[:, 0]]

@@ -46,9 +46,13 @@ SUMS = Odds({"constant": 9, "like": 5.5, "unlike": 3.6, "series": 1.4})
 BRACKET_TERMS, LIKE_POWERS = Odds({2: 8, 3: 2, 4: 0.3}), Odds({1.0: 6, 2.0: 3, -1.0: 1, 4.0: 0.1})
 SERIES = Odds({(0, 1, 2): 6, (0, 2, 4): 1.5, (0, 1, 2, 3): 1.5, (1, 2): 1, (1, 3): 1, (-1, 1): 1,
                (-1, 0, 1): 0.7, (0, 1, 3): 0.5, (1, 2, 3): 0.7, (0, 1, 2, 3, 4): 0.5})  # fmt: skip
+# Of nested brackets, which are a column less another or less a constant; and of sums of like terms,
+# which add up such differences.
+DIFFERENCE_SHARE, DISTANCE_SHARE = 0.4, 0.12
+DIFFERENCE_POWERS = Odds({2.0: 6, 1.0: 4, -1.0: 1.5, -2.0: 0.6})
 SUM_IN_FUNCTION, SUM_IN_LOG = 0.17, 0.45  # the log of one term only splits up
 # The shares of terms that hold a function, and that hold a bracket, by what the term is in.
-NESTED = {"whole": (0.36, 0.16), BRACKET: (0.24, 0.09), "function": (0.06, 0.17)}
+NESTED = {"whole": (0.36, 0.16), BRACKET: (0.24, 0.1), "function": (0.06, 0.2)}
 RARITY_A_LEVEL = 0.4  # by which those shares thin out; with less, more laws are too long
 BARE_SHARE = 0.45  # of terms with a factor, which have no monomial
 MOST_PARTS, MOST_TOKENS = 20, 44
@@ -110,7 +114,9 @@ class _Drawing:
     def _like_terms(self, depth: int, within: str, count: int) -> list[Term]:
         """As in a - b, a*a + b*b or a*x + b*y, perhaps with a term that couples the first two."""
         chance = self._chance
-        if self._width > 1 and chance.random() < (0.15 if within == "whole" else 0.6):
+        if self._width > 1 and depth < 2 and chance.random() < DISTANCE_SHARE:
+            first = Term({}, [self._difference(2.0, self._width < 3)])
+        elif self._width > 1 and chance.random() < (0.15 if within == "whole" else 0.6):
             first = Term({self._column(): LIKE_POWERS(chance)}, [])
         else:
             first = self._term(depth, within)
@@ -138,9 +144,19 @@ class _Drawing:
         rarity = RARITY_A_LEVEL**depth * (1.3 if self._width < 3 else 1) * (depth < 3)
         factors: list[Factor] = []
         while (kind := chance.random()) < (functions + brackets) * rarity:
-            factors.append(self._factor(depth + (within != "whole"), kind < functions * rarity))
+            is_function = kind < functions * rarity
+            if is_function or chance.random() > DIFFERENCE_SHARE:
+                factors.append(self._factor(depth + (within != "whole"), is_function))
+            else:
+                is_shift = chance.random() < 1 / self._width
+                factors.append(self._difference(DIFFERENCE_POWERS(chance), is_shift))
             rarity *= RARITY_A_LEVEL
         return Term({} if factors and chance.random() < BARE_SHARE else self._monomial(), factors)
+
+    def _difference(self, power: float, is_shift: bool) -> Factor:
+        monomials = [{self._column(): 1.0}, {} if is_shift else {self._column(): 1.0}]
+        self._factors.append(Factor(BRACKET, power, [Term(each, []) for each in monomials]))
+        return self._factors[-1]
 
     def _monomial(self) -> dict[int, float]:
         chance = self._chance

@@ -82,7 +82,7 @@ def _draw(lines: Array, columns: Array, work: Array, levels: Array, rng: Array, 
             _begin_term(levels[0], 0, work)
         for place in range(len(line)):
             token, level = line[place], levels[depth]
-            if token == EOS or token == CLOSE:
+            if token in (EOS, CLOSE):
                 _add_up(level, depth, work, size, is_natural, rng)
                 if token == EOS:
                     break

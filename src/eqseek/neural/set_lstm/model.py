@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Final, Literal, Self
+from typing import Final, Literal, Self, cast
 
 import msgspec
 import numpy as np
@@ -21,6 +21,7 @@ from eqseek.errors import InputError, check_whole
 from eqseek.files import prepare
 from eqseek.language.features import describe
 from eqseek.language.grammar import Grammar, make_grammar
+from eqseek.language.skeletons import writer
 from eqseek.neural.folders import Place, blaming, check_free, read_file, write_files
 from eqseek.neural.hub import CARD_FILE, locate
 from eqseek.neural.set_lstm.card import is_unedited, model_card
@@ -31,6 +32,7 @@ from eqseek.neural.set_lstm.standalone.files import code_files, has_code
 from eqseek.neural.set_lstm.tokenizer import TOKENIZER_FILE, SymbolicRegressionTokenizer
 
 SHIPPED = Path(__file__).with_name("pretrained")
+NAMED: dict[Place, Path] = {"small": SHIPPED, "large": writer.SHIPPED}
 MODEL_TYPE: Final = "eqseek-set-lstm"
 CONFIG_FILE, WEIGHTS_FILE = "config.json", "model.safetensors"
 FILES = (CONFIG_FILE, WEIGHTS_FILE, TOKENIZER_FILE, CARD_FILE)
@@ -46,17 +48,28 @@ class _Label(msgspec.Struct):
 
 
 class SymbolicRegressionModel(nn.Module):
-    """Its inputs are X (sets, points, columns), y (sets, points) and each set's count of points."""
+    """Its inputs are X (sets, points, columns), y (sets, points) and each set's count of points.
+
+    A configuration whose features are `skeleton` makes a `SkeletonModel`.
+    """
+
+    def __new__(cls, config: SymbolicRegressionConfig | None = None) -> Self:
+        from eqseek.neural.set_lstm.skeleton_model import SkeletonModel
+
+        kind = SkeletonModel if config and config.writes_skeletons else SymbolicRegressionModel
+        return cast(Self, object.__new__(kind if config else cls))
 
     def __init__(self, config: SymbolicRegressionConfig | None = None) -> None:
         super().__init__()
         self.config = config = config or SymbolicRegressionConfig()
         self.tokenizer = SymbolicRegressionTokenizer(config.tokens)
         self.history: list[str] = []  # the commands that made these weights
-        self.encoder = SetEncoder(
-            config.input_size, config.phi_widths, config.rho_widths, config.hidden_size
-        )
-        self.decoder = TokenDecoder(len(config.tokens), config.embedding_size, config.hidden_size)
+        self.encoder, self.decoder = self._halves()
+
+    def _halves(self) -> tuple[nn.Module, TokenDecoder]:
+        config, hidden = self.config, self.config.hidden_size
+        encoder = SetEncoder(config.input_size, config.phi_widths, config.rho_widths, hidden)
+        return encoder, TokenDecoder(len(config.tokens), config.embedding_size, hidden)
 
     def check_columns(self, count: int) -> None:
         if count > self.config.max_variables:
@@ -104,19 +117,28 @@ class SymbolicRegressionModel(nn.Module):
             raise InputError(f"the temperature is {temperature}; give 0, or from 0.01 to 100")
         check_whole("the seed", seed, 0, 2**63 - 1)
         check_whole("num_return_sequences", num_return_sequences, 1)
-        inputs, values, counts = point_sets(X, y, n_samples)
-        code = self.encode(inputs, values, counts)
+        sets = point_sets(X, y, n_samples)
+        return self._write(sets, temperature, num_return_sequences, distinct, seed)
+
+    def _write(
+        self,
+        sets: tuple[Array, ...],
+        temperature: float,
+        count: int,
+        distinct: bool,
+        seed: int | None,
+    ) -> Tensor:
+        inputs, code = sets[0], self.encode(*sets)
         used = inputs.any(axis=1) * np.arange(1, inputs.shape[2] + 1)
         columns = torch.from_numpy(used.max(axis=1).clip(1))
         generator = None if seed is None else torch.Generator().manual_seed(int(seed))
-        draws, grammar = num_return_sequences * (SPARE_DRAWS if distinct else 1), self.grammar()
+        draws, grammar = count * (SPARE_DRAWS if distinct else 1), self.grammar()
         batches = torch.split(torch.arange(len(code)).repeat_interleave(draws), BATCH)
         options = grammar, temperature, generator
         tokens = torch.cat([write(self.decoder, code[k], columns[k], *options) for k in batches])
         if not distinct:
             return tokens
-        sets = torch.split(tokens, draws)
-        return torch.cat([repeats_last(own)[:num_return_sequences] for own in sets])
+        return torch.cat([repeats_last(own)[:count] for own in torch.split(tokens, draws)])
 
     @classmethod
     def from_weights(
@@ -141,8 +163,11 @@ class SymbolicRegressionModel(nn.Module):
     def from_pretrained(
         cls, folder: Place | None = None, tokenizer: SymbolicRegressionTokenizer | None = None
     ) -> Self:
-        """Load the shipped weights, a folder, or hf://owner/name from the Hub."""
-        path = SHIPPED if folder is None else locate(folder, FILES)
+        """Load a shipped network by name, a folder, or hf://owner/name from the Hub.
+
+        The names are `small`, which is the default, and `large`.
+        """
+        path = NAMED.get("small" if folder is None else folder) or locate(folder or "", FILES)
         config, history = read_config(path / CONFIG_FILE)
         if tokenizer is not None and tokenizer.tokens != config.tokens:
             raise InputError("the tokenizer has other tokens than the model; leave it out")

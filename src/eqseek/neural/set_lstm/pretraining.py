@@ -10,29 +10,20 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-import torch
 
 from eqseek.errors import check_whole
-from eqseek.language.problems import FormulaPool, Problems
 from eqseek.neural.checkpoints import Moments, another_run, check_step, restore_state_dicts
-from eqseek.neural.descent import descend, set_rate
+from eqseek.neural.descent import descend
 from eqseek.neural.folders import Place, blaming
 from eqseek.neural.seeding import seeded
-from eqseek.neural.set_lstm.assessment import Assessment, assess
+from eqseek.neural.set_lstm.assessment import Assessment, SkeletonAssessment
 from eqseek.neural.set_lstm.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
-from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
-from eqseek.neural.set_lstm.loss import teacher_forced
+from eqseek.neural.set_lstm.config import LARGE, SymbolicRegressionConfig
+from eqseek.neural.set_lstm.courses import Lesson, course_for
 from eqseek.neural.set_lstm.model import WEIGHTS_FILE, SymbolicRegressionModel, claim
 from eqseek.neural.threads import torch_threads
 
 CHECKPOINT_FILE = "checkpoint.pt"
-LEARNING_RATE = 1e-3
-DECAY = 0.4  # the last share of the run, over which the rate falls to zero
-# In a set. Steps take turns, so no batch is padded.
-POINTS = (8, 16, 12, 20, 16, 32, 12, 16, 20, 16, 12, 64)
-NOISY = 0.3  # the share of sets with noise
-SETS_A_FORMULA, MOST_FORMULAS = 200, 300_000  # too many for the network to learn by heart
-UNSEEN = 500  # problems to report on
 
 
 @dataclass(frozen=True)
@@ -52,27 +43,14 @@ class Pretraining:
     def steps(self) -> int:
         return math.ceil(self.sets / self.batch_size)
 
-    def pool(self, model: SymbolicRegressionModel) -> FormulaPool:
-        size = min(max(self.sets // SETS_A_FORMULA, 100), MOST_FORMULAS)
-        config = model.config
-        return FormulaPool(
-            model.tokenizer, config.max_variables, config.max_length, size, self.seed
-        )
+
+PLANS = {"small": Pretraining(), "large": Pretraining(sets=6_000_000, batch_size=512)}  # as shipped
 
 
 class Step(NamedTuple):
     sets: int  # trained on so far
     loss: float
-    assessment: Assessment | None  # made whenever a checkpoint is
-
-
-def unseen_problems(
-    model: SymbolicRegressionModel, seen: FormulaPool, count: int, seed: int
-) -> Problems:
-    """Problems whose forms were never trained on. That leaves out all the simplest."""
-    config = model.config
-    shape = model.tokenizer, config.max_variables, config.max_length
-    return FormulaPool(*shape, count, seed, excluded=seen.spellings).draw(count, max(POINTS), seed)
+    assessment: Assessment | SkeletonAssessment | None  # made whenever a checkpoint is
 
 
 class Pretrainer:
@@ -90,7 +68,8 @@ class Pretrainer:
         self.plan, self.folder, self.done = plan, Path(folder), 0
         with seeded(plan.seed):
             self.model = SymbolicRegressionModel(config)
-        self.optimiser = torch.optim.Adam(self.model.parameters(), LEARNING_RATE, fused=True)
+        self.course = course_for(self.model, plan.sets, plan.seed)
+        self.optimiser = self.course.optimiser
         if (path := self.folder / CHECKPOINT_FILE).exists():
             self._resume(path)
         self._is_saved = self.done == plan.steps and (self.folder / WEIGHTS_FILE).exists()
@@ -109,26 +88,22 @@ class Pretrainer:
 
     def run(self) -> Iterator[Step]:
         """Train to the end, yielding after each step. The folder then holds the finished model."""
-        plan, pool = self.plan, self.plan.pool(self.model)
-        unseen = unseen_problems(self.model, pool, UNSEEN, plan.seed + 1)
+        plan = self.plan
         while self.done < plan.steps:
             with torch_threads(plan.jobs):
-                loss, assessment = self._step(pool), None
+                loss, assessment = self._step(), None
             if self.done % self.interval == 0 or self.done == plan.steps:
                 self._save()
-                assessment = assess(self.model, unseen)
+                assessment = self.course.assess()
             yield Step(self.done * plan.batch_size, loss, assessment)
         self.model.history = self._history()
         if not self._is_saved:
             self.model.save_pretrained(self.folder)
 
-    def _step(self, pool: FormulaPool) -> float:
-        plan, model, step = self.plan, self.model, self.done
+    def _step(self) -> float:
+        plan, step = self.plan, self.done
         seed = int(np.random.SeedSequence([plan.seed, step]).generate_state(1, np.uint64)[0]) >> 2
-        batch = pool.draw(plan.batch_size, POINTS[step % len(POINTS)], seed, NOISY)
-        set_rate(self.optimiser, LEARNING_RATE, step / plan.steps, DECAY)
-        code, answers = model.encode(batch.X, batch.y), torch.from_numpy(batch.tokens)
-        loss = teacher_forced(model.decoder, code, answers, model.config.max_length).total
+        loss = self.course.loss(Lesson(step, plan.steps, plan.batch_size, seed))
         descend(self.optimiser, loss)
         self.done += 1
         return loss.item()
@@ -143,11 +118,16 @@ class Pretrainer:
         plan, config = self.plan, self.model.config
         command = (
             f"eqseek train set-lstm --sets {plan.sets} --seed {plan.seed} "
-            f"--batch-size {plan.batch_size} --variables {config.max_variables}"
+            f"--batch-size {plan.batch_size} "
         )
+        if config.writes_skeletons:
+            command, usual = command + "--preset large", LARGE
+        else:
+            command += f"--variables {config.max_variables}"
+            usual = SymbolicRegressionConfig(config.max_variables)
         if plan.jobs != 1:
             command += f" --jobs {plan.jobs}"
-        if config != SymbolicRegressionConfig(config.max_variables):
+        if config != usual:
             command += " --config config.json"
         left = f"  # stopped after {self.done} of {plan.steps} steps" * (self.done < plan.steps)
         return [command + left]

@@ -45,7 +45,7 @@ class TableEncoder(nn.Module):
 class PointingDecoder(TokenDecoder):
     """A column's vector is added to its token's embedding, and its logit gains query · vector."""
 
-    def __init__(self, embedding: int, hidden: int) -> None:
+    def __init__(self, hidden: int, embedding: int) -> None:
         super().__init__(SIZE, embedding, hidden)
         self.query = nn.Linear(hidden, embedding, bias=False)
         with torch.no_grad():  # so that the code lasts, before the LSTM has learnt to keep it

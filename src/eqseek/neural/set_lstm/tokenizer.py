@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from eqseek.errors import InputError
-from eqseek.language.vocabulary import EOS, PAD, SOS, Vocabulary
+from eqseek.language.skeletons.tokens import TOKENS
+from eqseek.language.vocabulary import EOS, PAD, SOS, UNK, Vocabulary
 from eqseek.neural.folders import Place, check_free, read_file, write_files
 from eqseek.neural.hub import locate
-from eqseek.neural.set_lstm.tokenizer_file import infix_file, read_tokens
+from eqseek.neural.set_lstm.tokenizer_file import infix_file, read_tokens, spaced_file
 
 TOKENIZER_FILE = "tokenizer.json"
 
 
 class SymbolicRegressionTokenizer(Vocabulary):
     pad_token_id, bos_token_id, eos_token_id = PAD, SOS, EOS
+
+    def __new__(cls, tokens: Sequence[str] = ()) -> Self:
+        return cast(Self, object.__new__(SkeletonTokenizer if tuple(tokens) == TOKENS else cls))
 
     @classmethod
     def from_pretrained(cls, folder: Place) -> Self:
@@ -34,3 +39,20 @@ class SymbolicRegressionTokenizer(Vocabulary):
             is_ours = False
         check_free(path.parent, [] if is_ours else [TOKENIZER_FILE])
         write_files(folder, {TOKENIZER_FILE: self.to_json()})
+
+
+class SkeletonTokenizer(SymbolicRegressionTokenizer):
+    """A skeleton's text is its tokens, with spaces between them."""
+
+    def __init__(self, tokens: Sequence[str] = TOKENS) -> None:
+        self.tokens, self.ids = TOKENS, {token: k for k, token in enumerate(TOKENS)}
+        self._texts = ("", "", "", "? ", *(f"{token} " for token in TOKENS[UNK + 1 :]))
+
+    def encode(self, text: str) -> list[int]:
+        return [SOS, *(self.ids.get(token, UNK) for token in text.split()), EOS]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return super().decode(ids).rstrip()
+
+    def to_json(self) -> bytes:
+        return spaced_file(self.tokens)

@@ -50,6 +50,11 @@ def infix_file(tokens: Sequence[str]) -> bytes:
     )
 
 
+def spaced_file(tokens: Sequence[str]) -> bytes:
+    """For skeletons, whose tokens have spaces between them."""
+    return _file(tokens, pre_tokenizer={"type": "WhitespaceSplit"})
+
+
 def _file(tokens: Sequence[str], **steps: Step | None) -> bytes:
     flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
     marks = [{"id": k, "content": tokens[k], **flags, "special": True} for k in (PAD, SOS, EOS)]
