@@ -10,15 +10,16 @@ import msgspec
 
 from eqseek.errors import InputError, check_whole
 from eqseek.language.features import FEATURES
-from eqseek.language.skeletons import tokens as skeletons
 from eqseek.language.skeletons.features import COLUMN_WIDTH
+from eqseek.language.skeletons.tokens import COLUMNS, TOKENS
+from eqseek.language.skeletons.tokens import LONGEST as LONGEST_SKELETON
 from eqseek.language.vocabulary import DEFAULT_TOKENS, Vocabulary
 from eqseek.neural.folders import Place, blaming, read_file
 
 SHORTEST, LONGEST = 16, 500  # tokens. With fewer, there are too few forms to learn from
 MOST_VARIABLES, WIDEST = 100, 2**14
 SKELETON = "skeleton"  # the features of `language.skeletons`, which go with its tokens
-_SKELETON_LIMITS = skeletons.COLUMNS, skeletons.LONGEST, skeletons.TOKENS
+_SKELETON_LIMITS = COLUMNS, LONGEST_SKELETON, TOKENS
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class SymbolicRegressionConfig:
             Vocabulary(self.tokens)
         elif (self.max_variables, self.max_length, self.tokens) != _SKELETON_LIMITS:
             raise InputError(
-                f"a network of skeletons has {skeletons.COLUMNS} variables, and its own tokens and "
+                f"a network of skeletons has {COLUMNS} variables, and its own tokens and "
                 "max_length; start from `--preset large`, and change only its widths"
             )
 
@@ -74,6 +75,6 @@ class SymbolicRegressionConfig:
 
 
 LARGE = SymbolicRegressionConfig(
-    skeletons.COLUMNS, SKELETON, (256, 192), (384,), 48, 160, skeletons.LONGEST, skeletons.TOKENS
+    COLUMNS, SKELETON, (256, 192), (384,), 48, 160, LONGEST_SKELETON, TOKENS
 )
 PRESETS = {"small": SymbolicRegressionConfig(), "large": LARGE}

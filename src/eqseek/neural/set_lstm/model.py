@@ -54,10 +54,8 @@ class SymbolicRegressionModel(nn.Module):
     """
 
     def __new__(cls, config: SymbolicRegressionConfig | None = None) -> Self:
-        from eqseek.neural.set_lstm.skeleton_model import SkeletonModel
-
-        kind = SkeletonModel if config and config.writes_skeletons else SymbolicRegressionModel
-        return cast(Self, object.__new__(kind if config else cls))
+        kind = _skeleton_class() if config and config.writes_skeletons else cls
+        return cast(Self, object.__new__(kind))
 
     def __init__(self, config: SymbolicRegressionConfig | None = None) -> None:
         super().__init__()
@@ -200,6 +198,12 @@ class SymbolicRegressionModel(nn.Module):
             TOKENIZER_FILE: self.tokenizer.to_json(),
             CARD_FILE: model_card(self.config, sizes, self.history, standalone),
         }
+
+
+def _skeleton_class() -> type[SymbolicRegressionModel]:
+    from eqseek.neural.set_lstm.skeleton_model import SkeletonModel  # which imports this module
+
+    return SkeletonModel
 
 
 def claim(folder: Place, replace: bool = False) -> Path:

@@ -57,6 +57,10 @@ class Unroll:
         return torch.cat(outputs)
 
 
+def _skeleton_class() -> type[SymbolicRegressionModel]:
+    raise InputError("this code is for networks that write formulas; load skeletons with eqseek")
+
+
 def _folder(place: Place | None) -> Path:
     is_own = place is None or (place == PUBLISHED_FOLDER and not Path(place).exists())
     folder = Path(__file__).parent if is_own else Path(place or "")
