@@ -152,7 +152,7 @@ def test_both_processes_make_the_same_code(monkeypatch):
         patch.setattr(second_core, "begin", lambda unit: units.append(unit) or bytes)
         frontend.build(lambda: 1.5, ())
     assistant = second_core._Assistant()
-    assert assistant.generate(units[0]) == second_core.begin(units[0])()
+    assert assistant.submit(units[0]).result() == second_core.begin(units[0])()
     assistant.end()
 
 
@@ -160,6 +160,16 @@ def test_both_processes_make_the_same_code(monkeypatch):
 def test_the_work_is_done_here_if_no_process_helps(first_call, monkeypatch, executable):
     monkeypatch.setattr(sys, "executable", executable)
     assert first_call(2)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="runs a shell script")
+def test_a_process_that_never_answers_is_not_awaited(first_call, children, monkeypatch, tmp_path):
+    """As in a program that embeds Python, and gives its own path as the interpreter's."""
+    (silent := tmp_path / "silent").write_text("#!/bin/sh\nexec sleep 600\n")
+    silent.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(silent))
+    assert first_call(2)
+    assert [child.is_alive for child in children] == [False]
 
 
 def test_ctrl_c_leaves_no_process_and_no_damage(first_call, children):

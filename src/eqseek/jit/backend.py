@@ -39,7 +39,7 @@ class Processor(NamedTuple):
         )
 
 
-class Unit(NamedTuple):
+class CodeUnit(NamedTuple):
     """What is optimised together, and becomes one object file."""
 
     modules: tuple[str | bytes, ...]  # as text or bitcode, with callers before their callees
@@ -47,7 +47,7 @@ class Unit(NamedTuple):
     processor: Processor
 
 
-def generate(unit: Unit) -> bytes:
+def generate(unit: CodeUnit) -> bytes:
     context, machine = llvm.create_context(), unit.processor.target_machine()
     module, *others = (
         (llvm.parse_assembly if isinstance(each, str) else llvm.parse_bitcode)(each, context)

@@ -20,7 +20,7 @@ from numba.core.dispatcher import _FunctionCompiler  # type: ignore[attr-defined
 from numba.core.registry import cpu_target
 
 from eqseek.jit import progress, second_core
-from eqseek.jit.backend import Unit
+from eqseek.jit.backend import CodeUnit
 from eqseek.jit.linker import Binary
 from eqseek.jit.target import processor
 
@@ -74,7 +74,7 @@ class _Lowered(CodeLibrary):  # type: ignore[misc]
 
     def make_unit(self, *exports: str) -> None:
         modules = [each for library in self.reached(False) for each in _modules(library)]
-        self.code = second_core.begin(Unit(tuple(modules), exports, processor()))
+        self.code = second_core.begin(CodeUnit(tuple(modules), exports, processor()))
 
 
 @cache

@@ -1,4 +1,4 @@
-"""From object code to a function that Python can call. None of Numba's compiler is loaded."""
+"""From object code to a function that Python can call. It needs little of Numba."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from llvmlite import binding as llvm
 from numba import _dynfunc, config
+from numba.core.registry import cpu_target
 
 from eqseek.jit.target import processor
 
@@ -25,6 +26,9 @@ class Binary(NamedTuple):
 
 def link(function: Callable[..., Any], binary: Binary) -> Callable[..., Any]:
     """Each has its own engine, so the symbols of kernels from different processes cannot clash."""
+    if any(b"NRT_" in code for code in binary.objects):
+        # Some of Numba's own functions call its runtime, and a missing symbol ends the process.
+        cpu_target.target_context.refresh()
     empty = llvm.parse_assembly(f'target triple = "{processor().triple}"')
     engine = llvm.create_mcjit_compiler(
         empty, processor().target_machine(), use_lmm=config.USE_LLVMLITE_MEMORY_MANAGER

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
+from inspect import isfunction
 from typing import Any
 
 Function = Callable[..., Any]
@@ -18,13 +19,13 @@ _listeners: list[Listener] = []
 
 
 @dataclass
-class _Batch:
+class _Tally:
     expected: set[Function]  # kernels
     done: int = 0
     fraction: float = 0.0
 
 
-_batch: ContextVar[_Batch | None] = ContextVar("batch", default=None)
+_batch: ContextVar[_Tally | None] = ContextVar("batch", default=None)
 
 
 @contextmanager
@@ -40,7 +41,7 @@ def listening(listener: Listener) -> Iterator[None]:
 @contextmanager
 def batch(expected: set[Function] = unused_kernels) -> Iterator[None]:
     """The block's compilations go from 0 to 1 together. It may import more kernels as it runs."""
-    token = _batch.set(own := _Batch(expected))
+    token = _batch.set(own := _Tally(expected))
     try:
         yield
     finally:
@@ -91,5 +92,5 @@ def _reached(kernels: Iterable[Function]) -> set[Function]:
         if (function := waiting.pop()) not in found:
             found.add(function)
             named = map(function.__globals__.get, function.__code__.co_names)
-            waiting += [each for each in named if callable(each) and each in subroutines]
+            waiting += [each for each in named if isfunction(each) and each in subroutines]
     return found
