@@ -4,7 +4,6 @@ from importlib.util import find_spec
 NEURAL = ["neural", "cli/test_push.py", "cli/test_selftrain.py", "cli/test_train.py"]
 LLM = ["neural/gpt2", "cli/test_language_model.py"]
 collect_ignore = ([] if find_spec("torch") else NEURAL) + ([] if find_spec("peft") else LLM)
-collect_ignore += [] if find_spec("onnx") and find_spec("onnxruntime") else ["neural/guide"]
 
 # Workers take the files in order, so the long ones go first, and no core idles at the end.
 SLOW = ("test_gate.py", "ui", "neural", "dynamics", "test_docs.py", "run", "search", "cli")

@@ -8,8 +8,6 @@ from eqseek.errors import InputError
 
 EXTRAS: dict[str, tuple[str, ...]] = {"neural": ("torch", "safetensors", "huggingface_hub")}
 EXTRAS["llm"] = ("transformers", "peft", *EXTRAS["neural"])
-EXTRAS["guide"] = ("onnxruntime",)
-EXTRAS["guide-training"] = ("onnx", *EXTRAS["neural"])
 EXTRAS["ui"] = ("nicegui",)
 EXTRAS["cluster"] = ("distributed",)
 

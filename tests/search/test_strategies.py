@@ -1,7 +1,6 @@
 """Each strategy by itself, on made-up laws of the kind that it is for."""
 
 import pickle
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -184,12 +183,9 @@ def test_every_strategy_opens_awkward_tables_and_can_travel(inputs):
     front = Front(Scorer(data), DEFAULT_OPERATORS, 50)
     leads = (parse("1.5*a + 2", NAMES),)
     now = Snapshot((front.baseline,), front.baseline, "approximate", 0, leads)
-    guide = find_spec("onnxruntime") is not None
-    problem = Problem(data, DEFAULT_OPERATORS, 50, guide=guide)
+    problem = Problem(data, DEFAULT_OPERATORS, 50, guide=True)
     own, copies = map(strategies.make_strategies, (problem, pickle.loads(pickle.dumps(problem))))
     for strategy, copy in zip(own, copies, strict=True):
-        if isinstance(strategy, strategies.Guide) and not guide:
-            continue
         for turn in range(4):
             task = Task(None, turn, 20, now, turn)
             here, there = strategy.propose(task), copy.propose(pickle.loads(pickle.dumps(task)))

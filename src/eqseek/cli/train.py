@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 train = typer.Typer(help="Pre-train a network on random formulas.", rich_markup_mode=None)
 
 _OUT = option("FOLDER", "For the checkpoint and the finished model. Default: set-lstm.")
-_SETS = option("N", "Point sets to train on. Default: 20 million, or 6 for the large preset.")
+_SETS = option("N", "Point sets to train on. Default: 20 million, or 6.5 for the large preset.")
 _PRESET = option("NAME", "small: 65,853 parameters, the default. large: skeletons, ten variables.")
 _SEED = option("N", "Default: 0.")
 _BATCH_SIZE = option("N", "Sets in a step. Default: 256, or 512 for the large preset.")
@@ -27,8 +27,8 @@ _VARIABLES = option("N", "The most variables that the model takes. Default: 4.")
 _CONFIG = option("FILE", "JSON with other widths, tokens or features, as in a config.json.")
 _JOBS = option("N", "Cores to use. Default: 1, since the default network gains little from more.")
 _EVERY = option("N", "Sets between checkpoints. Default: a million.")
-_GUIDE_OUT = option("FOLDER", "For the checkpoint and the ONNX files. Default: guide.")
-_GUIDE_SETS = option("N", "Point sets to train on. Default: 2.5 million.")
+_GUIDE_OUT = option("FOLDER", "For the checkpoint and the finished model. Default: guide.")
+_GUIDE_SETS = option("N", "Point sets to train on. Default: 6.5 million.")
 
 
 @train.command()
@@ -80,13 +80,13 @@ def _follow(trainer: Pretrainer) -> None:
 @train.command()
 def guide(
     out: Annotated[Path, _GUIDE_OUT] = Path("guide"),
-    sets: Annotated[int, _GUIDE_SETS] = 2_500_000,
+    sets: Annotated[int | None, _GUIDE_SETS] = None,
     seed: Annotated[int, _SEED] = 0,
 ) -> None:
-    """Train the search's guide, and export it to ONNX. The same command resumes."""
-    from eqseek.neural.guide.training import train_guide
-
-    with progress_bar("Drawing laws") as show:
-        for share, loss in train_guide(out, sets, seed):
-            show(share, f"Loss {loss:.3f}")
-    print(f"Saved the guide in {str(out)!r}.")
+    """Train the search's guide. It is the same as `set-lstm --preset large`."""
+    if (earlier := out / "guide-checkpoint.pt").exists():
+        raise InputError(
+            f"{str(earlier)!r} is from the guide of eqseek 0.1.0, which was another network; "
+            "choose another folder, to train the present one"
+        )
+    set_lstm(out, "large", sets, seed)

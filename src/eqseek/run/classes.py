@@ -55,7 +55,7 @@ def study_classes(
     known, stop = settings.knowledge, stop or threading.Event()
     _check(data, known)
     if known.template is None:
-        load_kernels(settings.engine, settings.threads)
+        load_kernels(settings.engine, settings.threads, settings.guide)
     began, ranges = clock.now() - spent, data.ranges
     if known.holdout:
         # A checkpoint's seed is not known yet, and its rows must be the same each time.

@@ -31,6 +31,7 @@ from eqseek.run.settings import Settings
 from eqseek.run.state import SearchState
 from eqseek.run.stopping import is_on_plateau, reason_to_stop
 from eqseek.run.tasks import Searcher, Workers
+from eqseek.search.strategies.guide import load_guide
 from eqseek.search.subproblems import openings, views_of
 from eqseek.search.subproblems.functions import parts_of
 from eqseek.selection.fit import Fit
@@ -45,15 +46,17 @@ Ending = Stop | Literal["paused"]
 
 def discover(job: Job) -> Result:
     """Search for the formula behind the data. Ctrl-C returns the best so far."""
-    load_kernels(job.settings.engine, job.settings.threads)
+    load_kernels(job.settings.engine, job.settings.threads, job.settings.guide)
     with one_blas_thread():
         return Run(job).complete()
 
 
-def load_kernels(engine: str, threads: int = 1) -> None:
+def load_kernels(engine: str, threads: int = 1, guide: bool = False) -> None:
     """Load or compile every kernel, by making a tiny run, so that no clock counts it."""
     with warming_up(15, threads):
         _run_briefly(engine)
+        if guide:
+            load_guide()
 
 
 @cache
@@ -120,7 +123,7 @@ class Run:
         is_paused = borrowed in self._paused
         searcher, scheduler = self._paused.pop(borrowed) if is_paused else self._begin(borrowed)
         elapsed, left = lambda: self.clock.elapsed, self._seconds_left
-        warm_up = partial(load_kernels, settings.engine)
+        warm_up = partial(load_kernels, settings.engine, 1, settings.guide)
         with make_executor(settings, searcher, elapsed, left, warm_up) as executor:
             workers = Workers(executor)
             stop = self._merge_until_stop(searcher.proposers, scheduler, workers, until)

@@ -54,7 +54,7 @@ def study_several(
     studies = _studies(datasets, settings, pasts or [None] * len(datasets))
     spent += clock.now() - began
     if is_search := studies[0].is_search:
-        load_kernels(settings.engine, settings.threads)
+        load_kernels(settings.engine, settings.threads, settings.guide)
     with equipped(clock.less(settings, spent)) as shared:
         own = partial(replace, time_limit=shared.time_limit, cluster=shared.cluster)
         jobs = [each.job(own(each.settings), observe, stop) for each in studies]

@@ -57,7 +57,7 @@ def study(
     posed = Study(data, settings, past)
     spent += clock.now() - began
     if posed.is_search:
-        load_kernels(settings.engine, settings.threads)
+        load_kernels(settings.engine, settings.threads, settings.guide)
     with equipped(clock.less(posed.settings, spent)) as settings:
         job = posed.job(settings, observe, stop or threading.Event())
         return posed.tested(solve(job), job)
@@ -149,7 +149,9 @@ def equipped(settings: Settings) -> Iterator[Settings]:
             return
         from eqseek.run.executors.cluster import connect
 
-        with connect(settings.cluster, partial(load_kernels, settings.engine)) as client:
+        with connect(
+            settings.cluster, partial(load_kernels, settings.engine, 1, settings.guide)
+        ) as client:
             yield replace(settings, cluster=client)
 
 

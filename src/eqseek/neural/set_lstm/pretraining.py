@@ -44,7 +44,7 @@ class Pretraining:
         return math.ceil(self.sets / self.batch_size)
 
 
-PLANS = {"small": Pretraining(), "large": Pretraining(sets=6_000_000, batch_size=512)}  # as shipped
+PLANS = {"small": Pretraining(), "large": Pretraining(sets=6_500_000, batch_size=512)}  # as shipped
 
 
 class Step(NamedTuple):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from eqseek.extras import require
 from eqseek.search.context import PreparedProblem
 from eqseek.search.strategies.additive import Additive
 from eqseek.search.strategies.fresh import Fresh
@@ -29,7 +28,5 @@ STRATEGIES: tuple[Callable[[PreparedProblem], Proposer], ...] = (
 
 
 def make_strategies(original: Problem) -> list[Proposer]:
-    if original.guide:
-        require("guide")
     problem = PreparedProblem(original)
     return [strategy(problem) for strategy in STRATEGIES]

@@ -6,14 +6,18 @@ They are fitted, and an episode of evolution starts from the best.
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
+from eqseek.data.dataset import Dataset
 from eqseek.expression.assembly import Lift, variables
+from eqseek.expression.formula import Formula
+from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.kernels.evaluate import evaluate
-from eqseek.search.context import SearchContext
+from eqseek.search.context import PreparedProblem, SearchContext
 from eqseek.search.strategy import Opening, Strategy
-from eqseek.selection.proposer import Snapshot
+from eqseek.selection.proposer import Problem, Snapshot
 
 PARTIAL_SHARE = 0.25  # of turns that ask what to multiply a known formula by
 
@@ -38,3 +42,15 @@ class Guide(Strategy):
                 return Opening(replace(episode, lift=lift), effort=effort)
         episode, effort = ask_network(context)
         return Opening(episode, effort=effort)
+
+
+@cache
+@np.errstate(all="ignore")
+def load_guide() -> None:
+    """Ask it once, which loads its weights and loads or compiles its kernels."""
+    from eqseek.search.guidance import ask_network
+
+    x, one = np.arange(1.0, 9.0), Formula.constant(1)
+    problem = PreparedProblem(Problem(Dataset.build(x[:, None], x), DEFAULT_OPERATORS, 20))
+    known, rng = ((), (one,), one), np.random.default_rng(0)
+    ask_network(SearchContext(problem, problem.data, *known, problem.noises[0], False, 3, 0, rng))
