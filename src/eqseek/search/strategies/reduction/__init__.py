@@ -20,6 +20,7 @@ from eqseek.search.strategies.ratios import Ratios
 from eqseek.search.strategies.reduction.separability import cut, plain_terms, separate
 from eqseek.search.strategies.reduction.symmetry import Inputs, find_inputs
 from eqseek.search.strategies.sparse import Sparse
+from eqseek.search.strategies.terms import SHORT_ROWS, Terms
 from eqseek.search.strategy import Opening, Strategy
 from eqseek.search.subexpressions import plainer
 from eqseek.selection.proposer import Snapshot
@@ -40,6 +41,8 @@ REMAINDER_SHARE, REMAINDER_ROWS, SMALL = 0.4, 100, 0.1
 TRANSFORMS = {
     transforms.LOGARITHM: 2,
     transforms.NEGATIVE_LOGARITHM: 1,
+    transforms.Transform("log(1 + u)", "exp(u) - 1"): 1,
+    transforms.Transform("-log(1 - u)", "1 - exp(-u)"): 1,
     transforms.ROOT: 1,
     transforms.SQUARE: 0.5,
     transforms.ARCSINE: 1,
@@ -47,10 +50,11 @@ TRANSFORMS = {
     transforms.ARCTANGENT: 0.5,
 }
 # Who searches a smaller problem of one input, and of more.
-SOLVERS: dict[type[Strategy], tuple[float, float]] = {
+SOLVERS: dict[type[Strategy | Terms], tuple[float, float]] = {
     Guide: (0.7, 0.6),
     Sparse: (0.12, 0.3),
     Fresh: (0.13, 0.35),
+    Terms: (0.2, 0.25),
 }
 
 
@@ -160,16 +164,14 @@ def _search(
     if usable.mean() < USABLE_SHARE or not np.ptp(X[usable], axis=0).all() or not y[usable].any():
         return Opening()
     smaller = context.reduced(replace(sample, X=X, y=y, sigma=errors).take(usable))
-    shares = [
-        pair[len(inputs.formulas) > 1] * (solver is not Guide or context.problem.original.guide)
-        for solver, pair in SOLVERS.items()
-    ]
+    is_able = {Guide: context.problem.original.guide, Terms: len(context.data) > SHORT_ROWS}
+    shares = [pair[len(inputs.formulas) > 1] * is_able.get(k, 1) for k, pair in SOLVERS.items()]
     solver = list(SOLVERS)[context.rng.choice(len(SOLVERS), p=np.divide(shares, sum(shares)))]
-    episode, _, effort = solver(smaller.problem).open(smaller)
+    episode, sums, effort = solver(smaller.problem).open(smaller)
     first = replace(smaller, turn=int(context.rng.integers(2)))
     _, found, more = Opening() if context.is_noisy else Ratios(smaller.problem).open(first)
     return Opening(
         episode and replace(episode, lift=lift, length=int(BREVITY * episode.length)),
-        tuple(map(lift, found)),
+        tuple(map(lift, (*sums, *found))),
         effort + more,
     )
