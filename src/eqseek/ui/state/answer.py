@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -57,6 +59,7 @@ class Description:
     lines: list[str]  # the equations, as text
     maths: list[str]  # and in LaTeX
     forms: list[str]  # in LaTeX, with names for the constants
+    tabulated: list[str] = field(default_factory=list)  # constants that have several values
     closeness: list[str]
     meaning: str  # of the pick's verdict
     is_simpler: bool  # than the pick
@@ -101,8 +104,8 @@ class Answer(ABC):
     sheet: Spreadsheet | None  # an opened model may have none
     launch: Launch | None = None  # that gave it
     notes: list[str] = field(default_factory=list)
-
     formats: tuple[str, ...] = ()
+    serial: int = field(default_factory=count().__next__)  # a key that keeps no table alive
 
     @property
     @abstractmethod
@@ -152,6 +155,10 @@ class Answer(ABC):
     @abstractmethod
     def refit(self, choice: Choice, template: str) -> Launch: ...
 
+    def suits(self, sheet: Spreadsheet) -> bool:
+        """Whether the table has any of its inputs."""
+        return any(map(sheet.table.matches, self.records[0].columns))
+
     @property
     def can_go_on(self) -> bool:
         """Whether a longer search could find more."""
@@ -168,6 +175,9 @@ class Answer(ABC):
         part = self.sheet and self.sheet.source.sheet
         more = f", sheet_name={part!r}" if part else ""
         more += ', sep=None, engine="python"' * (kind == "csv")
+        more += ', decimal=","' * bool(
+            self.sheet and kind == "csv" and self.sheet.table.mark == ","
+        )
         imports, _, rest = script.removeprefix("import pandas as pd\n").partition("\n\n")
         reading = f"table = pd.read_{kind}({self.table_name!r}{more})"
         return f"import pandas as pd\n{imports}\n\n{reading}\n{rest}"
@@ -178,6 +188,7 @@ def number(value: float) -> str:
 
 
 def span(low: float, high: float) -> str:
-    return (
-        f"{low:.4g} to {high:.4g}" if f"{low:.2g}" != f"{high:.2g}" else f"{low:.7g} to {high:.7g}"
-    )
+    """With enough digits to tell the ends apart, and two more."""
+    size, width = max(abs(low), abs(high)), high - low
+    digits = 2 + math.ceil(math.log10(size / width)) if 0 < width < math.inf else 6
+    return " to ".join(f"{float(f'{end:.{max(digits, 3)}g}'):.12g}" for end in (low, high))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
@@ -49,8 +50,7 @@ def overlaid(
     x = beyond(low, high, reach, is_wide(data.X[:, column]) if data else False)
     X, link = np.tile(base, (len(x), 1)), expit if result.classes else np.asarray
     X[:, column], series = x, []
-    # The scene's rows only lend their shape, if there is no table.
-    scene = Scene(result, first, data or Dataset.build(X, x, result.columns))
+    scene = Scene(result, first, data or _stand_in(result, X))
     groups = np.zeros(len(x), int) if result.labels else None
     if edges := scene.trace(X, groups if first.member.by_group else None).confidence:
         series.append(Layer("band", x, link(edges[0]), colour=0, top=link(edges[1])))
@@ -68,6 +68,13 @@ def overlaid(
     note += " The rows are moved to match." * bool(notes and data and not result.classes)
     title = f"P({short(result.classes.event)})" if result.classes else scene.label(-1)
     return Plot(scene.label(column), title, series, fitted=(low, high), note=note)
+
+
+def _stand_in(result: Result, X: Array) -> Dataset:
+    """A scene needs rows, though its bands and labels read none."""
+    return replace(
+        Dataset.build(X, np.arange(len(X)), result.columns), categories=result.categories
+    )
 
 
 def _rows(first: Equation, data: Dataset, base: Array, column: int, is_moved: bool) -> Layer:

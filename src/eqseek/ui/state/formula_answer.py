@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from eqseek.data.classes import LABELS
 from eqseek.data.dataset import Dataset
@@ -123,10 +125,15 @@ class FormulaAnswer(Answer):
         names = [f"{r.classes.label}: " if r.classes and opened[1:] else "" for r, _ in opened]
         pairs = zip(result.columns, equation.symbols, strict=True)
         sections.append(("Symbols", [f"{s} is {name!r}" for name, s in pairs if name != s]))
+        varying = [n for _, e in opened for n, c in e.constants.items() if c.group is not None]
         return Description(
             lines=[f"{r.subject} = {each.text}" for r, each in opened],
-            maths=[f"{left} = {e.latex()}" for left, (_, e) in zip(lefts, opened, strict=True)],
+            maths=[
+                f"{left} = {_printed(r, e).latex()}"
+                for left, (r, e) in zip(lefts, opened, strict=True)
+            ],
             forms=forms,
+            tabulated=list(dict.fromkeys(n.partition("[")[0] for n in varying)),
             closeness=list(scores) or [f"R² {close}"],
             meaning=findings.meaning(result),
             is_simpler=equation.size < pick.size,
@@ -220,6 +227,16 @@ class FormulaAnswer(Answer):
             "operators": given.get("operators") or [f.definition for f in equation.functions],
         }
         return Launch(FitRequest(given), self.sheet, title="Refit")
+
+
+def _printed(result: Result, equation: Equation) -> Equation:
+    """A search rounds its constants, but a template's have ten digits until they are for a paper."""
+    if result.stop != "fitted":
+        return equation
+    values = [each.value for each in latex.printed_constants(equation).values()]
+    model = equation.member.model.with_parameters(np.array(values))
+    member = replace(equation.member, formula=model.formula, by_group=model.by_group)
+    return replace(equation, member=member)
 
 
 def _columns_of(result: Result) -> dict[str, Any]:

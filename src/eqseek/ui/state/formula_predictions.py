@@ -68,7 +68,7 @@ def _estimate(
 ) -> Estimate:
     result, stem = opened[0][0], column.removesuffix("_predicted")
     if line.dtype.kind == "U":
-        return Estimate(f"The likeliest {result.measured}", str(line[0]) or "undefined")
+        return Estimate(f"{result.measured} is most likely", str(line[0]) or "undefined")
     if not math.isfinite(value := float(line[0])):
         return Estimate(result.subject, "undefined")
     edges = {
@@ -77,7 +77,7 @@ def _estimate(
         if f"{stem}_low" in own
     }
     if result.classes:
-        name = f"The chance of {column.removeprefix(f'{result.measured}_p_')}"
+        name = f"The chance that it is {column.removeprefix(f'{result.measured}_p_')}"
         return Estimate(
             name, f"{value:.1%}", [(k, f"{a:.1%} to {b:.1%}") for k, (a, b) in edges.items()]
         )

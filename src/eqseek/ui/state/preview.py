@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
 
 from eqseek.dynamics.study import Measurements
 from eqseek.errors import InputError
 from eqseek.expression.units import Units
 from eqseek.ui.state import plots
-from eqseek.ui.state.lanes import noting
+from eqseek.ui.state.lanes import guarded, noting
 from eqseek.ui.state.run import Launch
 from eqseek.ui.state.setup import Setup
 from eqseek.ui.state.sheet import Cell
@@ -27,14 +30,17 @@ class Preview:
     refusal: str = ""
     blamed: Cell = Cell(None, None)  # noqa: RUF009
 
-    @property
+    @cached_property
     def axes(self) -> dict[int, str]:
-        """The inputs against which the target can be plotted, from the quantities."""
+        """The inputs to plot the target against: quantities first, from the most correlated."""
         if not isinstance(self.rows, FitRows):
             return {}
-        data = self.rows.datasets[0]
-        places = sorted(range(len(data.columns)), key=lambda k: k in data.category_columns)
-        return {k: data.columns[k] for k in places[:MOST_AXES]}
+        data = self.rows.datasets[0].take(slice(plots.DRAWN_ROWS))
+        with np.errstate(all="ignore"):
+            strengths = np.abs((data.y - data.y.mean()) @ (data.X / data.X.std(axis=0)))
+        strengths[[*data.category_columns, *np.flatnonzero(np.ptp(data.X, axis=0) == 0)]] = -1
+        places = np.argsort(-strengths, kind="stable")[:MOST_AXES].tolist()
+        return {k: data.columns[k] for k in places}
 
     @property
     def targets(self) -> dict[int, str]:
@@ -67,7 +73,7 @@ def preview_of(launch: Launch) -> Preview:
     notes: list[str] = []
     try:
         with noting(notes):
-            rows = launch.request.read(launch.sheet.table, notes.append)
+            rows = guarded(partial(launch.request.read, launch.sheet.table, notes.append))
             _check_units(launch, rows)
     except InputError as error:
         told = list(dict.fromkeys([*launch.sheet.table.notes, *notes]))

@@ -27,7 +27,7 @@ from eqseek.ui.state.lanes import Lane, guarded, noting, outcome
 from eqseek.ui.state.preview import Preview, launch_of, preview_of, reading_of
 from eqseek.ui.state.run import Launch, LiveRun
 from eqseek.ui.state.setup import GROUPS, Setup
-from eqseek.ui.state.sheet import Named, Spreadsheet, excerpt
+from eqseek.ui.state.sheet import Named, Spreadsheet, excerpt, sheet_names
 from eqseek.ui.state.system_answer import SystemAnswer
 
 T = TypeVar("T")
@@ -42,6 +42,7 @@ class Failure(NamedTuple):
     title: str
     message: str
     lines: tuple[tuple[int, str, bool], ...] = ()  # of a file, about the faulty one
+    others: tuple[Named, ...] = ()  # a workbook's sheets, of which one may do
 
 
 @dataclass
@@ -67,6 +68,10 @@ class Session:
         self.answer: Answer | None = None
         self.failure: Failure | None = None
 
+    @property
+    def sheet(self) -> Spreadsheet | None:
+        return self.setup.sheet if self.setup else None
+
     def new_path(self, suffix: str = "") -> Path:
         """In the session's own folder. No name from the browser is ever part of a path."""
         return self.folder / f"{next(self._names)}{suffix}"
@@ -80,8 +85,9 @@ class Session:
                 guarded(partial(self._open, source, prepare))
             except InputError as error:
                 message = str(error).replace(repr(str(source.path)), source.name)
-                lines = tuple(excerpt(source, message))
-                self.failure = Failure(f"{source.title} could not be opened", message, lines)
+                lines, title = tuple(excerpt(source, message)), f"{source.title} was not opened"
+                others = (replace(source, sheet=name) for name in sheet_names(source))
+                self.failure = Failure(title, message, lines, tuple(others))
             finally:
                 self.loading = None
 
@@ -98,14 +104,16 @@ class Session:
     def _open(self, source: Named, prepare: Callable[[Setup], None] | None) -> None:
         if _is_model(source.path):
             model = (load_system if SYSTEM.is_in(source.path) else load_model)(source.path)
-            self._adopt(model, f"Opened {source.title}", self.setup and self.setup.sheet)
+            self._adopt(model, f"Opened {source.title}", self.sheet)
             return
         setup = Setup(Spreadsheet.of(source))
         if prepare:
             prepare(setup)
-        self.setup, self.view.screen = setup, "data"
-        if self.answer and self.answer.launch is None:  # an opened model takes any new table
-            self._show(replace(self.answer, sheet=setup.sheet), in_place_of=self.answer)
+        old, is_wanted = self.answer, False
+        if old and old.launch is None and old.suits(setup.sheet):  # an opened model takes it
+            is_wanted = self.view.screen == "results"
+            self._show(replace(old, sheet=setup.sheet), in_place_of=old)
+        self.setup, self.view.screen = setup, "results" if is_wanted else "data"
 
     def preview(self) -> Future[Preview]:
         """For the setup as it now is."""
@@ -191,7 +199,9 @@ class Session:
         kind = SystemAnswer if isinstance(model, SystemResult) else FormulaAnswer
         when, where = time.strftime("%H:%M:%S"), f" on {sheet.title}" if sheet and launch else ""
         title = f"{title}{where}, {when}"
-        self._show(kind(model=model, title=title, sheet=sheet, launch=launch, notes=notes or []))
+        answer = kind(model=model, title=title, sheet=sheet, launch=launch, notes=notes or [])
+        answer.sheet = sheet if launch or (sheet and answer.suits(sheet)) else None
+        self._show(answer)
         if launch is None:
             self.view.screen = "results"
         elif self.view.tab == "Edit":

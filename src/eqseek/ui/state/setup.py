@@ -45,6 +45,7 @@ class Setup:
         self._roles, self._course_roles = _usual_roles(sheet), _usual_course_roles(sheet)
         self.units: dict[int, str] = {}
         self.values: dict[Option, Any] = {}
+        self.pages = {"Rows": 0, "Columns": 0}  # at which the table is open
         self.task: Task = "formula"
         self._follow_target()
 

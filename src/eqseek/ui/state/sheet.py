@@ -27,7 +27,7 @@ PASTED = "pasted.txt"  # the title of cells that came with no file
 ROWS_A_CLASS = 4  # on average, for a column to be offered as classes
 AROUND, LONGEST_SHOWN = 3, 200  # lines on each side of a faulty one, and letters in each
 _TIME_NAME = re.compile(
-    r"(?:^|[\W_])(?:t|times?|years?|months?|weeks?|days?|hours?|minutes?|seconds?)(?:$|[\W_])",
+    r"(?:^|[\W_])(?:(?-i:t)|times?|years?|months?|weeks?|days?|hours?|minutes?|seconds?)(?:$|[\W_])",
     re.IGNORECASE,
 )
 
@@ -71,7 +71,7 @@ class Spreadsheet:
     def of(source: Named) -> Spreadsheet:
         table = join_stamps(read_table(source), lambda _: True)
         columns = tuple(_describe(table, place) for place in range(len(table.names)))
-        sheet = Spreadsheet(source, table, columns, _sheet_names(source) if table.is_sheet else ())
+        sheet = Spreadsheet(source, table, columns, sheet_names(source) if table.is_sheet else ())
         _ = sheet.clock  # found here, off the page's thread
         return sheet
 
@@ -142,11 +142,15 @@ def _describe(table: Table, place: int) -> ColumnKind:
     return ColumnKind(name, "numbers", is_few, values.tolist() == [0, 1])
 
 
-def _sheet_names(source: Source) -> tuple[str, ...]:
+def sheet_names(source: Source) -> tuple[str, ...]:
+    """Those of a workbook that has several."""
     from eqseek.tables.workbook import visible_sheets
 
-    names = visible_sheets(source.read())
-    return tuple(names) if names[1:] else ()
+    with suppress(Exception):  # it may be damaged in any way
+        if (content := source.read()).startswith(WORKBOOKS):
+            names = visible_sheets(content)
+            return tuple(names) if names[1:] else ()
+    return ()
 
 
 def excerpt(source: Source, message: str) -> list[tuple[int, str, bool]]:

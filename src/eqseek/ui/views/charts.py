@@ -76,7 +76,8 @@ def of_plot(plot: Plot) -> dict[str, Any]:
     tip = "p => [p.seriesName.startsWith('series') ? '' : p.seriesName + '\\n', "
     tip += "p.value.map(formatNumber).join(', ')].join('')"
     return _base(bool(names)) | {
-        "legend": {"show": bool(names), "data": names, "top": 4, "type": "scroll"},
+        "legend": {"show": bool(names), "data": names, "top": 4, "type": "scroll"}
+        | {"icon": "roundRect", "itemWidth": 12, "itemHeight": 8, "itemGap": 16},
         "tooltip": {"renderMode": "richText", "confine": True, ":formatter": tip},
         "xAxis": x,
         "yAxis": y,

@@ -33,7 +33,7 @@ def _comparison(
     others.sort(key=lambda each: (not each.is_pick, not each.rival))
     usual = [k for k, each in enumerate(others) if each.size is None][:USUAL_OTHERS]
     kept, first = tab.view.kept, next(iter(axes))
-    against, along = ("against", answer.title, own), ("along", answer.title, own.target)
+    against, along = ("against", answer.serial, own), ("along", answer.serial, own.target)
     hint(
         "Rivals are formulas that the data cannot rule out. Where they part, the data do not say "
         "which is right. Grey is beyond the data, and blue is the chosen formula's 95% band."

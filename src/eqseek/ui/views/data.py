@@ -29,14 +29,7 @@ def screen(tab: Tab, setup: Setup) -> None:
     finished = tab.finished(tab.session.preview)
 
     def preview() -> Preview | None:
-        """A fault in eqseek itself is shown as a refusal is."""
-        future = finished()
-        error = future and future.exception()
-        return (
-            tab.view.kept.setdefault(error, Preview(refusal=str(error)))
-            if error
-            else outcome(future)
-        )
+        return outcome(finished())
 
     _heading(tab, setup)
     with card(classes="goal"):
@@ -55,14 +48,15 @@ def screen(tab: Tab, setup: Setup) -> None:
 def _heading(tab: Tab, setup: Setup) -> None:
     sheet = setup.sheet
     with row("heading"):
-        tag("h1", sheet.title)
+        tag("h1", sheet.title, tabindex="-1", data_focus="true")
         counts = {"row": len(sheet.table), "column": len(sheet.columns)}
         hint(", ".join(f"{count:,} {what}{'s' * (count != 1)}" for what, count in counts.items()))
         if sheet.others:
             shown = next((n for n in sheet.others if f"sheet {n!r}" in sheet.table.origin), None)
-            menu = ui.select(list(sheet.others), label="Sheet", value=sheet.source.sheet or shown)
-            field(menu).classes("narrow").on_value_change(
-                lambda event: tab.session.open(replace(sheet.source, sheet=event.value))
+            tab.bind(
+                field(ui.select(list(sheet.others), label="Sheet")).classes("narrow"),
+                lambda: sheet.source.sheet or shown,
+                lambda name: tab.session.open(replace(sheet.source, sheet=name)),
             )
 
 

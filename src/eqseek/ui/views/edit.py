@@ -22,11 +22,11 @@ def panel(tab: Tab, answer: Answer, choice: Choice) -> None:
         return
 
     def build(words: Description) -> None:
-        key, kept = ("edited", answer.title, choice), tab.view.kept
+        key, kept = ("edited", answer.serial, choice), tab.view.kept
         symbols = listed(symbols_for(answer.records[choice.target].columns), NAMED_SYMBOLS)
         hint(
-            f"Write it in {symbols}, with + - * / ** and functions such as exp, log, sqrt and sin. "
-            "Any other name is a constant to fit, and a number stays as it is."
+            f"Write it in terms of {symbols}, with + - * / ** and functions such as exp, log and "
+            "sqrt. Any other name is a constant to fit, and a number stays as it is."
         )
         text = field(ui.textarea("Formula")).props("autogrow").classes("formula-field")
         tab.kept(text, key, words.template)

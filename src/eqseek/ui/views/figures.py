@@ -24,6 +24,8 @@ def panel(tab: Tab, answer: Answer, choice: Choice) -> None:
     if answer.sheet is None:
         needs_table("see the fit")
         return
+    if answer.launch is None:
+        hint(f"The saved model, on the rows of {answer.sheet.title}.")
     key, lane = (answer, choice), tab.session.drawing
 
     def build(found: tuple[list[Panel], Any]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ T = TypeVar("T")
 E = TypeVar("E", bound=ui.element)
 
 TICK_SECONDS = 0.05
+REST = 8  # times as long as the looking took, which matters with thousands of columns
 
 
 @dataclass
@@ -30,14 +32,19 @@ class _Watch:
 class Tab:
     def __init__(self, session: Session) -> None:
         self.session, self.view, self._watches = session, session.view, list[_Watch]()
+        self._due = 0.0
         ui.timer(TICK_SECONDS, self._tick)
 
     def _tick(self) -> None:
         """A watch comes before those that it built, so those are gone before they go stale."""
+        if time.monotonic() < self._due:
+            return
+        began, is_still = time.thread_time(), True
         for watch in list(self._watches):
             if not watch.owner.is_deleted and (now := watch.read()) != watch.seen:
-                watch.seen = now
+                watch.seen, is_still = now, False
                 watch.apply(now)
+        self._due = time.monotonic() + REST * (time.thread_time() - began) * is_still
         self._watches = [watch for watch in self._watches if not watch.owner.is_deleted]
 
     def follow(self, owner: E, read: Callable[[], T], apply: Callable[[T], object]) -> E:

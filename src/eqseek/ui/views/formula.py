@@ -56,6 +56,11 @@ def headline(tab: Tab, answer: Answer, choice: Choice) -> None:
                     tag("span", words.standard.name, "chip", title="Its name, as a standard model")
             copy_button("Copy as text", "\n".join(words.lines), "quiet")
         _typeset(tab, "maths", words.maths, words.lines)
+        if own := words.tabulated:
+            verb = "have" if own[1:] else "has"
+            hint(
+                f"{', '.join(own)} {verb} a value for each group or level: see Constants."
+            ).classes("centred")
         _verdict(answer, choice, words)
         for caution in words.cautions:
             notice("warning", sentence(advise(caution).text))

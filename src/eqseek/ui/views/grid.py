@@ -31,21 +31,20 @@ _TYPED = "e => e.target.matches('input') && emit(e.target.value)"
 
 
 def show(tab: Tab, setup: Setup, preview: ReadPreview) -> None:
-    sheet, kept = setup.sheet, tab.view.kept
-    by_row, by_column = (("page", id(sheet), way) for way in ("rows", "columns"))
+    sheet, pages = setup.sheet, setup.pages
 
     def blamed() -> Cell:
         return now.blamed if (now := preview()) else Cell(None, None)
 
     def turn_to(cell: Cell) -> None:
-        for key, at, size in ((by_row, cell.row, ROWS), (by_column, cell.place, COLUMNS)):
-            kept.update({} if at is None else {key: at // size})
+        for what, at, size in (("Rows", cell.row, ROWS), ("Columns", cell.place, COLUMNS)):
+            pages.update({} if at is None else {what: at // size})
 
     def places() -> range:
-        return _page(kept.get(by_column, 0), COLUMNS, len(sheet.columns))
+        return _page(pages["Columns"], COLUMNS, len(sheet.columns))
 
     def rows() -> range:
-        return _page(kept.get(by_row, 0), ROWS, len(sheet.table))
+        return _page(pages["Rows"], ROWS, len(sheet.table))
 
     with row("spread") as top:
         tag("h2", "The table")
@@ -53,21 +52,21 @@ def show(tab: Tab, setup: Setup, preview: ReadPreview) -> None:
     tab.follow(top, blamed, turn_to)
     tab.section(places, lambda own: _table(tab, setup, own, rows, blamed), "scrolls")
     with row("spread"):
-        _pager(tab, "Rows", by_row, ROWS, len(sheet.table))
-        _pager(tab, "Columns", by_column, COLUMNS, len(sheet.columns))
+        _pager(tab, pages, "Rows", ROWS, len(sheet.table))
+        _pager(tab, pages, "Columns", COLUMNS, len(sheet.columns))
 
 
 def _page(number: int, size: int, count: int) -> range:
     return range(number * size, min((number + 1) * size, count))
 
 
-def _pager(tab: Tab, what: str, key: object, size: int, count: int) -> None:
+def _pager(tab: Tab, pages: dict[str, int], what: str, size: int, count: int) -> None:
     if count <= size:
         return
-    kept, last = tab.view.kept, (count - 1) // size
+    last = (count - 1) // size
 
     def turn(by: int) -> None:
-        kept[key] = min(max(kept.get(key, 0) + by, 0), last)
+        pages[what] = min(max(pages[what] + by, 0), last)
 
     with row("pager"):
         icon_button(f"First {what.lower()}", "first_page", partial(turn, -last))
@@ -77,7 +76,7 @@ def _pager(tab: Tab, what: str, key: object, size: int, count: int) -> None:
         icon_button(f"Last {what.lower()}", "last_page", partial(turn, last))
     tab.follow(
         label,
-        lambda: _page(kept.get(key, 0), size, count),
+        lambda: _page(pages[what], size, count),
         lambda own: label.set_text(f"{what} {own.start + 1:,} to {own.stop:,} of {count:,}"),
     )
 

@@ -35,6 +35,10 @@ def failure(tab: Tab, what: Failure | None) -> None:
     with tag("div", classes="failure"):
         message(tab, "error", what.message, what.title)
         icon_button("Dismiss", "close", lambda: setattr(tab.session, "failure", None))
+        if what.others:
+            with row("others"):
+                for source in what.others:
+                    button(f"Open sheet {source.sheet}", partial(tab.session.open, source))
         if what.lines:
             with tag("div", classes="excerpt", role="group", aria_label="The file, at the fault"):
                 for number, text, is_faulty in what.lines:

@@ -44,8 +44,8 @@ def _group(tab: Tab, setup: Setup, task: Task, name: str) -> None:
 
 def _explain(words: Any, names: list[str]) -> None:
     words.set_text(
-        f"If you know the form, write it in {listed(symbols_for(names), NAMED_SYMBOLS)}. Other "
-        "names are constants to fit, and f(…) is a part to search for. All of this is optional."
+        f"If you know the form, write it in terms of {listed(symbols_for(names), NAMED_SYMBOLS)}. "
+        "Other names are constants to fit, and f(…) is a part to search for."
     )
 
 

@@ -100,7 +100,7 @@ def _rail(tab: Tab, answer: Answer, choice: Callable[[], Choice], target: int) -
                 _choose(tab, answer, front.candidates[event.data_index].choice)
 
         if front.candidates[1:]:
-            hint("Click a point, or a line below. Lower is closer to the data.")
+            hint("Click a point or a line. Lower fits closer.")
             label = "Error against size. The list below has the same candidates."
             made = charts.chart(charts.of_front(front, choice()), label, "chart front")
             made.on_point_click(clicked)

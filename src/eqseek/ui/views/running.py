@@ -18,7 +18,7 @@ from eqseek.ui.views.elements import button, card, hint, row, tag, with_props
 from eqseek.ui.views.following import Tab
 
 FRAME_SECONDS = 0.3  # making a frame holds the GIL, which the search's threads need too
-LISTED = 8
+LISTED = 6
 
 
 def screen(tab: Tab, run: LiveRun) -> None:
@@ -40,7 +40,9 @@ def screen(tab: Tab, run: LiveRun) -> None:
         charts.redraw(front, charts.of_front(now.front, Choice()))
         charts.redraw(fit, charts.of_plot(now.plot))
         with listing.clear():
-            for each in now.front.candidates[-LISTED:]:
+            listed = now.front.candidates
+            pick = next((k for k, each in enumerate(listed) if each.choice.is_pick), 0)
+            for each in listed[max(min(pick - 2, len(listed) - LISTED), 0) :][:LISTED]:
                 with tag("div", classes="candidate" + " chosen" * each.choice.is_pick):
                     with row("spread"):
                         tag("strong", f"Size {each.size}")
@@ -83,11 +85,14 @@ def _bar(tab: Tab, run: LiveRun) -> None:
         ui.spinner(size="26px")
         with tag("div", classes="status"):
             with row():
-                title, detail = tag("h1", role="status"), hint("")
+                title, detail = (
+                    tag("h1", aria_live="polite", tabindex="-1", data_focus="true"),
+                    hint(""),
+                )
             bar = ui.linear_progress(show_value=False, size="6px").props("rounded")
             with_props(bar, aria_label="The search's progress")
         stop = button("Stop", tab.session.stop, "stop").classes("large")
-        with_props(stop, title="Stop now, and keep the best so far", data_focus="true")
+        with_props(stop, title="Stop now, and keep the best so far")
 
     def tell(now: tuple[str, str]) -> None:
         title.set_text(now[0])

@@ -43,7 +43,7 @@ def panel(tab: Tab, answer: Answer, choice: Choice) -> None:
     tab.awaited(ask, show, "height: 160px")
     tag("h3", "Download")
     with tag("div", classes="downloads"):
-        for each in downloads.files(answer, choice, session.setup and session.setup.sheet):
+        for each in downloads.files(answer, choice, session.sheet):
             with tag("div"):
                 _download(tab, each)
                 hint(each.purpose)
