@@ -230,7 +230,7 @@ class FormulaAnswer(Answer):
 
 
 def _printed(result: Result, equation: Equation) -> Equation:
-    """A search rounds its constants, but a template's have ten digits until they are for a paper."""
+    """A search rounds its constants. A template's have ten digits, until they are for a paper."""
     if result.stop != "fitted":
         return equation
     values = [each.value for each in latex.printed_constants(equation).values()]
