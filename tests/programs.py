@@ -7,11 +7,17 @@ import subprocess
 import pytest
 
 
-def run(program, *arguments, **options):
-    """Its standard output."""
-    if not shutil.which(str(program)):
+def find(program):
+    """Its path."""
+    if not (path := shutil.which(str(program))):
         refuse = pytest.fail if os.environ.get("EQSEEK_REQUIRE_PROGRAMS") else pytest.skip
         refuse(f"{program} is not installed")
+    return path
+
+
+def run(program, *arguments, **options):
+    """Its standard output."""
+    find(program)
     command = [str(each) for each in (program, *arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
     assert done.returncode == 0, done.stderr

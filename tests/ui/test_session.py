@@ -15,6 +15,8 @@ import pytest
 
 from eqseek import load
 from eqseek.cli import main
+from eqseek.cli.dynamics import dynamics
+from eqseek.cli.fit import fit
 from eqseek.ui.state import downloads
 from eqseek.ui.state.advice import advise
 from eqseek.ui.state.answer import Choice
@@ -71,7 +73,10 @@ CASES = {
     "categories": ({"g": [1, 2] * 30, "x": X, "y": [0, 9] * 30 + X + 0.1 * NOISE}, {0: "category"}),
     "targets": ({"x": X, "z": Z, "a": X * Z + 0.1 * NOISE, "b": X / Z + 0.05 * NOISE}, {2: "also"}),
     "two classes": ({"x": X, "z": Z, "sick": 1 * (X + NOISE > 3)}, {}),
-    "three classes": ({"x": X, "kind": np.array([*"abc"])[np.digitize(X + NOISE / 2, [2.5, 3.5])]}, {}),
+    "three classes": (
+        {"x": X, "kind": np.array([*"abc"])[np.digitize(X + NOISE / 2, [2.5, 3.5])]},
+        {},
+    ),
     "dates": ({"day": pd.date_range("2020-01-01", periods=60), "y": np.arange(60) + NOISE}, {}),
 }
 
@@ -91,7 +96,9 @@ def test_it_gives_what_the_commands_give(case, session, capsys):
     command = shlex.split(answer.replay().command)
     lines = printed(capsys, *command[1:]).splitlines()
     assert set(answer.describe(pick).lines) <= set(lines)
-    predictions = printed(capsys, "predict", "table_model.json", "table.csv", "--band", "confidence")
+    predictions = printed(
+        capsys, "predict", "table_model.json", "table.csv", "--band", "confidence"
+    )
     assert Path("table_predictions.csv").read_text("utf-8-sig") == predictions
 
     first = next(csv.DictReader(io.StringIO(predictions)))
@@ -149,7 +156,9 @@ def test_stop_keeps_the_result_and_a_longer_search_goes_on_from_it(session, monk
         session.stop()
 
     monkeypatch.setattr(LiveRun, "observe", stop_at_once)
-    opened(session, {"x": X, "z": Z, "y": np.sin(X**2 * Z) + X}, max_evaluations="", time_limit="600")
+    opened(
+        session, {"x": X, "z": Z, "y": np.sin(X**2 * Z) + X}, max_evaluations="", time_limit="600"
+    )
     first = found(session).records[0]
     assert first.stop == "interrupted" and frames[0].lines[0].startswith("y = ")
     session.search_longer().result()
@@ -232,15 +241,10 @@ def test_an_engine_cannot_name_a_place(engine, session):
 
 
 def test_each_option_is_a_flag_and_none_is_a_path():
-    from typer.main import get_command
-
-    from eqseek.cli import app
-
-    commands = get_command(app).commands
     for option in (each for group in groups().values() for each in group):
         for task in option.tasks:
-            flags = {p.name: p for p in commands["dynamics" if task == "dynamics" else "fit"].params}
-            assert flags[option.name].type.name != "path" and option.name != "cluster"
+            flags = (dynamics if task == "dynamics" else fit).__annotations__
+            assert "Path" not in flags[option.name] and option.name != "cluster"
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda each: each.file)
@@ -250,7 +254,9 @@ def test_the_examples_open(example, session):
 
 
 def test_long_sums_and_regimes_are_typeset(session):
-    opened(session, {"x": X, "y": np.where(X > 3, 5, 1) + NOISE / 9}, template="where(x <= k, a, b)")
+    opened(
+        session, {"x": X, "y": np.where(X > 3, 5, 1) + NOISE / 9}, template="where(x <= k, a, b)"
+    )
     answer = found(session)
     assert len(typeset_lines(answer.describe(Choice()).maths)) == 1
     answer.write_report(Choice(), Path("report.html"))

@@ -16,6 +16,15 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from eqseek.report.figures import WIDTH, Panel
 
 DEEPEST = 12  # braces and brackets within one another; Matplotlib's parser recurses on each
+# What Matplotlib has in place of amsmath's cases, and of the short names of relations.
+_SPELLINGS = {
+    r"\begin{cases}": r"\left\{\,\substack{",
+    r"\end{cases}": r"}\right.",
+    r" & \mathrm{if }": r"\quad\mathrm{if}\;",
+    " & ": r"\quad ",
+    r"\le ": r"\leq ",
+    r"\ge ": r"\geq ",
+}
 
 
 def _url(file: io.BytesIO) -> str:
@@ -50,8 +59,14 @@ def typeset(latex: str) -> str | None:
     for k, letter in enumerate(shown):
         depth += (letter == "{") - (letter == "}")
         parts.append("\\d" if not depth and shown.startswith(r"\frac", k) else letter)
+    shown = "".join(parts)
+    for own, known in _SPELLINGS.items():
+        shown = shown.replace(own, known)
     file = io.BytesIO()
     style: Any = {"svg.fonttype": "path", "svg.hashsalt": "eqseek", "savefig.transparent": True}
     with matplotlib.rc_context(style | {"savefig.bbox": "tight", "savefig.pad_inches": 0.06}):
-        mathtext.math_to_image(f"${''.join(parts)}$", file, font, format="svg")
+        try:
+            mathtext.math_to_image(f"${shown}$", file, font, format="svg")
+        except (ValueError, RecursionError):  # it knows only a part of LaTeX
+            return None
     return _url(file)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from eqseek.report.images import typeset
 
@@ -15,10 +14,8 @@ _UNPRINTED = re.compile(r"\\[a-zA-Z]+|[{}^_ \\]")
 
 def typeset_lines(equations: Sequence[str]) -> list[str]:
     """Images of their lines; or none, if any cannot be typeset and so all are better as text."""
-    with suppress(ValueError, RecursionError):
-        images = [typeset(line) for each in equations for line in _lines(each)]
-        return [image for image in images if image] if all(images) else []
-    return []
+    images = [typeset(line) for each in equations for line in _lines(each)]
+    return [image for image in images if image] if all(images) else []
 
 
 def _lines(equation: str) -> Iterator[str]:

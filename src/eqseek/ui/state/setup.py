@@ -149,7 +149,7 @@ class Setup:
         given |= {} if self.is_automatic else self._role_arguments()
         targets = [self.sheet.columns[k] for k in self.having(TARGET, ALSO)]
         if self.task == "classes":
-            return given | {"noise": LABELS}
+            return given | {"noise": LABELS, "target": ",".join(self.names(TARGET, ALSO))}
         is_told = given.keys() & {"noise", "loss", "tolerance", "sigma", "weights", "trials"}
         is_taken_for_classes = len(targets) == 1 and targets[0].is_binary and not is_told
         return given | ({"noise": "additive"} if is_taken_for_classes else {})
