@@ -140,6 +140,16 @@ def test_only_the_models_files_go_up_and_privately(run, server, folder):
     assert server.held["me/plain"] == {"private": True, "files": files}
 
 
+def test_standalone_code_goes_along_and_is_not_left_behind(run, server, folder, tmp_path_factory):
+    alone = tmp_path_factory.mktemp("alone")
+    assert run("convert", "small", alone, "--standalone")[0] == 0
+    (alone / "secrets.py").write_text("mine")
+    assert run("push", alone, "me/alone")[0] == 0
+    files = server.held["me/alone"]["files"]
+    assert set(files) == {path.name for path in alone.iterdir()} - {"secrets.py"} > set(FILES)
+    assert run("push", folder, "me/alone")[0] == 0 and set(files) == set(FILES)
+
+
 def test_a_public_model_can_be_used_from_the_hub(run, server, folder):
     assert run("push", folder, "me/open", "--public")[0] == 0
     assert not server.held["me/open"]["private"]

@@ -44,5 +44,5 @@ def demo(
                 self_train(X, y, one_look, model=network, seed=seed).result
             ).choose()
             print(f"{DEMO_POINTS} points from  {law}")
-            print(f"  greedy form   {greedy}")
+            print(f"  greedy form   {greedy or 'a monomial'}")
             print(f"  best sample   {best.text}   R² {format_r2(best.r2)}\n", flush=True)

@@ -11,6 +11,7 @@ from transformers import PreTrainedTokenizerFast
 
 from eqseek.expression.random_formulas import random_formula
 from eqseek.expression.text import to_text
+from eqseek.language.skeletons.tokens import TOKENS
 from eqseek.neural.set_lstm import SymbolicRegressionModel, SymbolicRegressionTokenizer
 from eqseek.neural.set_lstm.model import SHIPPED
 
@@ -38,6 +39,13 @@ def test_the_tokenizers_library_gives_our_ids_and_the_text_back(theirs):
 )
 def test_scientific_numerals_are_written_out_alike(theirs, text):
     assert theirs.encode(text).ids == OURS.encode(text)
+
+
+def test_a_skeletons_tokens_too():
+    ours, text = SymbolicRegressionTokenizer(TOKENS), "( ^-1/2 + + x0 ^2 x1 ^? sin + x? ) )"
+    theirs = Tokenizer.from_str(ours.to_json().decode())
+    assert theirs.encode(text).ids == ours.encode(text)
+    assert theirs.decode(ours.encode(text)) == ours.decode(ours.encode(text)) == text
 
 
 def test_transformers_pads_a_batch_and_decodes_it():

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,9 +12,16 @@ import sympy
 import torch
 
 from eqseek.cli import main
-from eqseek.language.vocabulary import DEFAULT_TOKENS
-from eqseek.neural.set_lstm import SymbolicRegressionConfig, SymbolicRegressionModel
-from eqseek.neural.set_lstm.standalone.forms import Form, calculate
+from eqseek.language.skeletons.tokens import CLOSE, TOKENS, read
+from eqseek.language.vocabulary import DEFAULT_TOKENS, EOS, UNK
+from eqseek.neural.set_lstm import (
+    SymbolicRegressionConfig,
+    SymbolicRegressionModel,
+    SymbolicRegressionTokenizer,
+)
+from eqseek.neural.set_lstm.config import LARGE
+from eqseek.neural.set_lstm.standalone.forms import Form, calculate, fit_form
+from eqseek.neural.set_lstm.standalone.skeleton_forms import skeleton_form
 
 SESSION = """
 import contextlib, io, json, os, sys, traceback
@@ -34,7 +42,7 @@ for line in sys.stdin:
             print(traceback.format_exc())
     print(json.dumps(said.getvalue()), flush=True)
 """
-IMPORTS = "import torch\nfrom modeling_symbolic_regression import *\n"
+IMPORTS = "import json, torch\nfrom modeling_symbolic_regression import *\n"
 X = np.random.default_rng(0).uniform(0.5, 3, (60, 2))
 Y = np.sin(X[:, 0]) * X[:, 1] + np.exp(X[:, 0])
 POINTS = f"X, y = {X.tolist()}, {Y.tolist()}\n"
@@ -67,7 +75,7 @@ def script(run, folder, *arguments):
     return run(folder, f"import runpy, sys; sys.argv[1:] = {arguments}; {launch}")
 
 
-@pytest.mark.parametrize("features", [None, "raw", "scale-free"])
+@pytest.mark.parametrize("features", [None, "scale-free"])
 def test_it_writes_what_eqseek_writes(run, folder, tmp_path, features):
     model = SymbolicRegressionModel.from_pretrained(folder)
     if features:
@@ -112,6 +120,39 @@ def test_it_trains_itself_to_the_law_and_eqseek_loads_the_outcome(run, folder, t
     assert sympy.sympify(formula) == sympy.sympify("sin(x0)*x1 + exp(x0)")
     adapted, before = map(SymbolicRegressionModel.from_pretrained, (tmp_path, folder))
     assert 0 < (adapted.decoder.projection.bias - before.decoder.projection.bias).abs().max() < 0.1
+
+
+def test_a_network_of_skeletons_reads_writes_and_learns(run, tmp_path):
+    torch.manual_seed(0)
+    model = SymbolicRegressionModel(replace(LARGE, phi_widths=(8,), rho_widths=(), hidden_size=8))
+    model.decoder.projection.bias.data[[EOS, CLOSE]] += 4  # so that it writes short ones
+    model.save_pretrained(tmp_path, standalone=True)
+    code = """m = SymbolicRegressionModel.from_pretrained()
+tokens = m.generate(X, y, temperature=1, num_return_sequences=4, distinct=True, seed=0).tolist()
+found = self_train(X, y, SelfTraining(rounds=2, candidates=10), seed=0)
+print(json.dumps([m.encode(X, y).tolist(), [*map(m.tokenizer.decode, tokens)], *found[:2]]))"""
+    vector, texts, formula, r2 = json.loads(run(tmp_path, IMPORTS + POINTS + code))
+    torch.testing.assert_close(torch.tensor(vector), model.encode(X, Y), atol=1e-3, rtol=1e-3)
+    assert len({*texts}) > 1 and UNK not in model.tokenizer.encode(" ".join(texts))
+    errors = sympy.lambdify("x0, x1", formula)(*X.T) - Y
+    assert r2 > 0.5 and r2 == pytest.approx(1 - np.mean(errors**2) / Y.var())
+
+
+@pytest.mark.parametrize(
+    ("skeleton", "law"),
+    [
+        ("", "3*x0**1.3/x1"),
+        ("( ^-1/2 + + x1 ^2 )", "2*x0**2/sqrt(1 - x1**2/16)"),
+        ("+ x1 sin + x0 ) + exp + x0 )", "x1*sin(x0) + exp(-x0/2)"),
+    ],
+)
+def test_a_right_skeleton_is_fitted_to_its_law(skeleton, law):
+    rows, y = torch.tensor(X), torch.tensor(sympy.lambdify("x0, x1", law)(*X.T))
+    parts = read(SymbolicRegressionTokenizer(TOKENS).encode(skeleton))
+    form = fit_form(skeleton_form(parts, rows, y, torch.Generator().manual_seed(0)), rows, y)
+    assert sympy.lambdify("x0, x1", form.text(6))(*X.T / 2) == pytest.approx(
+        sympy.lambdify("x0, x1", law)(*X.T / 2), abs=1e-4
+    )
 
 
 def test_a_printed_form_keeps_its_value():

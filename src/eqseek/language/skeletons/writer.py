@@ -130,7 +130,7 @@ def _distinct(values: Array, bound: int) -> tuple[Array, Array]:
     """As `np.unique` with its inverse, for whole numbers below a bound, with no sorting."""
     is_used = np.zeros(bound, bool)
     is_used[values] = True
-    return np.flatnonzero(is_used), np.cumsum(is_used)[values] - 1
+    return np.flatnonzero(is_used), np.cumsum(is_used, dtype=np.int64)[values] - 1
 
 
 class _Draws:

@@ -20,6 +20,7 @@ from eqseek.neural.rewards import FEW_ROWS
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.rounds import Round
 from eqseek.neural.set_lstm.self_training import SelfTrainer, SelfTraining
+from eqseek.neural.set_lstm.skeleton_training import SkeletonTrainer
 from eqseek.refit.finish import finish
 from eqseek.result.record import Outcome, Result
 from eqseek.selection.front import Front
@@ -74,7 +75,8 @@ def adapt(
     """Ctrl-C ends the rounds, and keeps the best so far."""
     check_whole("the seed", seed, 0)
     seed = secrets.randbelow(10**6) if seed is None else int(seed)
-    trainer, rounds = SelfTrainer(model, data, settings, seed), []
+    kind = SkeletonTrainer if model.config.writes_skeletons else SelfTrainer
+    trainer, rounds = kind(model, data, settings, seed), []
     began = time.perf_counter()
     try:
         for last in trainer:

@@ -191,12 +191,12 @@ class SymbolicRegressionModel(nn.Module):
 
     def _files(self, standalone: bool = False) -> dict[str, bytes]:
         label = msgspec.to_builtins(_Label(MODEL_TYPE, self.history))
-        sizes = [sum(map(Tensor.numel, part.parameters())) for part in (self.encoder, self.decoder)]
+        shapes = {name: weight.shape for name, weight in self.named_parameters()}
         return {
             CONFIG_FILE: as_json(label | asdict(self.config)),
             WEIGHTS_FILE: safetensors.torch.save(self.state_dict(), {"format": "pt"}),
             TOKENIZER_FILE: self.tokenizer.to_json(),
-            CARD_FILE: model_card(self.config, sizes, self.history, standalone),
+            CARD_FILE: model_card(self.config, shapes, self.history, standalone),
         }
 
 

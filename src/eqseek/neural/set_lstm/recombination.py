@@ -15,8 +15,6 @@ from itertools import combinations, combinations_with_replacement, product
 import torch
 from torch import Tensor
 
-from eqseek.language.grammar import Grammar
-from eqseek.language.vocabulary import PAD
 from eqseek.neural.rewards import MOST_NINES, NINES_PER_NODE
 
 # More of any of these finds rarer sums, and slows every round.
@@ -54,20 +52,6 @@ def join_terms(terms: Iterable[Product]) -> str:
 def count_nodes(text: str) -> int:
     """Of a formula once each outermost term has a scale, and the whole an offset."""
     return 1 + sum(len(_NODE.findall("".join(t))) - 1 + _SCALE_NODES for t in split_terms(text))
-
-
-def in_grammar(lines: Iterable[list[int]], grammar: Grammar, state: int) -> list[tuple[int, ...]]:
-    """Those that the network could have written from that state, padded as it pads them."""
-    kept, room = [], len(grammar.allowed) + 1
-    for line in (line for line in lines if len(line) <= room):
-        reached = state
-        for step, token in enumerate(line[1:]):
-            if not grammar.allowed[step, reached, token]:
-                break
-            reached = int(grammar.moves[reached, token])
-        else:
-            kept.append((*line, *[PAD] * (room - len(line))))
-    return kept
 
 
 class Library:

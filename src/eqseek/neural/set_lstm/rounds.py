@@ -15,17 +15,17 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from eqseek.errors import InputError, check_whole
 from eqseek.neural.descent import descend
 from eqseek.neural.elites import Elite, admit
 from eqseek.neural.rewards import FEW_ROWS
+from eqseek.neural.set_lstm.policies import Line, Policy, SkeletonPolicy
 from eqseek.neural.threads import torch_threads
 from eqseek.result.record import RoundsStop
 
 MOST = 10**6  # of rounds, candidates or rows
-SHOWN_POINTS = 64  # the most that the encoder saw in pre-training
 ELITES = 12
 SHORT = 20  # the best formula of each size up to this is kept for the front
 TOP_SHARE = 0.15  # of a round's samples; the rest set the baseline, since only the best matter
@@ -34,8 +34,6 @@ GAIN = 0.002  # in validation reward; a smaller rise does not end a plateau
 # Thresholds of validation R². Many wrong formulas pass the first, so it serves only where the rows
 # are too few to tell them from the law.
 GOOD_ENOUGH, EXACT = 0.995, 1 - 1e-11
-
-Line = tuple[int, ...]  # tokens from SOS, padded
 
 
 @dataclass(frozen=True)
@@ -86,8 +84,19 @@ class Grades(NamedTuple):
 class Trainer(ABC):
     """One table's training. It works on a copy of the network that it is given."""
 
-    def __init__(self, model: nn.Module, rows: int, settings: RoundSettings, seed: int) -> None:
-        self.model: Any = copy.deepcopy(model)
+    def __init__(
+        self,
+        model: Any,
+        shown: tuple[Tensor, Tensor],
+        rows: int,
+        settings: RoundSettings,
+        seed: int,
+        operators: frozenset[str] | None = None,
+    ) -> None:
+        """The network reads `shown`, as X and y. With validation, there are so many `rows`."""
+        self.model = copy.deepcopy(model)
+        kind = SkeletonPolicy if model.config.writes_skeletons else Policy
+        self.policy: Policy = kind(self.model, *shown, settings.temperature, operators)
         self.settings, self._seed, self._has_few_rows = settings, seed, rows < FEW_ROWS
         self.optimiser = torch.optim.Adam(
             self.model.parameters(), settings.learning_rate, fused=True
@@ -97,17 +106,6 @@ class Trainer(ABC):
         self.last = Round(0, None, -math.inf, 0.0, False, None)
         self._merit, self._gained_in = -math.inf, 0
         self._before_lesson: tuple[list[Tensor], dict[Tensor, Any]] | None = None
-
-    @abstractmethod
-    def _encode(self, generator: torch.Generator) -> Tensor:
-        """The encoder's vector for the training rows."""
-
-    @abstractmethod
-    def _write(self, codes: Tensor, generator: torch.Generator) -> Tensor: ...
-
-    @abstractmethod
-    def _log_probabilities(self, codes: Tensor, tokens: Tensor) -> Tensor:
-        """Of each sequence, as `_write` would draw it."""
 
     @abstractmethod
     def _random_tokens(self, count: int) -> list[Line]: ...
@@ -164,10 +162,11 @@ class Trainer(ABC):
     def _sample(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
         """The encoder's vector, its noisy copies, and what was written from each."""
         generator = torch.Generator().manual_seed(hash((self._seed, self.last.number)))
-        code = self._encode(generator)
+        code = self.policy.encode(generator)
         spread = self.settings.state_noise * code.detach().square().mean().sqrt()
-        codes = code + spread * torch.randn(count, code.shape[1], generator=generator)
-        return code, codes, self._write(codes, generator)
+        noise = torch.randn(count, code.shape[1], generator=generator)
+        codes = code + spread * (noise[:1].expand_as(noise) if self.policy.shares_state else noise)
+        return code, codes, self.policy.write(codes, generator)
 
     def _grade(self, lines: list[Line]) -> list[float]:
         """Fit each distinct candidate once, and update the elites. Return every one's reward."""
@@ -190,7 +189,7 @@ class Trainer(ABC):
         self._before_lesson = weights, moments
         labels = torch.tensor([elite.tokens for elite in self.elites])
         codes = torch.cat([codes, code.expand(len(labels), -1)])
-        logs = self._log_probabilities(codes, torch.cat([samples, labels]))
+        logs = self.policy.log_probabilities(codes, torch.cat([samples, labels]))
         shares = (advantages / (advantages.sum() + 1e-9)).float()
         reinforce = -(shares * logs[: len(samples)]).sum()
         pseudo_labels = -logs[len(samples) :].mean()

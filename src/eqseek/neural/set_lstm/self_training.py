@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from eqseek.data.dataset import Dataset
+from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.names import unnamed
 from eqseek.expression.operator_choice import select_operators
 from eqseek.expression.operators import DEFAULT_OPERATORS
@@ -17,12 +17,13 @@ from eqseek.expression.parser import parse
 from eqseek.kernels.evaluate import evaluate_all
 from eqseek.language.problems import random_tokens
 from eqseek.language.reading import read
+from eqseek.language.vocabulary import Vocabulary
 from eqseek.neural.elites import Elite
 from eqseek.neural.rewards import Judge, reward
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
-from eqseek.neural.set_lstm.recombination import LEADERS, LIBRARY_ROWS, Library, in_grammar
-from eqseek.neural.set_lstm.rounds import SHOWN_POINTS, Grades, Line, Round, RoundSettings, Trainer
-from eqseek.neural.set_lstm.sampling import log_probabilities, write
+from eqseek.neural.set_lstm.policies import Line
+from eqseek.neural.set_lstm.recombination import LEADERS, LIBRARY_ROWS, Library
+from eqseek.neural.set_lstm.rounds import Grades, Round, RoundSettings, Trainer
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,11 @@ class SelfTrainer(Trainer):
     ) -> None:
         self.columns = data.X.shape[1]
         model.check_columns(self.columns)
-        super().__init__(model, min(len(data), settings.max_rows), settings, seed)
         self.chance = np.random.default_rng(seed)
         self.judge = Judge.split(data, settings.max_rows, self.chance)
+        X, y = map(torch.tensor, self._shown(settings.operators))
+        count = min(len(data), settings.max_rows)
+        super().__init__(model, (X, y), count, settings, seed, settings.operators)
         rows = self.judge.training
         weights = np.sqrt(rows.shares) / (1 if rows.sigma is None else rows.sigma)
         weights = np.broadcast_to(weights, len(rows))
@@ -55,23 +58,8 @@ class SelfTrainer(Trainer):
     def run_round(self, candidates: int | None = None) -> Round:
         return super().run_round(candidates)
 
-    def _encode(self, generator: torch.Generator) -> Tensor:
-        shown = torch.randperm(len(self.judge.y), generator=generator)[:SHOWN_POINTS].numpy()
-        return self.model.encode(self.judge.X[shown], self.judge.y[shown])
-
-    def _write(self, codes: Tensor, generator: torch.Generator) -> Tensor:
-        grammar = self.model.grammar(self.settings.operators)
-        columns, temperature = torch.full((len(codes),), self.columns), self.settings.temperature
-        return write(self.model.decoder, codes, columns, grammar, temperature, generator)
-
-    def _log_probabilities(self, codes: Tensor, tokens: Tensor) -> Tensor:
-        grammar, temperature = (
-            self.model.grammar(self.settings.operators),
-            self.settings.temperature,
-        )
-        return log_probabilities(
-            self.model.decoder, codes, self.columns, grammar, temperature, tokens
-        )
+    def _shown(self, operators: frozenset[str]) -> tuple[Array, Array]:
+        return self.judge.X, self.judge.y
 
     def _random_tokens(self, count: int) -> list[Line]:
         chance, model = Random(int(self.chance.integers(2**62))), self.model
@@ -80,16 +68,17 @@ class SelfTrainer(Trainer):
         return [*map(tuple, tokens.tolist())]
 
     def _recombine(self, written: list[Line], count: int) -> list[Line]:
-        words, symbols = self.model.tokenizer, unnamed(self.columns)
+        words = self.model.tokenizer
+        self._library.note(map(words.decode, written))
+        return self.policy.writable(map(words.encode, self._best_sums(count, words)))
 
+    def _best_sums(self, count: int, words: Vocabulary) -> list[str]:
         def evaluate(texts: list[str]) -> Tensor:
-            formulas = [parse(text, symbols) for text in texts]
+            formulas = [parse(text, unnamed(self.columns)) for text in texts]
             return torch.tensor(evaluate_all(formulas, self.judge.X[:LIBRARY_ROWS]))
 
-        self._library.note(map(words.decode, written))
         fitted = (words.decode(words.spell(elite.formula)) for elite in self.elites[:LEADERS])
-        sums = map(words.encode, self._library.best_sums(count, fitted, evaluate))
-        return in_grammar(sums, self.model.grammar(self.settings.operators), self.columns)
+        return self._library.best_sums(count, (t for t in fitted if "?" not in t), evaluate)
 
     def _fit(self, lines: list[Line]) -> Grades:
         graded = self.judge.grade(read(self.model.tokenizer, np.array(lines)))

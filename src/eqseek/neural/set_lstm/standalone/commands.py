@@ -70,7 +70,8 @@ def _demonstrate(model: SymbolicRegressionModel, options: argparse.Namespace) ->
             X = low + (high - low) * torch.rand(DEMO_POINTS, columns, generator=chance).double()
             best = self_train(X, y := calculate(law, X), one_look, model=model, seed=options.seed)
             print(f"{DEMO_POINTS} points from  {law}")
-            print(f"  greedy form   {model.tokenizer.decode(model.generate(X, y)[0].tolist())}")
+            greedy = model.tokenizer.decode(model.generate(X, y)[0].tolist())
+            print(f"  greedy form   {greedy or 'a monomial'}")
             print(f"  best sample   {best.formula}   R2 {best.r2:.6f}\n", flush=True)
 
 

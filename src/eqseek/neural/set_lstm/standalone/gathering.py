@@ -10,14 +10,19 @@ from __future__ import annotations
 import ast
 import copy
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 LIBRARIES = {"torch", "numpy", *sys.stdlib_module_names}
+_ANNOTATIONS = "annotation", "returns"
+_IMPORTS = ast.Import, ast.ImportFrom
 LENDER = "Portable"
-# Torch cannot exchange arrays with an absent NumPy, so those calls go to stand-ins.
-_FROM_ARRAY, _TO_ARRAY = "to_tensor", "to_array"
+# Torch cannot exchange arrays with an absent NumPy, and its own NumPy has no generators.
+_DIVERTED = {
+    "from_numpy": "to_tensor", "as_tensor": "to_tensor", "numpy": "to_array",
+    "default_rng": "Uniforms",
+}  # fmt: skip
 
 
 class Key(NamedTuple):
@@ -57,9 +62,11 @@ class Gatherer:
     def _scope(self, module: str) -> dict[str, ast.stmt]:
         """The statement that binds each of a module's names."""
         if module not in self._scopes:
-            text = files("eqseek").joinpath(module.partition(".")[2].replace(".", "/") + ".py")
-            body = ast.parse(text.read_text("utf-8")).body
-            self._scopes[module] = {name: node for node in body for name in _bound_by(node)}
+            path = module.partition(".")[2].replace(".", "/") + ".py"
+            tree = ast.parse(files("eqseek").joinpath(path).read_text("utf-8"))
+            imports = [node for node in ast.walk(tree) if isinstance(node, _IMPORTS)]
+            nodes = [*imports, *tree.body]
+            self._scopes[module] = {name: node for node in nodes for name in _bound_by(node)}
         return self._scopes[module]
 
     def _origin(self, module: str, name: str) -> Key | None:
@@ -67,7 +74,7 @@ class Gatherer:
         if name in self._scope(module) and _defines(self._scope(self._stand_ins).get(name)):
             return Key(self._stand_ins, name)
         node = self._scope(module).get(name)
-        if not isinstance(node, ast.Import | ast.ImportFrom):
+        if not isinstance(node, _IMPORTS):
             return node and Key(module, name)
         alias = next(each for each in node.names if _alias(each) == name)
         source = str(getattr(node, "module", alias.name))
@@ -125,28 +132,29 @@ class Gatherer:
         """A copy, with its global names as the gathered module has them."""
         if part in self._copies:
             return self._copies[part]
-        node = self._copies[part] = copy.deepcopy(part.node)
+        node = copy.deepcopy(part.node)
         used = list(_evaluated(node))
         stored = [n.id for n in used if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
         local = {*stored, *(n.arg for n in used if isinstance(n, ast.arg))}
         if not is_member:
             local -= {*_bound_by(node)}
-        for each in used:
-            if isinstance(each, ast.Name) and each.id not in local:
-                each.id = self._resolve(part.module, each.id)
-            elif isinstance(each, ast.Attribute):
-                self._attributes.add(each.attr)
-            elif isinstance(each, ast.Import | ast.ImportFrom):
-                raise ImportError(f"{part.module} imports within a function; give it a stand-in")
-        calls = [each for each in used if isinstance(each, ast.Call)]
-        for call in calls if part.module != self._stand_ins else ():
-            match call.func:
-                case ast.Attribute(attr="from_numpy" | "as_tensor"):
-                    call.func = ast.Name(self._resolve(self._stand_ins, _FROM_ARRAY))
-                case ast.Attribute(value=tensor, attr="numpy"):
-                    call.func = ast.Name(self._resolve(self._stand_ins, _TO_ARRAY))
-                    call.args = [tensor]
+        self._copies[part] = _transformed(node, lambda each: self._moved(each, part.module, local))
         return node
+
+    def _moved(self, node: ast.AST, module: str, local: set[str]) -> ast.AST | None:
+        """What takes a node's place in the gathered module, if it does not stay as it is."""
+        match node:
+            case ast.Import() | ast.ImportFrom():  # within a function
+                return ast.Pass()
+            case ast.Name(id=name) if name not in local:
+                return ast.Name(self._resolve(module, name))
+            case ast.Call(func=ast.Attribute(value=tensor, attr="numpy")):
+                node.args = [tensor]
+            case ast.Attribute(attr=name) if name in _DIVERTED and module != self._stand_ins:
+                return ast.Name(self._resolve(self._stand_ins, _DIVERTED[name]))
+            case ast.Attribute(attr=name):
+                self._attributes.add(name)
+        return None
 
     def _in_order(self, nodes: dict[Key, ast.stmt]) -> list[Key]:
         """One key for each statement: as the source has them, but after what they need at once."""
@@ -166,12 +174,26 @@ class Gatherer:
         return list(placed.values())
 
 
+def _transformed(node: Any, change: Callable[[ast.AST], ast.AST | None]) -> Any:
+    """With `change` applied from the top down, except to annotations."""
+    if isinstance(node, list):
+        return [_transformed(each, change) for each in node]
+    if not isinstance(node, ast.AST):
+        return node
+    if changed := change(node):
+        return changed
+    for field, value in ast.iter_fields(node):
+        if field not in _ANNOTATIONS:
+            setattr(node, field, _transformed(value, change))
+    return node
+
+
 def _alias(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
 
 
 def _defines(node: ast.stmt | None) -> bool:
-    return node is not None and not isinstance(node, ast.Import | ast.ImportFrom)
+    return node is not None and not isinstance(node, _IMPORTS)
 
 
 def _bound_by(node: ast.stmt) -> list[str]:
@@ -190,7 +212,7 @@ def _evaluated(node: ast.AST, is_called: bool = True) -> Iterator[ast.AST]:
     yield node
     for field, value in ast.iter_fields(node):
         is_deferred = field == "body" and isinstance(node, ast.FunctionDef) and not is_called
-        if field not in ("annotation", "returns") and not is_deferred:
+        if field not in _ANNOTATIONS and not is_deferred:
             for child in value if isinstance(value, list) else [value]:
                 if isinstance(child, ast.AST):
                     yield from _evaluated(child, is_called)

@@ -43,6 +43,16 @@ def to_array(tensor: Tensor) -> Any:
     return np.asarray(tensor)
 
 
+class Uniforms:
+    """All that is used of NumPy's generator."""
+
+    def __init__(self, seed: int) -> None:
+        self._generator = torch.Generator().manual_seed(int(seed))
+
+    def random(self, shape: tuple[int, ...]) -> Any:
+        return to_array(torch.rand(shape, generator=self._generator, dtype=torch.float64))
+
+
 class Unroll:
     """The LSTM on sequences without their padding, with the gradient left to torch."""
 
@@ -55,10 +65,6 @@ class Unroll:
             hidden, cell, _ = advance(by_token[own], by_state, hidden[: len(own)], cell[: len(own)])
             outputs.append(hidden)
         return torch.cat(outputs)
-
-
-def _skeleton_class() -> type[SymbolicRegressionModel]:
-    raise InputError("this code is for networks that write formulas; load skeletons with eqseek")
 
 
 def _folder(place: Place | None) -> Path:

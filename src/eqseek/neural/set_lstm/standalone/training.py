@@ -6,27 +6,29 @@ import re
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from random import Random
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from eqseek.errors import InputError, check_whole
+from eqseek.language.skeletons.tokens import Skeleton, read
 from eqseek.neural.elites import Elite
 from eqseek.neural.rewards import FEW_ROWS, TRAINING_SHARE, familiar_units, reward
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel, point_sets
+from eqseek.neural.set_lstm.policies import Line, SkeletonPolicy
 from eqseek.neural.set_lstm.recombination import (
     LEADERS,
     LIBRARY_ROWS,
     Library,
     count_nodes,
-    in_grammar,
     join_terms,
     split_terms,
 )
-from eqseek.neural.set_lstm.rounds import SHOWN_POINTS, Grades, Line, Round, RoundSettings, Trainer
-from eqseek.neural.set_lstm.sampling import log_probabilities, write
+from eqseek.neural.set_lstm.rounds import Grades, Round, RoundSettings, Trainer
 from eqseek.neural.set_lstm.standalone.forms import Form, calculate, design, fit_form, r_squared
+from eqseek.neural.set_lstm.standalone.skeleton_forms import skeleton_form
 
 PRINTED_DIGITS = range(4, 17)  # the fewest of these that lose next to none of the fit
 _NUMERAL = re.compile(r"(\^\(?-?|^(?=1/))?(?<![\w.])(\d+\.?\d*)")
@@ -72,35 +74,20 @@ class TorchTrainer(Trainer):
         model.check_columns(X.shape[1])
         self.generator = torch.Generator().manual_seed(seed)
         rows = torch.randperm(len(y), generator=self.generator)[: settings.max_rows]
-        super().__init__(model, len(rows), settings, seed)
         cut = len(rows) if len(rows) < FEW_ROWS else round(TRAINING_SHARE * len(rows))
-        self.units, self.columns = torch.from_numpy(familiar_units(X.numpy())), X.shape[1]
+        self.units = torch.from_numpy(familiar_units(X.numpy()))
         self.X, self.y = X[rows[:cut]] / self.units, y[rows[:cut]]
+        super().__init__(model, (self.X, self.y), len(rows), settings, seed)
         self._held_out = X[rows[cut:]] / self.units, y[rows[cut:]]
         self._library = Library(self.y[:LIBRARY_ROWS], torch.ones_like(self.y[:LIBRARY_ROWS]))
         self._fits: dict[Line, tuple[Any, float]] = {}
         self._validations: dict[Line, float] = {}
 
-    def _encode(self, generator: torch.Generator) -> Tensor:
-        shown = torch.randperm(len(self.y), generator=generator)[:SHOWN_POINTS]
-        code: Tensor = self.model.encode(self.X[shown], self.y[shown])
-        return code
-
-    def _write(self, codes: Tensor, generator: torch.Generator) -> Tensor:
-        columns, temperature = torch.full((len(codes),), self.columns), self.settings.temperature
-        return write(
-            self.model.decoder, codes, columns, self.model.grammar(), temperature, generator
-        )
-
-    def _log_probabilities(self, codes: Tensor, tokens: Tensor) -> Tensor:
-        options = self.columns, self.model.grammar(), self.settings.temperature
-        return log_probabilities(self.model.decoder, codes, *options, tokens)
-
     def _random_tokens(self, count: int) -> list[Line]:
         """What the network writes from a random state, with no regard to the table."""
-        code = self._encode(self.generator).detach()
+        code = self.policy.encode(self.generator).detach()
         codes = code.std() * torch.randn(count, code.shape[1], generator=self.generator)
-        return [*map(tuple, self._write(codes, self.generator).tolist())] if count else []
+        return [*map(tuple, self.policy.write(codes, self.generator).tolist())] if count else []
 
     def _recombine(self, written: list[Line], count: int) -> list[Line]:
         words, X = self.model.tokenizer, self.X[:LIBRARY_ROWS]
@@ -115,7 +102,7 @@ class TorchTrainer(Trainer):
         leaders = (self._fits[elite.tokens][0] for elite in self.elites[:LEADERS])
         fitted = (words.decode(words.encode(form.text(2))) for form in leaders)
         sums = map(words.encode, self._library.best_sums(count, fitted, evaluate))
-        return in_grammar(sums, self.model.grammar(), self.columns)
+        return self.policy.writable(sums)
 
     def _form(self, line: Line) -> Form:
         """What the tokens spell, ready to fit."""
@@ -166,6 +153,33 @@ class TorchTrainer(Trainer):
         return text, r2
 
 
+class TorchSkeletonTrainer(TorchTrainer):
+    policy: SkeletonPolicy
+
+    def _random_tokens(self, count: int) -> list[Line]:
+        return self.policy.random_lines(count, Random(hash((self._seed, self.last.number))))
+
+    def _recombine(self, written: list[Line], count: int) -> list[Line]:
+        """Each adds a term of one elite to those of another."""
+        terms = [self._outer_terms(elite.tokens) for elite in self.elites]
+        pairs = (
+            (whole, term) for k, own in enumerate(terms) for whole in terms[:k] for term in own
+        )
+        lines = self.policy.lines_of([*whole, term] for whole, term in pairs if term not in whole)
+        return [line for line in dict.fromkeys(lines) if line not in self._fits][:count]
+
+    def _outer_terms(self, line: Line) -> Skeleton:
+        """A product's is given the monomial that was fitted for it."""
+        skeleton, form = read(line, self.policy.order), self._fits[line][0]
+        if len(skeleton) > 1 or not form.terms:
+            return skeleton
+        powers = re.findall(r"x(\d+)(?:\*\*(-?[\d.]+))?", form.terms[0].partition("(")[0])
+        return [skeleton[0]._replace(exponents={int(j): float(p or 1) for j, p in powers})]
+
+    def _form(self, line: Line) -> Form:
+        return skeleton_form(read(line, self.policy.order), self.X, self.y, self.generator)
+
+
 def _rewards(forms: Any, scores: Any) -> tuple[list[float], list[int]]:
     sizes = [count_nodes("+".join(form.terms).replace("**", "^")) for form in forms]
     arrays = (torch.tensor(each, dtype=torch.float64).numpy() for each in (scores, sizes))
@@ -189,7 +203,8 @@ def self_train(
         raise InputError("give one table of at least 3 rows: X as (rows, columns), and y")
     inputs, values = torch.from_numpy(tables)[0], torch.from_numpy(targets)[0]
     network = model or SymbolicRegressionModel.from_pretrained()
-    trainer, rounds = TorchTrainer(network, inputs, values, settings or SelfTraining(), seed), []
+    kind = TorchSkeletonTrainer if network.config.writes_skeletons else TorchTrainer
+    trainer, rounds = kind(network, inputs, values, settings or SelfTraining(), seed), []
     for last in trainer:
         rounds.append(last)
         if observe:
