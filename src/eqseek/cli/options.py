@@ -32,7 +32,7 @@ OPERATORS = option(
 )
 OUT = option("MODEL", "Save the model in this JSON file.")
 JSON = typer.Option("--json", help="Print the result as one JSON object.")
-NETWORK = option("FOLDER", "A saved network, or hf://owner/name. Default: the shipped one.")
+NETWORK = option("FOLDER", "A saved network, hf://owner/name, large, or small (the default).")
 MODEL = typer.Argument(metavar="MODEL", help="A file from `fit` or `dynamics`.")
 TABLE = typer.Argument(metavar="TABLE", help="A CSV, Excel or Parquet file, or - for stdin.")
 FORMULA = typer.Argument(metavar="FORMULA", help="A formula in Python syntax, or a model file.")

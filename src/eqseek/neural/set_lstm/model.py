@@ -25,7 +25,7 @@ from eqseek.language.skeletons import writer
 from eqseek.neural.folders import Place, blaming, check_free, read_file, write_files
 from eqseek.neural.hub import CARD_FILE, locate
 from eqseek.neural.set_lstm.card import is_unedited, model_card
-from eqseek.neural.set_lstm.config import SymbolicRegressionConfig
+from eqseek.neural.set_lstm.config import LARGE, SymbolicRegressionConfig
 from eqseek.neural.set_lstm.network import SetEncoder, TokenDecoder
 from eqseek.neural.set_lstm.sampling import repeats_last, write
 from eqseek.neural.set_lstm.standalone.files import code_files, has_code
@@ -71,9 +71,10 @@ class SymbolicRegressionModel(nn.Module):
 
     def check_columns(self, count: int) -> None:
         if count > self.config.max_variables:
+            other = "the network `large`" if count <= LARGE.max_variables else "`eqseek fit`"
             raise InputError(
                 f"this model takes at most {self.config.max_variables} variables, and the data "
-                f"have {count}; leave some out, use the search engine, or train a wider model "
+                f"have {count}; leave some out, use {other}, or train a wider model "
                 f"with `eqseek train set-lstm --variables {count}` for `eqseek selftrain --model`"
             )
 
