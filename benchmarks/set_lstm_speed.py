@@ -50,7 +50,7 @@ def shares(evaluations: int = 200_000) -> None:
     """One fit of the engine on one thread, with a law that it has no tokens for."""
     X = np.random.default_rng(0).uniform(-3, 3, (500, 2))
     y = np.abs(X[:, 0] - np.arctan(X[:, 1])) * np.tanh(X[:, 1] + 1)
-    model = SymbolicRegressor(engine="selftrain", max_evaluations=1, n_jobs=1, random_state=0)
+    model = SymbolicRegressor(engine="selftrain:small", max_evaluations=1, n_jobs=1, random_state=0)
     model.fit(X, y)
     spent: Counter[str] = Counter()
 

@@ -15,8 +15,8 @@ from eqseek.errors import InputError
 _MAX_SIZE = option("N", "The most numbers, variables and operators in a formula.")
 _ENGINE = option(
     "NAME",
-    "search (the default); selftrain, with the neural extra; or, with the llm extra, "
-    "ppo, ppo:gpt2 or ppo:FOLDER.",
+    "search (the default); selftrain, selftrain:small or selftrain:FOLDER, with the neural extra; "
+    "or, with the llm extra, ppo, ppo:gpt2 or ppo:FOLDER.",
 )
 _KEEP_OUTLIERS = typer.Option("--keep-outliers", help="Set no row aside, however far off it is.")
 _GUIDE = typer.Option("--guide/--no-guide", help="Let a network suggest formulas to the search.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -70,7 +71,7 @@ def _save(save: Callable[[Path], None], out: Path) -> bool:
 def replay_options(result: Result) -> str:
     if result.stop == "fitted" or not result.replayable:
         return ""
-    engine = "" if result.engine == DEFAULT_ENGINE else f"--engine {result.engine} "
+    engine = "" if result.engine == DEFAULT_ENGINE else f"--engine {shlex.quote(result.engine)} "
     engine += "" if result.knowledge.catalogue else "--no-catalogue "
     return f"{engine}--seed {result.seed} --max-evaluations {max(result.evaluations, 1)}"
 

@@ -16,8 +16,9 @@ class TableParameters(Estimator):
     Parameters
     ----------
     engine : str
-        "search"; "selftrain" for the network of the neural extra; or "ppo", "ppo:gpt2" or
-        "ppo:FOLDER" for a language model of the llm extra. The networks train on the table.
+        "search"; "selftrain", "selftrain:small" or "selftrain:FOLDER" for a network of the neural
+        extra; or "ppo", "ppo:gpt2" or "ppo:FOLDER" for a language model of the llm extra. The
+        networks train on the table.
     guide : bool
         Let a network suggest formulas to the search.
     template : str, optional

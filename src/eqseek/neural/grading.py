@@ -9,12 +9,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
+from eqseek.language.skeletons.surrogate import ROWS as SHOWN_ROWS
 from eqseek.language.skeletons.tokens import COLUMNS, Skeleton
 from eqseek.neural.hindsight import cleared_tree, to_skeleton
 from eqseek.objectives.objective import Objective
@@ -33,7 +34,6 @@ from eqseek.trees.tree import TERM
 from eqseek.trees.writing import to_formula
 
 ROWS, NOISY_ROWS = 64, (128, 256)  # few rows tell a law from an approximation, if they are clean
-SHOWN_ROWS = 192  # for a network to read
 FLOORS = (1e-4, 1e-5, 1e-7)  # below which a closer approximation earns little; an episode draws one
 SHIFTED_SHARE = 0.5  # of episodes, that count a column such as a year from its natural origin
 ELITES, ELITES_A_SIZE = 18, 3  # so that long approximations cannot crowd out short laws
@@ -72,6 +72,13 @@ class SkeletonElite:
 Elites = tuple[SkeletonElite, ...]  # from the best
 
 
+class Remainder(NamedTuple):
+    """For sketches that add one free term to some of an elite's."""
+
+    values: Array  # what those leave of the target, on the rows that are shown
+    elite: SkeletonElite
+
+
 def rewards(fitted: Fitted) -> Array:
     """Within 0 to 1: a half for the best constant, and 0 for what is undefined on a row."""
     return np.asarray(0.5 - 0.5 * np.tanh(fitted.marks["score"] / (2 * REWARD_SCALE)))
@@ -96,7 +103,7 @@ class Grading:
             noise, rows, floor = some_noise(self.noises, self.data.y, rng), ROWS, rng.choice(FLOORS)
         order = rng.permutation(len(self.data))
         subsample = Subsample(frame, self.data.take(order[:rows]), noise)
-        return Grader(self, subsample, self.data.take(order[:SHOWN_ROWS]), floor)
+        return Grader(self, subsample, self.data.take(order[: max(rows, SHOWN_ROWS)]), floor)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
@@ -126,14 +133,15 @@ class Grader:
         return Aim.at(self._features, subsample.sample.y / unit, left / unit, subsample.weights)
 
     @np.errstate(all="ignore")
-    def grade(self, strokes: Array, elites: Elites, seed: int, left: Array | None = None) -> Fitted:
-        """Parts that are like the elites' start from their numbers.
-
-        If the sketches add one free term to known ones, `left` is what those leave of the target,
-        on the rows of `subsample`.
-        """
+    def grade(
+        self, strokes: Array, elites: Elites, seed: int, remainder: Remainder | None = None
+    ) -> Fitted:
+        """Parts that are like the elites' start from their numbers."""
         subsample, fitter, strokes = self.subsample, self._fitter, strokes.copy()
-        if left is not None:
+        lenders = [(elite.cleared, elite) for elite in elites]
+        if remainder:
+            left = remainder.values[: len(subsample.sample)]
+            lenders.insert(0, (remainder.elite.tree, remainder.elite))
             subsample = subsample._replace(sample=replace(subsample.sample, y=left))
             fitter = replace(fitter, aim=self._aim(left))
         if self.frame.zeros:  # such a column's exponent is fitted only if it starts in use
@@ -142,8 +150,8 @@ class Grader:
             lead(strokes, is_outer, subsample, np.random.default_rng(seed))
         if not elites:
             return fitter.fit(strokes, seed)
-        marks = np.array([(each.loss, each.cost, each.score, each.score) for each in elites], MARK)
-        donors = Fitted(np.stack([each.cleared for each in elites]), marks)
+        marks = np.array([(e.loss, e.cost, e.score, e.score) for _, e in lenders], MARK)
+        donors = Fitted(np.stack([tree for tree, _ in lenders]), marks)
         return fitter.fit(strokes, seed, donors, float(np.median(marks["loss"])))
 
     def recall(self, formulas: Sequence[Formula]) -> Elites:

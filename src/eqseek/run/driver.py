@@ -20,7 +20,6 @@ from eqseek.result.record import Member, Result, Stop
 from eqseek.run.checkpoint.memory import Memory
 from eqseek.run.clock import Clock
 from eqseek.run.compiling import warming_up
-from eqseek.run.engines import find_engine
 from eqseek.run.executors.blas import one_blas_thread
 from eqseek.run.executors.choice import make_executor
 from eqseek.run.job import Job
@@ -148,8 +147,7 @@ class Run:
     def _merge_until_stop(
         self, proposers: Sequence[Proposer], scheduler: Scheduler, workers: Workers, until: float
     ) -> Ending | None:
-        state, stops = self.state, find_engine(self.settings.engine).stops
-        budget = self.budget - self.work
+        state, budget = self.state, self.budget - self.work
         proposals = scheduler.proposals(proposers, lambda: state.snapshot, budget, workers.propose)
         for proposal in proposals:
             has_settled = state.merge(proposal, workers.refine)
@@ -157,13 +155,13 @@ class Run:
             self.job.journal.note(self._memory)
             seen = state.front.scorer.data
             finding = reason_to_stop(state.snapshot, state.found_at, self.operators, seen)
-            if finding in stops:
+            if finding:
                 return None if self._doubts() else finding
             if self.work >= self.budget:
                 break
             if self.job.stop.is_set():
                 return "interrupted"
-            if "plateau" in stops and self.is_on_plateau():
+            if self.is_on_plateau():
                 return "noise-level" if state.snapshot.verdict == "noise-level" else "plateau"
             if self._seconds_left() <= 0:
                 return "time-limit"

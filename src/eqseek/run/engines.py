@@ -7,21 +7,20 @@ from functools import partial
 from typing import NamedTuple
 
 from eqseek.errors import InputError
-from eqseek.result.record import Stop
 from eqseek.search.strategies import make_strategies
 from eqseek.selection.proposer import Problem, Proposer
 
 
 class Engine(NamedTuple):
     proposers: Callable[[Problem], Sequence[Proposer]]
-    stops: tuple[Stop, ...]  # the findings that end a run before its budget does
+    has_models: bool = False  # whether its name can go on to choose a network
     is_parallel: bool = False  # a network learns in one chain of tasks, on threads of its own
 
 
-def _self_training(problem: Problem, learn: bool) -> list[Proposer]:
-    from eqseek.neural.set_lstm.proposer import SelfTrainingProposer  # imports torch
+def _self_training(problem: Problem, learn: bool, model: str = "large") -> list[Proposer]:
+    from eqseek.neural.set_lstm.proposer import self_training  # imports torch
 
-    return [SelfTrainingProposer(problem.data, problem.operators, learn)]
+    return [self_training(problem.data, problem.operators, model, learn)]
 
 
 def _ppo(problem: Problem, learn: bool, model: str = "compact") -> list[Proposer]:
@@ -30,22 +29,22 @@ def _ppo(problem: Problem, learn: bool, model: str = "compact") -> list[Proposer
     return [PPOProposer(problem.data, problem.operators, model, learn)]
 
 
-_FOUND: tuple[Stop, ...] = ("exact", "tolerance")
 ENGINES = {
-    "search": Engine(make_strategies, (*_FOUND, "noise-level", "plateau"), is_parallel=True),
-    "selftrain": Engine(partial(_self_training, learn=True), _FOUND),
-    "selftrain-frozen": Engine(partial(_self_training, learn=False), _FOUND),
-    "ppo": Engine(partial(_ppo, learn=True), _FOUND),
-    "ppo-frozen": Engine(partial(_ppo, learn=False), _FOUND),
+    "search": Engine(make_strategies, is_parallel=True),
+    "selftrain": Engine(partial(_self_training, learn=True), has_models=True),
+    "selftrain-frozen": Engine(partial(_self_training, learn=False), has_models=True),
+    "ppo": Engine(partial(_ppo, learn=True), has_models=True),
+    "ppo-frozen": Engine(partial(_ppo, learn=False), has_models=True),
 }
 
 
 def find_engine(name: object) -> Engine:
-    """A row of the table. PPO's name can go on to choose its model, as in ppo:gpt2."""
+    """A row of the table. A network's name can go on to choose its model, as in ppo:gpt2."""
     row, colon, model = str(name).partition(":")
-    if not isinstance(name, str) or row not in ENGINES or (colon and not (model and "ppo" in row)):
-        raise InputError(f"unknown engine {name!r}; choose from: {' '.join(ENGINES)} ppo:MODEL")
-    engine = ENGINES[row]
+    engine = ENGINES.get(row) if isinstance(name, str) else None
+    if engine is None or (colon and not (model and engine.has_models)):
+        choices = f"{' '.join(ENGINES)} selftrain:MODEL ppo:MODEL"
+        raise InputError(f"unknown engine {name!r}; choose from: {choices}")
     if not model:
         return engine
     proposers: Callable[..., Sequence[Proposer]] = engine.proposers

@@ -169,8 +169,11 @@ def test_a_trainer_goes_on_the_same_after_pickling(shipped):
     assert [twin.run_round() for _ in range(3)] == [trainer.run_round() for _ in range(3)]
 
 
+SMALL = "selftrain:small"
+
+
 def engine(**options):
-    return SymbolicRegressor(**{"engine": "selftrain", "random_state": 0, "n_jobs": 1} | options)
+    return SymbolicRegressor(**{"engine": SMALL, "random_state": 0, "n_jobs": 1} | options)
 
 
 def test_the_engine_finds_an_exact_law_without_the_search(monkeypatch, tmp_path):
@@ -179,7 +182,7 @@ def test_the_engine_finds_an_exact_law_without_the_search(monkeypatch, tmp_path)
     assert (model.verdict_, model.result_.stop) == ("exact", "exact")
     assert "x0**2" in model.formula_ and model.equation().size <= 11
     model.save(tmp_path / "model.json")
-    assert load(tmp_path / "model.json").engine == "selftrain"
+    assert load(tmp_path / "model.json").engine == SMALL
 
 
 def test_the_engine_gives_one_answer_at_any_job_count():
@@ -188,7 +191,7 @@ def test_the_engine_gives_one_answer_at_any_job_count():
     assert one.evaluations == two.evaluations == 9000
 
 
-@pytest.mark.parametrize("name", ["selftrain", "selftrain-frozen"])
+@pytest.mark.parametrize("name", [SMALL, "selftrain-frozen:small"])
 def test_the_engine_keeps_to_operators_and_size(name):
     model = engine(engine=name, max_evaluations=2000, operators="+ * exp", max_size=9).fit(X, HARD)
     assert len(model.front_) > 1

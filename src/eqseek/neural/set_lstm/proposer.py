@@ -1,22 +1,33 @@
 """Self-training as an engine.
 
-A stream trains one copy of the shipped network until its rewards level off. By then the copy
-writes little but its own elites, so the stream starts again with a fresh copy and a fresh split.
+A stream trains one copy of the network until its rewards level off. By then the copy writes little
+but its own elites, so the stream starts again with a fresh copy and fresh rows.
 """
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from eqseek.data.dataset import Dataset
+from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.neural.episodes import advance
-from eqseek.neural.set_lstm.model import SymbolicRegressionModel
+from eqseek.neural.grading import Grading
+from eqseek.neural.set_lstm.model import WEIGHTS_FILE, SymbolicRegressionModel
 from eqseek.neural.set_lstm.self_training import SelfTrainer, SelfTraining
-from eqseek.selection.proposer import Proposal, Snapshot, Task
+from eqseek.neural.set_lstm.skeleton_episode import FIRST_ROUND, SkeletonEpisode
+from eqseek.neural.set_lstm.skeleton_model import SkeletonModel
+from eqseek.selection.proposer import Proposal, Proposer, Snapshot, Task
 
+# For a network that writes skeletons: the share of episodes that start from the run's best
+# formulas. More refines those further, and fewer escapes them sooner.
+CARRIED_SHARE = 0.5
+
+# For one that writes infix.
 EPISODE = SelfTraining(
     rounds=1000,
     candidates=400,
@@ -31,24 +42,70 @@ ROUNDS_A_TASK = 3  # more would hide the cost of copying the trainer, and overru
 STREAMS, LONE_WORK = 4, 4000  # easy laws are found by one stream, without waiting for others
 
 
-@cache
-def _shipped() -> SymbolicRegressionModel:
-    """Loaded and tried once, so that the driver's first tiny run compiles all that a round uses."""
-    model, x = SymbolicRegressionModel.from_pretrained(), np.linspace(1, 2, 20)
-    SelfTrainer(model, Dataset.build(x[:, None], x), SelfTraining(), seed=0).run_round()
+def self_training(data: Dataset, operators: frozenset[str], place: str, learn: bool) -> Proposer:
+    """`place` is a shipped network's name, a folder, or hf://owner/name."""
+    saved_at = 0
+    with suppress(OSError, ValueError):  # a folder may be saved to again while Python runs
+        saved_at = (Path(place).absolute() / WEIGHTS_FILE).stat().st_ctime_ns
+    model = _load(place, saved_at)
+    if isinstance(model, SkeletonModel):
+        return SkeletonSelfTraining(model, Grading(data, operators), learn)
+    model.check_columns(data.X.shape[1])
+    return SelfTrainingProposer(model, data, operators, learn)
+
+
+@lru_cache(maxsize=4)
+def _load(place: str, saved_at: int) -> SymbolicRegressionModel:
+    """Tried once, so that the driver's first tiny run compiles all that a round uses."""
+    model, x = SymbolicRegressionModel.from_pretrained(place), np.linspace(1, 2, 20)
+    data = Dataset.build(x[:, None], 1 / (1 + x))
+    if isinstance(model, SkeletonModel):
+        grader = Grading(data, DEFAULT_OPERATORS).draw(None, np.random.default_rng(0))
+        episode = SkeletonEpisode(model, grader, (), True, 0)
+        for _ in range(2):
+            episode.run_round(8)
+    else:
+        SelfTrainer(model, data, SelfTraining(), seed=0).run_round()
     return model
+
+
+@dataclass(frozen=True)
+class SkeletonSelfTraining:
+    """A task is one round. The stream's state is its episode, or None between episodes."""
+
+    model: SkeletonModel
+    grading: Grading
+    learn: bool
+
+    def streams(self, evaluations: int) -> int:
+        return 1
+
+    def share(self, snapshot: Snapshot) -> float:
+        return float(len(self.grading.columns) > 0)
+
+    def quota(self, state: SkeletonEpisode | None, evaluations: int) -> int:
+        return state.round_size if state else FIRST_ROUND
+
+    def propose(self, task: Task) -> Proposal:
+        return advance(task, self._begin, offer=SkeletonEpisode.offers)
+
+    def _begin(self, task: Task) -> SkeletonEpisode:
+        rng, now = np.random.default_rng(task.seed), task.snapshot
+        is_carried = not task.turn or rng.random() < CARRIED_SHARE
+        known = (*now.leads, now.pick.formula) if is_carried else ()
+        known = tuple(formula for formula in known if formula.columns)
+        grader = self.grading.draw(now, rng)
+        return SkeletonEpisode(self.model, grader, known, self.learn, int(rng.integers(2**62)))
 
 
 @dataclass(frozen=True)
 class SelfTrainingProposer:
     """A stream's state is its trainer, or None between episodes."""
 
+    model: SymbolicRegressionModel
     data: Dataset
     operators: frozenset[str]
-    learn: bool = True
-
-    def __post_init__(self) -> None:
-        _shipped().check_columns(self.data.X.shape[1])
+    learn: bool
 
     def streams(self, evaluations: int) -> int:
         return 1 if evaluations < LONE_WORK else STREAMS
@@ -68,4 +125,4 @@ class SelfTrainingProposer:
             settings = replace(settings, learning_rate=0.0)
         if task.snapshot.verdict == "noise-level":
             settings = replace(settings, max_rows=NOISY_ROWS)
-        return SelfTrainer(_shipped(), self.data, settings, task.seed)
+        return SelfTrainer(self.model, self.data, settings, task.seed)
