@@ -13,7 +13,6 @@ from eqseek.data.dataset import Dataset
 from eqseek.language.reading import read, stack
 from eqseek.neural.rewards import Judge, reward
 from eqseek.neural.set_lstm import SelfTraining, SymbolicRegressionModel, self_train
-from eqseek.neural.set_lstm.config import LARGE
 from eqseek.neural.set_lstm.recombination import split_terms
 from eqseek.neural.set_lstm.self_training import SelfTrainer
 from eqseek.search.strategy import Strategy
@@ -138,8 +137,7 @@ def test_the_defaults_go_on_to_the_law(shipped, law, truth):
 
 
 def test_a_network_of_skeletons_trains_itself():
-    torch.manual_seed(0)
-    model = SymbolicRegressionModel(replace(LARGE, phi_widths=(8,), rho_widths=(), hidden_size=8))
+    model = SymbolicRegressionModel.from_pretrained("large")
     adapted = self_train(X * [1e6, 1], EASY - 1, SelfTraining(rounds=3), model=model, seed=0)
     assert adapted.formula == "2.5e-12*x0**2/x1" and not same(adapted.model, model)
 

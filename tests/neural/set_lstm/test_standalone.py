@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,14 +11,13 @@ import sympy
 import torch
 
 from eqseek.cli import main
-from eqseek.language.skeletons.tokens import CLOSE, TOKENS, read
-from eqseek.language.vocabulary import DEFAULT_TOKENS, EOS, UNK
+from eqseek.language.skeletons.tokens import TOKENS, read
+from eqseek.language.vocabulary import DEFAULT_TOKENS, UNK
 from eqseek.neural.set_lstm import (
     SymbolicRegressionConfig,
     SymbolicRegressionModel,
     SymbolicRegressionTokenizer,
 )
-from eqseek.neural.set_lstm.config import LARGE
 from eqseek.neural.set_lstm.standalone.forms import Form, calculate, fit_form
 from eqseek.neural.set_lstm.standalone.skeleton_forms import skeleton_form
 
@@ -109,9 +107,15 @@ print(tok.decode(lines[0].tolist()))"""
     assert script(run, folder, "selftrain", "--x", "-1,2,3", "--y", "1,2") == "exit 2\n"
 
 
-def test_the_cards_snippet(run, folder):
+@pytest.mark.parametrize("name", ["small", "large"])
+def test_the_cards_snippet(run, tmp_path, name):
+    SymbolicRegressionModel.from_pretrained(name).save_pretrained(folder := tmp_path, True)
     snippet = re.search(r"```python\n(.*?)```", (folder / "README.md").read_text("utf-8"), re.S)[1]
-    assert run(folder, snippet) == snippet.rpartition("# ")[2] == "sin(x0)\n"
+    assert (
+        run(folder, f"import torch; torch.manual_seed(0)\n{snippet}")
+        == snippet.rpartition("# ")[2]
+        == "sin(x0)\n"
+    )
 
 
 def test_it_trains_itself_to_the_law_and_eqseek_loads_the_outcome(run, folder, tmp_path):
@@ -123,9 +127,7 @@ def test_it_trains_itself_to_the_law_and_eqseek_loads_the_outcome(run, folder, t
 
 
 def test_a_network_of_skeletons_reads_writes_and_learns(run, tmp_path):
-    torch.manual_seed(0)
-    model = SymbolicRegressionModel(replace(LARGE, phi_widths=(8,), rho_widths=(), hidden_size=8))
-    model.decoder.projection.bias.data[[EOS, CLOSE]] += 4  # so that it writes short ones
+    model = SymbolicRegressionModel.from_pretrained("large")
     model.save_pretrained(tmp_path, standalone=True)
     code = """m = SymbolicRegressionModel.from_pretrained()
 tokens = m.generate(X, y, temperature=1, num_return_sequences=4, distinct=True, seed=0).tolist()

@@ -75,7 +75,7 @@ class Gatherer:
             return Key(self._stand_ins, name)
         node = self._scope(module).get(name)
         if not isinstance(node, _IMPORTS):
-            return node and Key(module, name)
+            return None if node is None else Key(module, name)
         alias = next(each for each in node.names if _alias(each) == name)
         source = str(getattr(node, "module", alias.name))
         if source.startswith("eqseek."):

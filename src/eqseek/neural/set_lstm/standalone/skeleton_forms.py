@@ -12,6 +12,7 @@ from eqseek.neural.set_lstm.standalone.forms import Form, calculate, design, min
 
 DRAWS, FOLLOWED = 64, 3  # of starting numbers; more miss fewer right skeletons, and take longer
 ROUND = 0.1  # an outer exponent so near to a half is taken to be that
+ODD_OR_EVEN = ("sin", "cos", "tan", "asin", "atan", "sinh", "cosh", "tanh", "abs")
 
 
 class _Draft:
@@ -21,6 +22,7 @@ class _Draft:
         self._X = X
         self.sizes: list[float] = []
         self.brackets: list[list[int]] = []  # the coefficients in each outermost one
+        self.symmetric: list[list[int]] = []  # and in each such function, whose sign is free
 
     def number(self, size: float) -> str:
         self.sizes.append(size)
@@ -45,6 +47,8 @@ class _Draft:
             coefficient = self.number(1 / (float(monomial.median()) or 1))
             terms.append("*".join([coefficient, *self.product(term)]))
         self.brackets += [coefficients] * (is_outer and factor.head == BRACKET)
+        if is_outer and factor.head in ODD_OR_EVEN and factor.power % 1 == 0:
+            self.symmetric.append(coefficients)
         return self.power(f"{factor.head.removesuffix(BRACKET)}({'+'.join(terms)})", factor.power)
 
 
@@ -72,6 +76,8 @@ def skeleton_form(skeleton: Skeleton, X: Tensor, y: Tensor, generator: torch.Gen
     starts = X.new_tensor(draft.sizes) * sizes.exp() * signs.sign()
     losses = residuals(starts).square().sum(1).nan_to_num(torch.inf, torch.inf)
     numbers = minimise(residuals, starts[losses.argsort()[:FOLLOWED]])
+    for places in draft.symmetric:
+        numbers[places] *= numbers[places[0]].sign()
     values = numbers.tolist()
     if is_product:
         exponents = (solving @ log_ratios(numbers[None])[0])[:-1].nan_to_num(0, 0, 0)
