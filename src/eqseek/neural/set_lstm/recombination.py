@@ -114,7 +114,7 @@ class Library:
         centred = weighted - (weighted @ level)[:, None] * level
         length = centred.square().sum(1, keepdim=True)
         varies = length > COLLINEAR**2 * weighted.square().sum(1, keepdim=True)
-        return centred / length.sqrt().where(varies, torch.nan)
+        return torch.div(centred, length.sqrt().where(varies, torch.nan))
 
 
 class _Selection:

@@ -102,7 +102,7 @@ def minimise(residuals: Callable[[Tensor], Tensor], starts: Tensor) -> Tensor:
     """The best numbers that any line of `starts` leads to. `residuals` takes lines of numbers."""
 
     def at(numbers: Tensor) -> Tensor:
-        return residuals(numbers.flatten(0, 1)).unflatten(0, numbers.shape[:2])
+        return residuals(numbers.flatten(0, 1)).reshape(*numbers.shape[:2], -1)
 
     numbers, (count, width) = starts, starts.shape
     losses = residuals(numbers).square().sum(1).nan_to_num(torch.inf, torch.inf)

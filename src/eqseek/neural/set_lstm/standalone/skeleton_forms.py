@@ -63,7 +63,7 @@ def skeleton_form(skeleton: Skeleton, X: Tensor, y: Tensor, generator: torch.Gen
 
     def log_ratios(numbers: Tensor) -> Tensor:
         factors = calculate("*".join(terms) or "1", X[usable], numbers)
-        return weights * (y[usable] / factors).abs().log()
+        return torch.mul(weights, (y[usable] / factors).abs().log())
 
     def residuals(numbers: Tensor) -> Tensor:
         if is_product:
