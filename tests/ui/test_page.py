@@ -170,7 +170,7 @@ def test_exploring_and_taking_away(page):
     expect(front.locator("canvas")).to_be_visible()
     x, y = front.evaluate(
         """e => { const { chart } = getElement(e);
-        return chart.convertToPixel("grid", chart.getOption().series[0].data[0].value); }"""
+        return chart.convertToPixel("grid", chart.getOption().series[0].data.at(-1).value); }"""
     )
     front.click(position={"x": x, "y": y})
     expect(page.locator(".badge")).to_have_text("simpler")

@@ -84,6 +84,10 @@ def advise(message: str, names: Sequence[str] = ()) -> Advice:
     return Advice(text + message[at:], tuple(dict.fromkeys(remedies)))
 
 
+def leaving_out(name: str, place: int) -> Remedy:
+    return Remedy(_WITH_COLUMN["ignore"].format(name), (("ignore", place),))
+
+
 def sentence(text: str) -> str:
     """A message as prose. One that begins with a symbol, as in `k is at its bound`, keeps it."""
     first = text.partition(" ")[0]

@@ -155,6 +155,9 @@ class Answer(ABC):
     @abstractmethod
     def refit(self, choice: Choice, template: str) -> Launch: ...
 
+    def evaluations(self, target: int) -> int:
+        return self.records[target].evaluations
+
     def suits(self, sheet: Spreadsheet) -> bool:
         """Whether the table has any of its inputs."""
         return any(map(sheet.table.matches, self.records[0].columns))
@@ -189,6 +192,8 @@ def number(value: float) -> str:
 
 def span(low: float, high: float) -> str:
     """With enough digits to tell the ends apart, and two more."""
+    if not math.isfinite(high - low):
+        return "unbounded"
     size, width = max(abs(low), abs(high)), high - low
-    digits = 2 + math.ceil(math.log10(size / width)) if 0 < width < math.inf else 6
+    digits = 2 + math.ceil(math.log10(size / width)) if width > 0 else 6
     return " to ".join(f"{float(f'{end:.{max(digits, 3)}g}'):.12g}" for end in (low, high))

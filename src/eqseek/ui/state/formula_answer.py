@@ -21,6 +21,7 @@ from eqseek.export.class_findings import overall_lines, score_lines
 from eqseek.export.formats import latex
 from eqseek.export.joint import JointListing
 from eqseek.export.listing import Listing
+from eqseek.expression.latex import escape
 from eqseek.report import page
 from eqseek.report.class_figures import ClassScene, all_panels, class_panels
 from eqseek.report.figures import Panel, front_errors
@@ -93,6 +94,9 @@ class FormulaAnswer(Answer):
     def records(self) -> Sequence[Result]:
         return self.results[:1] if self.is_joint else self.results
 
+    def evaluations(self, target: int) -> int:
+        return self.model.evaluations if self.is_joint else super().evaluations(target)
+
     def _all(self, choice: Choice) -> Opened:
         """The chosen formula, and the other targets' picks."""
         return [
@@ -118,7 +122,7 @@ class FormulaAnswer(Answer):
         opened = self._own(choice)
         (result, equation), pick = opened[0], self._tables[choice.target].choose()
         forms = [latex.form(Listing(*pair)) for pair in opened]
-        lefts = [form.partition(" = ")[0] for form in forms]
+        lefts = [_left_side(r, form) for (r, _), form in zip(opened, forms, strict=True)]
         sections = page.evidence(result, equation)
         close = findings.closeness(result, pick) if choice.is_pick else format_r2(equation.r2)
         scores = overall_lines(result) if self.is_joint else score_lines(result, equation.member)
@@ -227,6 +231,14 @@ class FormulaAnswer(Answer):
             "operators": given.get("operators") or [f.definition for f in equation.functions],
         }
         return Launch(FitRequest(given), self.sheet, title="Refit")
+
+
+def _left_side(result: Result, form: str) -> str:
+    """A paper's has a legend for its p or s, so here the class is named in place."""
+    if not (classes := result.classes):
+        return form.partition(" = ")[0]
+    own = escape(classes.label if classes.is_joint else classes.event)
+    return rf"\text{{{'score' if classes.is_joint else 'log-odds'}}}\left(\text{{{own}}}\right)"
 
 
 def _printed(result: Result, equation: Equation) -> Equation:

@@ -9,7 +9,10 @@ from eqseek.report.images import typeset
 
 LINE = 62  # printed letters, roughly. Longer lines would be scaled down until they were unreadable
 _TOKEN = re.compile(r"\\left|\\right|\\begin|\\end|\\.|[{}]| [+-] ")
-_UNPRINTED = re.compile(r"\\[a-zA-Z]+|[{}^_ \\]")
+_TIMES_FUNCTION = re.compile(
+    r"(?<=[\w})]) (?=\\(?:exp|ln|log|a?r?c?(?:sin|cos|tan)|min|max|operator))"
+)
+_UNPRINTED = re.compile(r"\\[a-zA-Z]+|[{}^_ ,\\]")
 
 
 def typeset_lines(equations: Sequence[str]) -> list[str]:
@@ -20,7 +23,7 @@ def typeset_lines(equations: Sequence[str]) -> list[str]:
 
 def _lines(equation: str) -> Iterator[str]:
     line = ""
-    for term in _terms(equation):
+    for term in _terms(_TIMES_FUNCTION.sub(r" \\, ", equation)):  # Matplotlib leaves no gap
         if line and len(_UNPRINTED.sub("", line + term)) > LINE:
             yield line
             line = r"\qquad{}"

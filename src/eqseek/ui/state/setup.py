@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from eqseek.data.classes import LABELS
@@ -127,6 +128,7 @@ class Setup:
         for name, value in flags:
             if name in roles:
                 self.set_role(value, roles[name])
+                self.is_automatic &= self.task == "dynamics"  # even if it had that role
             elif name == "sigma":
                 self.set_role(value, f"{ERROR}{next(iter(self.having(TARGET)), '')}")
             elif name == "x_sigma":
@@ -195,9 +197,11 @@ def _usual_roles(sheet: Spreadsheet) -> list[str]:
     """Those that the reader would choose; or, where it refuses, the plainest."""
     table, usual, numbers = sheet.table, FitRequest({}).roles, sheet.places("numbers")
     inputs, targets = numbers[:-1], numbers[-1:]
-    with suppress(InputError):
-        inputs, target = assign(table, with_label_target(table, usual, unheard), unheard)
-        targets = [target]
+    for roles in (usual, *(replace(usual, target=table.names[k]) for k in targets)):
+        with suppress(InputError):
+            inputs, target = assign(table, with_label_target(table, roles, unheard), unheard)
+            targets = [target]
+            break
     own = {k: CATEGORY if holds_labels(table, k, usual) else INPUT for k in inputs}
     own |= dict.fromkeys(targets, TARGET)
     return [own.get(place, UNUSED) for place in range(len(sheet.columns))]

@@ -29,6 +29,7 @@ from eqseek.result.time_axes import fitted_range, time_section
 from eqseek.tables.cells import is_date
 from eqseek.tables.roles import Roles
 from eqseek.tables.writer import csv_of
+from eqseek.ui.state.advice import sentence
 from eqseek.ui.state.answer import (
     Answer,
     Choice,
@@ -120,14 +121,16 @@ class SystemAnswer(Answer):
                 forces = {name: np.interp(t, courses.t[run], line) for name, line in pairs}
                 rows = slice(run.start, run.stop, (run.stop - run.start) // DRAWN_ROWS + 1)
                 series.append(Layer("points", courses.t[rows], courses.X[rows, axis]))
+        note = ""
         for k, choice in enumerate(choices):
             simulation = Simulation.of(self._chosen(choice), {}, t, forces or None)
             if not k:
-                low, high = simulation.band()
+                low, high, note = _band(simulation)
                 series.append(Layer("band", t, low[:, axis], colour=0, top=high[:, axis]))
             line = simulation.path().values[:, axis]
             series.append(Layer("dashed" if k else "line", t, line, choice.title, k))
-        note = f"Here the run is {model.record.labels[0]}." if model.record.labels else ""
+        note = sentence(note) if note else ""
+        note += f" Here the run is {model.record.labels[0]}." if model.record.labels else ""
         return Plot(short(model.time), short(model.states[axis]), series, (), (first, last), note)
 
     def _middle(self, name: str) -> float:
@@ -156,7 +159,7 @@ class SystemAnswer(Answer):
         if t[0] == t[-1]:
             raise InputError(f"{model.time!r} is at the start; give another time")
         simulation = Simulation.of(equations, start, t, forces or None)
-        (values, notice), (low, high) = simulation.path(), simulation.band()
+        (values, notice), (low, high, doubt) = simulation.path(), _band(simulation)
         estimates, series = [], []
         for k, name in enumerate(model.states[:MOST_KEYED]):
             ranges = [("The true value", span(low[-1, k], high[-1, k]))]
@@ -166,7 +169,7 @@ class SystemAnswer(Answer):
             series.append(Layer("band", t, low[:, k], colour=k, top=high[:, k]))
             series.append(Layer("line", t, values[:, k], short(name), k))
         plot = Plot(short(model.time), "states", series)
-        return Prediction(estimates, [notice] if notice else [], plot)
+        return Prediction(estimates, [*filter(None, [notice, doubt])], plot)
 
     def _time(self, text: str) -> float:
         name = self.model.time
@@ -215,3 +218,14 @@ class SystemAnswer(Answer):
             "derived": None,
         }
         return Launch(SystemRequest(given), self.sheet, title="Refit")
+
+
+def _band(simulation: Simulation) -> tuple[Array, Array, str]:
+    """Its edges, and a caution if it had to leave the rivals out."""
+    low, high = simulation.band()
+    if not np.isfinite(high - low).all():
+        own_low, own_high = simulation.band(averaged=False)
+        if np.isfinite(own_high - own_low).all():
+            caution = "the band takes this form to be right; some of its rivals blow up"
+            return own_low, own_high, caution
+    return low, high, ""

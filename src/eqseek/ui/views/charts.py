@@ -152,7 +152,7 @@ def _series(each: Layer, is_log: bool, low: float | None, high: float | None) ->
 
 
 def of_front(front: Contenders, chosen: Choice | None) -> dict[str, Any]:
-    """The points are the candidates, in their order. A ring marks the chosen one."""
+    """The points are the candidates in reverse, so no rival hides the pick. One has a ring."""
     errors = [each.error for each in front.candidates if 0 < each.error < np.inf] or [1.0]
     floor = min(errors)
     points = [
@@ -167,7 +167,7 @@ def of_front(front: Contenders, chosen: Choice | None) -> dict[str, Any]:
             "symbolSize": 14 if each.choice.is_pick or each.choice.rival else 11,
             "itemStyle": {"color": _colour(each.choice), "opacity": 1},
         }
-        for each, point in pairs
+        for each, point in reversed(pairs)
     ]
     ring = {"color": "transparent", "borderColor": ACCENT, "borderWidth": 2}
     x = _axis("size (simpler to the left)", False, 26) | {"min": 0, "minInterval": 1}

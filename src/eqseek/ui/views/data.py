@@ -23,6 +23,7 @@ from eqseek.ui.views.messages import message
 
 TASKS = {"formula": "Formula", "classes": "Classes", "dynamics": "Time course"}
 NAMED, MOST_NOTES = 5, 6
+BESIDE = 6  # columns, that leave room for the plot beside them on a laptop
 
 
 def screen(tab: Tab, setup: Setup) -> None:
@@ -37,8 +38,8 @@ def screen(tab: Tab, setup: Setup) -> None:
         tab.section(
             lambda: tab.view.kept.get("options") and setup.task, partial(options.panel, tab, setup)
         )
-    tab.section(preview, partial(_notes, tab))
-    with tag("div", classes="table-and-plot"):
+    tab.section(preview, partial(_notes, tab, setup))
+    with tag("div", classes="table-and-plot" + " beside" * (len(setup.roles) <= BESIDE)):
         with card(classes="cells"):
             grid.show(tab, setup, preview)
         with card(classes="preview"):
@@ -113,11 +114,13 @@ def _tasks(tab: Tab, setup: Setup, offered: list[str]) -> None:
             tab.bind(control, lambda: setup.task, setup.set_task)
 
 
-def _notes(tab: Tab, preview: Preview | None) -> None:
+def _notes(tab: Tab, setup: Setup, preview: Preview | None) -> None:
     if preview is None:
         return
     if preview.refusal:
-        message(tab, "error", preview.refusal, "This needs your attention")
+        inputs, place = setup.having(roles.INPUT, roles.CATEGORY), preview.blamed.place
+        spare = place if place in inputs and inputs[1:] else None
+        message(tab, "error", preview.refusal, "This needs your attention", spare)
     for note in preview.notes[:MOST_NOTES]:
         message(tab, "note", note)
     if more := preview.notes[MOST_NOTES:]:

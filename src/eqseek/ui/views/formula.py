@@ -57,10 +57,8 @@ def headline(tab: Tab, answer: Answer, choice: Choice) -> None:
             copy_button("Copy as text", "\n".join(words.lines), "quiet")
         _typeset(tab, "maths", words.maths, words.lines)
         if own := words.tabulated:
-            verb = "have" if own[1:] else "has"
-            hint(
-                f"{', '.join(own)} {verb} a value for each group or level: see Constants."
-            ).classes("centred")
+            names = ", ".join(own)
+            hint(f"For the values of {names} by group or level, see Constants.").classes("centred")
         _verdict(answer, choice, words)
         for caution in words.cautions:
             notice("warning", sentence(advise(caution).text))

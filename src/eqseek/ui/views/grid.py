@@ -154,7 +154,9 @@ def _head(tab: Tab, setup: Setup, place: int, blamed: Callable[[], Cell]) -> Non
     # What was typed counts without Enter, as in any other field.
     unit.on("focusout", lambda event: give_unit(event.args), js_handler=_TYPED)
     measured = (roles.TARGET, roles.ALSO, roles.INPUT, roles.TIME, roles.STATE)
-    tab.follow(unit, lambda: setup.roles[place] in measured, unit.set_enabled)
+    tab.follow(
+        unit, lambda: setup.roles[place] in measured and column.kind != "labels", unit.set_enabled
+    )
     tab.follow(
         head,
         lambda: _TINTS.get(setup.roles[place], "other") + " faulty" * (blamed().place == place),

@@ -5,17 +5,25 @@ from __future__ import annotations
 from functools import partial
 from typing import Literal
 
-from eqseek.ui.state.advice import Remedy, advise, sentence
+from eqseek.ui.state.advice import Remedy, advise, leaving_out, sentence
 from eqseek.ui.state.session import Failure
 from eqseek.ui.views.elements import button, icon_button, notice, row, tag
 from eqseek.ui.views.following import Tab
 
 
 def message(
-    tab: Tab, kind: Literal["note", "warning", "error"], text: str, title: str = ""
+    tab: Tab,
+    kind: Literal["note", "warning", "error"],
+    text: str,
+    title: str = "",
+    spare: int | None = None,
 ) -> None:
+    """`spare` is a column that could be left out, whether or not the text says so."""
     setup = tab.session.setup
     advice = advise(text, setup.sheet.table.names if setup else ())
+    remedies = list(advice.remedies)
+    if setup and spare is not None:
+        remedies.append(leaving_out(setup.sheet.columns[spare].name, spare))
 
     def mend(remedy: Remedy) -> None:
         if setup:
@@ -23,9 +31,9 @@ def message(
             tab.session.failure, tab.view.screen = None, "data"
 
     with notice(kind, sentence(advice.text), title):
-        if advice.remedies and setup:
+        if remedies and setup:
             with row():
-                for remedy in advice.remedies:
+                for remedy in dict.fromkeys(remedies):
                     button(remedy.label, partial(mend, remedy))
 
 

@@ -86,7 +86,7 @@ def _compiling(tab: Tab, is_compiling: bool) -> None:
     kernels = tab.session.kernels
     with tag("div", classes="busy compiling"):
         tag("strong", "Compiling for this computer")
-        bar = ui.linear_progress(show_value=False, size="6px").props("rounded")
+        bar = ui.linear_progress(show_value=False, size="6px").props("rounded instant-feedback")
         words = hint("")
 
     def fill(fraction: float) -> None:

@@ -84,7 +84,8 @@ def _ending(answer: Answer, target: int) -> str:
     record = answer.records[target]
     if answer.launch is None:
         return answer.title.rpartition(", ")[0]
-    tried = f", having tried {record.evaluations:,} formulas" * bool(record.evaluations)
+    count = answer.evaluations(target)
+    tried = f", having tried {count:,} formulas" * bool(count)
     return f"{STOPS[record.stop]} after {record.seconds:.1f} s{tried}"
 
 
@@ -97,7 +98,7 @@ def _rail(tab: Tab, answer: Answer, choice: Callable[[], Choice], target: int) -
     def build(front: Contenders) -> None:
         def clicked(event: Any) -> None:
             if event.series_index == 0:
-                _choose(tab, answer, front.candidates[event.data_index].choice)
+                _choose(tab, answer, front.candidates[-1 - event.data_index].choice)
 
         if front.candidates[1:]:
             hint("Click a point or a line. Lower fits closer.")

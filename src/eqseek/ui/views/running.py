@@ -82,14 +82,13 @@ def _status(tab: Tab, run: LiveRun) -> tuple[str, str]:
 
 def _bar(tab: Tab, run: LiveRun) -> None:
     with card(classes="running"), row("spread"):
-        ui.spinner(size="26px")
         with tag("div", classes="status"):
             with row():
                 title, detail = (
                     tag("h1", aria_live="polite", tabindex="-1", data_focus="true"),
                     hint(""),
                 )
-            bar = ui.linear_progress(show_value=False, size="6px").props("rounded")
+            bar = ui.linear_progress(show_value=False, size="6px").props("rounded instant-feedback")
             with_props(bar, aria_label="The search's progress")
         stop = button("Stop", tab.session.stop, "stop").classes("large")
         with_props(stop, title="Stop now, and keep the best so far")
@@ -99,7 +98,7 @@ def _bar(tab: Tab, run: LiveRun) -> None:
         detail.set_text(now[1])
 
     def fill(fraction: float | None) -> None:
-        with_props(bar, indeterminate=fraction is None).set_value(fraction or 0)
+        bar.set_value(fraction or 0)  # not animated: the cores are for the search
 
     tab.follow(title, partial(_status, tab, run), tell)
     tab.follow(bar, lambda: (own := run.fraction) and round(own, 2), fill)

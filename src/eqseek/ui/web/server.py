@@ -32,6 +32,8 @@ STATIC = Path(__file__).parents[1] / "static"
 # How long a search outlives its last tab; and how long a tab that is loading may take to connect.
 GRACE_SECONDS, LOADING_SECONDS = 3.0, 30.0
 RECONNECT_SECONDS = 60.0  # it also sets how late a busy server's pings may be
+# A click waits this long for the GIL at each system call, during a search. The default is 5 ms.
+SWITCH_SECONDS = 0.001
 
 
 class Attendance:
@@ -60,6 +62,7 @@ def serve(table: Path | None, port: int, announce: Callable[[str], None], browse
     port = listener.getsockname()[1]
     address = f"http://{LOOPBACK}:{port}/?token={token}"
     logging.getLogger("eqseek").addHandler(logging.NullHandler())  # its notes are on the page
+    sys.setswitchinterval(SWITCH_SECONDS)
     try:
         if table:
             session.open(Named(table, None, table.name))
