@@ -26,8 +26,10 @@ CLICK = """async ([label, wanted]) => {
     const has = ([selector, text]) =>
         [...document.querySelectorAll(selector)].some(e => (e.alt || e.textContent).includes(text));
     const began = performance.now(), seconds = [];
-    [...document.querySelectorAll("button")]
-        .find(e => (e.ariaLabel || e.textContent).includes(label)).click();
+    const button = [...document.querySelectorAll("button")]
+        .find(e => (e.ariaLabel || e.textContent).includes(label));
+    if (!button) return seconds;
+    button.click();
     for (const any of wanted) {
         while (!any.some(has)) await new Promise(go => setTimeout(go, 10));
         seconds.push((performance.now() - began) / 1000);
@@ -76,8 +78,8 @@ def search_and_stop(page: Page, name: str, repeats: int, pause: float) -> None:
         page.wait_for_timeout(500)
         firsts += click(page, "Find the", [(".main .so-far", " = "), TYPESET])
         page.wait_for_timeout(1000 * pause)
-        if page.get_by_role("button", name="Stop").count():
-            stops.append(click(page, "Stop", [("h1", "Stopping"), RESULT], [RESULT], [TYPESET]))
+        if seconds := click(page, "Stop", [("h1", "Stopping"), RESULT], [RESULT], [TYPESET]):
+            stops.append(seconds)  # unless it has ended by itself
         page.locator("img.figure").first.wait_for()
     show(f"{name}: click to the first formula", *firsts)
     steps = ("its acknowledgement", "the result", "the typeset formula")
@@ -89,11 +91,12 @@ def examples(page: Page) -> None:
     for name in ("Carbon dioxide", "Hares and lynxes"):
         click(page, "Open", [("h2", "example")])
         click(page, name, [("button", "Find the")])
-        page.wait_for_timeout(2000)  # as a user would look at the table, while kernels load
-        search_and_stop(page, name, 3, 0.7)
+        page.wait_for_timeout(3000)  # as a user would look at the table, while kernels load
+        search_and_stop(page, name, 3, 0.2)
 
 
-def long_table(page: Page, rows: int = 1_000_000) -> None:
+@contextmanager
+def long_file(rows: int = 1_000_000) -> Iterator[Path]:
     import pyarrow.csv
 
     rng = np.random.default_rng(0)
@@ -102,6 +105,11 @@ def long_table(page: Page, rows: int = 1_000_000) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "long.csv")
         pyarrow.csv.write_csv(pyarrow.table({"a": a, "b": b, "c": c, "y": y}), path)
+        yield path
+
+
+def long_table(page: Page) -> None:
+    with long_file() as path:
         began = time.perf_counter()
         page.locator("input[type=file]").set_input_files(path)
         page.locator(".grid td.number").first.wait_for()
@@ -123,12 +131,50 @@ def first_run(page: Page) -> None:
     show(f"Compiling, with {len(seen)} percentages shown", time.perf_counter() - began)
 
 
+def server_alone() -> None:
+    """With no browser, which on one core takes turns with the search."""
+    from eqseek.ui.state.examples import EXAMPLES
+    from eqseek.ui.state.session import Session
+    from eqseek.ui.state.sheet import Named
+
+    session = Session()
+    session.kernels.load()
+    for example in (EXAMPLES[2], EXAMPLES[4], EXAMPLES[5]):
+        session.open_example(example).result()
+        _time_session(session, example.title, (0.1, 0.3, 0.6))
+    with long_file() as path:
+        session.open(Named(path, None, path.name)).result()
+        _time_session(session, "A million rows", (0.5,))
+    session.close()
+
+
+def _time_session(session, name: str, pauses: tuple[float, ...]) -> None:
+    firsts, stops = [], []
+    session.preview().result()
+    session.searching.submit(lambda: None).result()  # the kernels have loaded
+    for pause in pauses:
+        began, ended = time.perf_counter(), session.search()
+        while (run := session.run) and run.progress is None:
+            time.sleep(0.005)
+        firsts.append(time.perf_counter() - began)
+        time.sleep(pause)
+        began, is_running = time.perf_counter(), not ended.done()
+        session.stop()
+        ended.result()
+        stops += [time.perf_counter() - began] * is_running
+    show(f"{name}: to the first formula", *firsts)
+    if stops:
+        show(f"{name}: Stop to the result", *stops)
+
+
 def main() -> None:
     parts = {"examples": examples, "long": long_table, "first-run": first_run}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--only", choices=[*parts, "server"])
     only = parser.parse_args().only
-    for name in [only] if only else parts:
+    if only in (None, "server"):
+        server_alone()
+    for name in (name for name in parts if only in (None, name)):
         with tempfile.TemporaryDirectory() as empty:
             cache = {"EQSEEK_CACHE_DIR": empty} if name == "first-run" else {}
             with served(**cache) as page:
