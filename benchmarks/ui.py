@@ -161,6 +161,7 @@ def _time_session(session, name: str, pauses: tuple[float, ...]) -> None:
         began, is_running = time.perf_counter(), not ended.done()
         session.stop()
         ended.result()
+        assert session.failure is None, session.failure
         stops += [time.perf_counter() - began] * is_running
     show(f"{name}: to the first formula", *firsts)
     if stops:

@@ -163,7 +163,7 @@ def test_stop_keeps_the_result_and_a_longer_search_goes_on_from_it(session, monk
     assert first.stop == "interrupted" and frames[0].lines[0].startswith("y = ")
     session.search_longer().result()
     second = session.answer.records[0]
-    assert second.evaluations > first.evaluations and len(session.answers) == 2
+    assert second.evaluations > first.evaluations > 0 and len(session.answers) == 2
     assert not session.answer.replay().is_exact
 
 

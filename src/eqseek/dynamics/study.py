@@ -99,6 +99,8 @@ def study(
                 leads=leads,
             )  # fmt: skip
             found = _search(courses, options, template, observe)
+            if stop.is_set():
+                deadline = min(deadline, time.monotonic() + finishing_seconds(courses))
         result = _result(given, courses, spikes, found, settings, units, not is_search, deadline)
     replayable = result.record.replayable and is_fresh
     record = replace(result.record, seconds=time.monotonic() - began, replayable=replayable)

@@ -105,6 +105,8 @@ class Run:
         """
         until = self.work + quota
         try:
+            if not self.work and self.state.snapshot.pick.formula.columns:
+                self._show()  # an opening, a guess or an earlier run's formula
             self.job.journal.note(self._memory)
             while (stop := self._search(until, borrowed)) is None:
                 self._paused.clear()

@@ -173,12 +173,18 @@ class Search:
             own = ((run, task._replace(work=math.ceil(share * plan[run]))) for run in plan)
             waits.append([self.executor.submit(*each) for each in own])
         proposed = []
-        for found in ([wait() for wait in own] for own in waits):
+        for found in (list(map(self._awaited, own)) for own in waits):
             budget.work += sum(each.work for each in found)
             merged = (scored for each in found for scored in each.ranked)
             proposed.append(sorted(merged, key=lambda scored: scored.length))
         self.drafts = tuple(ranked[0].equation for ranked in proposed)
         return proposed
+
+    def _awaited(self, wait: Callable[[], Proposed]) -> Proposed:
+        """A request to stop ends a round as Ctrl-C does, since its proposers may take seconds."""
+        if self.budget.options.stop.is_set() and self.ranking.ranked:
+            raise KeyboardInterrupt
+        return wait()
 
 
 def _doubts(equations: Equations) -> int:
