@@ -19,7 +19,7 @@ _BASE = option(
     "gpt2 (the default), gpt2-medium, gpt2-large, gpt2-xl, a folder, hf://owner/name, "
     "or compact for the small preset.",
 )
-_NOTATION = option("NAME", "infix (the default) or prefix.")
+_NOTATION = option("NAME", "infix or prefix; leaves for a corpus of those. Default: the corpus's first.")
 _RANK = option("N", "Of the LoRA adapter. Default: 8.")
 _ALL_WEIGHTS = typer.Option("--all-weights", help="Train every weight, with no adapter.")
 _SAMPLES = option("N", "Examples to train on. Default: one pass, or no limit with --minutes.")
@@ -35,7 +35,7 @@ def train_gpt2(
     corpus: Annotated[Path, _CORPUS] = Path("corpus"),
     out: Annotated[Path, _OUT] = Path("expression-model"),
     base: Annotated[str, _BASE] = "gpt2",
-    notation: Annotated[Literal["infix", "prefix"], _NOTATION] = "infix",
+    notation: Annotated[Literal["infix", "prefix", "leaves"] | None, _NOTATION] = None,
     rank: Annotated[int | None, _RANK] = None,
     all_weights: Annotated[bool, _ALL_WEIGHTS] = False,
     samples: Annotated[int | None, _SAMPLES] = None,

@@ -15,7 +15,7 @@ from eqseek.expression.precedence import INFIX
 from eqseek.expression.text import to_text
 from eqseek.language.prompts import CONSTANT_NAME, FUNCTIONS, LAST_VARIABLE
 
-Notation = Literal["infix", "prefix"]
+Notation = Literal["infix", "prefix", "leaves"]  # the last is that of language/leaves.py
 NOTATIONS: tuple[Notation, ...] = get_args(Notation)
 
 # In prefix a whole power is a unary operator, so that no numeral stands alone.

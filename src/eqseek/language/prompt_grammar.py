@@ -12,16 +12,21 @@ from typing import NamedTuple
 
 from eqseek.expression.precedence import INFIX, SUM
 from eqseek.language.grammar import MAX_DEPTH, Grammar, tabulate
+from eqseek.language.leaves import LeafPrompt
 from eqseek.language.notation import POWERS, Notation
 from eqseek.language.prompts import CONSTANT_NAME, Prompt
+from eqseek.language.skeletons.grammar import START
+from eqseek.language.skeletons.tokens import TOKENS
+from eqseek.language.vocabulary import EOS
 
 END = ""  # the word that a tokenizer spells with its end-of-text token
 Spell = Callable[[str], tuple[int, ...]]
+AnyPrompt = Prompt | LeafPrompt
 
 
 class _Place(NamedTuple):
     mode: str
-    depth: int  # open brackets; in prefix, operands still to come
+    depth: int  # open brackets; in prefix, operands still to come; of leaves, their grammar's state
 
 
 _ENDED = _Place("ended", 0)
@@ -34,23 +39,33 @@ class Syntax:
     """The automaton of one prompt. It is finite if `max_depth` is."""
 
     def __init__(
-        self, prompt: Prompt, notation: Notation, spell: Spell, max_depth: float = math.inf
+        self, prompt: AnyPrompt, notation: Notation, spell: Spell, max_depth: float = math.inf
     ) -> None:
-        self.spell, self.max_depth = spell, max_depth
-        self.leaves = [*prompt.names, CONSTANT_NAME]
-        self.signs = [name for name in prompt.operators if name in INFIX]
-        self.functions = [name for name in prompt.operators if name not in INFIX]
-        self.words = self._infix if notation == "infix" else self._prefix
-        self.start: State = (((), _Place("spaced", int(notation == "prefix"))),)
+        self.spell, self.max_depth, self._moves = spell, max_depth, dict[State, dict[int, State]]()
+        if isinstance(prompt, LeafPrompt):
+            self.grammar, self.words, depth = prompt.grammar, self._skeleton, START
+        else:
+            self.leaves = [*prompt.names, CONSTANT_NAME]
+            self.signs = [name for name in prompt.operators if name in INFIX]
+            self.functions = [name for name in prompt.operators if name not in INFIX]
+            self.words, depth = (self._infix, 0) if notation == "infix" else (self._prefix, 1)
+        self.start: State = (((), _Place("spaced", depth)),)
 
     def moves(self, state: State) -> dict[int, State]:
         """The tokens that can come next, and the state after each."""
-        spell, reached = self.spell, dict[int, State]()
-        for rest, place in state:
-            begun = [(rest, place)] if rest else [(spell(w), p) for w, p in self.words(place)]
-            for tokens, after in begun:
-                reached[tokens[0]] = (*reached.get(tokens[0], ()), (tokens[1:], after))
+        if (reached := self._moves.get(state)) is None:
+            spell, reached = self.spell, self._moves.setdefault(state, {})
+            for rest, place in state:
+                begun = [(rest, place)] if rest else [(spell(w), p) for w, p in self.words(place)]
+                for tokens, after in begun:
+                    reached[tokens[0]] = (*reached.get(tokens[0], ()), (tokens[1:], after))
         return reached
+
+    def _skeleton(self, place: _Place) -> Iterator[tuple[str, _Place]]:
+        moves, allowed = self.grammar.moves[place.depth], self.grammar.allowed[0, place.depth]
+        for token in allowed.nonzero()[0].tolist() if place != _ENDED else ():
+            after = _Place(place.mode, int(moves[token]))
+            yield (END, _ENDED) if token == EOS else (f" {TOKENS[token]}", after)
 
     def _infix(self, place: _Place) -> Iterator[tuple[str, _Place]]:
         mode, depth = place
@@ -85,7 +100,7 @@ class Syntax:
 
 
 def tabulate_prompts(
-    prompts: Sequence[Prompt], notation: Notation, spell: Spell, max_tokens: int
+    prompts: Sequence[AnyPrompt], notation: Notation, spell: Spell, max_tokens: int
 ) -> tuple[list[int], Grammar]:
     """The tokens that can occur, and a grammar over their places. Prompt k starts in state k + 1.
 

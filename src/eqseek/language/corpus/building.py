@@ -18,6 +18,7 @@ from eqseek.errors import InputError
 from eqseek.files import prepare, write_atomically
 from eqseek.language.corpus.drawing import Drawer
 from eqseek.language.corpus.identity import family, identity
+from eqseek.language.corpus.leaves import LeafRecipe, draw_records
 from eqseek.language.corpus.recipe import Recipe
 from eqseek.language.corpus.records import SPLITS, SUMMARY_FILE, Record, split_file
 from eqseek.language.corpus.validation import valid_among
@@ -26,6 +27,7 @@ from eqseek.language.prompts import CONSTANT_NAME, Prompt
 
 CHUNK = 2000  # expressions between reports of progress
 PATIENCE = 20_000  # draws in a row with nothing new, after which the recipe counts as exhausted
+COMMON = 20  # a family of skeletons with more members is trained on: no prior can do without it
 
 
 class _Drawn(NamedTuple):
@@ -36,7 +38,7 @@ class _Drawn(NamedTuple):
 
 def build_corpus(
     folder: str | PathLike[str],
-    recipe: Recipe | None = None,
+    recipe: Recipe | LeafRecipe | None = None,
     observe: Callable[[int], None] | None = None,
 ) -> dict[str, Any]:
     """Write a corpus, and return its summary. `observe` is told how many are made so far."""
@@ -45,20 +47,17 @@ def build_corpus(
         if path.exists():
             raise InputError(f"{str(path)!r} exists; remove it or choose another folder")
     prepare(folder, SUMMARY_FILE)
-    families: dict[str | None, list[bytes]] = defaultdict(list)
+    families: dict[object, list[bytes]] = defaultdict(list)
     tallies: dict[str, Counter[Any]] = defaultdict(Counter)
-    fresh, made = _distinct(recipe, tallies["rejected"]), 0
-    while made < recipe.size:
-        chunk = list(islice(fresh, min(CHUNK, recipe.size - made)))
-        for drawn, is_valid in zip(chunk, valid_among([d.infix for d in chunk]), strict=True):
-            tallies["rejected"]["by_sympy"] += not is_valid
-            if is_valid:
-                families[family(drawn.words)].append(_line(drawn))
-                _tally(drawn, tallies)
-                made += 1
-        if observe:
+    if isinstance(recipe, LeafRecipe):
+        records, common = draw_records(recipe, tallies), COMMON
+    else:
+        records, common = _expressions(recipe, tallies), recipe.size
+    for made, (kin, line) in enumerate(islice(records, recipe.size), 1):
+        families[kin].append(line)
+        if observe and (made % CHUNK == 0 or made == recipe.size):
             observe(made)
-    splits = _split(list(families.values()), Random(recipe.seed))
+    splits = _split(list(families.values()), common, Random(recipe.seed))
     for name, lines in splits.items():
         write_atomically(split_file(folder, name), b"".join(lines))
     summary = {
@@ -69,6 +68,21 @@ def build_corpus(
     }
     write_atomically(summary_path, as_json(summary))
     return summary
+
+
+def _expressions(
+    recipe: Recipe, tallies: dict[str, Counter[Any]]
+) -> Iterator[tuple[object, bytes]]:
+    """Each line of a corpus in the published notations, after its family."""
+    fresh, made = _distinct(recipe, tallies["rejected"]), 0
+    while made < recipe.size:
+        chunk = list(islice(fresh, min(CHUNK, recipe.size - made)))
+        for drawn, is_valid in zip(chunk, valid_among([d.infix for d in chunk]), strict=True):
+            tallies["rejected"]["by_sympy"] += not is_valid
+            if is_valid:
+                _tally(drawn, tallies)
+                made += 1
+                yield family(drawn.words), _line(drawn)
 
 
 def _distinct(recipe: Recipe, rejected: Counter[str]) -> Iterator[_Drawn]:
@@ -108,13 +122,14 @@ def _tally(drawn: _Drawn, tallies: dict[str, Counter[Any]]) -> None:
     tallies["extra_operators"][len(prompt.operators) - len(set(map(offered_as, operators)))] += 1
 
 
-def _split(families: list[list[bytes]], chance: Random) -> dict[str, list[bytes]]:
+def _split(families: list[list[bytes]], common: int, chance: Random) -> dict[str, list[bytes]]:
     """Whole families, from the largest, each to a split that is drawn by the room left in it."""
     total, splits = sum(map(len, families)), {name: list[bytes]() for name in SPLITS}
     for members in sorted(families, key=len, reverse=True):
         room = [max(share * total - len(splits[name]), 0) for name, share in SPLITS.items()]
         fitting = [left * (left > len(members) - 0.5) for left in room]
-        splits[chance.choices(list(SPLITS), fitting if any(fitting) else room)[0]] += members
+        drawn = chance.choices(list(SPLITS), fitting if any(fitting) else room)[0]
+        splits["train" if len(members) > common else drawn] += members
     if not all(splits.values()):
         raise InputError("the expressions are too alike to fill three splits; widen the limits")
     for lines in splits.values():

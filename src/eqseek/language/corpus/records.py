@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import zlib
-from functools import reduce
+from contextlib import suppress
+from functools import cached_property, reduce
 from os import PathLike
 from pathlib import Path
 
 import msgspec
 
 from eqseek.errors import InputError
+from eqseek.language.leaves import LeafPrompt
 from eqseek.language.notation import Notation
+from eqseek.language.prompt_grammar import AnyPrompt
 from eqseek.language.prompts import Prompt
 
 SPLITS = {"train": 0.8, "validation": 0.1, "test": 0.1}
@@ -23,6 +26,12 @@ class Record(msgspec.Struct):
     prefix: str
     infix_text: str = ""  # the prompt and the expression together, for other trainers
     prefix_text: str = ""
+
+
+class LeafRecord(msgspec.Struct):
+    prompt: str
+    leaves: str
+    leaves_text: str = ""
 
 
 def split_file(folder: str | PathLike[str], name: str) -> Path:
@@ -49,12 +58,31 @@ class Split:
     def fingerprint(self) -> str:
         return f"{reduce(lambda total, line: zlib.crc32(line, total), self.lines, 0):08x}"
 
-    def example(self, place: int, notation: Notation) -> tuple[Prompt, str]:
+    @cached_property
+    def notations(self) -> tuple[Notation, ...]:
+        """Those that it is written in, with the usual one first."""
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
+            msgspec.json.decode(self.lines[0], type=LeafRecord)
+            return ("leaves",)
+        return ("infix", "prefix")
+
+    def example(self, place: int, notation: Notation) -> tuple[AnyPrompt, str]:
         try:
+            if notation == "leaves":
+                leaves = msgspec.json.decode(self.lines[place], type=LeafRecord)
+                return LeafPrompt.read(leaves.prompt), leaves.leaves
             record = msgspec.json.decode(self.lines[place], type=Record)
             return Prompt.read(record.prompt), getattr(record, notation)
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise self.blame(place, str(error)) from None
+
+    def check_notation(self, notation: Notation, whose: str) -> None:
+        if notation not in self.notations:
+            command = "eqseek corpus" + " --leaves" * (notation == "leaves")
+            raise InputError(
+                f"{whose} is {notation}, and {str(self.path.parent)!r} is written in "
+                f"{' and '.join(self.notations)}; make a corpus for it with `{command}`"
+            )
 
     def blame(self, place: int, cause: str) -> InputError:
         return self._refusal(f"record {place + 1} is unusable ({cause.partition(';')[0]})")

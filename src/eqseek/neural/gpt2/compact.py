@@ -8,11 +8,16 @@ import torch
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
 
-from eqseek.language.notation import ARITIES, POWERS
+from eqseek.language.leaves import WORDS
+from eqseek.language.notation import ARITIES, POWERS, Notation
 from eqseek.language.prompts import CONSTANT_NAME, FUNCTIONS
+from eqseek.language.skeletons.tokens import COLUMNS
+from eqseek.neural.gpt2.model import ExpressionModel
 
-# More would write better expressions, and leave PPO fewer of them in its minute.
-LAYERS, WIDTH, HEADS, POSITIONS = 3, 64, 4, 256
+# More would write better expressions, and leave PPO fewer of them in its time.
+PUBLISHED_SIZE = {"n_layer": 3, "n_embd": 64, "n_positions": 256}
+LEAF_SIZE = {"n_layer": 2, "n_embd": 48, "n_inner": 128, "n_positions": 64}
+HEADS = 4
 FIRST_SPREAD = 0.06  # of the weights; GPT-2's 0.02 suits a network ten times as wide
 SIGNAL = 0.2  # the first size of embeddings; Adam's early steps would drown smaller ones
 # Positions are waves of so many radians a token. A wired head's choice wins by about seven nats.
@@ -20,7 +25,33 @@ FASTEST_WAVE, WAVE_RATIO, SHARPNESS = 2.6, 0.62, 1.5
 END_OF_TEXT, UNKNOWN = "<|endoftext|>", "<|unknown|>"
 
 
-def compact_tokenizer() -> Any:
+def compact_model(notation: Notation) -> ExpressionModel:
+    """With untrained weights."""
+    is_leaves = notation == "leaves"
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=_leaf_tokenizer() if is_leaves else _published_tokenizer(),
+        eos_token=END_OF_TEXT, unk_token=UNKNOWN,
+    )  # fmt: skip
+    config = GPT2Config(
+        vocab_size=len(tokenizer), n_head=HEADS, activation_function="relu",
+        initializer_range=FIRST_SPREAD, resid_pdrop=0.0, embd_pdrop=0.0, attn_pdrop=0.0,
+        bos_token_id=tokenizer.eos_token_id, eos_token_id=tokenizer.eos_token_id,
+        **(LEAF_SIZE if is_leaves else PUBLISHED_SIZE),
+    )  # fmt: skip
+    network = GPT2LMHeadModel(config)
+    _wire_for_copying(network.transformer)
+    return ExpressionModel(network, tokenizer)
+
+
+def _leaf_tokenizer() -> Any:
+    counts = map(str, range(1, COLUMNS + 1))
+    tokens = [END_OF_TEXT, UNKNOWN, "vars:", *counts, "free", "expr:", *WORDS]
+    tokenizer = Tokenizer(models.WordLevel({token: k for k, token in enumerate(tokens)}, UNKNOWN))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    return tokenizer
+
+
+def _published_tokenizer() -> Any:
     """A word is one token, but for a variable's later digits: so any x_n can be written."""
     tokens = [
         END_OF_TEXT, UNKNOWN, "vars:", "oper:", "cons:", "expr:", "(", ")", CONSTANT_NAME,
@@ -33,35 +64,22 @@ def compact_tokenizer() -> Any:
     word = Regex(r"[a-z][a-z0-9]*[(:]|\*\*|\w+|\S")
     tokenizer.pre_tokenizer = pre_tokenizers.Split(word, "removed", invert=True)
     tokenizer.decoder = decoders.WordPiece(cleanup=False)
-    return PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer, eos_token=END_OF_TEXT, unk_token=UNKNOWN
-    )
-
-
-def compact_network(tokenizer: Any) -> Any:
-    config = GPT2Config(
-        vocab_size=len(tokenizer), n_positions=POSITIONS, n_embd=WIDTH, n_layer=LAYERS,
-        n_head=HEADS, activation_function="relu", initializer_range=FIRST_SPREAD,
-        resid_pdrop=0.0, embd_pdrop=0.0, attn_pdrop=0.0,
-        bos_token_id=tokenizer.eos_token_id, eos_token_id=tokenizer.eos_token_id,
-    )  # fmt: skip
-    network = GPT2LMHeadModel(config)
-    _wire_for_copying(network.transformer)
-    return network
+    return tokenizer
 
 
 @torch.no_grad()
 def _wire_for_copying(body: Any) -> None:
     """Start two heads off as an induction circuit: what followed this token before, comes next.
 
-    That is how a variable of several digits is copied from the prompt, and a pass over the corpus
-    is too short for it to form from random weights. Training is free to change all of it.
+    That is how a variable of several digits is copied from the prompt, or a group of columns from
+    an earlier term, and a short run would not form it from random weights. Training may change it.
     """
-    size, same = WIDTH // HEADS, torch.eye(WIDTH // HEADS)
+    positions, width = body.wpe.weight.shape
+    size, same = width // HEADS, torch.eye(width // HEADS)
     # Quarters of the hidden state: the position, two views of the token, and the token before.
     position, name, content, before = (slice(k * size, (k + 1) * size) for k in range(4))
     rates = FASTEST_WAVE * WAVE_RATIO ** torch.arange(size // 2)
-    angles = torch.arange(POSITIONS)[:, None] * rates
+    angles = torch.arange(positions)[:, None] * rates
     cos, sin = rates.cos().diag(), rates.sin().diag()
     one_back = torch.cat([torch.cat([cos, -sin], 1), torch.cat([sin, cos], 1)])
     body.wpe.weight.zero_()[:, position] = 2 * SIGNAL * torch.cat([angles.cos(), angles.sin()], 1)

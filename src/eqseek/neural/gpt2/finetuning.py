@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
 import msgspec
@@ -15,6 +15,7 @@ import torch
 from eqseek.errors import InputError, check_whole
 from eqseek.files import prepare
 from eqseek.language.corpus.records import Split
+from eqseek.language.leaves import OPERATORS
 from eqseek.language.notation import NOTATIONS, Notation
 from eqseek.neural.descent import descend, set_rate
 from eqseek.neural.folders import Place
@@ -25,7 +26,7 @@ from eqseek.neural.gpt2.checkpoint import (
     resume,
     suspend,
 )
-from eqseek.neural.gpt2.compact import compact_network, compact_tokenizer
+from eqseek.neural.gpt2.compact import compact_model
 from eqseek.neural.gpt2.lessons import FULL_EVERY, RIVALS, Lesson, lesson, losses
 from eqseek.neural.gpt2.model import (
     MOST_RANK,
@@ -57,7 +58,7 @@ class FineTuning:
     """None stands for a default that suits the base. A run ends with its samples or its minutes."""
 
     base: str = FULL  # "compact", a size of GPT-2, a folder or hf://owner/name
-    notation: Notation = "infix"
+    notation: Notation | None = None  # infix, or leaves if the corpus is written in them
     rank: int | None = None  # of the LoRA adapter; zero trains all weights
     samples: int | None = None  # one pass over the corpus, or any number in `minutes`
     minutes: float | None = None
@@ -70,8 +71,8 @@ class FineTuning:
         check_whole("the number of samples", self.samples, 1)
         check_whole("the batch size", self.batch_size, 1, 4096)
         check_whole("the seed", self.seed, 0, 2**32)
-        if self.notation not in NOTATIONS:
-            raise InputError(f"unknown notation {self.notation!r}; choose infix or prefix")
+        if self.notation not in (None, *NOTATIONS):
+            raise InputError(f"unknown notation {self.notation!r}; choose infix, prefix or leaves")
         if self.minutes is not None and not 0 < self.minutes < math.inf:
             raise InputError(f"the number of minutes is {self.minutes}; give a positive number")
         if self.learning_rate is not None and not 0 < self.learning_rate <= 1:
@@ -110,9 +111,11 @@ class FineTuner:
         check_whole("the number of jobs", jobs, 1, 1024)
         if not checkpoint_seconds > 0:
             raise InputError(f"checkpoints are {checkpoint_seconds} s apart; give more than 0")
-        self.plan = plan = plan or FineTuning()
         self.jobs, self.interval = jobs or torch.get_num_threads(), checkpoint_seconds
         self.training, self.validation = Split(corpus, "train"), Split(corpus, "validation")
+        plan = plan or FineTuning()
+        self.training.check_notation(notation := plan.notation or self.training.notations[0], "the notation")
+        self.plan = plan = replace(plan, notation=notation)
         self.folder = prepare(folder, CHECKPOINT_FILE)
         self.checkpoint, self.batch_size = self.folder / CHECKPOINT_FILE, plan.batch_size or 1
         if not self.checkpoint.exists() and any(
@@ -120,7 +123,7 @@ class FineTuner:
         ):
             raise InputError(f"{str(self.folder)!r} holds other files; choose an empty folder")
         self.samples = plan.samples or (math.inf if plan.minutes else len(self.training))
-        self.model = self._untrained()
+        self.model = self._untrained(notation)
         self.optimiser = torch.optim.AdamW(
             self.model.trainable.values(), betas=BETAS, weight_decay=WEIGHT_DECAY, fused=True
         )
@@ -128,21 +131,16 @@ class FineTuner:
         if self.checkpoint.exists():
             self.progress = resume(self.checkpoint, self.progress.plan, self.model, self.optimiser)
 
-    def _untrained(self) -> ExpressionModel:
-        plan, rank = self.plan, self.plan.rank or 0
+    def _untrained(self, notation: Notation) -> ExpressionModel:
+        plan, rank, operators = self.plan, self.plan.rank or 0, set[str]()
         with seeded(plan.seed):
-            if plan.base == COMPACT:
-                model = ExpressionModel(
-                    compact_network(tokenizer := compact_tokenizer()), tokenizer
-                )
-            else:
-                model = load_base(plan.base)
+            model = compact_model(notation) if plan.base == COMPACT else load_base(plan.base)
             if rank:
                 add_adapter(model.network, rank)
-        surveyed = range(min(SURVEYED, len(self.training)))
-        prompts = [self.training.example(place, plan.notation)[0] for place in surveyed]
-        operators = tuple(sorted({name for prompt in prompts for name in prompt.operators}))
-        model.label = Label(plan.notation, operators, plan.base if rank else None, rank)
+        for place in range(min(SURVEYED, len(self.training))):
+            prompt = self.training.example(place, notation)[0]
+            operators.update(prompt.operators or OPERATORS)
+        model.label = Label(notation, tuple(sorted(operators)), plan.base if rank else None, rank)
         model.network.to(best_device())
         return model
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ import torch
 from torch import Tensor
 
 from eqseek.language.corpus.records import Split
-from eqseek.language.prompt_grammar import Syntax
 from eqseek.neural.gpt2.model import ExpressionModel
 
 # Cross-entropy is the cost of leaving the grammar plus that of the choice within it. The second is
@@ -25,7 +25,7 @@ FULL_EVERY, RIVALS = 12, 1500
 class Lesson(NamedTuple):
     prompt: list[int]
     answer: list[int]  # with the end of the text
-    allowed: list[list[int]]  # for each token of the answer, all that could have stood there
+    allowed: list[Collection[int]]  # for each token of the answer, all that could have stood there
 
     @property
     def length(self) -> int:
@@ -46,17 +46,14 @@ class Losses(NamedTuple):
 
 def lesson(model: ExpressionModel, split: Split, place: int) -> Lesson:
     prompt, text = split.example(place, model.label.notation)
-    syntax, answer = (
-        Syntax(prompt, model.label.notation, model.spell),
-        model.encode_expression(text),
-    )
-    state, allowed = syntax.start, []
+    syntax, answer = model.syntax(prompt), model.encode_expression(text)
+    state, allowed = syntax.start, list[Collection[int]]()
     for token in answer:
         moves = syntax.moves(state)
         if token not in moves:
             raise split.blame(place, "its expression breaks the grammar or its prompt")
         state = moves[token]
-        allowed.append(list(moves))
+        allowed.append(moves)
     made = Lesson(model.encode_prompt(prompt), answer, allowed)
     model.check_room(made.length)
     return made
@@ -76,7 +73,7 @@ def losses(model: ExpressionModel, batch: Sequence[Lesson], rivals: Tensor | Non
         torch.as_tensor(values, device=model.device)
         for values in (
             np.array([token for each in batch for token in each.answer]),
-            np.array([token for options in choices for token in options]),
+            np.fromiter(chain.from_iterable(choices), np.int64),
             np.repeat(np.arange(len(choices)), [len(options) for options in choices]),
             tokens,
             answering,
@@ -90,7 +87,8 @@ def losses(model: ExpressionModel, batch: Sequence[Lesson], rivals: Tensor | Non
         outputs = outputs[projected]
         answers, options = (torch.searchsorted(projected, each) for each in (answers, options))
     logs = (hidden @ outputs.T).log_softmax(1)
-    chances = torch.zeros_like(logs[:, 0]).index_add(0, steps, logs[steps, options].exp())
+    allowed = logs.flatten().index_select(0, steps * len(projected) + options)
+    chances = torch.zeros_like(logs[:, 0]).index_add(0, steps, allowed.exp())
     likeliest = logs.detach().amax(0).topk(min(RIVALS, len(projected))).indices
     cross_entropy = -logs.gather(1, answers[:, None])[:, 0]
     return Losses(cross_entropy, -chances.clamp(min=1e-30).log(), projected[likeliest])

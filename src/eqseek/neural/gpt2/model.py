@@ -11,9 +11,11 @@ import torch
 from torch import Tensor
 
 from eqseek.errors import InputError
+from eqseek.language.leaves import LeafPrompt
 from eqseek.language.notation import Notation, words_of
-from eqseek.language.prompt_grammar import END
-from eqseek.language.prompts import NAMES, Prompt
+from eqseek.language.prompt_grammar import END, AnyPrompt, Syntax
+from eqseek.language.prompts import NAMES
+from eqseek.language.skeletons.tokens import LONGEST
 
 LORA_LAYERS = ("c_attn", "c_proj", "c_fc")  # every linear layer but the output
 LORA_GAIN = 4  # alpha over rank
@@ -40,6 +42,7 @@ class ExpressionModel:
     tokenizer: Any
     label: Label = field(default_factory=Label)
     _spellings: dict[str, tuple[int, ...]] = field(default_factory=dict, repr=False)
+    _syntaxes: dict[AnyPrompt, Syntax] = field(default_factory=dict, repr=False, init=False)
 
     def __post_init__(self) -> None:
         self.network.eval().float()
@@ -58,6 +61,8 @@ class ExpressionModel:
     @property
     def max_tokens(self) -> int:
         """In an expression: room for the corpus's longest, by how variables are spelt."""
+        if self.label.notation == "leaves":
+            return LONGEST * len(self.spell(" x1"))
         return 28 + 12 * len(self.spell(" x_1"))
 
     @property
@@ -83,12 +88,22 @@ class ExpressionModel:
             self._spellings[word] = tuple(self._encode(word))
         return self._spellings[word]
 
-    def encode_prompt(self, prompt: Prompt) -> list[int]:
+    def syntax(self, prompt: AnyPrompt) -> Syntax:
+        syntax = self._syntaxes.get(prompt) or Syntax(prompt, self.label.notation, self.spell)
+        if isinstance(prompt, LeafPrompt):  # there are only a few
+            self._syntaxes[prompt] = syntax
+        return syntax
+
+    def encode_prompt(self, prompt: AnyPrompt) -> list[int]:
+        if isinstance(prompt, LeafPrompt):
+            return list(self.spell(prompt.text))
         return self._encode(prompt.text)
 
     def encode_expression(self, text: str) -> list[int]:
         """Word by word, so that a bracket is always one token; and then the end of the text."""
-        return [token for word in (*words_of(f" {text}"), END) for token in self.spell(word)]
+        is_spaced = self.label.notation == "leaves"
+        words = [f" {word}" for word in text.split()] if is_spaced else words_of(f" {text}")
+        return [token for word in (*words, END) for token in self.spell(word)]
 
     def decode(self, tokens: list[int]) -> str:
         text: str = self.tokenizer.backend_tokenizer.decode(tokens, skip_special_tokens=False)
