@@ -17,6 +17,7 @@ from eqseek.jit.blocks import Array, allocate, fill, lane_count, load, recipe, s
 from eqseek.jit.chance import make_state, uniform
 from eqseek.jit.compiler import kernel, subroutine
 from eqseek.language.grammar import Grammar
+from eqseek.neural.gpt2.samples import Samples
 
 LANES = lane_count(np.float32)
 _HIDDEN, _NORMAL, _WIDE, _MIXED, _SCORES, _AGES = range(6)  # the shelves of scratch memory
@@ -40,13 +41,6 @@ class Weights(NamedTuple):
     outputs: Array  # to the logits of the alphabet, over the temperature
     heads: int
     epsilon: float
-
-
-class Texts(NamedTuple):
-    tokens: Array  # places in the alphabet
-    given: Array  # how many of a row's are there already
-    lengths: Array
-    logs: Array
 
 
 def is_supported(network: Any) -> bool:
@@ -89,8 +83,9 @@ def complete(
     prompt: Array,
     alphabet: Array,
     grammar: Grammar,
+    end: int,
     curiosity: float,
-    texts: Texts,
+    texts: Samples,
     seed: int,
 ) -> bool:
     """Write each text on to its end, in place. Return whether the network's outputs were finite."""
@@ -100,8 +95,8 @@ def complete(
     scratch[:] = 0
     cache = allocate(layers * slots, 2 * lines // 3, np.float32)
     lanes, chances = np.zeros(LANES, _LANE), np.empty(len(alphabet))
-    work = scratch, cache, lanes, chances
-    return _complete(weights, prompt, alphabet, grammar, curiosity, texts, make_state(seed), *work)
+    work = make_state(seed), scratch, cache, lanes, chances
+    return _complete(weights, prompt, alphabet, grammar, end, curiosity, texts, *work)
 
 
 @subroutine
@@ -187,18 +182,21 @@ def _step(
 
 
 @subroutine
-def _draw(logits: Array, allowed: Array, curiosity: float, chances: Array, rng: Array) -> int:
+def _draw(
+    logits: Array, allowed: Array, avoided: int, curiosity: float, chances: Array, rng: Array
+) -> int:
     """A token, with the chances that `Spread` gives; or -1 if the logits are not finite."""
     highest, whole, count, drawn = -math.inf, 0.0, 0, -1
     for token in range(len(chances)):
-        highest = max(highest, logits[token]) if allowed[token] else highest
+        if allowed[token] and token != avoided:
+            highest = max(highest, logits[token])
     for token in range(len(chances)):
-        if allowed[token]:
+        if allowed[token] and token != avoided:
             chances[token] = math.exp(logits[token] - highest)
             whole, count = whole + chances[token], count + 1
     mark = uniform(rng)
     for token in range(len(chances) if whole < math.inf else 0):
-        if allowed[token] and mark >= 0:
+        if allowed[token] and token != avoided and mark >= 0:
             chances[token] = (1 - curiosity) * chances[token] / whole + curiosity / count
             mark, drawn = mark - chances[token], token
     return drawn
@@ -210,8 +208,9 @@ def _complete(
     prompt: Array,
     alphabet: Array,
     grammar: Grammar,
+    end: int,
     curiosity: float,
-    texts: Texts,
+    texts: Samples,
     rng: Array,
     scratch: Array,
     cache: Array,
@@ -237,13 +236,14 @@ def _complete(
             token = texts.tokens[lane.row, lane.age]
             if lane.age >= texts.given[lane.row]:
                 allowed = grammar.allowed[lane.age, lane.state]
-                token = _draw(scratch[_WIDE, :, k], allowed, curiosity, chances, rng)
+                avoided = texts.avoided[lane.row] if lane.age == texts.given[lane.row] else -1
+                token = _draw(scratch[_WIDE, :, k], allowed, avoided, curiosity, chances, rng)
                 if token < 0:
                     return False
                 texts.tokens[lane.row, lane.age] = token
                 texts.logs[lane.row, lane.age] = math.log(chances[token])
             lane.age, lane.state = lane.age + 1, grammar.moves[lane.state, token]
             lane.token = alphabet[token]
-            if token == 0:
+            if token == end:
                 texts.lengths[lane.row], lane.row, ended = lane.age, _IDLE, ended + 1
     return True

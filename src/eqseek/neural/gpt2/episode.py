@@ -13,19 +13,18 @@ import torch
 
 from eqseek.data.dataset import Dataset
 from eqseek.errors import InputError, check_whole
+from eqseek.expression.formula import Formula
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.language.prompts import Prompt
-from eqseek.language.reading import stack
 from eqseek.neural.elites import Elite
-from eqseek.neural.gpt2.grading import Grader
+from eqseek.neural.gpt2.grading import PublishedGrader
+from eqseek.neural.gpt2.leaf_grading import LeafGrader
 from eqseek.neural.gpt2.model import ExpressionModel
 from eqseek.neural.gpt2.ppo import Change, Update, update
-from eqseek.neural.gpt2.sampling import Sampler, Samples, Spread
+from eqseek.neural.gpt2.sampling import Spread
+from eqseek.neural.grading import Elites, Grader, Grading
 from eqseek.neural.rewards import Judge
 from eqseek.neural.threads import torch_threads
-
-GAIN = 0.004  # in the best reward; a smaller rise does not end a plateau
-PATIENCE = 8  # rounds without a gain that end an engine's episode
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,15 @@ class PPO:
     spread: Spread = field(default_factory=lambda: Spread(1.0, 0.03))
     update: Update = field(default_factory=Update)
     elites: int = 12
-    max_rows: int = 128  # that a reward is fitted to
+    max_rows: int = 128  # that a reward is fitted to, in the published notations
+    continued: float = 0.0  # the share of samples that go on from an elite, in the leaf notation
+    patience: int = 8  # rounds without a gain that end an engine's episode
 
     def __post_init__(self) -> None:
-        for name, least in (("batch_size", 1), ("elites", 1), ("max_rows", 3)):
+        for name, least in (("batch_size", 1), ("elites", 1), ("max_rows", 3), ("patience", 1)):
             check_whole(f"the value of {name}", getattr(self, name), least, 10**6)
+        if not 0 <= self.continued < 1:
+            raise InputError(f"the share continued is {self.continued}; give from 0 to below 1")
 
     @property
     def frozen(self) -> PPO:
@@ -48,18 +51,23 @@ class PPO:
     @staticmethod
     def suiting(model: ExpressionModel) -> PPO:
         """A large model's samples are dear, so it has fewer and learns from more of them."""
+        usual = LEAVES if model.label.notation == "leaves" else PPO()
         if not model.is_large:
-            return PPO()
-        return PPO(32, Spread(1.0, 0.01), Update(learning_rate=2e-4, top_share=0.25), elites=4)
+            return usual
+        slower = Update(learning_rate=2e-4, top_share=0.25)
+        return replace(usual, batch_size=32, spread=Spread(1.0, 0.01), update=slower, elites=4)
+
+
+LEAVES = PPO(256, Spread(1.0, 0.02), Update(2e-3, top_share=0.08), 8, continued=0.6, patience=3)
 
 
 class Round(NamedTuple):
     number: int
     samples: int  # so far
-    reward: float  # the batch's mean
+    reward: float  # the mean of those that were fitted
     best_r2: float  # so far, on the rows that were fitted
-    valid: float  # the share of the batch that is defined on every row
-    fresh: float  # and the share that are functions not met before
+    valid: float  # the share of those that are defined on every row
+    fresh: float  # the share of the batch that are functions not met before
     change: Change
 
     def __str__(self) -> str:
@@ -71,41 +79,54 @@ class Round(NamedTuple):
         )
 
 
-def prompt_for(model: ExpressionModel, columns: int, operators: Iterable[str]) -> Prompt:
-    """Column k is x_(k + 1). Operators that the model never saw are left out."""
+def known_operators(model: ExpressionModel, operators: Iterable[str]) -> set[str]:
     if not (known := set(operators) & set(model.label.operators)):
         choices = " ".join(model.label.operators)
         raise InputError(f"the model knows none of these operators; choose from: {choices}")
+    return known
+
+
+def prompt_for(model: ExpressionModel, columns: int, operators: Iterable[str]) -> Prompt:
+    """Column k is x_(k + 1). Operators that the model never saw are left out."""
     model.check_room(columns)
-    return Prompt.of(range(1, columns + 1), known)
+    return Prompt.of(range(1, columns + 1), known_operators(model, operators))
 
 
 class Episode:
+    """The notation decides only its grader, which begins the texts, fits them and keeps elites.
+
+    A model of leaves may be given the rows of a `Grader` in place of a table, and first elites.
+    """
+
     def __init__(
         self,
         model: ExpressionModel,
-        data: Dataset,
+        data: Dataset | Grader,
         settings: PPO | None = None,
         seed: int = 0,
         operators: Iterable[str] = DEFAULT_OPERATORS,
+        elites: Elites = (),
     ) -> None:
         self.settings = settings = settings or PPO.suiting(model)
-        self.sampler = Sampler(model, [prompt_for(model, data.X.shape[1], operators)])
-        self.model, self.chance = copy.deepcopy(model), np.random.default_rng(seed)
-        rows = data.take(self.chance.permutation(len(data))[: settings.max_rows])
-        self.grader = Grader(Judge(rows), model.label.notation, settings.elites)
+        self.chance = chance = np.random.default_rng(seed)
+        self.grader: PublishedGrader | LeafGrader
+        if isinstance(data, Grader) or model.label.notation == "leaves":
+            if isinstance(data, Dataset):
+                data = Grading(data, frozenset(operators)).draw(None, chance)
+            self.grader = LeafGrader(model, data, settings.elites, settings.continued, elites)
+        else:
+            prompt = prompt_for(model, data.X.shape[1], operators)
+            judge = Judge(data.take(chance.permutation(len(data))[: settings.max_rows]))
+            self.grader = PublishedGrader(model, prompt, judge, settings.elites)
+        self.sampler, self.model = self.grader.sampler, copy.deepcopy(model)
         weights = self.model.trainable.values()
         self.optimiser = torch.optim.Adam(weights, settings.update.learning_rate, fused=True)
         self.last = Round(0, 0, 0.0, -np.inf, 0.0, 0.0, Change())
-        self.idle_rounds, self._record = 0, 0.0  # since the best reward last rose, and to what
+        self.idle_rounds, self._record = 0, self.grader.progress  # since it last rose, and to what
 
     @property
-    def elites(self) -> tuple[Elite, ...]:
+    def elites(self) -> tuple[Elite, ...] | Elites:
         return self.grader.elites
-
-    @property
-    def judge(self) -> Judge:
-        return self.grader.judge
 
     @property
     def round_size(self) -> int:
@@ -113,34 +134,34 @@ class Episode:
 
     @property
     def is_over(self) -> bool:
-        return self.idle_rounds >= PATIENCE
+        return self.idle_rounds >= (1 if self.grader.is_exact else self.settings.patience)
+
+    def offers(self) -> list[Formula]:
+        """Its best formulas, in the table's own columns and units."""
+        return self.grader.offers()
 
     @np.errstate(all="ignore")  # wild candidates overflow, and then earn nothing
     def run_round(self, count: int | None = None) -> Round:
-        settings, sampler, model = self.settings, self.sampler, self.model
+        settings, grader, model, chance = self.settings, self.grader, self.model, self.chance
         count, change = count or self.round_size, Change()
         with torch_threads(1):
-            samples = sampler.sample(model, count, settings.spread, self.chance)
-            texts = sampler.texts(model, samples)
-            marks = self.grader.grade(texts, samples.tokens)
-            rewards, r2 = np.transpose(marks)
-            # A function pays only the first time, or the policy would settle on repeating one.
-            news = np.array([self.grader.is_news(mark) for mark in marks])
+            begun = grader.begin(model, count, chance)
+            samples = self.sampler.complete(model, begun, settings.spread, chance)
+            rewards, r2, is_new = grader.mark(model, samples, chance)
+            lessons = grader.lessons(model, chance)
             if settings.update.learning_rate and count > 1:
-                score = partial(sampler.score, model, spread=settings.spread)
-                elites, pay = self._as_samples(self.elites), rewards * news
-                change = update(score, self.optimiser, samples, pay, elites, settings.update)
+                score = partial(self.sampler.score, model, spread=settings.spread)
+                # A function pays only the first time, or the policy would settle on repeating one.
+                pay = rewards * is_new
+                change = update(score, self.optimiser, samples, pay, lessons, settings.update)
         self.idle_rounds += 1
-        if rewards.max() > self._record + GAIN:
-            self.idle_rounds, self._record = 0, rewards.max()
+        if grader.progress > self._record + 1:
+            self.idle_rounds, self._record = 0, grader.progress
+        is_fitted = ~np.isnan(r2)
+        fitted = max(np.count_nonzero(is_fitted), 1)
         self.last = Round(
-            self.last.number + 1, self.last.samples + count, float(rewards.mean()),
-            float(max(self.last.best_r2, r2.max())), float(np.isfinite(r2).mean()),
-            float(news.mean()), change,
+            self.last.number + 1, self.last.samples + count, float(rewards.sum() / fitted),
+            float(r2[is_fitted].max(initial=self.last.best_r2)),
+            float(np.isfinite(r2).sum() / fitted), float(is_new.mean()), change,
         )  # fmt: skip
         return self.last
-
-    def _as_samples(self, elites: tuple[Elite, ...]) -> Samples:
-        tokens = stack([elite.tokens for elite in elites], self.sampler.max_tokens)
-        lengths = np.count_nonzero(tokens, axis=1) + 1
-        return Samples(tokens, lengths, np.zeros(tokens.shape), lengths > 0)

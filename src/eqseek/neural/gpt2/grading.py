@@ -1,4 +1,4 @@
-"""Fits a model's expressions to a table, each distinct one once, and keeps the elites."""
+"""Grades texts in the published notations: fits each distinct one once, and keeps the elites."""
 
 from __future__ import annotations
 
@@ -10,11 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eqseek.data.dataset import Array
+from eqseek.expression.formula import Formula
 from eqseek.language.notation import Notation, from_prefix, to_infix
-from eqseek.language.prompts import CONSTANT_NAME, FUNCTIONS
+from eqseek.language.prompts import CONSTANT_NAME, FUNCTIONS, Prompt
 from eqseek.language.reading import Candidates, read, stack
 from eqseek.language.vocabulary import SPECIALS, SYMBOLS, Vocabulary
 from eqseek.neural.elites import Elite, admit
+from eqseek.neural.episodes import leading_elites
+from eqseek.neural.gpt2.model import ExpressionModel
+from eqseek.neural.gpt2.samples import Samples
+from eqseek.neural.gpt2.sampling import Sampler
 from eqseek.neural.rewards import Judge, reward
 
 # A fit starts from each line, whose values go to the Cs in turn. They differ along a line, or two
@@ -23,6 +28,7 @@ STARTS = np.array([[1.0, 2.0, 1.5, 3.0], [2.5, 0.5, 4.0, 1.2], [-0.7, 1.1, -2.0,
 # What a node and a C count for in a reward's size. Each C buys nearly any formula a closer fit, so
 # if it is cheap, PPO climbs towards ever finer approximations. If nodes are dear, it adds no term.
 NODE_PRICE, CONSTANT_PRICE = 0.4, 7
+GAIN = 0.004  # in the best reward; a smaller rise does not end a plateau
 CONTENDERS_A_PLACE = 2  # among the elites, since many turn out to be writings of one function
 _VOCABULARY = Vocabulary((*SPECIALS, *SYMBOLS, *FUNCTIONS))
 
@@ -30,6 +36,14 @@ _VOCABULARY = Vocabulary((*SPECIALS, *SYMBOLS, *FUNCTIONS))
 class Mark(NamedTuple):
     reward: float
     r2: float  # minus infinity if the formula is undefined on a row
+
+
+class Marks(NamedTuple):
+    """Of a batch."""
+
+    rewards: Array
+    r2: Array  # NaN for a text that was not fitted
+    is_new: Array  # whether it is a function that was not met before
 
 
 def candidates(texts: Sequence[str], notation: Notation) -> Candidates:
@@ -42,17 +56,41 @@ def candidates(texts: Sequence[str], notation: Notation) -> Candidates:
     return read(_VOCABULARY, stack(sequences, max(map(len, sequences))))
 
 
-class Grader:
-    def __init__(self, judge: Judge, notation: Notation, elites: int) -> None:
-        self.judge, self.notation, self.room = judge, notation, elites
+class PublishedGrader:
+    """One episode's fits and elites."""
+
+    is_exact = False  # the run finds that out
+
+    def __init__(self, model: ExpressionModel, prompt: Prompt, judge: Judge, room: int) -> None:
+        self.judge, self.notation, self.room = judge, model.label.notation, room
+        self.sampler = Sampler(model, [prompt])
         self.marks: dict[str, Mark] = {}
         self.fits: set[str] = set()
         self.elites: tuple[Elite, ...] = ()
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Grader:
+    def __deepcopy__(self, memo: dict[int, Any]) -> PublishedGrader:
         twin = copy.copy(self)
         twin.marks, twin.fits = dict(self.marks), set(self.fits)
         return twin
+
+    @property
+    def progress(self) -> float:
+        return self.elites[0].reward / GAIN if self.elites else 0.0
+
+    def offers(self) -> list[Formula]:
+        return leading_elites(self)
+
+    def begin(self, model: ExpressionModel, count: int, rng: np.random.Generator) -> Samples:
+        return Samples.of([()] * count, self.sampler.max_tokens)
+
+    def mark(self, model: ExpressionModel, samples: Samples, rng: np.random.Generator) -> Marks:
+        marks = self.grade(self.sampler.texts(model, samples), samples.tokens)
+        rewards, r2 = np.transpose(marks)
+        return Marks(rewards, r2, np.array([self.is_news(mark) for mark in marks]))
+
+    def lessons(self, model: ExpressionModel, rng: np.random.Generator) -> Samples:
+        lines = [elite.tokens[: elite.tokens.index(0) + 1] for elite in self.elites]
+        return Samples.of(lines, self.sampler.max_tokens)
 
     def grade(self, texts: Sequence[str], tokens: Array) -> list[Mark]:
         fresh = {text: row for row, text in enumerate(texts) if text not in self.marks}

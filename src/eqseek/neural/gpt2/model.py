@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from eqseek.errors import InputError
-from eqseek.language.leaves import LeafPrompt
+from eqseek.language.leaves import WORDS, LeafPrompt
 from eqseek.language.notation import Notation, words_of
 from eqseek.language.prompt_grammar import END, AnyPrompt, Syntax
 from eqseek.language.prompts import NAMES
@@ -64,6 +64,11 @@ class ExpressionModel:
         if self.label.notation == "leaves":
             return LONGEST * len(self.spell(" x1"))
         return 28 + 12 * len(self.spell(" x_1"))
+
+    @property
+    def has_leaf_words(self) -> bool:
+        """Whether each word of the leaf notation is one token."""
+        return all(len(self.spell(f" {word}")) == 1 for word in WORDS)
 
     @property
     def end(self) -> int:

@@ -14,10 +14,10 @@ from torch import Tensor
 from eqseek.data.dataset import Array
 from eqseek.errors import InputError, check_whole
 from eqseek.neural.descent import descend
-from eqseek.neural.gpt2.sampling import Samples
+from eqseek.neural.gpt2.samples import Samples
 
-# Of padded rows and their lengths: each token's log-chance and entropy, under the present weights.
-Score = Callable[[Array, Array], tuple[Tensor, Tensor]]
+# Each chosen token's log-chance and entropy, under the present weights.
+Score = Callable[[Samples], tuple[Tensor, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -73,16 +73,14 @@ def update(
     settings: Update,
 ) -> Change:
     kept, gains = advantages(rewards, settings.top_share)
-    tokens = np.concatenate([samples.tokens[kept], elites.tokens])
-    lengths = np.concatenate([samples.lengths[kept], elites.lengths])
-    written = np.arange(tokens.shape[1]) < samples.lengths[kept, None]
+    batch, chosen = samples.take(kept).join(elites), samples.chosen[kept]
     like = optimiser.param_groups[0]["params"][0]  # in its type and device
-    drawn_logs = like.new_tensor(samples.logs[kept][written])
-    advantage = like.new_tensor(np.repeat(gains, samples.lengths[kept]))
+    drawn_logs = like.new_tensor(samples.logs[kept][chosen])
+    advantage = like.new_tensor(np.repeat(gains, chosen.sum(1)))
     own, change = len(advantage), Change()
 
     for epoch in range(settings.epochs):
-        logs, entropies = score(tokens, lengths)
+        logs, entropies = score(batch)
         log_ratio = logs[:own] - drawn_logs
         ratio, entropy = log_ratio.exp(), entropies[:own].mean()
         kl = (ratio - 1 - log_ratio).mean().item()
