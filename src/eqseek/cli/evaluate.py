@@ -15,7 +15,8 @@ from eqseek.cli.streams import compiling_as_note, printable
 
 _MODELS = typer.Argument(
     metavar="[MODEL]...",
-    help="compact (the default), gpt2, a folder, or base:gpt2 for one that is not fine-tuned.",
+    help="compact, leaves, gpt2, a folder, or base:gpt2 for one that is not fine-tuned. "
+    "Default: compact, or leaves for a corpus of those.",
     show_default=False,
 )
 _CORPUS = option("FOLDER", "Its test split gives the prompts. Default: corpus.")
@@ -42,7 +43,7 @@ def evaluate(
     from eqseek.neural.gpt2.evaluation import Examination
 
     examination, reports = Examination(corpus, prompts, unseen, mask, samples, seed), {}
-    for name in models or ["compact"]:
+    for name in models or [examination.usual_model]:
         with compiling_as_note(), progress_bar(printable(name)) as show:
             reports[name] = examination.report(name, show)
         if not as_json:

@@ -79,9 +79,6 @@ class LeafPrompt(NamedTuple):
         return True
 
 
-ANY = LeafPrompt(COLUMNS)
-
-
 def to_text(line: Iterable[int]) -> str:
     return " ".join(TOKENS[token] for token in line if token >= TERM)
 

@@ -51,14 +51,14 @@ class PPO:
     @staticmethod
     def suiting(model: ExpressionModel) -> PPO:
         """A large model's samples are dear, so it has fewer and learns from more of them."""
-        usual = LEAVES if model.label.notation == "leaves" else PPO()
+        usual = OVER_LEAVES if model.label.notation == "leaves" else PPO()
         if not model.is_large:
             return usual
         slower = Update(learning_rate=2e-4, top_share=0.25)
         return replace(usual, batch_size=32, spread=Spread(1.0, 0.01), update=slower, elites=4)
 
 
-LEAVES = PPO(256, Spread(1.0, 0.02), Update(2e-3, top_share=0.08), 8, continued=0.6, patience=3)
+OVER_LEAVES = PPO(256, Spread(1.0, 0.02), Update(2e-3, top_share=0.08), 8, continued=0.6, patience=3)
 
 
 class Round(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,14 @@ import msgspec
 
 from eqseek.errors import InputError, check_whole
 from eqseek.language.corpus.records import SUMMARY_FILE, Split
+from eqseek.language.prompt_grammar import AnyPrompt
 from eqseek.language.prompts import Prompt
 from eqseek.neural.folders import Place, read_file
 from eqseek.neural.gpt2.episode import PPO
 from eqseek.neural.gpt2.fluency import fluency, with_unseen_variables
+from eqseek.neural.gpt2.model import Label
 from eqseek.neural.gpt2.nguyen import LAWS, trial
-from eqseek.neural.gpt2.storage import load_base, load_model, ready_for_ppo
+from eqseek.neural.gpt2.storage import COMPACT, LEAVES, load_base, load_model, ready_for_ppo
 
 UNTUNED = "base:"
 
@@ -43,16 +45,23 @@ class Examination:
         if not any(counts.values()):
             raise InputError("there is nothing to evaluate; ask for some prompts or samples")
         self.mask, self.samples, self.seed = mask, samples, seed
-        self.parts: dict[str, list[Prompt]] = {}
-        if prompts or unseen:
-            split = Split(corpus, "test")
-            places = range(min(max(prompts, unseen), len(split)))
-            given = [split.example(place, "infix")[0] for place in places]
-            self.parts["test"] = given[:prompts]
-        if unseen:
+        self.parts: dict[str, Sequence[AnyPrompt]] = {}
+        self.split = split = Split(corpus, "test") if prompts or unseen else None
+        if not split:
+            return
+        places = range(min(max(prompts, unseen), len(split)))
+        given = [split.example(place, split.notations[0])[0] for place in places]
+        self.parts["test"] = given[:prompts]
+        # A corpus of leaves has every variable that its notation can write.
+        if published := [each for each in given[:unseen] if isinstance(each, Prompt)]:
             decode, advice = msgspec.json.Decoder(_Summary).decode, "make the corpus again"
             seen = read_file(Path(corpus, SUMMARY_FILE), decode, advice).variable_uses
-            self.parts["unseen"] = with_unseen_variables(given[:unseen], max(seen, default=0), seed)
+            self.parts["unseen"] = with_unseen_variables(published, max(seen, default=0), seed)
+
+    @property
+    def usual_model(self) -> str:
+        """The shipped compact model that writes the corpus's notation."""
+        return LEAVES if self.split and "leaves" in self.split.notations else COMPACT
 
     def report(
         self, name: str, show: Callable[[float, str], None] = lambda *_: None
@@ -60,6 +69,10 @@ class Examination:
         """Of a fine-tuned model, or with "base:" before its name, of one that is not."""
         is_untuned = name.startswith(UNTUNED)
         model = load_base(name.removeprefix(UNTUNED)) if is_untuned else load_model(name)
+        if self.split:
+            if is_untuned:
+                model.label = Label(self.split.notations[0])
+            self.split.check_notation(model.label.notation, f"the notation of {name}")
         model = ready_for_ppo(model)
         report: dict[str, Any] = {"notation": model.label.notation, "problems": []}
         for part, prompts in self.parts.items():

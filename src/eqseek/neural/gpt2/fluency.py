@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from random import Random
 from typing import NamedTuple
 
@@ -11,8 +12,11 @@ import numpy as np
 from eqseek.errors import InputError
 from eqseek.expression.formula import Formula
 from eqseek.expression.operators import VARIABLE
+from eqseek.language.leaves import LeafPrompt, to_line
 from eqseek.language.notation import read_expression
+from eqseek.language.prompt_grammar import AnyPrompt
 from eqseek.language.prompts import LAST_VARIABLE, Prompt
+from eqseek.language.skeletons.tokens import COLUMNS, FIRST_COLUMN, count_parts, read, spell
 from eqseek.neural.gpt2.model import ExpressionModel
 from eqseek.neural.gpt2.sampling import Sampler, Spread
 
@@ -28,7 +32,7 @@ class Fluency(NamedTuple):
     kept: float  # and use only what their prompt offers
     distinct: float  # the share of those that are unlike any before
     forms: float  # or unlike any under a renaming of variables
-    size: float  # their mean number of nodes
+    size: float  # their mean number of nodes; of a skeleton, terms and factors
     uses_last: float  # the share of them that use their prompt's last variable
     examples: list[str]
 
@@ -43,44 +47,75 @@ def with_unseen_variables(prompts: Sequence[Prompt], last_seen: int, seed: int) 
     ]
 
 
+class _Reading(NamedTuple):
+    """What a text that parses is."""
+
+    is_kept: bool  # to its prompt
+    identity: object
+    form: object
+    size: int
+    uses_last: bool
+
+
 def fluency(
     model: ExpressionModel,
-    prompts: Sequence[Prompt],
+    prompts: Sequence[AnyPrompt],
     mask: bool = False,
     seed: int = 0,
     observe: Callable[[float], None] | None = None,
 ) -> Fluency:
     chance, written = np.random.default_rng(seed), dict[int, tuple[str, bool]]()
-    # Prompts that begin alike share that work, if they are in one batch.
-    order = sorted(range(len(prompts)), key=prompts.__getitem__)
-    for start in range(0, len(order), BATCH):
-        places = order[start : start + BATCH]
-        sampler = Sampler(model, [prompts[place] for place in places], mask)
-        samples = sampler.sample(model, 1, Spread(), chance)
+    for places in _batches(prompts):
+        distinct = [prompts[place] for place in places]
+        count = len(places) if len(set(distinct)) == 1 else 1
+        sampler = Sampler(model, distinct[::count], mask)
+        samples = sampler.sample(model, count, Spread(), chance)
         texts = zip(sampler.texts(model, samples), samples.ended.tolist(), strict=True)
         written.update(zip(places, texts, strict=True))
         if observe:
             observe(len(written) / len(prompts))
-    formulas = [_formula(model, *written[place]) for place in range(len(prompts))]
-    kept = [(p, f) for p, f in zip(prompts, formulas, strict=True) if f and p.admits(f)]
+    readings = [_read(model, prompt, *written[place]) for place, prompt in enumerate(prompts)]
+    kept = [each for each in readings if each and each.is_kept]
     count = max(len(kept), 1)
     return Fluency(
         len(prompts),
-        sum(formula is not None for formula in formulas) / len(prompts),
+        sum(each is not None for each in readings) / len(prompts),
         len(kept) / len(prompts),
-        len({formula for _, formula in kept}) / count,
-        len({_renamed(formula) for _, formula in kept}) / count,
-        sum(len(formula) for _, formula in kept) / count,
-        sum(prompt.variables[-1] - 1 in formula.columns for prompt, formula in kept) / count,
+        len({each.identity for each in kept}) / count,
+        len({each.form for each in kept}) / count,
+        sum(each.size for each in kept) / count,
+        sum(each.uses_last for each in kept) / count,
         [written[place][0] for place in range(min(len(prompts), 3))],
     )
 
 
-def _formula(model: ExpressionModel, text: str, has_ended: bool) -> Formula | None:
+def _batches(prompts: Sequence[AnyPrompt]) -> Iterator[list[int]]:
+    """Prompts that begin alike share that work. Each for leaves has a large grammar of its own."""
+    order = sorted(range(len(prompts)), key=lambda place: prompts[place][:2])
+    for _, group in groupby(order, lambda k: isinstance(prompts[k], LeafPrompt) and prompts[k]):
+        places = list(group)
+        yield from (places[start : start + BATCH] for start in range(0, len(places), BATCH))
+
+
+def _read(model: ExpressionModel, prompt: AnyPrompt, text: str, has_ended: bool) -> _Reading | None:
+    if not has_ended:
+        return None
     try:
-        return read_expression(text, model.label.notation) if has_ended else None
+        if isinstance(prompt, LeafPrompt):
+            return _read_leaves(prompt, to_line(text))
+        formula = read_expression(text, model.label.notation)
     except InputError:
         return None
+    uses_last = prompt.variables[-1] - 1 in formula.columns
+    return _Reading(prompt.admits(formula), formula, _renamed(formula), len(formula), uses_last)
+
+
+def _read_leaves(prompt: LeafPrompt, line: list[int]) -> _Reading | None:
+    if not LeafPrompt(COLUMNS).admits(line):
+        return None
+    skeleton, uses_last = read(line), FIRST_COLUMN + prompt.columns - 1 in line
+    identity, form = tuple(spell(skeleton)), tuple(spell(skeleton, [0] * COLUMNS))
+    return _Reading(prompt.admits(line), identity, form, count_parts(skeleton), uses_last)
 
 
 def _renamed(formula: Formula) -> Formula:

@@ -58,7 +58,7 @@ def trial(model: ExpressionModel, number: int, samples: int, settings: PPO, seed
     while count := min(settings.batch_size, samples - episode.last.samples):
         total += episode.run_round(count).reward * count
     front = Front(Scorer(data), DEFAULT_OPERATORS, MAX_SIZE)
-    front.offer([episode.judge.in_given_units(elite.formula) for elite in episode.elites])
+    front.offer(episode.offers())
     front.settle()
     members, place, _ = finish(front, data)
     pick = members[place].formula

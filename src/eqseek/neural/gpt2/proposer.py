@@ -1,9 +1,11 @@
 """PPO as an engine.
 
 A stream trains one copy of the fine-tuned model until its best reward levels off. By then the
-copy writes little but variations of its elites, so the stream starts again with a fresh one. Most
-later episodes are offered only a few of the allowed functions: a law seldom has more, and without
-the rest the same approximations cannot win every time.
+copy writes little but variations of its elites, so the stream starts again with a fresh one.
+
+Episodes must differ, or the same approximations would win every time. Over leaves, each has its
+own rows and loss, and some take up the run's best formulas. In the published notations, most are
+offered only a few of the allowed functions, since a law seldom has more.
 """
 
 from __future__ import annotations
@@ -11,7 +13,7 @@ from __future__ import annotations
 import logging
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from random import Random
 
@@ -22,14 +24,16 @@ from eqseek.expression.operators import BY_NAME, DEFAULT_OPERATORS
 from eqseek.expression.random_formulas import Odds
 from eqseek.language.prompts import FUNCTIONS
 from eqseek.neural.episodes import advance
-from eqseek.neural.gpt2.episode import PPO, Episode, Round, prompt_for
+from eqseek.neural.gpt2.episode import PPO, Episode, Round, known_operators, prompt_for
 from eqseek.neural.gpt2.model import ExpressionModel
-from eqseek.neural.gpt2.storage import COMPACT, LABEL_FILE, load_model, ready_for_ppo
+from eqseek.neural.gpt2.storage import LABEL_FILE, LEAVES, load_model, ready_for_ppo
+from eqseek.neural.grading import Grading
 from eqseek.selection.proposer import Proposal, Snapshot, Task
 
 LOG = logging.getLogger("eqseek.ppo")
-ROUNDS_A_TASK = 2  # more would hide the cost of copying the episode, and overrun the clock
+ROUNDS_A_TASK = 3  # more would hide the cost of copying the episode, and overrun the clock
 STREAMS, LONE_WORK = 2, 8000  # easy laws are found by one stream, without waiting for others
+RECALLED_SHARE = 0.3  # of episodes over leaves, that begin with the run's best formulas as elites
 TRIAL_ROWS = 4  # in the driver's first tiny run, on which a whole round would be wasted
 NOISY_ROWS = 384  # once the noise floor is in sight, it takes more rows to tell rivals apart
 FUNCTION_COUNTS = Odds({0: 3, 1: 4, 2: 2, len(FUNCTIONS): 1})  # that a later episode is offered
@@ -49,11 +53,13 @@ class PPOProposer:
 
     data: Dataset
     operators: frozenset[str]
-    name: str = COMPACT
+    name: str = LEAVES
     learn: bool = True
 
     def __post_init__(self) -> None:
-        offered = prompt_for(self.model, self.data.X.shape[1], self.operators).operators
+        offered = known_operators(self.model, self.operators)
+        if not self._has_leaves:
+            prompt_for(self.model, self.data.X.shape[1], offered)
         if self.operators != DEFAULT_OPERATORS and (unused := self.operators - {"neg", *offered}):
             LOG.warning("the model was not trained to write %s", " ".join(sorted(unused)))
 
@@ -61,6 +67,14 @@ class PPOProposer:
     def model(self) -> ExpressionModel:
         label = Path(self.name, LABEL_FILE)  # a folder may be trained again while Python runs
         return _loaded(self.name, label.is_file() and (label.resolve(), label.stat().st_mtime_ns))
+
+    @property
+    def _has_leaves(self) -> bool:
+        return self.model.label.notation == "leaves"
+
+    @cached_property
+    def _grading(self) -> Grading:
+        return Grading(self.data, self.operators)
 
     def streams(self, evaluations: int) -> int:
         return 1 if evaluations < LONE_WORK or self.model.is_large else STREAMS
@@ -75,15 +89,21 @@ class PPOProposer:
         return rounds * PPO.suiting(self.model).batch_size
 
     def propose(self, task: Task) -> Proposal:
-        return advance(task, self._begin, _record if LOG.isEnabledFor(logging.INFO) else None)
+        record = _record if LOG.isEnabledFor(logging.INFO) else None
+        return advance(task, self._begin, record, Episode.offers)
 
     def _begin(self, task: Task) -> Episode:
-        settings = PPO.suiting(self.model)
-        if task.snapshot.verdict == "noise-level":
-            settings = replace(settings, max_rows=NOISY_ROWS)
+        settings, now = PPO.suiting(self.model), task.snapshot
         settings = settings if self.learn else settings.frozen
-        operators = set(prompt_for(self.model, 1, self.operators).operators)
-        if task.snapshot.evaluations:
+        if self._has_leaves:
+            grader = self._grading.draw(now, chance := np.random.default_rng([task.seed, 1]))
+            is_recalling = now.evaluations and chance.random() < RECALLED_SHARE
+            best = [fit.formula for fit in now.front] if is_recalling else []
+            return Episode(self.model, grader, settings, task.seed, elites=grader.recall(best))
+        if now.verdict == "noise-level":
+            settings = replace(settings, max_rows=NOISY_ROWS)
+        operators = known_operators(self.model, self.operators)
+        if now.evaluations:
             operators = _narrowed(operators, Random(task.seed))
         return Episode(self.model, self.data, settings, task.seed, operators)
 

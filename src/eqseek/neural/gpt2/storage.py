@@ -29,7 +29,7 @@ from eqseek.neural.gpt2.model import (
 from eqseek.neural.hub import SCHEME, locate
 from eqseek.neural.seeding import seeded
 
-COMPACT, FULL = "compact", "gpt2"
+LEAVES, COMPACT, FULL = MODELS = "leaves", "compact", "gpt2"  # that ship with eqseek
 SHIPPED = Path(__file__).with_name("pretrained")
 SIZES = ("gpt2", "gpt2-medium", "gpt2-large", "gpt2-xl")
 PUBLISHER = "openai-community"
@@ -39,7 +39,7 @@ _FILES = (
     "tokenizer.json", "tokenizer_config.json", "vocab.json", "merges.txt",
 )  # fmt: skip
 _PEFT_PREFIX = "base_model.model."
-_NO_MODEL = f"give {COMPACT}, {FULL}, or a folder that `eqseek train gpt2` wrote"
+_NO_MODEL = f"give {LEAVES}, {COMPACT}, {FULL}, or a folder that `eqseek train gpt2` wrote"
 
 
 def full_name(base: Place) -> str:
@@ -91,8 +91,8 @@ def _refuse_pickles(folder: Path) -> None:
 
 
 def load_model(place: Place = COMPACT) -> ExpressionModel:
-    """A fine-tuned model: "compact", "gpt2" (the shipped adapter), a folder or hf://owner/name."""
-    folder = SHIPPED / str(place) if place in (COMPACT, FULL) else locate(place, _FILES)
+    """A fine-tuned model: "leaves", "compact", "gpt2" (an adapter), a folder or hf://owner/name."""
+    folder = SHIPPED / str(place) if place in MODELS else locate(place, _FILES)
     label = read_file(folder / LABEL_FILE, _decode_label, _NO_MODEL)
     model = load_base(label.base or folder)
     model.label = label
