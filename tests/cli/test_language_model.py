@@ -36,6 +36,18 @@ def test_the_three_stages_and_the_evaluations(eqseek, table):
     assert reports["base:tiny"]["test"]["kept"] == 0 < reports["compact"]["test"]["kept"]
 
 
+def test_the_three_stages_over_leaves(eqseek, table):
+    assert "Saved 300" in eqseek("corpus", "--leaves", "--size", 300, "--variables", 3).out
+    eqseek("train", "gpt2", "--base", "compact", "--samples", 64, "--out", "mine")
+    fitted = eqseek("fit", table, "--engine", "ppo:mine", "--max-evaluations", 40, "--seed", 0)
+    assert "--engine ppo:mine --seed 0" in fitted.out
+    mine = json.loads(eqseek("evaluate", "mine", "--json").out)["mine"]
+    shipped = json.loads(eqseek("evaluate", "--json").out)["leaves"]
+    assert mine["notation"] == "leaves" and mine["test"]["kept"] < 0.8 < shipped["test"]["kept"]
+    assert refused(eqseek("evaluate", "compact"), "is infix", "eqseek corpus")
+    assert refused(eqseek("train", "gpt2", "--notation", "prefix"), "written in leaves")
+
+
 def test_evaluate_reports_r2_and_size_with_no_corpus(eqseek):
     lines = eqseek("evaluate", "--prompts", 0, "--unseen", 0, "--samples", 16).out.splitlines()
     assert len([line for line in lines if "Nguyen" in line and "size" in line]) == 12
@@ -71,6 +83,8 @@ def test_a_missing_extra_names_the_way_out(command, eqseek, table, monkeypatch):
     [
         ("corpus --weights add", "add:10"),
         ("corpus --size 0", "size"),
+        ("corpus --leaves --max-length 9", "--max-length"),
+        ("corpus --leaves --variables 11", "variables"),
         ("train gpt2", "eqseek corpus"),
         ("train gpt2 --all-weights --rank 4", "only one"),
         ("train gpt2 --notation polish", "infix"),

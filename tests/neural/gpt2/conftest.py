@@ -25,6 +25,11 @@ def compact():
 
 
 @pytest.fixture(scope="session")
+def leaves():
+    return load_model("leaves")
+
+
+@pytest.fixture(scope="session")
 def table():
     X = np.random.default_rng(0).uniform(0.5, 3, (40, 2))
     return Dataset.build(X, np.exp(-X[:, 0]) * np.sin(2 * X[:, 1]) + np.sqrt(X.sum(1)))

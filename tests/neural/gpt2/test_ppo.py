@@ -3,7 +3,6 @@ import logging
 import pickle
 import sys
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -11,12 +10,13 @@ import torch
 
 from eqseek import SymbolicRegressor, load
 from eqseek.expression.operators import DEFAULT_OPERATORS
+from eqseek.language.prompts import Prompt
 from eqseek.neural.gpt2 import PPO, Episode, Spread, Update, load_base
-from eqseek.neural.gpt2.grading import Grader, candidates
+from eqseek.neural.gpt2.grading import PublishedGrader, candidates
 from eqseek.neural.gpt2.nguyen import trial
 from eqseek.neural.gpt2.ppo import advantages, update
 from eqseek.neural.gpt2.proposer import PPOProposer
-from eqseek.neural.gpt2.sampling import Samples
+from eqseek.neural.gpt2.samples import Samples
 from eqseek.neural.gpt2.storage import ready_for_ppo
 from eqseek.neural.rewards import Judge
 from eqseek.search.strategy import Strategy
@@ -31,17 +31,22 @@ def large(tiny, monkeypatch):
     return ready_for_ppo(load_base(tiny))
 
 
+def grader_of(model, data):
+    return PublishedGrader(model, Prompt.of([1, 2], ["+"]), Judge(data), 3)
+
+
 def two_tokens(rewards, settings, start=0.0, elites=()):
     """Update a policy of one logit, from a batch of each token drawn at even chances."""
     logit = torch.tensor([start], requires_grad=True)
 
-    def score(tokens, _):
+    def score(batch):
+        tokens = batch.tokens
         logs = torch.cat([logit, torch.zeros(1)]).log_softmax(0)
         return logs[tokens[:, 0]], -(logs.exp() * logs).sum().expand(len(tokens))
 
     def rows(tokens):
-        ones = np.ones(len(tokens), int)
-        return Samples(np.array(tokens, int)[:, None], ones, np.log(ones / 2)[:, None], ones > 0)
+        batch = Samples.of([[token] for token in tokens], 1)
+        return batch._replace(logs=batch.logs - np.log(2))
 
     optimiser = torch.optim.SGD([logit], settings.learning_rate)
     change = update(score, optimiser, rows([0, 1]), np.array(rewards), rows(elites), settings)
@@ -78,28 +83,30 @@ def test_advantages_of_a_whole_batch_are_its_z_scores():
     assert advantages(rewards, 0.5)[0].tolist() == [1, 2]
 
 
-def test_the_ratio_is_one_before_the_first_step(compact, large, table):
-    for model in (compact, large):
+def test_the_ratio_is_one_before_the_first_step(compact, leaves, large, table):
+    for model in (compact, leaves, large):
         model.network.train()  # as a careless caller might leave it
-        episode, spread = Episode(model, table, replace(SMALL, batch_size=16)), Spread(0.7, 0.1)
+        settings, spread = replace(SMALL, batch_size=16, continued=0.7), Spread(0.7, 0.1)
+        episode = Episode(model, table, settings)
         model.network.eval()
         episode.run_round()
-        samples = episode.sampler.sample(episode.model, 32, spread, episode.chance)
-        score = partial(episode.sampler.score, episode.model, spread=spread)
-        written = np.arange(samples.tokens.shape[1]) < samples.lengths[:, None]
-        ratio = np.exp(score(*samples[:2])[0].detach().numpy() - samples.logs[written])
-        assert np.abs(ratio - 1).max() < 1e-3
+        begun = episode.grader.begin(model, 32, episode.chance)
+        samples = episode.sampler.complete(episode.model, begun, spread, episode.chance)
+        logs = episode.sampler.score(episode.model, samples, spread)[0].detach().numpy()
+        assert np.abs(np.exp(logs - samples.logs[samples.chosen]) - 1).max() < 1e-3
+        assert samples.given.any() == (model is leaves)
 
 
-def test_a_round_scores_its_samples_as_it_drew_them(compact, table):
-    settings = replace(SMALL, spread=Spread(0.7, 0.1), update=Update(epochs=1))
-    change = Episode(compact, table, settings).run_round().change
-    assert (change.steps, change.clip_fraction) == (1, 0) and change.kl < 1e-6
+def test_a_round_scores_its_samples_as_it_drew_them(compact, leaves, table):
+    settings = replace(SMALL, spread=Spread(0.7, 0.1), update=Update(epochs=1), continued=0.7)
+    for episode in (Episode(compact, table, settings), Episode(leaves, table, settings)):
+        for change in (episode.run_round().change, episode.run_round().change):
+            assert (change.steps, change.clip_fraction) == (1, 0) and change.kl < 1e-6
 
 
 def test_the_log_has_only_the_rounds_that_counted(table, caplog):
     with caplog.at_level(logging.INFO, "eqseek.ppo"):
-        model = SymbolicRegressor(engine="ppo", max_evaluations=300, random_state=0, n_jobs=1)
+        model = SymbolicRegressor(engine="ppo:compact", max_evaluations=300, random_state=0, n_jobs=1)
         model.fit(table.X, table.y)
     assert [record.round.samples for record in caplog.records] == [256, 300]
 
@@ -116,19 +123,19 @@ def test_poor_formulas_still_differ_in_reward(compact, table):
     episode.run_round()
     defined = [mark for mark in episode.grader.marks.values() if mark.r2 > -np.inf]
     assert len({mark.reward for mark in defined}) > 0.9 * len(defined) > 20
-    undefined = Grader(Judge(table), "infix", 3).grade(["log(x_1 - exp(x_1))"], np.ones((1, 4)))
+    undefined = grader_of(compact, table).grade(["log(x_1 - exp(x_1))"], np.ones((1, 4)))
     assert undefined[0].reward == 0 < min(mark.reward for mark in defined)
 
 
-def test_every_constant_is_fitted_in_either_notation(table):
+def test_every_constant_is_fitted_in_either_notation(compact, table):
     law = replace(table, y=3 * np.exp(-0.4 * table.X[:, 0] ** 1.7) + table.X[:, 1])
     infix, prefix = "exp(C*x_1**C) + x_2", "+ exp * C ** x_1 C x_2"
     assert candidates([infix], "infix").formulas == candidates([prefix], "prefix").formulas
-    assert Grader(Judge(law), "prefix", 3).grade([prefix], np.ones((1, 4)))[0].r2 > 0.99999
+    assert grader_of(compact, law).grade([infix], np.ones((1, 4)))[0].r2 > 0.99999
 
 
-def test_each_distinct_formula_is_fitted_once(table, monkeypatch):
-    grader, fitted, grade = Grader(Judge(table), "infix", 3), [], Judge.grade
+def test_each_distinct_formula_is_fitted_once(compact, table, monkeypatch):
+    grader, fitted, grade = grader_of(compact, table), [], Judge.grade
     monkeypatch.setattr(Judge, "grade", lambda j, c: fitted.extend(c.formulas) or grade(j, c))
     first = grader.grade(["x_1", "sin(x_2)", "x_1"], np.ones((3, 4)))
     second = grader.grade(["sin(x_2)", "x_2"], np.ones((2, 4)))
@@ -156,16 +163,17 @@ def test_ppo_beats_the_same_model_with_updates_off(compact):
     assert np.log(1e-12 + 1 - learnt[:, 1]).sum() < np.log(1e-12 + 1 - frozen[:, 1]).sum()
 
 
-def test_the_engine_finds_a_law_without_the_search(table, monkeypatch, caplog, tmp_path):
+@pytest.mark.parametrize("engine", ["ppo", "ppo:compact"])
+def test_the_engine_finds_a_law_without_the_search(engine, table, monkeypatch, caplog, tmp_path):
     monkeypatch.setattr(Strategy, "propose", None)
     y = 2.5 * np.sin(table.X[:, 0]) + table.X[:, 1] ** 2
     with caplog.at_level(logging.INFO, "eqseek.ppo"):
-        model = SymbolicRegressor(engine="ppo", max_evaluations=20_000, random_state=0, n_jobs=1)
+        model = SymbolicRegressor(engine=engine, max_evaluations=20_000, random_state=0, n_jobs=1)
         model.fit(table.X, y)
     assert model.verdict_ == "exact" and np.allclose(model.predict(table.X), y)
     assert all(word in caplog.messages[-1] for word in ("reward", "valid", "KL", "clipped"))
     model.save(tmp_path / "model.json")
-    assert load(tmp_path / "model.json").engine == "ppo"
+    assert load(tmp_path / "model.json").engine == engine
 
 
 def test_a_seed_and_a_budget_give_one_answer_on_any_cores(table, monkeypatch):
@@ -179,8 +187,9 @@ def test_a_seed_and_a_budget_give_one_answer_on_any_cores(table, monkeypatch):
     assert one.front == two.front and one.evaluations == 1100
 
 
-def test_a_stream_can_be_pickled(compact, table):
-    episode = Episode(compact, table, SMALL)
+@pytest.mark.parametrize("model", ["compact", "leaves"])
+def test_a_stream_can_be_pickled(model, table, request):
+    episode = Episode(request.getfixturevalue(model), table, replace(SMALL, continued=0.5))
     episode.run_round()
     _, twin = pickle.loads(pickle.dumps((PPOProposer(table, DEFAULT_OPERATORS), episode)))
     assert twin.run_round() == copy.deepcopy(episode).run_round() == episode.run_round()

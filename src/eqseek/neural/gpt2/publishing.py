@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import torch
 
+from eqseek.language.leaves import LeafPrompt
 from eqseek.language.prompts import Prompt
 from eqseek.neural.folders import read_file, write_files
 from eqseek.neural.gpt2.model import ExpressionModel
@@ -67,14 +68,18 @@ def model_card(model: ExpressionModel, repository: str) -> str:
         f"with {config.n_layer} layers of width {config.n_embd}"
     )
     offered = [name for name in ("+", "*", "sin") if name in label.operators] or label.operators
+    is_leaves = label.notation == "leaves"
+    prompt = LeafPrompt.of(2) if is_leaves else Prompt.of([1, 2], offered)
     return Template(Path(__file__).with_name("card.md").read_text("utf-8")).substitute(
         metadata="\n".join(f"{key}: {json.dumps(value)}" for key, value in metadata.items()),
         notation=label.notation,
         kind=kind,
         repository=repository,
         library=library,
-        offered=json.dumps(offered),
-        prompt=Prompt.of([1, 2], offered).text,
+        module=type(prompt).__module__,
+        kind_of_prompt=type(prompt).__name__,
+        arguments="2" if is_leaves else f"[1, 2], {json.dumps(offered)}",
+        prompt=prompt.text,
         operators=" ".join(label.operators),
         training="\n".join(f"| {name} | {value} |" for name, value in settings.items()),
     )
