@@ -54,7 +54,8 @@ def test_a_corpus_of_leaves_repeats_laws_and_keeps_each_family_in_one_split(tmp_
     for name in SPLITS:
         split, families[name] = Split(tmp_path, name), Counter()
         for prompt, text in (split.example(place, "leaves") for place in range(len(split))):
-            assert prompt.columns <= 4 and prompt.admits(line := to_line(text))
+            line = to_line(text)
+            assert prompt.columns <= 4 and prompt.admits(line)
             assert prompt.is_free or FREE_LEAF not in line
             families[name][tuple(spell(read(line), [0] * 10))] += 1
     assert sum(map(len, families.values())) == len(sum(families.values(), Counter()))

@@ -19,7 +19,9 @@ _BASE = option(
     "gpt2 (the default), gpt2-medium, gpt2-large, gpt2-xl, a folder, hf://owner/name, "
     "or compact for the small preset.",
 )
-_NOTATION = option("NAME", "infix or prefix; leaves for a corpus of those. Default: the corpus's first.")
+_NOTATION = option(
+    "NAME", "infix or prefix; leaves for a corpus of those. Default: the corpus's first."
+)
 _RANK = option("N", "Of the LoRA adapter. Default: 8.")
 _ALL_WEIGHTS = typer.Option("--all-weights", help="Train every weight, with no adapter.")
 _SAMPLES = option("N", "Examples to train on. Default: one pass, or no limit with --minutes.")

@@ -27,13 +27,13 @@ from eqseek.language.skeletons.tokens import (
     FUNCTIONS,
     HEADS,
     LONGEST,
+    POWER_TOKENS,
     TERM,
     TOKENS,
     Factor,
     Skeleton,
     Term,
 )
-from eqseek.language.skeletons.tokens import _POWER_TOKENS as POWER_TOKENS
 from eqseek.language.vocabulary import EOS
 
 WORDS = {word: token for token, word in enumerate(TOKENS) if token >= TERM}
@@ -49,7 +49,9 @@ class LeafPrompt(NamedTuple):
     operators: frozenset[str] | None = None  # all, if none are given
 
     @staticmethod
-    def of(columns: int, is_free: bool = True, operators: Iterable[str] | None = None) -> LeafPrompt:
+    def of(
+        columns: int, is_free: bool = True, operators: Iterable[str] | None = None
+    ) -> LeafPrompt:
         if not 1 <= columns <= COLUMNS:
             raise InputError(f"a prompt for leaves has {columns} variables; give 1 to {COLUMNS}")
         return LeafPrompt(columns, is_free, None if operators is None else frozenset(operators))

@@ -23,7 +23,7 @@ def _self_training(problem: Problem, learn: bool, model: str = "large") -> list[
     return [self_training(problem.data, problem.operators, model, learn)]
 
 
-def _ppo(problem: Problem, learn: bool, model: str = "compact") -> list[Proposer]:
+def _ppo(problem: Problem, learn: bool, model: str = "leaves") -> list[Proposer]:
     from eqseek.neural.gpt2.proposer import PPOProposer  # imports torch and transformers
 
     return [PPOProposer(problem.data, problem.operators, model, learn)]

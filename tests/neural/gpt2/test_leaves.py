@@ -7,7 +7,7 @@ import torch
 
 from eqseek import SymbolicClassifier, SymbolicRegressor
 from eqseek.language.leaves import LeafPrompt, to_line, to_text
-from eqseek.language.skeletons.tokens import CLOSE
+from eqseek.language.skeletons.tokens import CLOSE, LONGEST
 from eqseek.language.vocabulary import EOS
 from eqseek.neural.gpt2 import PPO, Episode, Sampler, Spread, load_base
 from eqseek.neural.gpt2.model import Label
@@ -27,7 +27,7 @@ def spelt_out(tiny):
 
 
 def written(*texts):
-    return Samples.of([[*to_line(text), EOS] for text in texts], 56)
+    return Samples.of([[*to_line(text), EOS] for text in texts], LONGEST)
 
 
 @pytest.mark.parametrize("name", ["leaves", "spelt_out"])
@@ -39,7 +39,8 @@ def test_a_text_goes_on_from_its_opening_and_differs_from_it(name, request):
     samples = sampler.complete(model, begun, Spread(), RNG(0))
     for line in sampler.to_lines(model, samples).tolist():
         assert line[:3] == opening and line[3] != CLOSE
-        assert prompt.admits(to_line(to_text(line)))
+        words = to_line(to_text(line))  # a tokenizer that spells some words briefly has more room
+        assert prompt.admits(words) or len(words) >= LONGEST
     logs = sampler.score(model, samples, Spread())[0].detach().numpy()
     assert np.allclose(logs, samples.logs[samples.chosen], atol=1e-3)
 

@@ -106,7 +106,9 @@ def test_a_round_scores_its_samples_as_it_drew_them(compact, leaves, table):
 
 def test_the_log_has_only_the_rounds_that_counted(table, caplog):
     with caplog.at_level(logging.INFO, "eqseek.ppo"):
-        model = SymbolicRegressor(engine="ppo:compact", max_evaluations=300, random_state=0, n_jobs=1)
+        model = SymbolicRegressor(
+            engine="ppo:compact", max_evaluations=300, random_state=0, n_jobs=1
+        )
         model.fit(table.X, table.y)
     assert [record.round.samples for record in caplog.records] == [256, 300]
 

@@ -52,7 +52,9 @@ def test_the_compiled_loop_has_the_chances_of_transformers_forward_pass(compact,
             logits = model.network(torch.tensor([[*start, *sampler.alphabet[tokens[:-1]]]])).logits
             logits = logits[0, len(start) - 1 :, sampler.alphabet].detach().numpy() / 1.3
             expected = log_softmax(np.where(masks[row, :length], logits, -np.inf), axis=1)
-            assert np.allclose(samples.logs[row, :length], expected[range(length), tokens], atol=2e-4)
+            assert np.allclose(
+                samples.logs[row, :length], expected[range(length), tokens], atol=2e-4
+            )
 
 
 def test_samples_come_as_often_as_their_chances_say(compact):

@@ -54,7 +54,7 @@ def draw_records(
         if (width := WIDTHS(chance)) > recipe.variables:
             continue
         prompt, law = LeafPrompt(width, chance.random() < FREE_PROMPTS), draw_law(width, chance)
-        written = _freed(law, chance) if prompt.is_free else cleared(law)
+        written = with_free_leaves(law, chance) if prompt.is_free else cleared(law)
         if len(line := in_order(shuffled(written, chance))) >= LONGEST or not prompt.admits(line):
             tallies["rejected"]["degenerate" if len(line) < LONGEST else "too_long"] += 1
             continue
@@ -66,11 +66,13 @@ def draw_records(
         yield bytes(spell(written, _BLANKED)), msgspec.json.encode(record) + b"\n"
 
 
-def _freed(terms: list[Term], chance: Random, head: str = "") -> list[Term]:
+def with_free_leaves(terms: list[Term], chance: Random, head: str = "") -> list[Term]:
     """With some leaves left to the fitter."""
     is_whole, freed = chance.random() < FREE_SUMS, []
     for exponents, factors, _ in terms:
-        own = [each._replace(terms=_freed(each.terms, chance, each.head)) for each in factors]
+        own = [
+            each._replace(terms=with_free_leaves(each.terms, chance, each.head)) for each in factors
+        ]
         share = 1 if is_whole and exponents else 1 - (1 - FREE_COLUMN) ** len(exponents)
         if chance.random() < (share or FREE_COLUMN * bool(factors)):
             kept = {j: power for j, power in exponents.items() if chance.random() < KEPT_COLUMN}

@@ -38,7 +38,7 @@ TOKENS = (
 SIZE = len(TOKENS)
 
 _HEAD_TOKENS = {head: FIRST_HEAD + k for k, head in enumerate(HEADS)}
-_POWER_TOKENS = {1.0: [], **{power: [FIRST_POWER + k] for k, power in enumerate(POWERS)}}
+POWER_TOKENS = {1.0: [], **{power: [FIRST_POWER + k] for k, power in enumerate(POWERS)}}
 
 
 class Term(NamedTuple):
@@ -73,7 +73,7 @@ def _spell_terms(terms: list[Term], ranks: Sequence[int]) -> list[int]:
         tokens = [TERM]
         for rank, exponent in sorted([(ranks[j], power) for j, power in exponents.items()]):
             tokens.append(FIRST_COLUMN + rank)
-            tokens += _POWER_TOKENS.get(exponent, _POWER_TOKENS[FITTED])
+            tokens += POWER_TOKENS.get(exponent, POWER_TOKENS[FITTED])
         tokens += [FREE_LEAF] * is_free
         spellings.append(tokens + _spell_factors(factors, ranks) if factors else tokens)
     return [token for tokens in sorted(spellings) for token in tokens]
@@ -83,7 +83,7 @@ def _spell_factors(factors: list[Factor], ranks: Sequence[int]) -> list[int]:
     spellings = [
         [
             _HEAD_TOKENS[head],
-            *_POWER_TOKENS.get(power, _POWER_TOKENS[FITTED]),
+            *POWER_TOKENS.get(power, POWER_TOKENS[FITTED]),
             *_spell_terms(terms, ranks),
             CLOSE,
         ]

@@ -127,7 +127,9 @@ def _apply(matrix: Array, scratch: Array, source: int, target: int, floor: float
 
 
 @subroutine
-def _attend(weights: Weights, scratch: Array, cache: Array, fixed: int, now: int, seen: int) -> None:
+def _attend(
+    weights: Weights, scratch: Array, cache: Array, fixed: int, now: int, seen: int
+) -> None:
     """Over the prompt's `fixed` slots, and the last `seen` of the ring, whose latest is `now`."""
     width, ring = weights.tokens.shape[1], len(cache) - fixed
     size, ages = width // weights.heads, load(scratch, _AGES, 0)

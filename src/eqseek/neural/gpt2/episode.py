@@ -58,7 +58,11 @@ class PPO:
         return replace(usual, batch_size=32, spread=Spread(1.0, 0.01), update=slower, elites=4)
 
 
-OVER_LEAVES = PPO(256, Spread(1.0, 0.02), Update(2e-3, top_share=0.08), 8, continued=0.6, patience=3)
+OVER_LEAVES = PPO(
+    spread=Spread(1.0, 0.02),
+    update=Update(learning_rate=2e-3, max_kl=0.05, replay=2.0, top_share=1 / 16),
+    elites=4, continued=0.6, patience=4,
+)  # fmt: skip
 
 
 class Round(NamedTuple):
@@ -148,8 +152,9 @@ class Episode:
             begun = grader.begin(model, count, chance)
             samples = self.sampler.complete(model, begun, settings.spread, chance)
             rewards, r2, is_new = grader.mark(model, samples, chance)
-            lessons = grader.lessons(model, chance)
             if settings.update.learning_rate and count > 1:
+                # With a generator of their own, or a frozen episode would draw other samples.
+                lessons = grader.lessons(model, chance.spawn(1)[0])
                 score = partial(self.sampler.score, model, spread=settings.spread)
                 # A function pays only the first time, or the policy would settle on repeating one.
                 pay = rewards * is_new

@@ -114,7 +114,9 @@ class FineTuner:
         self.jobs, self.interval = jobs or torch.get_num_threads(), checkpoint_seconds
         self.training, self.validation = Split(corpus, "train"), Split(corpus, "validation")
         plan = plan or FineTuning()
-        self.training.check_notation(notation := plan.notation or self.training.notations[0], "the notation")
+        self.training.check_notation(
+            notation := plan.notation or self.training.notations[0], "the notation"
+        )
         self.plan = plan = replace(plan, notation=notation)
         self.folder = prepare(folder, CHECKPOINT_FILE)
         self.checkpoint, self.batch_size = self.folder / CHECKPOINT_FILE, plan.batch_size or 1

@@ -33,7 +33,7 @@ from eqseek.selection.proposer import Proposal, Snapshot, Task
 LOG = logging.getLogger("eqseek.ppo")
 ROUNDS_A_TASK = 3  # more would hide the cost of copying the episode, and overrun the clock
 STREAMS, LONE_WORK = 2, 8000  # easy laws are found by one stream, without waiting for others
-RECALLED_SHARE = 0.3  # of episodes over leaves, that begin with the run's best formulas as elites
+RECALLED_SHARE = 0.4  # of episodes over leaves, that begin with the run's best formulas as elites
 TRIAL_ROWS = 4  # in the driver's first tiny run, on which a whole round would be wasted
 NOISY_ROWS = 384  # once the noise floor is in sight, it takes more rows to tell rivals apart
 FUNCTION_COUNTS = Odds({0: 3, 1: 4, 2: 2, len(FUNCTIONS): 1})  # that a later episode is offered
@@ -80,7 +80,7 @@ class PPOProposer:
         return 1 if evaluations < LONE_WORK or self.model.is_large else STREAMS
 
     def share(self, snapshot: Snapshot) -> float:
-        return 1
+        return float(not self._has_leaves or len(self._grading.columns) > 0)
 
     def quota(self, state: Episode | None, evaluations: int) -> int:
         if not evaluations and len(self.data) <= TRIAL_ROWS:
@@ -97,8 +97,8 @@ class PPOProposer:
         settings = settings if self.learn else settings.frozen
         if self._has_leaves:
             grader = self._grading.draw(now, chance := np.random.default_rng([task.seed, 1]))
-            is_recalling = now.evaluations and chance.random() < RECALLED_SHARE
-            best = [fit.formula for fit in now.front] if is_recalling else []
+            is_recalling = not task.turn or chance.random() < RECALLED_SHARE
+            best = [f for f in (*now.leads, now.pick.formula) if is_recalling and f.columns]
             return Episode(self.model, grader, settings, task.seed, elites=grader.recall(best))
         if now.verdict == "noise-level":
             settings = replace(settings, max_rows=NOISY_ROWS)

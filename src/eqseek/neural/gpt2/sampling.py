@@ -23,6 +23,8 @@ from eqseek.neural.gpt2.decoder import KeyValueCache, Writing, branch, read
 from eqseek.neural.gpt2.model import ExpressionModel
 from eqseek.neural.gpt2.samples import NONE, Samples
 
+SHORT_PROMPT = 8  # tokens; one so short costs less within a batch than in a pass of its own
+
 
 @dataclass(frozen=True)
 class Spread:
@@ -155,7 +157,11 @@ class Sampler:
         cued = np.pad(samples.tokens[:, :width], ((0, 0), (1, 0)))
         inputs, chosen = self.alphabet[cued[:, :-1]], samples.chosen[:, :width]
         inputs[:, 0] = self.cue
-        hidden, _ = read(model.network, inputs, samples.lengths, self._memory(model))
+        if (before := self.prompt_lengths[0] - 1) > SHORT_PROMPT:
+            hidden, _ = read(model.network, inputs, samples.lengths, self._memory(model))
+        else:
+            inputs = np.hstack([self.prompts[:, :-1].repeat(len(inputs), 0), inputs])
+            hidden = read(model.network, inputs, before + samples.lengths)[0][:, before:]
         is_first = np.arange(width) == samples.given[:, None]
         ruled_out = np.where(is_first, samples.avoided[:, None], NONE)[chosen]
         masks = _without(self.grammar.masks(1, cued)[chosen], ruled_out)
