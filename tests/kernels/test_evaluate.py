@@ -99,10 +99,10 @@ def test_any_number_of_rows(rows):
 
 
 def test_one_formula_over_many_choices_of_columns():
-    X = np.random.default_rng(2).uniform(1, 2, (40, 5))
+    lines, found = np.random.default_rng(2).uniform(1, 2, (5, 2, 32)), np.empty((3, 2, 32))
     choices = np.array([[4, 0], [1, 1], [2, 3]])
-    found = evaluate_each(parse("u - u*v", "uv"), choices, to_blocks(X))[:, :40]
-    np.testing.assert_allclose(found, [X[:, u] - X[:, u] * X[:, v] for u, v in choices])
+    evaluate_each(parse("u - u*v", "uv"), choices, lines, found)
+    np.testing.assert_allclose(found, [lines[u] - lines[u] * lines[v] for u, v in choices])
 
 
 def central_difference(formula, X, slot, step):

@@ -27,7 +27,7 @@ def test_a_pools_formulas_have_its_values(operators):
     rng, pool = np.random.default_rng(0), Pool(50, 2000, operators)
     known = [parse("a*(2.5*b + a**2)", "abc")]
     leaves = plant(pool, X, frame_of(Dataset.build(X, X[:, 0])), known, rng)
-    places = rng.choice(np.concatenate(grow(pool, leaves, 2000)), 300)
+    places = rng.choice(np.concatenate(grow(pool, leaves)), 300)
     formulas = [pool.formula(place) for place in places]
     agree = np.isclose(pool.values(places), [reference(f, X) for f in formulas], rtol=1e-7)
     assert agree.mean() > 0.999  # the sine of a huge angle depends on its last digit
@@ -47,8 +47,8 @@ def test_sorting_finds_lines_that_are_useless_alone():
     table, base, small = rng.normal(size=(5000, 64)), np.ones((1, 64)), rng.normal(size=64)
     table[3000] = table[1500] + 1e-3 * small
     target = 1000 * (table[3000] - table[1500]) + 2 * table[3] + 5
-    assert sorted(collide(table, base, target, range(20), rng)) == [3, 1500, 3000]
-    assert collide(table, base, rng.normal(size=64), range(20), rng) is None
+    assert sorted(collide(table, base, target, [range(20)], rng)) == [3, 1500, 3000]
+    assert collide(table, base, rng.normal(size=64), [range(20)], rng) is None
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,7 @@ def test_sorting_finds_lines_that_are_useless_alone():
 )
 def test_a_law_is_among_the_guesses(law):
     data = Dataset.build(X, reference(parse(law, "abc"), X))
-    pursuit, rng = Pursuit(data, DEFAULT_OPERATORS, 16_000), np.random.default_rng(0)
-    rounds = (pursuit.guess(data, 1 / np.abs(data.y), frame_of(data), [], rng) for _ in range(25))
+    rng, pools = np.random.default_rng(0), (Pool(50, 16_000, DEFAULT_OPERATORS) for _ in range(12))
+    pursuits = (Pursuit(data, data, 1 / np.abs(data.y), frame_of(data), pool) for pool in pools)
+    rounds = (pursuit.guess([], 3, False, rng) for pursuit in pursuits)
     assert any(np.allclose(reference(f, data.X), data.y) for guesses in rounds for f in guesses)

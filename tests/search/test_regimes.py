@@ -152,6 +152,7 @@ def test_any_formula_can_be_amended_moved_and_priced():
 )
 def test_tables_with_few_gaps_or_none(x, monkeypatch):
     monkeypatch.setattr(strategies, "STRATEGIES", (strategies.Regimes,))
+    monkeypatch.setattr("eqseek.search.context.SPRINT_WORK", 0)
     y = np.random.default_rng(0).standard_normal(len(x))
     for X in (np.transpose([x]), np.transpose([x, np.square(x[::-1])])):
         model = SymbolicRegressor(max_evaluations=8, random_state=0, n_jobs=1).fit(X, y)

@@ -40,6 +40,7 @@ def only(monkeypatch):
     def choose(*names):
         chosen = tuple(each for each in strategies.STRATEGIES if each.__name__ in names)
         monkeypatch.setattr(strategies, "STRATEGIES", chosen)
+        monkeypatch.setattr("eqseek.search.context.SPRINT_WORK", 0)  # or some would wait
 
     return choose
 

@@ -16,6 +16,7 @@ from eqseek.expression.operators import CODES, CONSTANT, VARIABLE
 LONGEST_SUM, LONGEST_FACTOR = 5, 2  # of one entry: its terms, and its multiplications
 WRONG_SIGN_COST = 3.0  # of a negative amplitude. Another constant's sign decides what curve it is
 
+_SHIFT_OPS = bytes([CONSTANT, CODES["-"]])
 _Key = tuple[tuple[int, float], ...]
 
 
@@ -30,9 +31,7 @@ class _Found(NamedTuple):
 @lru_cache(maxsize=256)
 def recognise(formula: Formula) -> Composite | None:
     """Of entries that are written alike, such as growth and decay, the signs choose one."""
-    nodes = formula.nodes.copy()
-    nodes["value"][nodes["role"] != FIXED] = 1.0  # its skeleton, but sooner
-    layout = _layout(Formula(nodes.tobytes()))
+    layout = _layout(formula.skeleton)
     if layout is None:
         return None
     terms, has_level = layout
@@ -55,7 +54,9 @@ def recognise(formula: Formula) -> Composite | None:
 
 def untagged(formula: Formula) -> Formula:
     """A template's constants all have roles of their own, though few are tied."""
-    uses = Counter(node.role for node in formula)
+    uses = Counter(formula.nodes["role"].tolist())
+    if max(uses) <= FREE:
+        return formula
     return Formula.of(
         node._replace(role=FREE) if node.role > FREE and uses[node.role] == 1 else node
         for node in formula
@@ -123,6 +124,8 @@ def _peeled(formula: Formula) -> Iterator[tuple[Formula, Formula]]:
 
 
 def _find(addends: Sequence[Formula], use: str | None) -> _Found | None:
+    if _outline(addends) not in _outlines():  # a quick test first, which most formulas fail
+        return None
     nodes = [node for addend in addends for node in addend]
     for shifts in (False, True):
         key, origins = _key(nodes, shifts)
@@ -135,6 +138,16 @@ def _find(addends: Sequence[Formula], use: str | None) -> _Found | None:
             order = [list(origins)[k] for k in _input_places(entries[0])]
             return _Found(entries, tuple(order), tuple(origins[column] for column in order))
     return None
+
+
+def _outline(addends: Sequence[Formula]) -> bytes:
+    """Their operators, but for the subtractions that an origin may add."""
+    return b"".join([addend.ops for addend in addends]).translate(None, _SHIFT_OPS)
+
+
+@cache
+def _outlines() -> set[bytes]:
+    return {_outline(summands(entry.core)) for entry in all_entries()}
 
 
 @cache

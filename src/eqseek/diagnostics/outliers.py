@@ -153,7 +153,7 @@ def _gross(rows: Array, z: Array, values: Array, data: Dataset, strict: bool) ->
         return np.asarray(rows[is_gross])
     others = np.delete(np.arange(min(len(z), SMOOTHED_ROWS)), rows[rows < SMOOTHED_ROWS])
     points = np.column_stack([data.X[others], values[others]])
-    if len(others) and structure(points, z[others]) < SIGNIFICANCE:
+    if len(others) and structure(points, z[others], SIGNIFICANCE) < SIGNIFICANCE:
         rows = rows[is_gross]
     elif strict and np.median(misses[first]) > LAWFUL * values[first].std():
         return NONE
@@ -179,9 +179,9 @@ def find_outliers(
     def length(option: Suspicion) -> float:
         return fit.length + option.cost if (fit := fit_without(option)) else math.inf
 
-    unbent = [suspect(model, pick.objective, data, strict) for model in _unbent(pick, scorer)]
     if is_whole and pick.rounding and not pick.formula.constants:
         return nothing
+    unbent = [suspect(model, pick.objective, data, strict) for model in _unbent(pick, scorer)]
     # The pick may have bent to meet a mistake.
     simpler = [fit for fit in fits if fit.cost < pick.cost]
     simpler = simpler if len(data) <= SMALL_TABLE else simpler[-SIMPLER_ASKED:]

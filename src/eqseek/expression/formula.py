@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,7 +19,8 @@ T = TypeVar("T")
 FIXED, FREE = -1, 0
 
 NODE = np.dtype([("value", "f8"), ("link", "i4"), ("role", "i2"), ("op", "i1"), ("odd", "i1")])
-_LAYOUT = struct.Struct("=dihbb")
+_LAYOUT, _VALUE = struct.Struct("=dihbb"), struct.Struct("=d")
+_SIZE, _OP = _LAYOUT.size, _LAYOUT.size - 2  # in bytes: of a node, and the place of its `op`
 
 
 class Node(NamedTuple):
@@ -32,6 +33,9 @@ class Node(NamedTuple):
     odd: int  # whether a factor keeps the sign of its column
 
 
+_as_node = partial(tuple.__new__, Node)  # as `Node._make`, with no Python call
+
+
 @dataclass(frozen=True)
 class Formula:
     """A formula over numbered columns. Names belong to the parser and the printers."""
@@ -40,7 +44,7 @@ class Formula:
 
     @staticmethod
     def of(nodes: Iterable[Node]) -> Formula:
-        return Formula(b"".join(_LAYOUT.pack(*node) for node in nodes))
+        return Formula(b"".join([_LAYOUT.pack(*node) for node in nodes]))
 
     @staticmethod
     def number(value: float) -> Formula:
@@ -58,20 +62,27 @@ class Formula:
 
     @staticmethod
     def apply(name: str, *operands: Formula) -> Formula:
-        link = len(operands[-1]) if len(operands) > 1 else 0
-        root = _LAYOUT.pack(0.0, link, FIXED, BY_NAME[name].code, 0)
-        return Formula(b"".join([*(operand.code for operand in operands), root]))
+        code = b""
+        for operand in operands:
+            code += operand.code
+        link = len(operands[-1].code) // _SIZE if len(operands) > 1 else 0
+        return Formula(code + _LAYOUT.pack(0.0, link, FIXED, BY_NAME[name].code, 0))
 
     def __len__(self) -> int:
         """The size: one for each number, variable and operator."""
-        return len(self.code) // NODE.itemsize
+        return len(self.code) // _SIZE
 
     def __iter__(self) -> Iterator[Node]:
-        return map(Node._make, _LAYOUT.iter_unpack(self.code))
+        return map(_as_node, _LAYOUT.iter_unpack(self.code))
 
     @property
     def nodes(self) -> NDArray[Any]:
         return np.frombuffer(self.code, NODE)
+
+    @property
+    def ops(self) -> bytes:
+        """Each node's `op`."""
+        return self.code[_OP::_SIZE]
 
     def fold(self, leaf: Callable[[Node], T], branch: Callable[..., T]) -> T:
         """Combine from the leaves up. `branch` takes an `Operator`, then its operands' results."""
@@ -86,19 +97,16 @@ class Formula:
 
     def split(self) -> tuple[str, tuple[Formula, ...]]:
         """The name of the last operator, and its operands. A leaf has neither."""
-        root, rest = (
-            Node._make(_LAYOUT.unpack(self.code[-_LAYOUT.size :])),
-            self.code[: -_LAYOUT.size],
-        )
+        root, rest = _as_node(_LAYOUT.unpack(self.code[-_SIZE:])), self.code[:-_SIZE]
         if root.op not in BY_CODE:
             return "", ()
         if ARITIES[root.op] > 2:
             # An operand ends where the stack has its depth for the last time.
             depths = np.cumsum(1 - np.take(ARITIES, self.nodes["op"][:-1])).tolist()
-            ends = {depth: k * _LAYOUT.size for k, depth in enumerate([0, *depths])}
+            ends = {depth: k * _SIZE for k, depth in enumerate([0, *depths])}
             parts = (rest[ends[k] : ends[k + 1]] for k in range(ARITIES[root.op]))
             return BY_CODE[root.op].name, tuple(map(Formula, parts))
-        cut = len(rest) - root.link * _LAYOUT.size
+        cut = len(rest) - root.link * _SIZE
         return BY_CODE[root.op].name, tuple(
             Formula(code) for code in (rest[:cut], rest[cut:]) if code
         )
@@ -112,15 +120,16 @@ class Formula:
 
     @property
     def operators(self) -> set[str]:
-        return {BY_CODE[op].word for op in set(self.nodes["op"].tolist()) if op in BY_CODE}
+        return {BY_CODE[op].word for op in set(self.ops) if op in BY_CODE}
 
     @cached_property
     def slots(self) -> tuple[int, ...]:
         """For each node, its place among `constants`, or FIXED."""
         places: dict[int, int] = {}
-        roles = enumerate(self.nodes["role"].tolist(), 2)
-        keys = [-k if role == FREE else role for k, role in roles]
-        return tuple(FIXED if key == FIXED else places.setdefault(key, len(places)) for key in keys)
+        return tuple([
+            FIXED if role == FIXED else places.setdefault(~k if role == FREE else role, len(places))
+            for k, (_, _, role, _, _) in enumerate(_LAYOUT.iter_unpack(self.code))
+        ])  # fmt: skip
 
     def leaf_slots(self) -> Iterator[int]:
         """The same for each leaf, in the order in which `fold` meets them."""
@@ -133,13 +142,16 @@ class Formula:
 
     @cached_property
     def _constants(self) -> tuple[float, ...]:
-        values = dict(zip(self.slots, self.nodes["value"].tolist(), strict=True))
-        return tuple(value for slot, value in values.items() if slot != FIXED)
+        code, slots = self.code, enumerate(self.slots)
+        values = {slot: _VALUE.unpack_from(code, k * _SIZE)[0] for k, slot in slots if slot >= 0}
+        return tuple(values.values())
 
     def with_constants(self, values: Iterable[float]) -> Formula:
-        nodes, slots = np.frombuffer(bytearray(self.code), NODE), np.array(self.slots)
-        nodes["value"][slots != FIXED] = np.fromiter(values, float)[slots[slots != FIXED]]
-        refitted = Formula(nodes.tobytes())
+        code, numbers = bytearray(self.code), list(values)
+        for k, slot in enumerate(self.slots):
+            if slot != FIXED:
+                _VALUE.pack_into(code, k * _SIZE, numbers[slot])
+        refitted = Formula(bytes(code))
         vars(refitted)["slots"] = self.slots  # fits call this in their inner loops
         return refitted
 
@@ -164,7 +176,7 @@ class Formula:
             if node.op <= VARIABLE:
                 stack.append(own.code if (own := replacement(node)) else _LAYOUT.pack(*node))
             else:
-                link, arity = len(stack[-1]) // _LAYOUT.size if node.link else 0, ARITIES[node.op]
+                link, arity = len(stack[-1]) // _SIZE if node.link else 0, ARITIES[node.op]
                 root = _LAYOUT.pack(0.0, link, FIXED, node.op, 0)
                 stack[-arity:] = [b"".join(stack[-arity:]) + root]
         return Formula(stack[0])

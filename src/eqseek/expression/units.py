@@ -152,9 +152,9 @@ class Units:
         names = [*columns, target]
         stated = {_place(name, names): text for name, text in given.items()}
         texts = [stated.get(k, for_quantity(*split_unit(name))) for k, name in enumerate(names)]
-        for k, text in enumerate(texts):
+        for k in (k for k, text in enumerate(texts) if text):
             try:
-                read_unit(text or "1")
+                read_unit(texts[k])
             except InputError as error:
                 cause = f"column {names[k]!r} has the {error}"
                 if k in stated:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,14 @@ def triangle(formula: Formula, blocks: Array, y: Array, weights: Array) -> Array
 
 
 def upper(matrix: Array) -> Array:
-    return np.asarray(np.linalg.qr(matrix, "r"))
+    """R of the QR factorisation. On small matrices, NumPy's own takes as long again to mask it."""
+    packed = np.linalg.qr(matrix, "raw")[0].mT[..., : matrix.shape[-1], :]
+    return np.where(_is_upper(*packed.shape[-2:]), packed, 0.0)
+
+
+@lru_cache(maxsize=256)
+def _is_upper(rows: int, columns: int) -> Array:
+    return np.arange(rows)[:, None] <= np.arange(columns)
 
 
 def upper_if_finite(matrix: Array) -> Array:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +34,12 @@ THREAD_ROWS = 250_000  # fewer do not repay starting a thread
 
 def concatenate(formulas: Sequence[Formula]) -> tuple[Array, Array]:
     """A batch's nodes as one writable array, and the bounds of each formula in it."""
-    nodes = np.frombuffer(bytearray().join(formula.code for formula in formulas), NODE)
-    return nodes, np.cumsum([0, *map(len, formulas)])
+    nodes = np.frombuffer(bytearray().join([formula.code for formula in formulas]), NODE)
+    return nodes, np.array([0, *accumulate(map(len, formulas))])
+
+
+def _writable(formula: Formula) -> Array:
+    return np.frombuffer(bytearray(formula.code), NODE)
 
 
 @kernel
@@ -46,15 +51,11 @@ def _evaluate(nodes: Array, bounds: Array, data: Array, tape: Array, out: Array)
             store(out, f, block, load(tape, 0, len(own) - 1))
 
 
-def _evaluate_nodes(nodes: Array, bounds: Array, longest: int, data: Array) -> Array:
-    out = allocate(len(bounds) - 1, len(data), data.dtype)
-    _evaluate(nodes, bounds, data, allocate(1, longest, data.dtype), out)
-    return out.reshape(len(out), len(data) * data.shape[2])
-
-
 def evaluate_blocks(formulas: Sequence[Formula], data: Array) -> Array:
     """One line of values for each formula, on every lane of `data` and in its precision."""
-    return _evaluate_nodes(*concatenate(formulas), max(map(len, formulas)), data)
+    out = allocate(len(formulas), len(data), data.dtype)
+    _evaluate(*concatenate(formulas), data, allocate(1, max(map(len, formulas)), data.dtype), out)
+    return out.reshape(len(out), len(data) * data.shape[2])
 
 
 def evaluate_all(formulas: Sequence[Formula], X: Array) -> Array:
@@ -62,13 +63,20 @@ def evaluate_all(formulas: Sequence[Formula], X: Array) -> Array:
     return evaluate_blocks(formulas, to_blocks(X))[:, : len(X)]
 
 
-def evaluate_each(formula: Formula, choices: Array, data: Array) -> Array:
-    """One line of values for each line of `choices`, which says what column each variable reads."""
-    own, size = formula.nodes, len(formula)
-    nodes = np.frombuffer(bytearray(formula.code) * len(choices), NODE)
-    for k in np.flatnonzero(own["op"] == VARIABLE):
-        nodes["link"][k::size] = choices[:, own["link"][k]]
-    return _evaluate_nodes(nodes, size * np.arange(len(choices) + 1), size, data)
+def evaluate_each(formula: Formula, choices: Array, lines: Array, out: Array) -> None:
+    """Fill a line of `out` for each of `choices`, which says which of `lines` each variable reads.
+
+    Both arrays have a shelf for each line. The kernel sees each of their blocks as a column.
+    """
+    (_, blocks, lanes), size = lines.shape, len(formula)
+    count = len(choices) * blocks
+    nodes = np.frombuffer(bytearray(formula.code) * count, NODE)
+    links, firsts = nodes["link"].reshape(len(choices), blocks, size), blocks * choices
+    for k, node in enumerate(formula):
+        for block in range(blocks if node.op == VARIABLE else 0):
+            links[:, block, k] = firsts[:, node.link] + block
+    bounds, columns = np.arange(0, size * count + 1, size), lines.reshape(1, -1, lanes)
+    _evaluate(nodes, bounds, columns, allocate(1, size), out.reshape(count, 1, lanes))
 
 
 class _Cells(NamedTuple):
@@ -145,7 +153,7 @@ def evaluate(formula: Formula, X: Array) -> Array:
 
 def evaluate_checking(formula: Formula, X: Array, threads: int = 1) -> tuple[Array, bool]:
     """The values; and whether they, and every input that the formula read, are all finite."""
-    nodes, cells = concatenate([formula])[0], _Cells.of(X, formula.columns)
+    nodes, cells = _writable(formula), _Cells.of(X, formula.columns)
     count = -(-len(X) // lane_count())
     out, threads = allocate(1, count), min(threads, len(X) // THREAD_ROWS)
 
@@ -181,7 +189,7 @@ def differentiate(
     `slots` chooses other leaves to differentiate by, variables included.
     """
     places = np.array(formula.slots if slots is None else slots, np.int32)
-    nodes, size = concatenate([formula])[0], len(formula)
+    nodes, size = _writable(formula), len(formula)
     out = allocate(len(data), places.max() + 2, data.dtype)
     out[:] = 0
     tape, adjoints = allocate(len(data), size, data.dtype), allocate(1, size, data.dtype)
@@ -194,4 +202,4 @@ def gradient(formula: Formula, X: Array) -> tuple[Array, Array]:
     """The values on each row of X, and one line of derivatives for each column."""
     slots = [node.link if node.op == VARIABLE else FIXED for node in formula]
     values, slopes = differentiate(formula, to_blocks(X), len(X), slots)
-    return values, np.pad(slopes, [(0, X.shape[1] - len(slopes)), (0, 0)])
+    return values, np.concatenate([slopes, np.zeros((X.shape[1] - len(slopes), len(X)))])

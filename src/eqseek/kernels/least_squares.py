@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -262,14 +263,14 @@ def fit_parameters(
     A map with one line serves every group.
     """
     nodes, bounds = concatenate(formulas)
-    longest, ends = max(map(len, formulas)), np.cumsum([0, *map(len, starts)])
+    longest, ends = max(map(len, formulas)), [0, *accumulate(map(len, starts))]
     slots = np.full((len(formulas), rows.groups.max() + 1, longest), -1, np.int32)
     for own, given in zip(slots, maps, strict=True):
         own[:, : given.shape[1]] = given
     values, losses = np.concatenate(starts, dtype=float), np.empty(len(formulas))
     work = make_workspace(len(rows.data), longest, max(map(len, starts)))
-    _fit_batch(nodes, bounds, slots, values, ends, rows, work, steps, losses)
-    return np.split(values, ends[1:-1]), losses
+    _fit_batch(nodes, bounds, slots, values, np.array(ends), rows, work, steps, losses)
+    return [values[start:end] for start, end in pairwise(ends)], losses
 
 
 def fit_formulas(

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -54,6 +56,18 @@ class Format:
 _FULL = Format(FULL_DIGITS, np.inf, False)
 
 
+class Written(NamedTuple):
+    """What a table's own digits allow, whatever the formula."""
+
+    typical: float  # size of the target
+    target: Array  # each row's possible error
+    inputs: dict[int, Array]  # the same for the columns that have been asked for
+
+
+# Each exact fit asks for them many times.
+_WRITTEN: WeakKeyDictionary[Dataset, dict[Rounding, Written]] = WeakKeyDictionary()
+
+
 @dataclass(frozen=True)
 class Rounding:
     """The format of the target, and of each input."""
@@ -74,6 +88,12 @@ class Rounding:
         """A zero says nothing of its precision, so it is taken to have a typical value's."""
         return self.target.error(np.where(y == 0, _typical(y), y))
 
+    def on(self, data: Dataset) -> Written:
+        known = _WRITTEN.setdefault(data, {})
+        if (found := known.get(self)) is None:
+            found = known[self] = Written(_typical(data.y), self.target_errors(data.y), {})
+        return found
+
     def tolerances(self, formula: Formula, data: Dataset, blocks: Array) -> tuple[Array, Array]:
         """Each row's possible error from the written digits, and with the arithmetic's as well."""
         leaves = [(k, node) for k, node in enumerate(formula) if node.op <= VARIABLE]
@@ -81,17 +101,19 @@ class Rounding:
         for slot, (k, _) in enumerate(leaves):
             slots[k] = slot
         slopes = differentiate(formula, blocks, len(data), slots)[1]
-        typical, written = _typical(data.y), self.target_errors(data.y)
-        sizes = np.abs(data.y)
+        (typical, written, errors), sizes = self.on(data), np.abs(data.y)
         for (_, node), slope in zip(leaves, slopes, strict=True):
             sizes += np.abs(slope * (data.X[:, node.link] if node.op == VARIABLE else node.value))
         for j in (j for j in formula.columns if j < len(self.inputs)):  # others are constants
             slope = slopes[[node.op == VARIABLE and node.link == j for _, node in leaves]].sum(
                 axis=0
             )
-            written += np.abs(slope) * self.inputs[j].error(data.X[:, j])
+            if j not in errors:
+                errors[j] = self.inputs[j].error(data.X[:, j])
+            written = written + np.abs(slope) * errors[j]
         arithmetic = ARITHMETIC_ERROR * sizes
-        arithmetic *= min(1, MOST_CANCELLATION * typical / max(np.median(arithmetic), 1e-300))
+        if arithmetic.max() > MOST_CANCELLATION * typical:
+            arithmetic *= min(1, MOST_CANCELLATION * typical / max(np.median(arithmetic), 1e-300))
         return written, written + arithmetic
 
 

@@ -12,7 +12,7 @@ from eqseek.diagnostics.outliers import NONE
 from eqseek.expression.lookups import level_slots, lookups
 from eqseek.fitting.gauss_newton import PASSES, SETTLED
 from eqseek.fitting.global_fit import GlobalFit
-from eqseek.fitting.solver import KERNEL_GROUPS, Convergence, root_of
+from eqseek.fitting.solver import COARSE, KERNEL_GROUPS, Convergence, root_of
 from eqseek.model.centring import centred
 from eqseek.model.model import Model
 from eqseek.objectives import objectives_for
@@ -28,7 +28,7 @@ from eqseek.result.record import Member, Outcome
 from eqseek.selection.fit import Fit
 from eqseek.selection.front import Front
 from eqseek.selection.rivals import LONGER, find_rivals
-from eqseek.selection.scorer import Scorer
+from eqseek.selection.scorer import STEPS, Scorer
 
 FAILURE = 30.0  # times the sample's worst error: rounding alone does not reach it
 # A sound formula settles in two or three passes over the rows. One with redundant constants
@@ -192,8 +192,7 @@ def _refit_freely(
     data, fitter = scorer.data, GlobalFit(scorer.solver, objective)
     if fit.rounding and (exact := _refit_exact(replace(fit, objective=objective), scorer)):
         return exact
-    near = fit if fit.objective == objective else sample.fit(fit.model, objective) or fit
-    model = fitter.extend(near.model)
+    model = fitter.extend(_nearer(fit, objective, sample))
     if model.local and pick and fit.length < pick.length + LONGER:
         model = _reshared(model, objective, scorer)
     effort = Convergence(SETTLED, passes, 1 if objective.is_least_squares else REWEIGHTINGS)
@@ -204,6 +203,16 @@ def _refit_freely(
     level = scatter.error_level if objective.is_robust else scatter.level
     rounded = round_model(model, root_of(*found) * (1 / level), NOISY_SHIFT, LEAST_DIGITS, data)
     return scorer.score(rounded, objective) or scorer.score(model, objective)
+
+
+def _nearer(fit: Fit, objective: Objective, sample: Scorer) -> Model:
+    """A start under another objective, from the quick fitter."""
+    if fit.objective == objective:
+        return fit.model
+    if fit.model.local or sample.shaper:  # what is shared, or pressed against the shape, may change
+        return (sample.fit(fit.model, objective) or fit).model
+    ((model, scatter),) = sample.solver.fit_quickly([fit.model], objective, STEPS, COARSE.turns)
+    return model if scatter.nll < np.inf else fit.model
 
 
 def _refit_exact(fit: Fit, scorer: Scorer) -> Fit | None:

@@ -12,6 +12,7 @@ from eqseek.refit.finish import affordable
 from eqseek.refit.sweep import Sweep
 from eqseek.run.sample import SCORED_ROWS
 from eqseek.run.settings import Settings
+from eqseek.run.state import SearchState
 from eqseek.selection.front import Front
 
 LEAST_SHARE = 0.2  # of the limit, that the search has however slow the rest is
@@ -20,7 +21,8 @@ FINISH_SECONDS, FINISH_OVERHEAD = 6.5e-8, 24_000
 REWEIGHTING_WORK, GROUPED_WORK = 4, 3  # times as much, for counts or a robust loss, and for groups
 PROGRAM_WORK = 2.5  # times that again, where each step is a convex program on a long table
 VALUE_SECONDS = 4e-4  # for each value that a group has of its own
-SETTLE_SECONDS = 4e-4  # for each node that waits
+SETTLE_SECONDS = 2.5e-4  # for each node that waits
+JOIN_SECONDS = 5e-3  # for refitting each formula by which the front will then grow
 PROOF_SECONDS = 2e-4  # for each claim of a shape, and each node on the front
 # For each row of a long table: reading it in each pass, and looking for outliers; and leaving out.
 READING_WORK, OUTLIER_WORK = 110, 70
@@ -46,13 +48,16 @@ class Clock:
     def elapsed(self) -> float:
         return now() - self._began
 
-    def left(self, front: Front, has_outliers: bool) -> float:
+    def left(self, state: SearchState, has_outliers: bool) -> float:
         """The seconds that the search may yet take."""
-        reserve = self.reserve(front, has_outliers) + self.owed
+        reserve = self.reserve(state, has_outliers) + self.owed
         return max(self._limit - reserve, LEAST_SHARE * self._limit) - self.elapsed
 
-    def reserve(self, front: Front, has_outliers: bool) -> float:
-        settling = SETTLE_SECONDS * front.backlog * max(len(front.scorer.data) / SCORED_ROWS, 1)
+    def reserve(self, state: SearchState, has_outliers: bool) -> float:
+        front, backlog = state.front, state.front.backlog(state.is_hasty)
+        settling = SETTLE_SECONDS * sum(map(len, backlog))
+        settling += JOIN_SECONDS * max(len(backlog) + 1 - len(front.members), 0)
+        settling *= max(len(front.scorer.data) / SCORED_ROWS, 1)
         claims = len(shape.claims) if (shape := self._data.rules.shape) else 0
         proving = PROOF_SECONDS * claims * sum(len(fit.formula) for fit in front.members)
         return settling + proving + self._finishing(front, has_outliers)

@@ -132,7 +132,7 @@ class Run:
                 kept = {key: each for key, each in self._paused.items() if not (key and borrowed)}
                 self._paused = kept | {borrowed: (searcher, scheduler)}
             if stop and (stop != "paused" or borrowed):  # a loan is judged by what it brought
-                state.front.settle(delegate=workers.refine)
+                state.front.settle(0, state.is_hasty, workers.refine)
         return stop
 
     def _begin(self, borrowed: Loans) -> tuple[Searcher, Scheduler]:
@@ -228,10 +228,10 @@ class Run:
     @property
     def reserve(self) -> float:
         """The seconds that it will take to conclude."""
-        return self.clock.reserve(self.state.front, self.sample.is_hiding)
+        return self.clock.reserve(self.state, self.sample.is_hiding)
 
     def _seconds_left(self) -> float:
-        return self.clock.left(self.state.front, self.sample.is_hiding)
+        return self.clock.left(self.state, self.sample.is_hiding)
 
     def _memory(self) -> Memory:
         state, fits = self.state, self.state.front.members

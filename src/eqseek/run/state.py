@@ -47,6 +47,11 @@ class SearchState:
         known: list[Candidate] = [*members, *self.front.leads]
         self.open(scorer, known, self.snapshot.evaluations, members if inherits else ())
 
+    @property
+    def is_hasty(self) -> bool:
+        """Whether the run is so short that refining every long formula would take most of it."""
+        return self.snapshot.evaluations < FIRST_SETTLING
+
     def merge(self, proposal: Proposal, delegate: Delegate | None = None) -> bool:
         """Take in a proposal. Return whether the front settled."""
         before, front = self.snapshot, self.front
@@ -66,7 +71,7 @@ class SearchState:
                 self.found_at = evaluations
         drafts = _with_draft(before.drafts, proposal.draft)
         self.snapshot = Snapshot(
-            tuple(front.members), pick, verdict, evaluations, front.leads, drafts
+            tuple(front.members), pick, verdict, evaluations, front.leads, drafts, self.found_at
         )
         return is_due
 

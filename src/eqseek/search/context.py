@@ -27,6 +27,7 @@ NOISY_ROWS = (128, 256, 512)  # at the noise floor, only more rows tell rivals a
 SMOOTHERS, SMOOTHED_ROWS = 3, 64  # close formulas that are averaged, and rows of them to fit
 SMOOTHING_TERMS = 36  # more keep more of what the fit misses, and more noise
 ROUGH_WORK, ROUGH_NATS = 8000, 3.5  # a rough pick explains less for each row: an R² of 0.999
+SPRINT_WORK = 1500  # evaluations; after so many, short turns find no more than long ones
 
 
 class PreparedProblem:
@@ -39,6 +40,11 @@ class PreparedProblem:
         self.columns, self.space = UsableColumns(self.data), make_space(self.operators, bodies)
         self.most_terms = min(MOST_TERMS, (original.max_size + 1) // 2, self.data.most_constants)
         self.noises, self.format = open_noises(self.data), Format.of(self.data.y)
+
+
+def is_sprint(snapshot: Snapshot) -> bool:
+    """Whether the run has just begun, and so wants whatever finds most laws in a second."""
+    return snapshot.evaluations < SPRINT_WORK and snapshot.verdict not in ("exact", "noise-level")
 
 
 def is_rough(snapshot: Snapshot, data: Dataset) -> bool:
@@ -59,6 +65,7 @@ class SearchContext:
     most_terms: int  # of a tree that could still win
     turn: int
     rng: np.random.Generator
+    is_sprint: bool
     removed: float = 0.0  # the level of the noise that smoothing took out
 
     @staticmethod
@@ -72,7 +79,7 @@ class SearchContext:
         is_noisy = snapshot.verdict == "noise-level"
         return SearchContext(
             problem, problem.data, front, known, pick.formula, pick.objective, is_noisy, terms,
-            turn, rng,
+            turn, rng, is_sprint(snapshot),
         )  # fmt: skip
 
     def smoothed(self) -> SearchContext:

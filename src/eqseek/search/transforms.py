@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from eqseek.expression.assembly import step
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
-from eqseek.kernels.evaluate import gradient
+from eqseek.kernels.evaluate import evaluate_all, gradient
 
 
 class Transform(NamedTuple):
@@ -28,8 +29,15 @@ class Transform(NamedTuple):
 
     def suits(self, y: Array, operators: frozenset[str]) -> bool:
         """Whether the outer function is allowed, and can give these values."""
-        back = gradient(step(self.outer), self.transform(y)[0][:, None])[0]
-        return step(self.outer).operators <= operators and np.allclose(back, y, rtol=1e-6, atol=0)
+        if not step(self.outer).operators <= operators:
+            return False
+        back = evaluate_all([_round_trip(self)], y[:, None])[0]
+        return bool((np.abs(back - y) <= 1e-6 * np.abs(y)).all())
+
+
+@cache
+def _round_trip(view: Transform) -> Formula:
+    return view.wrap(step(view.inner))
 
 
 PLAIN = Transform("u", "u")

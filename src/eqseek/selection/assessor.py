@@ -142,4 +142,6 @@ class Assessor:
             trials += 2 * sum(map(math.isinf, fit.root.errors[fit.model.indices[0]]))
         if fit and lookups(formula) and not scorer.template:
             fit = levels.without_idle_lookups(fit, refit)
-        return fit and snap(fit, refit, EXACT_TRIALS if fit.rounding else trials)
+        # One that is too long and will not shrink is a mere approximation, however exact.
+        patience = trials + NOISY_TRIALS if size > self.max_size else None
+        return fit and snap(fit, refit, EXACT_TRIALS if fit.rounding else trials, patience)

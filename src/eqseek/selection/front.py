@@ -99,16 +99,22 @@ class Front:
                 self._leads = sorted(leads, key=lambda screened: screened.cost)
             if _is_barred(new, self._settled):
                 self._keep_rival(new)
-            elif self.scorer.fit_exactly(new.model, new.objective):
-                self._consider(new, {})
+            elif exact := self.scorer.find_exact(new.model, new.objective):
+                self._consider(new._replace(model=exact.model), {})
             else:
                 self._waiting.append(new)
 
-    @property
-    def backlog(self) -> int:
-        """The nodes that are waiting to be settled, less those of formulas since overtaken."""
-        waiting = set(map(id, self._waiting))
-        return sum(len(each.formula) for each in self._leads if id(each) in waiting)
+    def backlog(self, is_hasty: bool) -> list[Formula]:
+        """What a settling would refine, less the formulas since overtaken."""
+        due = self._due(self._waiting, is_hasty)
+        return [each.formula for each in self._leads if id(each) in due]
+
+    def _due(self, waiting: Sequence[Screened], is_hasty: bool) -> dict[int, Screened]:
+        longest = SHRINKAGE * self.assessor.max_size
+        usable = [each for each in waiting if each.size <= longest]
+        best = min(usable, key=lambda each: each.cost + each.nll, default=None)
+        longest = min(longest + PLAUSIBLE_SIZE / 3, PLAUSIBLE_SIZE if is_hasty else np.inf)
+        return {id(each): each for each in waiting if each.size <= longest or each is best}
 
     def settle(
         self, rivals: int = 0, is_hasty: bool = False, delegate: Delegate | None = None
@@ -121,11 +127,7 @@ class Front:
         With a `delegate` it is sooner done, and the outcome is the same.
         """
         waiting, self._waiting = list(_thinned(self._waiting)), []
-        longest = SHRINKAGE * self.assessor.max_size
-        usable = [each for each in waiting if each.size <= longest]
-        best = min(usable, key=lambda each: each.cost + each.nll, default=None)
-        longest = min(longest + PLAUSIBLE_SIZE / 3, PLAUSIBLE_SIZE if is_hasty else np.inf)
-        due = {id(each): each for each in waiting if each.size <= longest or each is best}
+        due = self._due(waiting, is_hasty)
         started: _Started = {}
         for screened in waiting:
             if _is_barred(screened, self._settled):

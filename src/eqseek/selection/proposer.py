@@ -53,6 +53,7 @@ class Snapshot:
     evaluations: int
     leads: tuple[Formula, ...] = ()  # the latest good candidates, unsimplified; the closest is last
     drafts: Mapping[int, Draft] = field(default_factory=dict)
+    found_at: int = 0  # the evaluations that had been done when the pick last changed its form
 
     def __getstate__(self) -> dict[str, Any]:
         """One goes with every task, and its fits seldom change, so they are pickled only once."""

@@ -17,6 +17,10 @@ LEAST_SIZE = 3
 @lru_cache(maxsize=1024)
 def repeat_rebate(formula: Formula, columns: int) -> float:
     """What `structure_cost` overcharges for repeats of parts that have no fitted constant."""
+    length = LEAST_SIZE * NODE.itemsize
+    runs = [formula.code[k : k + length] for k in range(0, len(formula.code), NODE.itemsize)]
+    if len(set(runs)) == len(runs):  # a quick test first, since most formulas repeat nothing
+        return 0.0
     seen: set[bytes] = set()
     stack: list[tuple[int, bool, float]] = []  # each part's start, whether it is plain, its rebate
     for k, node in enumerate(formula):

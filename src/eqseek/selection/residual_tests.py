@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,9 +16,9 @@ BINS = 12
 FEW_COLUMNS = 12  # that SIGNIFICANCE allows for
 
 
-def structure_in(data: Dataset, values: Array, residuals: Array) -> float:
+def structure_in(data: Dataset, values: Array, residuals: Array, enough: float = math.inf) -> float:
     rows = _smoothed_rows(data)
-    return structure(np.column_stack([data.X[rows], values[rows]]), residuals[rows])
+    return structure(np.column_stack([data.X[rows], values[rows]]), residuals[rows], enough)
 
 
 def between_groups(data: Dataset, residuals: Array, parameters: int) -> float:
@@ -50,49 +51,62 @@ def _deviations(chi_square: float, freedom: float) -> float:
     return float(((chi_square / freedom) ** (1 / 3) - 1 + variance) / math.sqrt(variance))
 
 
-def structure(points: Array, residuals: Array) -> float:
+def structure(points: Array, residuals: Array, enough: float = math.inf) -> float:
     """How many standard deviations more alike the residuals of nearby points are than by chance.
 
     It takes the most telling of several smoothers: bins and steps along each coordinate, and
     nearest neighbours in all. Residuals count by rank, so a few wild ones cannot hide the rest.
+    It tries no more once one gives `enough`.
     """
-    count = len(residuals)
-    z = _by_rank(residuals)
-    ranks = np.column_stack([np.searchsorted(np.sort(line), line) for line in points.T]) / count
-    *inputs, last = (_along(line, z) for line in ranks.T)
+    best = 0.0
+    for score in _scores(points, _by_rank(residuals)):
+        if (best := max(best, score)) >= enough:
+            break
+    return float(best)
+
+
+def _scores(points: Array, z: Array) -> Iterator[float]:
+    count = len(z)
+    ranks, scores = zip(*(_along(line, z) for line in points.T), strict=True)
     # Chance gives the best of many columns a higher score, so that is taken off.
-    chance = 2 * math.log(max(len(inputs) / FEW_COLUMNS, 1))
-    scores = [math.sqrt(max(max(inputs, default=0) ** 2 - chance, 0)), last]
-    ranks = ranks.astype(np.float32)
-    distances = ranks @ (-2 * ranks.T) + np.sum(ranks**2, axis=1)
+    chance = 2 * math.log(max((len(scores) - 1) / FEW_COLUMNS, 1))
+    yield from (math.sqrt(max(max(scores[:-1], default=0) ** 2 - chance, 0)), scores[-1])
+    places = np.array([*ranks, np.ones(count)], np.float32)
+    distances = places.T @ np.vstack([-2 * places[:-1], np.sum(places[:-1] ** 2, axis=0)])
     np.fill_diagonal(distances, np.inf)
-    closest = np.zeros((count, max(NEIGHBOURS)), int)
-    for line in closest.T:  # so few are found sooner one at a time than by partitioning
-        line[:] = distances.argmin(axis=1)
-        distances[np.arange(count), line] = np.inf
-    for k in (k for k in NEIGHBOURS if k < count / 3):
-        nearest = closest[:, :k]
-        # Most pairs of neighbours are counted twice, which doubles the variance.
-        scores.append(np.sum(z[:, None] * z[nearest]) / math.sqrt(2 * k * count))
-    return float(max(scores))
+    alike = 0.0
+    for k in range(1, max((k for k in NEIGHBOURS if k < count / 3), default=0) + 1):
+        nearest = distances.argmin(axis=1)  # so few are found sooner in turn than by partitioning
+        distances[np.arange(count), nearest] = np.inf
+        alike += z @ z[nearest]
+        if (
+            k in NEIGHBOURS
+        ):  # most pairs of neighbours are counted twice, which doubles the variance
+            yield alike / math.sqrt(2 * k * count)
 
 
-def _along(ranks: Array, z: Array) -> float:
-    """The more telling of bins and steps along one coordinate."""
-    count, scores = len(z), [0.0]
+def _along(line: Array, z: Array) -> tuple[Array, float]:
+    """One coordinate's ranks, from 0 to 1; and the more telling of bins and steps along it."""
+    count, order, scores = len(z), np.argsort(line), [0.0]
+    ordered, ranks = line[order], np.empty(len(z))
+    ranks[order] = (firsts := np.searchsorted(ordered, ordered)) / count
     bins = (ranks * min(BINS, count // 4)).astype(int)
     sizes = np.bincount(bins)
     if freedom := int(np.count_nonzero(sizes)) - 1:
         between = np.sum(np.bincount(bins, z) ** 2 / np.maximum(sizes, 1))
         scores.append(_deviations(between, freedom))
-    if len(np.unique(ranks)) == count:  # this alone has any power on a dozen rows
-        scores.append(serial_structure(z[np.argsort(ranks)]))
-    return max(scores)
+    if np.diff(firsts).all():  # this alone has any power on a dozen rows
+        scores.append(_von_neumann(z[order]))
+    return ranks, max(scores)
 
 
 def serial_structure(residuals: Array) -> float:
     """Von Neumann's ratio of a sequence, by rank, in standard deviations beyond chance."""
-    z, count = _by_rank(residuals), len(residuals)
+    return _von_neumann(_by_rank(residuals))
+
+
+def _von_neumann(z: Array) -> float:
+    count = len(z)
     if count <= 2 or not z.any():
         return 0.0
     return math.atanh(1 - np.sum(np.diff(z) ** 2) / (2 * count)) * math.sqrt(count - 2)

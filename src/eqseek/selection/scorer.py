@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -47,6 +47,14 @@ LOCAL_SHARE = 0.75  # of the rows: the most values that groups may have for thei
 PROBED_GROUPS = 2  # in which a formula's poles are sought: those whose constants stand out
 
 
+class Exact(NamedTuple):
+    model: Model
+    triangles: Array
+    values: Array
+    rounding: Rounding
+    nll: float
+
+
 class Scorer:
     """Scores models on one set of rows. A `template` gives names and bounds to its constants."""
 
@@ -63,7 +71,7 @@ class Scorer:
         self.roundings = roundings or Rounding.levels(data)
         self._priors: dict[int, Prior] = {}  # of single groups
         # The NLL of a formula that gives the target's written digits, and the least of any.
-        self.written_nll = self._uniform_nll(self.roundings[-1].target_errors(data.y))
+        self.written_nll = self._uniform_nll(self.roundings[-1].on(data).target)
         self._least_nll = self.written_nll - COINCIDENCE * len(np.unique(data.y))
 
     def on(self, data: Dataset) -> Scorer:
@@ -82,6 +90,15 @@ class Scorer:
     @cached_property
     def _trend(self) -> float:
         return trend_gain(self.data)
+
+    @cached_property
+    def _reaches(self) -> list[tuple[Rounding, Array]]:
+        """For a quick test of exactness, since most formulas are nowhere near."""
+        y = self.data.y
+        return [
+            (each, NEARLY_ROUNDED**2 * (each.target.error(y) + 1e-13 * np.abs(y).mean()))
+            for each in self.roundings
+        ]
 
     def model(self, candidate: Candidate, like: Model | None = None) -> Model:
         """A formula gets every constant that it can for each group, unless `like` shares it.
@@ -181,15 +198,22 @@ class Scorer:
         return self._priced(model, objective, scatter, None, scatter.nll + scatter.penalty, root)
 
     def fit_exactly(self, model: Model, objective: Objective, adjust: bool = True) -> Fit | None:
-        """Score a model whose residuals are within the data's rounding; otherwise None.
+        """Score a model whose residuals are within the data's rounding; otherwise None."""
+        if (exact := self.find_exact(model, objective, adjust)) is None:
+            return None
+        model, objective = exact.model, objective.about(exact.model)
+        scatter = objective.scatter(self.data, exact.values, len(model.parameters))
+        root = root_of(model, exact.triangles)
+        return self._priced(model, objective, scatter, exact.rounding, exact.nll, root)
+
+    def find_exact(self, model: Model, objective: Objective, adjust: bool = True) -> Exact | None:
+        """The same without the price.
 
         Under a robust loss, up to half of the rows may be far off, and are then sent as they are.
         """
         data, errors = self.data, np.abs(self.values(model) - self.data.y)
-        for rounding in self.roundings if objective.base.is_continuous else ():
-            # A quick test first, since most formulas are nowhere near.
-            reach = rounding.target.error(data.y) + 1e-13 * np.abs(data.y).mean()
-            if not np.mean(errors <= NEARLY_ROUNDED**2 * reach) > 0.5:
+        for rounding, reach in self._reaches if objective.base.is_continuous else ():
+            if not np.count_nonzero(errors <= reach) > len(data) / 2:
                 continue
             written, tolerance = self.tolerances(model, rounding)
             if not np.mean(is_near := errors <= NEARLY_ROUNDED * tolerance) > 0.5:
@@ -202,9 +226,7 @@ class Scorer:
             typical = math.sqrt(misses @ misses / np.count_nonzero(working.weights))
             if typical <= TYPICAL_ROUNDED and misses.max() <= WORST_ROUNDED:
                 nll = self._uniform_nll(np.where(working.weights, written, errors * len(data)))
-                objective = objective.about(found[0])
-                scatter = objective.scatter(data, values, len(model.parameters))
-                return self._priced(found[0], objective, scatter, rounding, nll, root_of(*found))
+                return Exact(*found, values, rounding, nll)
         return None
 
     def tolerances(self, model: Model, rounding: Rounding) -> tuple[Array, Array]:

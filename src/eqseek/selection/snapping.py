@@ -10,19 +10,18 @@ import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cache
+from itertools import islice
 
 from eqseek.expression.formula import Formula
 from eqseek.expression.lookups import level_slots
 from eqseek.expression.operators import CODES
 from eqseek.expression.parser import parse
-from eqseek.fitting.starts import linear_slots
 from eqseek.model.model import Model
 from eqseek.selection.description_length import exponent_slots, number_cost
 from eqseek.selection.fit import Fit
 
 REACH = 6.0  # standard errors within which a number is worth a trial fit
 EXPONENT_DENOMINATORS, FINE_ERROR = (1, 2, 3, 4, 5), 0.003  # fifths need an error below this
-ONE_ERROR = 0.001  # a constant that is known less well may be near 1 by chance
 LONGEST_TERM = 200  # of a fraction; past it, a decimal reads better
 # A fraction f may stand in these forms. Each gives the f that would make a value, and its cost.
 _FORMS: tuple[tuple[str, Callable[[float], float], float], ...] = (
@@ -86,16 +85,10 @@ def _coefficients_of_logs(formula: Formula) -> list[int]:
     ]
 
 
-def _may_be_one(fit: Fit, slot: int, error: float) -> bool:
-    """Whether it multiplies a logarithm, or is a precise inner constant, as in cos(1.00002*x)."""
-    is_inner = not fit.rounding and error < ONE_ERROR and slot not in linear_slots(fit.formula)
-    return is_inner or slot in _coefficients_of_logs(fit.formula)
-
-
 def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
     """Substitutions to try: all at once, then one at a time with the surest first."""
     exponents, errors = exponent_slots(fit.formula), fit.root.errors[fit.model.indices[0]].tolist()
-    levels = level_slots(fit.formula)
+    powers_of_logs, levels = _coefficients_of_logs(fit.formula), level_slots(fit.formula)
     found: list[tuple[float, int, Formula]] = []
     for slot, (value, error) in enumerate(zip(fit.formula.constants, errors, strict=True)):
         if fit.model.unknowns[slot].name or (slot in fit.model.local and error < math.inf):
@@ -108,7 +101,7 @@ def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
             numbers = [n for n in [_exponent(value, error)] if n]
         elif abs(value) <= REACH / 2 * error:
             numbers = [Formula.number(0)]
-        elif abs(abs(value) - 1) < REACH * error and _may_be_one(fit, slot, error):
+        elif slot in powers_of_logs and abs(abs(value) - 1) < REACH * error:
             numbers = [Formula.number(math.copysign(1, value))]
         else:
             numbers = [n for n in [fit.rounding and _exact_number(value, error)] if n]
@@ -120,14 +113,17 @@ def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
     yield from ({slot: number} for _, slot, number in found)
 
 
-def snap(fit: Fit, refit: Refit, trials: int) -> Fit:
-    """Snap for as long as the description shortens. `refit` simplifies, fits and scores."""
-    options = _options(fit)
+def snap(fit: Fit, refit: Refit, trials: int, patience: int | None = None) -> Fit:
+    """Snap for as long as the description shortens. `refit` simplifies, fits and scores.
+
+    It gives up after `patience` failures in a row.
+    """
+    options = islice(_options(fit), patience)
     for _ in range(trials):
         option = next(options, None)
         if option is None:
             break
         trial = refit(fit.formula.substitute(option), fit.model)
         if trial and trial.length < fit.length:
-            fit, options = trial, _options(trial)
+            fit, options = trial, islice(_options(trial), patience)
     return fit

@@ -27,11 +27,11 @@ def trend_gain(data: Dataset) -> float:
         return math.inf
     X, y = data.X[:, columns].T, weights * (data.y - data.y.mean()) / np.ptp(data.y)
     scaled = (X - X.mean(axis=1, keepdims=True)) / np.ptp(X, axis=1, keepdims=True)
-    basis = np.linalg.qr(weights[:, None] * scaled[:, :, None] ** np.arange(3))[0]
-    # By column, row and degree.
-    residuals = y[:, None] - np.cumsum(basis * (y @ basis)[:, None], axis=2)
-    left_out = np.sum((residuals / np.maximum(1 - np.cumsum(basis**2, axis=2), 1e-9)) ** 2, axis=1)
-    squares = np.sum(residuals**2, axis=1)
+    powers = weights * np.stack([np.ones(X.shape), scaled, scaled**2], axis=1)
+    basis = np.linalg.qr(powers.mT)[0].transpose(2, 0, 1).copy()  # by degree, column and row
+    residuals = y - np.cumsum(basis * (basis @ y)[:, :, None], axis=0)
+    left_out = np.sum((residuals / np.maximum(1 - np.cumsum(basis**2, axis=0), 1e-9)) ** 2, 2).T
+    squares = np.sum(residuals**2, axis=2).T
     unexplained = np.clip(squares[:, 1:] / squares[:, :1], 1e-30, 1 - 1e-9)
     chances = np.column_stack(
         [_line_chance(unexplained[:, 0], data.count), unexplained[:, 1] ** ((data.count - 3) / 2)]

@@ -45,7 +45,7 @@ def _is_exact(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:
         return False
     # Rounded inputs can excuse scatter beyond the target's digits, but not a pattern.
     values = scorer.values(fit.model)
-    own = fit.rounding.target_errors(data.y) + 1e-11 * np.abs(data.y).mean()
+    own = fit.rounding.on(data).target + 1e-11 * np.abs(data.y).mean()
     if np.all(np.abs(values - data.y) <= WORST_ROUNDED * own):
         return True
     return structure_in(data, values, (values - data.y) / tolerance) < 2 * SIGNIFICANCE
@@ -63,15 +63,21 @@ def _is_series(fit: Fit, baseline: Fit, scorer: Scorer) -> bool:
 
 
 def judge(fit: Fit, baseline: Fit, scorer: Scorer) -> Verdict:
-    return weigh(fit, baseline, scorer)[0]
+    return weigh(fit, baseline, scorer, enough=SIGNIFICANCE)[0]
 
 
 def weigh(
-    fit: Fit, baseline: Fit, scorer: Scorer, p_value: float | None = None, is_given: bool = False
+    fit: Fit,
+    baseline: Fit,
+    scorer: Scorer,
+    p_value: float | None = None,
+    is_given: bool = False,
+    enough: float = math.inf,
 ) -> tuple[Verdict, Evidence]:
     """The verdict and its evidence. `p_value` is of more rows than the scorer's, if there are any.
 
-    A robust fit is judged on the rows that it did not discount.
+    A robust fit is judged on the rows that it did not discount. A pattern in the residuals is
+    measured only until it is `enough`.
     """
     data, objective, wild = scorer.data, fit.objective, 0
     if objective.is_robust:
@@ -81,7 +87,7 @@ def weigh(
         own = sound.fit_exactly(model, objective.base) or sound.score(model, objective.base)
         if own and (constant := sound.constant(objective.base)):
             fit, baseline, scorer, wild = own, constant, sound, int(data.repeats[is_wild].sum())
-    verdict, found = _weigh(fit, baseline, scorer, p_value, is_given)
+    verdict, found = _weigh(fit, baseline, scorer, p_value, is_given, enough)
     if is_given and verdict != "exact" and _is_chance(fit, baseline, found, verdict):
         verdict = "nothing-found"
     if wild and not fit.formula.columns:  # most rows sharing one value is no law
@@ -97,7 +103,7 @@ def _is_chance(fit: Fit, baseline: Fit, found: Evidence, verdict: Verdict) -> bo
 
 
 def _weigh(
-    fit: Fit, baseline: Fit, scorer: Scorer, p_value: float | None, is_given: bool
+    fit: Fit, baseline: Fit, scorer: Scorer, p_value: float | None, is_given: bool, enough: float
 ) -> tuple[Verdict, Evidence]:
     data, found = scorer.data, gain(fit, baseline)
     if not fit.formula.columns:
@@ -113,7 +119,7 @@ def _weigh(
         return "approximate", found
     values = scorer.values(fit.model)
     residuals = fit.objective.scores(data, values)
-    rounded = fit.rounding.target_errors(data.y) if fit.rounding else 0
+    rounded = fit.rounding.on(data).target if fit.rounding else 0
     if p_value is None:
         squares = float(data.shares @ residuals**2)
         p_value = fit.objective.p_value(data, values, squares, len(fit.root), data.count)
@@ -122,7 +128,7 @@ def _weigh(
     elif fit.rounding and np.all(np.abs(values - data.y) <= WORST_ROUNDED * rounded):
         excess = 0  # rounding leaves patterns of its own, as in repeats or along a fine sweep
     else:
-        excess = structure_in(data, values, residuals)
+        excess = structure_in(data, values, residuals, enough)
     # The ranks of labels and of small counts are not alike in every group. Their bins test these.
     if len(data.labels) > 1 and (fit.objective.is_continuous or fit.objective.kind == "poisson"):
         excess = max(excess, between_groups(data, residuals, len(fit.root)))

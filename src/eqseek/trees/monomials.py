@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,39 +22,52 @@ class Monomial(NamedTuple):
 
     @staticmethod
     def whole(coefficient: float, exponents: Array) -> Monomial:
-        return Monomial(coefficient, exponents, int(exponents % 2 @ 2 ** np.arange(len(exponents))))
+        odd = sum(int(exponent % 2) << j for j, exponent in enumerate(exponents.tolist()))
+        return Monomial(coefficient, exponents, odd)
 
 
 def monomial_values(exponents: Array, X: Array) -> Array:
     """One line of values for each line of whole exponents."""
-    signs = 1 - 2 * ((exponents @ (X.T < 0)) % 2)
-    return np.asarray(signs * np.exp(exponents @ np.log(np.abs(X.T) + 1e-300)))
+    sizes, is_negative = np.exp(exponents @ np.log(np.abs(X.T) + 1e-300)), X.T < 0
+    if not is_negative.any():
+        return np.asarray(sizes)
+    return np.where((exponents @ is_negative).astype(int) & 1, -sizes, sizes)
 
 
 def fit_plane(columns: Array, y: Array, weights: Array | float = 1.0) -> Array:
     """The slopes, then the intercept."""
-    design = np.vstack([columns.T, np.ones(len(y))]) * weights
+    design = np.concatenate([columns.T, np.ones((1, len(y)))]) * weights
     return np.asarray(np.linalg.lstsq(design.T, y * weights, rcond=None)[0])
 
 
 def fit_monomial(X: Array, y: Array, weights: Array | None = None) -> Monomial:
     """Fit the exponents in log space, and keep the signs of the columns that best give y's."""
     usable = np.isfinite(y) & (y != 0) & X.all(axis=1)
-    X, y, weights = X[usable], y[usable], (np.ones(len(y)) if weights is None else weights)[usable]
-    negative = (X < 0) @ (1 << np.arange(X.shape[1]))
-    masks = np.arange(1 << X.shape[1])
-    masks = masks[masks & ~np.bitwise_or.reduce(negative) == 0]
-    signs = 1 - 2.0 * (np.bitwise_count(masks[:, None] & negative) & 1)
-    agreement = signs @ (np.sign(y) * weights)
-    best = np.abs(agreement).argmax()
+    weights = np.ones(len(y)) if weights is None else weights
+    if not usable.all():
+        X, y, weights = X[usable], y[usable], weights[usable]
     solution = fit_plane(np.log(np.abs(X)), np.log(np.abs(y)), weights)
-    coefficient = np.copysign(np.exp(solution[-1]), agreement[best])
-    return Monomial(float(coefficient), solution[:-1], int(masks[best]))
+    odd, sign = _signs(X < 0, np.sign(y) * weights)
+    return Monomial(math.copysign(np.exp(solution[-1]), sign), solution[:-1], odd)
+
+
+def _signs(is_negative: Array, votes: Array) -> tuple[int, float]:
+    """A bit for each column whose sign to keep, and a number with the coefficient's sign."""
+    if not is_negative.any():
+        return 0, votes.sum()
+    negative = is_negative @ (1 << np.arange(is_negative.shape[1]))
+    masks = np.arange(1 << is_negative.shape[1])
+    masks = masks[masks & ~np.bitwise_or.reduce(negative) == 0]
+    agreement = (1 - 2.0 * (np.bitwise_count(masks[:, None] & negative) & 1)) @ votes
+    best = np.abs(agreement).argmax()
+    return int(masks[best]), agreement[best]
 
 
 def write_monomial(monomial: Monomial, frame: Frame) -> Formula:
     factors = [Formula.constant(monomial.coefficient)]
     for j, exponent in enumerate(monomial.exponents.tolist()):
+        if not (exponent or monomial.odd >> j & 1):
+            continue
         column, whole = Formula.variable(frame.columns[j]), round(exponent)
         size = Formula.apply("abs", column)
         factors += [Formula.apply("sign", column)] * (monomial.odd >> j & 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -32,7 +33,10 @@ LONG_TERMS, LONG_FITS = 9, 400  # longer trees are slow to fit, and seldom laws
 SMOOTHED_PRICE = 9.0  # of a unit of cost, in log-loss: this, over the table's rows
 SMOOTHED_LENGTH = 0.5  # what survives at the noise floor is short, and soon found
 SLACK = 3.0  # units of cost that rounding may save a tree, on smoothed data
+STRIDE = 30  # fits between looks for an exact one; and then, for making it simpler
 RIVALS, RIVAL_COST = 12, 5.0  # the most that a noisy episode hands over, and how far behind
+_SUMS = {CODES["+"], CODES["-"]}
+_ADDING = _SUMS | {row.code for row in OPERATORS if row.name.isalnum()}
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Episode:
     is_noisy: bool
     functions: Functions  # the user's own
     lift: Lift | None = None
+    is_brief: bool = False  # whether it hands over only its best tree: the front has shorter ones
 
     @staticmethod
     def begin(
@@ -91,11 +96,17 @@ class Episode:
     def is_exact(self) -> bool:
         return bool(self.population.entries["loss"].min() < self.space["exact"][0])
 
-    def evolved(self, seed: int, fits: int) -> Episode:
-        population = Population(*(array.copy() for array in self.population))
-        workspace, rng = make_bench(len(self.rows.data)), make_state(seed)
-        evolve(population, self.sketches, self.space, self.rows, workspace, rng, fits)
-        return replace(self, population=population)
+    def evolved(self, seed: int, most: int) -> tuple[Episode, int]:
+        """After at most so many fits, and their count. It pauses at a first exact fit."""
+        later = replace(self, population=Population(*(array.copy() for array in self.population)))
+        workspace, rng, work = make_bench(len(self.rows.data)), make_state(seed), 0
+        is_awaited = not self.is_exact
+        while fits := min(most - work, later.fits_left, max(STRIDE, work // 3)):  # gains prolong it
+            evolve(later.population, self.sketches, self.space, self.rows, workspace, rng, fits)
+            work += fits
+            if is_awaited and later.is_exact:
+                is_awaited, most = False, min(most, work + STRIDE)
+        return later, work
 
     def harvest(self) -> tuple[Formula, ...]:
         """The best tree of each number of terms, if it is new and fits better than shorter ones."""
@@ -104,6 +115,8 @@ class Episode:
         for k in scores.reshape(-1, CELL).argmin(axis=1) + np.arange(0, HELD, CELL):
             found += [k] * bool(entries["loss"][k] < least)
             least = min(least, entries["loss"][k])
+        if self.is_brief and not self.is_exact:
+            found = [int(scores.argmin())]
         if self.is_noisy and not self.fits_left:
             # A sample cannot tell close rivals apart, so they all go on to be judged on every row.
             close = np.flatnonzero(scores < scores.min() + RIVAL_COST * self.space["price"][0])
@@ -119,7 +132,6 @@ class Episode:
 
 def count_terms(formula: Formula) -> int:
     """About as many as its tree has: each sign, function and bracket adds one."""
-    ops = formula.nodes["op"]
-    sums = np.isin(ops, [CODES["+"], CODES["-"]])
-    functions = np.isin(ops, [row.code for row in OPERATORS if row.name.isalnum()])
-    return int(1 + sums.sum() + functions.sum() + np.sum(sums[:-1] & ~sums[1:] & ~functions[1:]))
+    ops = formula.ops
+    brackets = sum(op in _SUMS and after not in _ADDING for op, after in pairwise(ops))
+    return 1 + sum(op in _ADDING for op in ops) + brackets

@@ -5,11 +5,11 @@ from __future__ import annotations
 from eqseek.search.context import SearchContext
 from eqseek.search.evolution.episodes import Episode, count_terms
 from eqseek.search.strategies.fresh import FITS_PER_TERM, TERMS
-from eqseek.search.strategy import Opening, Strategy
+from eqseek.search.strategy import Opening, Sprint, Strategy
 
 
 class Refinement(Strategy):
-    SHARES = 0.8, 2, 1.5
+    SHARES, SPRINT = (0.8, 2, 1.5), Sprint(1, 300)
     SMOOTHED_SHARE, ROUGH_SHARE = 0.5, 0.8
 
     def open(self, context: SearchContext) -> Opening:

@@ -9,7 +9,7 @@ import numpy as np
 from eqseek.expression.formula import FREE, Formula
 from eqseek.fitting.gauss_newton import standard_errors
 from eqseek.search.context import SearchContext
-from eqseek.search.strategy import Opening, Strategy
+from eqseek.search.strategy import Opening, Sprint, Strategy
 from eqseek.selection.fit import Fit
 from eqseek.selection.proposer import Snapshot
 
@@ -19,7 +19,7 @@ EFFORT = 3000  # charged, since asking again soon would only repeat the answer
 
 
 class Ties(Strategy):
-    SHARES = 1, 2, 50
+    SHARES, SPRINT = (1, 2, 50), Sprint(1)
 
     def share(self, snapshot: Snapshot) -> float:
         return super().share(snapshot) * bool(_tied(snapshot.pick))

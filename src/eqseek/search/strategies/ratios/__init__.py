@@ -21,9 +21,11 @@ from eqseek.search.strategies.ratios.atoms import (
     HIGHEST_POWER,
     MIXED_ROWS,
     MIXED_SHARE,
+    MOST_ANGLES,
     SPARE_ROWS,
     draw_atoms,
     draw_costs,
+    likeliest_atoms,
     with_exponential,
 )
 from eqseek.search.strategies.ratios.relations import (
@@ -32,13 +34,18 @@ from eqseek.search.strategies.ratios.relations import (
     independent,
     products,
 )
-from eqseek.search.strategy import Opening, Strategy
+from eqseek.search.strategy import Opening, Sprint, Strategy
 from eqseek.selection.proposer import Snapshot
 
 LINES_PER_ATOM, MOST_LINES = (14, 30, 60), 330
-MOST_TERMS = 22
-CLOSE = 1e-3
-RATE_SHARE, RATE_EFFORT = 0.3, 300  # of attempts that first seek an exponential or a real power
+MOST_TERMS, LAW_TERMS = 22, 12
+CLOSE, EXACT = 1e-3, 1e-12  # relative errors: of a relation worth offering, and of a law
+RATE_SHARE, RATE_EFFORT = 0.3, 200  # of attempts that first seek an exponential or a real power
+FIRST_ATTEMPTS = (2, 3, 2, 1)  # in each first turn, by the number of columns: fewer are quicker
+EFFORT, VIEW_EFFORT, QR_WORK = 40.0, 15, 200_000  # the last is the arithmetic in a unit of effort
+ROOTS = {transforms.ROOT: 1.0, transforms.NEGATIVE_ROOT: 1.0}
+# Few targets lie within the range of these, so each is tried where it is quick.
+ANGLES, FEW_ATOMS = (transforms.ARCSINE, transforms.ARCCOSINE, transforms.ARCTANGENT), 5
 TRANSFORMS = {
     transforms.LOGARITHM: 3,
     transforms.ARCSINE: 1,
@@ -64,7 +71,7 @@ class _Dictionary(NamedTuple):
 
 
 class Ratios(Strategy):
-    SHARES = 1.3, 0.1, 0.5
+    SHARES, SPRINT = (1.3, 0.1, 0.5), Sprint(0.7)
     SMOOTHED_SHARE = 0.0
 
     def share(self, snapshot: Snapshot) -> float:
@@ -73,27 +80,55 @@ class Ratios(Strategy):
         return super().share(snapshot) / (1 - MIXED_SHARE * is_mixing)
 
     def open(self, context: SearchContext) -> Opening:
-        rng, operators, is_first = context.rng, context.problem.operators, not context.turn
-        atoms, effort = draw_atoms(context, is_first), 90
-        if not is_first and rng.random() < RATE_SHARE:
-            atoms, effort = with_exponential(context) or atoms, effort + RATE_EFFORT
-        count = min(
-            len(atoms) * (LINES_PER_ATOM[1] if is_first else rng.choice(LINES_PER_ATOM)), MOST_LINES
-        )
-        sample = context.some_rows(count * 5 // 4 + 20)
-        count = min(count, len(sample) - SPARE_ROWS)
-        dictionary = _dictionary(atoms, sample.X, draw_costs(len(atoms), is_first, rng), count)
-        if dictionary is None:
-            return Opening(effort=100)
-        root = transforms.draw_view(
-            {transforms.ROOT: 1, transforms.NEGATIVE_ROOT: 1}, sample.y, operators, rng
-        )
-        found: list[Formula] = []
-        for view in dict.fromkeys(
-            [transforms.PLAIN, root, transforms.draw_view(TRANSFORMS, sample.y, operators, rng)]
-        ):
-            found += map(view.wrap, _solve(dictionary, view.transform(sample.y)[0]))
-        return Opening(candidates=tuple(found), effort=effort + count**2 * len(sample) / 50_000)
+        found, effort, _ = find_ratios(context)
+        return Opening(candidates=found, effort=effort)
+
+
+class FoundRatios(NamedTuple):
+    formulas: tuple[Formula, ...]
+    effort: float
+    is_exact: bool  # whether any is
+
+
+def find_ratios(context: SearchContext) -> FoundRatios:
+    """The first turns go through the likeliest atoms in order. Later ones draw theirs."""
+    count = FIRST_ATTEMPTS[min(len(context.problem.columns), len(FIRST_ATTEMPTS)) - 1]
+    start = context.turn * count
+    due = likeliest_atoms(context)[start : start + count] if start < 2 + MOST_ANGLES else []
+    if not due:
+        has_rate = context.rng.random() < RATE_SHARE
+        atoms = (with_exponential(context) if has_rate else None) or draw_atoms(context)
+        found = _attempt(context, atoms, False)
+        return found._replace(effort=found.effort + RATE_EFFORT * has_rate)
+    formulas, effort = tuple[Formula, ...](), 0.0
+    for atoms in due:
+        found = _attempt(context, atoms, True)
+        formulas, effort = formulas + found.formulas, effort + found.effort
+        if found.is_exact:
+            return found._replace(effort=effort)
+    return FoundRatios(formulas, effort, False)
+
+
+def _attempt(context: SearchContext, atoms: list[Formula], is_plain: bool) -> FoundRatios:
+    rng, operators = context.rng, context.problem.operators
+    lines = LINES_PER_ATOM[1] if is_plain else rng.choice(LINES_PER_ATOM)
+    count = min(len(atoms) * lines, MOST_LINES)
+    sample = context.some_rows(count * 9 // 8 + 20)
+    count = min(count, len(sample) - SPARE_ROWS)
+    dictionary = _dictionary(atoms, sample.X, draw_costs(len(atoms), is_plain, rng), count)
+    if dictionary is None:
+        return FoundRatios((), EFFORT, False)
+    views = [transforms.draw_view(each, sample.y, operators, rng) for each in (ROOTS, TRANSFORMS)]
+    if is_plain and len(atoms) <= FEW_ATOMS:
+        views += [view for view in ANGLES if view.suits(sample.y, operators)]
+    formulas, effort, is_exact = list[Formula](), EFFORT, False
+    for view in dict.fromkeys([transforms.PLAIN, *views]):
+        effort += VIEW_EFFORT + count**2 * len(sample) / QR_WORK
+        found, is_exact = _solve(dictionary, view.transform(sample.y)[0])
+        formulas = [*([] if is_exact else formulas), *map(view.wrap, found)]
+        if is_exact:
+            break
+    return FoundRatios(tuple(formulas), effort, is_exact)
 
 
 def _dictionary(atoms: list[Formula], X: Array, costs: Array, count: int) -> _Dictionary | None:
@@ -111,28 +146,31 @@ def _dictionary(atoms: list[Formula], X: Array, costs: Array, count: int) -> _Di
     return _Dictionary(atoms, values, exponents[kept, :-1], exponents[kept, -1] > 0, vectors[kept])
 
 
-def _solve(dictionary: _Dictionary, target: Array) -> Iterator[Formula]:
+def _solve(dictionary: _Dictionary, target: Array) -> tuple[list[Formula], bool]:
+    """Writings of the first relation, and whether it is exact and short, as a law is."""
     with_target = dictionary.with_target
     vectors = np.where(with_target[:, None], dictionary.vectors * target, dictionary.vectors)
     relation = first_relation(vectors) if np.isfinite(vectors).all() else None
     if relation is None or len(relation[0]) > MOST_TERMS:
-        return
+        return [], False
     places, coefficients = relation
     below = with_target[places]
     if below.all() or not below.any():
-        return
+        return [], False
     coefficients = coefficients / coefficients[below][0]
     top, bottom = (
         coefficients[side] @ dictionary.vectors[places[side]] for side in (~below, below)
     )
-    if not np.quantile(np.abs(top / bottom + target), 0.9) < CLOSE * np.median(np.abs(target)):
-        return  # Q and P both nearly vanish
+    error = np.quantile(np.abs(top / bottom + target), 0.9) / np.median(np.abs(target))
+    if not error < CLOSE:  # Q and P both nearly vanish
+        return [], False
     above = dictionary.polynomial(places[~below], -coefficients[~below])
     denominator = dictionary.polynomial(places[below], coefficients[below])
-    yield Formula.apply("/", above, denominator.substitute({0: Formula.number(1)}))
+    found = [Formula.apply("/", above, denominator.substitute({0: Formula.number(1)}))]
     if below.sum() > 1 and (~below).sum() > 2:
         divisors = _factors(dictionary, places[below], coefficients[below])
-        yield from _partial_fractions(dictionary, places[~below], divisors, target)
+        found += _partial_fractions(dictionary, places[~below], divisors, target)
+    return found, bool(error < EXACT and len(places) <= LAW_TERMS)
 
 
 def _factors(

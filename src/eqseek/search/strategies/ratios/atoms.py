@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 import numpy as np
 
 from eqseek.expression.assembly import step, times
@@ -24,6 +26,8 @@ MIXED_SHARE, MIXED_ROWS = (
     201,
 )  # of the others, on a long table: with functions of several kinds
 RATE_LINES, PLAIN_ARGUMENTS = (8, 16, 24, 36), 50
+# The columns that the first turns try as angles. One in a known wave counts for so many bends.
+MOST_ANGLES, WAVE_WEIGHT = 3, 3
 PLAIN_REACH = 0.04
 FUNCTIONS = {
     "sin(u)": 0.55, "exp(u)": 0.07, "exp(-u)": 0.11, "log(u)": 0.1, "sqrt(u)": 0.1,
@@ -56,13 +60,31 @@ def _mixed(context: SearchContext, columns: list[int]) -> list[Formula]:
     return [part for part, line in zip(parts, lines, strict=True) if np.isfinite(line).all()]
 
 
-def draw_atoms(context: SearchContext, is_first: bool) -> list[Formula]:
-    """The columns, with some of them replaced or joined by functions."""
-    rng, problem = context.rng, context.problem
+def likeliest_atoms(context: SearchContext) -> list[list[Formula]]:
+    """The bare columns; with the closest formula's functions; and with each column as an angle.
+
+    The columns that good formulas bend most come first.
+    """
     columns = context.some_columns()
-    parts = _known_functions(context)
+    known = list(dict.fromkeys(plain_functions(context.known[-1:])))[:MOST_PARTS]
+    bends = Counter(columns)
+    for part in _known_functions(context):
+        bends.update(dict.fromkeys(part.columns, WAVE_WEIGHT if _is_wave(part) else 1))
+    angles = [j for j, _ in bends.most_common() if j in columns][:MOST_ANGLES]
+    choices = [[], known, *([Formula.apply("sin", Formula.variable(j))] for j in angles)]
+    sets = dict.fromkeys(tuple(_joined(context, columns, parts, True)) for parts in choices)
+    return list(map(list, sets))
+
+
+def _is_wave(part: Formula) -> bool:
+    return part.split()[0] in ("sin", "cos", "tan")
+
+
+def draw_atoms(context: SearchContext) -> list[Formula]:
+    """The columns, with some of them replaced or joined by functions."""
+    rng, columns, parts = context.rng, context.some_columns(), _known_functions(context)
     kind = rng.random()
-    if is_first or kind < PLAIN_SHARE:
+    if kind < PLAIN_SHARE:
         chosen = []
     elif len(context.data) >= MIXED_ROWS and rng.random() < MIXED_SHARE:
         chosen = _mixed(context, columns)
@@ -74,12 +96,18 @@ def draw_atoms(context: SearchContext, is_first: bool) -> list[Formula]:
         function = step(rng.choice(list(FUNCTIONS), p=list(FUNCTIONS.values())))
         some = np.unique(rng.choice(bent, rng.integers(1, MOST_PARTS + 1))).tolist()
         chosen = [function.compose(Formula.variable(j)) for j in some]
-    atoms = []
-    for part in chosen:
-        name, operands = part.split()
-        is_wave = name in ("sin", "cos", "tan")  # the pair of them spans every phase
+    return _joined(context, columns, chosen, False)
+
+
+def _joined(
+    context: SearchContext, columns: list[int], parts: list[Formula], is_lean: bool
+) -> list[Formula]:
+    """A root takes its column's place. So does a wave, often; or always, if `is_lean`."""
+    atoms, rng, problem = [], context.rng, context.problem
+    for part in parts:
+        (name, operands), is_wave = part.split(), _is_wave(part)  # a pair spans every phase
         atoms += [Formula.apply(f, *operands) for f in ("sin", "cos")] if is_wave else [part]
-        if name in ("sqrt", "**") or (is_wave and rng.random() < 0.6):
+        if name in ("sqrt", "**") or (is_wave and (is_lean or rng.random() < 0.6)):
             columns = [j for j in columns if j not in part.columns]
     atoms = [atom for atom in dict.fromkeys(atoms) if atom.operators <= problem.operators]
     return [*map(Formula.variable, columns), *atoms] or [Formula.number(1)]
@@ -87,9 +115,7 @@ def draw_atoms(context: SearchContext, is_first: bool) -> list[Formula]:
 
 def with_exponential(context: SearchContext) -> list[Formula] | None:
     """The columns, and an exponential of something that known formulas bend, if one fits."""
-    rng, problem = context.rng, context.problem
-    columns = context.some_columns()
-    parts = _known_functions(context)
+    rng, columns, parts = context.rng, context.some_columns(), _known_functions(context)
     bent = [j for part in parts for j in part.columns if j in columns] + columns
     texts = rng.choice(list(ARGUMENTS), PLAIN_ARGUMENTS, p=list(ARGUMENTS.values())).tolist()
     pairs = rng.choice(bent, (PLAIN_ARGUMENTS, 2)).tolist()
@@ -97,7 +123,8 @@ def with_exponential(context: SearchContext) -> list[Formula] | None:
         step(text if j != k or "v" not in text else "u").compose(*map(Formula.variable, (j, k)))
         for text, (j, k) in zip(texts, pairs, strict=True)
     ))  # fmt: skip
-    arguments = [each for each in arguments if {"exp", *each.operators} <= problem.operators]
+    operators = context.problem.operators
+    arguments = [each for each in arguments if {"exp", *each.operators} <= operators]
     is_plain, count = len(columns) > 1 and rng.random() < 0.4, rng.choice(RATE_LINES)
     columns = [j for j in columns if j != pairs[0][0] or rng.random() < (0.7 if is_plain else 0.25)]
     atoms = list(map(Formula.variable, columns))

@@ -14,22 +14,25 @@ GRID, REFINEMENTS = 18, 9
 FOUND = 1e-4  # of the mismatch at a typical rate
 
 
-def _mismatch(vectors: Array, y: Array) -> float:
-    """The squared sine of the least angle between some polynomials and y times them."""
+def _mismatches(fixed: Array, degrees: Array, arguments: Array, y: Array) -> Array:
+    """For each argument u: the squared sine of the least angle from polynomials to y times them.
+
+    Their terms are the `fixed` lines, each times exp(-u) to its degree.
+    """
+    vectors = fixed * np.exp(-degrees[:, None] * arguments[:, None])
     both = np.array([vectors, vectors * y])
-    both /= np.abs(both).mean(axis=2, keepdims=True) + 1e-300
-    both /= np.abs(both).max(axis=(0, 1))
-    if not np.isfinite(both).all():
-        return 1.0
-    plain, scaled = np.linalg.qr(both.transpose(0, 2, 1))[0]
-    return float(np.linalg.svd(scaled - plain @ (plain.T @ scaled), compute_uv=False)[-1] ** 2)
+    both /= np.abs(both).mean(axis=3, keepdims=True) + 1e-300
+    both /= np.abs(both).max(axis=(0, 2), keepdims=True)
+    is_usable, found = np.isfinite(both).all(axis=(0, 2, 3)), np.ones(len(arguments))
+    plain, scaled = np.linalg.qr(both[:, is_usable].mT)[0]
+    found[is_usable] = np.linalg.svd(scaled - plain @ (plain.mT @ scaled), compute_uv=False)[:, -1]
+    return found**2
 
 
 def find_plain_rate(atoms: Array, exponents: Array, arguments: Array, y: Array) -> int | None:
     """Which argument, if any, needs no rate but one. That is far quicker to try than every rate."""
-    fixed = products(atoms, exponents[:, :-1])
-    misses = [_mismatch(fixed * np.exp(-np.outer(exponents[:, -1], u)), y) for u in arguments]
-    return int(np.argmin(misses)) if min(misses) < FOUND**2 * np.median(misses) else None
+    misses = _mismatches(products(atoms, exponents[:, :-1]), exponents[:, -1], arguments, y)
+    return int(misses.argmin()) if misses.min() < FOUND**2 * np.median(misses) else None
 
 
 def find_rate(atoms: Array, exponents: Array, u: Array, y: Array) -> float | None:
@@ -37,10 +40,10 @@ def find_rate(atoms: Array, exponents: Array, u: Array, y: Array) -> float | Non
     z, fixed = (u - u.min()) / np.ptp(u), products(atoms, exponents[:, :-1])
 
     def mismatch(span: float) -> float:
-        return _mismatch(fixed * np.exp(-np.exp(span) * np.outer(exponents[:, -1], z)), y)
+        return float(_mismatches(fixed, exponents[:, -1], np.exp(span) * z[None], y)[0])
 
     spans = np.linspace(SPANS[0], SPANS[1], GRID)
-    logs = np.log([mismatch(span) + 1e-40 for span in spans])
+    logs = np.log(_mismatches(fixed, exponents[:, -1], np.outer(np.exp(spans), z), y) + 1e-40)
     k = 1 + int(np.diff(logs, 2).argmax())  # the sharpest dip, since the mismatch also drifts
     span, least = _descend(
         mismatch, list(zip(np.exp(logs[k - 1 : k + 2]), spans[k - 1 :], strict=False))

@@ -18,11 +18,14 @@ SIGNIFICANCE = 10.0  # times the residual: what a needed line's loss would add
 def cheapest_products(costs: Array, count: int) -> Array:
     """The `count` cheapest lines of exponents, given each atom's cost at each exponent."""
     width = costs.shape[1]
-    exponents, totals = np.zeros((1, 0), int), np.zeros(1)
-    for own in costs:
+    exponents, totals, count = np.zeros((1, len(costs)), int), np.zeros(1), max(count, 1)
+    for atom, own in enumerate(costs):
         sums = (totals[:, None] + own).ravel()
-        kept = np.argsort(sums, kind="stable")[: np.clip(count, 1, np.isfinite(sums).sum())]
-        exponents, totals = np.column_stack([exponents[kept // width], kept % width]), sums[kept]
+        bar = np.partition(sums, count)[count] if count < len(sums) else np.inf
+        near = ((sums <= bar) & (sums < np.inf)).nonzero()[0]  # sorting them all is slow
+        kept = near[np.argsort(sums[near], kind="stable")[:count]]
+        exponents, totals = exponents[kept // width], sums[kept]
+        exponents[:, atom] = kept % width
     return exponents
 
 
@@ -30,7 +33,7 @@ def products(atoms: Array, exponents: Array) -> Array:
     """One line of values for each line of exponents."""
     vectors = np.ones((len(exponents), atoms.shape[1]))
     for atom, own in zip(atoms, exponents.T, strict=False):
-        vectors *= np.vander(atom, own.max() + 1, increasing=True).T[own]
+        vectors *= np.vander(atom, own.max() + 1, increasing=True).T.copy()[own]
     return vectors
 
 

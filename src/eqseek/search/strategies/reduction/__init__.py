@@ -16,12 +16,11 @@ from eqseek.search import transforms
 from eqseek.search.context import SearchContext
 from eqseek.search.strategies.fresh import Fresh
 from eqseek.search.strategies.guide import Guide
-from eqseek.search.strategies.ratios import Ratios
+from eqseek.search.strategies.ratios import FoundRatios, find_ratios
 from eqseek.search.strategies.reduction.separability import cut, plain_terms, separate
 from eqseek.search.strategies.reduction.symmetry import Inputs, find_inputs
 from eqseek.search.strategies.sparse import Sparse
-from eqseek.search.strategies.terms import SHORT_ROWS, Terms
-from eqseek.search.strategy import Opening, Strategy
+from eqseek.search.strategy import Opening, Sprint, Strategy
 from eqseek.search.subexpressions import plainer
 from eqseek.selection.proposer import Snapshot
 from eqseek.trees.tree import WIDTH
@@ -41,8 +40,6 @@ REMAINDER_SHARE, REMAINDER_ROWS, SMALL = 0.4, 100, 0.1
 TRANSFORMS = {
     transforms.LOGARITHM: 2,
     transforms.NEGATIVE_LOGARITHM: 1,
-    transforms.Transform("log(1 + u)", "exp(u) - 1"): 1,
-    transforms.Transform("-log(1 - u)", "1 - exp(-u)"): 1,
     transforms.ROOT: 1,
     transforms.SQUARE: 0.5,
     transforms.ARCSINE: 1,
@@ -50,11 +47,10 @@ TRANSFORMS = {
     transforms.ARCTANGENT: 0.5,
 }
 # Who searches a smaller problem of one input, and of more.
-SOLVERS: dict[type[Strategy | Terms], tuple[float, float]] = {
+SOLVERS: dict[type[Strategy], tuple[float, float]] = {
     Guide: (0.7, 0.6),
     Sparse: (0.12, 0.3),
     Fresh: (0.13, 0.35),
-    Terms: (0.2, 0.25),
 }
 
 
@@ -69,7 +65,7 @@ class _Question(NamedTuple):
 
 
 class Reduction(Strategy):
-    SHARES = 5, 3, 2
+    SHARES, SPRINT = (5, 3, 2), Sprint(5, 100)
     SMOOTHED_SHARE, ROUGH_SHARE = 1.0, 0.0
 
     def share(self, snapshot: Snapshot) -> float:
@@ -82,24 +78,27 @@ class Reduction(Strategy):
     def open(self, context: SearchContext) -> Opening:
         sample = context.some_rows(ROWS)
         for attempt in range(1, ATTEMPTS + 1):
-            question = _ask(context, sample)
+            question = _ask(context, sample, is_first=not context.turn and attempt == 1)
             if inputs := _fewer_inputs(context, sample, question):
                 opening = _search(context, sample, question, inputs)
                 return opening._replace(effort=opening.effort + attempt * ATTEMPT_EFFORT)
         return Opening(effort=2 * ATTEMPTS * ATTEMPT_EFFORT)  # so that it is not soon asked again
 
 
-def _ask(context: SearchContext, sample: Dataset) -> _Question:
+def _ask(context: SearchContext, sample: Dataset, is_first: bool) -> _Question:
+    """The first is put to a polynomial, whose slopes are truer than an early formula's."""
     rng, (X, y) = context.rng, (sample.X, sample.y)
     hole, errors = Formula.variable(X.shape[1]), context.noise.deviations(sample, y)
     closest = [formula for formula in context.known[-CLOSEST:] if formula.columns]
-    kind, surround = rng.random(), hole
-    if large := _large_terms(context, sample):
+    # At first no formula is right enough in part for a cut.
+    kind, surround = rng.random() * (1 - CUT_SHARE * context.is_sprint), hole
+    if large := None if is_first else _large_terms(context, sample):
         surround, y = Formula.apply("+", large, hole), y - evaluate(large, X)
-    if large or not closest or kind < SURFACE_SHARE:
+    if is_first or large or not closest or kind < SURFACE_SHARE:
         columns = context.some_columns()
         slopes = np.zeros(X.T.shape)
-        values, slopes[columns] = fit_surface(X[:, columns], y, 1 / errors, rng.random() < 0.75)
+        has_logs = is_first or rng.random() < 0.75
+        values, slopes[columns] = fit_surface(X[:, columns], y, 1 / errors, has_logs)
         return _Question(surround, y, errors, values, slopes)
     formula = closest[rng.integers(len(closest))]
     if kind > 1 - CUT_SHARE:
@@ -147,7 +146,7 @@ def _fewer_inputs(context: SearchContext, sample: Dataset, question: _Question) 
     else:
         vectors = sample.X[rows], values[rows], slopes[:, rows], target[rows], 1 / errors[rows]
         inputs = find_inputs(*vectors, rng)
-    is_smaller = is_part or len(inputs.formulas) < len(context.problem.columns)
+    is_smaller = is_part or 0 < len(inputs.formulas) < len(context.problem.columns)
     return inputs if is_smaller and len(inputs.formulas) <= WIDTH else None
 
 
@@ -164,14 +163,20 @@ def _search(
     if usable.mean() < USABLE_SHARE or not np.ptp(X[usable], axis=0).all() or not y[usable].any():
         return Opening()
     smaller = context.reduced(replace(sample, X=X, y=y, sigma=errors).take(usable))
-    is_able = {Guide: context.problem.original.guide, Terms: len(context.data) > SHORT_ROWS}
-    shares = [pair[len(inputs.formulas) > 1] * is_able.get(k, 1) for k, pair in SOLVERS.items()]
+    first = replace(smaller, turn=0 if context.is_sprint else int(context.rng.integers(3)))
+    found, more, is_exact = FoundRatios((), 0, False) if context.is_noisy else find_ratios(first)
+    if is_exact and context.is_sprint:
+        return Opening(None, tuple(map(lift, found)), more)
+    shares = [
+        pair[len(inputs.formulas) > 1] * (solver is not Guide or context.problem.original.guide)
+        for solver, pair in SOLVERS.items()
+    ]
     solver = list(SOLVERS)[context.rng.choice(len(SOLVERS), p=np.divide(shares, sum(shares)))]
-    episode, sums, effort = solver(smaller.problem).open(smaller)
-    first = replace(smaller, turn=int(context.rng.integers(2)))
-    _, found, more = Opening() if context.is_noisy else Ratios(smaller.problem).open(first)
+    if context.is_sprint and not context.turn:
+        solver, smaller = Sparse if len(inputs.formulas) > 1 else Fresh, first
+    episode, _, effort = solver(smaller.problem).open(smaller)
     return Opening(
         episode and replace(episode, lift=lift, length=int(BREVITY * episode.length)),
-        tuple(map(lift, (*sums, *found))),
+        tuple(map(lift, found)),
         effort + more,
     )

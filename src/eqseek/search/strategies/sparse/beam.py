@@ -41,7 +41,7 @@ def pursue(
         losses = np.sum(left**2, axis=1) + EXACT
         order = np.argsort(losses * paid[parents] * prices[vectors])
         # Sets with the same loss say the same thing in other words.
-        firsts = np.unique(np.round(np.log(losses[order]), 3), return_index=True)[1]
+        firsts = np.unique(np.rint(1000 * np.log(losses[order])), return_index=True)[1]
         kept = order[np.sort(firsts)[:BEAM]]
         parents, vectors, residuals = parents[kept], vectors[kept], left[kept]
         sets, paid = np.column_stack([sets[parents], vectors]), paid[parents] * prices[vectors]
@@ -49,24 +49,30 @@ def pursue(
         found.append(sets.tolist())
         if losses[kept[0]] < 2 * EXACT or len(found) == depth:
             break
-        novelty = novelty[parents] - np.square(new[kept].astype(np.float32) @ table.T)
+        novelty = novelty[parents] - _squared_products(new[kept], table)
     return found
 
 
 def _normalise(table: Array, free: Array) -> None:
     """Make each line a unit vector at right angles to `free`, or else zero."""
-    before = np.einsum("kr,kr->k", table, table)
-    table[~np.isfinite(before)] = 0
-    table -= (table @ free.T) @ free
+    along = table @ free.T
+    table -= along @ free
     after = np.einsum("kr,kr->k", table, table)
-    table *= np.where(after > 1e-9 * before + 1e-30, after**-0.5, 0)[:, None]
+    is_usable = (after > 1e-9 * np.einsum("kr,kr->k", along, along) + 1e-30) & (after < np.inf)
+    table /= np.sqrt(after)[:, None]
+    table[~is_usable] = 0
+
+
+def _squared_products(vectors: Array, table: Array) -> Array:
+    products = vectors.astype(np.float32) @ table.T
+    return np.asarray(np.square(products, out=products))
 
 
 def _extensions(
     table: Array, prices: Array, residuals: Array, novelty: Array
 ) -> tuple[Array, Array]:
     """Promising pairs of a set and a further line."""
-    scores = np.square(residuals.astype(np.float32) @ table.T)
+    scores = _squared_products(residuals, table)
     scores /= np.maximum(novelty, INDEPENDENCE)
     squares = np.sum(residuals**2, axis=1, keepdims=True).astype(np.float32)
     np.subtract(squares * np.float32(1.001), scores, out=scores)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,21 +25,27 @@ NEAR_ROUND = 0.12  # an exponent this close to a round number is taken to be it
 NEGLIGIBLE = 1e-6  # an offset, against the target
 
 
+class Guess(NamedTuple):
+    is_exact: bool
+    write: Callable[[], Formula]  # which is dear, and needless once another is exact
+
+
 def sums(
-    pool: Pool, terms: Ranking, goal: WeightedTarget, rng: np.random.Generator
-) -> Iterator[Formula]:
-    """A constant plus multiples of terms."""
-    table = pool.values(terms)
-    table /= np.abs(table[:, :4]).sum(axis=1, keepdims=True) + 1e-300  # into float32's range
-    for chosen in select(table, np.arange(1, len(terms) + 1), goal, SUMS, rng):
-        *coefficients, offset = goal.coefficients(pool.values(terms[chosen]))
-        summands = [
-            times(value, pool.formula(place))
-            for value, place in zip(coefficients, terms[chosen], strict=True)
-        ]
+    pool: Pool, terms: Ranking, goal: WeightedTarget, share: float, rng: np.random.Generator
+) -> list[Guess]:
+    """A constant plus multiples of terms. It makes this `share` of the usual guesses."""
+
+    def write(places: Ranking) -> Formula:
+        *coefficients, offset = goal.coefficients(pool.values(places))
+        summands = [times(c, pool.formula(k)) for c, k in zip(coefficients, places, strict=True)]
         if abs(offset) > NEGLIGIBLE * np.median(np.abs(goal.target)):
             summands.append(Formula.constant(offset))
-        yield total(summands)
+        return total(summands)
+
+    table = pool.weighted(goal.weights, ("u", terms))
+    table /= np.sqrt(np.einsum("kr,kr->k", table, table))[:, None] + 1e-300  # into float32's range
+    choices = select(table, np.arange(1, len(terms) + 1), goal, _thinned(SUMS, share), rng)
+    return [Guess(is_exact, partial(write, terms[lines])) for lines, is_exact in choices]
 
 
 def products(
@@ -46,16 +55,12 @@ def products(
     frame: Frame,
     X: Array,
     goal: WeightedTarget,
+    share: float,
     rng: np.random.Generator,
-) -> Iterator[Formula]:
+) -> list[Guess]:
     """A monomial in the frame's columns X, times powers of brackets and exponentials of terms."""
-    places = np.concatenate([brackets, terms])
-    ranks = 1 + np.concatenate(
-        [np.arange(len(brackets)), np.arange(len(terms)) / EXPONENTIAL_SHARE]
-    )
-    table = np.concatenate([pool.values(brackets, "log(abs(u))"), pool.values(terms)])
-    logs = replace(goal, target=np.log(np.abs(goal.target)))
-    for chosen in select(table, ranks, logs, PRODUCTS, rng):
+
+    def write(chosen: list[int]) -> Formula:
         values, is_bracket = pool.values(places[chosen]), np.array(chosen) < len(brackets)
         powers = logs.coefficients(np.where(is_bracket[:, None], np.log(np.abs(values)), values))
         factors, rest = [], goal.target
@@ -64,8 +69,20 @@ def products(
             factor, line = make(pool.formula(place), values[k], powers[k])
             factors.append(factor)
             rest = rest / line
-        monomial = write_monomial(fit_monomial(X, rest, goal.weights), frame)
-        yield product([monomial, *factors])
+        return product([write_monomial(fit_monomial(X, rest, goal.weights), frame), *factors])
+
+    places = np.concatenate([brackets, terms])
+    ranks = 1 + np.concatenate(
+        [np.arange(len(brackets)), np.arange(len(terms)) / EXPONENTIAL_SHARE]
+    )
+    table = pool.weighted(goal.weights, ("log(abs(u))", brackets), ("u", terms))
+    logs = replace(goal, target=np.log(np.abs(goal.target)))
+    choices = select(table, ranks, logs, _thinned(PRODUCTS, share), rng)
+    return [Guess(is_exact, partial(write, lines)) for lines, is_exact in choices]
+
+
+def _thinned(counts: tuple[int, ...], share: float) -> tuple[int, ...]:
+    return tuple(math.ceil(share * count) for count in counts)
 
 
 def _exponential(term: Formula, values: Array, scale: float) -> tuple[Formula, Array]:

@@ -33,9 +33,9 @@ def _choose(pool: Pool, count: float, *rules: Rule) -> Ranking:
     return pool.distinct(merge(*made))
 
 
-def grow(pool: Pool, leaves: Leaves, count: int) -> tuple[Ranking, Ranking]:
-    """About `count` terms and as many brackets."""
-    columns, monomials, parts = leaves
+def grow(pool: Pool, leaves: Leaves) -> tuple[Ranking, Ranking]:
+    """The terms, and the brackets."""
+    (columns, monomials, parts), count = leaves, pool.count
     pairs = _choose(
         pool, 400,
         (2, "u - v", columns, columns), (1, "u + v", columns, columns), (0.5, "1 - u", columns),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from itertools import combinations, product
@@ -32,12 +33,12 @@ class Leaves(NamedTuple):
 @cache
 def _small_monomials(width: int) -> tuple[Array, Array]:
     vectors, costs = [], []
-    for count in range(1, MOST_COLUMNS + 1):
+    for count in range(1, min(MOST_COLUMNS, width) + 1):
+        used = np.eye(width)[list(combinations(range(width), count))]
         for exponents in product(EXPONENT_COSTS, repeat=count):
-            for used in combinations(range(width), count):
-                vectors.append(np.bincount(used, exponents, width))
-                costs.append(sum(EXPONENT_COSTS[exponent] for exponent in exponents))
-    return np.array(vectors), np.array(costs)
+            vectors.append(np.array(exponents) @ used)
+            costs += [sum(map(EXPONENT_COSTS.__getitem__, exponents))] * len(used)
+    return np.concatenate(vectors), np.array(costs)
 
 
 def plant(
@@ -55,11 +56,12 @@ def plant(
     column_costs = np.log(2 * uses.sum() / uses) + JITTER * rng.gumbel(size=width)
     vectors, costs = _small_monomials(width)
     costs = costs + (vectors != 0) @ column_costs + JITTER * rng.gumbel(size=len(costs))
-    bent, first, counts = np.unique(bent, axis=0, return_index=True, return_counts=True)
-    bent = bent[np.lexsort([first, -counts])]
+    commonest = Counter(map(tuple, bent.tolist())).most_common()
+    bent = np.array([vector for vector, _ in commonest]).reshape(-1, width)
     vectors = np.concatenate([bent, vectors[np.argsort(costs)[:MONOMIALS]]])
     vectors = vectors[merge((1, np.arange(len(bent))), (3, np.arange(len(bent), len(vectors))))]
     values = monomial_values(vectors, X)
+    largest = np.abs(values).max(axis=1)
 
     def scaled(scales: Array) -> Ranking:
         return pool.add(
@@ -68,7 +70,7 @@ def plant(
         )
 
     def rescaled() -> Ranking:
-        return scaled(np.exp(rng.uniform(*RESCALINGS, len(vectors))) / np.abs(values).max(axis=1))
+        return scaled(np.exp(rng.uniform(*RESCALINGS, len(vectors))) / largest)
 
     monomials = merge((3, scaled(np.ones(len(vectors)))), (1, rescaled()), (0.3, rescaled()))
     order = np.argsort(column_costs)

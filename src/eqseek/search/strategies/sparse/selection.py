@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,10 +28,16 @@ class WeightedTarget:
 
     def coefficients(self, vectors: Array) -> Array:
         """The least-squares coefficients of these lines, then of the base."""
-        design = np.nan_to_num(np.vstack([vectors, self.base]) * self.weights, posinf=0, neginf=0)
+        design = np.concatenate([vectors, self.base]) * self.weights
+        design[~np.isfinite(design)] = 0
         sizes = np.abs(design).max(axis=1) + 1e-300
         solution = np.linalg.lstsq(design.T / sizes, self.target * self.weights, rcond=None)[0]
         return np.asarray(solution / sizes)
+
+
+class Choice(NamedTuple):
+    lines: list[int]
+    is_exact: bool
 
 
 def select(
@@ -39,16 +46,22 @@ def select(
     goal: WeightedTarget,
     kept: tuple[int, ...],
     rng: np.random.Generator,
-) -> list[list[int]]:
-    """An exact set, if one turns up; else `kept[n]` close sets of n + 1 lines. Spoils `table`."""
-    table *= goal.weights
+) -> list[Choice]:
+    """An exact set, if one turns up; else `kept[n]` close sets of n + 1 lines.
+
+    The lines of `table` already have the goal's weights.
+    """
     base, target = goal.base * goal.weights, goal.target * goal.weights
     prices = (ranks + EQUALS) ** (np.exp(rng.uniform(*np.log(RANK_PRICES))) / len(target))
     by_size = pursue(table.astype(np.float32), prices.astype(np.float32), base, target, len(kept))
-    likeliest = np.flatnonzero(ranks <= 10 * max(LIKELY))
-    for count in LIKELY if by_size else ():
+    if not by_size:
+        return []
+    likeliest, attempts = np.flatnonzero(ranks <= 10 * max(LIKELY)), []
+    for count in LIKELY:
         order = np.argsort(np.log(ranks[likeliest]) + rng.normal(0, SHUFFLE, len(likeliest)))
         greedy = by_size[-1][rng.integers(len(by_size[-1]))] if count else []
-        if exact := collide(table, base, target, [*greedy, *likeliest[order[:count]]], rng):
-            return [exact, *by_size[0][: kept[0]]]
-    return [chosen for sets, count in zip(by_size, kept, strict=False) for chosen in sets[:count]]
+        attempts.append([*greedy, *likeliest[order[:count]]])
+    if exact := collide(table, base, target, attempts, rng):
+        return [Choice(exact, True), Choice(by_size[0][0], False)]
+    close = (lines for sets, count in zip(by_size, kept, strict=False) for lines in sets[:count])
+    return [Choice(lines, False) for lines in close]

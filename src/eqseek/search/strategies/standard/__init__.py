@@ -16,9 +16,9 @@ from eqseek.catalogue.starts import Starter
 from eqseek.catalogue.waves import with_usual_phases
 from eqseek.expression.formula import Formula
 from eqseek.objectives import objectives_for
-from eqseek.search.context import PreparedProblem
+from eqseek.search.context import SPRINT_WORK, PreparedProblem
 from eqseek.search.strategies.standard.moves import FAMILIES, Moves
-from eqseek.search.strategy import SCREENING_EFFORT, SOLO_WORK
+from eqseek.search.strategy import SCREENING_EFFORT
 from eqseek.selection.proposer import Proposal, Snapshot, Task
 from eqseek.selection.scorer import Scorer
 
@@ -78,7 +78,7 @@ class Standard:
     def share(self, snapshot: Snapshot) -> float:
         """Clean laws, which tend to come in longer tables, are usually found before it begins."""
         data = self.problem.data
-        is_due = snapshot.evaluations >= (SOLO_WORK if len(data) <= ROWS else LONG_TABLE_WORK)
+        is_due = snapshot.evaluations >= (SPRINT_WORK if len(data) <= ROWS else LONG_TABLE_WORK)
         if self._room == WIDE_MODELS and snapshot.verdict == "approximate":
             is_due = snapshot.evaluations >= LAW_WORK
         is_wanted = data.rules.catalogue and len(self.problem.columns) > 0
