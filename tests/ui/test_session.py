@@ -21,7 +21,6 @@ from eqseek.ui.state import downloads
 from eqseek.ui.state.advice import advise
 from eqseek.ui.state.answer import Choice
 from eqseek.ui.state.examples import EXAMPLES
-from eqseek.ui.state.live import live
 from eqseek.ui.state.options import groups
 from eqseek.ui.state.pictures import typeset_lines
 from eqseek.ui.state.run import LiveRun
@@ -89,6 +88,7 @@ def test_it_gives_what_the_commands_give(case, session, capsys):
         setup.set_role(place, role)
     assert session.preview().result().plot(None).series
     answer, pick = found(session), Choice()
+    assert session.frames.latest.front.candidates and "Traceback" not in capsys.readouterr().err
     for each in downloads.files(answer, pick, None):
         if each.label != "Report":
             each.write(Path(each.name))
@@ -152,7 +152,7 @@ def test_stop_keeps_the_result_and_a_longer_search_goes_on_from_it(session, monk
 
     def stop_at_once(run, progress):
         observe(run, progress)
-        frames.append(live(run, progress))
+        frames.append(session.frames.latest)
         session.stop()
 
     monkeypatch.setattr(LiveRun, "observe", stop_at_once)

@@ -9,8 +9,8 @@ from eqseek.report.images import typeset
 
 LINE = 62  # printed letters, roughly. Longer lines would be scaled down until they were unreadable
 _TOKEN = re.compile(r"\\left|\\right|\\begin|\\end|\\.|[{}]| [+-] ")
-_TIMES_FUNCTION = re.compile(
-    r"(?<=[\w})]) (?=\\(?:exp|ln|log|a?r?c?(?:sin|cos|tan)|min|max|operator))"
+_TIMES_WORD = re.compile(
+    r"(?<=[\w})\]]) (?=\\(?:exp|ln|log|a?r?c?(?:sin|cos|tan)|min|max|operator|text))"
 )
 _UNPRINTED = re.compile(r"\\[a-zA-Z]+|[{}^_ ,\\]")
 
@@ -23,7 +23,7 @@ def typeset_lines(equations: Sequence[str]) -> list[str]:
 
 def _lines(equation: str) -> Iterator[str]:
     line = ""
-    for term in _terms(_TIMES_FUNCTION.sub(r" \\, ", equation)):  # Matplotlib leaves no gap
+    for term in _terms(_TIMES_WORD.sub(r" \\, ", equation)):  # Matplotlib leaves no gap
         if line and len(_UNPRINTED.sub("", line + term)) > LINE:
             yield line
             line = r"\qquad{}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -49,7 +49,8 @@ class Launch:
 
 
 class LiveRun:
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, listener: Callable[[LiveRun], None]) -> None:
+        self._listener = listener
         self.launch, self.stop = launch, threading.Event()
         self.progress: Progress | SystemProgress | None = None
         self.began: float | None = None  # until its turn comes, after the kernels have loaded
@@ -59,6 +60,7 @@ class LiveRun:
         if isinstance(progress, SystemProgress):
             self.systems = self.systems | {progress.system.size: progress}
         self.progress = progress
+        self._listener(self)
 
     def complete(self) -> Any:
         """The result. The rows must have been read."""

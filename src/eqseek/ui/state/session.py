@@ -24,6 +24,7 @@ from eqseek.ui.state.examples import Example
 from eqseek.ui.state.formula_answer import FormulaAnswer
 from eqseek.ui.state.kernels import Kernels
 from eqseek.ui.state.lanes import Lane, guarded, noting, outcome
+from eqseek.ui.state.live import Frames
 from eqseek.ui.state.preview import Preview, launch_of, preview_of, reading_of
 from eqseek.ui.state.run import Launch, LiveRun
 from eqseek.ui.state.setup import GROUPS, Setup
@@ -64,6 +65,7 @@ class Session:
         self.setup: Setup | None = None
         self.loading: str | None = None  # the name of a file that is being read
         self.run: LiveRun | None = None
+        self.frames = Frames()  # of that run
         self.answers: list[Answer] = []
         self.answer: Answer | None = None
         self.failure: Failure | None = None
@@ -152,7 +154,8 @@ class Session:
         """One run at a time. If it fails, the user is back where they were."""
         if self.run:
             return None
-        run, screen = LiveRun(launch), self.view.screen
+        self.frames = Frames()
+        run, screen = LiveRun(launch, self.frames), self.view.screen
         self.run, self.failure, self.view.screen = run, None, "results"
 
         def complete() -> None:

@@ -23,7 +23,6 @@ from eqseek.ui.views.messages import message
 
 TASKS = {"formula": "Formula", "classes": "Classes", "dynamics": "Time course"}
 NAMED, MOST_NOTES = 5, 6
-BESIDE = 6  # columns, that leave room for the plot beside them on a laptop
 
 
 def screen(tab: Tab, setup: Setup) -> None:
@@ -39,7 +38,7 @@ def screen(tab: Tab, setup: Setup) -> None:
             lambda: tab.view.kept.get("options") and setup.task, partial(options.panel, tab, setup)
         )
     tab.section(preview, partial(_notes, tab, setup))
-    with tag("div", classes="table-and-plot" + " beside" * (len(setup.roles) <= BESIDE)):
+    with tag("div", classes="table-and-plot"):
         with card(classes="cells"):
             grid.show(tab, setup, preview)
         with card(classes="preview"):

@@ -57,7 +57,7 @@ def headline(tab: Tab, answer: Answer, choice: Choice) -> None:
             copy_button("Copy as text", "\n".join(words.lines), "quiet")
         _typeset(tab, "maths", words.maths, words.lines)
         if own := words.tabulated:
-            names = ", ".join(own)
+            names = ", ".join(f"“{name}”" for name in own)
             hint(f"For the values of {names} by group or level, see Constants.").classes("centred")
         _verdict(answer, choice, words)
         for caution in words.cautions:

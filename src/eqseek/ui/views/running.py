@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import time
-from concurrent.futures import Future
 from functools import partial
 
 from nicegui import ui
 
 from eqseek.ui.state.answer import Choice, Contenders
-from eqseek.ui.state.lanes import outcome
-from eqseek.ui.state.live import Live, change_in, live
+from eqseek.ui.state.live import Live
 from eqseek.ui.state.plots import Plot
 from eqseek.ui.state.run import LiveRun
 from eqseek.ui.views import charts
 from eqseek.ui.views.elements import button, card, hint, row, tag, with_props
 from eqseek.ui.views.following import Tab
 
-FRAME_SECONDS = 0.3  # making a frame holds the GIL, which the search's threads need too
 LISTED = 6
 
 
@@ -49,23 +45,7 @@ def screen(tab: Tab, run: LiveRun) -> None:
                         tag("span", each.score)
                     tag("code", each.text)
 
-    tab.follow(best, _Frames(tab, run).latest, show)
-
-
-class _Frames:
-    def __init__(self, tab: Tab, run: LiveRun) -> None:
-        self._lane, self._run, self._due = tab.session.drawing, run, 0.0
-        self._making: Future[Live] | None = None
-        self._shown: Live | None = None
-
-    def latest(self) -> Live | None:
-        progress, making = self._run.progress, self._making
-        self._shown = outcome(making) or self._shown
-        if progress and time.monotonic() >= self._due and (making is None or making.done()):
-            key, task = (self._run, change_in(progress)), partial(live, self._run, progress)
-            self._making = self._lane.ask("live", key, task)
-            self._due = time.monotonic() + FRAME_SECONDS
-        return self._shown
+    tab.follow(best, lambda: tab.session.frames.latest, show)
 
 
 def _status(tab: Tab, run: LiveRun) -> tuple[str, str]:
