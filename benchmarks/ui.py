@@ -53,8 +53,8 @@ def served(**environment: str) -> Iterator[Page]:
                 program = shutil.which("chromium")
                 browser = driver.chromium.launch(executable_path=program, args=["--disable-gpu"])
                 page = browser.new_page()
-                page.set_default_timeout(300_000)
-                page.goto(address)
+                page.set_default_timeout(30_000)
+                page.goto(address, wait_until="commit")
                 page.get_by_text("Or try an example").wait_for()
                 yield page
         finally:
@@ -124,7 +124,7 @@ def long_table(page: Page) -> None:
 
 def first_run(page: Page) -> None:
     began, seen, banner = time.perf_counter(), set(), page.locator(".compiling .hint")
-    banner.wait_for()
+    banner.wait_for(state="attached")
     while texts := banner.all_text_contents():
         seen.add(texts[0].partition("%")[0])
         page.wait_for_timeout(200)

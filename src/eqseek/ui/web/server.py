@@ -66,7 +66,6 @@ def serve(table: Path | None, port: int, announce: Callable[[str], None], browse
     try:
         if table:
             session.open(Named(table, None, table.name))
-        session.kernels.load()
         session.drawing.submit(partial(typeset_lines, [r"y = \frac{1}{x}"]))  # loads the fonts
         config = uvicorn.Config(
             Guard(_application(session, token), port, token), log_level="error",
@@ -103,6 +102,8 @@ def _application(session: Session, token: str) -> FastAPI:
     @ui.page("/", response_timeout=LOADING_SECONDS)
     def index(client: Client) -> None:
         attendance.expect(client)
+        # Not sooner, or a first run's compiling would hold up the page that shows its progress.
+        client.on_connect(lambda: session.kernels.load())
         ui.colors(primary=ACCENT)
         page.show(session)
 
