@@ -5,6 +5,7 @@ Other objectives reach an engine as weighted least squares, as they do any propo
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,11 +18,11 @@ from eqseek.data.dataset import Array, Dataset
 from eqseek.expression.formula import Formula
 from eqseek.language.skeletons.surrogate import ROWS as SHOWN_ROWS
 from eqseek.language.skeletons.tokens import COLUMNS, Skeleton
-from eqseek.neural.hindsight import cleared_tree, to_skeleton
+from eqseek.neural.hindsight import cleared_tree, rounded_skeleton, to_skeleton
 from eqseek.objectives.objective import Objective
 from eqseek.objectives.rounding import Format
 from eqseek.selection.proposer import Snapshot
-from eqseek.trees.batch import NOTHING, Fitted, Fitter, loss_grades
+from eqseek.trees.batch import NOTHING, Fitted, Fitter, count_numbers, loss_grades
 from eqseek.trees.columns import UsableColumns
 from eqseek.trees.frame import Frame
 from eqseek.trees.multistart import MARK
@@ -30,15 +31,17 @@ from eqseek.trees.sketches import FREE
 from eqseek.trees.space import make_space
 from eqseek.trees.starts import Aim
 from eqseek.trees.subsample import Subsample, lead, open_noises, some_noise
-from eqseek.trees.tree import TERM
 from eqseek.trees.writing import to_formula
 
 ROWS, NOISY_ROWS = 64, (128, 256)  # few rows tell a law from an approximation, if they are clean
-FLOORS = (1e-4, 1e-5, 1e-7)  # below which a closer approximation earns little; an episode draws one
-SHIFTED_SHARE = 0.5  # of episodes, that count a column such as a year from its natural origin
-ELITES, ELITES_A_SIZE = 18, 3  # so that long approximations cannot crowd out short laws
-CONTENDERS = 40  # of a batch
+FLOORS = (1e-5, 1e-8, 1e-12)  # below which a closer approximation earns little; one is drawn
+SHIFTED_SHARE = 0.35  # of later episodes, which count a year or the like from its natural origin
+# Elites compete only with those that have as many fitted numbers, so that long approximations
+# cannot crowd out short laws. Beyond so many numbers, all are of one size.
+ELITES_A_SIZE, LARGEST_SIZE = 2, 13
 OFFERED, NOISY_OFFERED = 2, 6  # beyond the best of each size; a sample cannot rank close rivals
+TIE = 1e-3  # in score, by which a newcomer must win
+OTHER_ODDS, LEAST_LOSS = 0.15, 1e-24  # higher odds spread the work over more elites
 REWARD_SCALE = 4.0  # in score: the logarithm of a loss
 
 
@@ -50,6 +53,7 @@ class SkeletonElite:
     loss: float
     cost: float
     score: float  # lower is better
+    size: int  # its fitted numbers
     frame: Frame
 
     @cached_property
@@ -60,6 +64,10 @@ class SkeletonElite:
     def skeleton(self) -> Skeleton:
         """In hindsight, over the frame's columns. Empty if no network could write it."""
         return to_skeleton(self.cleared) or []
+
+    @cached_property
+    def rounded(self) -> Skeleton:
+        return rounded_skeleton(self.cleared)
 
     @cached_property
     def formula(self) -> Formula:
@@ -79,6 +87,24 @@ class Remainder(NamedTuple):
     elite: SkeletonElite
 
 
+def front(elites: Elites) -> Elites:
+    """Each that fits better than all smaller ones, from the smallest."""
+    kept: list[SkeletonElite] = []
+    for elite in sorted(elites, key=lambda elite: elite.size):
+        kept += [elite] * (not kept or (elite.loss < kept[-1].loss and elite.size > kept[-1].size))
+    return tuple(kept)
+
+
+def odds(elites: Elites) -> list[float]:
+    """Of being built on. A law's parts are likeliest in a fit that is far closer than the next
+    smaller one, whatever its size."""
+    leaders, last = {}, 1.0
+    for elite in front(elites):
+        loss = max(elite.loss, LEAST_LOSS)
+        leaders[elite], last = max(math.log(last / loss), 0) / math.sqrt(elite.size), loss
+    return [leaders.get(elite, 0.0) + OTHER_ODDS for elite in elites]
+
+
 def rewards(fitted: Fitted) -> Array:
     """Within 0 to 1: a half for the best constant, and 0 for what is undefined on a row."""
     return np.asarray(0.5 - 0.5 * np.tanh(fitted.marks["score"] / (2 * REWARD_SCALE)))
@@ -95,7 +121,8 @@ class Grading:
     def draw(self, snapshot: Snapshot | None, rng: np.random.Generator) -> Grader:
         """Each episode has its own rows and loss, so that what traps one does not trap the next."""
         wanted = snapshot.pick.formula.columns if snapshot else []
-        frame = self.columns.frame(wanted, rng, rng.random() < SHIFTED_SHARE)
+        is_shifted = bool(wanted) and rng.random() < SHIFTED_SHARE
+        frame = self.columns.frame(wanted, rng, is_shifted)
         noise: Objective
         if snapshot and snapshot.verdict == "noise-level":
             noise, rows, floor = snapshot.pick.objective, int(rng.choice(NOISY_ROWS)), None
@@ -123,7 +150,7 @@ class Grader:
         self._fitter = Fitter(rows, space, self._aim(subsample.sample.y))
         self.is_noisy, self.price = floor is None, float(space["price"][0])
         self.exact = float(space["exact"][0])  # a loss that rounding alone could cause
-        self._most_terms = max(grading.data.most_constants, 1)
+        self._most = 2 * grading.data.most_constants + 1  # numbers; some only repeat a scale
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
@@ -161,29 +188,27 @@ class Grader:
 
     def elite(self, fitted: Fitted, place: int) -> SkeletonElite:
         loss, cost, score, _ = fitted.marks[place].tolist()
-        return SkeletonElite(fitted.trees[place].copy(), loss, cost, score, self.frame)
+        tree = fitted.trees[place].copy()
+        return SkeletonElite(tree, loss, cost, score, int(count_numbers(tree)), self.frame)
 
     def admit(self, elites: Elites, fitted: Fitted) -> Elites:
         """The best of both. Those that fit equally are one function, whose cheapest form stays."""
-        order = np.argsort(fitted.marks["score"], kind="stable")
-        order = order[np.isfinite(fitted.marks["score"][order])]
-        firsts = np.unique(loss_grades(fitted.marks["loss"][order]), return_index=True)[1]
-        new = [self.elite(fitted, k) for k in order[np.sort(firsts)[:CONTENDERS]]]
-        ranked = sorted([*elites, *new], key=lambda elite: round(elite.score, 3))
-        grades = loss_grades(np.array([max(elite.loss, self.exact) for elite in ranked])).tolist()
+        marks, sizes = fitted.marks, count_numbers(fitted.trees)
+        scores = np.r_[[elite.score for elite in elites], marks["score"] + TIE]
+        losses = np.r_[[elite.loss for elite in elites], marks["loss"]]
+        sizes = np.r_[[elite.size for elite in elites], sizes].tolist()
+        grades = loss_grades(np.maximum(losses, self.exact)).tolist()
         kept: dict[float, SkeletonElite] = {}
-        counts: Counter[int] = Counter()
-        for elite, grade in zip(ranked, grades, strict=True):
-            size = int(np.count_nonzero(elite.tree["op"][: elite.tree["end"][0]] == TERM))
-            is_open = grade not in kept and counts[size] < ELITES_A_SIZE
-            if is_open and size <= self._most_terms and len(kept) < ELITES and elite.skeleton:
-                kept[grade], counts[size] = elite, counts[size] + 1
+        counts: Counter[float] = Counter()
+        for k in np.argsort(scores, kind="stable")[: np.isfinite(scores).sum()].tolist():
+            cell = min(sizes[k], LARGEST_SIZE)
+            if grades[k] not in kept and counts[cell] < ELITES_A_SIZE and sizes[k] <= self._most:
+                elite = elites[k] if k < len(elites) else self.elite(fitted, k - len(elites))
+                if elite.skeleton:
+                    kept[grades[k]], counts[cell] = elite, counts[cell] + 1
         return tuple(kept.values())
 
     def offers(self, elites: Elites) -> list[Formula]:
-        """The best, and each that fits better than all cheaper ones."""
-        best, least = list(elites[: NOISY_OFFERED if self.is_noisy else OFFERED]), np.inf
-        for elite in sorted(elites, key=lambda elite: elite.cost):
-            best += [elite] * (elite.loss < least and elite not in best)
-            least = min(least, elite.loss)
+        """The best, and each that fits better than all smaller ones."""
+        best = dict.fromkeys(elites[: NOISY_OFFERED if self.is_noisy else OFFERED] + front(elites))
         return [elite.formula for elite in best]

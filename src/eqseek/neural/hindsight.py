@@ -19,6 +19,7 @@ from eqseek.language.vocabulary import EOS, PAD, SOS
 from eqseek.trees.tree import BRACKET, TERM
 
 NEAR = 0.15  # an exponent this close to one that has a token is written as it
+HIGHEST_EXPONENT = 4
 _HEADS = {BRACKET: tokens.BRACKET} | {CODES[name]: name for name in tokens.FUNCTIONS}
 _WRITTEN = frozenset({0.0, 1.0, *POWERS})
 
@@ -78,6 +79,14 @@ def to_skeleton(tree: Array) -> Skeleton | None:
         else:
             return None
     return whole
+
+
+def rounded_skeleton(tree: Array) -> Skeleton:
+    """Every exponent is written as a round one, which is a better start than `^?` would give."""
+    tree, exponents = tree.copy(), tree["exponents"].clip(-HIGHEST_EXPONENT, HIGHEST_EXPONENT)
+    is_half = np.abs(np.abs(exponents) - 0.5) < NEAR
+    tree["exponents"] = np.where(is_half, exponents, np.rint(exponents))
+    return to_skeleton(tree) or []
 
 
 def to_lines(

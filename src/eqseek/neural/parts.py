@@ -15,20 +15,21 @@ REPLACING_SHARE = 0.4  # of parts, that take another's place; the others are add
 
 
 def recombine(elites: Sequence[Skeleton], count: int, chance: Random) -> list[Skeleton]:
-    """Each is one of the elites, which come from the best, with a term or a factor of another."""
-    odds = [RANK_DECAY**rank for rank in range(len(elites))]
-    lessons = []
-    for base in chance.choices(elites, odds, k=count):
-        lesson, donor = _copy(base), _copy(chance.choice(elites))
-        terms = [term for own in _sums(donor) for term in own]
-        factors = [factor for term in terms for factor in term.factors]
-        if factors and chance.random() < 0.5:
-            owners = [term for own in _sums(lesson) for term in own]
-            _place(chance.choice(factors), chance.choice(owners).factors, chance)
-        else:
-            _place(chance.choice(terms), chance.choice(list(_sums(lesson))), chance)
-        lessons.append(lesson)
-    return lessons
+    """Each is one of the elites, which come from the best, with a part of another."""
+    bases = chance.choices(elites, [RANK_DECAY**rank for rank in range(len(elites))], k=count)
+    return [with_part(base, chance.choice(elites), chance) for base in bases]
+
+
+def with_part(base: Skeleton, donor: Skeleton, chance: Random) -> Skeleton:
+    """With a term or a factor of the donor, from any depth and at any depth."""
+    lesson, terms = _copy(base), [term for own in _sums(_copy(donor)) for term in own]
+    factors = [factor for term in terms for factor in term.factors]
+    if factors and chance.random() < 0.5:
+        owners = [term for own in _sums(lesson) for term in own]
+        _place(chance.choice(factors), chance.choice(owners).factors, chance)
+    else:
+        _place(chance.choice(terms), chance.choice(list(_sums(lesson))), chance)
+    return lesson
 
 
 def _place(part: Term | Factor, siblings: list, chance: Random) -> None:  # type: ignore[type-arg]

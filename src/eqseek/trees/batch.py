@@ -20,8 +20,9 @@ from eqseek.trees.fitting import make_bench
 from eqseek.trees.multistart import MARK, PLAN, Batch, work
 from eqseek.trees.sketches import make_strokes
 from eqseek.trees.starts import Aim
-from eqseek.trees.tree import DEAD, MAX_PARTS, PART
+from eqseek.trees.tree import DEAD, MAX_PARTS, PART, TERM
 
+SIZE_HANDICAP = 3  # the nth best of its size ranks no lower than so many times n, among all
 SAME_LOSS = 1e-4  # fits whose losses differ by a smaller share are one function
 
 
@@ -42,8 +43,8 @@ RACE = (
     Heat(1.0, starts=1, warm=1.0),
     Heat(0.6, starts=1, warm=0.3, free=0.5, faster=0.7),
     Heat(0.15, starts=3, warm=0.2, free=0.3, faster=1.5),
-    Heat(0.12, refits=1),
-    Heat(0.012, refits=80),
+    Heat(0.2, refits=1),
+    Heat(0.025, refits=80),
 )
 
 
@@ -77,10 +78,10 @@ class Fitter:
         batch = Batch(strokes, self.aim, donors.trees, trees, marks)
         run = self._runner(batch, seed, bar, donors.marks["loss"].min(initial=1.0))
         places = np.flatnonzero((ops[:, 0] != DEAD) & (ops[:, MAX_PARTS - 1 :] == DEAD).all(axis=1))
-        count = len(places)
+        count, terms = len(places), (ops == TERM).sum(axis=1)
         for heat in RACE:
             key = "score" if heat.refits > 1 else "promise"
-            places = _leaders(marks, key, places, donors.marks)
+            places = _leaders(marks, key, places, terms, donors.marks)
             run(heat, places[: math.ceil(heat.share * count)])
         return Fitted(trees, marks)
 
@@ -98,18 +99,33 @@ class Fitter:
     ) -> Callable[[Heat, Array], None]:
         plans, bench, rng = np.zeros(1, PLAN), make_bench(len(self.rows.data)), make_state(seed)
         plans["bar"], plans["record"] = bar, record
+        rows = self.rows._replace(goal=self.rows.goal.copy())  # the kernel scales its weights
 
         def run(heat: Heat, places: Array) -> None:
             for name, value in zip(heat._fields[1:], heat[1:], strict=True):
                 plans[name] = value
-            work(batch, places, plans, self.space, self.rows, bench, rng)
+            work(batch, places, plans, self.space, rows, bench, rng)
 
         return run
 
 
-def _leaders(marks: Array, key: str, places: Array, known: Array) -> Array:
-    """From the best. Those that fit just as a better or a known one does go last."""
+def count_numbers(trees: Array) -> Array:
+    """That are fitted in each tree: its coefficients, and its free exponents and powers."""
+    is_used = np.arange(trees.shape[-1]) < trees["end"][..., :1]
+    return np.asarray(
+        ((trees["op"] == TERM) + np.bitwise_count(trees["free"])).sum(-1, int, where=is_used)
+    )
+
+
+def _leaders(marks: Array, key: str, places: Array, terms: Array, known: Array) -> Array:
+    """From the best, with the best of each number of terms among them.
+
+    Those that fit just as a better or a known one does go last.
+    """
     places = places[np.argsort(marks[key][places], kind="stable")]
+    is_like = terms[places] == np.unique(terms[places])[:, None]
+    ranks = SIZE_HANDICAP * (is_like.cumsum(axis=1) * is_like).sum(axis=0)
+    places = places[np.argsort(np.minimum(np.arange(len(places)), ranks), kind="stable")]
     grades = loss_grades(np.concatenate([known["loss"], marks["loss"][places]]))
     is_repeat = np.ones(len(grades), bool)
     is_repeat[np.unique(grades, return_index=True)[1]] = False

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqseek.jit.blocks import Array
+from eqseek.jit.blocks import Array, load, store
 from eqseek.jit.chance import uniform
 from eqseek.jit.compiler import kernel, subroutine
-from eqseek.kernels.least_squares import Effort, Rows
+from eqseek.kernels.least_squares import WEIGHT, Effort, Rows
 from eqseek.trees.fitting import (
     HOPE,
     STEPS,
@@ -52,6 +52,7 @@ PLAN = np.dtype(
     ],
     align=True,
 )
+LEAST_UNIT = 1e-8  # of a loss
 FREQUENCIES, FREQUENCY_STEP = 24, 2.2  # that a wave is tried at; in radians, at the largest value
 VARIANTS = OPTIONS + 2 + FREQUENCIES  # of each part
 
@@ -68,6 +69,31 @@ class Batch(NamedTuple):
 def _free(tree: Array, k: int, space: Space) -> None:
     if tree[k].op == TERM and (columns_of(tree[k]) or tree[k].parent == 0):
         tree[k].free |= columns_of(tree[k]) | ((1 << space.columns) - 1) & ~space.zeros
+
+
+@subroutine
+def _reweigh(rows: Rows, factor: float) -> None:
+    for block in range(len(rows.goal)):
+        store(rows.goal, block, WEIGHT, load(rows.goal, block, WEIGHT) * factor)
+
+
+@subroutine
+def _fit(
+    space: Space, rows: Rows, bench: TreeWorkspace, record: float, rival: float, is_sketch: bool
+) -> float:
+    """Fit the bench's tree on rows where its loss starts at about one.
+
+    Exponents are damped in units of the loss, so from a close fit they would hardly move.
+    """
+    loss = fit_tree(space, rows, bench, Effort(0, math.inf, math.inf), False)
+    if loss == math.inf:
+        return loss
+    gain = 2.0 ** int(-0.5 * math.log2(min(max(loss, LEAST_UNIT), 1.0)))  # which rounds nothing
+    effort = Effort(STEPS, 0.5 * record * gain**2, max(rival + space.slack, HOPE) * gain**2)
+    _reweigh(rows, gain)
+    loss = fit_tree(space, rows, bench, effort, is_sketch)
+    _reweigh(rows, 1 / gain)
+    return loss / gain**2
 
 
 @subroutine
@@ -100,8 +126,7 @@ def _start(
     start(sketch, batch.aim, uniform(rng) < plan.plain, plan.faster, space, rows.data, bench, rng)
     for k in range(1 + is_sum(tree), tree[0].end if uniform(rng) < plan.free else 0):
         _free(tree, k, space)
-    effort = Effort(STEPS, 0.5 * plan.record, max(min(mark.loss, plan.bar) + space.slack, HOPE))
-    loss = fit_tree(space, rows, bench, effort, True)
+    loss = _fit(space, rows, bench, plan.record, min(mark.loss, plan.bar), True)
     copy_tree(tree, rounded)
     round_exponents(rounded, space, REACHES[0])
     promise = score(loss, tree_cost(rounded, space), space)
@@ -133,8 +158,7 @@ def _refit(
                 continue
         own = math.inf
         if (is_whole and not stage) or tidy(tree, bench.trees[1], space):
-            effort = Effort(STEPS, 0.5 * plan.record, max(rival + space.slack, HOPE))
-            own = fit_tree(space, rows, bench, effort, False)
+            own = _fit(space, rows, bench, plan.record, rival, False)
         if not stage and not is_contender(own, rival, space):
             return False
         value = score(own, _cost(tree, space), space)
@@ -150,7 +174,7 @@ def _refit(
 
 @subroutine
 def _vary(tree: Array, variant: int, space: Space, data: Array, is_exact: bool) -> bool:
-    """Make the numbered variant: simpler, freer, or at another frequency. Return if it applies."""
+    """Make the numbered variant, if it applies: simpler, freer, or of another frequency or sign."""
     k, kind = divmod(variant, VARIANTS)
     if k and kind < OPTIONS:
         return simplify(tree, space, (k - 1) * OPTIONS + kind)
@@ -167,7 +191,9 @@ def _vary(tree: Array, variant: int, space: Space, data: Array, is_exact: bool) 
         part.free = FREE_POWER
         return True
     if not is_phase(tree, k):
-        return False
+        bit = 1 << kind - 2 & space.signed & columns_of(part)
+        part.odd ^= bit  # as between x*x and x*abs(x)
+        return bool(part.op == TERM and bit)
     part.value = math.copysign(FREQUENCY_STEP * (kind - 1), part.value) / largest_size(part, data)
     return True
 

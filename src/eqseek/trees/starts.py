@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eqseek.jit.blocks import Array, lane_count, load, store, to_blocks, total
-from eqseek.jit.chance import below, coin, uniform
+from eqseek.jit.chance import below, coin, scatter, uniform
 from eqseek.jit.compiler import subroutine
 from eqseek.kernels.machine import forward
 from eqseek.trees.fitting import TreeWorkspace
@@ -113,6 +113,9 @@ def _vary(tree: Array, draw: int, faster: float, space: Space, data: Array, rng:
     """Of three draws, one has natural coefficients in its functions, and one in brackets too."""
     for k in range(2, tree[0].end):
         part, parent = tree[k], tree[tree[k].parent]
+        for j in range(space.columns if part.op == TERM and part.free and draw % 2 else 0):
+            if part.exponents[j] == 1:  # which is where an exponent that is no round number starts
+                part.exponents[j] = coin(rng) * scatter(rng, 0.0, 0.6)
         if part.op in (BRACKET, LOG) and part.children > 1:
             _weigh(tree, k, data, rng)
         elif part.op == TERM and part.parent and draw % 3 > (parent.op == BRACKET):

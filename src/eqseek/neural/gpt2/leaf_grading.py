@@ -15,14 +15,14 @@ from eqseek.language.corpus.leaves import with_free_leaves
 from eqseek.language.leaves import LeafPrompt, in_order, shuffled
 from eqseek.language.openings import Opening, openings
 from eqseek.language.skeletons.strokes import to_strokes
-from eqseek.language.skeletons.tokens import LONGEST, Skeleton
+from eqseek.language.skeletons.tokens import LONGEST
 from eqseek.language.vocabulary import EOS, PAD
 from eqseek.neural.gpt2.grading import Marks
 from eqseek.neural.gpt2.model import ExpressionModel
 from eqseek.neural.gpt2.samples import NONE, Samples
 from eqseek.neural.gpt2.sampling import Sampler
 from eqseek.neural.grading import Elites, Grader, SkeletonElite, rewards
-from eqseek.neural.hindsight import NEAR, to_skeleton
+from eqseek.neural.hindsight import rounded_skeleton
 from eqseek.neural.parts import recombine
 from eqseek.trees.batch import loss_grades
 from eqseek.trees.tree import DEAD
@@ -31,7 +31,6 @@ RANK_DECAY = 0.85  # how likely an elite is to be continued, against the one bef
 GAIN = 2.0  # in the best score, in units of cost; less does not end a plateau
 RECOMBINED = 3  # lessons from parts, for each whole elite; whole ones alone are learnt by rote
 FREED_SHARE = 0.3  # of lessons, that have free leaves, lest the model forget to write them
-HIGHEST_EXPONENT = 4
 FRESH = Opening([])
 _FIELDS = np.random.default_rng(0).integers(1, 2**63, 32, np.uint64)  # what a hash weighs them by
 
@@ -100,7 +99,7 @@ class LeafGrader:
     def lessons(self, model: ExpressionModel, rng: np.random.Generator) -> Samples:
         """The best elites with the exponents that their fits found; and their parts, recombined."""
         chance, lines = Random(int(rng.integers(2**62))), []
-        found = [_rounded(chance.choice((each.tree, each.cleared))) for each in self.elites]
+        found = [rounded_skeleton(chance.choice((each.tree, each.cleared))) for each in self.elites]
         mixed = recombine(found, RECOMBINED * self.room, chance) if found else []
         for lesson in found[: self.room] + mixed:
             freed = with_free_leaves(lesson, chance) if chance.random() < FREED_SHARE else lesson
@@ -108,14 +107,6 @@ class LeafGrader:
                 lines.append(self.sampler.from_line(model, [*line, EOS]))
         width = self.sampler.max_tokens
         return Samples.of([line for line in lines if len(line) <= width], width)
-
-
-def _rounded(tree: Array) -> Skeleton:
-    """Every exponent is written as a round one, which is a better start than `^?` would give."""
-    tree, exponents = tree.copy(), tree["exponents"].clip(-HIGHEST_EXPONENT, HIGHEST_EXPONENT)
-    is_half = np.abs(np.abs(exponents) - 0.5) < NEAR
-    tree["exponents"] = np.where(is_half, exponents, np.rint(exponents))
-    return to_skeleton(tree) or []
 
 
 def _news(keys: Array, known: set[Any]) -> Array:

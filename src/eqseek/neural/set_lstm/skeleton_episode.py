@@ -20,21 +20,22 @@ from eqseek.jit.blocks import Array
 from eqseek.language.skeletons.features import see, table_of
 from eqseek.language.skeletons.grammar import skeleton_grammar
 from eqseek.language.skeletons.strokes import to_strokes
-from eqseek.language.skeletons.tokens import FIRST_COLUMN, LONGEST
+from eqseek.language.skeletons.tokens import FIRST_COLUMN, LONGEST, Skeleton, read
 from eqseek.language.skeletons.writer import Reading, Writer
 from eqseek.neural.descent import descend
-from eqseek.neural.grading import Grader, Remainder
+from eqseek.neural.grading import Grader, Remainder, SkeletonElite, odds
 from eqseek.neural.hindsight import to_lines
-from eqseek.neural.parts import RANK_DECAY, recombine
+from eqseek.neural.parts import with_part
 from eqseek.neural.set_lstm.leftovers import leftover
 from eqseek.neural.set_lstm.skeleton_model import SkeletonModel
 from eqseek.neural.threads import torch_threads
 
 FIRST_ROUND, ROUND = 64, 256  # skeletons; most laws are among the first
-LEFTOVER_SHARE = 0.35  # of a round
+QUESTIONS, ANSWERS = 3, 28  # in a round, about what a fit leaves; the rest are for the table itself
 PATIENCE = 7  # rounds without a gain that end an episode
-RATE = 3e-3
-TAUGHT, RECOMBINED = 6, 18  # lessons in a step: elites as they are, and made from their parts
+RATE, STEPS = 4e-3, 2  # in a round; more copy the lessons closer, and leave less time to sample
+TAUGHT, RECOMBINED = 6, 14  # lessons in a step: elites as they are, and made from their parts
+FIRST_THOUGHTS = 32  # of the network's own first skeletons, which lend parts as the elites do
 # The temperature follows the share of samples that are new, so that no round repeats the last.
 NOVELTY, WARMING, HOTTEST = 0.7, 0.5, 2.0
 RETRIED_SHARE = 0.1  # of repeats, which get other starts and better donors
@@ -51,16 +52,22 @@ class SkeletonEpisode:
         self._model, self._learn, self._rng = model, learn, np.random.default_rng(seed)
         self._writer, self._table = model.writer(), table_of(grader.X)
         self._reading = self._read(grader.shown.y)
-        self._pupil: tuple[SkeletonModel, torch.optim.Optimizer] | None = None
+        self.network = model  # and from its first lesson, a copy
+        self._optimiser: torch.optim.Optimizer | None = None
+        self._first_thoughts: list[Skeleton] = []
         self._tried, self._temperature = np.zeros(0, np.int64), 1.0
         self.rounds, self._gained_in, self._best = 0, 0, np.inf
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """All but the decoder's copy, its optimiser and the generator are replaced, not changed."""
-        twin = copy.copy(self)
-        memo[id(self._model.encoder)] = self._model.encoder
-        twin._pupil, twin._rng = copy.deepcopy((self._pupil, self._rng), memo)
+        twin, own = copy.copy(self), (self.network, self._optimiser, self._rng)
+        shared = self._sharing() | {id(self._model): self._model}
+        twin.network, twin._optimiser, twin._rng = copy.deepcopy(own, shared)
         return twin
+
+    def _sharing(self) -> dict[int, Any]:
+        """What `deepcopy` is to leave alone."""
+        return {id(part): part for part in (self._model.encoder, self._model.tokenizer)}
 
     @property
     def round_size(self) -> int:
@@ -75,11 +82,14 @@ class SkeletonEpisode:
 
     @np.errstate(all="ignore")  # wild candidates overflow, and then earn nothing
     def run_round(self, count: int) -> None:
-        if self._learn and self.elites and self.rounds:
-            self.teach()
-        asked = self._ask(int(LEFTOVER_SHARE * count)) if self.elites and self.rounds else 0
-        writer = self._pupil[0].writer() if self._pupil else self._writer
-        lines = self._write(writer, self._reading, count - asked, self._temperature)
+        asked = 0
+        if self.elites and self.rounds:
+            asked = sum(self._ask(ANSWERS * count // ROUND) for _ in range(QUESTIONS))
+            for _ in range(STEPS * self._learn):
+                self._teach()
+        lines = self._write(self.network.writer(), self._reading, count - asked, self._temperature)
+        if not self.rounds:
+            self._first_thoughts = [read(line) for line in lines[:FIRST_THOUGHTS].tolist()]
         novelty = self._grade(lines, None) / len(lines)
         warmer = self._temperature * np.exp(WARMING * (NOVELTY - novelty))
         self._temperature, self.rounds = float(np.clip(warmer, 1, HOTTEST)), self.rounds + 1
@@ -94,10 +104,15 @@ class SkeletonEpisode:
         lines = writer.sample(reading, count, self._rng, self.grader.operators, temperature, True)
         return np.r_[:FIRST_COLUMN, FIRST_COLUMN + reading.order][lines]
 
+    def _some_elites(self, count: int) -> list[SkeletonElite]:
+        chances = np.array(odds(self.elites))
+        return [
+            self.elites[k] for k in self._rng.choice(len(chances), count, p=chances / chances.sum())
+        ]
+
     def _ask(self, count: int) -> int:
         """Try so many answers to what one of the elites leaves. Return how many there were."""
-        rank = (self._rng.geometric(1 - RANK_DECAY) - 1) % len(self.elites)
-        left = leftover(self.grader, self.elites[rank], self._rng) if count else None
+        left = leftover(self.grader, self._some_elites(1)[0], self._rng) if count else None
         if left is None:
             return 0
         answers = self._write(self._writer, self._read(left.target), count, 1.0)
@@ -114,20 +129,30 @@ class SkeletonEpisode:
         self._tried = np.concatenate([self._tried, keys[is_new]])
         return int(is_new.sum())
 
-    def teach(self) -> None:
-        """One step of cross-entropy for the decoder's copy."""
-        grader, skeletons = self.grader, [elite.skeleton for elite in self.elites]
-        mixed = recombine(skeletons, RECOMBINED, Random(int(self._rng.integers(2**62))))
-        ranks = np.argsort(self._reading.order).tolist()
-        grammar = skeleton_grammar(grader.width, grader.operators)
-        lines, is_allowed = to_lines([*skeletons[:TAUGHT], *mixed], ranks, grammar)
-        if not is_allowed.any():
-            return
-        if self._pupil is None:
-            pupil = copy.deepcopy(self._model, {id(self._model.encoder): self._model.encoder})
-            self._pupil = pupil, torch.optim.Adam(pupil.decoder.parameters(), RATE, fused=True)
-        (pupil, optimiser), code = self._pupil, torch.from_numpy(self._reading.code[None])
+    def _teach(self) -> None:
+        """One step of cross-entropy for the decoder's copy.
+
+        Exponents are taught as round ones, since a fitted one mostly stands in for a missing part.
+        """
+        chance = Random(int(self._rng.integers(2**62)))
+        lessons = [elite.rounded for elite in self._some_elites(TAUGHT + RECOMBINED)]
+        donors = [elite.rounded for elite in self.elites] + self._first_thoughts
+        lessons[TAUGHT:] = [
+            with_part(base, chance.choice(donors), chance) for base in lessons[TAUGHT:]
+        ]
+        if self._optimiser is None:
+            self.network = copy.deepcopy(self._model, self._sharing())
+            self._optimiser = torch.optim.Adam(self.network.decoder.parameters(), RATE, fused=True)
         with torch_threads(1):
-            tokens = torch.from_numpy(lines[is_allowed])
-            logs = pupil.log_probabilities(code, tokens, grader.width, grader.operators)
-            descend(optimiser, -logs.mean())
+            if (likelihood := self.log_likelihood(self.network, lessons)).requires_grad:
+                descend(self._optimiser, -likelihood)
+
+    def log_likelihood(self, network: SkeletonModel, skeletons: Sequence[Skeleton]) -> torch.Tensor:
+        """The mean, on this table, of those that a network could write."""
+        width, operators = self.grader.width, self.grader.operators
+        ranks, code = np.argsort(self._reading.order).tolist(), self._reading.code[None]
+        lines, is_allowed = to_lines(skeletons, ranks, skeleton_grammar(width, operators))
+        if not is_allowed.any():
+            return torch.zeros(())
+        given = torch.from_numpy(code), torch.from_numpy(lines[is_allowed])
+        return network.log_probabilities(*given, width, operators).mean()
