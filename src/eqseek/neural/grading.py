@@ -28,7 +28,7 @@ from eqseek.trees.frame import Frame
 from eqseek.trees.multistart import MARK
 from eqseek.trees.reading import to_tree
 from eqseek.trees.sketches import FREE
-from eqseek.trees.space import make_space
+from eqseek.trees.space import allowed_powers, make_space
 from eqseek.trees.starts import Aim
 from eqseek.trees.subsample import Subsample, lead, open_noises, some_noise
 from eqseek.trees.writing import to_formula
@@ -194,7 +194,10 @@ class Grader:
     def admit(self, elites: Elites, fitted: Fitted) -> Elites:
         """The best of both. Those that fit equally are one function, whose cheapest form stays."""
         marks, sizes = fitted.marks, count_numbers(fitted.trees)
-        scores = np.r_[[elite.score for elite in elites], marks["score"] + TIE]
+        is_usable = "**" in self.operators or _keeps_to(self.operators, fitted.trees)
+        scores = np.r_[
+            [elite.score for elite in elites], np.where(is_usable, marks["score"] + TIE, np.inf)
+        ]
         losses = np.r_[[elite.loss for elite in elites], marks["loss"]]
         sizes = np.r_[[elite.size for elite in elites], sizes].tolist()
         grades = loss_grades(np.maximum(losses, self.exact)).tolist()
@@ -212,3 +215,12 @@ class Grader:
         """The best, and each that fits better than all smaller ones."""
         best = dict.fromkeys(elites[: NOISY_OFFERED if self.is_noisy else OFFERED] + front(elites))
         return [elite.formula for elite in best]
+
+
+def _keeps_to(operators: frozenset[str], trees: Array) -> Array:
+    """Whether each tree's powers can be written, where the user has taken `**` away."""
+    powers = np.where(trees["op"] == TERM, 1, trees["value"])[..., None]
+    powers = np.concatenate([powers, trees["exponents"]], axis=2)
+    allowed = allowed_powers(dict.fromkeys(np.unique(powers).tolist(), 1.0), operators)
+    is_unused = np.arange(trees.shape[1]) >= trees["end"][:, :1]
+    return np.asarray((np.isin(powers, [0, *allowed]).all(axis=2) | is_unused).all(axis=1))
