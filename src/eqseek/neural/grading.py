@@ -31,6 +31,7 @@ from eqseek.trees.sketches import FREE
 from eqseek.trees.space import allowed_powers, make_space
 from eqseek.trees.starts import Aim
 from eqseek.trees.subsample import Subsample, lead, open_noises, some_noise
+from eqseek.trees.tree import TERM
 from eqseek.trees.writing import to_formula
 
 ROWS, NOISY_ROWS = 64, (128, 256)  # few rows tell a law from an approximation, if they are clean

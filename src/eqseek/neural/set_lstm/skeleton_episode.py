@@ -1,13 +1,14 @@
 """An episode of the engine's self-training, for a network that writes skeletons.
 
-In each round, a copy of the network writes skeletons for the table, and the original writes them
-for what a good fit leaves. All are fitted, and the copy takes one step towards the elites and
-their recombined parts. So it comes to write variations on the best formulas.
+In each round, the network writes skeletons for the table and for what a good fit leaves. A copy of
+it is trained on the elites and their recombined parts, and so writes variations on the best
+formulas. All are fitted alike.
 """
 
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Sequence
 from random import Random
 from typing import Any, Self
@@ -31,7 +32,8 @@ from eqseek.neural.set_lstm.skeleton_model import SkeletonModel
 from eqseek.neural.threads import torch_threads
 
 FIRST_ROUND, ROUND = 64, 256  # skeletons; most laws are among the first
-QUESTIONS, ANSWERS = 3, 28  # in a round, about what a fit leaves; the rest are for the table itself
+QUESTIONS, ANSWERS = 3, 28  # in a round, about what a fit leaves
+COPY_SHARE = 0.38  # of a round. More refines the elites, and leaves the original fewer new ideas
 PATIENCE = 7  # rounds without a gain that end an episode
 RATE, STEPS = 4e-3, 2  # in a round; more copy the lessons closer, and leave less time to sample
 TAUGHT, RECOMBINED = 6, 14  # lessons in a step: elites as they are, and made from their parts
@@ -55,7 +57,8 @@ class SkeletonEpisode:
         self.network = model  # and from its first lesson, a copy
         self._optimiser: torch.optim.Optimizer | None = None
         self._first_thoughts: list[Skeleton] = []
-        self._tried, self._temperature = np.zeros(0, np.int64), 1.0
+        self._temperatures: dict[str, float] = {}
+        self._tried = np.zeros(0, np.int64)
         self.rounds, self._gained_in, self._best = 0, 0, np.inf
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -82,17 +85,17 @@ class SkeletonEpisode:
 
     @np.errstate(all="ignore")  # wild candidates overflow, and then earn nothing
     def run_round(self, count: int) -> None:
-        asked = 0
         if self.elites and self.rounds:
-            asked = sum(self._ask(ANSWERS * count // ROUND) for _ in range(QUESTIONS))
+            own = int(COPY_SHARE * count)
+            count -= own + sum(self._ask(ANSWERS * count // ROUND) for _ in range(QUESTIONS))
             for _ in range(STEPS * self._learn):
                 self._teach()
-        lines = self._write(self.network.writer(), self._reading, count - asked, self._temperature)
+            if own:
+                self._try("copy", self.network.writer(), own)
+        lines = self._try("original", self._writer, count)
         if not self.rounds:
             self._first_thoughts = [read(line) for line in lines[:FIRST_THOUGHTS].tolist()]
-        novelty = self._grade(lines, None) / len(lines)
-        warmer = self._temperature * np.exp(WARMING * (NOVELTY - novelty))
-        self._temperature, self.rounds = float(np.clip(warmer, 1, HOTTEST)), self.rounds + 1
+        self.rounds += 1
         if self.elites and self.elites[0].score < self._best - self.grader.price:
             self._gained_in, self._best = self.rounds, self.elites[0].score
 
@@ -103,6 +106,14 @@ class SkeletonEpisode:
         """Distinct lines, over the frame's columns."""
         lines = writer.sample(reading, count, self._rng, self.grader.operators, temperature, True)
         return np.r_[:FIRST_COLUMN, FIRST_COLUMN + reading.order][lines]
+
+    def _try(self, name: str, writer: Writer, count: int) -> Array:
+        """Write and fit so many skeletons for the table itself."""
+        temperature = self._temperatures.get(name, 1.0)
+        lines = self._write(writer, self._reading, count, temperature)
+        temperature *= math.exp(WARMING * (NOVELTY - self._grade(lines, None) / len(lines)))
+        self._temperatures = self._temperatures | {name: min(max(temperature, 1.0), HOTTEST)}
+        return lines
 
     def _some_elites(self, count: int) -> list[SkeletonElite]:
         chances = np.array(odds(self.elites))
