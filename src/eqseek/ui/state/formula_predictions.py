@@ -81,4 +81,5 @@ def _estimate(
         return Estimate(
             name, f"{value:.1%}", [(k, f"{a:.1%} to {b:.1%}") for k, (a, b) in edges.items()]
         )
-    return Estimate(result.subject, number(value), [(k, span(*ends)) for k, ends in edges.items()])
+    ranges = [(k, span(a, b)) for k, (a, b) in edges.items() if number(a) != number(b)]
+    return Estimate(result.subject, number(value), ranges)  # an exact law has none to show

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -71,9 +71,13 @@ def reading_of(launch: Launch) -> Hashable:
 
 def preview_of(launch: Launch) -> Preview:
     notes: list[str] = []
+
+    def read() -> FitRows | Measurements:
+        return launch.request.read(launch.sheet.table, notes.append)
+
     try:
         with noting(notes):
-            rows = guarded(partial(launch.request.read, launch.sheet.table, notes.append))
+            rows = guarded(read)
             _check_units(launch, rows)
     except InputError as error:
         told = list(dict.fromkeys([*launch.sheet.table.notes, *notes]))
