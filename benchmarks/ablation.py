@@ -25,7 +25,7 @@ if kept == strategies.STRATEGIES and PART != "nothing":
 strategies.STRATEGIES = kept
 reduction.SOLVERS = {each: shares for each, shares in reduction.SOLVERS.items() if each in kept}
 if PART == "Ratios":
-    reduction.Ratios.open = lambda *_: reduction.Opening(effort=0)
+    reduction.find_ratios = lambda _: reduction.FoundRatios((), 0, False)
 
 if __name__ == "__main__":
     score.main()

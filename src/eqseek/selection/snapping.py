@@ -16,12 +16,14 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.lookups import level_slots
 from eqseek.expression.operators import CODES
 from eqseek.expression.parser import parse
+from eqseek.fitting.starts import linear_slots
 from eqseek.model.model import Model
 from eqseek.selection.description_length import exponent_slots, number_cost
 from eqseek.selection.fit import Fit
 
 REACH = 6.0  # standard errors within which a number is worth a trial fit
 EXPONENT_DENOMINATORS, FINE_ERROR = (1, 2, 3, 4, 5), 0.003  # fifths need an error below this
+ONE_ERROR = 0.001  # a constant that is known less well may be near 1 by chance
 LONGEST_TERM = 200  # of a fraction; past it, a decimal reads better
 # A fraction f may stand in these forms. Each gives the f that would make a value, and its cost.
 _FORMS: tuple[tuple[str, Callable[[float], float], float], ...] = (
@@ -85,10 +87,16 @@ def _coefficients_of_logs(formula: Formula) -> list[int]:
     ]
 
 
+def _may_be_one(fit: Fit, slot: int, error: float) -> bool:
+    """Whether it multiplies a logarithm, or is a precise inner constant, as in cos(1.00002*x)."""
+    is_inner = not fit.rounding and error < ONE_ERROR and slot not in linear_slots(fit.formula)
+    return is_inner or slot in _coefficients_of_logs(fit.formula)
+
+
 def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
     """Substitutions to try: all at once, then one at a time with the surest first."""
     exponents, errors = exponent_slots(fit.formula), fit.root.errors[fit.model.indices[0]].tolist()
-    powers_of_logs, levels = _coefficients_of_logs(fit.formula), level_slots(fit.formula)
+    levels = level_slots(fit.formula)
     found: list[tuple[float, int, Formula]] = []
     for slot, (value, error) in enumerate(zip(fit.formula.constants, errors, strict=True)):
         if fit.model.unknowns[slot].name or (slot in fit.model.local and error < math.inf):
@@ -101,7 +109,7 @@ def _options(fit: Fit) -> Iterator[dict[int, Formula]]:
             numbers = [n for n in [_exponent(value, error)] if n]
         elif abs(value) <= REACH / 2 * error:
             numbers = [Formula.number(0)]
-        elif slot in powers_of_logs and abs(abs(value) - 1) < REACH * error:
+        elif abs(abs(value) - 1) < REACH * error and _may_be_one(fit, slot, error):
             numbers = [Formula.number(math.copysign(1, value))]
         else:
             numbers = [n for n in [fit.rounding and _exact_number(value, error)] if n]

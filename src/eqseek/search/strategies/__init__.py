@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from eqseek.search.context import PreparedProblem
 from eqseek.search.strategies.additive import Additive
+from eqseek.search.strategies.exchanges import Exchanges
 from eqseek.search.strategies.fresh import Fresh
 from eqseek.search.strategies.guide import Guide
 from eqseek.search.strategies.phases import Phases
@@ -23,7 +24,7 @@ from eqseek.selection.proposer import Problem, Proposer
 
 STRATEGIES: tuple[Callable[[PreparedProblem], Proposer], ...] = (
     Standard, Fresh, Regimes, Ratios, Reduction, Sparse, Guide, Refinement, Scans, Additive, Ties,
-    Terms, Phases, WeakTerms,
+    Terms, Phases, WeakTerms, Exchanges,
 )  # fmt: skip
 
 

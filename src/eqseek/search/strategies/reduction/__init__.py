@@ -20,6 +20,7 @@ from eqseek.search.strategies.ratios import FoundRatios, find_ratios
 from eqseek.search.strategies.reduction.separability import cut, plain_terms, separate
 from eqseek.search.strategies.reduction.symmetry import Inputs, find_inputs
 from eqseek.search.strategies.sparse import Sparse
+from eqseek.search.strategies.terms import SHORT_ROWS, Terms
 from eqseek.search.strategy import Opening, Sprint, Strategy
 from eqseek.search.subexpressions import plainer
 from eqseek.selection.proposer import Snapshot
@@ -40,6 +41,8 @@ REMAINDER_SHARE, REMAINDER_ROWS, SMALL = 0.4, 100, 0.1
 TRANSFORMS = {
     transforms.LOGARITHM: 2,
     transforms.NEGATIVE_LOGARITHM: 1,
+    transforms.Transform("log(1 + u)", "exp(u) - 1"): 1,
+    transforms.Transform("-log(1 - u)", "1 - exp(-u)"): 1,
     transforms.ROOT: 1,
     transforms.SQUARE: 0.5,
     transforms.ARCSINE: 1,
@@ -47,10 +50,11 @@ TRANSFORMS = {
     transforms.ARCTANGENT: 0.5,
 }
 # Who searches a smaller problem of one input, and of more.
-SOLVERS: dict[type[Strategy], tuple[float, float]] = {
+SOLVERS: dict[type[Strategy | Terms], tuple[float, float]] = {
     Guide: (0.7, 0.6),
     Sparse: (0.12, 0.3),
     Fresh: (0.13, 0.35),
+    Terms: (0.2, 0.25),
 }
 
 
@@ -167,16 +171,15 @@ def _search(
     found, more, is_exact = FoundRatios((), 0, False) if context.is_noisy else find_ratios(first)
     if is_exact and context.is_sprint:
         return Opening(None, tuple(map(lift, found)), more)
-    shares = [
-        pair[len(inputs.formulas) > 1] * (solver is not Guide or context.problem.original.guide)
-        for solver, pair in SOLVERS.items()
-    ]
+    is_due = len(context.data) > SHORT_ROWS and not context.is_sprint
+    is_able = {Guide: context.problem.original.guide, Terms: is_due}
+    shares = [pair[len(inputs.formulas) > 1] * is_able.get(k, 1) for k, pair in SOLVERS.items()]
     solver = list(SOLVERS)[context.rng.choice(len(SOLVERS), p=np.divide(shares, sum(shares)))]
     if context.is_sprint and not context.turn:
         solver, smaller = Sparse if len(inputs.formulas) > 1 else Fresh, first
-    episode, _, effort = solver(smaller.problem).open(smaller)
+    episode, sums, effort = solver(smaller.problem).open(smaller)
     return Opening(
         episode and replace(episode, lift=lift, length=int(BREVITY * episode.length)),
-        tuple(map(lift, found)),
+        tuple(map(lift, (*sums, *found))),
         effort + more,
     )

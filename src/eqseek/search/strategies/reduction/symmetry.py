@@ -1,11 +1,13 @@
 """Finds, from a function's slopes, fewer inputs that it depends on.
 
-Columns whose slopes keep one ratio enter only through a sum. And if the function is a monomial
-times a function of k monomials, its logarithmic slopes vary in only k directions.
+Columns whose slopes keep one ratio enter only through a sum, and likewise for their powers. Such a
+sum is a column in its turn, which finds nests such as (a - b)**2 + c*d. And if the function is a
+monomial times a function of k monomials, its logarithmic slopes vary in only k directions.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -21,6 +23,11 @@ LENIENCE = (1.0, 3.0, 10.0)
 NEGLIGIBLE, TOLERANCE = 0.05, 0.3  # a column's effect against the largest; the scatter of a ratio
 GAP = 0.3  # between the last direction in which slopes vary and the first in which they do not
 NEAR_HALF, HEAVIEST = 0.12, 0.7
+# The powers of two columns that may be summed. A product is a sum of logarithms, the power zero.
+POWER_PAIRS = ((1, 1), (2, 2), (-1, -1), (1, 2), (2, 1), (1, -1), (-1, 1), (1, 0), (0, 1))
+PRODUCT = (0, 0)
+NESTED_SHARE = 0.6  # of attempts that go beyond plain sums, and so have more ways to be misled
+UNUSUAL = 2.0  # times better than a plain sum that any other must fit
 
 
 class Inputs(NamedTuple):
@@ -49,8 +56,7 @@ def find_inputs(
         _Column(Formula.variable(j), X[:, j], slopes[j])
         for j in np.flatnonzero(effects > min(leeway, NEGLIGIBLE * effects.max())).tolist()
     ]
-    while merged := _merge_a_pair(columns, leeway):
-        columns = merged
+    columns = _merged(columns, leeway, rng)
     if not columns:
         return Inputs([], Formula.number(1))
     groups, outside = _scalings(columns, values, leeway, rng)
@@ -67,28 +73,74 @@ def _spreads(vectors: Array) -> Array:
     )
 
 
-def _merge_a_pair(columns: list[_Column], leeway: float) -> list[_Column] | None:
+def _merged(columns: list[_Column], leeway: float, rng: np.random.Generator) -> list[_Column]:
+    """Pairs are merged for as long as any can be. A product counts only if it joins a sum."""
+    pairs = POWER_PAIRS if rng.random() < NESTED_SHARE else POWER_PAIRS[:1]
+    kept = columns
+    while True:
+        if merged := _merge_a_pair(columns, pairs, leeway):
+            kept = columns = merged
+        elif len(pairs) > 1 and (merged := _merge_a_pair(columns, [PRODUCT], leeway)):
+            columns = merged
+        else:
+            return kept
+
+
+def _merge_a_pair(
+    columns: list[_Column], pairs: Sequence[tuple[int, int]], leeway: float
+) -> list[_Column] | None:
+    """If a and b enter only through a**p + c*b**q, their slopes by those powers keep one ratio."""
     if len(columns) < 2:
         return None
     first, second = np.transpose(list(combinations(range(len(columns)), 2)))
     values, slopes = (np.array([column[k] for column in columns]) for k in (1, 2))
-    ratios = slopes[second] / slopes[first]
-    both = np.nan_to_num([ratios, ratios * values[second] / values[first]], nan=np.inf)
-    middles = np.median(both, axis=2)
-    as_sum, as_product = np.median(np.abs(both / middles[..., None] - 1), axis=2)
+    tried = list(dict.fromkeys([*pairs, PRODUCT]))
+    by = {p: slopes / ((p or 1) * values ** (p - 1)) for pair in tried for p in pair}
+    ratios = np.nan_to_num([by[q][second] / by[p][first] for p, q in tried], nan=np.inf)
+    middles = np.median(ratios, axis=2)
+    scatters = np.median(np.abs(ratios / middles[..., None] - 1), axis=2)
     effects = np.linalg.norm(slopes * _spreads(values), axis=1)
-    is_within = as_sum * np.minimum(effects[first], effects[second]) < leeway
-    doubts = np.where(is_within & (as_sum < 0.5 * as_product), as_sum, np.inf)
-    if not doubts[best := doubts.argmin()] < TOLERANCE:
+    is_within = scatters * np.minimum(effects[first], effects[second]) < leeway
+    if PRODUCT not in pairs:  # on a narrow range, a product would pass for a sum
+        is_within &= scatters < 0.5 * scatters[-1]
+        scatters[1:] *= UNUSUAL
+    doubts = np.where(is_within, scatters, np.inf)[: len(pairs)]
+    kind, best = np.unravel_index(doubts.argmin(), doubts.shape)
+    if not doubts[kind, best] < TOLERANCE:
         return None
-    a, b, ratio = columns[first[best]], columns[second[best]], middles[0, best]
-    if abs(abs(ratio) - 1) < max(3 * doubts[best], 0.02):
+    a, b = columns[first[best]], columns[second[best]]
+    ratio, reach = float(middles[kind, best]), max(3 * doubts[kind, best], 0.02)
+    if pairs[kind] == PRODUCT:
+        merged = _product(a, b, ratio) or _product(b, a, 1 / ratio)
+    else:
+        merged = _sum(_power(a, pairs[kind][0]), _power(b, pairs[kind][1]), ratio, reach)
+    rest = [column for column in columns if column is not a and column is not b]
+    return [merged, *rest] if merged and np.isfinite(merged.values + merged.slopes).all() else None
+
+
+def _power(column: _Column, p: int) -> _Column:
+    """The power of zero is the logarithm."""
+    formula, values, slopes = column
+    if not p:
+        return _Column(Formula.apply("log", formula), np.log(values), slopes * values)
+    return _Column(monomial([formula], [p]), values**p, slopes / (p * values ** (p - 1)))
+
+
+def _sum(a: _Column, b: _Column, ratio: float, reach: float) -> _Column:
+    if abs(abs(ratio) - 1) < reach:
         ratio = np.sign(ratio)
         formula = Formula.apply("+" if ratio > 0 else "-", a.formula, b.formula)
     else:
         formula = step("u + v*w").compose(a.formula, Formula.constant(ratio), b.formula)
-    rest = [column for column in columns if column is not a and column is not b]
-    return [_Column(formula, a.values + ratio * b.values, a.slopes), *rest]
+    return _Column(formula, a.values + ratio * b.values, a.slopes)
+
+
+def _product(a: _Column, b: _Column, exponent: float) -> _Column | None:
+    """a*b**exponent, if that is about whole."""
+    if not (whole := round(exponent)) or abs(exponent - whole) > NEAR_HALF:
+        return None
+    scale = b.values**whole
+    return _Column(monomial([a.formula, b.formula], [1, whole]), a.values * scale, a.slopes / scale)
 
 
 def _scalings(

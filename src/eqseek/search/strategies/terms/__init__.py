@@ -7,21 +7,18 @@ offers the functions in its best sums to the next as further inputs, for laws th
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from eqseek.expression.formula import Formula
-from eqseek.kernels.evaluate import evaluate_all
 from eqseek.objectives.rounding import FULL_DIGITS, Rounding
 from eqseek.search import transforms
 from eqseek.search.context import ROUGH_NATS, PreparedProblem, SearchContext
-from eqseek.search.strategies.terms.attempt import Attempt, Plan
+from eqseek.search.strategies.terms.attempt import Attempt, Plan, some_parts
 from eqseek.search.strategies.terms.stepwise import BATCH
-from eqseek.search.strategy import SCREENING_EFFORT
+from eqseek.search.strategy import SCREENING_EFFORT, Opening
 from eqseek.search.subexpressions import plain_functions, simple_functions
 from eqseek.selection.proposer import Proposal, Snapshot, Task
 
@@ -39,8 +36,14 @@ LONG_ROUNDS, PLAIN_SHARE, ROUNDED_PLAIN_SHARE = 24, 0.15, 0.7
 WORK, EFFORT, LIBRARY_EFFORT = 3 * BATCH, 230, 600  # of a round: its fits, and its time
 # Of long attempts, and of other chains. Families reach more laws, but mimic those without them.
 FAMILY_SHARES = 0.8, 0.25
-MOST_PARTS, KNOWN_SHARE = 3, 0.7  # of chains whose first parts come from the run's good formulas
-VIEWS = {transforms.PLAIN: 8.0, transforms.Transform("1/u", "1/u"): 1.5, transforms.ROOT: 1.0}
+KNOWN_SHARE = 0.7  # of chains whose first parts come from the run's good formulas
+VIEWS = {
+    transforms.PLAIN: 8.0,
+    transforms.Transform("1/u", "1/u"): 1.5,
+    transforms.ROOT: 1.0,
+    transforms.EXPONENTIAL: 1.5,
+}
+PART_ROUNDS, PART_RATIO_SHARE = 4, 0.25  # a part of a law is a short sum, and soon found
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,16 @@ class Terms:
     def _rounding(self) -> Rounding:
         return Rounding.levels(self.problem.data)[-1]
 
+    def open(self, context: SearchContext) -> Opening:
+        """One short attempt on a part of the law, for `Reduction`."""
+        rng, operators = context.rng, self.problem.operators
+        view = transforms.draw_view(VIEWS, context.data.y, operators, rng)
+        is_ratio = _allows_ratio(view, operators) and rng.random() < PART_RATIO_SHARE
+        plan = Plan(context.pick, view, is_ratio, has_families=rng.random() < 0.5, is_part=True)
+        attempt = Attempt(context, plan, self._rounding)
+        effort = LIBRARY_EFFORT + EFFORT * attempt.run(PART_ROUNDS)
+        return Opening(candidates=attempt.options, effort=effort)
+
     def propose(self, task: Task) -> Proposal:
         if not self.problem.data.y.any():
             return Proposal(None, (), 1, effort=LIBRARY_EFFORT)
@@ -79,7 +92,7 @@ class Terms:
         rounds = attempt.run(min(max(task.quota // WORK, 1), plan.rounds))
         best, stems, following = attempt.formula, attempt.stems, None
         if best and plan.left and not attempt.is_exact:
-            parts = _some_parts(context, plain_functions(stems))
+            parts = some_parts(context, plain_functions(stems))
             following = plan._replace(latest=best, parts=parts, stems=stems, left=plan.left - 1)
         found = (best,) if best and (attempt.is_exact or attempt.beats(context.pick)) else ()
         effort = LIBRARY_EFFORT + EFFORT * rounds + SCREENING_EFFORT * len(found)
@@ -94,19 +107,13 @@ def _first_plan(context: SearchContext) -> Plan:
     if rng.random() < (ROUNDED_PLAIN_SHARE if is_rounded else PLAIN_SHARE):
         return Plan(context.pick, rounds=LONG_ROUNDS, has_families=rng.random() < FAMILY_SHARES[0])
     view = transforms.draw_view(VIEWS, context.data.y, operators, rng)
-    is_ratio = view.outer != "1/u" and "/" in operators and context.turn % 2 == 1
+    is_ratio = _allows_ratio(view, operators) and context.turn % 2 == 1
     parts = plain_functions(context.known[-4:])
     if not parts or rng.random() > KNOWN_SHARE:
         parts = simple_functions(context.some_columns())
-    plan = Plan(context.pick, view, is_ratio, _some_parts(context, parts), left=ATTEMPTS - 1)
+    plan = Plan(context.pick, view, is_ratio, some_parts(context, parts), left=ATTEMPTS - 1)
     return plan._replace(has_families=rng.random() < FAMILY_SHARES[1])
 
 
-def _some_parts(context: SearchContext, parts: Sequence[Formula]) -> tuple[Formula, ...]:
-    """A few that vary, and are defined on every row. Those that are listed often are likelier."""
-    rng, operators = context.rng, context.problem.operators
-    order = dict.fromkeys(parts[k] for k in rng.permutation(len(parts)))
-    allowed = [part for part in order if part.operators <= operators]
-    spreads = np.ptp(evaluate_all(allowed, context.data.X), axis=1) if allowed else []
-    usable = [part for part, spread in zip(allowed, spreads, strict=True) if 0 < spread < np.inf]
-    return tuple(usable[: rng.integers(1, MOST_PARTS + 1)])
+def _allows_ratio(view: transforms.Transform, operators: frozenset[str]) -> bool:
+    return view.outer not in ("1/u", "exp(u)") and "/" in operators

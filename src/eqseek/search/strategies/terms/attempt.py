@@ -19,17 +19,19 @@ from eqseek.objectives.rounding import FULL_DIGITS, Rounding
 from eqseek.search.context import SearchContext
 from eqseek.search.strategies.terms import factors
 from eqseek.search.strategies.terms.library import Library, Vocabulary
-from eqseek.search.strategies.terms.stepwise import Stepwise, Sum
+from eqseek.search.strategies.terms.stepwise import GREEDS, Stepwise, Sum
 from eqseek.search.transforms import PLAIN, Transform
 
 ROWS, SPREAD_AMONG, RANDOM_ROWS, WORST_ROWS = 64, 1000, 20, 20
-TERMS = (3000, 3000, 6000)
+TERMS, PART_TERMS = (3000, 3000, 6000), 2000
+SMOOTHED_FLOOR = 30.0  # rows' worth of the noise that is left in a smoothed target
 KNEES = (0.02, 0.1, 0.5, 0.9)  # quantiles of the target, below which a relative loss turns additive
 # Of attempts on a rounded table: those that weigh each row by its rounding errors, if a formula is
 # so close that its slopes tell what the inputs' errors do.
 ROUNDING_SHARE, CLOSE = 0.8, 0.01
 JITTER, FAMILY_JITTER = 0.4, 0.7  # of costs, so that each library reaches further in some direction
 CHOICE_PRICE = 0.7  # of each nat that naming a column takes
+MOST_PARTS = 3
 NESTING_COST, STEM_COST = 1.0, 2.0
 CANCELLATION = 1e-13  # the most relative error that arithmetic may excuse
 UNSEEN_MARGIN = 10.0  # times their rounding, for rows that the constants were not fitted to
@@ -51,6 +53,7 @@ class Plan(NamedTuple):
     left: int = 0  # attempts after this one
     rounds: int = 9
     has_families: bool = True
+    is_part: bool = False  # of a larger formula, so that its target is known only to `data.sigma`
 
 
 class Attempt:
@@ -63,18 +66,23 @@ class Attempt:
         self._sample = sample = _spread_rows(table, columns, misses)
         target, slopes = plan.view.transform(sample.y)
         errors = np.hypot(sample.y, knee)
-        if rounding.target.digits < FULL_DIGITS and rng.random() < ROUNDING_SHARE:
+        if plan.is_part:
+            errors = context.noise.deviations(sample, sample.y)
+        elif rounding.target.digits < FULL_DIGITS and rng.random() < ROUNDING_SHARE:
             own = self._errors(plan.latest, sample)
             is_sound = np.isfinite(own).all() and np.median(misses) < CLOSE
             errors = own + 0.1 * np.median(own) if is_sound else errors
         weights = 1 / errors / np.abs(slopes)
         weights /= np.linalg.norm(weights * target)
         self._weights = weights * np.abs(slopes)  # of the table's own residuals
-        vocabulary = _vocabulary(context, sample.X, columns, plan)
-        library = Library(
-            sample.X, weights, vocabulary, rng.choice(TERMS), target if plan.is_ratio else None
-        )
+        vocabulary = draw_vocabulary(context, sample.X, columns, plan)
+        count = PART_TERMS if plan.is_part else rng.choice(TERMS)
+        library = Library(sample.X, weights, vocabulary, count, target if plan.is_ratio else None)
         self._search = Stepwise(library, target * weights, rng)
+        if context.removed:  # a closer sum would only follow the smoother's own errors
+            noise = np.sum((context.removed * errors * self._weights) ** 2)
+            self._search.floor = float(SMOOTHED_FLOOR * noise / context.data.count)
+        self._least_floor = self._search.floor if context.removed else 0.0
         self.formula: Formula | None = None  # with the shortest description so far
         self.is_exact = False
 
@@ -88,7 +96,7 @@ class Attempt:
                 best, self.formula = own, self._written(own)
                 errors = self._errors(self.formula, self._sample)
                 if 0 < (floor := float(np.sum((errors * self._weights) ** 2))) < HIGHEST_FLOOR:
-                    search.floor = floor
+                    search.floor = max(floor, self._least_floor)
                 if own.loss < search.floor:
                     self.is_exact, search.most_constants = self._holds(self.formula), own.constants
                     # Few digits leave room for a lucky approximation, so the search goes on.
@@ -100,6 +108,12 @@ class Attempt:
         """Whether its formula is the closer, mostly on rows that it was not fitted to."""
         assert self.formula
         return bool(np.mean(self._misses(self.formula)) < np.mean(self._misses(rival)))
+
+    @property
+    def options(self) -> tuple[Formula, ...]:
+        """Its best sums, from the frugal to the close, for a target that is itself a little off."""
+        sums = (self._search.best(greed) for greed in (*GREEDS, len(self._sample) / 2))
+        return tuple(dict.fromkeys(self._written(own) for own in sums if own and own.terms))
 
     @property
     def stems(self) -> tuple[Formula, ...]:
@@ -130,10 +144,8 @@ class Attempt:
         values, is_below = found.coefficients / library.sizes[places], library.is_below[places]
         offset = 1 + values @ library.means[places]
         has_offset = not abs(offset) < NEGLIGIBLE
-        values *= np.where(is_below, -1, 1)
-        values /= offset if has_offset else values[is_below][0]
-        pairs = zip(values.tolist(), found.terms, strict=True)
-        terms = [times(value, *library.factors(*term)) for value, term in pairs]
+        divisor = offset if has_offset else -values[is_below][0]
+        terms = found.written(library, np.where(is_below, -1, 1) / divisor)
         whole = total(list(compress(terms, ~is_below)) or [times(0)])
         if is_below.any():
             below = [*[Formula.number(1)] * int(has_offset), *compress(terms, is_below)]
@@ -141,7 +153,19 @@ class Attempt:
         return self._plan.view.wrap(whole)
 
 
-def _vocabulary(context: SearchContext, X: Array, columns: Sequence[int], plan: Plan) -> Vocabulary:
+def some_parts(context: SearchContext, parts: Sequence[Formula]) -> tuple[Formula, ...]:
+    """A few that vary, and are defined on every row. Those that are listed often are likelier."""
+    rng, operators = context.rng, context.problem.operators
+    order = dict.fromkeys(parts[k] for k in rng.permutation(len(parts)))
+    allowed = [part for part in order if part.operators <= operators]
+    spreads = np.ptp(evaluate_all(allowed, context.data.X), axis=1) if allowed else []
+    usable = [part for part, spread in zip(allowed, spreads, strict=True) if 0 < spread < np.inf]
+    return tuple(usable[: rng.integers(1, MOST_PARTS + 1)])
+
+
+def draw_vocabulary(
+    context: SearchContext, X: Array, columns: Sequence[int], plan: Plan
+) -> Vocabulary:
     rng, operators = context.rng, context.problem.operators
     formulas = [*map(Formula.variable, columns), *plan.parts]
     costs = CHOICE_PRICE * math.log(len(formulas)) + rng.normal(0, JITTER, len(formulas))

@@ -49,8 +49,13 @@ class Library:
         vocabulary: Vocabulary,
         count: int,
         target: Array | None = None,
+        free: Array | None = None,
     ) -> None:
-        """With a `target`, there are also terms times that, which stand for a denominator's."""
+        """With a `target`, there are also terms times that, which stand for a denominator's.
+
+        `free` holds orthonormal lines that any sum may use, and so are taken out of every term.
+        """
+        self._free = free
         self._monomials = _Monomials(X, vocabulary, target)
         monomials, costs = self._monomials.values, self._monomials.costs
         self._factors = [Factor(Formula.number(1), 0.0), *vocabulary.factors]
@@ -59,7 +64,7 @@ class Library:
         totals, monomial, pair = _cheapest(np.add.outer(costs, prices), count)
         plain, last = pairs[pair].T
         fixed = (monomials * weights)[monomial] * values[plain]
-        lines = fixed * values[last]
+        lines = self.beside(fixed * values[last])
         is_below, means = self._monomials.is_below[monomial], np.zeros(len(lines))
         if target is not None:
             lines[is_below], means[is_below] = _centred(lines[is_below], target * weights)
@@ -75,7 +80,7 @@ class Library:
         self.constants = 1 + (self.members["outer"] >= 0) + np.isfinite(self.members["centre"])
         self.first_family = first = int(np.sum(self.members["outer"] < 0))
         self._fixed = fixed[usable[first:]] / self.sizes[first:, None]
-        self.tangents = self._fixed * tangents[last[usable[first:]]]
+        self.tangents = self.beside(self._fixed * tangents[last[usable[first:]]])
         self.crossed = np.einsum("kr,kr->k", self.lines[first:], self.tangents)
         self.bent = np.einsum("kr,kr->k", self.tangents, self.tangents)
 
@@ -89,7 +94,11 @@ class Library:
         values, slopes = outer_values(self.members["outer"][places], arguments)
         fixed = self._fixed[places - self.first_family]
         slopes *= fixed
-        return fixed * values, slopes * arguments, slopes
+        return self.beside(fixed * values), self.beside(slopes * arguments), self.beside(slopes)
+
+    def beside(self, lines: Array) -> Array:
+        """What the free lines leave of these."""
+        return lines if self._free is None else lines - lines @ self._free.T @ self._free
 
     def factors(self, place: int, rate: float, centre: float) -> list[Formula]:
         monomial, *others = self._parts[place].tolist()

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eqseek.expression.assembly import times
+from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
 from eqseek.search.strategies.terms.library import Library
 from eqseek.search.strategies.terms.projection import Fitted, Term, fit, scan
@@ -35,6 +37,12 @@ class Sum(NamedTuple):
     coefficients: tuple[float, ...]
     savings: tuple[float, ...]  # what each term takes off the loss, given the others
     needed: Terms
+
+    def written(self, library: Library, scales: Array | float = 1.0) -> list[Formula]:
+        """Its terms, with their coefficients times `scales`."""
+        sizes = library.sizes[[term.place for term in self.terms]]
+        pairs = zip((self.coefficients / sizes * scales).tolist(), self.terms, strict=True)
+        return [times(value, *library.factors(*term)) for value, term in pairs]
 
 
 class Stepwise:
