@@ -14,6 +14,7 @@ import re
 from collections.abc import Callable, Iterator
 from random import Random
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
@@ -25,11 +26,12 @@ from eqseek.language.skeletons.laws import cleared, draw_law
 from eqseek.language.skeletons.problems import LawPool
 from eqseek.language.skeletons.strokes import to_strokes
 from eqseek.language.skeletons.surrogate import ROWS
-from eqseek.language.skeletons.tokens import FUNCTIONS, LONGEST, Skeleton, spell
+from eqseek.language.skeletons.tokens import COLUMNS, FUNCTIONS, LONGEST, Skeleton, read, spell
 from eqseek.language.skeletons.writer import Writer
 from eqseek.language.vocabulary import PAD
 from eqseek.neural.grading import Grader, Grading
 from eqseek.neural.set_lstm import SymbolicRegressionModel
+from eqseek.trees.batch import Heat
 from eqseek.trees.frame import Frame
 from eqseek.trees.subsample import Subsample
 from eqseek.trees.writing import to_formula
@@ -37,6 +39,9 @@ from eqseek.trees.writing import to_formula
 FITTED_ROWS, EXACT, CLOSE = 64, 1e-16, 1e-3  # the last two are of 1 - R², on all the rows
 OPERATORS = DEFAULT_OPERATORS | {*FUNCTIONS}
 LAWS_A_TABLE, TEMPERATURE = 2, 0.8
+TESTS = "Own skeleton", "Exact as written", "Exact once freed", f"R² > {1 - CLOSE}"
+# The engines' race also frees exponents and prunes, which repairs many a wrong skeleton.
+AS_WRITTEN = (Heat(1.0, starts=3, faster=1.0), Heat(0.12, refits=1))
 
 
 class Problem(NamedTuple):
@@ -71,7 +76,7 @@ def from_network(writer: Writer, count: int, is_decoy: bool = False) -> Source:
     def source(problem: Problem, rng: np.random.Generator) -> Array:
         reading = writer.encode(problem.decoy if is_decoy else problem.seen)
         lines = writer.sample(reading, count, rng, None, TEMPERATURE, distinct=True)
-        return to_strokes(lines, reading.order)
+        return _strokes([read(line, reading.order.tolist()) for line in lines.tolist()])
 
     return source
 
@@ -80,39 +85,45 @@ def from_generator(count: int) -> Source:
     def source(problem: Problem, rng: np.random.Generator) -> Array:
         width, chance, lines = problem.data.X.shape[1], Random(int(rng.integers(2**62))), {}
         while len(lines) < count:
-            line = spell(cleared(draw_law(width, chance)))
-            lines[*line, *[PAD] * (2 * LONGEST - len(line))] = None
-        return to_strokes(list(lines), range(width))
+            law = cleared(draw_law(width, chance))
+            lines[tuple(spell(law))] = law
+        return _strokes(list(lines.values()))
 
     return source
 
 
 def from_answer(problem: Problem, rng: np.random.Generator) -> Array:
-    return to_strokes([[*spell(problem.law), PAD]], range(problem.data.X.shape[1]))
+    return _strokes([problem.law])
 
 
-def misses(problems: list[Problem], source: Source) -> Array:
-    """Each problem's 1 - R², for the candidate that fits its sample best."""
-    rng, found = np.random.default_rng(0), []
+def _strokes(skeletons: list[Skeleton]) -> Array:
+    lines = [[*spell(skeleton), *[PAD] * 2 * LONGEST][: 2 * LONGEST] for skeleton in skeletons]
+    return to_strokes(lines, range(COLUMNS))
+
+
+def miss(problem: Problem, strokes: Array) -> float:
+    """1 - R² on all the rows, of the candidate that fits the sample best."""
+    fitted, data = problem.grader.grade(strokes, (), 0), problem.data
+    best = np.argmin(fitted.marks["loss"])
+    if fitted.marks["loss"][best] == np.inf:
+        return np.inf
+    values = evaluate(to_formula(fitted.trees[best], problem.grader.frame), data.X)
+    return float(np.mean((values - data.y) ** 2) / data.y.var())
+
+
+def report(name: str, problems: list[Problem], source: Source) -> Array:
+    """Print and return the share of problems that passes each of the `TESTS`."""
+    rng, passes = np.random.default_rng(0), []
     for problem in problems:
-        fitted, data = problem.grader.grade(source(problem, rng), (), 0), problem.data
-        best = np.argmin(fitted.marks["loss"])
-        if fitted.marks["loss"][best] == np.inf:
-            found.append(np.inf)
-            continue
-        values = evaluate(to_formula(fitted.trees[best], problem.grader.frame), data.X)
-        found.append(np.mean((values - data.y) ** 2) / data.y.var())
-    return np.array(found)
-
-
-def report(name: str, problems: list[Problem], source: Source) -> float:
-    found = misses(problems, source)
-    widths = np.array([problem.data.X.shape[1] for problem in problems])
-    groups = [widths == 1, (widths > 1) & (widths < 5), widths >= 5]
-    exact, close = np.mean(found < EXACT), np.mean(found < CLOSE)
-    print(f"{name:32}{exact:7.1%}{close:8.1%}   ", end="")
-    print(*(f"{np.mean(found[group] < EXACT):7.1%}" for group in groups), flush=True)
-    return float(exact)
+        strokes = source(problem, rng)
+        is_written = from_answer(problem, rng)[0].tobytes() in [own.tobytes() for own in strokes]
+        with patch("eqseek.trees.batch.RACE", AS_WRITTEN):
+            as_written = miss(problem, strokes)
+        freed = miss(problem, strokes)
+        passes.append([is_written, as_written < EXACT, freed < EXACT, freed < CLOSE])
+    shares = np.mean(passes, axis=0)
+    print(f"{name:30}", *(f"{share:19.1%}" for share in shares), flush=True)
+    return shares
 
 
 def sets_seen(model: SymbolicRegressionModel) -> int:
@@ -124,22 +135,25 @@ def sets_seen(model: SymbolicRegressionModel) -> int:
     return int(steps[1]) * batch if steps else sets
 
 
-def draw_curve(shares: dict[int, float], control: float, candidates: int, path: str) -> None:
+def draw_curve(shares: dict[int, Array], control: Array, candidates: int, path: str) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, PercentFormatter
 
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "eqseek"}):
-        figure = Figure((5.5, 3), layout="constrained")
+        figure = Figure((6.5, 3.2), layout="constrained")
         axes = figure.subplots()
-        axes.semilogx(*zip(*sorted(shares.items()), strict=True), "o-", label="The network")
-        axes.axhline(control, color="grey", linestyle="--", label="Random laws")
-        axes.set(xlabel="Tables trained on", ylabel=f"Recovered from {candidates} candidates")
+        for k in reversed(range(3)):
+            own = [shares[sets][k] for sets in sorted(shares)]
+            axes.semilogx(sorted(shares), own, "o-", color=f"C{k}", label=TESTS[k])
+            axes.axhline(control[k], color=f"C{k}", linestyle="--", linewidth=1)
+        axes.plot([], [], "--", color="grey", linewidth=1, label="The same, for\nrandom laws")
+        axes.set(xlabel="Tables trained on", ylabel=f"Laws, from {candidates} candidates")
         axes.set_ylim(bottom=0)
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(frameon=False, loc="center right")
+        figure.legend(frameon=False, loc="outside right upper")
         figure.savefig(path, metadata={"Date": None})
 
 
@@ -153,7 +167,7 @@ def main() -> None:
     parser.add_argument("--curve", metavar="SVG", help="draw recovery against training")
     args = parser.parse_args()
     problems, count, shares = list(draw_problems(args.tables, args.seed)), args.candidates, {}
-    print(f"{len(problems)} laws: exact, R² > {1 - CLOSE}, and exact with 1, 2-4 and 5-10 columns")
+    print(f"{len(problems):<4} {'laws':25}", *(f"{test:>19}" for test in TESTS))
     for folder in args.folders:
         model = SymbolicRegressionModel.from_pretrained(folder)
         name = f"After {sets_seen(model):,} tables"
