@@ -16,14 +16,14 @@ from eqseek.expression.formula import Formula
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.kernels.evaluate import evaluate
 from eqseek.search.context import PreparedProblem, SearchContext
-from eqseek.search.strategy import Opening, Sprint, Strategy
+from eqseek.search.strategy import Opening, Strategy
 from eqseek.selection.proposer import Problem, Snapshot
 
 PARTIAL_SHARE = 0.25  # of turns that ask what to multiply a known formula by
 
 
 class Guide(Strategy):
-    SHARES, SPRINT = (2.5, 1.5, 1), Sprint(2.5, 300)
+    SHARES = 6, 5, 0.5
 
     def share(self, snapshot: Snapshot) -> float:
         return super().share(snapshot) * self.problem.original.guide
