@@ -46,7 +46,7 @@ class Muon(torch.optim.Optimizer):
 def orthogonalised(matrix: Tensor) -> Tensor:
     """Each band of rows with its singular values near each other, and its entries of size one."""
     bands = next(n for n in range(-(-len(matrix) // BAND), len(matrix) + 1) if len(matrix) % n == 0)
-    blocks = matrix.unflatten(0, (bands, -1))
+    blocks = matrix.reshape(bands, -1, matrix.shape[1])
     is_tall = blocks.shape[1] > blocks.shape[2]
     blocks = blocks.mT if is_tall else blocks
     blocks = blocks / (blocks.square().sum((1, 2), keepdim=True).sqrt() + 1e-12)

@@ -53,7 +53,7 @@ class PointingDecoder(TokenDecoder):
 
     def _split(self, code: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.lstm.hidden_size
-        return code[:, :hidden].contiguous(), code[:, hidden:].unflatten(1, (COLUMNS, -1))
+        return code[:, :hidden].contiguous(), code[:, hidden:].reshape(len(code), COLUMNS, -1)
 
     def forward(self, tokens: Tensor, code: Tensor) -> Tensor:
         state, vectors = self._split(code)
@@ -71,9 +71,8 @@ class PointingDecoder(TokenDecoder):
         # Each column of each code gets a row of its own, as if it were one more token.
         owners = lines if len(code) > 1 else torch.zeros_like(lines)
         is_column = given >= FIRST_COLUMN
-        used, rows = (owners * COLUMNS + given - FIRST_COLUMN)[is_column].unique(
-            return_inverse=True
-        )
+        places = (owners * COLUMNS + given - FIRST_COLUMN)[is_column]
+        used, rows = torch.unique(places, return_inverse=True)
         embedded = self.embedding(FIRST_COLUMN + used % COLUMNS) + vectors.flatten(0, 1)[used]
         by_token = torch.cat([by_token, self.gate_shares(embedded)])
         given[is_column] = SIZE + rows
