@@ -161,7 +161,7 @@ def draw_curve(shares: dict[int, Array], control: Array, candidates: int, path: 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", default=["large"])
-    parser.add_argument("--tables", type=int, default=500)
+    parser.add_argument("--tables", type=int, default=250)
     parser.add_argument("--candidates", type=int, default=32)
     parser.add_argument("--seed", type=int, default=2024)
     parser.add_argument("--curve", metavar="SVG", help="draw recovery against training")
