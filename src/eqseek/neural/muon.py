@@ -56,5 +56,5 @@ def orthogonalised(matrix: Tensor) -> Tensor:
         blocks = blocks.baddbmm(
             gram.baddbmm(gram, gram, beta=third, alpha=fifth), blocks, beta=first
         )
-    blocks = blocks * blocks.shape[2] ** 0.5
-    return (blocks.mT if is_tall else blocks).reshape(matrix.shape)
+    step: Tensor = blocks * blocks.shape[2] ** 0.5
+    return (step.mT if is_tall else step).reshape(matrix.shape)

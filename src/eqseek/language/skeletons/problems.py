@@ -109,7 +109,8 @@ def _padded(lines: list[list[int]]) -> Array:
 
 
 def _draw_laws(width: int, count: int, chance: Random) -> _Laws:
-    answers, lines = [], []
+    answers: list[Skeleton] = []
+    lines = []
     while len(answers) < count:
         law = draw_law(width, chance)
         if len(spell(answer := cleared(law))) < LONGEST:

@@ -131,8 +131,8 @@ def _design(
             by_column * np.where(is_own, slope[:, None], own[:, None, some]),
         )
     of_logs = np.eye(1 + width)[:, 1:, None] * np.ones(SLOPE_ROWS)
-    by_column = np.concatenate([of_logs, by_column]).reshape(-1, width * SLOPE_ROWS)
-    return np.concatenate([np.ones((1, rows)), logs, terms]), by_column
+    by_term = np.concatenate([of_logs, by_column]).reshape(-1, width * SLOPE_ROWS)
+    return np.concatenate([np.ones((1, rows)), logs, terms]), by_term
 
 
 def fit_surrogate(basis: Basis, targets: Array) -> Surrogate:

@@ -7,6 +7,8 @@ function's domain. The odds trade practice on one kind of law against practice o
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -52,12 +54,12 @@ _POWERS = np.array(POWERS)
 _BRACKET, _EXP, _LOG, _SIN, _COS = map(HEADS.index, (BRACKET, "exp", "log", "sin", "cos"))
 _LIMITS = {"exp": 12, "sin": 25, "cos": 25, "tan": 1.55, "asin": 1, "acos": 1, "sinh": 8, "cosh": 8}
 _LARGEST = np.array([_LIMITS.get(head, math.inf) for head in HEADS])  # of an argument
-_apply = dispatch(
-    [{BRACKET: lambda x: x, "abs": abs}.get(head) or getattr(maths, head) for head in HEADS]
-)
+_PLAIN_HEADS: dict[str, Callable[..., Any]] = {BRACKET: lambda x: x, "abs": abs}
+_apply = dispatch([_PLAIN_HEADS.get(head) or getattr(maths, head) for head in HEADS])
 _power = recipe(maths.power)
 # A factor that is being read. `plain` has a bit for each of its terms that has no monomial.
 _LEVEL = np.dtype([("head", "i8"), ("power", "f8"), ("terms", "i8"), ("plain", "i8")])
+_Level = Any  # one record of that type
 _SUM = (DEEPEST + 1) * MOST_TERMS  # the shelf after those of every level's terms
 
 
@@ -103,12 +105,12 @@ def _draw(lines: Array, columns: Array, work: Array, levels: Array, rng: Array, 
 
 
 @subroutine
-def _open(level: Array, head: int, power: float) -> None:
+def _open(level: _Level, head: int, power: float) -> None:
     level["head"], level["power"], level["terms"], level["plain"] = head, power, 0, 0
 
 
 @subroutine
-def _begin_term(level: Array, depth: int, work: Array) -> None:
+def _begin_term(level: _Level, depth: int, work: Array) -> None:
     for block in range(work.shape[1]):
         store(work, depth * MOST_TERMS + level["terms"], block, 1.0)
     level["plain"] |= 1 << level["terms"]
@@ -123,7 +125,7 @@ def _read_power(token: int, rng: Array) -> float:
 
 @subroutine
 def _multiply(
-    work: Array, depth: int, level: Array, source: Array, shelf: int, head: int, power: float
+    work: Array, depth: int, level: _Level, source: Array, shelf: int, head: int, power: float
 ) -> None:
     """The level's last term gains a power of a function of one shelf."""
     term = depth * MOST_TERMS + level["terms"] - 1
@@ -135,7 +137,7 @@ def _multiply(
 
 @subroutine
 def _add_up(
-    level: Array, depth: int, work: Array, shared: float, is_natural: bool, rng: Array
+    level: _Level, depth: int, work: Array, shared: float, is_natural: bool, rng: Array
 ) -> None:
     """Give each term its coefficient, and put their sum on its shelf."""
     head = level["head"]
@@ -168,7 +170,7 @@ def _limits(values: Array) -> tuple[float, float]:
 
 
 @subroutine
-def _confine(level: Array, depth: int, work: Array, rng: Array) -> None:
+def _confine(level: _Level, depth: int, work: Array, rng: Array) -> None:
     """Bring the sum into the domain of its function and its power."""
     head, power, (low, high) = level["head"], level["power"], _limits(work[_SUM])
     largest, scale = max(-low, high), 1.0
@@ -185,7 +187,7 @@ def _confine(level: Array, depth: int, work: Array, rng: Array) -> None:
 
 
 @subroutine
-def _make_positive(level: Array, depth: int, work: Array, rng: Array) -> None:
+def _make_positive(level: _Level, depth: int, work: Array, rng: Array) -> None:
     """Shrink the other terms until one that keeps its sign outweighs them, if there is one."""
     first = below(rng, level["terms"]) if level["plain"] == 0 else 0
     for k in range(level["terms"]):
