@@ -16,6 +16,7 @@ X = np.random.default_rng(0).uniform(1, 4, (128, 4))
 @pytest.mark.parametrize("law", ["a*c**2/(3 + b)", "d*exp(-0.7*a/b)*c", "a/sqrt(b**2 + d**2)"])
 def test_the_guide_alone_finds_laws(monkeypatch, law):
     monkeypatch.setattr(strategies, "STRATEGIES", (Guide,))
+    monkeypatch.setattr("eqseek.search.context.SPRINT_WORK", 0)
     assert_law(search(X, reference(parse(law, NAMES), X), guide=True), law)
 
 

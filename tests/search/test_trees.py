@@ -15,7 +15,6 @@ from eqseek.search.evolution.seeds import make_seeds
 from eqseek.trees.fitting import make_bench
 from eqseek.trees.frame import Frame
 from eqseek.trees.reading import to_tree
-from eqseek.trees.sketches import NO_SKETCHES
 from eqseek.trees.space import make_space
 from eqseek.trees.writing import to_formula
 
@@ -36,7 +35,7 @@ def evolved(y, seeds, fits):
         population = make_population(make_seeds(features[:, :3], data.y / frame.unit, frame.signed))
     else:
         population = make_population(np.stack([to_tree(seed, frame) for seed in seeds]))
-    evolve(population, NO_SKETCHES, space, rows, make_bench(len(rows.data)), make_state(0), fits)
+    evolve(population, space, rows, make_bench(len(rows.data)), make_state(0), fits)
     filed = np.flatnonzero(population.entries["terms"][:HELD])
     return [(to_formula(population.trees[k], frame), population.entries["loss"][k]) for k in filed]
 

@@ -7,7 +7,6 @@ several are tried on one block of rows, with the outer monomial solved in logari
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +14,7 @@ from eqseek.jit import maths
 from eqseek.jit.blocks import Array, lane_count, load, recipe, to_blocks, total
 from eqseek.jit.chance import below, coin, scatter, uniform
 from eqseek.jit.compiler import subroutine
-from eqseek.kernels.machine import forward, sign
-from eqseek.trees.postfix import write_nodes
+from eqseek.kernels.machine import sign
 from eqseek.trees.space import Space
 from eqseek.trees.tree import (
     BRACKET,
@@ -29,7 +27,6 @@ from eqseek.trees.tree import (
     Part,
     append,
     columns_of,
-    copy_tree,
     largest_size,
 )
 
@@ -41,19 +38,11 @@ FIXED, LOOSE, FREE = range(3)  # which exponents are fitted: none, those in use,
 STROKE = np.dtype(
     [*((name, "i1") for name in ("op", "parent", "power", "freedom")), ("exponents", "i1", WIDTH)]
 )
-DRAWS = 10
 SIGN_MISS = 30.0  # what the wrong sign on half the rows counts for, in squared logarithms
 NATURAL_SHARE = 0.35  # of coefficients that are plain numbers in the table's own units
 _PLAIN = np.array([1.0, 1.0, 1.0, 1.0, 2.0, 0.5, math.pi])
 _LOG, _WEIGHT, SIGN, _BASIS = range(4)  # places in the aims
 _log_size = recipe(lambda x: maths.log(abs(x) + 1e-300))
-
-
-class Sketches(NamedTuple):
-    strokes: Array
-    # On the first block of rows: the target's weighted logarithm, the weights, and its weighted
-    # sign; then an orthonormal basis of the monomials' logarithms, and what gives their exponents.
-    aims: Array
 
 
 def make_strokes(count: int) -> Array:
@@ -62,12 +51,12 @@ def make_strokes(count: int) -> Array:
     return strokes
 
 
-def aim_at(strokes: Array, logs: Array, y: Array, weights: Array) -> Sketches:
-    return Sketches(strokes, make_aims(logs, y, weights))
-
-
 def make_aims(logs: Array, y: Array, weights: Array) -> Array:
-    """`logs` has the columns' log-magnitudes."""
+    """On the first block of rows: the target's weighted logarithm, the weights, and its weighted
+    sign; then an orthonormal basis of the monomials' logarithms, and what gives their exponents.
+
+    `logs` has the columns' log-magnitudes.
+    """
     rows = np.arange(lane_count()) % len(y)
     weights = np.where(np.arange(lane_count()) < len(y), np.abs(weights * y)[rows], 0)
     logs, y, typical = logs[rows], y[rows], np.median(weights[: len(y)])
@@ -83,9 +72,6 @@ def make_aims(logs: Array, y: Array, weights: Array) -> Array:
         solving.T,
     ]
     return to_blocks(np.column_stack(vectors), 0)
-
-
-NO_SKETCHES = Sketches(make_strokes(0), np.zeros((1, 0, lane_count())))
 
 
 @subroutine
@@ -147,33 +133,6 @@ def aim_term(tree: Array, aimed: int, values: Array, node: int, aims: Array) -> 
             tree[aimed].exponents[j] += total(left * load(aims, 0, _BASIS + count + j))
     agreement: float = total(sign(found) * load(aims, 0, SIGN))
     return miss + SIGN_MISS * (1 - abs(agreement))
-
-
-@subroutine
-def realise(
-    sketches: Sketches, place: int, space: Space, data: Array, workspace: Any, rng: Array
-) -> None:
-    """Make the bench's first tree the best of several draws."""
-    trees, least = workspace.trees, math.inf
-    for draw in range(DRAWS):
-        draw_tree(sketches.strokes[place], trees[1], space, data, rng)
-        size = write_nodes(trees[1], space, workspace)[0]
-        forward(workspace.nodes[:size], data, 0, workspace.work.tape, 0)
-        aimed = int(trees[1, 0].children == 1)
-        miss = aim_term(trees[1], aimed, workspace.work.tape, size - 1, sketches.aims)
-        if miss < least or draw == 0:
-            least = miss if miss < least else least
-            copy_tree(trees[1], trees[0])
-        if least == 0:
-            break
-
-
-@subroutine
-def rescale(tree: Array, space: Space) -> None:
-    """Once its sizes are known, give each outer term a share of the target's."""
-    for term in tree[1 : tree[0].end]:
-        if term.parent == 0:
-            term.value *= space.sign / term.typical / tree[0].children
 
 
 @subroutine

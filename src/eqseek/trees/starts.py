@@ -47,7 +47,7 @@ _TARGET, _WEIGHT = range(2)
 class Aim(NamedTuple):
     """The target on the first block of rows, in a frame's unit."""
 
-    logarithmic: Array  # as in `Sketches`, for what known terms leave of it
+    logarithmic: Array  # from `make_aims`, for what known terms leave of it
     linear: Array  # the whole of it, weighted; and the weights
     parities: (
         Array  # for each set of signed columns: its bits, and a bit for each row that it flips

@@ -23,7 +23,6 @@ from eqseek.search.evolution.seeds import make_seeds
 from eqseek.trees.fitting import make_bench
 from eqseek.trees.frame import Frame
 from eqseek.trees.reading import to_tree
-from eqseek.trees.sketches import NO_SKETCHES, Sketches, aim_at
 from eqseek.trees.subsample import Subsample
 from eqseek.trees.writing import to_formula
 
@@ -45,7 +44,6 @@ class Episode:
     rows: Rows
     space: Array
     population: Population
-    sketches: Sketches
     length: int
     is_noisy: bool
     functions: Functions  # the user's own
@@ -59,9 +57,8 @@ class Episode:
         formulas: Sequence[Formula],
         terms: int,
         fits_per_term: int,
-        strokes: Array = NO_SKETCHES.strokes,
     ) -> Episode:
-        """It tries the plainest forms, `formulas` and the sketches, and then edits the best."""
+        """It tries the plainest forms and `formulas`, and then edits the best."""
         (frame, sample, _), problem, noisy = subsample, context.problem, context.is_noisy
         floor, functions = None if noisy else context.rng.choice(FLOORS), problem.functions
         rows, space, features, spread = subsample.lay_out(problem.space, problem.format, floor)
@@ -74,23 +71,20 @@ class Episode:
             space["exact"], space["slack"] = 0, SLACK * space["floor"] * space["price"]
         length = LONG_FITS if terms > LONG_TERMS else min(fits_per_term * terms, MOST_FITS)
         length = int(length * SMOOTHED_LENGTH) if context.removed else length
-        population = make_population(np.stack([*trees, *plain]), len(strokes))
-        logs, sketches = features[:, len(frame.columns) :], NO_SKETCHES
-        if len(strokes):
-            sketches = aim_at(strokes, logs, sample.y, subsample.weights)
-        return Episode(frame, rows, space, population, sketches, length, noisy, functions)
+        population = make_population(np.stack([*trees, *plain]))
+        return Episode(frame, rows, space, population, length, noisy, functions)
 
     @property
     def fits_left(self) -> int:
-        """It runs for its length after the sketches, and for half of that after its last gain."""
+        """It runs for its length, and for half of that after its last gain."""
         status = self.population.status[0]
-        end = max(status["sketched"] + self.length, status["gained"] + self.length // 2)
-        return max(int(end - status["fits"] + status["sketches"]), 0)
+        end = max(self.length, status["gained"] + self.length // 2)
+        return max(int(end - status["fits"]), 0)
 
     @property
     def effort(self) -> float:
         """Of one of its fits."""
-        return 0.3 + 0.35 * len(self.rows.data) + bool(self.population.status[0]["sketches"])
+        return 0.3 + 0.35 * len(self.rows.data)
 
     @property
     def is_exact(self) -> bool:
@@ -102,7 +96,7 @@ class Episode:
         workspace, rng, work = make_bench(len(self.rows.data)), make_state(seed), 0
         is_awaited = not self.is_exact
         while fits := min(most - work, later.fits_left, max(STRIDE, work // 3)):  # gains prolong it
-            evolve(later.population, self.sketches, self.space, self.rows, workspace, rng, fits)
+            evolve(later.population, self.space, self.rows, workspace, rng, fits)
             work += fits
             if is_awaited and later.is_exact:
                 is_awaited, most = False, min(most, work + STRIDE)

@@ -29,7 +29,6 @@ from eqseek.trees.fitting import (
 )
 from eqseek.trees.normalize import fingerprint, tidy
 from eqseek.trees.polish import OPTIONS, REACHES, round_exponents, simplify
-from eqseek.trees.sketches import Sketches, realise, rescale
 from eqseek.trees.space import Space, plainness, tree_cost
 from eqseek.trees.tree import (
     MAX_PARTS,
@@ -47,11 +46,8 @@ ELITISM = 0.2  # the share of edits that start from the best tree
 ENTRY = np.dtype(
     [("score", "f8"), ("loss", "f8"), ("terms", "i8"), ("polished", "i8"), ("new", "?")], align=True
 )
-# `seeds` and `sketches` count those still to try. `sketched` and `gained` are values of `fits`.
-STATUS = np.dtype(
-    [(name, "i8") for name in ("seeds", "sketches", "reach", "best", "sketched", "gained", "fits")]
-)
-EDIT, ROUNDING, SKETCH = range(3)  # what a tree to try is
+# `seeds` counts those still to try. `gained` is a value of `fits`.
+STATUS = np.dtype([(name, "i8") for name in ("seeds", "reach", "best", "gained", "fits")])
 
 
 class Population(NamedTuple):
@@ -64,11 +60,11 @@ class Population(NamedTuple):
     status: Array
 
 
-def make_population(seeds: Array, sketches: int = 0) -> Population:
+def make_population(seeds: Array) -> Population:
     trees = np.zeros((HELD + 1, MAX_PARTS), PART)
     entries, status = np.zeros(HELD + 1, ENTRY), np.zeros(1, STATUS)
     entries["score"] = entries["loss"] = np.inf
-    status["seeds"], status["sketches"], status["reach"] = len(seeds), sketches, len(REACHES)
+    status["seeds"], status["reach"] = len(seeds), len(REACHES)
     return Population(seeds, trees, entries, np.zeros(TRIED, np.int64), status)
 
 
@@ -114,42 +110,36 @@ def _choose(population: Population, space: Space, rng: Array) -> int:
 @subroutine
 def _next_tree(
     population: Population,
-    sketches: Sketches,
     space: Space,
     data: Array,
     workspace: TreeWorkspace,
     rng: Array,
-) -> int:
-    """Put the next thing to try on the bench, and return its kind."""
+) -> bool:
+    """Put the next thing to try on the bench. Return whether it is a rounding of the held tree."""
     tree, trees, status = workspace.trees[0], population.trees, population.status[0]
     while status.reach < len(REACHES):
         copy_tree(trees[HELD], tree)
         status.reach += 1
         if round_exponents(tree, space, REACHES[status.reach - 1]):
-            return ROUNDING
+            return True
     if population.entries[HELD].terms:
         _file_held(population, space)
         population.entries[HELD].terms = 0
     best = population.entries[status.best]
-    if status.sketches and not status.seeds and (not best.terms or best.loss > space.exact):
-        realise(sketches, len(sketches.strokes) - status.sketches, space, data, workspace, rng)
-        status.sketches, status.sketched = status.sketches - 1, status.fits
-        return SKETCH
     if status.seeds or not best.terms:
         status.seeds = (status.seeds - 1) % len(population.seeds)
         copy_tree(population.seeds[status.seeds], tree)
-        return EDIT
-    status.sketches = 0
+        return False
     while best.polished < OPTIONS * (trees[status.best, 0].end - 1):
         copy_tree(trees[status.best], tree)
         best.polished += 1
         if simplify(tree, space, best.polished - 1):
-            return EDIT
+            return False
     parent = status.best if uniform(rng) < ELITISM else _choose(population, space, rng)
     copy_tree(trees[parent], tree)
     edit = Edit(tree, trees[parent], trees[_choose(population, space, rng)], space, data, rng)
     mutate(edit, space.most_terms - population.entries[parent].terms)
-    return EDIT
+    return False
 
 
 @subroutine
@@ -171,20 +161,16 @@ def _try(
     rows: Rows,
     workspace: TreeWorkspace,
     terms: int,
-    kind: int,
+    rounding: bool,
 ) -> None:
     """Fit the bench's tree, and hold it for rounding if it could win a place."""
     tree, entries, status = workspace.trees[0], population.entries, population.status[0]
-    if kind == SKETCH:
-        if not note_sizes(space, rows, workspace):
-            return
-        rescale(tree, space)
-    held, best, rounding = entries[HELD], entries[status.best], kind == ROUNDING
+    held, best = entries[HELD], entries[status.best]
     rival = held if rounding else entries[_rival(population, terms, tree[0].shape)]
     effort = Effort(
         STEPS, 0.5 * best.loss if best.terms else 0.0, max(rival.loss + space.slack, HOPE)
     )
-    loss = fit_tree(space, rows, workspace, effort, kind == SKETCH)
+    loss = fit_tree(space, rows, workspace, effort, False)
     if not rounding and not is_contender(loss, rival.loss, space):
         return
     own = score(loss, tree_cost(tree, space) - plainness(tree, space), space)
@@ -198,7 +184,6 @@ def _try(
 @kernel
 def evolve(
     population: Population,
-    sketches: Sketches,
     spaces: Array,
     rows: Rows,
     workspace: TreeWorkspace,
@@ -210,10 +195,10 @@ def evolve(
     for _ in range(quota):
         population.status[0].fits += 1
         for _ in range(PATIENCE):
-            kind = _next_tree(population, sketches, space, rows.data, workspace, rng)
-            terms = _prepare(population, space, workspace, kind == ROUNDING)
+            rounding = _next_tree(population, space, rows.data, workspace, rng)
+            terms = _prepare(population, space, workspace, rounding)
             if terms:
-                _try(population, space, rows, workspace, terms, kind)
+                _try(population, space, rows, workspace, terms, rounding)
                 break
     if population.entries[HELD].terms:
         _file_held(population, space)

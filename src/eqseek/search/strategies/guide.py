@@ -12,12 +12,13 @@ import numpy as np
 
 from eqseek.data.dataset import Dataset
 from eqseek.expression.assembly import Lift, variables
-from eqseek.expression.formula import Formula
 from eqseek.expression.operators import DEFAULT_OPERATORS
 from eqseek.kernels.evaluate import evaluate
 from eqseek.search.context import PreparedProblem, SearchContext
 from eqseek.search.strategy import Opening, Strategy
+from eqseek.selection.front import Front
 from eqseek.selection.proposer import Problem, Snapshot
+from eqseek.selection.scorer import Scorer
 
 PARTIAL_SHARE = 0.25  # of turns that ask what to multiply a known formula by
 
@@ -50,7 +51,8 @@ def load_guide() -> None:
     """Ask it once, which loads its weights and loads or compiles its kernels."""
     from eqseek.search.guidance import ask_network
 
-    x, one = np.arange(1.0, 9.0), Formula.constant(1)
-    problem = PreparedProblem(Problem(Dataset.build(x[:, None], x), DEFAULT_OPERATORS, 20))
-    known, rng = ((), (one,), one), np.random.default_rng(0)
-    ask_network(SearchContext(problem, problem.data, *known, problem.noises[0], False, 3, 0, rng))
+    x = np.arange(1.0, 9.0)
+    problem = Problem(Dataset.build(x[:, None], x), DEFAULT_OPERATORS, 20)
+    baseline = Front(Scorer(problem.data), problem.operators, problem.max_size).baseline
+    now, rng = Snapshot((baseline,), baseline, "approximate", 0, ()), np.random.default_rng(0)
+    ask_network(SearchContext.of(PreparedProblem(problem), now, 0, rng))

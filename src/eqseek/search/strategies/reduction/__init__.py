@@ -172,7 +172,7 @@ def _search(
     if is_exact and context.is_sprint:
         return Opening(None, tuple(map(lift, found)), more)
     is_due = len(context.data) > SHORT_ROWS and not context.is_sprint
-    is_able = {Guide: context.problem.original.guide, Terms: is_due}
+    is_able = {Guide: context.problem.original.guide and not context.is_sprint, Terms: is_due}
     shares = [pair[len(inputs.formulas) > 1] * is_able.get(k, 1) for k, pair in SOLVERS.items()]
     solver = list(SOLVERS)[context.rng.choice(len(SOLVERS), p=np.divide(shares, sum(shares)))]
     if context.is_sprint and not context.turn:
