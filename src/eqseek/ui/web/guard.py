@@ -2,6 +2,9 @@
 
 The token is the first part of every path, so scripts, the socket, uploads and downloads all need
 it. A cookie would not do: browsers send those to every port of a host, and so to other programs.
+
+Other users of the machine can read a program's arguments. So the browser is started with a ticket,
+which can be exchanged for the token only once.
 """
 
 from __future__ import annotations
@@ -10,7 +13,7 @@ import secrets
 from urllib.parse import parse_qs
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOOPBACK = "127.0.0.1"
@@ -21,6 +24,7 @@ _NO_TOKEN = "Open the address that `eqseek ui` printed, with its token. It is ne
 class Guard:
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app, self._token = app, token
+        self.ticket: str | None = secrets.token_urlsafe(24)  # until it is used
         ending = "" if port == 80 else f":{port}"
         self._hosts = (LOOPBACK + ending, "localhost" + ending)
 
@@ -35,9 +39,14 @@ class Guard:
             await send(message)
 
         if scope["path"] == "/":  # the printed address
-            given = parse_qs(scope["query_string"].decode("latin-1")).get("token", [""])[0]
+            query = parse_qs(scope["query_string"].decode("latin-1"))
+            if self._redeem(query.get("ticket", [""])[0], headers):
+                onward = RedirectResponse(f"/?token={self._token}")
+                return await onward(scope, receive, send_guarded)
+            given = query.get("token", [""])[0]
             scope = {**scope, "path": f"/{given}/"}
-        if refusal := self._refusal(scope["path"], headers):
+        is_known = _matches(scope["path"].removeprefix("/").partition("/")[0], self._token)
+        if refusal := self._refusal(headers) or (None if is_known else _NO_TOKEN):
             if scope["type"] == "websocket":
                 return await send({"type": "websocket.close", "code": POLICY_VIOLATION})
             return await PlainTextResponse(refusal, 403)(scope, receive, send_guarded)
@@ -45,14 +54,19 @@ class Guard:
         own = [pair for pair in scope["headers"] if not pair[0].startswith(b"x-forwarded")]
         return await self._app({**scope, "headers": own}, receive, send_guarded)
 
-    def _refusal(self, path: str, headers: Headers) -> str | None:
+    def _redeem(self, given: str, headers: Headers) -> bool:
+        if self.ticket is None or self._refusal(headers) or not _matches(given, self.ticket):
+            return False
+        self.ticket = None
+        return True
+
+    def _refusal(self, headers: Headers) -> str | None:
         """Another host's name may have been pointed at this machine, by a site that is open."""
         if len(hosts := headers.getlist("host")) != 1 or hosts[0] not in self._hosts:
             return f"This server answers only as {self._hosts[0]}."
         if any(origin != f"http://{hosts[0]}" for origin in headers.getlist("origin")):
             return "This server answers only its own page."
-        given = path.removeprefix("/").partition("/")[0].encode(errors="replace")
-        return None if secrets.compare_digest(given, self._token.encode()) else _NO_TOKEN
+        return None
 
     def _headers(self) -> dict[str, str]:
         sockets = " ".join(f"ws://{host}" for host in self._hosts)
@@ -73,3 +87,7 @@ class Guard:
             "X-Content-Type-Options": "nosniff",
             "Cross-Origin-Resource-Policy": "same-origin",
         }
+
+
+def _matches(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())

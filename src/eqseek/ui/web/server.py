@@ -60,19 +60,21 @@ def serve(table: Path | None, port: int, announce: Callable[[str], None], browse
     """Until Ctrl-C. `announce` is given the address, once it can be reached."""
     listener, session, token = _listen(port), Session(), secrets.token_urlsafe(24)
     port = listener.getsockname()[1]
-    address = f"http://{LOOPBACK}:{port}/?token={token}"
+    root = f"http://{LOOPBACK}:{port}/"
     logging.getLogger("eqseek").addHandler(logging.NullHandler())  # its notes are on the page
     sys.setswitchinterval(SWITCH_SECONDS)
     try:
         if table:
             session.open(Named(table, None, table.name))
         session.drawing.submit(partial(typeset_lines, [r"y = \frac{1}{x}"]))  # loads the fonts
+        guard = Guard(_application(session, token), port, token)
         config = uvicorn.Config(
-            Guard(_application(session, token), port, token), log_level="error",
-            proxy_headers=False, server_header=False, timeout_graceful_shutdown=2,
+            guard, log_level="error", proxy_headers=False, server_header=False,
+            timeout_graceful_shutdown=2,
         )  # fmt: skip
-        announce(address)
+        announce(f"{root}?token={token}")
         if browse and _has_display():
+            address = f"{root}?ticket={guard.ticket}"
             threading.Thread(target=_browse, args=(address,), daemon=True).start()
         uvicorn.Server(config).run([listener])
     except KeyboardInterrupt:
