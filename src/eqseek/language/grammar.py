@@ -36,6 +36,14 @@ class Grammar(NamedTuple):
             masks[:, step], states = self.allowed[step, states], self.moves[states, written]
         return masks
 
+    def admits(self, state: int, tokens: Iterable[int]) -> bool:
+        """Whether the tokens, which follow SOS, may be written from that first state."""
+        for step, token in enumerate(tokens):
+            if step == len(self.allowed) or not self.allowed[step, state, token]:
+                return False
+            state = int(self.moves[state, token])
+        return True
+
 
 class _State(NamedTuple):
     mode: str

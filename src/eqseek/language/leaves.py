@@ -73,12 +73,7 @@ class LeafPrompt(NamedTuple):
 
     def admits(self, line: Iterable[int]) -> bool:
         """Whether the tokens are one whole skeleton, of only what is on offer."""
-        (moves, allowed), state = self.grammar, START
-        for step, token in enumerate([*line, EOS]):
-            if step == LONGEST or not allowed[step, state, token]:
-                return False
-            state = moves[state, token]
-        return True
+        return self.grammar.admits(START, [*line, EOS])
 
 
 def to_text(line: Iterable[int]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from eqseek.errors import InputError
@@ -44,12 +45,7 @@ def read_knowledge(given: dict[str, Any], columns: Sequence[str]) -> Knowledge:
     from eqseek.data.classes import BALANCED, LABELS
     from eqseek.data.knowledge import ANY_FUNCTION, Knowledge
 
-    def listed(name: str) -> list[str]:
-        entries = given.get(name) or ()
-        return [
-            n.strip() for each in entries for n in ([each] if each in columns else each.split(","))
-        ]
-
+    listed = partial(_listed, given, columns)
     depths = [each if "=" in each else f"{ANY_FUNCTION}={each}" for each in listed("max_nesting")]
     weights = given.get("class_weight") or []
     plain = {
@@ -76,9 +72,7 @@ def read_shape(given: Mapping[str, Any], columns: Sequence[str]) -> dict[str, An
     """From the command's arguments to the estimator's, by name."""
     from eqseek.data.stated_shape import TRENDS
 
-    def listed(name: str) -> list[str]:
-        entries = ([each] if each in columns else each.split(",") for each in given[name] or ())
-        return [part.strip() for parts in entries for part in parts]
+    listed = partial(_listed, given, columns)
 
     def point(text: str) -> dict[str, float]:
         return {name: number("--through", x) for name, x in pairs("--through", [text]).items()}
@@ -95,6 +89,12 @@ def read_shape(given: Mapping[str, Any], columns: Sequence[str]) -> dict[str, An
         "symmetric": [_swapped(each, columns) for each in given["symmetric"] or ()],
         "ranges": spans("--range", given["ranges"]),
     }
+
+
+def _listed(given: Mapping[str, Any], columns: Sequence[str], name: str) -> list[str]:
+    """A flag's entries. Commas separate them, except within a column's name."""
+    entries = ([each] if each in columns else each.split(",") for each in given.get(name) or ())
+    return [part.strip() for parts in entries for part in parts]
 
 
 def _swapped(text: str, columns: Sequence[str]) -> list[str]:

@@ -8,14 +8,21 @@ from numpy.typing import ArrayLike
 from eqseek.expression.operators import CODES
 from eqseek.jit.blocks import Array
 from eqseek.jit.compiler import kernel, subroutine
-from eqseek.language.skeletons import tokens as words
+from eqseek.language.skeletons.tokens import (
+    CLOSE,
+    FIRST_COLUMN,
+    FIRST_HEAD,
+    FIRST_POWER,
+    FREE_LEAF,
+    FUNCTIONS,
+    POWERS,
+)
+from eqseek.language.skeletons.tokens import TERM as TERM_TOKEN
 from eqseek.trees.sketches import FITTED_POWER, FIXED, FREE, LOOSE, STEP, STROKE
 from eqseek.trees.tree import BRACKET, DEAD, MAX_PARTS, TERM
 
-_OPS = np.array([BRACKET, *(CODES[name] for name in words.FUNCTIONS)])
-_POWERS = np.array([round(STEP * power) for power in words.POWERS])
-_TERM, _CLOSE, _FREE_LEAF = words.TERM, words.CLOSE, words.FREE_LEAF
-_HEAD, _POWER, _COLUMN = words.FIRST_HEAD, words.FIRST_POWER, words.FIRST_COLUMN
+_OPS = np.array([BRACKET, *(CODES[name] for name in FUNCTIONS)])
+_POWERS = np.array([round(STEP * power) for power in POWERS])
 
 
 def to_strokes(lines: ArrayLike, columns: ArrayLike, parts: int = MAX_PARTS - 1) -> Array:
@@ -44,28 +51,28 @@ def _draw_one(line: Array, columns: Array, ops: Array, powers: Array, sketch: Ar
     count, factor, term, column = 0, 0, 1, -1
     sketch[0].op, sketch[0].freedom = TERM, FREE
     for token in line:
-        if token == _TERM or _HEAD <= token < _POWER:
-            count += count == 0 and token != _TERM  # a product's term is not written
+        if token == TERM_TOKEN or FIRST_HEAD <= token < FIRST_POWER:
+            count += count == 0 and token != TERM_TOKEN  # a product's term is not written
             if count == len(sketch):
                 return False
             stroke, count, column = sketch[count], count + 1, -1
-            if token == _TERM:
+            if token == TERM_TOKEN:
                 stroke.op, stroke.parent, stroke.freedom, term = TERM, factor, FIXED, count
             else:
-                stroke.op, stroke.parent, stroke.power = ops[token - _HEAD], term, STEP
+                stroke.op, stroke.parent, stroke.power = ops[token - FIRST_HEAD], term, STEP
                 factor = count
-        elif token == _CLOSE:
+        elif token == CLOSE:
             term = np.int64(sketch[factor - 1].parent)  # type: ignore[assignment]
             factor = np.int64(sketch[term - 1].parent)  # type: ignore[assignment]
-        elif token == _FREE_LEAF:
+        elif token == FREE_LEAF:
             sketch[term - 1].freedom = FREE
-        elif token >= _COLUMN:
-            column = columns[token - _COLUMN]
+        elif token >= FIRST_COLUMN:
+            column = columns[token - FIRST_COLUMN]
             sketch[term - 1].exponents[column] = STEP
-        elif token >= _POWER and column < 0:
-            sketch[factor - 1].power = powers[token - _POWER]
-        elif token >= _POWER and powers[token - _POWER] == FITTED_POWER:
+        elif token >= FIRST_POWER and column < 0:
+            sketch[factor - 1].power = powers[token - FIRST_POWER]
+        elif token >= FIRST_POWER and powers[token - FIRST_POWER] == FITTED_POWER:
             sketch[term - 1].freedom = LOOSE
-        elif token >= _POWER:
-            sketch[term - 1].exponents[column] = powers[token - _POWER]
+        elif token >= FIRST_POWER:
+            sketch[term - 1].exponents[column] = powers[token - FIRST_POWER]
     return True

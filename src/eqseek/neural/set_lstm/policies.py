@@ -57,17 +57,9 @@ class Policy:
 
     def writable(self, lines: Iterable[list[int]]) -> list[Line]:
         """Those that keep to the grammar, padded as the network pads them."""
-        (moves, allowed), start = self.grammar()
-        kept, room = [], len(allowed) + 1
-        for line in (line for line in lines if len(line) <= room):
-            state = start
-            for step, token in enumerate(line[1:]):
-                if not allowed[step, state, token]:
-                    break
-                state = int(moves[state, token])
-            else:
-                kept.append((*line, *[PAD] * (room - len(line))))
-        return kept
+        grammar, start = self.grammar()
+        room, kept = len(grammar.allowed) + 1, (e for e in lines if grammar.admits(start, e[1:]))
+        return [(*line, *[PAD] * (room - len(line))) for line in kept]
 
 
 class SkeletonPolicy(Policy):
