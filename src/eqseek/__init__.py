@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from eqseek.estimator.classifier import SymbolicClassifier
     from eqseek.estimator.dynamics import SymbolicDynamics
     from eqseek.outputs import check, simplify
+    from eqseek.tables.frame import read_table
 
 __all__ = [
     "InputError",
@@ -17,6 +18,7 @@ __all__ = [
     "SymbolicRegressor",
     "check",
     "load",
+    "read_table",
     "simplify",
 ]
 
@@ -27,6 +29,10 @@ def __getattr__(name: str) -> Any:
         from eqseek import outputs
 
         return getattr(outputs, name)
+    if name == "read_table":
+        from eqseek.tables.frame import read_table
+
+        return read_table
     if name in __all__:
         from eqseek import estimator
 

@@ -158,6 +158,11 @@ def test_from_a_dropped_file_to_a_formula_in_one_click(page):
     page.reload()
     expect(page.locator("output")).to_have_text("30000")
 
+    upload(page, "new.csv", {"radius": [2, 10]})
+    predictions = download(page, "Download the predictions of the pick").path()
+    assert np.genfromtxt(predictions, delimiter=",", skip_header=1)[:, 1].tolist() == [12, 300]
+    expect(page.get_by_role("alert")).to_have_count(0)
+
 
 def test_exploring_and_taking_away(page):
     page.get_by_role("button", name="Growing onions").press("Enter")

@@ -119,11 +119,73 @@ def test_it_gives_what_the_commands_give(case, session, capsys):
         assert np.isfinite(session.answer.compare([pick], axis, 0.5).series[-1].y).any()
 
 
-def test_the_python_repeats_the_run(session):
-    opened(session, {"x": X, "y": np.sqrt(X) + 0.02 * NOISE})
+def rows_of(pattern):
+    return "".join(
+        pattern.format(k=k, x=x, y=np.sqrt(x) + e / 50, day=k % 12 + 1, g=["None", "b"][k % 2])
+        for k, x, e in zip(range(24), X, NOISE, strict=False)
+    )
+
+
+SAVED = {
+    "plain": ("x,y\n" + rows_of("{x},{y}\n"), {}),
+    "commas": ("x [µM];y\n" + rows_of("{x:.2f};{y:.4f}\n").replace(".", ","), {}),
+    "a logger's": ("TX-4\n\nx\ty\nmin\tK\n" + rows_of("{x}\t{y}\n") + "End of data\n", {}),
+    "no header": (rows_of("  {x:.4f}  {y:.4f}\n"), {}),
+    "gaps": (
+        " x, y\n1,n.d.\n2,-1\n" + rows_of("{x},{y}\n"),
+        {"drop_missing": True, "missing": "-1"},
+    ),
+    "bars in cells": ("x,y\n" + rows_of("{x:.3f} ± 0.01,{y:.3f} ± 0.0{day}\n"), {}),
+    "percentages": ("x,y\n" + rows_of("{x},{y:.2%}\n"), {}),
+    "labels": ("g,x,y\n" + rows_of("{g},{x},{y}\n"), {"template": "a[g]*x**b"}),
+    "stamps": ("Date,Time,y\n" + rows_of("01/{day}/2024,{k}:30,{y}\n"), {"date_order": "dmy"}),
+}
+
+
+@pytest.mark.parametrize("case", SAVED)
+def test_the_python_repeats_the_run(case, session):
+    content, options = SAVED[case]
+    opened(session, content, **{"max_evaluations": "60"} | options)
     answer, names = found(session), {}
     exec(answer.replay().script, names)
-    assert answer.describe(Choice()).lines == [f"y = {names['model'].formula_}"]
+    assert answer.describe(Choice()).lines[0].partition(" = ")[2] == names["model"].formula_
+    answer.save(Path("model.json"))
+    own, again = (
+        {name: each.stderr for name, each in model.constants_.items()}
+        for model in (load("model.json"), names["model"])
+    )
+    assert again == pytest.approx(own)
+
+
+def test_the_excel_formula_says_which_cells_it_reads(session, capsys):
+    table = {"sample": [f"s{k}" for k in range(60)], "z": Z, "x": X, "y": 2 * X + NOISE / 9}
+    opened(session, table, template="a*x")
+    answer = found(session)
+    assert answer.export(Choice(), "excel").strip().endswith("*B2")
+    assert answer.legend(Choice(), "excel") == "The formula reads 'x' from B2, and gives 'y'."
+    answer.save(Path("model.json"))
+    assert main(["export", "model.json", "--to", "excel"]) == 0
+    assert "'x' from B2" in capsys.readouterr().err
+
+
+def test_an_unchanged_formula_for_classes_refits_to_itself(session):
+    opened(session, {"x": X, "sick": 1 * (X + NOISE / 2 > 3)})
+    before = found(session).describe(Choice())
+    session.refit(before.template).result()
+    after = session.answer.describe(Choice())
+    for old, new in zip(before.constants, after.constants, strict=True):
+        assert float(new["value"]) == pytest.approx(float(old["value"]), rel=0.03)
+
+
+def test_a_row_of_means_is_pointed_at(session):
+    opened(session, "# Run 4\nsample,x,y\n" + rows_of("s{k},{x},{y}\n") + "\nMean,3,1.7\n")
+    assert session.preview().result().blamed == (24, None)
+
+
+def test_a_lone_remark_makes_no_classes(session):
+    setup = opened(session, {"x": X, "y": X + NOISE, "Notes": ["door open"] + [""] * 59})
+    assert "classes" not in setup.tasks
+    assert not any("predict" in note for note in session.preview().result().notes)
 
 
 def test_time_courses(session, capsys):
@@ -222,7 +284,9 @@ def test_a_workbook_offers_its_sheets(session):
     session.open(Named(Path("book.xlsx"), "second", "book.xlsx")).result()
     assert session.sheet.others == ("first", "second")
     session.setup.apply({"template": "a + b*x"}.items())
-    assert "--sheet second" in found(session).replay().command
+    replay, names = found(session).replay(), {}
+    exec(replay.script, names)
+    assert "--sheet second" in replay.command and list(names["table"]) == ["x", "second"]
 
 
 def test_units_reach_the_constants(session):

@@ -36,7 +36,6 @@ def export(
     from eqseek.cli.streams import note, printable_lines
     from eqseek.export import formats
     from eqseek.export.joint import JointListing
-    from eqseek.result.time_axes import time_section
 
     check_out(out, None, model)
     if is_system(model):
@@ -49,7 +48,7 @@ def export(
     text = formats.export(listing, to, out, precision)
     for line in replace(listing, precision=precision).rounding if out else ():
         note(line)
-    for line in time_section(listing.result)[1] if to.lower() == "sympy" else ():
-        note(line)  # an expression has no room for a comment
+    for line in () if out and out.suffix.lower() == ".xlsx" else formats.legend(listing, to):
+        note(line)
     if out is None:
         print(printable_lines(text), end="", flush=True)

@@ -83,7 +83,8 @@ def script(result: Result, parts: Sequence[Result] = ()) -> str:
 
     arguments = "".join(f"    {name}={value!r},\n" for name, value in parameters(result).items())
     targets = [each.measured for each in parts or [result]]
-    roles = {role: [each.roles[role] for each in parts or [result]] for role in result.roles}
+    shared = [role for role in result.roles if all(role in each.roles for each in parts)]
+    roles = {role: [each.roles[role] for each in parts or [result]] for role in shared}
     rows = "".join(f", {k}={chosen(v)}" for k, v in roles.items() if not k.startswith(PREFIX))
     if errors := ", ".join(f"{k!r}: {chosen(v)}" for k, v in among(roles).items()):
         rows += f", {X_SIGMA}={{{errors}}}"

@@ -47,9 +47,9 @@ class Columns:
         if model is not None:
             saved = (axis for own, axis in model.times.items() if place in self.table.matches(own))
             if axis := next(saved, None):
-                return axis.elapsed(self._times(place, axis.order), name)
+                return axis.elapsed(self.times(place, axis.order), name)
         elif self.table.has_times(place):
-            times, unit = self._times(place), unit_of(name, self.roles.time_units)
+            times, unit = self.times(place), unit_of(name, self.roles.time_units)
             if not any(axis.has_dates for axis in self.axes.values()):
                 check_midnight(times, name, partial(self.table.locate, place=place))
             self.axes[name] = axis = TimeAxis.of(times, name, unit)
@@ -68,7 +68,7 @@ class Columns:
         texts = ((name, own) for name, own in self.model.categories.items() if own.is_text)
         return next((pair for pair in texts if place in self.table.matches(pair[0])), None)
 
-    def _times(self, place: int, usual: DateOrder | None = None) -> Times:
+    def times(self, place: int, usual: DateOrder | None = None) -> Times:
         table, name = self.table, self.table.names[place]
         if (compact := table.compact_dates(place)) is not None:
             return Times(compact, "dates")

@@ -33,7 +33,7 @@ def with_label_target(table: Table, roles: Roles, tell: Callable[[str], None]) -
     measured = [table.names[k] for k in range(last) if not table.wording(k)]
     if (_NAMES.fullmatch(name) and "y" not in measured) or (last == 1 == len(measured)):
         return replace(roles, target=name)
-    if 1 < len(set(islice(table.cells(last), JUDGED_ROWS))) <= FEW_CLASSES < len(table):
+    if 1 < len(set(islice(table.cells(last), JUDGED_ROWS)) - {""}) <= FEW_CLASSES < len(table):
         tell(f"the last column holds labels; to predict them, pass --target {shlex.quote(name)}")
     return roles
 

@@ -12,6 +12,7 @@ from typing import TypeVar
 from eqseek.errors import InputError
 from eqseek.export.listing import DOUBLE, SINGLE, Listing
 from eqseek.files import write_atomically
+from eqseek.result.time_axes import time_section
 
 L = TypeVar("L", bound=Listing)
 
@@ -47,3 +48,10 @@ def export(
         is_document = path.suffix.lower() == getattr(module, "DOCUMENT_SUFFIX", None)
         write_atomically(path, module.document(listing) if is_document else text.encode())
     return text
+
+
+def legend(listing: Listing, to: str) -> list[str]:
+    """For the formats that are one expression, with no room for a comment."""
+    if spelling(to) == "excel":
+        return [_module(to).legend(listing)]
+    return list(time_section(listing.result)[1]) if spelling(to) == "sympy" else []

@@ -77,6 +77,17 @@ def write(listing: Listing) -> str:
     return "\t".join(_formulas(listing, 1, constants)) + "\n"  # which pastes across cells
 
 
+def legend(listing: Listing) -> str:
+    """The cells need not be where the user's own sheet has those columns."""
+    result = listing.result
+    names = [*result.columns, result.roles.get("groups", "group")]
+    read = {*listing.inputs, *(entry.column for entry in listing.entries if entry.category)}
+    read |= {len(result.columns)} if listing.labels[1:] else set()
+    cells = ", ".join(f"{names[k]!r} from {xl_rowcol_to_cell(1, k)}" for k in sorted(read))
+    outputs = ", ".join(repr(_heading(each.result)) for each in listing.outputs)
+    return f"the formula reads {cells or 'no cell'}, and gives {outputs}"
+
+
 def _from_sheet(
     listing: Listing, entry: ListedConstant, row: int, place: tuple[list[str], list[str]]
 ) -> str:

@@ -18,9 +18,6 @@ from eqseek.ui.state.plots import Plot
 from eqseek.ui.state.run import Launch
 from eqseek.ui.state.sheet import Spreadsheet
 
-_READERS = {".xlsx": "excel", ".xls": "excel", ".ods": "excel", ".parquet": "parquet"}
-_READERS[".json"] = "json"
-
 
 class Choice(NamedTuple):
     """The pick, unless it has the size of another member of the front, or a rival's number."""
@@ -174,16 +171,23 @@ class Answer(ABC):
 
     def with_table(self, script: str) -> str:
         """The script, after the lines that read its table."""
-        kind = _READERS.get(Path(self.table_name).suffix.lower(), "csv")
-        part = self.sheet and self.sheet.source.sheet
-        more = f", sheet_name={part!r}" if part else ""
-        more += ', sep=None, engine="python"' * (kind == "csv")
-        more += ', decimal=","' * bool(
-            self.sheet and kind == "csv" and self.sheet.table.mark == ","
-        )
-        imports, _, rest = script.removeprefix("import pandas as pd\n").partition("\n\n")
-        reading = f"table = pd.read_{kind}({self.table_name!r}{more})"
-        return f"import pandas as pd\n{imports}\n\n{reading}\n{rest}"
+        record = self.records[0]
+        order = min((axis.order for axis in record.times.values() if axis.order), default=None)
+        given = {"sheet": record.reading.sheet, "missing": list(record.reading.missing)}
+        given |= {"date_order": order}
+        more = "".join(f", {name}={value!r}" for name, value in given.items() if value)
+        imports, _, rest = script.partition("\n\n")
+        if "pd." not in rest:
+            imports = imports.removeprefix("import pandas as pd\n")
+        return f"{imports}, read_table\n\ntable = read_table({self.table_name!r}{more})\n{rest}"
+
+    def legend(self, choice: Choice, to: str) -> str:
+        """What an export has no room to say."""
+        return ""
+
+    def is_asked_by(self, sheet: Spreadsheet) -> bool:
+        """Whether the table is one of new rows to predict."""
+        return False
 
 
 def number(value: float) -> str:

@@ -43,15 +43,16 @@ def files(answer: Answer, choice: Choice, latest: Spreadsheet | None) -> list[Do
         found.append(Download("Report", f"{stem}_report.html", write, "One page, to print or send"))
     for sheet in dict.fromkeys(filter(None, [own, latest])):
         label = "Predictions" if sheet is own else f"Predictions for {sheet.title}"
-        name, write = (
-            f"{_stem(sheet.title)}_predictions.csv",
-            partial(_predict, answer, choice, sheet),
-        )
-        found.append(Download(label, name, write, "The table, with the formula's values"))
+        found.append(predictions(answer, choice, sheet, label))
     if own and own.title == PASTED:
         copy = partial(shutil.copyfile, own.source.path)
         found.append(Download("Pasted cells", PASTED, copy, "The table that the command reads"))
     return found
+
+
+def predictions(answer: Answer, choice: Choice, sheet: Spreadsheet, label: str) -> Download:
+    name, write = f"{_stem(sheet.title)}_predictions.csv", partial(_predict, answer, choice, sheet)
+    return Download(label, name, write, "The table, with the formula's values")
 
 
 def _predict(answer: Answer, choice: Choice, sheet: Spreadsheet, path: Path) -> None:

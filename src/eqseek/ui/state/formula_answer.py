@@ -30,9 +30,11 @@ from eqseek.result.probabilities import ClassModel
 from eqseek.result.record import Result
 from eqseek.result.several import Several, save_model
 from eqseek.result.time_axes import time_section
+from eqseek.tables.frame import with_bars
 from eqseek.tables.roles import Roles
 from eqseek.tables.writer import csv_pages
 from eqseek.ui.state import comparison, formula_predictions
+from eqseek.ui.state.advice import sentence
 from eqseek.ui.state.answer import (
     Answer,
     Choice,
@@ -190,13 +192,24 @@ class FormulaAnswer(Answer):
     def export(self, choice: Choice, to: str, path: Path | None = None) -> str:
         return formats.export(JointListing.of(self._own(choice)), to, path)
 
+    def legend(self, choice: Choice, to: str) -> str:
+        return " ".join(map(sentence, formats.legend(JointListing.of(self._own(choice)), to)))
+
+    def is_asked_by(self, sheet: Spreadsheet) -> bool:
+        has = sheet.table.matches
+        is_complete = all(has(each.name) for each in self.fields(Choice()))
+        return self.suits(sheet) and is_complete and not any(has(r.measured) for r in self.results)
+
     def _unused(self) -> list[str]:
         return rows.unused(self.sheet.table, self._all(Choice())) if self.sheet else []
 
     def replay(self) -> Replay:
         run = self.model.as_one() if isinstance(self.model, Several) else self.model
-        command = replay.command(run, self.table_name, self._unused())
-        return Replay(command, self.with_table(replay.script(run, self.records)), run.replayable)
+        command, parts = replay.command(run, self.table_name, self._unused()), self.records
+        if self.sheet:
+            parts = [with_bars(each, self.sheet.table) for each in parts]
+            run = replace(run, roles={k: v for each in parts for k, v in each.roles.items()})
+        return Replay(command, self.with_table(replay.script(run, parts)), run.replayable)
 
     def save(self, path: Path) -> None:
         save_model(self.model, path)
@@ -230,6 +243,8 @@ class FormulaAnswer(Answer):
             "units": [f"{name}={unit}" for name, unit in result.knowledge.units.items()],
             "operators": given.get("operators") or [f.definition for f in equation.functions],
         }
+        if result.classes:  # under the search's priors, or an unchanged formula would change
+            given["shrinkage"] = result.stop != "fitted" or result.knowledge.shrinkage
         return Launch(FitRequest(given), self.sheet, title="Refit")
 
 

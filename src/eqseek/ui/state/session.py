@@ -88,7 +88,8 @@ class Session:
             except InputError as error:
                 message = str(error).replace(repr(str(source.path)), source.name)
                 lines, title = tuple(excerpt(source, message)), f"{source.title} was not opened"
-                others = (replace(source, sheet=name) for name in sheet_names(source))
+                names = (name for name in sheet_names(source) if name != source.sheet)
+                others = (replace(source, sheet=name) for name in names)
                 self.failure = Failure(title, message, lines, tuple(others))
             finally:
                 self.loading = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -109,6 +110,10 @@ class Spreadsheet:
         """What a refusal is about. A row counts only if the table itself would word it so."""
         names = self.table.names
         said = sorted((at, k) for k, n in enumerate(names) if (at := message.find(repr(n))) >= 0)
+        if line := re.match(r"line (\d{1,9})\b", message):  # a whole row, such as one of means
+            rows, number = range(len(self.table)), int(line[1])
+            row = bisect_left(rows, number, key=lambda k: self.table.line(k) or 0)
+            return Cell(row if row in rows else None, None)
         for number in re.findall(r"\brow (\d{1,9})\b", message):
             if 0 <= (row := int(number) - 1) < len(self.table):
                 for _, place in said:
@@ -131,7 +136,7 @@ def _describe(table: Table, place: int) -> ColumnKind:
     if table.is_blank(place):
         return ColumnKind(name, "nothing")
     if table.wording(place):
-        cells = list(islice(table.cells(place), JUDGED_ROWS))
+        cells = list(filter(None, islice(table.cells(place), JUDGED_ROWS)))
         return ColumnKind(name, "labels", 1 < len(set(cells)) <= len(cells) / ROWS_A_CLASS)
     block = table.blocks[0]
     if place in block.texts or np.any((head := _head(table, place))[np.isfinite(head)] % 1):

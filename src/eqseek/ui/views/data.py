@@ -10,16 +10,19 @@ from nicegui import ui
 
 from eqseek.report.scene import short
 from eqseek.tables.lines import listed
+from eqseek.ui.state import downloads
 from eqseek.ui.state import setup as roles
+from eqseek.ui.state.answer import Answer
 from eqseek.ui.state.lanes import outcome
 from eqseek.ui.state.options import changed
 from eqseek.ui.state.plots import Plot
 from eqseek.ui.state.preview import Preview
 from eqseek.ui.state.setup import Setup
 from eqseek.ui.views import charts, grid, options
-from eqseek.ui.views.elements import button, card, field, hint, row, tag, toggle
+from eqseek.ui.views.elements import button, card, field, hint, notice, row, tag, toggle
 from eqseek.ui.views.following import Tab
 from eqseek.ui.views.messages import message
+from eqseek.ui.views.take_away import download_button
 
 TASKS = {"formula": "Formula", "classes": "Classes", "dynamics": "Time course"}
 NAMED, MOST_NOTES = 5, 6
@@ -116,7 +119,10 @@ def _tasks(tab: Tab, setup: Setup, offered: list[str]) -> None:
 def _notes(tab: Tab, setup: Setup, preview: Preview | None) -> None:
     if preview is None:
         return
-    if preview.refusal:
+    answer = tab.session.answer
+    if answer and setup.is_automatic and answer.is_asked_by(setup.sheet):
+        _offer_predictions(tab, setup, answer)
+    elif preview.refusal:
         inputs, place = setup.having(roles.INPUT, roles.CATEGORY), preview.blamed.place
         spare = place if place in inputs and inputs[1:] else None
         message(tab, "error", preview.refusal, "This needs your attention", spare)
@@ -125,6 +131,15 @@ def _notes(tab: Tab, setup: Setup, preview: Preview | None) -> None:
     if more := preview.notes[MOST_NOTES:]:
         with ui.expansion(f"{len(more):,} more notes"):
             tag("pre", "\n".join(more), "code")
+
+
+def _offer_predictions(tab: Tab, setup: Setup, answer: Answer) -> None:
+    """In place of a refusal to fit it, which is not what the table was opened for."""
+    choice, target = tab.view.choice, short(answer.records[0].measured)
+    text = f"This table has the result's inputs and no {target}, so its rows can be predicted."
+    with notice("note", text), row():
+        label = f"Download the predictions of {choice.title.lower()}"
+        download_button(tab, downloads.predictions(answer, choice, setup.sheet, label))
 
 
 def _plot(tab: Tab, preview: Preview | None) -> None:

@@ -27,31 +27,35 @@ def panel(tab: Tab, answer: Answer, choice: Choice) -> None:
     tag("h3", "Copy the formula")
     tab.kept(toggle({name: FORMATS[name] for name in answer.formats}, "Format"), key, "latex")
 
-    def ask() -> Future[tuple[str, str]]:
+    def ask() -> Future[tuple[str, str, str]]:
         to = tab.view.kept.get(key, "latex")
         return session.reading.ask(
-            "export", (answer, choice, to), lambda: (to, answer.export(choice, to))
+            "export",
+            (answer, choice, to),
+            lambda: (to, answer.export(choice, to), answer.legend(choice, to)),
         )
 
-    def show(found: tuple[str, str]) -> None:
-        to, text = found
+    def show(found: tuple[str, str, str]) -> None:
+        to, text, legend = found
         code(text, f"The formula in {FORMATS[to]}")
+        if legend:
+            hint(legend)
         with row():
             copy_button(f"Copy {FORMATS[to]}", text)
-            _download(tab, downloads.export(answer, choice, to))
+            download_button(tab, downloads.export(answer, choice, to))
 
     tab.awaited(ask, show, "height: 160px")
     tag("h3", "Download")
     with tag("div", classes="downloads"):
         for each in downloads.files(answer, choice, session.sheet):
             with tag("div"):
-                _download(tab, each)
+                download_button(tab, each)
                 hint(each.purpose)
     tag("h3", "Repeat this run")
     tab.awaited(partial(session.reading.ask, "replay", answer, answer.replay), _replay)
 
 
-def _download(tab: Tab, download: Download) -> None:
+def download_button(tab: Tab, download: Download) -> None:
     async def fetch() -> None:
         session, write = tab.session, download.write
         path = session.new_path(Path(download.name).suffix)
