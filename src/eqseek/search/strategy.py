@@ -46,6 +46,8 @@ class Strategy(ABC):
     # Its share of the effort while the pick is approximate, at the noise level, and exact.
     SHARES: ClassVar[tuple[float, float, float]]
     SPRINT: ClassVar[Sprint | None] = None  # without one, it waits for the sprint's end
+    # The evaluations that it waits after an exact fit: a short law's run ends sooner than it opens.
+    EXACT_WAIT: ClassVar[int] = 0
     # The share of its turns that fit the smoothed data at the noise floor; and that take the data
     # to be noisy, and so read many rows, where the pick is rough.
     SMOOTHED_SHARE: ClassVar[float] = 0.75
@@ -59,6 +61,11 @@ class Strategy(ABC):
         share = self.SHARES[{"noise-level": 1, "exact": 2}.get(snapshot.verdict, 0)]
         if is_sprint(snapshot):
             share = self.SPRINT.share if self.SPRINT else 0
+        if (
+            snapshot.verdict == "exact"
+            and snapshot.evaluations < snapshot.found_at + self.EXACT_WAIT
+        ):
+            share = 0
         return share if len(self.problem.columns) else 0
 
     def streams(self, evaluations: int) -> int:

@@ -31,7 +31,7 @@ def monomial_values(exponents: Array, X: Array) -> Array:
     sizes, is_negative = np.exp(exponents @ np.log(np.abs(X.T) + 1e-300)), X.T < 0
     if not is_negative.any():
         return np.asarray(sizes)
-    return np.where((exponents @ is_negative).astype(int) & 1, -sizes, sizes)
+    return np.asarray(np.where((exponents @ is_negative).astype(int) & 1, -sizes, sizes))
 
 
 def fit_plane(columns: Array, y: Array, weights: Array | float = 1.0) -> Array:

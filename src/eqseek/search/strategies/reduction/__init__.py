@@ -69,7 +69,7 @@ class _Question(NamedTuple):
 
 
 class Reduction(Strategy):
-    SHARES, SPRINT = (5, 3, 2), Sprint(5, 100)
+    SHARES, SPRINT, EXACT_WAIT = (5, 3, 2), Sprint(5, 100), 250
     SMOOTHED_SHARE, ROUGH_SHARE = 1.0, 0.0
 
     def share(self, snapshot: Snapshot) -> float:

@@ -18,7 +18,7 @@ EFFORT, EXPRESSION_EFFORT = 130, 0.04  # of each form
 
 
 class Sparse(Strategy):
-    SHARES, SPRINT = (3.5, 3, 3), Sprint(4, 100)
+    SHARES, SPRINT, EXACT_WAIT = (3.5, 3, 3), Sprint(4, 100), 250
 
     def open(self, context: SearchContext) -> Opening:
         problem, rng, turn = context.problem, context.rng, context.turn

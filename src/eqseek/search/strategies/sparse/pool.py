@@ -86,7 +86,7 @@ class Pool:
         self._keys[start : self._size] = keys = abs(self._lines[start : self._size] @ self._probe)
         self._starts.append(start)
         self._writers.append(write)
-        return start + (keys < LARGEST).nonzero()[0]
+        return start + np.flatnonzero(keys < LARGEST)
 
     def distinct(self, ranking: Ranking) -> Ranking:
         """Keep the first of expressions that are equal, or opposite."""
