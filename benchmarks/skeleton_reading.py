@@ -27,7 +27,7 @@ from eqseek.language.skeletons.problems import LawPool
 from eqseek.language.skeletons.strokes import to_strokes
 from eqseek.language.skeletons.surrogate import ROWS
 from eqseek.language.skeletons.tokens import COLUMNS, FUNCTIONS, LONGEST, Skeleton, read, spell
-from eqseek.language.skeletons.writer import Writer
+from eqseek.language.skeletons.writer import SkeletonWriter
 from eqseek.language.vocabulary import PAD
 from eqseek.neural.grading import Grader, Grading
 from eqseek.neural.set_lstm import SymbolicRegressionModel
@@ -72,7 +72,7 @@ def draw_problems(count: int, seed: int) -> Iterator[Problem]:
             yield Problem(data, law, seen[k], seen[k - 1], grader)
 
 
-def from_network(writer: Writer, count: int, is_decoy: bool = False) -> Source:
+def from_network(writer: SkeletonWriter, count: int, is_decoy: bool = False) -> Source:
     def source(problem: Problem, rng: np.random.Generator) -> Array:
         reading = writer.encode(problem.decoy if is_decoy else problem.seen)
         lines = writer.sample(reading, count, rng, None, TEMPERATURE, distinct=True)

@@ -15,7 +15,7 @@ from eqseek.language.skeletons.strokes import to_strokes
 from eqseek.language.skeletons.surrogate import SLOPE_ROWS, basis_of, fit_surrogate
 from eqseek.language.skeletons.tokens import BRACKET, TOKENS, count_parts, read, spell
 from eqseek.language.skeletons.values import draw_values
-from eqseek.language.skeletons.writer import Writer
+from eqseek.language.skeletons.writer import SkeletonWriter
 from eqseek.language.vocabulary import EOS, SOS
 from eqseek.trees.sketches import FIXED, FREE, LOOSE
 from eqseek.trees.tree import DEAD, TERM
@@ -123,7 +123,11 @@ AWKWARD = {
 
 @pytest.mark.parametrize("name", AWKWARD)
 def test_any_finite_table_gets_skeletons_over_its_columns_and_operators(name):
-    (table, y), writer, operators = AWKWARD[name], Writer.shipped(), frozenset({"sin", "log"})
+    (table, y), writer, operators = (
+        AWKWARD[name],
+        SkeletonWriter.shipped(),
+        frozenset({"sin", "log"}),
+    )
     with np.errstate(over="raise", invalid="raise", divide="raise"):
         reading = writer.read(table, y)
     lines = writer.sample(reading, 20, np.random.default_rng(0), operators, 2.0, distinct=True)
@@ -134,7 +138,7 @@ def test_any_finite_table_gets_skeletons_over_its_columns_and_operators(name):
 
 
 def test_drawing_without_replacement_finds_what_endless_drawing_finds_first():
-    writer, rng = Writer.shipped(), np.random.default_rng(0)
+    writer, rng = SkeletonWriter.shipped(), np.random.default_rng(0)
     reading = writer.read(X[:, :1], 1 / (2 + a))
     options = {"temperature": 0.6, "operators": frozenset()}
     draws = map(text_of, writer.sample(reading, 6000, rng, **options))
@@ -156,7 +160,7 @@ def test_drawing_without_replacement_finds_what_endless_drawing_finds_first():
     ],
 )
 def test_the_shipped_network_reads_its_table(y, text):
-    writer = Writer.shipped()
+    writer = SkeletonWriter.shipped()
     reading = writer.read(X, y)
     lines = writer.sample(reading, 100, np.random.default_rng(0), distinct=True)
     assert text in [text_of(spell(read(line, reading.order))) for line in lines]

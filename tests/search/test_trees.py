@@ -12,7 +12,7 @@ from eqseek.jit.chance import make_state
 from eqseek.objectives.additive import Additive
 from eqseek.search.evolution.loop import HELD, MOST_TERMS, evolve, make_population
 from eqseek.search.evolution.seeds import make_seeds
-from eqseek.trees.fitting import make_bench
+from eqseek.trees.fitting import make_tree_workspace
 from eqseek.trees.frame import Frame
 from eqseek.trees.reading import to_tree
 from eqseek.trees.space import make_space
@@ -35,7 +35,7 @@ def evolved(y, seeds, fits):
         population = make_population(make_seeds(features[:, :3], data.y / frame.unit, frame.signed))
     else:
         population = make_population(np.stack([to_tree(seed, frame) for seed in seeds]))
-    evolve(population, space, rows, make_bench(len(rows.data)), make_state(0), fits)
+    evolve(population, space, rows, make_tree_workspace(len(rows.data)), make_state(0), fits)
     filed = np.flatnonzero(population.entries["terms"][:HELD])
     return [(to_formula(population.trees[k], frame), population.entries["loss"][k]) for k in filed]
 

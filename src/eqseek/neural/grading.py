@@ -22,7 +22,7 @@ from eqseek.neural.hindsight import cleared_tree, rounded_skeleton, to_skeleton
 from eqseek.objectives.objective import Objective
 from eqseek.objectives.rounding import Format
 from eqseek.selection.proposer import Snapshot
-from eqseek.trees.batch import NOTHING, Fitted, Fitter, count_numbers, loss_grades
+from eqseek.trees.batch import NOTHING, FittedTrees, Fitter, count_numbers, loss_grades
 from eqseek.trees.columns import UsableColumns
 from eqseek.trees.frame import Frame
 from eqseek.trees.multistart import MARK
@@ -106,7 +106,7 @@ def odds(elites: Elites) -> list[float]:
     return [leaders.get(elite, 0.0) + OTHER_ODDS for elite in elites]
 
 
-def rewards(fitted: Fitted) -> Array:
+def rewards(fitted: FittedTrees) -> Array:
     """Within 0 to 1: a half for the best constant, and 0 for what is undefined on a row."""
     return np.asarray(0.5 - 0.5 * np.tanh(fitted.marks["score"] / (2 * REWARD_SCALE)))
 
@@ -163,7 +163,7 @@ class Grader:
     @np.errstate(all="ignore")
     def grade(
         self, strokes: Array, elites: Elites, seed: int, remainder: Remainder | None = None
-    ) -> Fitted:
+    ) -> FittedTrees:
         """Parts that are like the elites' start from their numbers."""
         subsample, fitter, strokes = self.subsample, self._fitter, strokes.copy()
         lenders = [(elite.cleared, elite) for elite in elites]
@@ -179,7 +179,7 @@ class Grader:
         if not elites:
             return fitter.fit(strokes, seed)
         marks = np.array([(e.loss, e.cost, e.score, e.score) for _, e in lenders], MARK)
-        donors = Fitted(np.stack([tree for tree, _ in lenders]), marks)
+        donors = FittedTrees(np.stack([tree for tree, _ in lenders]), marks)
         return fitter.fit(strokes, seed, donors, float(np.median(marks["loss"])))
 
     def recall(self, formulas: Sequence[Formula]) -> Elites:
@@ -187,12 +187,12 @@ class Grader:
         trees = [tree for each in formulas if (tree := to_tree(each, self.frame)) is not None]
         return self.admit((), self._fitter.refit(np.stack(trees)) if trees else NOTHING)
 
-    def elite(self, fitted: Fitted, place: int) -> SkeletonElite:
+    def elite(self, fitted: FittedTrees, place: int) -> SkeletonElite:
         loss, cost, score, _ = fitted.marks[place].tolist()
         tree = fitted.trees[place].copy()
         return SkeletonElite(tree, loss, cost, score, int(count_numbers(tree)), self.frame)
 
-    def admit(self, elites: Elites, fitted: Fitted) -> Elites:
+    def admit(self, elites: Elites, fitted: FittedTrees) -> Elites:
         """The best of both. Those that fit equally are one function, whose cheapest form stays."""
         marks, sizes = fitted.marks, count_numbers(fitted.trees)
         is_usable = "**" in self.operators or _keeps_to(self.operators, fitted.trees)

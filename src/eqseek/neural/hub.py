@@ -16,7 +16,7 @@ SCHEME = "hf://"  # explicit, so that a mistyped path is never sent to a server
 CARD_FILE = "README.md"
 
 
-class Kind(NamedTuple):
+class ModelKind(NamedTuple):
     """A repository holds this kind of model if its JSON `file` has `key`, with `value` if given."""
 
     file: str
@@ -39,7 +39,7 @@ def upload(
     folder: Path,
     files: Sequence[str],
     repository: str,
-    kind: Kind,
+    kind: ModelKind,
     *,
     public: bool,
     overwrite: bool,
@@ -76,7 +76,7 @@ def upload(
     return str(address)
 
 
-def _holds(hub: Any, found: Any, kind: Kind) -> bool:
+def _holds(hub: Any, found: Any, kind: ModelKind) -> bool:
     data = Path(hub.hf_hub_download(found.id, kind.file, revision=found.sha)).read_bytes()
     try:
         label = msgspec.json.decode(data, type=dict[str, Any])

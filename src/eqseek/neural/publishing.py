@@ -11,9 +11,9 @@ from eqseek.extras import require
 require("neural")
 
 from eqseek.neural.folders import Place  # noqa: E402
-from eqseek.neural.hub import SCHEME, Kind, upload  # noqa: E402
+from eqseek.neural.hub import SCHEME, ModelKind, upload  # noqa: E402
 
-_LANGUAGE_MODEL = Kind("eqseek.json", "notation")
+_LANGUAGE_MODEL = ModelKind("eqseek.json", "notation")
 
 
 class Pushed(NamedTuple):
@@ -36,7 +36,7 @@ def push(
     from eqseek.neural.set_lstm.standalone.files import CODE_FILES, has_code
 
     SymbolicRegressionModel.from_pretrained(path)
-    kind = Kind("config.json", "model_type", MODEL_TYPE, CODE_FILES)
+    kind = ModelKind("config.json", "model_type", MODEL_TYPE, CODE_FILES)
     files = FILES + CODE_FILES * has_code(path)
     return Pushed(upload(path, files, repository, kind, public=public, overwrite=overwrite))
 

@@ -10,7 +10,7 @@ from eqseek.jit.blocks import Array
 from eqseek.language.skeletons.strokes import to_strokes
 from eqseek.language.skeletons.surrogate import ROWS
 from eqseek.language.skeletons.tokens import COLUMNS
-from eqseek.language.skeletons.writer import Writer
+from eqseek.language.skeletons.writer import SkeletonWriter
 from eqseek.search.context import SearchContext
 from eqseek.search.evolution.episodes import Episode
 from eqseek.search.evolution.loop import make_population
@@ -51,7 +51,7 @@ def ask_network(context: SearchContext) -> tuple[Episode, float]:
 def _write(context: SearchContext, subsample: Subsample, count: int) -> Array:
     rng, frame, shown = context.rng, subsample.frame, context.some_rows(ROWS)
     places = rng.permutation(len(frame.columns))[:COLUMNS]
-    writer = Writer.shipped()
+    writer = SkeletonWriter.shipped()
     reading = writer.read((shown.X[:, frame.columns] - frame.shifts)[:, places], shown.y)
     lines = writer.sample(reading, count, rng, context.problem.operators, distinct=True)
     return to_strokes(lines, places[reading.order])

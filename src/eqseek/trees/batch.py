@@ -16,8 +16,8 @@ import numpy as np
 from eqseek.jit.blocks import Array
 from eqseek.jit.chance import make_state
 from eqseek.kernels.least_squares import Rows
-from eqseek.trees.fitting import make_bench
-from eqseek.trees.multistart import MARK, PLAN, Batch, work
+from eqseek.trees.fitting import make_tree_workspace
+from eqseek.trees.multistart import MARK, PLAN, SketchBatch, work
 from eqseek.trees.sketches import make_strokes
 from eqseek.trees.starts import Aim
 from eqseek.trees.tree import DEAD, MAX_PARTS, PART, TERM
@@ -48,14 +48,14 @@ RACE = (
 )
 
 
-class Fitted(NamedTuple):
+class FittedTrees(NamedTuple):
     """A line for each sketch. One that is undefined on a row has an infinite loss and score."""
 
     trees: Array
     marks: Array  # with the fields loss, cost and score
 
 
-NOTHING = Fitted(np.zeros((0, MAX_PARTS), PART), np.zeros(0, MARK))
+NOTHING = FittedTrees(np.zeros((0, MAX_PARTS), PART), np.zeros(0, MARK))
 
 
 @dataclass(frozen=True)
@@ -67,15 +67,15 @@ class Fitter:
     aim: Aim
 
     def fit(
-        self, strokes: Array, seed: int, donors: Fitted = NOTHING, bar: float = math.inf
-    ) -> Fitted:
+        self, strokes: Array, seed: int, donors: FittedTrees = NOTHING, bar: float = math.inf
+    ) -> FittedTrees:
         """`donors` lend their numbers to parts like their own, and are not polished again.
 
         A fit that would not get below a loss of `bar` is given up early.
         """
         strokes, ops = strokes[:, : MAX_PARTS - 1].copy(), strokes["op"]
         trees, marks = np.zeros((len(ops), MAX_PARTS), PART), np.full(len(ops), np.inf, MARK)
-        batch = Batch(strokes, self.aim, donors.trees, trees, marks)
+        batch = SketchBatch(strokes, self.aim, donors.trees, trees, marks)
         run = self._runner(batch, seed, bar, donors.marks["loss"].min(initial=1.0))
         places = np.flatnonzero((ops[:, 0] != DEAD) & (ops[:, MAX_PARTS - 1 :] == DEAD).all(axis=1))
         count, terms = len(places), (ops == TERM).sum(axis=1)
@@ -83,28 +83,32 @@ class Fitter:
             key = "score" if heat.refits > 1 else "promise"
             places = _leaders(marks, key, places, terms, donors.marks)
             run(heat, places[: math.ceil(heat.share * count)])
-        return Fitted(trees, marks)
+        return FittedTrees(trees, marks)
 
-    def refit(self, trees: Array) -> Fitted:
+    def refit(self, trees: Array) -> FittedTrees:
         """Trees that have numbers already, and need not be tidy."""
         marks, trees = np.full(len(trees), np.inf, MARK), trees.copy()
         marks["loss"] = 1.0
-        batch = Batch(make_strokes(0), self.aim, NOTHING.trees, trees, marks)
+        batch = SketchBatch(make_strokes(0), self.aim, NOTHING.trees, trees, marks)
         self._runner(batch, 0, math.inf, 1.0)(Heat(1.0, refits=1), np.arange(len(trees)))
         marks["loss"][marks["score"] == np.inf] = np.inf
-        return Fitted(trees[:, :MAX_PARTS].copy(), marks)
+        return FittedTrees(trees[:, :MAX_PARTS].copy(), marks)
 
     def _runner(
-        self, batch: Batch, seed: int, bar: float, record: float
+        self, batch: SketchBatch, seed: int, bar: float, record: float
     ) -> Callable[[Heat, Array], None]:
-        plans, bench, rng = np.zeros(1, PLAN), make_bench(len(self.rows.data)), make_state(seed)
+        plans, workspace, rng = (
+            np.zeros(1, PLAN),
+            make_tree_workspace(len(self.rows.data)),
+            make_state(seed),
+        )
         plans["bar"], plans["record"] = bar, record
         rows = self.rows._replace(goal=self.rows.goal.copy())  # the kernel scales its weights
 
         def run(heat: Heat, places: Array) -> None:
             for name, value in zip(heat._fields[1:], heat[1:], strict=True):
                 plans[name] = value
-            work(batch, places, plans, self.space, rows, bench, rng)
+            work(batch, places, plans, self.space, rows, workspace, rng)
 
         return run
 

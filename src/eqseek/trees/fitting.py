@@ -24,7 +24,7 @@ ADMISSION = 2.0  # a tree within this factor of its rival's loss is rounded, and
 
 
 class TreeWorkspace(NamedTuple):
-    """Scratch memory for one thread: the bench. Its first tree is the one that is fitted."""
+    """Scratch memory for one thread. Its first tree is the one that is fitted."""
 
     trees: Array
     nodes: Array
@@ -33,7 +33,7 @@ class TreeWorkspace(NamedTuple):
     work: Workspace
 
 
-def make_bench(blocks: int) -> TreeWorkspace:
+def make_tree_workspace(blocks: int) -> TreeWorkspace:
     nodes, slots = np.zeros(MAX_NODES, NODE), np.zeros((1, MAX_NODES), np.int32)
     work = make_workspace(blocks, MAX_NODES, MAX_PARAMETERS)
     return TreeWorkspace(make_trees(3), nodes, slots, np.zeros(MAX_NODES), work)
@@ -49,7 +49,7 @@ def score(loss: float, cost: float, space: Space) -> float:
 
 @subroutine
 def note_sizes(space: Space, rows: Rows, workspace: TreeWorkspace) -> bool:
-    """Give each part of the bench's tree its typical size. Return whether the tree is defined."""
+    """Give each part of the workspace's tree its typical size. Return whether it is defined."""
     size, count = write_nodes(workspace.trees[0], space, workspace)
     nodes, values = workspace.nodes[:size], workspace.values[:count]
     if count > MAX_PARAMETERS:
@@ -64,7 +64,7 @@ def note_sizes(space: Space, rows: Rows, workspace: TreeWorkspace) -> bool:
 def fit_tree(
     space: Space, rows: Rows, workspace: TreeWorkspace, effort: Effort, is_sketch: bool
 ) -> float:
-    """Fit the numbers of the bench's tree, in place. Return its loss."""
+    """Fit the numbers of the workspace's tree, in place. Return its loss."""
     tree = workspace.trees[0]
     size, count = write_nodes(tree, space, workspace)
     if count > MAX_PARAMETERS:

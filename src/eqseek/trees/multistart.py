@@ -57,7 +57,7 @@ FREQUENCIES, FREQUENCY_STEP = 24, 2.2  # that a wave is tried at; in radians, at
 VARIANTS = OPTIONS + 2 + FREQUENCIES  # of each part
 
 
-class Batch(NamedTuple):
+class SketchBatch(NamedTuple):
     strokes: Array
     aim: Aim
     donors: Array
@@ -79,19 +79,19 @@ def _reweigh(rows: Rows, factor: float) -> None:
 
 @subroutine
 def _fit(
-    space: Space, rows: Rows, bench: TreeWorkspace, record: float, rival: float, is_sketch: bool
+    space: Space, rows: Rows, workspace: TreeWorkspace, record: float, rival: float, is_sketch: bool
 ) -> float:
-    """Fit the bench's tree on rows where its loss starts at about one.
+    """Fit the workspace's tree on rows where its loss starts at about one.
 
     Exponents are damped in units of the loss, so from a close fit they would hardly move.
     """
-    loss = fit_tree(space, rows, bench, Effort(0, math.inf, math.inf), False)
+    loss = fit_tree(space, rows, workspace, Effort(0, math.inf, math.inf), False)
     if loss == math.inf:
         return loss
     gain = 2.0 ** int(-0.5 * math.log2(min(max(loss, LEAST_UNIT), 1.0)))  # which rounds nothing
     effort = Effort(STEPS, 0.5 * record * gain**2, max(rival + space.slack, HOPE) * gain**2)
     _reweigh(rows, gain)
-    loss = fit_tree(space, rows, bench, effort, is_sketch)
+    loss = fit_tree(space, rows, workspace, effort, is_sketch)
     _reweigh(rows, 1 / gain)
     return loss / gain**2
 
@@ -102,7 +102,7 @@ def _cost(tree: Array, space: Space) -> float:
 
 
 @subroutine
-def _keep(batch: Batch, place: int, tree: Array, loss: float, space: Space) -> None:
+def _keep(batch: SketchBatch, place: int, tree: Array, loss: float, space: Space) -> None:
     mark = batch.marks[place]
     copy_tree(tree, batch.trees[place])
     mark.loss, mark.cost = loss, _cost(tree, space)
@@ -111,22 +111,24 @@ def _keep(batch: Batch, place: int, tree: Array, loss: float, space: Space) -> N
 
 @subroutine
 def _start(
-    batch: Batch,
+    batch: SketchBatch,
     place: int,
     plans: Array,
     space: Space,
     rows: Rows,
-    bench: TreeWorkspace,
+    workspace: TreeWorkspace,
     rng: Array,
 ) -> None:
     """Fit a sketch from new draws."""
-    tree, rounded, known = bench.trees[0], bench.trees[1], bench.trees[2]
+    tree, rounded, known = workspace.trees[0], workspace.trees[1], workspace.trees[2]
     plan, sketch, mark = plans[0], batch.strokes[place], batch.marks[place]
     inherit(sketch, batch.donors[: len(batch.donors) * (uniform(rng) < plan.warm)], known)
-    start(sketch, batch.aim, uniform(rng) < plan.plain, plan.faster, space, rows.data, bench, rng)
+    start(
+        sketch, batch.aim, uniform(rng) < plan.plain, plan.faster, space, rows.data, workspace, rng
+    )
     for k in range(1 + is_sum(tree), tree[0].end if uniform(rng) < plan.free else 0):
         _free(tree, k, space)
-    loss = _fit(space, rows, bench, plan.record, min(mark.loss, plan.bar), True)
+    loss = _fit(space, rows, workspace, plan.record, min(mark.loss, plan.bar), True)
     copy_tree(tree, rounded)
     round_exponents(rounded, space, REACHES[0])
     promise = score(loss, tree_cost(rounded, space), space)
@@ -137,19 +139,19 @@ def _start(
 
 @subroutine
 def _refit(
-    batch: Batch,
+    batch: SketchBatch,
     place: int,
     plans: Array,
     space: Space,
     rows: Rows,
-    bench: TreeWorkspace,
+    workspace: TreeWorkspace,
     is_whole: bool,
 ) -> bool:
-    """Fit the bench's tree, and round its exponents. Return whether it now has the place.
+    """Fit the workspace's tree, and round its exponents. Return whether it now has the place.
 
     One that `is_whole` is first fitted as it stands, without tidying.
     """
-    tree, held, plan, mark = bench.trees[0], bench.trees[2], plans[0], batch.marks[place]
+    tree, held, plan, mark = workspace.trees[0], workspace.trees[2], plans[0], batch.marks[place]
     least, loss, rival = math.inf, math.inf, mark.loss
     for stage in range(len(REACHES) + 1):
         if stage:
@@ -157,8 +159,8 @@ def _refit(
             if not round_exponents(tree, space, REACHES[stage - 1]):
                 continue
         own = math.inf
-        if (is_whole and not stage) or tidy(tree, bench.trees[1], space):
-            own = _fit(space, rows, bench, plan.record, rival, False)
+        if (is_whole and not stage) or tidy(tree, workspace.trees[1], space):
+            own = _fit(space, rows, workspace, plan.record, rival, False)
         if not stage and not is_contender(own, rival, space):
             return False
         value = score(own, _cost(tree, space), space)
@@ -200,38 +202,38 @@ def _vary(tree: Array, variant: int, space: Space, data: Array, is_exact: bool) 
 
 @subroutine
 def _polish(
-    batch: Batch, place: int, plans: Array, space: Space, rows: Rows, bench: TreeWorkspace
+    batch: SketchBatch, place: int, plans: Array, space: Space, rows: Rows, workspace: TreeWorkspace
 ) -> None:
     """Round a fitted tree. Then go round its variants, until none gains or the refits are spent."""
-    tree, kept = bench.trees[0], batch.trees[place]
+    tree, kept = workspace.trees[0], batch.trees[place]
     copy_tree(kept, tree)
     # A monomial outside a sum has fewer numbers than one in each term, so it is rounded first.
-    _refit(batch, place, plans, space, rows, bench, is_sum(tree) and tree[1].free != 0)
+    _refit(batch, place, plans, space, rows, workspace, is_sum(tree) and tree[1].free != 0)
     variant, left, refits, is_new = 0, 1, plans[0].refits - 1, True
     while refits and (left or is_new):
         copy_tree(kept, tree)
         if is_new:
-            note_sizes(space, rows, bench)
+            note_sizes(space, rows, workspace)
             copy_tree(tree, kept)
             left = kept[0].end * VARIANTS
         variant, left, is_new = (variant + 1) % (kept[0].end * VARIANTS), left - 1, False
         if _vary(tree, variant, space, rows.data, batch.marks[place].loss < space.exact):
-            is_new, refits = _refit(batch, place, plans, space, rows, bench, False), refits - 1
+            is_new, refits = _refit(batch, place, plans, space, rows, workspace, False), refits - 1
 
 
 @kernel
 def work(
-    batch: Batch,
+    batch: SketchBatch,
     places: Array,
     plans: Array,
     spaces: Array,
     rows: Rows,
-    bench: TreeWorkspace,
+    workspace: TreeWorkspace,
     rng: Array,
 ) -> None:
     for place in places:
         for _ in range(plans[0].starts):
             if batch.marks[place].loss >= spaces[0].exact:
-                _start(batch, place, plans, spaces[0], rows, bench, rng)
+                _start(batch, place, plans, spaces[0], rows, workspace, rng)
         if plans[0].refits and batch.marks[place].loss < math.inf:
-            _polish(batch, place, plans, spaces[0], rows, bench)
+            _polish(batch, place, plans, spaces[0], rows, workspace)

@@ -211,10 +211,10 @@ def _scale(term: Part, tape: Array, aim: Aim) -> None:
 
 
 @subroutine
-def _run(tree: Array, space: Space, data: Array, bench: TreeWorkspace) -> int:
+def _run(tree: Array, space: Space, data: Array, workspace: TreeWorkspace) -> int:
     """Fill the tape. Return the last node."""
-    size = write_nodes(tree, space, bench)[0]
-    forward(bench.nodes[:size], data, 0, bench.work.tape, 0)
+    size = write_nodes(tree, space, workspace)[0]
+    forward(workspace.nodes[:size], data, 0, workspace.work.tape, 0)
     return size - 1
 
 
@@ -226,15 +226,21 @@ def start(
     faster: float,
     space: Space,
     data: Array,
-    bench: TreeWorkspace,
+    workspace: TreeWorkspace,
     rng: Array,
 ) -> None:
-    """Make the bench's first tree a start. Its third has the numbers that are known, or is DEAD.
+    """Make the workspace's first tree a start. Its third has the known numbers, or is DEAD.
 
     A plain sum has no monomial outside it. `faster` is the most that the logarithm of a drawn rate
     or frequency is raised by.
     """
-    tree, known, tape, least, aimed = bench.trees[1], bench.trees[2], bench.work.tape, math.inf, 0
+    tree, known, tape, least, aimed = (
+        workspace.trees[1],
+        workspace.trees[2],
+        workspace.work.tape,
+        math.inf,
+        0,
+    )
     for draw in range(DRAWS):
         draw_tree(sketch, tree, space, data, rng)
         _vary(tree, draw, faster, space, data, rng)
@@ -243,15 +249,15 @@ def start(
             clear_monomial(tree[1])
             aimed, holder = 0, 2
         if aimed and (tree[0].children == 1 or (tree[aimed].free and draw % 2)):
-            last = _run(tree, space, data, bench)
+            last = _run(tree, space, data, workspace)
             _solve_parity(tree[aimed], tape, aim)
             miss = aim_term(tree, aimed, tape, last, aim.logarithmic)
         if not aimed or tree[0].children > 1:
-            _run(tree, space, data, bench)
-            miss = _solve_sum(tree, holder, aim, bench.work)
+            _run(tree, space, data, workspace)
+            miss = _solve_sum(tree, holder, aim, workspace.work)
         if miss < least or draw == 0:
             least = miss if miss < least else least
-            copy_tree(tree, bench.trees[0])
+            copy_tree(tree, workspace.trees[0])
         unknown = 0
         for k in range(2 + holder, tree[0].end):
             is_drawn = tree[k].parent != holder
@@ -259,5 +265,5 @@ def start(
         if not unknown and draw >= (aimed > 0 and tree[0].children > 1):
             break
     if aimed and tree[0].children == 1:
-        _run(bench.trees[0], space, data, bench)
-        _scale(bench.trees[0, 1], tape, aim)
+        _run(workspace.trees[0], space, data, workspace)
+        _scale(workspace.trees[0, 1], tape, aim)

@@ -27,7 +27,7 @@ ROUNDING_MARGIN, EXACT_LOSSES = 30.0, (1e-27, 1e-9)
 DEPTH = 0.05  # what a closer approximation earns below the floor, against above it
 
 
-class Layout(NamedTuple):
+class KernelInputs(NamedTuple):
     rows: Rows  # on which the best constant has a loss of one
     space: Array
     features: Array
@@ -43,7 +43,7 @@ class Subsample(NamedTuple):
     def weights(self) -> Array:
         return 1 / self.noise.deviations(self.sample, self.sample.y)
 
-    def lay_out(self, space: Array, written: Format, floor: float | None) -> Layout:
+    def lay_out(self, space: Array, written: Format, floor: float | None) -> KernelInputs:
         """`floor` is the space's, or None at the noise floor, where every gain in loss counts."""
         frame, sample, noise = self
         features, space, is_noisy = frame.features(sample.X), space.copy(), floor is None
@@ -57,7 +57,7 @@ class Subsample(NamedTuple):
         space["floor"] = EXACT_LOSSES[0] if is_noisy else floor
         space["exact"] = np.clip(self._rounding_loss(written) / spread**2, *EXACT_LOSSES)
         space["depth"], space["plain"] = DEPTH, is_noisy
-        return Layout(rows, space, features, spread)
+        return KernelInputs(rows, space, features, spread)
 
     def _rounding_loss(self, written: Format) -> float:
         if written.digits <= 3:  # so few digits are more likely exact than rounded

@@ -11,7 +11,7 @@ import torch
 from eqseek.cli import main
 from eqseek.errors import InputError
 from eqseek.language.skeletons.problems import LawPool
-from eqseek.language.skeletons.writer import Writer
+from eqseek.language.skeletons.writer import SkeletonWriter
 from eqseek.language.vocabulary import PAD
 from eqseek.neural.muon import orthogonalised
 from eqseek.neural.set_lstm import SymbolicRegressionModel
@@ -29,7 +29,7 @@ def large():
 
 
 def test_numpy_reads_and_draws_as_torch_scores(large):
-    writer = Writer.shipped()
+    writer = SkeletonWriter.shipped()
     reading, code = writer.read(X, y), large.encode(X, y).detach()
     np.testing.assert_allclose(reading.code, code[0], atol=1e-3)
     options = {"operators": frozenset({"exp", "log"}), "temperature": 1.2}

@@ -18,7 +18,7 @@ from eqseek.neural.set_lstm import (
     SymbolicRegressionModel,
     SymbolicRegressionTokenizer,
 )
-from eqseek.neural.set_lstm.standalone.forms import Form, calculate, fit_form
+from eqseek.neural.set_lstm.standalone.forms import ScaledSum, calculate, fit_form
 from eqseek.neural.set_lstm.standalone.skeleton_forms import skeleton_form
 
 SESSION = """
@@ -159,7 +159,10 @@ def test_a_right_skeleton_is_fitted_to_its_law(skeleton, law):
 
 def test_a_printed_form_keeps_its_value():
     terms = "1/(x0-c0)", "x1**c1*exp(-c2*x0)", "sin(x0-c2*x1)/c2", "c2**x0*x1**-1", "x0*x1**10"
-    form, rows = Form(terms, (-2.0, -0.5, 1.0), (1.0, -1.0, 11.0, 0.1, 0.0, 1.0)), torch.tensor(X)
+    form, rows = (
+        ScaledSum(terms, (-2.0, -0.5, 1.0), (1.0, -1.0, 11.0, 0.1, 0.0, 1.0)),
+        torch.tensor(X),
+    )
     values = sympy.lambdify("x0, x1", form.text(6))(*X.T)
     assert values == pytest.approx(form.predict(rows).numpy())
     assert values == pytest.approx(calculate(form.text(6), rows).numpy())

@@ -19,8 +19,8 @@ from eqseek.jit.blocks import Array
 from eqseek.language.skeletons.surrogate import (
     OWN_DEGREE,
     SLOPE_ROWS,
-    Basis,
     Surrogate,
+    SurrogateBasis,
     basis_of,
     fit_surrogate,
     log_sizes,
@@ -45,15 +45,15 @@ class Seen(NamedTuple):
     order: Array  # (COLUMNS,): the table's column for each column token, and then -1
 
 
-class Table(NamedTuple):
+class TableFeatures(NamedTuple):
     """What all targets on one table share."""
 
-    basis: Basis
+    basis: SurrogateBasis
     probes: Array  # [row, direction]: two orthonormal series of ever richer linear models
     nested: Array  # [direction, model]: whether it is in that model
 
 
-def table_of(X: Array) -> Table:
+def table_of(X: Array) -> TableFeatures:
     """For finite numbers, as (rows, columns)."""
     basis = basis_of(X)
     x, logs, one = basis.X, basis.logs, np.ones((1, len(basis.rows)))
@@ -73,10 +73,10 @@ def table_of(X: Array) -> Table:
         ends = np.cumsum(np.array([len(group) for group in groups]))
         within = (np.arange(terms.shape[1])[:, None] < ends) * 1.0
         nested.append(np.concatenate([within * (place == 0), within * (place == 1)], axis=1))
-    return Table(basis, np.concatenate(probes, axis=1), np.concatenate(nested))
+    return TableFeatures(basis, np.concatenate(probes, axis=1), np.concatenate(nested))
 
 
-def see(table: Table, y: Array) -> Seen:
+def see(table: TableFeatures, y: Array) -> Seen:
     """y is (targets, rows), in the table's own order."""
     basis = table.basis
     y = _upright(y[:, basis.rows])
@@ -118,7 +118,7 @@ def _upright(values: Array) -> Array:
     return np.asarray(values * (sides / (np.abs(values).mean(axis=1, keepdims=True) + 1e-300)))
 
 
-def _without_monomial(basis: Basis, y: Array, logs: Array, exponents: Array) -> Array:
+def _without_monomial(basis: SurrogateBasis, y: Array, logs: Array, exponents: Array) -> Array:
     halves = np.round(2 * exponents) / 2
     exponents = np.where(np.abs(exponents - halves) < NEAR_HALF, halves, np.round(exponents))
     exponents = np.clip(exponents, -MOST_EXPONENT, MOST_EXPONENT)
@@ -153,7 +153,7 @@ def _by_column(features: Array) -> Array:
 
 
 def _of_columns(
-    basis: Basis, fits: Surrogate, slopes: Array, centred: Array, spreads: Array
+    basis: SurrogateBasis, fits: Surrogate, slopes: Array, centred: Array, spreads: Array
 ) -> Array:
     """The shape of each column's own curve, and the level, spread and limits of its slopes."""
     width, coefficients = len(basis.X), fits.coefficients.astype(np.float32)
@@ -174,7 +174,12 @@ def _of_columns(
 
 
 def _of_pairs(
-    basis: Basis, fits: Surrogate, slopes: Array, covariances: Array, spreads: Array, order: Array
+    basis: SurrogateBasis,
+    fits: Surrogate,
+    slopes: Array,
+    covariances: Array,
+    spreads: Array,
+    order: Array,
 ) -> Array:
     """Slopes move together if two columns share a monomial, and are opposed in a difference."""
     width = len(basis.X)
@@ -200,7 +205,7 @@ def _of_pairs(
     return _by_column(chosen.reshape(len(order), PARTNERS, width, -1))
 
 
-def _of_ranges(basis: Basis, y: Array, order: Array) -> Array:
+def _of_ranges(basis: SurrogateBasis, y: Array, order: Array) -> Array:
     """A column's place, its kind of range, and how the target's sign follows it."""
     signs, ranks = np.sign(y), np.argsort(order, axis=1)
     centres = basis.coordinates.mean(axis=1)
@@ -217,7 +222,7 @@ def _of_ranges(basis: Basis, y: Array, order: Array) -> Array:
 
 
 def _of_points(
-    basis: Basis,
+    basis: SurrogateBasis,
     views: list[Array],
     centred: Array,
     covariances: Array,
@@ -238,7 +243,7 @@ def _of_points(
     return np.concatenate(parts, axis=1).transpose(0, 2, 1)
 
 
-def _probe(table: Table, y: Array, ratio: Array, logs: Array) -> Array:
+def _probe(table: TableFeatures, y: Array, ratio: Array, logs: Array) -> Array:
     """How little each linear model leaves of the logarithm, and of powers of the other views."""
     both = np.stack([y, ratio], axis=1)
     inverse = 1 / np.where(np.abs(both) > 1e-30, both, 1.0)

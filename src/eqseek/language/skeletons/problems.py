@@ -9,7 +9,7 @@ import numpy as np
 
 from eqseek.expression.random_formulas import Odds
 from eqseek.jit.blocks import Array
-from eqseek.language.skeletons.features import Seen, Table, see, table_of
+from eqseek.language.skeletons.features import Seen, TableFeatures, see, table_of
 from eqseek.language.skeletons.laws import WIDTHS, cleared, draw_law
 from eqseek.language.skeletons.surrogate import ROWS
 from eqseek.language.skeletons.tokens import COLUMNS, FIRST_COLUMN, LONGEST, TERM, Skeleton, spell
@@ -38,7 +38,7 @@ SPARE_LAWS = 1.5  # tried for each that is wanted, since some are undefined, hug
 LEAST_LAWS = 30  # of each width, so that a small pool has some that suit any table
 
 
-class Problems(NamedTuple):
+class LawProblems(NamedTuple):
     """Several targets on one table."""
 
     X: Array
@@ -47,7 +47,7 @@ class Problems(NamedTuple):
     laws: list[Skeleton]
 
 
-class Batch(NamedTuple):
+class TrainingBatch(NamedTuple):
     seen: Seen
     tokens: Array  # from SOS to EOS, then padded
 
@@ -64,7 +64,7 @@ class LawPool:
     def __init__(self, laws: int, tables: int, seed: int) -> None:
         chance, rng = Random(seed), np.random.default_rng(seed)
         self.tables = [draw_table(WIDTHS(chance), chance, rng) for _ in range(tables)]
-        self._prepared: dict[int, Table] = {}
+        self._prepared: dict[int, TableFeatures] = {}
         widths = [X.shape[1] for X in self.tables]
         self._laws = {
             width: _draw_laws(width, LEAST_LAWS + laws * widths.count(width) // tables, chance)
@@ -72,7 +72,7 @@ class LawPool:
         }
 
     @np.errstate(all="ignore")  # laws that are undefined on their table are dropped
-    def problems(self, table: int, count: int, rng: np.random.Generator) -> Problems:
+    def problems(self, table: int, count: int, rng: np.random.Generator) -> LawProblems:
         """Up to `count` of them, and at least one."""
         X = self.tables[table]
         laws = self._laws[X.shape[1]]
@@ -85,9 +85,9 @@ class LawPool:
             kept = np.flatnonzero(is_varied & (np.abs(np.log(sizes)) < MOST_LOG_SIZE))[:count]
             if len(kept):
                 answers = [laws.answers[place] for place in places[kept]]
-                return Problems(X, _blurred(y[kept], rng), y[kept], answers)
+                return LawProblems(X, _blurred(y[kept], rng), y[kept], answers)
 
-    def draw(self, count: int, seed: int) -> Batch:
+    def draw(self, count: int, seed: int) -> TrainingBatch:
         """About `count` problems, as the network sees and answers them."""
         rng, parts, lines = np.random.default_rng(seed), [], []
         tables = -(-count // TARGETS_A_TABLE)
@@ -98,7 +98,7 @@ class LawPool:
             parts.append(see(self._prepared[table], y))
             ranks = np.argsort(parts[-1].order[:, : X.shape[1]], axis=1).tolist()
             lines += [[SOS, *spell(law, own), EOS] for law, own in zip(laws, ranks, strict=True)]
-        return Batch(Seen(*map(np.concatenate, zip(*parts, strict=True))), _padded(lines))
+        return TrainingBatch(Seen(*map(np.concatenate, zip(*parts, strict=True))), _padded(lines))
 
 
 def _padded(lines: list[list[int]]) -> Array:

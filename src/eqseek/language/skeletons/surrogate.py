@@ -25,7 +25,7 @@ NEAR_ZERO = 0.2  # of a column's lower quartile: below it, the logarithm's long 
 GOLDEN = (5**0.5 - 1) / 2
 
 
-class Basis(NamedTuple):
+class SurrogateBasis(NamedTuple):
     rows: Array  # of the table, in the order in which all else has them
     X: Array  # each column of size one, and positive if it can be
     logs: Array  # their centred log-magnitudes
@@ -88,7 +88,7 @@ def _spread_rows(X: Array) -> Array:
     return rows[np.argsort(np.arange(len(X)) * GOLDEN % 1)][:ROWS]
 
 
-def basis_of(table: Array) -> Basis:
+def basis_of(table: Array) -> SurrogateBasis:
     """For a table of finite numbers, as (rows, columns)."""
     rows = _spread_rows(table)
     X = table[rows].T
@@ -108,7 +108,7 @@ def basis_of(table: Array) -> Basis:
     sizes = sizes * SHRINK_A_COLUMN ** ((degrees > 0).sum(axis=1) * 1.0)
     sizes = np.concatenate([np.full(1 + len(X), UNSHRUNK), sizes])[:, None]
     right, singular, left = np.linalg.svd(design * sizes, full_matrices=False)
-    return Basis(
+    return SurrogateBasis(
         rows, X, logs, coordinates, half_widths, is_signed, (offsets > 0) & ~is_signed, degrees,
         left.T, singular**2, (right * sizes * singular).T, slopes,
     )  # fmt: skip
@@ -135,7 +135,7 @@ def _design(
     return np.concatenate([np.ones((1, rows)), logs, terms]), by_term
 
 
-def fit_surrogate(basis: Basis, targets: Array) -> Surrogate:
+def fit_surrogate(basis: SurrogateBasis, targets: Array) -> Surrogate:
     """The last axis of `targets` has the basis's rows."""
     (width, rows), shape = basis.X.shape, targets.shape[:-1]
     targets = targets.reshape(-1, rows)

@@ -22,26 +22,26 @@ from eqseek.language.vocabulary import EOS, PAD, SOS
 SHIPPED = Path(__file__).with_name("pretrained")
 
 
-class Reading(NamedTuple):
+class Encoding(NamedTuple):
     code: Array  # the LSTM's first state, and then a vector for each column
     order: Array  # the table's column for each column token
 
 
-class Writer:
+class SkeletonWriter:
     def __init__(self, weights: Mapping[str, Array]) -> None:
         """`weights` are a `SkeletonModel`'s, in float32."""
         self._weights = weights
 
     @staticmethod
     @cache
-    def shipped() -> Writer:
-        return Writer(_read_safetensors((SHIPPED / "model.safetensors").read_bytes()))
+    def shipped() -> SkeletonWriter:
+        return SkeletonWriter(_read_safetensors((SHIPPED / "model.safetensors").read_bytes()))
 
-    def read(self, X: Array, y: Array) -> Reading:
+    def read(self, X: Array, y: Array) -> Encoding:
         """X is finite, as (rows, columns), with at most COLUMNS of them."""
         return self.encode(see(table_of(X), y[None]))
 
-    def encode(self, seen: Seen, target: int = 0) -> Reading:
+    def encode(self, seen: Seen, target: int = 0) -> Encoding:
         """For one of several targets that were seen together, which is far cheaper than apart."""
         points, columns, summary, order = (each[target] for each in seen)
         order = order[order >= 0]
@@ -51,7 +51,7 @@ class Writer:
         shared = self._weights["encoder.shared.weight"] @ state
         vectors = self._linear("vectors", np.maximum(self._linear("own", each) + shared, 0))
         padding = np.zeros((COLUMNS - len(order)) * vectors.shape[1], np.float32)
-        return Reading(np.concatenate([state, vectors.reshape(-1), padding]), order)
+        return Encoding(np.concatenate([state, vectors.reshape(-1), padding]), order)
 
     def _linear(self, name: str, inputs: Array) -> Array:
         weight, bias = (self._weights[f"encoder.{name}.{part}"] for part in ("weight", "bias"))
@@ -66,7 +66,7 @@ class Writer:
 
     def sample(
         self,
-        reading: Reading,
+        reading: Encoding,
         count: int,
         rng: np.random.Generator,
         operators: frozenset[str] | None = None,

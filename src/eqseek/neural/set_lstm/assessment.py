@@ -10,7 +10,7 @@ import torch
 from eqseek.data.dataset import Array, Dataset
 from eqseek.language.problems import Problems
 from eqseek.language.reading import read
-from eqseek.language.skeletons.problems import Batch
+from eqseek.language.skeletons.problems import TrainingBatch
 from eqseek.language.vocabulary import Vocabulary
 from eqseek.neural.rewards import Judge
 from eqseek.neural.set_lstm.loss import teacher_forced
@@ -64,7 +64,7 @@ def assess(model: SymbolicRegressionModel, problems: Problems) -> Assessment:
 
 
 @torch.no_grad()
-def assess_skeletons(model: SkeletonModel, batch: Batch) -> SkeletonAssessment:
+def assess_skeletons(model: SkeletonModel, batch: TrainingBatch) -> SkeletonAssessment:
     code, tokens = model.embed(batch.seen), torch.from_numpy(batch.tokens)
     columns = np.sum(batch.seen.order >= 0, axis=1)
     logits, answers, *_ = model.follow(code, tokens, columns)

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from eqseek.language.problems import FormulaPool, Problems
-from eqseek.language.skeletons.problems import Batch, LawPool
+from eqseek.language.skeletons.problems import LawPool, TrainingBatch
 from eqseek.neural.descent import set_rate
 from eqseek.neural.muon import Muon
 from eqseek.neural.set_lstm.assessment import (
@@ -27,7 +27,7 @@ from eqseek.neural.set_lstm.skeleton_model import SkeletonModel
 UNSEEN = 500  # problems to report on
 
 
-class Lesson(NamedTuple):
+class TrainingStep(NamedTuple):
     step: int
     steps: int
     size: int  # in sets
@@ -58,7 +58,7 @@ class FormulaCourse:
         pool = FormulaPool(*self._shape, count, seed, excluded=self.pool.spellings)
         return pool.draw(count, max(self.POINTS), seed)
 
-    def loss(self, lesson: Lesson) -> Tensor:
+    def loss(self, lesson: TrainingStep) -> Tensor:
         """It also sets the rate."""
         model, points = self._model, self.POINTS[lesson.step % len(self.POINTS)]
         batch = self.pool.draw(lesson.size, points, lesson.seed, self.NOISY)
@@ -92,7 +92,7 @@ class SkeletonCourse:
         sizes = life // self.SETS_A_LAW, life // self.SETS_A_TABLE + 2
         return LawPool(*sizes, seed=self._seed << 32 | era)
 
-    def loss(self, lesson: Lesson) -> Tensor:
+    def loss(self, lesson: TrainingStep) -> Tensor:
         """It also sets the rate."""
         if (era := 1 + lesson.step * lesson.size // self._life) not in self._pools:
             self._pools = {era: self._pool(era)}
@@ -104,7 +104,7 @@ class SkeletonCourse:
         return functional.cross_entropy(logits, answers)
 
     @cached_property
-    def _exam(self) -> Batch:
+    def _exam(self) -> TrainingBatch:
         return self._pool(0).draw(min(self._life, 4 * UNSEEN), self._seed)
 
     def assess(self) -> SkeletonAssessment:

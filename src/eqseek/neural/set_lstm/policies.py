@@ -14,7 +14,7 @@ from eqseek.language.grammar import Grammar
 from eqseek.language.skeletons.grammar import START, skeleton_grammar
 from eqseek.language.skeletons.laws import cleared, draw_law
 from eqseek.language.skeletons.tokens import Skeleton, spell
-from eqseek.language.skeletons.writer import Reading
+from eqseek.language.skeletons.writer import Encoding
 from eqseek.language.vocabulary import EOS, PAD, SOS
 from eqseek.neural.set_lstm.sampling import log_probabilities, write
 
@@ -82,7 +82,7 @@ class SkeletonPolicy(Policy):
         return code
 
     def write(self, codes: Tensor, generator: torch.Generator) -> Tensor:
-        reading = Reading(codes[0].detach().numpy(), np.array(self.order))
+        reading = Encoding(codes[0].detach().numpy(), np.array(self.order))
         rng = np.random.default_rng(int(torch.randint(2**62, (), generator=generator)))
         options = len(codes), rng, self.operators, self.temperature
         return torch.from_numpy(self.model.writer().sample(reading, *options))

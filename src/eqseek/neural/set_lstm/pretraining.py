@@ -19,7 +19,7 @@ from eqseek.neural.seeding import seeded
 from eqseek.neural.set_lstm.assessment import Assessment, SkeletonAssessment
 from eqseek.neural.set_lstm.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from eqseek.neural.set_lstm.config import LARGE, SymbolicRegressionConfig
-from eqseek.neural.set_lstm.courses import Lesson, course_for
+from eqseek.neural.set_lstm.courses import TrainingStep, course_for
 from eqseek.neural.set_lstm.model import WEIGHTS_FILE, SymbolicRegressionModel, claim
 from eqseek.neural.threads import torch_threads
 
@@ -103,7 +103,7 @@ class Pretrainer:
     def _step(self) -> float:
         plan, step = self.plan, self.done
         seed = int(np.random.SeedSequence([plan.seed, step]).generate_state(1, np.uint64)[0]) >> 2
-        loss = self.course.loss(Lesson(step, plan.steps, plan.batch_size, seed))
+        loss = self.course.loss(TrainingStep(step, plan.steps, plan.batch_size, seed))
         descend(self.optimiser, loss)
         self.done += 1
         return loss.item()

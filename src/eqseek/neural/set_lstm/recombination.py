@@ -54,7 +54,7 @@ def count_nodes(text: str) -> int:
     return 1 + sum(len(_NODE.findall("".join(t))) - 1 + _SCALE_NODES for t in split_terms(text))
 
 
-class Library:
+class TermLibrary:
     """What has been written for one table, whose rows have targets `y` and these `weights`."""
 
     def __init__(self, y: Tensor, weights: Tensor) -> None:

@@ -22,7 +22,7 @@ from eqseek.neural.elites import Elite
 from eqseek.neural.rewards import Judge, reward
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel
 from eqseek.neural.set_lstm.policies import Line
-from eqseek.neural.set_lstm.recombination import LEADERS, LIBRARY_ROWS, Library
+from eqseek.neural.set_lstm.recombination import LEADERS, LIBRARY_ROWS, TermLibrary
 from eqseek.neural.set_lstm.rounds import Grades, Round, RoundSettings, Trainer
 
 
@@ -52,7 +52,7 @@ class SelfTrainer(Trainer):
         rows = self.judge.training
         weights = np.sqrt(rows.shares) / (1 if rows.sigma is None else rows.sigma)
         weights = np.broadcast_to(weights, len(rows))
-        self._library = Library(*(torch.tensor(a[:LIBRARY_ROWS]) for a in (rows.y, weights)))
+        self._library = TermLibrary(*(torch.tensor(a[:LIBRARY_ROWS]) for a in (rows.y, weights)))
 
     @np.errstate(all="ignore")  # wild candidates overflow, and then earn nothing
     def run_round(self, candidates: int | None = None) -> Round:

@@ -22,7 +22,7 @@ from eqseek.language.skeletons.features import see, table_of
 from eqseek.language.skeletons.grammar import skeleton_grammar
 from eqseek.language.skeletons.strokes import to_strokes
 from eqseek.language.skeletons.tokens import FIRST_COLUMN, LONGEST, Skeleton, read
-from eqseek.language.skeletons.writer import Reading, Writer
+from eqseek.language.skeletons.writer import Encoding, SkeletonWriter
 from eqseek.neural.descent import descend
 from eqseek.neural.grading import Grader, Remainder, SkeletonElite, odds
 from eqseek.neural.hindsight import to_lines
@@ -99,15 +99,17 @@ class SkeletonEpisode:
         if self.elites and self.elites[0].score < self._best - self.grader.price:
             self._gained_in, self._best = self.rounds, self.elites[0].score
 
-    def _read(self, target: Array) -> Reading:
+    def _read(self, target: Array) -> Encoding:
         return self._writer.encode(see(self._table, target[None]))
 
-    def _write(self, writer: Writer, reading: Reading, count: int, temperature: float) -> Array:
+    def _write(
+        self, writer: SkeletonWriter, reading: Encoding, count: int, temperature: float
+    ) -> Array:
         """Distinct lines, over the frame's columns."""
         lines = writer.sample(reading, count, self._rng, self.grader.operators, temperature, True)
         return np.r_[:FIRST_COLUMN, FIRST_COLUMN + reading.order][lines]
 
-    def _try(self, name: str, writer: Writer, count: int) -> Array:
+    def _try(self, name: str, writer: SkeletonWriter, count: int) -> Array:
         """Write and fit so many skeletons for the table itself."""
         temperature = self._temperatures.get(name, 1.0)
         lines = self._write(writer, self._reading, count, temperature)

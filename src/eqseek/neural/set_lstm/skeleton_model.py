@@ -14,7 +14,7 @@ from eqseek.language.grammar import Grammar
 from eqseek.language.skeletons.features import Seen, see, table_of
 from eqseek.language.skeletons.grammar import START, skeleton_grammar
 from eqseek.language.skeletons.tokens import COLUMNS, FIRST_COLUMN, LONGEST, read, spell
-from eqseek.language.skeletons.writer import Writer
+from eqseek.language.skeletons.writer import SkeletonWriter
 from eqseek.language.vocabulary import EOS, PAD, SOS
 from eqseek.neural.set_lstm.model import SymbolicRegressionModel, point_sets
 from eqseek.neural.set_lstm.network import Followed
@@ -51,9 +51,9 @@ class SkeletonModel(SymbolicRegressionModel):
     def encode(self, X: ArrayLike, y: ArrayLike, n_samples: ArrayLike | None = None) -> Tensor:
         return self.embed(self.see(X, y, n_samples))
 
-    def writer(self) -> Writer:
+    def writer(self) -> SkeletonWriter:
         """The sampler. It shares the weights, so it follows their training."""
-        return Writer({name: weight.numpy() for name, weight in self.state_dict().items()})
+        return SkeletonWriter({name: weight.numpy() for name, weight in self.state_dict().items()})
 
     def follow(
         self,

@@ -20,7 +20,7 @@ from eqseek.kernels.least_squares import Rows
 from eqseek.search.context import SearchContext
 from eqseek.search.evolution.loop import CELL, HELD, Population, evolve, make_population
 from eqseek.search.evolution.seeds import make_seeds
-from eqseek.trees.fitting import make_bench
+from eqseek.trees.fitting import make_tree_workspace
 from eqseek.trees.frame import Frame
 from eqseek.trees.reading import to_tree
 from eqseek.trees.subsample import Subsample
@@ -93,7 +93,7 @@ class Episode:
     def evolved(self, seed: int, most: int) -> tuple[Episode, int]:
         """After at most so many fits, and their count. It pauses at a first exact fit."""
         later = replace(self, population=Population(*(array.copy() for array in self.population)))
-        workspace, rng, work = make_bench(len(self.rows.data)), make_state(seed), 0
+        workspace, rng, work = make_tree_workspace(len(self.rows.data)), make_state(seed), 0
         is_awaited = not self.is_exact
         while fits := min(most - work, later.fits_left, max(STRIDE, work // 3)):  # gains prolong it
             evolve(later.population, self.space, self.rows, workspace, rng, fits)

@@ -115,7 +115,7 @@ def _next_tree(
     workspace: TreeWorkspace,
     rng: Array,
 ) -> bool:
-    """Put the next thing to try on the bench. Return whether it is a rounding of the held tree."""
+    """Put the next thing to try in the workspace. Return whether it rounds the held tree."""
     tree, trees, status = workspace.trees[0], population.trees, population.status[0]
     while status.reach < len(REACHES):
         copy_tree(trees[HELD], tree)
@@ -144,7 +144,7 @@ def _next_tree(
 
 @subroutine
 def _prepare(population: Population, space: Space, workspace: TreeWorkspace, rounding: bool) -> int:
-    """Tidy the bench's tree. Return its number of terms, or 0 if it is too big or was tried."""
+    """Tidy the workspace's tree. Return its number of terms, or 0 if it is too big or was tried."""
     terms = tidy(workspace.trees[0], workspace.trees[1], space)
     if not 0 < terms <= space.most_terms:
         return 0
@@ -163,7 +163,7 @@ def _try(
     terms: int,
     rounding: bool,
 ) -> None:
-    """Fit the bench's tree, and hold it for rounding if it could win a place."""
+    """Fit the workspace's tree, and hold it for rounding if it could win a place."""
     tree, entries, status = workspace.trees[0], population.entries, population.status[0]
     held, best = entries[HELD], entries[status.best]
     rival = held if rounding else entries[_rival(population, terms, tree[0].shape)]

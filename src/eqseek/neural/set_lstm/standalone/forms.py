@@ -34,7 +34,7 @@ DAMPINGS = (1e-8, 1e-3, 1e-1, 1e1)  # all are tried at once, which costs torch n
 NEGLIGIBLE = 1e-7  # of the target's spread: a term that adds less is rounding
 
 
-class Form(NamedTuple):
+class ScaledSum(NamedTuple):
     terms: tuple[str, ...]  # in Python's syntax, over x0, x1, ... and the numbers c0, c1, ...
     numbers: tuple[float, ...]
     scales: tuple[float, ...] = ()  # of each term, and then the offset
@@ -124,7 +124,7 @@ def minimise(residuals: Callable[[Tensor], Tensor], starts: Tensor) -> Tensor:
     return numbers[losses.argmin()]
 
 
-def fit_form(form: Form, X: Tensor, y: Tensor) -> Form:
+def fit_form(form: ScaledSum, X: Tensor, y: Tensor) -> ScaledSum:
     """From the numbers that it has."""
 
     def solve(numbers: Tensor) -> tuple[Tensor, Tensor]:
@@ -135,7 +135,7 @@ def fit_form(form: Form, X: Tensor, y: Tensor) -> Form:
     scales = solve(numbers[None])[0][0]
     effects = (design(form.terms, X, numbers[None])[0] * scales).abs().amax(0)
     scales = scales.where(~(effects < NEGLIGIBLE * (y.std() or unit)), 0)
-    return Form(form.terms, tuple(numbers.tolist()), tuple(scales.tolist()))
+    return ScaledSum(form.terms, tuple(numbers.tolist()), tuple(scales.tolist()))
 
 
 def r_squared(predictions: Tensor, y: Tensor) -> float:

@@ -25,12 +25,12 @@ _DIVERTED = {
 }  # fmt: skip
 
 
-class Key(NamedTuple):
+class GlobalName(NamedTuple):
     module: str
     name: str
 
 
-class Part(NamedTuple):
+class SourceNode(NamedTuple):
     """A definition or a method, and the module in which its names are looked up."""
 
     module: str
@@ -41,9 +41,9 @@ class Gatherer:
     def __init__(self, stand_ins: str, methods: Iterable[str]) -> None:
         self._stand_ins, self._attributes = stand_ins, {"forward", *methods}
         self._scopes: dict[str, dict[str, ast.stmt]] = {}
-        self._copies: dict[Part, ast.stmt] = {}
+        self._copies: dict[SourceNode, ast.stmt] = {}
         self._imports: set[str] = set()
-        self._names: dict[Key, str] = {}  # in the gathered module, where no two may be alike
+        self._names: dict[GlobalName, str] = {}  # in the gathered module, where no two may be alike
 
     def source(self, module: str, names: Iterable[str]) -> str:
         """Imports and definitions. NumPy is left to the caller to import, as `np`."""
@@ -69,13 +69,13 @@ class Gatherer:
             self._scopes[module] = {name: node for node in nodes for name in _bound_by(node)}
         return self._scopes[module]
 
-    def _origin(self, module: str, name: str) -> Key | None:
+    def _origin(self, module: str, name: str) -> GlobalName | None:
         """Where a name is defined, unless it is a library's or built in."""
         if name in self._scope(module) and _defines(self._scope(self._stand_ins).get(name)):
-            return Key(self._stand_ins, name)
+            return GlobalName(self._stand_ins, name)
         node = self._scope(module).get(name)
         if not isinstance(node, _IMPORTS):
-            return None if node is None else Key(module, name)
+            return None if node is None else GlobalName(module, name)
         alias = next(each for each in node.names if _alias(each) == name)
         source = str(getattr(node, "module", alias.name))
         if source.startswith("eqseek."):
@@ -92,26 +92,26 @@ class Gatherer:
         if (key := self._origin(module, name)) is None:
             return name
         for sibling in [key.name, *_bound_by(self._scope(key.module)[key.name])]:
-            if (own := Key(key.module, sibling)) not in self._names:
+            if (own := GlobalName(key.module, sibling)) not in self._names:
                 is_taken = sibling in self._names.values()
                 self._names[own] = sibling + f"_{len(self._names)}" * is_taken
         return self._names[key]
 
-    def _definition(self, key: Key) -> ast.stmt:
+    def _definition(self, key: GlobalName) -> ast.stmt:
         node = self._scope(key.module)[key.name]
         if not isinstance(node, ast.ClassDef):
-            found = self._rewritten(Part(key.module, node), is_member=False)
+            found = self._rewritten(SourceNode(key.module, node), is_member=False)
         else:
             shell = copy.copy(node)
             shell.body = []
-            found = self._rewritten(Part(key.module, shell))
+            found = self._rewritten(SourceNode(key.module, shell))
             assert isinstance(found, ast.ClassDef)
             found.body = [*map(self._rewritten, self._members(key, node))] or [ast.Pass()]
         if isinstance(found, ast.FunctionDef | ast.ClassDef):
             found.name = self._names[key]
         return found
 
-    def _members(self, key: Key, node: ast.ClassDef) -> Iterator[Part]:
+    def _members(self, key: GlobalName, node: ast.ClassDef) -> Iterator[SourceNode]:
         lent = [
             member
             for name, lender in self._scope(self._stand_ins).items()
@@ -125,10 +125,10 @@ class Gatherer:
                 member.name not in [each.name for each in lent]
                 and (member.name in self._attributes or member.name.startswith("__"))
             ):
-                yield Part(key.module, member)
-        yield from (Part(self._stand_ins, member) for member in lent)
+                yield SourceNode(key.module, member)
+        yield from (SourceNode(self._stand_ins, member) for member in lent)
 
-    def _rewritten(self, part: Part, is_member: bool = True) -> ast.stmt:
+    def _rewritten(self, part: SourceNode, is_member: bool = True) -> ast.stmt:
         """A copy, with its global names as the gathered module has them."""
         if part in self._copies:
             return self._copies[part]
@@ -156,13 +156,13 @@ class Gatherer:
                 self._attributes.add(name)
         return None
 
-    def _in_order(self, nodes: dict[Key, ast.stmt]) -> list[Key]:
+    def _in_order(self, nodes: dict[GlobalName, ast.stmt]) -> list[GlobalName]:
         """One key for each statement: as the source has them, but after what they need at once."""
         keys = {name: key for key, name in self._names.items()}
         places = {key: (key.module, self._scope(key.module)[key.name].lineno) for key in nodes}
-        placed: dict[tuple[str, int], Key] = {}
+        placed: dict[tuple[str, int], GlobalName] = {}
 
-        def place(key: Key) -> None:
+        def place(key: GlobalName) -> None:
             for each in _evaluated(nodes[key], is_called=False):
                 needed = keys.get(getattr(each, "id", ""), key)
                 if places[needed] != places[key]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from eqseek.language.skeletons.tokens import BRACKET, FITTED, Factor, Skeleton, Term
-from eqseek.neural.set_lstm.standalone.forms import Form, calculate, design, minimise, regress
+from eqseek.neural.set_lstm.standalone.forms import ScaledSum, calculate, design, minimise, regress
 
 DRAWS, FOLLOWED = 64, 3  # of starting numbers; more miss fewer right skeletons, and take longer
 ROUND = 0.1  # an outer exponent so near to a half is taken to be that
@@ -52,7 +52,9 @@ class _Draft:
         return self.power(f"{factor.head.removesuffix(BRACKET)}({'+'.join(terms)})", factor.power)
 
 
-def skeleton_form(skeleton: Skeleton, X: Tensor, y: Tensor, generator: torch.Generator) -> Form:
+def skeleton_form(
+    skeleton: Skeleton, X: Tensor, y: Tensor, generator: torch.Generator
+) -> ScaledSum:
     """A product's monomial is not written, so that is fitted in logarithms, where it is linear."""
     draft = _Draft(X)
     terms = [text for term in skeleton if (text := "*".join(draft.product(term, is_outer=True)))]
@@ -98,7 +100,7 @@ def _monomial(exponents: list[float], X: Tensor, numbers: list[float]) -> list[s
     return factors
 
 
-def _normalised(terms: list[str], numbers: list[float], brackets: list[list[int]]) -> Form:
+def _normalised(terms: list[str], numbers: list[float], brackets: list[list[int]]) -> ScaledSum:
     """A term's scale absorbs that of a bracket in it, so the bracket's first number is 1 or -1."""
     fixed = {}
     for first, *others in brackets:
@@ -108,4 +110,4 @@ def _normalised(terms: list[str], numbers: list[float], brackets: list[list[int]
     free = [k for k in range(len(numbers)) if k not in fixed]
     names = fixed | {k: f"c{place}" for place, k in enumerate(free)}
     renamed = (re.sub(r"\bc(\d+)", lambda number: names[int(number[1])], term) for term in terms)
-    return Form(tuple(renamed), tuple(numbers[k] for k in free))
+    return ScaledSum(tuple(renamed), tuple(numbers[k] for k in free))

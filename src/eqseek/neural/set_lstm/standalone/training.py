@@ -21,13 +21,19 @@ from eqseek.neural.set_lstm.policies import Line, SkeletonPolicy
 from eqseek.neural.set_lstm.recombination import (
     LEADERS,
     LIBRARY_ROWS,
-    Library,
+    TermLibrary,
     count_nodes,
     join_terms,
     split_terms,
 )
 from eqseek.neural.set_lstm.rounds import Grades, Round, RoundSettings, Trainer
-from eqseek.neural.set_lstm.standalone.forms import Form, calculate, design, fit_form, r_squared
+from eqseek.neural.set_lstm.standalone.forms import (
+    ScaledSum,
+    calculate,
+    design,
+    fit_form,
+    r_squared,
+)
 from eqseek.neural.set_lstm.standalone.skeleton_forms import skeleton_form
 
 PRINTED_DIGITS = range(4, 17)  # the fewest of these that lose next to none of the fit
@@ -46,7 +52,7 @@ class Adapted(NamedTuple):
     rounds: list[Round]
 
 
-def infix_form(text: str) -> Form:
+def infix_form(text: str) -> ScaledSum:
     """Numerals are starting values, except that whole exponents are fixed."""
     numbers: list[float] = []
 
@@ -57,11 +63,11 @@ def infix_form(text: str) -> Form:
         return f"{found[1] or ''}c{len(numbers) - 1}"
 
     terms = [_NUMERAL.sub(name, join_terms([term])) for term in split_terms(text)]
-    return Form(tuple(term.replace("^", "**") for term in terms), tuple(numbers))
+    return ScaledSum(tuple(term.replace("^", "**") for term in terms), tuple(numbers))
 
 
 class TorchTrainer(Trainer):
-    """An elite's formula is a `Form`, over columns in `units`."""
+    """An elite's formula is a `ScaledSum`, over columns in `units`."""
 
     def __init__(
         self,
@@ -79,7 +85,7 @@ class TorchTrainer(Trainer):
         self.X, self.y = X[rows[:cut]] / self.units, y[rows[:cut]]
         super().__init__(model, (self.X, self.y), len(rows), settings, seed)
         self._held_out = X[rows[cut:]] / self.units, y[rows[cut:]]
-        self._library = Library(self.y[:LIBRARY_ROWS], torch.ones_like(self.y[:LIBRARY_ROWS]))
+        self._library = TermLibrary(self.y[:LIBRARY_ROWS], torch.ones_like(self.y[:LIBRARY_ROWS]))
         self._fits: dict[Line, tuple[Any, float]] = {}
         self._validations: dict[Line, float] = {}
 
@@ -104,7 +110,7 @@ class TorchTrainer(Trainer):
         sums = map(words.encode, self._library.best_sums(count, fitted, evaluate))
         return self.policy.writable(sums)
 
-    def _form(self, line: Line) -> Form:
+    def _form(self, line: Line) -> ScaledSum:
         """What the tokens spell, ready to fit."""
         return infix_form(self.model.tokenizer.decode(line))
 
@@ -127,7 +133,7 @@ class TorchTrainer(Trainer):
         scores = [self._validations[line] for line in lines]
         return scores, _rewards([self._fits[line][0] for line in lines], scores)[0]
 
-    def _held_out_r2(self, form: Form) -> float:
+    def _held_out_r2(self, form: ScaledSum) -> float:
         if len(self._held_out[1]):
             return r_squared(form.predict(self._held_out[0]), self._held_out[1])
         X, y, left_out = self.X, self.y, torch.eye(len(self.y), dtype=torch.bool)
@@ -137,7 +143,11 @@ class TorchTrainer(Trainer):
     def conclude(self, X: Tensor, y: Tensor) -> tuple[str, float]:
         """The best by validation, refitted on all rows and written in their units; and its R²."""
         best, units = self.last.best, self.units.tolist()
-        form = self._fits[best.tokens][0] if best and self.last.validation_r2 > 0 else Form((), ())
+        form = (
+            self._fits[best.tokens][0]
+            if best and self.last.validation_r2 > 0
+            else ScaledSum((), ())
+        )
 
         def in_units(column: re.Match[str]) -> str:
             unit = units[int(column[1])]
@@ -176,7 +186,7 @@ class TorchSkeletonTrainer(TorchTrainer):
         powers = re.findall(r"x(\d+)(?:\*\*(-?[\d.]+))?", form.terms[0].partition("(")[0])
         return [skeleton[0]._replace(exponents={int(j): float(p or 1) for j, p in powers})]
 
-    def _form(self, line: Line) -> Form:
+    def _form(self, line: Line) -> ScaledSum:
         return skeleton_form(read(line, self.policy.order), self.X, self.y, self.generator)
 
 

@@ -35,7 +35,7 @@ class WeightedTarget:
         return np.asarray(solution / sizes)
 
 
-class Choice(NamedTuple):
+class Subset(NamedTuple):
     lines: list[int]
     is_exact: bool
 
@@ -46,7 +46,7 @@ def select(
     goal: WeightedTarget,
     kept: tuple[int, ...],
     rng: np.random.Generator,
-) -> list[Choice]:
+) -> list[Subset]:
     """An exact set, if one turns up; else `kept[n]` close sets of n + 1 lines.
 
     The lines of `table` already have the goal's weights.
@@ -62,6 +62,6 @@ def select(
         greedy = by_size[-1][rng.integers(len(by_size[-1]))] if count else []
         attempts.append([*greedy, *likeliest[order[:count]]])
     if exact := collide(table, base, target, attempts, rng):
-        return [Choice(exact, True), Choice(by_size[0][0], False)]
+        return [Subset(exact, True), Subset(by_size[0][0], False)]
     close = (lines for sets, count in zip(by_size, kept, strict=False) for lines in sets[:count])
-    return [Choice(lines, False) for lines in close]
+    return [Subset(lines, False) for lines in close]
