@@ -54,7 +54,7 @@ _POWERS = np.array(POWERS)
 _BRACKET, _EXP, _LOG, _SIN, _COS = map(HEADS.index, (BRACKET, "exp", "log", "sin", "cos"))
 _LIMITS = {"exp": 12, "sin": 25, "cos": 25, "tan": 1.55, "asin": 1, "acos": 1, "sinh": 8, "cosh": 8}
 _LARGEST = np.array([_LIMITS.get(head, math.inf) for head in HEADS])  # of an argument
-_PLAIN_HEADS: dict[str, Callable[..., Any]] = {BRACKET: lambda x: x, "abs": abs}
+_PLAIN_HEADS: dict[str, Callable[..., Any]] = {BRACKET: lambda x: x, "abs": lambda x: abs(x)}
 _apply = dispatch([_PLAIN_HEADS.get(head) or getattr(maths, head) for head in HEADS])
 _power = recipe(maths.power)
 # A factor that is being read. `plain` has a bit for each of its terms that has no monomial.

@@ -114,7 +114,7 @@ def _normalise(scratch: Array, weights: Weights) -> None:
 
 
 @subroutine
-def _apply(matrix: Array, scratch: Array, source: int, target: int, floor: float) -> None:
+def _apply(matrix: Array, scratch: Array, source: np.int64, target: np.int64, floor: float) -> None:
     """What goes to the hidden state is added to it. A floor of zero is a ReLU."""
     inputs = matrix.shape[1] - 1
     for line in range(len(matrix)):

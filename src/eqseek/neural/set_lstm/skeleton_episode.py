@@ -107,7 +107,7 @@ class SkeletonEpisode:
     ) -> Array:
         """Distinct lines, over the frame's columns."""
         lines = writer.sample(reading, count, self._rng, self.grader.operators, temperature, True)
-        return np.r_[:FIRST_COLUMN, FIRST_COLUMN + reading.order][lines]
+        return np.asarray(np.r_[:FIRST_COLUMN, FIRST_COLUMN + reading.order][lines])
 
     def _try(self, name: str, writer: SkeletonWriter, count: int) -> Array:
         """Write and fit so many skeletons for the table itself."""

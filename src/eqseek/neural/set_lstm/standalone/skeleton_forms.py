@@ -69,7 +69,7 @@ def skeleton_form(
 
     def residuals(numbers: Tensor) -> Tensor:
         if is_product:
-            return (ratios := log_ratios(numbers)) - ratios @ solving.T @ logs.T
+            return torch.sub(ratios := log_ratios(numbers), ratios @ solving.T @ logs.T)
         return regress(design(terms, X, numbers), y.expand(len(numbers), -1))[1] / y.abs().max()
 
     sizes, signs = torch.randn(

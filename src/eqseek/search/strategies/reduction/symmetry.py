@@ -105,7 +105,7 @@ def _merge_a_pair(
         is_within &= scatters < 0.5 * scatters[-1]
         scatters[1:] *= UNUSUAL
     doubts = np.where(is_within, scatters, np.inf)[: len(pairs)]
-    kind, best = np.unravel_index(doubts.argmin(), doubts.shape)
+    kind, best = map(int, np.unravel_index(doubts.argmin(), doubts.shape))
     if not doubts[kind, best] < TOLERANCE:
         return None
     a, b = columns[first[best]], columns[second[best]]
