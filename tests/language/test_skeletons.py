@@ -140,12 +140,13 @@ def test_any_finite_table_gets_skeletons_over_its_columns_and_operators(name):
 def test_drawing_without_replacement_finds_what_endless_drawing_finds_first():
     writer, rng = SkeletonWriter.shipped(), np.random.default_rng(0)
     reading = writer.read(X[:, :1], 1 / (2 + a))
-    options = {"temperature": 0.6, "operators": frozenset()}
+    options = {"temperature": 1.2, "operators": frozenset()}
     draws = map(text_of, writer.sample(reading, 6000, rng, **options))
     expected = Counter()
     for first in draws:
         expected[next((each for each in draws if each != first), first)] += 1
-    (usual, count), trials = expected.most_common(1)[0], 100
+    (usual, count), trials = expected.most_common(1)[0], 200
+    assert expected.total() > 200  # at a low temperature, nearly every draw is the first again
     seconds = [writer.sample(reading, 2, rng, distinct=True, **options)[1] for _ in range(trials)]
     share = [*map(text_of, seconds)].count(usual) / trials
     assert share == pytest.approx(count / expected.total(), abs=0.17)
