@@ -32,7 +32,7 @@ HARD = np.abs(A - np.arctan(B * C)) * np.tanh(np.sin(3 * B) + D) + np.cos(E**2 *
 
 
 def engine(name="selftrain", **options):
-    defaults = {"random_state": 0, "n_jobs": 1, "max_evaluations": 400}
+    defaults = {"random_state": 0, "n_jobs": 1, "max_evaluations": 1600}
     return SymbolicRegressor(engine=name, **defaults | options)
 
 
@@ -52,7 +52,7 @@ def tokens(text):
 def test_it_finds_a_law_among_many_columns_without_the_search(monkeypatch):
     monkeypatch.delattr(Strategy, "propose")
     wide, fresh = np.hstack([RNG.uniform(1, 3, (200, 8)), X]), RNG.uniform(1, 3, (50, 14))
-    model = engine(max_evaluations=20_000).fit(wide, LAW, callback=until("exact"))
+    model = engine(max_evaluations=100_000).fit(wide, LAW, callback=until("exact"))
     a, b, c, d, e, f = fresh.T[8:]
     assert model.predict(fresh) == pytest.approx(a * b * f / (c * (d + e)))
 
@@ -84,6 +84,16 @@ def test_a_folder_gives_what_its_network_does(tmp_path):
         engine(f"selftrain:{folder}").fit(X, HARD)
     with pytest.raises(ValueError, match="give a model's folder or hf://owner/name"):
         engine(f"selftrain-frozen:{tmp_path / 'absent'}").fit(X, HARD)
+
+
+def test_a_run_replays_and_resumes(tmp_path):
+    path = tmp_path / "run.json"
+    first, again = (
+        engine(max_evaluations=703, checkpoint=own).fit(X, HARD) for own in (path, None)
+    )
+    assert first.result_.front == again.result_.front and first.result_.evaluations == 703
+    resumed = engine(checkpoint=path, resume=True).fit(X, HARD)
+    assert resumed.result_.evaluations >= 1600 and len(resumed.front_) > 1
 
 
 def test_it_keeps_to_the_operators():

@@ -26,6 +26,7 @@ from eqseek.selection.proposer import Proposal, Proposer, Snapshot, Task
 # For a network that writes skeletons: the share of episodes that start from the run's best
 # formulas. More refines those further, and fewer escapes them sooner.
 CARRIED_SHARE = 0.5
+FITS = 5  # that a skeleton gets, about. The rules for stopping count fits
 
 # For one that writes infix.
 EPISODE = SelfTraining(
@@ -84,10 +85,12 @@ class SkeletonSelfTraining:
         return float(len(self.grading.columns) > 0)
 
     def quota(self, state: SkeletonEpisode | None, evaluations: int) -> int:
-        return state.round_size if state else FIRST_ROUND
+        return FITS * (state.round_size if state else FIRST_ROUND)
 
     def propose(self, task: Task) -> Proposal:
-        return advance(task, self._begin, offer=SkeletonEpisode.offers)
+        own = replace(task, quota=max(task.quota // FITS, 1))
+        proposal = advance(own, self._begin, offer=SkeletonEpisode.offers)
+        return replace(proposal, work=min(FITS * proposal.work, task.quota))
 
     def _begin(self, task: Task) -> SkeletonEpisode:
         rng, now = np.random.default_rng(task.seed), task.snapshot
