@@ -55,6 +55,7 @@ def test_a_constant_named_twice_is_tied():
         ("2x", "no operator before 'x'"),
         ("x y", "write * to multiply"),
         ("x(y)", "write * to multiply"),
+        ("x + 0,5", "decimals with a point"),
         ("x % 2", "unexpected '%'"),
         ("x // 2", "unexpected '/'"),
         ("x + z", "unknown name 'z' at character 5"),

@@ -24,6 +24,13 @@ def values(model, what="value"):
     return np.array([getattr(constant, what) for constant in model.constants_.values()])
 
 
+def test_e_is_still_a_constant_where_it_can_be_fitted(caplog):
+    assert values(fit("a*e**x", 2 * 3**x)) == pytest.approx([2, 3])
+    assert "not Euler's number" in caplog.text
+    started = fit("e**(x**k)", 3 ** np.sqrt(x), start={"e": 2})
+    assert values(started) == pytest.approx([3, 0.5])
+
+
 @pytest.mark.parametrize("problem", NIST, ids=lambda problem: problem["name"])
 def test_certified_values(problem):
     table, names = pd.DataFrame(problem["data"]), problem["parameters"]
@@ -153,6 +160,7 @@ def test_groups_match_one_joint_linear_fit(tmp_path):
         ({"template": "a*epx(-b*time)"}, "unknown function 'epx' at character 3.*did you mean exp"),
         ({"template": "a*exp(-b*time"}, "unclosed"),
         ({"template": "a*exp(-b*tiem) + x"}, "did you mean 'time'"),
+        ({"template": "a*e^(-time/tau) + x"}, "not Euler's number.*exp"),
         ({"template": "a*u + b"}, "reads no column"),
         ({"template": "a*x + y"}, "uses the target"),
         ({"template": "__import__('os')"}, "character"),

@@ -18,7 +18,7 @@ from eqseek.cli import main
 from eqseek.cli.dynamics import dynamics
 from eqseek.cli.fit import fit
 from eqseek.ui.state import downloads
-from eqseek.ui.state.advice import advise
+from eqseek.ui.state.advice import advise, sentence
 from eqseek.ui.state.answer import Choice
 from eqseek.ui.state.examples import EXAMPLES
 from eqseek.ui.state.options import groups
@@ -275,6 +275,7 @@ def test_advice():
     ]
     quoted = "column '--ignore err' has text in row 2 ('pass --drop-missing')"
     assert advise(quoted, names) == (quoted, ())
+    assert sentence("tau is at its bound", ["tau"]) == "tau is at its bound."
 
 
 def test_a_workbook_offers_its_sheets(session):
@@ -287,6 +288,11 @@ def test_a_workbook_offers_its_sheets(session):
     replay, names = found(session).replay(), {}
     exec(replay.script, names)
     assert "--sheet second" in replay.command and list(names["table"]) == ["x", "second"]
+
+    session.answer.save(Path("model.json"))
+    for name in ("model.json", "book.xlsx"):
+        session.open(Named(Path(name), None, name)).result()
+    assert session.answer.sheet.table.names == ("x", "second")
 
 
 def test_units_reach_the_constants(session):

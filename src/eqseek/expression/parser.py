@@ -210,6 +210,8 @@ class _Parser:
             raise _error(token, "an unclosed '('", "add ')'")
         if token.text in BY_RELATION:
             raise _error(token, "a comparison by itself", _WHERE)
+        if token.text == "," and self.pending[-1].kind == "number":
+            raise _error(token, "unexpected ','", "write decimals with a point, as in 0.5")
         if token.kind == "sign" and token.text != "(":
             advice = "remove it" if token.text in ")," else "the operators are + - * / **"
             raise _error(token, f"unexpected {_quote(token)}", advice)

@@ -121,6 +121,8 @@ def read_template(
             text, indices | own, {name: numbered[name] for name in on_left}, functions
         )
         formula = _tied_by_value(Formula.apply("-", first, formula))
+    if "e" in names and "e" not in (*known.start, *known.bounds):
+        _check_not_euler(formula, numbered["e"])
     names = [names[int(place)] for place in formula.constants]
     parts = [formula, *(argument for call in calls for argument in call.arguments)]
     _check_names(names, parts, columns, target, known)
@@ -188,6 +190,20 @@ def _unknown(name: str, start: float | None, bounds: tuple[float | None, float |
     if start is not None and not low <= start <= high:
         raise InputError(f"the start of {name!r}, {start:g}, is outside its bounds; move either")
     return Unknown(name, low, high, start is not None)
+
+
+def _check_not_euler(formula: Formula, place: int) -> None:
+    """In e^(-t/tau), a fitted e would fit just as well, and leave tau with any value at all."""
+    doubt = "e in the template is not Euler's number; for that, write exp(...)"
+    pending = [formula]
+    while pending:
+        name, operands = pending.pop().split()
+        pending += [each for each in operands if len(each) > 1]
+        is_power = name == "**" and len(operands[0]) == 1 and operands[0].constants == [place]
+        if is_power and operands[1].constants:
+            raise InputError(f"{doubt}. If it is a constant to fit, give it a start")
+        if is_power and operands[1].columns:
+            logging.getLogger("eqseek").warning("%s. It is fitted as a constant", doubt)
 
 
 def _check_names(

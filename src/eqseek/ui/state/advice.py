@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 # What stands for a flag: by itself, and with a value. The latter is also its button's label.
@@ -88,10 +88,11 @@ def leaving_out(name: str, place: int) -> Remedy:
     return Remedy(_WITH_COLUMN["ignore"].format(name), (("ignore", place),))
 
 
-def sentence(text: str) -> str:
+def sentence(text: str, symbols: Collection[str] = ()) -> str:
     """A message as prose. One that begins with a symbol, as in `k is at its bound`, keeps it."""
     first = text.partition(" ")[0]
     is_word = first.isalpha() and (len(first) > 2 or first in ("a", "an", "in", "it", "no", "on"))
+    is_word = is_word and first not in symbols  # `a` and `A` may be two constants
     return (text[:1].upper() if is_word else text[:1]) + text[1:] + "." * (text[-1:] not in ".?")
 
 

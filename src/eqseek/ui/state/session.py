@@ -109,10 +109,13 @@ class Session:
             model = (load_system if SYSTEM.is_in(source.path) else load_model)(source.path)
             self._adopt(model, f"Opened {source.title}", self.sheet)
             return
+        old, is_wanted = self.answer, False
+        fitted = old.records[0].reading.sheet if old and old.launch is None else None
+        if fitted and source.sheet is None and fitted in sheet_names(source):
+            source = replace(source, sheet=fitted)  # the first may have the same columns
         setup = Setup(Spreadsheet.of(source))
         if prepare:
             prepare(setup)
-        old, is_wanted = self.answer, False
         if old and old.launch is None and old.suits(setup.sheet):  # an opened model takes it
             is_wanted = self.view.screen == "results"
             self._show(replace(old, sheet=setup.sheet), in_place_of=old)

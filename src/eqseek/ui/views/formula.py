@@ -60,8 +60,9 @@ def headline(tab: Tab, answer: Answer, choice: Choice) -> None:
             names = ", ".join(f"“{name}”" for name in own)
             hint(f"For the values of {names} by group or level, see Constants.").classes("centred")
         _verdict(answer, choice, words)
+        symbols = [line["name"] for line in words.constants]
         for caution in words.cautions:
-            notice("warning", sentence(advise(caution).text))
+            notice("warning", sentence(advise(caution).text, symbols))
 
     tab.awaited(partial(described, tab, answer, choice), build, "height: 190px")
 
