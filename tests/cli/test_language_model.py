@@ -57,7 +57,7 @@ def test_fit_logs_its_rounds_only_when_asked(eqseek, table):
     command = ("fit", table, "--engine", "ppo", "--seed", 0, "--max-evaluations", 600, "--json")
     quiet, verbose = eqseek(*command), eqseek(*command, "--verbose")
     assert json.loads(quiet.out)["formula"] == "2*cos(t)"
-    assert "KL" in verbose.err and "KL" not in quiet.err
+    assert "reward" in verbose.err and "reward" not in quiet.err
 
 
 @pytest.mark.parametrize("command", ["fit t.csv --engine ppo:gpt2", "train gpt2"])

@@ -62,7 +62,8 @@ def test_a_skeleton_is_fitted_once_in_whatever_order(leaves, table, monkeypatch)
 
 def test_the_policy_learns_the_exponents_that_only_the_fit_found(leaves, table):
     x, v = table.X.T
-    episode = Episode(leaves, replace(table, y=1 / (3 + x**3 / v**2)))
+    settings = replace(PPO.suiting(leaves), learns_when_idle=True)
+    episode = Episode(leaves, replace(table, y=1 / (3 + x**3 / v**2)), settings)
     episode.grader.mark(leaves, written("( ^-1 + + x? )"), RNG(0))
     law = written("( ^-1 + + x0 ^3 x1 ^-2 )", "( ^-1 + x0 ^3 + x1 ^2 )", "( ^-1 + + x0 ^-3 x1 ^2 )")
 
@@ -77,7 +78,7 @@ def test_the_policy_learns_the_exponents_that_only_the_fit_found(leaves, table):
 
 
 def test_the_frozen_engine_differs_only_in_its_weights(leaves, table):
-    settings = replace(PPO.suiting(leaves), batch_size=48)
+    settings = replace(PPO.suiting(leaves), batch_size=48, learns_when_idle=True)
     learning, frozen = (Episode(leaves, table, each) for each in (settings, settings.frozen))
     before = copy.deepcopy(leaves.network.state_dict())
     for _ in range(2):

@@ -111,6 +111,7 @@ def test_the_log_has_only_the_rounds_that_counted(table, caplog):
         )
         model.fit(table.X, table.y)
     assert [record.round.samples for record in caplog.records] == [256, 300]
+    assert all(word in caplog.messages[-1] for word in ("KL", "clipped", "entropy"))
 
 
 def test_outputs_that_overflow_never_reach_the_kernels(compact, table):
@@ -173,7 +174,7 @@ def test_the_engine_finds_a_law_without_the_search(engine, table, monkeypatch, c
         model = SymbolicRegressor(engine=engine, max_evaluations=20_000, random_state=0, n_jobs=1)
         model.fit(table.X, y)
     assert model.verdict_ == "exact" and np.allclose(model.predict(table.X), y)
-    assert all(word in caplog.messages[-1] for word in ("reward", "valid", "KL", "clipped"))
+    assert all(word in caplog.messages[-1] for word in ("reward", "valid"))
     model.save(tmp_path / "model.json")
     assert load(tmp_path / "model.json").engine == engine
 

@@ -36,6 +36,7 @@ class PPO:
     max_rows: int = 128  # that a reward is fitted to, in the published notations
     continued: float = 0.0  # the share of samples that go on from an elite, in the leaf notation
     patience: int = 8  # rounds without a gain that end an engine's episode
+    learns_when_idle: bool = True  # in such a round; that takes time, and narrows the policy
 
     def __post_init__(self) -> None:
         for name, least in (("batch_size", 1), ("elites", 1), ("max_rows", 3), ("patience", 1)):
@@ -61,7 +62,7 @@ class PPO:
 OVER_LEAVES = PPO(
     spread=Spread(1.0, 0.02),
     update=Update(learning_rate=2e-3, max_kl=0.05, replay=2.0, top_share=1 / 16),
-    elites=4, continued=0.6, patience=4,
+    elites=4, continued=0.6, patience=4, learns_when_idle=False,
 )  # fmt: skip
 
 
@@ -75,11 +76,12 @@ class Round(NamedTuple):
     change: Change
 
     def __str__(self) -> str:
+        _, kl, clipped, entropy = self.change
+        update = f"KL {kl:.4f}  clipped {clipped:.1%}  entropy {entropy:.2f}"
         return (
             f"round {self.number:>3}  {self.samples:>6} samples  reward {self.reward:.3f}  "
             f"best R² {self.best_r2:.8f}  valid {self.valid:.0%}  new {self.fresh:.0%}  "
-            f"KL {self.change.kl:.4f}  clipped {self.change.clip_fraction:.1%}  "
-            f"entropy {self.change.entropy:.2f}"
+            f"{'no update' if self.change == Change() else update}"
         )
 
 
@@ -152,16 +154,17 @@ class Episode:
             begun = grader.begin(model, count, chance)
             samples = self.sampler.complete(model, begun, settings.spread, chance)
             rewards, r2, is_new = grader.mark(model, samples, chance)
-            if settings.update.learning_rate and count > 1:
+            self.idle_rounds += 1
+            if grader.progress > self._record + 1:
+                self.idle_rounds, self._record = 0, grader.progress
+            is_due = settings.learns_when_idle or not (self.idle_rounds or grader.is_exact)
+            if settings.update.learning_rate and count > 1 and is_due:
                 # With a generator of their own, or a frozen episode would draw other samples.
                 lessons = grader.lessons(model, chance.spawn(1)[0])
                 score = partial(self.sampler.score, model, spread=settings.spread)
                 # A function pays only the first time, or the policy would settle on repeating one.
                 pay = rewards * is_new
                 change = update(score, self.optimiser, samples, pay, lessons, settings.update)
-        self.idle_rounds += 1
-        if grader.progress > self._record + 1:
-            self.idle_rounds, self._record = 0, grader.progress
         is_fitted = ~np.isnan(r2)
         fitted = max(np.count_nonzero(is_fitted), 1)
         self.last = Round(

@@ -17,6 +17,7 @@ from eqseek.language.openings import Opening, openings
 from eqseek.language.skeletons.strokes import to_strokes
 from eqseek.language.skeletons.tokens import LONGEST
 from eqseek.language.vocabulary import EOS, PAD
+from eqseek.neural import grading
 from eqseek.neural.gpt2.grading import Marks
 from eqseek.neural.gpt2.model import ExpressionModel
 from eqseek.neural.gpt2.samples import NONE, Samples
@@ -27,7 +28,6 @@ from eqseek.neural.parts import recombine
 from eqseek.trees.batch import loss_grades
 from eqseek.trees.tree import DEAD
 
-RANK_DECAY = 0.85  # how likely an elite is to be continued, against the one before it
 GAIN = 2.0  # in the best score, in units of cost; less does not end a plateau
 RECOMBINED = 3  # lessons from parts, for each whole elite; whole ones alone are learnt by rote
 FREED_SHARE = 0.3  # of lessons, that have free leaves, lest the model forget to write them
@@ -68,7 +68,7 @@ class LeafGrader:
         known = self._openings
         self._openings = {each: known.get(each) or openings(each.skeleton) for each in self.elites}
         choices, odds = [FRESH], [1 - self.continued * bool(self.elites)]
-        shares = RANK_DECAY ** np.arange(len(self.elites))
+        shares = np.array(grading.odds(self.elites))
         for own, share in zip(self._openings.values(), shares / shares.sum(), strict=True):
             own = [each for each in own if len(each.tokens) < LONGEST]
             scale = self.continued * share / (sum(each.odds for each in own) or 1)
