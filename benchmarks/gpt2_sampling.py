@@ -13,6 +13,7 @@ from collections.abc import Callable
 
 import torch
 
+from eqseek.language.leaves import LeafPrompt
 from eqseek.language.prompts import Prompt
 from eqseek.neural.gpt2 import load_model, write
 
@@ -26,7 +27,8 @@ def main() -> None:
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
     model = load_model(args.model)
-    prompt = Prompt.of([1, 2], model.label.operators)
+    is_leaves = model.label.notation == "leaves"
+    prompt = LeafPrompt.of(2) if is_leaves else Prompt.of([1, 2], model.label.operators)
     tokens = torch.tensor([model.encode_prompt(prompt)])
 
     def ours(count: int, seed: int) -> list[str]:

@@ -65,16 +65,17 @@ def test_the_policy_learns_the_exponents_that_only_the_fit_found(leaves, table):
     settings = replace(PPO.suiting(leaves), learns_when_idle=True)
     episode = Episode(leaves, replace(table, y=1 / (3 + x**3 / v**2)), settings)
     episode.grader.mark(leaves, written("( ^-1 + + x? )"), RNG(0))
-    law = written("( ^-1 + + x0 ^3 x1 ^-2 )", "( ^-1 + x0 ^3 + x1 ^2 )", "( ^-1 + + x0 ^-3 x1 ^2 )")
+    sums = "+ + x0 ^3 x1 ^-2", "+ + x0 ^-3 x1 ^2", "+ x0 ^3 + x1 ^2", "+ x1 ^2 + x0 ^3"
+    law = written(*(f"( ^-1 {each} )" for each in sums))
 
     def log_chance():
         logs = episode.sampler.score(episode.model, law, Spread())[0].split(law.lengths.tolist())
         return torch.stack([own.sum() for own in logs]).logsumexp(0).item()
 
     before = log_chance()
-    for _ in range(4):
-        episode.run_round(64)
-    assert log_chance() > before + 1
+    for _ in range(8):
+        episode.run_round(32)
+    assert log_chance() > before + 2
 
 
 def test_the_frozen_engine_differs_only_in_its_weights(leaves, table):
