@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from eqseek.errors import InputError
-from eqseek.neural.set_lstm import SymbolicRegressionConfig, SymbolicRegressionModel, pretraining
+from eqseek.neural.set_lstm import SymbolicRegressionConfig, SymbolicRegressionModel
 from eqseek.neural.set_lstm.pretraining import CHECKPOINT_FILE, Pretrainer, Pretraining
 
 # Written by version 0.1.0, after three of this run's six steps. Never remake it.
@@ -14,7 +14,7 @@ RUN = SymbolicRegressionConfig(2, "standardised", (8,), (), 4, 4), Pretraining(4
 
 
 def test_a_released_checkpoint_is_restored_whole_and_trains_on(tmp_path, monkeypatch):
-    monkeypatch.setattr(pretraining, "UNSEEN", 20)
+    monkeypatch.setattr("eqseek.neural.set_lstm.courses.UNSEEN", 20)
     shutil.copy(STORED, tmp_path / CHECKPOINT_FILE)
     trainer, stored = Pretrainer(*RUN, tmp_path), torch.load(STORED)
     restored = trainer.model.state_dict(), trainer.optimiser.state_dict()["state"]
