@@ -12,6 +12,7 @@ import pytest
 import xlsxwriter
 
 from eqseek import load
+from eqseek.export.replay import with_flags
 
 QUICK = ("--seed", "0", "--jobs", "1", "--max-evaluations", "500")
 A = np.random.default_rng(0).uniform(1, 5, 30)
@@ -38,6 +39,11 @@ def test_the_report_repeats_a_run_on_a_later_sheet_with_gaps(eqseek):
     exec(script, names := {"table": tables[1]})
     again = json.loads(eqseek(*shlex.split(command)[1:], "--json").out)
     assert again["formula"] == names["model"].formula_ == "3*index/a"
+
+
+def test_a_tables_name_stays_one_word_and_is_no_flag():
+    line = with_flags("fit", "--a; b=c.csv", {"target": "y"})
+    assert shlex.split(line) == ["eqseek", "fit", "./--a; b=c.csv", "--target", "y"]
 
 
 def test_a_resumed_run_offers_no_replay(eqseek):

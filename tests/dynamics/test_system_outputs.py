@@ -133,6 +133,7 @@ def test_saved_pickled_and_refitted(pelts, driven, tmp_path):
         ('"floors": [', '"floors": [1, '),
         ('"slopes": [', '"slopes": [[1], '),
         ('"starts": {}', '"starts": {"hare": "1"}'),
+        ('"pick": 0', '"pick": 0, "roles": {"x_sigma of hare": "lynx"}'),
     ],
 )
 def test_a_damaged_file_is_refused(pelts, tmp_path, old, new):

@@ -109,6 +109,8 @@ def _check(result: SystemResult) -> None:
     record, count = result.record, len(result.states)
     if record.columns[:-1][:count] != result.states or not record.ranges:
         raise ValueError("the states do not match the columns")
+    if record.roles.keys() - {"groups"}:  # a role's name is written into the code that replays it
+        raise ValueError("a role is unknown")
     for each in (*result.front, *result.front.rivals):
         own, shape = each.trajectories, (count, len(each.system.constants))
         lines = [

@@ -35,17 +35,19 @@ def parameters(result: Result) -> dict[str, Any]:
 
 
 def command(result: Result, table: str, ignored: Sequence[str]) -> str:
-    words = ["eqseek", "fit", table, f"--target={result.measured}"]
-    words += [f"--noise={LABELS}"] * bool(result.classes)
+    target = {"target": result.measured} | ({"noise": LABELS} if result.classes else {})
     reading = {name: value for name, value in vars(result.reading).items() if value}
     columns = {} if result.reading.inputs else {"ignore": tuple(ignored)}
     if orders := {axis.order for axis in result.times.values() if axis.order}:
         reading["date_order"] = min(orders)
-    return with_flags(words, {**reading, **_roles(result), **columns, **parameters(result)})
+    return with_flags(
+        "fit", table, target | reading | _roles(result) | columns | parameters(result)
+    )
 
 
-def with_flags(command: Sequence[str], options: dict[str, Any]) -> str:
-    words = list(command)
+def with_flags(command: str, table: str, options: dict[str, Any]) -> str:
+    is_like_a_flag = table.startswith("-") and table != "-"
+    words = ["eqseek", command, "./" * is_like_a_flag + table]
     for name, value in options.items():
         flag = "--" + _FLAGS.get(name, name).replace("_", "-")
         flag = flag.replace("--", "--no-") if value is False else flag

@@ -94,4 +94,4 @@ def command(result: SystemResult, table: str) -> str:
     options |= {name: value for name, value in vars(record.reading).items() if value}
     options |= replay.parameters(record)
     options |= {"template": tuple(template.split("; "))} if template else {}
-    return replay.with_flags(["eqseek", "dynamics", table], options)
+    return replay.with_flags("dynamics", table, options)
