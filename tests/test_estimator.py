@@ -150,6 +150,7 @@ def test_a_loaded_model_has_the_same_front_and_replays_it(model, tmp_path):
     [
         ({"operators": "+ zeta"}, (X, Y), "unknown operator"),
         ({"time_limit": -1}, (X, Y), "time"),
+        ({"guide": True, "engine": "ppo"}, (X, Y), "guide helps only the default search"),
         ({}, (X[:2], Y[:2]), "minimum of 3"),
         ({}, (np.where(X > 4, np.nan, X), Y), "NaN"),
         ({}, (pd.DataFrame(X, columns=["x", "x"]), Y), "'x'"),

@@ -8,7 +8,9 @@ import pytest
 from scipy.optimize import curve_fit
 
 from eqseek import InputError, SymbolicRegressor, load
+from eqseek.catalogue.identification import identify
 from eqseek.cli import main
+from eqseek.expression.parser import parse
 
 DOSES = np.repeat([0.0, 0.5, 1, 2, 4, 8, 16, 32, 64], 3)
 
@@ -134,6 +136,11 @@ def test_another_spelling_gives_the_same_constants_and_errors():
     for name, each in usual.constants.items():
         assert other.constants[name].value == pytest.approx(each.value, rel=1e-4)
         assert other.constants[name].stderr == pytest.approx(each.stderr, rel=0.01)
+
+
+def test_a_slow_exponential_is_not_called_a_polynomial():
+    slow = parse("a*b**(-x/c) + d", ["x"], {"a": 598.9856, "b": 0.94468, "c": 1725, "d": -598.93})
+    assert identify(slow, ((0.5, 80.0),)) is None
 
 
 def test_each_group_has_its_own_half_life():

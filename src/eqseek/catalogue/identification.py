@@ -95,7 +95,18 @@ def _candidates(formula: Formula, starter: Starter) -> Iterator[Composite]:
 
 
 def _is_akin(first: Formula, second: Formula) -> bool:
-    return _families(first.operators) == _families(second.operators)
+    """A slow exponential, spelt as a power, can match a polynomial to every digit compared."""
+    is_related = _families(first.operators) == _families(second.operators)
+    return is_related and _is_exponential(first) == _is_exponential(second)
+
+
+def _is_exponential(formula: Formula) -> bool:
+    if not _FAMILIES[0].isdisjoint(formula.operators):
+        return True
+    if "**" not in formula.operators:
+        return False
+    name, operands = formula.split()
+    return bool(name == "**" and operands[1].columns) or any(map(_is_exponential, operands))
 
 
 def _families(operators: set[str]) -> Sequence[bool]:

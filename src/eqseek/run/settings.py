@@ -71,6 +71,11 @@ class Settings:
                 raise InputError(f"{name} is {value!r}; give True or False")
             object.__setattr__(self, name, bool(value))
         find_engine(self.engine)
+        if self.guide and self.engine != DEFAULT_ENGINE:
+            raise InputError(
+                f"the guide helps only the default search, and the engine is {self.engine!r}; "
+                "leave out one of them"
+            )
         object.__setattr__(self, "operators", self.allowed_operators)
 
     @property

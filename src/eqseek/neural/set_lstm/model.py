@@ -71,11 +71,12 @@ class SymbolicRegressionModel(nn.Module):
 
     def check_columns(self, count: int) -> None:
         if count > self.config.max_variables:
-            other = "the network `large`" if count <= LARGE.max_variables else "`eqseek fit`"
+            is_few = count <= LARGE.max_variables
+            other = "the network `large`" if is_few else "`eqseek fit --engine selftrain:large`"
             raise InputError(
                 f"this model takes at most {self.config.max_variables} variables, and the data "
                 f"have {count}; leave some out, use {other}, or train a wider model "
-                f"with `eqseek train set-lstm --variables {count}` for `eqseek selftrain --model`"
+                f"with `eqseek train set-lstm --variables {count}`"
             )
 
     def grammar(self, operators: frozenset[str] | None = None) -> Grammar:
