@@ -19,7 +19,7 @@ from eqseek.search.strategies.phases.carrier import find_carrier
 from eqseek.search.strategies.phases.periodogram import find_phase
 from eqseek.search.strategies.reduction.separability import plain_terms
 from eqseek.search.strategies.terms import factors
-from eqseek.search.strategies.terms.library import Library, Vocabulary
+from eqseek.search.strategies.terms.library import Ingredients, Library
 from eqseek.search.strategies.terms.projection import Term, fit, scan
 from eqseek.search.subexpressions import plain_functions
 from eqseek.selection.description_length import structure_cost
@@ -49,7 +49,7 @@ def library():
     x = np.linspace(0.5, 4, 48)
     own = [*factors.functions_of_input(A, False), *factors.families(0, x)]
     with np.errstate(all="ignore"):
-        return x, Library(x[:, None], np.ones(len(x)), Vocabulary({A: 0.0}, {}, own), 1500)
+        return x, Library(x[:, None], np.ones(len(x)), Ingredients({A: 0.0}, {}, own), 1500)
 
 
 def member(library, outer, rate):

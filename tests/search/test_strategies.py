@@ -15,7 +15,7 @@ from eqseek.expression.text import to_text
 from eqseek.fitting.polynomial_surrogate import fit_surface
 from eqseek.kernels.evaluate import gradient
 from eqseek.search import strategies
-from eqseek.search.strategies.additive.stepwise import Stepwise
+from eqseek.search.strategies.additive.stepwise import AdditiveStepwise
 from eqseek.search.strategies.ratios.rates import find_plain_rate, find_rate
 from eqseek.search.strategies.ratios.relations import cheapest_products, first_relation
 from eqseek.search.strategies.reduction.separability import cut, separate
@@ -155,7 +155,7 @@ def test_stepwise_coefficients_are_those_of_least_squares():
     rng = np.random.default_rng(4)
     vectors, weights = rng.normal(size=(200, 300)), rng.uniform(0.5, 2, 300)
     y = 3 * vectors[17] - 2 * vectors[150] + 5 + rng.normal(0, 0.1, 300)
-    fit = Stepwise(y, weights)
+    fit = AdditiveStepwise(y, weights)
     fit.offer(vectors.astype(np.float32), np.full(200, 4))
     while fit.grow(50, 1, 2):
         fit.exchange(50)

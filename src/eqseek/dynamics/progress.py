@@ -9,7 +9,7 @@ from eqseek.dynamics.courses import Array, TimeCourses
 from eqseek.dynamics.system import System
 from eqseek.expression.names import symbols_for
 from eqseek.expression.text import to_text
-from eqseek.run.progress import SHOWN_DIGITS, Frame
+from eqseek.run.progress import SHOWN_DIGITS, TerminalFrame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,10 +32,10 @@ class SystemProgress:
         return dict(zip(self.columns, texts, strict=False))
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> TerminalFrame:
         pairs = zip(symbols_for(self.columns), self.equations.values(), strict=False)
         lines = [f"{symbol}' = {text}" for symbol, text in pairs]
-        return Frame("The best so far", lines, -1, f"{self.evaluations:,} formulas")
+        return TerminalFrame("The best so far", lines, -1, f"{self.evaluations:,} formulas")
 
 
 Observer = Callable[[SystemProgress], None]

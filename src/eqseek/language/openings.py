@@ -19,43 +19,43 @@ from eqseek.language.vocabulary import EOS, PAD
 GROWTH, OUTER_GROWTH, REPLACEMENT = 1.0, 2.0, 0.6
 
 
-class Opening(NamedTuple):
+class TextOpening(NamedTuple):
     tokens: list[int]
     avoided: int = PAD  # what would only close the skeleton again, if it came next
     odds: float = REPLACEMENT
 
 
-def openings(skeleton: Skeleton) -> list[Opening]:
+def openings(skeleton: Skeleton) -> list[TextOpening]:
     """A product is also written as the first term of a sum, and a sum as a bracket in a product."""
     if len(skeleton) > 1:
         whole = factor_tokens(Factor(BRACKET, 1.0, skeleton))
-        return [Opening(whole, EOS, OUTER_GROWTH), *_in_sum([], skeleton, EOS)]
+        return [TextOpening(whole, EOS, OUTER_GROWTH), *_in_sum([], skeleton, EOS)]
     (term,) = skeleton
     product = [*chain(*map(factor_tokens, term.factors))]
     return [
-        Opening([*term_tokens(term._replace(is_free=True)), TERM], odds=OUTER_GROWTH),
-        Opening(product, EOS, OUTER_GROWTH),
+        TextOpening([*term_tokens(term._replace(is_free=True)), TERM], odds=OUTER_GROWTH),
+        TextOpening(product, EOS, OUTER_GROWTH),
         *_in_product([], term.factors),
     ]
 
 
-def _in_sum(before: list[int], terms: list[Term], closing: int) -> Iterator[Opening]:
+def _in_sum(before: list[int], terms: list[Term], closing: int) -> Iterator[TextOpening]:
     spellings = [term_tokens(term) for term in terms]
     odds = OUTER_GROWTH if closing == EOS else GROWTH
-    yield Opening([*before, *chain(*sorted(spellings, key=len)), TERM], odds=odds)
+    yield TextOpening([*before, *chain(*sorted(spellings, key=len)), TERM], odds=odds)
     for k, term in enumerate(terms):
         others = [*before, *chain(*sorted(spellings[:k] + spellings[k + 1 :], key=len))]
         if others != before or closing != CLOSE:
-            yield Opening([*others, TERM])
+            yield TextOpening([*others, TERM])
         if any(term):
-            yield Opening(others + spellings[k], closing, GROWTH)
+            yield TextOpening(others + spellings[k], closing, GROWTH)
             yield from _in_product(others + monomial_tokens(term), term.factors)
 
 
-def _in_product(before: list[int], factors: list[Factor]) -> Iterator[Opening]:
+def _in_product(before: list[int], factors: list[Factor]) -> Iterator[TextOpening]:
     spellings = [factor_tokens(factor) for factor in factors]
     for k, factor in enumerate(factors):
         others = [*before, *chain(*spellings[:k], *spellings[k + 1 :])]
         if others:
-            yield Opening(others)
+            yield TextOpening(others)
         yield from _in_sum(others + head_tokens(factor), factor.terms, CLOSE)

@@ -19,7 +19,7 @@ from eqseek.result.record import Member, Verdict
 SHOWN_DIGITS = 5  # until the search ends, constants have all seventeen
 
 
-class Frame(NamedTuple):
+class TerminalFrame(NamedTuple):
     """What a terminal shows of any kind of run."""
 
     header: str
@@ -57,14 +57,14 @@ class Progress:
         return self.front.choose().text
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> TerminalFrame:
         header, *lines = self.front.lines()
         work = f"{self.evaluations:,} formulas"
         if self.resamples:
             work = f"{self.resamples:,} resamples"
         if self.target:
             work += f" so far; now {self.target!r}"
-        return Frame(header, lines, self.pick, work)
+        return TerminalFrame(header, lines, self.pick, work)
 
 
 Observer = Callable[[Progress], None]
@@ -77,8 +77,8 @@ class Compiling(NamedTuple):
     seconds: float
 
     @property
-    def frame(self) -> Frame:
-        return Frame("", [], -1, f"compiling, {self.fraction:.0%}")
+    def frame(self) -> TerminalFrame:
+        return TerminalFrame("", [], -1, f"compiling, {self.fraction:.0%}")
 
 
 def observing_compiles(observe: Callable[[Compiling], None]) -> AbstractContextManager[None]:

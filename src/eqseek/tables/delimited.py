@@ -12,7 +12,7 @@ from eqseek.errors import InputError
 from eqseek.tables.block import Block
 from eqseek.tables.cells import is_number
 from eqseek.tables.layout import Layout
-from eqseek.tables.lines import SPACES, Line, Record, filled_width, split
+from eqseek.tables.lines import SPACES, Line, TextRow, filled_width, split
 from eqseek.tables.pages import Page
 
 
@@ -78,7 +78,7 @@ class _PageBlock(Block):
         numbered = list(self.page.lines()) if self.is_regular else self._records()
         return numbered[row][0]
 
-    def _records(self) -> list[Record]:
+    def _records(self) -> list[TextRow]:
         """The rows, each with a cell for each column."""
         lines, width = list(self.page.lines(with_blank=True)), self.width
         records = list(split(lines, self.layout.delimiter, self.keep_empty))
@@ -97,14 +97,14 @@ class _PageBlock(Block):
             self._check_quotes(lines, records)
         return records
 
-    def _as_row(self, record: Record) -> Record | None:
+    def _as_row(self, record: TextRow) -> TextRow | None:
         """Bare delimiters are a row of missing values, as a blank line is in a single column."""
         if any(record.cells):
             return record
         is_row = (len(record.cells) > 1 or self.width == 1) and record.line not in self.page.asides
-        return Record(record.line, [""] * self.width) if is_row else None
+        return TextRow(record.line, [""] * self.width) if is_row else None
 
-    def _check_quotes(self, lines: Sequence[Line], records: Sequence[Record]) -> None:
+    def _check_quotes(self, lines: Sequence[Line], records: Sequence[TextRow]) -> None:
         """A stray quotation mark makes one cell of the rows after it."""
         starts = {record.line for record in records}
         separator = None if self.layout.delimiter == SPACES else self.layout.delimiter

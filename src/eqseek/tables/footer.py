@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from itertools import islice
 
 from eqseek.tables.cells import is_date, is_gap, is_label, is_missing
-from eqseek.tables.lines import SPACES, Line, Record, filled_width, split
+from eqseek.tables.lines import SPACES, Line, TextRow, filled_width, split
 from eqseek.tables.pages import Page
 from eqseek.tables.shape import MOST_TEXT_LINES, RowPattern, is_setting
 
 
-def find_footer(pages: Sequence[Page], shape: RowPattern) -> list[Record]:
+def find_footer(pages: Sequence[Page], shape: RowPattern) -> list[TextRow]:
     """The lines that follow the last row, if none of them could be one."""
     # A cell may span lines, so records are read forwards, from a line that is surely a row.
     records = list(split(_tail(pages, shape), shape.delimiter))

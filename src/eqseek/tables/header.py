@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from eqseek.errors import InputError
 from eqseek.expression.units import is_unit
 from eqseek.tables.cells import DASHES, is_date, is_gap, is_label, is_number
-from eqseek.tables.lines import SPACES, Line, Record, filled_width, listed, skipped, split
+from eqseek.tables.lines import SPACES, Line, TextRow, filled_width, listed, skipped, split
 from eqseek.tables.numeric_header import is_numeric_header
 from eqseek.tables.shape import RowPattern, is_quantity, is_setting
 
@@ -29,8 +29,8 @@ _CUTS = {
 class Top:
     """The first lines of a table. `take_names` moves all that is not a row out of `rows`."""
 
-    above: list[Record]
-    rows: list[Record]
+    above: list[TextRow]
+    rows: list[TextRow]
     shape: RowPattern
     texts: Mapping[int, str]  # by line
     notes: list[str] = field(default_factory=list)
@@ -87,16 +87,16 @@ class Top:
         elif self._holds_units(stack[-1], stack[-2]):
             self._drop(lower[-1:])
 
-    def _drop(self, annotations: Sequence[Record]) -> None:
+    def _drop(self, annotations: Sequence[TextRow]) -> None:
         del self.above[-len(annotations) :]
         self._tell_units(annotations[0])
         if annotations[1:]:
             self.notes.append(skipped(annotations[1:], "below the header"))
 
-    def _tell_units(self, units: Record) -> None:
+    def _tell_units(self, units: TextRow) -> None:
         self.notes.append(f"skipped the units in line {units.line}; `fit --units` can use them")
 
-    def _holds_units(self, lower: Record, upper: Record) -> bool:
+    def _holds_units(self, lower: TextRow, upper: TextRow) -> bool:
         """Whether a line plainly gives the units of the names above it."""
         units = [cell for cell in lower.cells if cell not in DASHES]
         is_bracketed = all(map(_BRACKETED.fullmatch, units))
@@ -112,10 +112,10 @@ class Top:
         share_above = sum(map(is_unit, upper.cells)) / len(upper.cells)
         return is_spelled and share_above < len(known) / len(units)
 
-    def _are_both_names(self, upper: Record, lower: Record) -> bool:
+    def _are_both_names(self, upper: TextRow, lower: TextRow) -> bool:
         return lower.line == upper.line + 1 and self._are_alike(upper, lower)
 
-    def _are_alike(self, upper: Record, lower: Record) -> bool:
+    def _are_alike(self, upper: TextRow, lower: TextRow) -> bool:
         upper_text, lower_text = (self.texts.get(each.line, "") for each in (upper, lower))
         is_title = ", " in upper_text and ", " not in lower_text
         is_title |= len(upper.cells) == 2 and is_date(upper.cells[1])  # as `Start,2024-01-20` is
@@ -124,7 +124,7 @@ class Top:
         is_prose = is_title or self._is_prose(upper) or self._is_prose(lower)
         return is_as_full and is_alike and not is_prose
 
-    def _is_prose(self, record: Record) -> bool:
+    def _is_prose(self, record: TextRow) -> bool:
         """Whether a line is a setting or a banner, whatever its number of cells."""
         text = self.texts.get(record.line, "").strip(f"{self.shape.delimiter} \t\n")
         return is_setting(record.cells, self.shape.delimiter) or bool(_BANNER.match(text))
@@ -176,7 +176,7 @@ class Top:
     def _commented_names(self, comments: Sequence[Line]) -> list[str] | None:
         """The names in a header like NumPy's `# x y`, which may have `# m kg` under it."""
         is_alone = len(comments) == 1
-        found = [Record(k, self._uncommented(k, text, is_alone)) for k, text in comments[-2:]]
+        found = [TextRow(k, self._uncommented(k, text, is_alone)) for k, text in comments[-2:]]
         if not found or not found[-1].cells:
             return None
         if len(found) > 1 and found[0].cells and self._holds_units(found[1], found[0]):
@@ -269,7 +269,7 @@ def _cannot_name(cells: Sequence[str]) -> bool:
     return len(set(cells)) < len(cells) or not all(cells[1:])
 
 
-def _has_name(rows: Sequence[Record]) -> bool:
+def _has_name(rows: Sequence[TextRow]) -> bool:
     """Whether the first row has a word above a column of nothing but numbers."""
     for place, cell in enumerate(rows[0].cells):
         below = (each for row in rows[1:] for each in row.cells[place : place + 1])

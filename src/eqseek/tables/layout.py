@@ -15,7 +15,7 @@ from eqseek.tables import limits
 from eqseek.tables.cells import DASHES, Mark, is_label, tidy_name
 from eqseek.tables.footer import find_footer
 from eqseek.tables.header import Top
-from eqseek.tables.lines import SPACES, Line, Record, skipped, split
+from eqseek.tables.lines import SPACES, Line, TextRow, skipped, split
 from eqseek.tables.marks import proven_mark
 from eqseek.tables.pages import Page, all_lines
 from eqseek.tables.shape import (
@@ -112,7 +112,7 @@ def _find_top(sample: Sequence[Line], shape: RowPattern) -> Top:
     return Top(records[:start], records[start:], shape, dict(sample))
 
 
-def _find_start(records: Sequence[Record], shape: RowPattern) -> int:
+def _find_start(records: Sequence[TextRow], shape: RowPattern) -> int:
     """The place of the first row among the records."""
     rows = [cells for _, cells in records]
     usual = [k for k, cells in enumerate(rows) if len(cells) == shape.width and shape.data(cells)]

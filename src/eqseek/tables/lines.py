@@ -19,12 +19,12 @@ _LISTED = 6  # cells, keys or rows, in a message
 Line = tuple[int, str]
 
 
-class Record(NamedTuple):
+class TextRow(NamedTuple):
     line: int  # where it starts
     cells: list[str]
 
 
-def split(lines: Sequence[Line], delimiter: str, with_empty: bool = False) -> Iterator[Record]:
+def split(lines: Sequence[Line], delimiter: str, with_empty: bool = False) -> Iterator[TextRow]:
     """The records, with their cells stripped."""
     texts = (text for _, text in lines)
     if delimiter == SPACES:
@@ -34,7 +34,7 @@ def split(lines: Sequence[Line], delimiter: str, with_empty: bool = False) -> It
     try:
         for row in reader:
             if any(cells := [cell.strip() for cell in row]) or with_empty:
-                yield Record(lines[start][0], cells)
+                yield TextRow(lines[start][0], cells)
             start = reader.line_num
     except csv.Error:
         message = f"line {lines[start][0]} has a very long cell; check its quotation marks"
@@ -46,7 +46,7 @@ def filled_width(cells: Sequence[str]) -> int:
     return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
 
 
-def skipped(records: Sequence[Record], where: str) -> str:
+def skipped(records: Sequence[TextRow], where: str) -> str:
     """The note on lines of text that were passed over."""
     line, cells = records[0]
     text = " ".join(filter(None, cells))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from eqseek.errors import InputError
 from eqseek.tables.cells import is_number, to_number
-from eqseek.tables.lines import Record
+from eqseek.tables.lines import TextRow
 
 # How much rougher than the rest a curve's first step may be: a decay's is several times so.
 _ROUGHNESS = 4
@@ -17,7 +17,7 @@ _LEAST_ROWS = 4  # whose range says anything of the line above them
 
 
 @np.errstate(all="ignore")  # cells may be infinite, zero or missing
-def is_numeric_header(rows: Sequence[Record]) -> bool:
+def is_numeric_header(rows: Sequence[TextRow]) -> bool:
     """Whether the first row is a header. If it may be either, it is refused."""
     line, cells = rows[0]
     counted = cells if cells[0] else cells[1:]

@@ -16,7 +16,7 @@ from typing import Literal, TypeVar
 from eqseek.errors import InputError
 from eqseek.tables import limits
 from eqseek.tables.cells import has_value, is_censored, is_date, is_gap, is_number, is_percentage
-from eqseek.tables.lines import SPACES, Line, Record, filled_width, split
+from eqseek.tables.lines import SPACES, Line, TextRow, filled_width, split
 
 Kind = Literal["number", "percentage", "date"]
 _Choice = TypeVar("_Choice")
@@ -125,7 +125,7 @@ def find_shape(sample: Sequence[Line], delimiter: str | None) -> RowPattern:
     return RowPattern(delimiter, width, {place: kind for place, kind in enumerate(kinds) if kind})
 
 
-def _voters(records: Iterable[Record], delimiter: str) -> list[Record]:
+def _voters(records: Iterable[TextRow], delimiter: str) -> list[TextRow]:
     """The lines with data. Settings and bare dates are titles, unless there is little else.
 
     A last line of nothing but numbers is a row, however many titles stand above it.
@@ -140,7 +140,7 @@ def _voters(records: Iterable[Record], delimiter: str) -> list[Record]:
     return found if is_outvoted and not all(map(is_quantity, found[-1].cells)) else plain
 
 
-def _usual_kind(rows: Sequence[Record], place: int, votes: Mapping[int, float]) -> Kind | None:
+def _usual_kind(rows: Sequence[TextRow], place: int, votes: Mapping[int, float]) -> Kind | None:
     return _elect((kind_of(cells[place]), votes[line]) for line, cells in rows)[0]
 
 

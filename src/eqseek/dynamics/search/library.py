@@ -81,7 +81,7 @@ class Regressors:
         return map(int, places[firsts[:count]])
 
 
-class Library:
+class RateLibrary:
     def __init__(
         self,
         regression: LinearProblem,

@@ -18,7 +18,7 @@ import numpy as np
 from eqseek.data.dataset import Dataset
 from eqseek.dynamics.search.assembly import holders, leaders, polynomials, promising
 from eqseek.dynamics.search.expansion import terms_of
-from eqseek.dynamics.search.library import Library
+from eqseek.dynamics.search.library import RateLibrary
 from eqseek.dynamics.search.prices import Prices
 from eqseek.dynamics.search.projection import LinearProblem
 from eqseek.dynamics.search.stepwise import RatePool, RateSearch, ScoredRate
@@ -66,7 +66,7 @@ def search_library(_: object, task: Assignment, is_rich: bool = True) -> Propose
     pool = RatePool(task.regression, task.prices, task.others)
     lent = (term.factor for each in (*task.others, *task.seeds[:1]) for term in each.terms)
     factors = list(dict.fromkeys(filter(None, lent)))
-    library = Library(task.regression, task.prices, pool.known, factors, is_rich)
+    library = RateLibrary(task.regression, task.prices, pool.known, factors, is_rich)
     RateSearch(pool, library).run(task.seeds, task.work, deadline)
     return Proposed(_kept(pool, task), max(pool.work, 1))
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqseek.dynamics.search.library import Library, Regressors, monomials, scores
+from eqseek.dynamics.search.library import RateLibrary, Regressors, monomials, scores
 from eqseek.dynamics.search.prices import Known, Prices, strengths_cost
 from eqseek.dynamics.search.projection import LinearProblem, Projector
 from eqseek.dynamics.search.terms import Factor, Term, TermSum
@@ -102,7 +102,7 @@ def _key(terms: Sequence[Term]) -> tuple[object, int]:
 
 
 class RateSearch:
-    def __init__(self, pool: RatePool, library: Library) -> None:
+    def __init__(self, pool: RatePool, library: RateLibrary) -> None:
         self.pool, self.library = pool, library
         self._extended: set[object] = set()
         self._varied: set[object] = set()

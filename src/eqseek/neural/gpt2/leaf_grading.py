@@ -13,7 +13,7 @@ from eqseek.data.dataset import Array
 from eqseek.expression.formula import Formula
 from eqseek.language.corpus.leaves import with_free_leaves
 from eqseek.language.leaves import LeafPrompt, in_order, shuffled
-from eqseek.language.openings import Opening, openings
+from eqseek.language.openings import TextOpening, openings
 from eqseek.language.skeletons.strokes import to_strokes
 from eqseek.language.skeletons.tokens import LONGEST
 from eqseek.language.vocabulary import EOS, PAD
@@ -31,7 +31,7 @@ from eqseek.trees.tree import DEAD
 GAIN = 2.0  # in the best score, in units of cost; less does not end a plateau
 RECOMBINED = 3  # lessons from parts, for each whole elite; whole ones alone are learnt by rote
 FREED_SHARE = 0.3  # of lessons, that have free leaves, lest the model forget to write them
-FRESH = Opening([])
+FRESH = TextOpening([])
 _FIELDS = np.random.default_rng(0).integers(1, 2**63, 32, np.uint64)  # what a hash weighs them by
 
 
@@ -46,7 +46,7 @@ class LeafGrader:
         self.sampler = Sampler(model, [self.prompt])
         self.tried: set[int] = set()  # skeletons
         self.fits: set[float] = set()  # and functions, by their loss
-        self._openings: dict[SkeletonElite, list[Opening]] = {}
+        self._openings: dict[SkeletonElite, list[TextOpening]] = {}
 
     def __deepcopy__(self, memo: dict[int, Any]) -> LeafGrader:
         twin = copy.copy(self)

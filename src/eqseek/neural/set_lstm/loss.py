@@ -14,7 +14,7 @@ from eqseek.neural.set_lstm.network import TokenDecoder
 LENGTH_WEIGHT = 0.02
 
 
-class Loss(NamedTuple):
+class TokenLoss(NamedTuple):
     cross_entropy: Tensor  # for each token
     length_penalty: Tensor
     accuracy: float | None  # of the likeliest next token, if asked for
@@ -31,11 +31,11 @@ def expected_length(stops: Tensor) -> Tensor:
 
 def teacher_forced(
     decoder: TokenDecoder, code: Tensor, tokens: Tensor, max_length: int, graded: bool = False
-) -> Loss:
+) -> TokenLoss:
     """The loss on answers that run from SOS to EOS and are then padded."""
     logits, answers, lines, steps = decoder.follow(tokens, code)
     logs = logits.log_softmax(1)
     stops = torch.ones(len(tokens), max_length).index_put((lines, steps), logs[:, EOS].exp())
     penalty = LENGTH_WEIGHT * expected_length(stops).mean() / max_length
     accuracy = float((logs.argmax(1) == answers).float().mean()) if graded else None
-    return Loss(functional.nll_loss(logs, answers), penalty, accuracy)
+    return TokenLoss(functional.nll_loss(logs, answers), penalty, accuracy)

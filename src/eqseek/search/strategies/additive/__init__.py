@@ -16,7 +16,7 @@ from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
 from eqseek.kernels.evaluate import evaluate_all
 from eqseek.search.context import SearchContext, is_rough
-from eqseek.search.strategies.additive.stepwise import Stepwise
+from eqseek.search.strategies.additive.stepwise import AdditiveStepwise
 from eqseek.search.strategy import Opening, Strategy
 from eqseek.selection.proposer import Snapshot
 
@@ -82,7 +82,7 @@ def _sums(
     scales = np.abs(values).max(axis=1) + 1e-300
     scaled = np.nan_to_num(values / scales[:, None]).astype(np.float32)
     terms: list[tuple[int, ...]] = [(k,) for k in range(len(atoms))]
-    fit, frugality = Stepwise(y, weights), rng.uniform(*FRUGALITY)
+    fit, frugality = AdditiveStepwise(y, weights), rng.uniform(*FRUGALITY)
     fit.offer(scaled, sizes + TERM_SIZE - 1)
     while fit.grow(room - 1, frugality, LEAST_GAIN):
         partners = np.argsort(-fit.gains()[: len(atoms)] / sizes)[:PARTNERS]

@@ -11,7 +11,7 @@ LOCAL = 0.4  # a line with more of its squares in one row would only fit that ro
 EXCHANGE_GAIN, NODE_PRICE = 0.5, 1.5  # nats that an exchange must gain, and pay for each node
 
 
-class Stepwise:
+class AdditiveStepwise:
     """An offset is always in the fit."""
 
     def __init__(self, y: Array, weights: Array) -> None:

@@ -18,8 +18,8 @@ from eqseek.kernels.evaluate import evaluate, evaluate_all
 from eqseek.objectives.rounding import FULL_DIGITS, Rounding
 from eqseek.search.context import SearchContext
 from eqseek.search.strategies.terms import factors
-from eqseek.search.strategies.terms.library import Library, Vocabulary
-from eqseek.search.strategies.terms.stepwise import GREEDS, Stepwise, Sum
+from eqseek.search.strategies.terms.library import Ingredients, Library
+from eqseek.search.strategies.terms.stepwise import GREEDS, CandidateSum, Stepwise
 from eqseek.search.transforms import PLAIN, Transform
 
 ROWS, SPREAD_AMONG, RANDOM_ROWS, WORST_ROWS = 64, 1000, 20, 20
@@ -139,7 +139,7 @@ class Attempt:
         misses = np.abs(evaluate(formula, table.X) - table.y) / self._errors(formula, table)
         return bool(np.quantile(misses, 0.99) < UNSEEN_MARGIN)
 
-    def _written(self, found: Sum) -> Formula:
+    def _written(self, found: CandidateSum) -> Formula:
         library, places = self._search.library, [term.place for term in found.terms]
         values, is_below = found.coefficients / library.sizes[places], library.is_below[places]
         offset = 1 + values @ library.means[places]
@@ -165,7 +165,7 @@ def some_parts(context: SearchContext, parts: Sequence[Formula]) -> tuple[Formul
 
 def draw_vocabulary(
     context: SearchContext, X: Array, columns: Sequence[int], plan: Plan
-) -> Vocabulary:
+) -> Ingredients:
     rng, operators = context.rng, context.problem.operators
     formulas = [*map(Formula.variable, columns), *plan.parts]
     costs = CHOICE_PRICE * math.log(len(formulas)) + rng.normal(0, JITTER, len(formulas))
@@ -173,7 +173,7 @@ def draw_vocabulary(
     found = list(_factors(inputs, X, plan.has_families, rng))
     if not operators >= DEFAULT_OPERATORS:
         found = [own for own in found if own.written(1, own.centre).operators <= operators]
-    return Vocabulary(inputs, dict.fromkeys(plan.stems, STEM_COST), found)
+    return Ingredients(inputs, dict.fromkeys(plan.stems, STEM_COST), found)
 
 
 def _factors(

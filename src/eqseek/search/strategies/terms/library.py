@@ -31,7 +31,7 @@ def outer_values(outers: Array, arguments: Array) -> tuple[Array, Array]:
     return values, slopes
 
 
-class Vocabulary(NamedTuple):
+class Ingredients(NamedTuple):
     """What terms are made of, each with its cost."""
 
     inputs: Mapping[Formula, float]  # the bases of monomials
@@ -46,7 +46,7 @@ class Library:
         self,
         X: Array,
         weights: Array,
-        vocabulary: Vocabulary,
+        vocabulary: Ingredients,
         count: int,
         target: Array | None = None,
         free: Array | None = None,
@@ -109,7 +109,7 @@ class Library:
 class _Monomials:
     """The cheapest products of powers of the inputs, each times a stem or 1."""
 
-    def __init__(self, X: Array, vocabulary: Vocabulary, target: Array | None) -> None:
+    def __init__(self, X: Array, vocabulary: Ingredients, target: Array | None) -> None:
         self._inputs, self._stems = list(vocabulary.inputs), [Formula.number(1), *vocabulary.stems]
         exponents, each = np.array([0, *EXPONENTS]), np.arange(len(self._inputs))
         table = evaluate_all(self._inputs, X)[:, None] ** exponents[:, None]

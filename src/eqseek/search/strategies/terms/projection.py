@@ -28,7 +28,7 @@ class Term(NamedTuple):
     centre: float
 
 
-class Fitted(NamedTuple):
+class FittedSums(NamedTuple):
     """A line for each sum. Shorter sums are padded."""
 
     sums: list[tuple[Term, ...]]
@@ -112,7 +112,7 @@ class _Batch:
             trial = np.array([rates * np.exp(growth), centres - shift / rates])
 
 
-def fit(library: Library, target: Array, sums: Sequence[tuple[Term, ...]]) -> Fitted:
+def fit(library: Library, target: Array, sums: Sequence[tuple[Term, ...]]) -> FittedSums:
     batch = _Batch(library, target, sums)
     if len(batch.places):
         batch.descend()
@@ -132,14 +132,14 @@ def fit(library: Library, target: Array, sums: Sequence[tuple[Term, ...]]) -> Fi
         batch.owners.tolist(), batch.slots.tolist(), constants, strict=True
     ):
         moved[owner][slot] = Term(moved[owner][slot].place, *own)
-    return Fitted(
+    return FittedSums(
         list(map(tuple, moved)), np.where(is_sound, np.sum(errors**2, axis=1), np.inf),
         coefficients, savings, bases[:, :rows, :-1].transpose(0, 2, 1),
         bases[:, :rows, -1] * triangles[:, -1, -1:],
     )  # fmt: skip
 
 
-def scan(library: Library, fitted: Fitted, chosen: Sequence[int]) -> tuple[Array, Array]:
+def scan(library: Library, fitted: FittedSums, chosen: Sequence[int]) -> tuple[Array, Array]:
     """For some of the sums, the share of the loss that each further term would leave.
 
     A family's member may slide along its tangent. Those slides come second, in its reaches.

@@ -13,7 +13,7 @@ from eqseek.expression.assembly import times
 from eqseek.expression.formula import Formula
 from eqseek.jit.blocks import Array
 from eqseek.search.strategies.terms.library import Library
-from eqseek.search.strategies.terms.projection import Fitted, Term, fit, scan
+from eqseek.search.strategies.terms.projection import FittedSums, Term, fit, scan
 
 BATCH, MOST_TERMS = 24, 12
 # Nats for each factor of e in the loss. Low ones try cheap sums first, and high ones close sums.
@@ -29,7 +29,7 @@ PRUNE = -1 - MOST_TERMS  # the move that drops every idle term. Move -1 - k drop
 Terms = tuple[Term, ...]
 
 
-class Sum(NamedTuple):
+class CandidateSum(NamedTuple):
     terms: Terms
     cost: float
     loss: float
@@ -51,7 +51,7 @@ class Stepwise:
         self.library, self._target, self._rng = library, target, rng
         self.floor = LEAST_FLOOR  # the loss that the table's rounding could explain
         self.most_constants = math.inf  # of a sum that is worth extending
-        self._sums: list[Sum] = []
+        self._sums: list[CandidateSum] = []
         self._records = np.zeros((0, 3))  # their costs, losses and constants
         self._moves = np.zeros((0, 6))  # the same three as foreseen; the parent, place and slide
         self._seen: set[frozenset[int]] = set()
@@ -73,7 +73,7 @@ class Stepwise:
             moves = self._shorter(first, fitted.savings[new]), self._longer(first, fitted, new)
             self._moves = np.vstack([self._moves, *moves])
 
-    def best(self, greed: float) -> Sum | None:
+    def best(self, greed: float) -> CandidateSum | None:
         return self._sums[int(self._lengths(self._records, greed).argmin())] if self._sums else None
 
     def _lengths(self, records: Array, greed: float) -> Array:
@@ -82,7 +82,7 @@ class Stepwise:
         logs = np.log(np.maximum(losses, TYPICAL * self.floor))
         return np.asarray(costs + greed * logs * (1 - constants / len(self._target)))
 
-    def _record(self, fitted: Fitted, k: int) -> bool:
+    def _record(self, fitted: FittedSums, k: int) -> bool:
         """Sums with the same loss say the same thing in other words."""
         terms, loss = fitted.sums[k], float(fitted.losses[k])
         key = round(1e5 * math.log(loss + 1e-300)) if loss < math.inf else None
@@ -93,7 +93,9 @@ class Stepwise:
         own = k, slice(len(terms))
         coefficients, savings = (tuple(each[own].tolist()) for each in fitted[2:4])
         needed = tuple(t for j, t in enumerate(terms) if savings[j] > loss + self.floor)
-        self._sums.append(Sum(terms, cost, loss, int(constants), coefficients, savings, needed))
+        self._sums.append(
+            CandidateSum(terms, cost, loss, int(constants), coefficients, savings, needed)
+        )
         return True
 
     def _shorter(self, first: int, savings: Array) -> Array:
@@ -110,7 +112,7 @@ class Stepwise:
             [np.column_stack([records, first + owners, -1 - slots, 0 * slots]), *pruned]
         )
 
-    def _longer(self, first: int, fitted: Fitted, new: list[int]) -> Array:
+    def _longer(self, first: int, fitted: FittedSums, new: list[int]) -> Array:
         library, (_, losses, constants) = self.library, self._records[first:].T
         owners = np.flatnonzero((losses > TYPICAL * self.floor) & (constants < self.most_constants))
         if not len(owners):
