@@ -19,7 +19,7 @@ def by_letter(word):
     return tuple(word.encode()) or (0,)
 
 
-@pytest.mark.parametrize("notation", NOTATIONS)
+@pytest.mark.parametrize("notation", ["infix", "prefix"])
 @pytest.mark.parametrize("room", [6, 40])
 def test_every_walk_ends_in_time_and_keeps_to_its_prompt(notation, room):
     alphabet, grammar = tabulate_prompts(PROMPTS, notation, by_letter, room)

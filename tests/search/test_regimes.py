@@ -13,10 +13,12 @@ from eqseek.kernels.evaluate import evaluate
 from eqseek.model.breaks import between, relocated, with_jumps_held
 from eqseek.search import strategies
 from eqseek.search.strategies.regimes.amendments import Amendments
+from eqseek.search.strategies.regimes.hardening import hardened
 from eqseek.search.strategies.regimes.segmentation import KINDS, SegmentFits
 from eqseek.selection.description_length import structure_cost
 from eqseek.selection.regimes import join_rebate, regime_cost, unresolved_cost
 
+PLAIN = {"where", "+", "*", "**"}
 GRID = np.arange(1.0, 41)[:, None]
 
 
@@ -68,7 +70,29 @@ def test_a_faint_step_in_years_is_a_jump():
 
 def test_a_clean_jump_is_not_left_to_a_steep_logistic():
     model, _ = search("x + 3*(x > 17.5)", GRID, 0)
-    assert (model.verdict_, model.formula_) == ("exact", "x0 + where(x0 < 17.5, 0, 3)")
+    assert model.verdict_ == "exact"
+    assert model.formula_ in ("x0 + where(x0 < 17.5, 0, 3)", "where(x0 < 17.5, x0, x0 + 3)")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "z + 2*z**2*exp(-(2.7/x)**200)",
+        "z + 2*z**2/cosh((2.7/x)**200)",
+        "z + 2*z**2/(1 + exp(-90*(x - 2.7)))",
+        "z + z**2*(1 + tanh(80*(x - 2.7)))",
+    ],
+)
+def test_a_steep_function_is_written_as_the_jump_that_it_imitates(text):
+    X = np.random.default_rng(0).uniform(1, 5, (200, 2))
+    probes = np.array([[2.6, 2.0], [2.8, 2.0], [1.0, 3.0], [5.0, 3.0]])
+    jumps = [each for each in hardened(parse(text, "xz"), X) if each.operators <= PLAIN]
+    assert any(np.allclose(evaluate(each, probes), [2, 10, 3, 21]) for each in jumps)
+
+
+def test_a_gentle_function_is_no_jump():
+    X = np.random.default_rng(0).uniform(1, 5, (200, 2))
+    assert not list(hardened(parse("z/(1 + exp(-3*(x - 2.7))) + x**3", "xz"), X))
 
 
 def test_a_list_of_operators_without_them_excludes_them():

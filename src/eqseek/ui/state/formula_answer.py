@@ -235,6 +235,7 @@ class FormulaAnswer(Answer):
             if each.group is None and name in words and not self.is_joint
         }
         given = dict(self.launch.request.arguments) if self.launch else {}
+        given["sheet"] = self.sheet.source.sheet
         given = {name: value for name, value in given.items() if name not in _NOT_FOR_A_REFIT}
         given |= _columns_of(result) | {
             "template": template,

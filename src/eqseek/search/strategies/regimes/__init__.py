@@ -20,6 +20,7 @@ from eqseek.model.breaks import SWITCHING, switches
 from eqseek.search.context import SearchContext
 from eqseek.search.evolution.episodes import Episode, count_terms
 from eqseek.search.strategies.regimes.amendments import Amendments
+from eqseek.search.strategies.regimes.hardening import hardened
 from eqseek.search.strategies.regimes.judging import PiecewiseScreen
 from eqseek.search.strategies.regimes.segmentation import KINDS, Piece, SegmentFits
 from eqseek.search.strategies.regimes.writing import BENDS, STRAIGHT, joined, jumping
@@ -62,6 +63,8 @@ class Regimes(Strategy):
         candidates += [
             part for f in candidates if f.split()[0] in PIECEWISE for part in f.split()[1][-2:]
         ]
+        for formula in dict.fromkeys([context.pick, *context.known[-2:]]):
+            candidates += hardened(formula, sample.X)
         candidates += _segmented(context, subsample)
         for _, base in judge.fit(_bases(context, subsample)):
             candidates += Amendments(base, sample, subsample.weights, frame.columns)
