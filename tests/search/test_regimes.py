@@ -181,3 +181,15 @@ def test_tables_with_few_gaps_or_none(x, monkeypatch):
     for X in (np.transpose([x]), np.transpose([x, np.square(x[::-1])])):
         model = SymbolicRegressor(max_evaluations=8, random_state=0, n_jobs=1).fit(X, y)
         assert not model.equation().member.formula.operators & PIECEWISE
+
+
+def test_singular_equations_cost_a_strategy_only_its_turn(monkeypatch):
+    turns = []
+
+    def singular(self, context):
+        turns.append(context.turn)
+        return np.linalg.solve(np.zeros((2, 2)), np.ones(2))
+
+    monkeypatch.setattr("eqseek.search.strategies.regimes.Regimes.open", singular)
+    model, truth = search("2*x + 3", GRID, 0.05)
+    assert turns and np.std(model.predict(GRID) - truth) < 0.05 * truth.std()

@@ -7,6 +7,7 @@ episode of evolution that starts from them. Its chain of tasks is that one episo
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
@@ -80,7 +81,9 @@ class Strategy(ABC):
     def propose(self, task: Task) -> Proposal:
         now, opening = task.snapshot, Opening(task.state, (), 0)
         if task.state is None:
-            opening = self.open(self._context(task))
+            # A wild formula can make any strategy's equations singular. That costs it one turn.
+            with suppress(np.linalg.LinAlgError):
+                opening = self.open(self._context(task))
         episode, found, effort = opening
         found = found[: task.quota]
         work = max(len(found), 1)

@@ -44,8 +44,10 @@ def find_carrier(trend: Formula, data: Dataset) -> Carrier | None:
     envelope = monomial(variables(len(exponents)), exponents.tolist())
     sizes = evaluate(envelope, X)
     rows = np.flatnonzero(np.abs(sizes) >= np.quantile(np.abs(sizes), 1 - LOUD_SHARE))
+    if not len(rows):  # the envelope is undefined somewhere
+        return None
     signal = left[rows] / sizes[rows]
     signal = (signal - signal.mean()) / signal.std()
-    is_wave = len(rows) and np.mean(signal**4) < 3 - SIGNIFICANCE * math.sqrt(24 / len(rows))
+    is_wave = np.mean(signal**4) < 3 - SIGNIFICANCE * math.sqrt(24 / len(rows))
     # Counts and levels are bounded too, but take few values.
     return Carrier(envelope, rows, signal) if is_wave and 2 * len(np.unique(y)) > len(y) else None
