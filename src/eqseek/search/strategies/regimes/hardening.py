@@ -48,9 +48,7 @@ def _functions(formula: Formula) -> Iterator[Formula]:
         yield from _functions(operand)
 
 
-def _step(
-    values: Array, X: Array, columns: tuple[int, ...]
-) -> tuple[int, float, float, float] | None:
+def _step(values: Array, X: Array, columns: list[int]) -> tuple[int, float, float, float] | None:
     """The column that parts two levels, where it does so, and the levels below and above that."""
     if not np.isfinite(values).all() or not (height := np.ptp(values)):
         return None
